@@ -1,0 +1,28 @@
+//! Builds ELF files, layers and images at test time, and runs `loadline` on them.
+//! Needs only `cc` for x86-64: no Docker, no root, and none of the host's libraries.
+//!
+//! ```ignore
+//! let app = Elf::program().needs("libfoo.so.1");
+//! let image = Image::glibc().layer(Layer::new().executable("/app", app)).entrypoint(&["/app"]);
+//! assert_eq!(image.check(&[]).only("missing-library").subject, "libfoo.so.1");
+//! ```
+
+#![allow(dead_code, unused_imports, reason = "a toolbox: not every tool is in use")]
+
+mod base;
+mod elf;
+mod image;
+mod layer;
+mod ldcache;
+mod link;
+mod report;
+mod run;
+mod tree;
+
+pub use elf::{Elf, GLIBC_LOADER, MUSL_LOADER};
+pub use image::{Compression, Format, Image, StoredImage, digest};
+pub use layer::Layer;
+pub use ldcache::ld_so_cache;
+pub use report::{Finding, Library, Report};
+pub use run::{Loadline, Outcome, loadline, tool};
+pub use tree::Tree;
