@@ -1,0 +1,45 @@
+//! What was fixed when glibc's loader was built.
+//!
+//! Each distribution chooses its own default directories. They are in the loader's data, so
+//! reading them there is right for distributions that no table knows.
+
+use std::sync::LazyLock;
+
+use memchr::memmem;
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+use crate::version::Version;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LoaderBuild {
+    pub default_dirs: Vec<String>,
+    pub cache_path: Option<String>,
+    /// Stated from 2.33 on.
+    pub release: Option<Version>,
+}
+
+pub fn is_loader(soname: &str) -> bool {
+    ["ld-linux", "ld64.so.", "ld.so."].iter().any(|prefix| soname.starts_with(prefix))
+}
+
+pub fn read(file: &[u8]) -> LoaderBuild {
+    static RELEASE: LazyLock<memmem::Finder> =
+        LazyLock::new(|| memmem::Finder::new(" release version "));
+    let strings = || file.split(|&byte| byte == 0);
+    let is_path = |string: &[u8]| string.starts_with(b"/") && string.iter().all(u8::is_ascii_graphic);
+    let is_library_dir = |string: &&[u8]| {
+        is_path(string) && string.ends_with(b"/") && memmem::find(string, b"/lib").is_some()
+    };
+    // `system_dirs` is one run of strings, each with a slash at both ends.
+    let run = strings().skip_while(|string| !is_library_dir(string)).take_while(is_library_dir);
+    LoaderBuild {
+        default_dirs: run.map(|dir| text::decode(&dir[..dir.len() - 1])).collect(),
+        cache_path: strings()
+            .find(|string| is_path(string) && string.ends_with(b"/ld.so.cache"))
+            .map(text::decode),
+        release: RELEASE.find(file).and_then(|at| {
+            Version::leading(&text::decode_c(&file[at + RELEASE.needle().len()..]))
+        }),
+    }
+}

@@ -1,0 +1,287 @@
+//! A rolling search of an ELF file's bytes for fat binaries and telling strings.
+//!
+//! It is fed the file in order, in pieces of any size. It steps over the payloads of fat
+//! binaries, which are most of a CUDA library, and a reader that can seek need not fetch them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use goblin::elf::section_header::SectionHeader;
+use memchr::memmem::Finder;
+
+use super::fatbin::{self, Code, FatBinaries, Placement};
+use super::layout::{Layout, section_range};
+use super::view::{Result, damaged};
+use super::Object;
+use crate::{limits, text};
+
+/// How far a match may reach before and after its anchor.
+const REACH: usize = 128;
+/// Code and symbol names hold look-alikes, which only the section table can rule out.
+const CANDIDATE_STRINGS: usize = 16 * limits::ELF_STRINGS;
+
+/// Driver functions that the CUDA runtime looks up by name, with the major that first does.
+/// Each starts with `RUNTIME_ANCHOR`; the first is an error name that only the runtime spells out.
+const RUNTIME_ANCHOR: &str = "\0cu";
+const RUNTIME_NAME: &str = "cudaErrorInsufficientDriver";
+const RUNTIME_MARKS: [(&str, u32); 4] = [
+    ("cuDevicePrimaryCtxRetain", 10),
+    ("cuCtxResetPersistingL2Cache", 11),
+    ("cuLibraryLoadData", 12),
+    ("cuMemDiscardBatchAsync", 13),
+];
+
+struct Needles {
+    fat_binary: Finder<'static>,
+    library: Finder<'static>,
+    section: Finder<'static>,
+    runtime: Finder<'static>,
+}
+
+static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
+    fat_binary: Finder::new(fatbin::MAGIC),
+    library: Finder::new(".so"),
+    section: Finder::new("fatbin\0"),
+    runtime: Finder::new(RUNTIME_ANCHOR),
+});
+
+struct OpenFatBinary {
+    start: u64,
+    end: u64,
+    entries: usize,
+    codes: Vec<Code>,
+}
+
+#[derive(Default)]
+pub struct Sweep {
+    /// Everything before this offset has been searched or stepped over.
+    cursor: u64,
+    /// The last bytes fed, for matches that cross into the next piece.
+    carry: Vec<u8>,
+    carry_end: u64,
+    open: Option<OpenFatBinary>,
+    fat_binaries: Vec<(u64, Vec<Code>)>,
+    libraries: Vec<(u64, String)>,
+    /// Where the names of the fat binary sections stand.
+    section_names: Vec<(u64, Placement)>,
+    runtime_names: Vec<u64>,
+    runtime_marks: Vec<(u64, u32)>,
+    is_over_limit: bool,
+}
+
+impl Sweep {
+    /// Bytes before this offset are of no interest.
+    pub fn resumes_at(&self) -> u64 {
+        self.cursor
+    }
+
+    pub fn feed(&mut self, offset: u64, piece: &[u8]) {
+        if offset != self.carry_end {
+            self.flush();
+            if self.cursor < offset {
+                self.open = None;
+                self.cursor = offset;
+            }
+        }
+        let mut seam = std::mem::take(&mut self.carry);
+        let seam_start = offset - seam.len() as u64;
+        seam.extend_from_slice(&piece[..piece.len().min(2 * REACH)]);
+        self.search(&seam, seam_start, seam.len().saturating_sub(REACH));
+        if piece.len() > 2 * REACH {
+            self.search(piece, offset, piece.len() - REACH);
+            seam.clear();
+            seam.extend_from_slice(&piece[piece.len() - 2 * REACH..]);
+        }
+        seam.drain(..seam.len().saturating_sub(2 * REACH));
+        self.carry = seam;
+        self.carry_end = offset + piece.len() as u64;
+    }
+
+    fn flush(&mut self) {
+        let rest = std::mem::take(&mut self.carry);
+        self.search(&rest, self.carry_end - rest.len() as u64, rest.len());
+    }
+
+    /// Handles every anchor from the cursor up to `window[limit]`.
+    fn search(&mut self, window: &[u8], base: u64, limit: usize) {
+        while self.cursor < base + limit as u64 {
+            let at = self.cursor.saturating_sub(base) as usize;
+            if let Some(open) = self.open.take() {
+                self.follow(open, &window[at..]);
+                continue;
+            }
+            let hit = anchors(&NEEDLES.fat_binary, window, at..limit).next();
+            self.search_strings(window, base, at..hit.unwrap_or(limit));
+            self.cursor = base + hit.unwrap_or(limit) as u64;
+            if let Some(hit) = hit {
+                let start = self.cursor;
+                self.cursor += fatbin::HEADER_BYTES;
+                let end = self.cursor.saturating_add(fatbin::entries_len(&window[hit..]));
+                self.open = Some(OpenFatBinary { start, end, entries: 0, codes: Vec::new() });
+            }
+        }
+    }
+
+    /// Takes one entry. After a false hit the search goes on from here, so that nothing hides.
+    fn follow(&mut self, mut open: OpenFatBinary, header: &[u8]) {
+        let room = open.end.saturating_sub(self.cursor);
+        let Some(entry) = fatbin::entry(header).filter(|entry| entry.len <= room) else { return };
+        open.codes.extend(entry.code.filter(|code| !open.codes.contains(code)));
+        open.entries += 1;
+        self.cursor += entry.len;
+        if open.entries > limits::FAT_BINARY_ENTRIES
+            || open.codes.len() > 256
+            || self.fat_binaries.len() >= limits::FAT_BINARIES
+        {
+            self.is_over_limit = true;
+        } else if open.end - self.cursor >= fatbin::ENTRY_BYTES {
+            self.open = Some(open);
+        } else if !open.codes.is_empty() {
+            open.codes.sort_unstable();
+            self.fat_binaries.push((open.start, open.codes));
+        }
+    }
+
+    fn search_strings(&mut self, window: &[u8], base: u64, range: Range<usize>) {
+        for at in anchors(&NEEDLES.library, window, range.clone()) {
+            if self.libraries.len() < CANDIDATE_STRINGS {
+                let name = library_name(window, at);
+                self.libraries.extend(name.map(|name| (base + at as u64, text::decode(name))));
+            }
+        }
+        for at in anchors(&NEEDLES.runtime, window, range.clone()) {
+            let rest = &window[at + 1..];
+            let is = |name: &str| rest.strip_prefix(name.as_bytes()).is_some_and(|r| r.starts_with(b"\0"));
+            let offset = base + at as u64 + 1;
+            if self.runtime_names.len() + self.runtime_marks.len() >= limits::ELF_STRINGS {
+                break;
+            } else if is(RUNTIME_NAME) {
+                self.runtime_names.push(offset);
+            } else if let Some((_, major)) = RUNTIME_MARKS.iter().find(|(name, _)| is(name)) {
+                self.runtime_marks.push((offset, *major));
+            }
+        }
+        if self.fat_binaries.is_empty() || self.section_names.len() >= limits::ELF_STRINGS {
+            return;
+        }
+        for at in anchors(&NEEDLES.section, window, range) {
+            for (prefix, placement) in
+                [(".nv_", Placement::Registered), ("__nv_rel", Placement::Relocatable)]
+            {
+                if window[..at].ends_with(prefix.as_bytes()) {
+                    self.section_names.push((base + (at - prefix.len()) as u64, placement));
+                }
+            }
+        }
+    }
+
+    /// Keeps what lies in the file's data, and sorts the fat binaries by section.
+    pub fn finish(
+        mut self,
+        layout: &Layout,
+        sections: &[SectionHeader],
+        object: &mut Object,
+    ) -> Result<()> {
+        self.flush();
+        if self.is_over_limit {
+            return Err(damaged("it holds more fat binaries or entries than the limit"));
+        }
+        let data = layout.data_ranges(sections, object.size);
+        let in_data = |at: &u64| {
+            data.get(data.partition_point(|range| range.end <= *at)).is_some_and(|r| r.contains(at))
+        };
+
+        let names_at = sections.get(usize::from(layout.header.e_shstrndx)).map(|s| s.sh_offset);
+        let placed: Vec<_> = sections
+            .iter()
+            .filter_map(|section| {
+                let name_at = names_at?.checked_add(section.sh_name as u64)?;
+                let (_, placement) = self.section_names.iter().find(|(at, _)| *at == name_at)?;
+                Some((section_range(section), *placement))
+            })
+            .take(16)
+            .collect();
+        let registers = sections.is_empty() && object.imports("__cudaRegisterFatBinary");
+        let elsewhere = if registers { Placement::Registered } else { Placement::Embedded };
+        let mut groups = BTreeMap::new();
+        for (at, codes) in self.fat_binaries.into_iter().filter(|(at, _)| in_data(at)) {
+            let section = placed.iter().find(|(range, _)| range.contains(&at));
+            *groups.entry((section.map_or(elsewhere, |(_, p)| *p), codes)).or_insert(0) += 1;
+        }
+        object.gpu_code = groups
+            .into_iter()
+            .map(|((placement, codes), count)| FatBinaries { placement, codes, count })
+            .collect();
+
+        if self.runtime_names.iter().any(in_data) {
+            let marks = self.runtime_marks.iter().filter(|(at, _)| in_data(at));
+            object.cuda_runtime = marks.map(|(_, major)| *major).max();
+        }
+
+        let is_linked = |name: &String| object.needed.contains(name) || object.soname.as_ref() == Some(name);
+        let names = self.libraries.into_iter().filter(|(at, name)| in_data(at) && !is_linked(name));
+        let mut names: Vec<_> = names.map(|(_, name)| name).collect();
+        names.sort_unstable();
+        names.dedup();
+        names.truncate(limits::ELF_STRINGS);
+        object.library_strings = names;
+        Ok(())
+    }
+}
+
+/// Where the needle starts within `range`; it may end beyond it.
+fn anchors<'a>(
+    needle: &'a Finder,
+    window: &'a [u8],
+    range: Range<usize>,
+) -> impl Iterator<Item = usize> + 'a {
+    let end = window.len().min(range.end + needle.needle().len() - 1);
+    needle.find_iter(&window[range.start..end]).map(move |at| range.start + at)
+}
+
+/// The whole string `lib*.so[.N]...` around the `.so` at `at`.
+fn library_name(window: &[u8], at: usize) -> Option<&[u8]> {
+    let in_stem = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-+.".contains(byte);
+    let in_version = |byte: &&u8| byte.is_ascii_digit() || **byte == b'.';
+    let start = at - window[..at].iter().rev().take(REACH - 2).take_while(in_stem).count();
+    let end = at + 3 + window[at + 3..].iter().take(REACH - 4).take_while(in_version).count();
+    let starts_string = start == 0 || !(b' '..=b'~').contains(&window[start - 1]);
+    let name = &window[start..end];
+    (starts_string && window.get(end) == Some(&0) && name.starts_with(b"lib") && !name.ends_with(b"."))
+        .then_some(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fat_binary(arch: u8, payload: &[u8]) -> Vec<u8> {
+        let mut entry = vec![0; 64];
+        (entry[0], entry[4], entry[28]) = (2, 64, arch);
+        entry[8..16].copy_from_slice(&(payload.len() as u64).to_le_bytes());
+        let len = (64 + payload.len() as u64).to_le_bytes();
+        [fatbin::MAGIC, &len, &entry, payload].concat()
+    }
+
+    #[test]
+    fn the_size_of_the_pieces_does_not_matter() {
+        let false_hit = [fatbin::MAGIC, &[0xff; 8]].concat();
+        let file = [
+            &b"\0libfirst.so.1\0cannot open libsecond.so\0"[..],
+            &fat_binary(80, &b"\0libpayload.so\0".repeat(90)),
+            &false_hit,
+            &fat_binary(90, b""),
+            b"\0liblast.so\0",
+        ]
+        .concat();
+        for size in (1..600).chain([file.len()]) {
+            let mut sweep = Sweep::default();
+            file.chunks(size).enumerate().for_each(|(n, piece)| sweep.feed((n * size) as u64, piece));
+            sweep.flush();
+            let names: Vec<_> = sweep.libraries.iter().map(|(_, name)| name.as_str()).collect();
+            let archs: Vec<_> = sweep.fat_binaries.iter().map(|(_, codes)| codes[0].arch.0).collect();
+            assert_eq!((names, archs), (vec!["libfirst.so.1", "liblast.so"], vec![80, 90]), "{size}");
+        }
+    }
+}

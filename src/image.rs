@@ -1,0 +1,131 @@
+//! An image as facts: its configuration and its merged file tree.
+
+mod layer;
+mod merge;
+mod tree;
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+pub use layer::{
+    Access, Certainty, Content, Damage, DataKind, Entry, EntryKind, Layer, PythonImport,
+    PythonModule, Script,
+};
+pub use merge::{Removal, merge};
+pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User, wildcard};
+
+use crate::digest::Digest;
+
+pub struct Image {
+    pub origin: Origin,
+    pub config: Config,
+    pub layers: Vec<LayerInfo>,
+    pub tree: Tree,
+    /// Programs, libraries and links that a later layer deleted or replaced.
+    pub removals: Vec<Removal>,
+    /// Parts of the image that can change its files but were not read.
+    pub unread: Vec<String>,
+}
+
+impl Image {
+    /// Whether Apptainer, and not an OCI runtime, sets up the environment.
+    pub fn is_singularity(&self) -> bool {
+        !self.origin.kind.has_oci_config() && self.tree.resolve("/.singularity.d/env").is_ok()
+    }
+}
+
+/// Where an image was read from.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub reference: String,
+    pub kind: SourceKind,
+    /// Of the manifest, where there is one.
+    pub digest: Option<Digest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SourceKind {
+    OciLayout,
+    OciArchive,
+    DockerArchive,
+    Sif,
+    OciSif,
+    Squashfs,
+    Directory,
+    /// The root of the machine that loadline runs on.
+    Machine,
+}
+
+impl SourceKind {
+    fn has_oci_config(self) -> bool {
+        !matches!(self, Self::Sif | Self::Squashfs | Self::Directory | Self::Machine)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub platform: Option<Platform>,
+    pub env: Vec<String>,
+    pub entrypoint: Vec<String>,
+    pub cmd: Vec<String>,
+    pub user: String,
+    pub working_dir: String,
+    pub volumes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct LayerInfo {
+    pub index: usize,
+    pub digest: Option<Digest>,
+    /// The build step.
+    pub created_by: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Platform {
+    pub os: String,
+    pub architecture: String,
+    pub variant: Option<String>,
+}
+
+impl Platform {
+    pub fn new(os: &str, architecture: &str, variant: Option<&str>) -> Self {
+        let architecture = match architecture {
+            "x86_64" | "x86-64" => "amd64",
+            "aarch64" => "arm64",
+            "i386" => "386",
+            other => other,
+        };
+        let variant = variant.filter(|variant| !variant.is_empty()).map(str::to_owned);
+        Self { os: os.to_owned(), architecture: architecture.to_owned(), variant }
+    }
+
+    /// Whether an image for `offered` is what was asked for. An unnamed variant fits any.
+    pub fn accepts(&self, offered: &Self) -> bool {
+        let variants = self.variant.as_ref().zip(offered.variant.as_ref());
+        (&self.os, &self.architecture) == (&offered.os, &offered.architecture)
+            && variants.is_none_or(|(wanted, offered)| wanted == offered)
+    }
+}
+
+impl FromStr for Platform {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.to_lowercase().split('/').collect::<Vec<_>>()[..] {
+            [os, arch] if !os.is_empty() && !arch.is_empty() => Ok(Self::new(os, arch, None)),
+            [os, arch, variant] => Ok(Self::new(os, arch, Some(variant))),
+            _ => Err("expected OS/ARCH or OS/ARCH/VARIANT, such as linux/amd64".to_owned()),
+        }
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.os, self.architecture)?;
+        self.variant.iter().try_for_each(|variant| write!(f, "/{variant}"))
+    }
+}

@@ -1,0 +1,140 @@
+//! The facts of one layer. They depend on no other layer and on no option, so they can be cached.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::elf::{Abi, Object};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Layer {
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Entry {
+    /// Absolute and clean.
+    pub path: String,
+    pub access: Access,
+    pub kind: EntryKind,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Access {
+    pub mode: u16,
+    pub uid: u32,
+    pub gid: u32,
+}
+
+impl Access {
+    pub const PUBLIC: Self = Self { mode: 0o755, uid: 0, gid: 0 };
+
+    pub fn is_executable(self) -> bool {
+        self.mode & 0o111 != 0
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum EntryKind {
+    Directory,
+    File(Content),
+    Symlink(Arc<str>),
+    /// Another name for the file at this path, in this layer or below.
+    HardLink(String),
+    /// A device, a pipe or a socket.
+    Special,
+    /// Deletes the path from the layers below.
+    Whiteout,
+    /// Hides what the layers below have in this directory.
+    Opaque,
+}
+
+/// What is known of a regular file. Names of one file share the `Arc`, which is its identity.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Content {
+    Data(DataKind),
+    Elf(Arc<Object>),
+    DamagedElf(Arc<Damage>),
+    Script(Arc<Script>),
+    Python(Arc<PythonModule>),
+    /// Configuration, a shell fragment or package metadata, possibly cut down to what is used.
+    Text(Arc<str>),
+    LoaderCache(Arc<[u8]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DataKind {
+    Empty,
+    LinkerScript,
+    GitLfsPointer,
+    /// A Mach-O or Windows program.
+    ForeignProgram,
+    /// A `#!` line behind a byte order mark.
+    ScriptWithBom,
+    /// Text that a shell would try to run.
+    Text,
+    Other,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Damage {
+    pub abi: Option<Abi>,
+    pub reason: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Script {
+    /// What follows `#!`, as far as the kernel reads it.
+    pub shebang: String,
+    /// The whole file, for a shell script.
+    pub shell: Option<String>,
+    pub python: Option<PythonModule>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct PythonModule {
+    pub imports: Vec<PythonImport>,
+    /// File names of libraries that it quotes.
+    pub libraries: Vec<String>,
+    /// It calls `ctypes`, `cffi` or the like.
+    pub opens_libraries: bool,
+    /// The source of a module that states how its package was built.
+    pub text: Option<String>,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PythonImport {
+    /// The module, with leading dots if relative, then each name imported from it, space-separated.
+    pub names: Box<str>,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Certainty {
+    /// Inside a `try` that survives its failure.
+    Guarded,
+    /// Inside a function or a condition.
+    Deferred,
+    /// If it fails, importing the module fails.
+    Always,
+}
+
+impl Content {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Script(script) => script.shell.as_deref(),
+            Self::Python(module) => module.text.as_deref(),
+            Self::Data(DataKind::Empty) => Some(""),
+            _ => None,
+        }
+    }
+
+    pub fn python(&self) -> Option<&PythonModule> {
+        match self {
+            Self::Python(module) => Some(module),
+            Self::Script(script) => script.python.as_ref(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Every bound on what an image may ask of the reader. `docs/limits.md` lists them for users.
+
+pub const MIB: u64 = 1 << 20;
+
+/// A manifest, an index or an image configuration.
+pub const DOCUMENT_BYTES: u64 = 16 * MIB;
+/// All such documents of an archive that is read as a stream.
+pub const ARCHIVE_DOCUMENT_BYTES: u64 = 256 * MIB;
+pub const ARCHIVE_MEMBERS: usize = 65_536;
+pub const INDEX_DEPTH: usize = 8;
+pub const MANIFESTS: usize = 4096;
+pub const LAYERS: usize = 4096;
+
+/// The kernel's `PATH_MAX`.
+pub const PATH_BYTES: usize = 4096;
+pub const PATH_DEPTH: usize = 256;
+/// The kernel's `MAXSYMLINKS`.
+pub const LINK_CHAIN: usize = 40;
+/// Files, directories and links in one layer, and in the merged tree.
+pub const ENTRIES: usize = 4_000_000;
+/// Names and kept facts of one layer.
+pub const LAYER_FACT_BYTES: u64 = 1024 * MIB;
+/// One PAX header, long name or sparse map.
+pub const TAR_EXTENSION_BYTES: u64 = 4 * MIB;
+
+/// A stream may always grow to this size, and beyond it by `EXPANSION_RATIO`.
+pub const FREE_EXPANSION_BYTES: u64 = 8 * 1024 * MIB;
+/// Above what deflate can reach, so that no gzip layer is refused.
+pub const EXPANSION_RATIO: u64 = 1100;
+/// What `zstd --long=31` writes. Memory is only touched as the window fills.
+pub const ZSTD_WINDOW_LOG: u32 = 31;
+pub const XZ_MEMORY_BYTES: u64 = 512 * MIB;
+
+pub const ELF_TABLE_BYTES: u64 = 256 * MIB;
+/// Dynamic entries, and version records, of one ELF file.
+pub const ELF_RECORDS: usize = 32_768;
+/// The names that one ELF file's tables spell out, together.
+pub const ELF_NAME_BYTES: u64 = 512 * MIB;
+pub const ELF_STRINGS: usize = 1024;
+pub const FAT_BINARIES: usize = 1_000_000;
+pub const FAT_BINARY_ENTRIES: usize = 65_536;
+
+/// Package lists, the loader cache and Python modules.
+pub const KEPT_FILE_BYTES: u64 = 64 * MIB;
+pub const SCRIPT_BYTES: u64 = 256 * 1024;
+pub const SHELL_STEPS: usize = 50_000;
+pub const SHELL_DEPTH: usize = 48;
+pub const SHELL_VALUE_BYTES: usize = 128 * 1024;

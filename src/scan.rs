@@ -1,0 +1,151 @@
+//! One pass over each layer, giving its facts. Nothing else reads the bytes of an image's files.
+
+mod compression;
+mod content;
+mod directory;
+mod entries;
+mod keep;
+mod memory;
+mod pipe;
+mod python;
+mod squashfs;
+mod stream;
+mod tar;
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result};
+
+pub use compression::Compression;
+pub use squashfs::MAGIC as SQUASHFS_MAGIC;
+pub use stream::{Scanned, scan_member};
+pub use tar::{Member, MemberKind, TarReader, is_tar};
+
+use crate::digest::Digest;
+use crate::image::Layer;
+use crate::read_at::Span;
+
+/// Each layer in flight has three threads and a few MiB of buffers.
+const MOST_LAYERS_AT_ONCE: usize = 8;
+
+/// Bytes that can be read from the start, more than once.
+pub trait Blob: Send + Sync {
+    fn open(&self) -> Result<Box<dyn Read + Send + '_>>;
+}
+
+impl Blob for Span {
+    fn open(&self) -> Result<Box<dyn Read + Send + '_>> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+/// What vouches for a layer's bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Seal {
+    /// The digest of the blob as it is stored.
+    Stored(Digest),
+    /// The digest of the tar after decompression: its `diff_id`.
+    Unpacked(Digest),
+}
+
+impl Seal {
+    pub fn digest(&self) -> &Digest {
+        let (Self::Stored(digest) | Self::Unpacked(digest)) = self;
+        digest
+    }
+}
+
+/// A layer that is yet to be read.
+pub enum LayerSource {
+    Tar { blob: Box<dyn Blob>, size: u64, seal: Seal },
+    Squashfs { data: Span, digest: Option<Digest> },
+    Directory(PathBuf),
+    /// It was indexed as it passed by, in an archive that can only be read as a stream.
+    Indexed { layer: Arc<Layer>, digest: Digest },
+}
+
+impl LayerSource {
+    pub fn digest(&self) -> Option<&Digest> {
+        match self {
+            Self::Tar { seal, .. } => Some(seal.digest()),
+            Self::Squashfs { digest, .. } => digest.as_ref(),
+            Self::Directory(_) => None,
+            Self::Indexed { digest, .. } => Some(digest),
+        }
+    }
+
+    fn scan(&self, progress: &dyn Progress) -> Result<Arc<Layer>> {
+        let label = self.digest().map_or("files", Digest::short);
+        Ok(Arc::new(match self {
+            Self::Tar { blob, size, seal } => {
+                stream::scan_blob(&**blob, *size, seal, &*progress.bar(label, Some(*size)))?
+            }
+            Self::Squashfs { data, digest } => squashfs::scan(data, digest.as_ref(), progress)?,
+            Self::Directory(root) => directory::scan(root, progress)?,
+            Self::Indexed { layer, .. } => return Ok(Arc::clone(layer)),
+        }))
+    }
+}
+
+/// Hears how the reading goes.
+pub trait Progress: Sync {
+    /// A bar ends when it is dropped.
+    fn bar(&self, label: &str, total_bytes: Option<u64>) -> Box<dyn Bar>;
+}
+
+pub trait Bar: Send + Sync {
+    fn advance(&self, bytes: u64);
+}
+
+pub struct Silent;
+
+impl Progress for Silent {
+    fn bar(&self, _: &str, _: Option<u64>) -> Box<dyn Bar> {
+        Box::new(Silent)
+    }
+}
+
+impl Bar for Silent {
+    fn advance(&self, _: u64) {}
+}
+
+/// Reads the layers side by side, the largest first, since it sets the wall time.
+pub fn scan_layers(sources: &[LayerSource], progress: &dyn Progress) -> Result<Vec<Arc<Layer>>> {
+    let first_copy = |index: usize| {
+        let same = |other: &LayerSource| other.digest().is_some() && other.digest() == sources[index].digest();
+        sources.iter().position(same).unwrap_or(index)
+    };
+    let mut queue: Vec<_> = (0..sources.len()).filter(|&index| first_copy(index) == index).collect();
+    queue.sort_by_key(|&index| match &sources[index] {
+        LayerSource::Tar { size, .. } => std::cmp::Reverse(*size),
+        _ => std::cmp::Reverse(0),
+    });
+    let mut results: Vec<OnceLock<Result<Arc<Layer>>>> = sources.iter().map(|_| OnceLock::new()).collect();
+    let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let work = || {
+        while let Some(&index) = queue.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if failed.load(Ordering::Relaxed) {
+                break;
+            }
+            let result = results[index].get_or_init(|| sources[index].scan(progress));
+            failed.fetch_or(result.is_err(), Ordering::Relaxed);
+        }
+    };
+    let workers = rayon::current_num_threads().clamp(2, MOST_LAYERS_AT_ONCE).min(queue.len());
+    std::thread::scope(|scope| (0..workers).for_each(|_| drop(scope.spawn(work))));
+    memory::release_idle();
+
+    // In queue order, the first failure is the same on every run.
+    let mut layers = vec![Arc::default(); sources.len()];
+    for index in queue {
+        let result = results[index].take().context("a layer was not read")?;
+        layers[index] = match sources[index].digest() {
+            Some(digest) => result.with_context(|| format!("layer {index} ({digest})"))?,
+            None => result?,
+        };
+    }
+    Ok((0..sources.len()).map(|index| Arc::clone(&layers[first_copy(index)])).collect())
+}

@@ -1,0 +1,60 @@
+//! Collects a layer's entries, within the limits on their number and size.
+
+use anyhow::{Result, ensure};
+
+use crate::image::{Access, Content, Entry, EntryKind, Layer};
+use crate::limits::{self, MIB};
+
+#[derive(Default)]
+pub struct Entries {
+    list: Vec<Entry>,
+    bytes: u64,
+}
+
+impl Entries {
+    /// Returns the entry's position.
+    pub fn push(&mut self, path: String, access: Access, kind: EntryKind) -> Result<usize> {
+        let (most, depth) = (limits::ENTRIES, limits::PATH_DEPTH);
+        ensure!(self.list.len() < most, "it holds more than the limit of {most} entries");
+        let is_shallow = path.bytes().filter(|&byte| byte == b'/').count() <= depth;
+        ensure!(is_shallow, "a path is deeper than the limit of {depth} directories");
+        self.charge(path.len() + weight(&kind))?;
+        self.list.push(Entry { path, access, kind });
+        Ok(self.list.len() - 1)
+    }
+
+    pub fn path(&self, position: usize) -> &str {
+        &self.list[position].path
+    }
+
+    pub fn set_content(&mut self, position: usize, content: Content) -> Result<()> {
+        self.list[position].kind = EntryKind::File(content);
+        self.charge(weight(&self.list[position].kind))
+    }
+
+    pub fn finish(mut self) -> Layer {
+        self.list.shrink_to_fit();
+        Layer { entries: self.list }
+    }
+
+    fn charge(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes as u64;
+        let limit = limits::LAYER_FACT_BYTES / MIB;
+        ensure!(self.bytes <= limit * MIB, "its names and metadata exceed the limit of {limit} MiB");
+        Ok(())
+    }
+}
+
+/// Roughly the memory that an entry holds on to.
+fn weight(kind: &EntryKind) -> usize {
+    match kind {
+        EntryKind::Symlink(target) => target.len(),
+        EntryKind::HardLink(target) => target.len(),
+        EntryKind::File(Content::Data(_)) => 0,
+        EntryKind::File(content) => {
+            let size = postcard::ser_flavors::Size::default();
+            postcard::serialize_with_flavor(content, size).unwrap_or(0)
+        }
+        _ => 0,
+    }
+}

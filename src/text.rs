@@ -1,0 +1,146 @@
+//! Text that comes from an image.
+//!
+//! Names in an image are bytes. They travel as `String`s in which each byte that is not UTF-8 is a
+//! private-use character, so that two names are equal exactly when their bytes are.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+/// Stands for a part of a value that cannot be known without running the image.
+pub const UNKNOWN: char = '\u{10FE00}';
+const RAW_BYTES: u32 = 0x10_FF00;
+
+pub fn decode(bytes: &[u8]) -> String {
+    // Every reserved character starts with 0xF4.
+    if let (Ok(text), None) = (std::str::from_utf8(bytes), memchr::memchr(0xF4, bytes)) {
+        return text.to_owned();
+    }
+    let raw = |byte: &u8| char::from_u32(RAW_BYTES + u32::from(*byte));
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            if c >= UNKNOWN {
+                text.extend(c.encode_utf8(&mut [0; 4]).as_bytes().iter().filter_map(raw));
+            } else {
+                text.push(c);
+            }
+        }
+        text.extend(chunk.invalid().iter().filter_map(raw));
+    }
+    text
+}
+
+/// Decodes up to the first NUL.
+pub fn decode_c(bytes: &[u8]) -> String {
+    decode(&bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())])
+}
+
+pub fn is_known(text: &str) -> bool {
+    !text.contains(UNKNOWN)
+}
+
+/// The byte that a character stands for, if it stands for one.
+pub fn raw_byte(c: char) -> Option<u8> {
+    u32::from(c).checked_sub(RAW_BYTES).and_then(|byte| u8::try_from(byte).ok())
+}
+
+/// For formats that escape control characters themselves: only raw bytes become `\xNN`.
+pub fn unicode(text: &str) -> Cow<'_, str> {
+    escape(text, |c| c >= UNKNOWN)
+}
+
+/// One line that cannot move the cursor, change colours or reorder what surrounds it.
+pub fn inert(text: &str) -> Cow<'_, str> {
+    escape(text, is_active)
+}
+
+fn is_active(c: char) -> bool {
+    c.is_control()
+        || c >= UNKNOWN
+        || matches!(c, '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+        || matches!(c, '\u{61C}' | '\u{FFFE}' | '\u{FFFF}')
+}
+
+fn escape(text: &str, needs_escape: fn(char) -> bool) -> Cow<'_, str> {
+    if !text.chars().any(needs_escape) {
+        return Cow::Borrowed(text);
+    }
+    let mut out = String::new();
+    for c in text.chars() {
+        match raw_byte(c) {
+            Some(byte) => drop(write!(out, "\\x{byte:02x}")),
+            None if c == UNKNOWN => out.push_str("<unknown>"),
+            None if needs_escape(c) => out.extend(c.escape_default()),
+            None => out.push(c),
+        }
+    }
+    Cow::Owned(out)
+}
+
+/// One word of a shell command, on one line, that expands to exactly `word`.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=+,@%".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        return Cow::Borrowed(word);
+    }
+    if !word.chars().any(is_active) {
+        return Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")));
+    }
+    let mut octal = String::new();
+    for c in word.chars() {
+        let bytes = raw_byte(c).map_or_else(|| c.to_string().into_bytes(), |byte| vec![byte]);
+        if c.is_ascii_alphanumeric() || "_./".contains(c) {
+            octal.push(c);
+        } else {
+            octal.extend(bytes.iter().map(|byte| format!("\\{byte:03o}")));
+        }
+    }
+    Cow::Owned(format!("\"$(printf '{octal}')\""))
+}
+
+/// "1 error", "2 errors".
+pub fn count(n: usize, noun: &str) -> String {
+    match (n, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{n} {stem}ies"),
+        (_, None) => format!("{n} {noun}s"),
+    }
+}
+
+/// "a, b and c"; past `most` items, "a, b and 7 more".
+pub fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>, most: usize) -> String {
+    let mut words: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+    if words.len() > most + 1 {
+        let rest = words.len() - most;
+        words.truncate(most);
+        words.push(format!("{rest} more"));
+    }
+    match words.pop() {
+        Some(last) if !words.is_empty() => format!("{} and {last}", words.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn different_bytes_stay_different() {
+        assert_ne!(decode(b"a\xff"), decode(b"a\xfe"));
+        assert_ne!(decode(b"\xff"), decode("\u{10FFFF}".as_bytes()));
+        assert!(is_known(&decode(UNKNOWN.to_string().as_bytes())));
+    }
+
+    #[test]
+    fn escapes_are_shown_not_obeyed() {
+        assert_eq!(inert(&decode(b"a\x1b[31m\n\xff")), r"a\u{1b}[31m\n\xff");
+    }
+
+    #[test]
+    fn shell_words_are_quoted() {
+        assert_eq!(shell_word("/opt/lib"), "/opt/lib");
+        assert_eq!(shell_word("$(a)'b"), r"'$(a)'\''b'");
+        assert_eq!(shell_word("a\nb"), r#""$(printf 'a\012b')""#);
+    }
+}
