@@ -2,4 +2,5 @@
 
 #![allow(clippy::unwrap_used, clippy::print_stderr, reason = "test helpers fail by panicking")]
 
+mod oracle;
 mod support;

@@ -1,5 +1,7 @@
 //! Describes an ELF file; `link` has the real linker make it.
 
+use std::fmt;
+
 use super::link;
 
 pub const GLIBC_LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
@@ -213,5 +215,27 @@ impl From<Elf> for Vec<u8> {
 impl From<&Elf> for Vec<u8> {
     fn from(elf: &Elf) -> Self {
         elf.build()
+    }
+}
+
+/// One line, for failure messages.
+impl fmt::Display for Elf {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let import = |import: &Import| import.name.clone() + if import.weak { "?" } else { "" };
+        let fields = [
+            ("soname", Vec::from_iter(self.soname.clone())),
+            ("needs", self.needed.clone()),
+            ("rpath", Vec::from_iter(self.rpath.clone())),
+            ("runpath", Vec::from_iter(self.runpath.clone())),
+            ("versions", self.versions.clone()),
+            ("defines", self.exports.iter().map(|export| export.name.clone()).collect()),
+            ("uses", self.imports.iter().map(import).collect()),
+            ("linked with", self.link_args.clone()),
+        ];
+        write!(f, "ELF")?;
+        for (label, values) in fields.iter().filter(|(_, values)| !values.is_empty()) {
+            write!(f, " {label} [{}]", values.join(" "))?;
+        }
+        Ok(())
     }
 }

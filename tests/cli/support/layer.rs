@@ -1,5 +1,7 @@
 //! One layer: a list of tar entries, written in the order given.
 
+use std::fmt;
+
 use tar::{Builder, EntryType, Header};
 
 /// Parent directories get no entry unless `dir` adds one: such an entry would replace a link.
@@ -151,5 +153,23 @@ impl Entry {
             Content::Directory => format!("./{}/", self.path),
             _ => self.path.clone(),
         }
+    }
+}
+
+/// One line per entry, for failure messages.
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Entry { path, content, mode, .. } in &self.entries {
+            match content {
+                Content::File(bytes) => writeln!(f, "file /{path} ({mode:o}, {} B)", bytes.len()),
+                Content::Directory => writeln!(f, "dir /{path} ({mode:o})"),
+                Content::Symlink(target) => writeln!(f, "symlink /{path} -> {target}"),
+                Content::Hardlink(target) => writeln!(f, "hardlink /{path} = /{target}"),
+                Content::Whiteout => writeln!(f, "whiteout /{path}"),
+                Content::Opaque => writeln!(f, "opaque /{path}"),
+                Content::Raw(bytes) => writeln!(f, "{} raw bytes", bytes.len()),
+            }?;
+        }
+        Ok(())
     }
 }

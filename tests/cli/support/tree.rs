@@ -54,6 +54,30 @@ impl Tree {
         Some(resolved)
     }
 
+    /// The type of what is at `path`, following no link in its last component.
+    pub fn file_type(&self, path: &str) -> Option<fs::FileType> {
+        let (parent, name) = path.rsplit_once('/')?;
+        let path = self.host_path(&self.resolve(parent)?).join(name);
+        path.symlink_metadata().ok().map(|metadata| metadata.file_type())
+    }
+
+    /// Every path in the tree, sorted.
+    pub fn paths(&self) -> Vec<String> {
+        let mut paths = vec![];
+        let mut directories = vec![String::new()];
+        while let Some(directory) = directories.pop() {
+            for entry in fs::read_dir(self.host_path(&directory)).unwrap().map(Result::unwrap) {
+                let path = format!("{directory}/{}", entry.file_name().to_str().unwrap());
+                if entry.file_type().unwrap().is_dir() {
+                    directories.push(path.clone());
+                }
+                paths.push(path);
+            }
+        }
+        paths.sort();
+        paths
+    }
+
     /// Owners are left out, so that this works without root.
     pub fn apply(&self, layer: &Layer) {
         // Whiteouts hide only lower layers.
