@@ -1,0 +1,59 @@
+"""Check that each image behaves as verdicts.toml says."""
+
+import argparse
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any
+
+SUITE = Path(__file__).resolve().parent.parent
+
+
+def run(image: Path, probe: str) -> subprocess.CompletedProcess[str]:
+    """Run a probe in the image's shell, or as plain words if it has none."""
+    has_shell = (image / "rootfs/bin/sh").exists()
+    command = ["/bin/sh", "-ec", probe] if has_shell else shlex.split(probe)
+    return subprocess.run(
+        [SUITE / "enter.sh", image, *command],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+
+
+def confirm(image: Path, case: dict[str, Any], verbose: bool) -> bool:
+    """Print and return whether a case's probe bears out its verdict."""
+    if not (image / "env").exists():
+        print(f"FAIL {case['name']}: not built")
+        return False
+    result = run(image, case["probe"])
+    # A broken image may exit with 0: a silent fall-back to the CPU does.
+    ok = case["probe_output"] in result.stdout and (result.returncode == 0 or not case["healthy"])
+    print(f"{'ok  ' if ok else 'FAIL'} {case['name']} (exit {result.returncode})", flush=True)
+    if verbose or not ok:
+        print(result.stdout)
+    return ok
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="probe.sh", description=__doc__)
+    parser.add_argument("-v", "--verbose", action="store_true", help="show what every probe prints")
+    parser.add_argument("out", metavar="OUT", type=Path, help="the directory given to build.sh")
+    parser.add_argument("names", metavar="CASE", nargs="*", default=[], help="default: all")
+    args = parser.parse_args()
+
+    cases = {case["name"]: case for case in tomllib.loads((SUITE / "verdicts.toml").read_text())["case"]}
+    for name in args.names:
+        if name not in cases:
+            parser.error(f"no case is called {name}")
+    confirmed = [confirm(args.out / name, cases[name], args.verbose) for name in args.names or cases]
+    return 0 if all(confirmed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

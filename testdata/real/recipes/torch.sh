@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# Extensions built for another release of PyTorch.
+
+torch_2_5_1() {
+    bookworm_python
+    layer numpy-scipy wheels "$SITE"
+    layer cuda-12.4 wheels "$SITE"
+    layer torch-2.5.1 wheels "$SITE"
+    gpu_env
+}
+
+case_torch_old_torchaudio() {
+    torch_2_5_1
+    layer no-torchaudio remove "$SITE/torchaudio*" "$SITE/torio"
+    layer torchaudio-2.3.1 wheels "$SITE"
+}
+
+# PyTorch's wheels changed to the C++11 string ABI in 2.7.
+case_torch_new_torchvision() {
+    torch_2_5_1
+    layer no-torchvision remove "$SITE/torchvision*"
+    layer torchvision-0.22.1 wheels "$SITE"
+}
