@@ -57,11 +57,16 @@ pub enum SourceKind {
     Directory,
     /// The root of the machine that loadline runs on.
     Machine,
+    Registry,
+    /// A SIF in a registry.
+    RegistrySif,
+    /// A local Docker or Podman.
+    Engine,
 }
 
 impl SourceKind {
     fn has_oci_config(self) -> bool {
-        !matches!(self, Self::Sif | Self::Squashfs | Self::Directory | Self::Machine)
+        !matches!(self, Self::Sif | Self::RegistrySif | Self::Squashfs | Self::Directory | Self::Machine)
     }
 }
 

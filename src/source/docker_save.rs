@@ -20,17 +20,21 @@ struct Listed {
 }
 
 pub fn open(files: &dyn Files, tag: Option<&str>, platform: Option<&Platform>) -> Result<Source> {
-    let listed: Vec<Listed> =
-        serde_json::from_slice(&files.document("manifest.json")?).context("manifest.json is malformed")?;
+    let listed: Vec<Listed> = serde_json::from_slice(&files.document("manifest.json")?)
+        .context("manifest.json is malformed")?;
     let names = text::list(listed.iter().flat_map(|image| image.repo_tags.iter().flatten()), 8);
     let mut images = Vec::new();
     for image in listed.iter().take(limits::MANIFESTS) {
-        if tag.is_none_or(|tag| image.repo_tags.iter().flatten().any(|name| oci::is_named(name, tag))) {
+        if tag
+            .is_none_or(|tag| image.repo_tags.iter().flatten().any(|name| oci::is_named(name, tag)))
+        {
             images.push((image, read_config(files, &image.config)?));
         }
     }
     if let Some(platform) = platform.filter(|_| images.len() > 1) {
-        images.retain(|(_, config)| config.config.platform.as_ref().is_none_or(|p| platform.accepts(p)));
+        images.retain(|(_, config)| {
+            config.config.platform.as_ref().is_none_or(|p| platform.accepts(p))
+        });
     }
     let (image, config) = match (images.pop(), images.is_empty(), tag) {
         (Some(only), true, _) => only,
@@ -46,7 +50,14 @@ pub fn open(files: &dyn Files, tag: Option<&str>, platform: Option<&Platform>) -
         layers.push(layer.with_context(|| format!("layer {index} ({diff_id})"))?);
     }
     let ImageConfig { config, steps, .. } = config;
-    Ok(Source { kind: SourceKind::DockerArchive, digest: None, config, layers, steps, unread: Vec::new() })
+    Ok(Source {
+        kind: SourceKind::DockerArchive,
+        digest: None,
+        config,
+        layers,
+        steps,
+        unread: Vec::new(),
+    })
 }
 
 /// The configuration is named after its digest, and vouches for the layers in turn.

@@ -10,6 +10,7 @@ use crate::digest::Digest;
 use crate::limits::{self, MIB};
 use crate::path;
 use crate::read_at::{ReadAt, Span};
+use crate::scan::cache::Located;
 use crate::scan::{self, LayerSource, Seal};
 
 pub trait Files {
@@ -21,40 +22,51 @@ pub trait Files {
 
 /// Files that can be read at any offset.
 pub trait Spans {
-    fn span(&self, name: &str) -> Result<Span>;
+    fn locate(&self, name: &str) -> Result<Located>;
 }
 
 impl<T: Spans> Files for T {
     fn has(&self, name: &str) -> bool {
-        self.span(name).is_ok()
+        self.locate(name).is_ok()
     }
 
     fn document(&self, name: &str) -> Result<Vec<u8>> {
-        document(&self.span(name)?).with_context(|| name.to_owned())
+        document(&self.locate(name)?.span).with_context(|| name.to_owned())
     }
 
     fn layer(&self, name: &str, seal: Seal, size: Option<u64>) -> Result<LayerSource> {
-        layer(self.span(name)?, seal, size)
+        layer(self.locate(name)?, seal, size)
     }
 }
 
 pub fn document(span: &Span) -> Result<Vec<u8>> {
     let limit = limits::DOCUMENT_BYTES;
-    ensure!(span.len() <= limit, "it is larger than the limit of {} MiB for a manifest", limit / MIB);
+    ensure!(
+        span.len() <= limit,
+        "it is larger than the limit of {} MiB for a manifest",
+        limit / MIB
+    );
     Ok(span.vec_at(0, span.len() as usize)?)
 }
 
-pub fn layer(data: Span, seal: Seal, size: Option<u64>) -> Result<LayerSource> {
-    match (data.len(), size) {
-        (len, Some(size)) if len < size => bail!("it is cut short: {len} of {size} bytes are there"),
+pub fn layer(data: Located, seal: Seal, size: Option<u64>) -> Result<LayerSource> {
+    match (data.span.len(), size) {
+        (len, Some(size)) if len < size => {
+            bail!("it is cut short: {len} of {size} bytes are there")
+        }
         (len, Some(size)) if len > size => bail!("it has {len} bytes where {size} are expected"),
         _ => {}
     }
-    let head = data.head(512)?;
+    let head = data.span.head(512)?;
     Ok(if head.starts_with(scan::SQUASHFS_MAGIC) && !scan::is_tar(&head) {
-        LayerSource::Squashfs { data, digest: Some(seal.digest().clone()) }
+        LayerSource::Squashfs { data, seal: Some(seal) }
     } else {
-        LayerSource::Tar { size: data.len(), blob: Box::new(data), seal }
+        LayerSource::Tar {
+            size: data.span.len(),
+            blob: Box::new(data.span),
+            seal,
+            place: data.place,
+        }
     })
 }
 
@@ -71,10 +83,10 @@ pub fn follow<'a>(name: &str, target_of: impl Fn(&str) -> Option<&'a String>) ->
 pub struct DirectoryFiles(pub PathBuf);
 
 impl Spans for DirectoryFiles {
-    fn span(&self, name: &str) -> Result<Span> {
+    fn locate(&self, name: &str) -> Result<Located> {
         let path = self.0.join(&path::clean(name)[1..]);
         ensure!(path.is_file(), "{name} is missing");
-        Ok(Span::of_file(File::open(&path).with_context(|| name.to_owned())?)?)
+        Ok(Located::of_file(File::open(&path).with_context(|| name.to_owned())?)?)
     }
 }
 

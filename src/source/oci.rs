@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use oci_spec::image::{self as spec, ImageConfiguration};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Source;
 use crate::digest::Digest;
@@ -17,8 +17,12 @@ const NAME_ANNOTATIONS: [&str; 2] = [spec::ANNOTATION_REF_NAME, "io.containerd.i
 pub trait Store {
     /// `docker save` lists every platform of an image, but holds only those that were pulled.
     fn has(&self, digest: &Digest) -> bool;
-    /// A manifest or a configuration; the caller verifies it.
+    /// A small blob; the caller verifies it.
     fn document(&self, descriptor: &Descriptor) -> Result<Vec<u8>>;
+    /// A registry keeps manifests apart from blobs.
+    fn manifest(&self, descriptor: &Descriptor) -> Result<Vec<u8>> {
+        self.document(descriptor)
+    }
     fn layer(&self, descriptor: &Descriptor) -> Result<LayerSource>;
 }
 
@@ -32,12 +36,22 @@ pub struct Descriptor {
     names: Vec<String>,
 }
 
+impl Descriptor {
+    pub fn is_sif(&self) -> bool {
+        self.media_type.contains("vnd.sylabs.sif.layer")
+    }
+}
+
 impl TryFrom<spec::Descriptor> for Descriptor {
     type Error = anyhow::Error;
 
     fn try_from(raw: spec::Descriptor) -> Result<Self> {
         let platform = |p: &spec::Platform| {
-            Platform::new(&p.os().to_string(), &p.architecture().to_string(), p.variant().as_deref())
+            Platform::new(
+                &p.os().to_string(),
+                &p.architecture().to_string(),
+                p.variant().as_deref(),
+            )
         };
         let name = |key: &&str| raw.annotations().as_ref()?.get(*key).cloned();
         Ok(Self {
@@ -63,8 +77,14 @@ pub struct Document {
 impl Document {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let document: Self = serde_json::from_slice(bytes).context("a manifest is malformed")?;
-        ensure!(document.schema_version != Some(1), "it has a schema 1 manifest, which is not supported");
-        ensure!(document.manifests.is_none() || document.config.is_none(), "a manifest is also an index");
+        ensure!(
+            document.schema_version != Some(1),
+            "it has a schema 1 manifest, which is not supported"
+        );
+        ensure!(
+            document.manifests.is_none() || document.config.is_none(),
+            "a manifest is also an index"
+        );
         Ok(document)
     }
 
@@ -74,9 +94,12 @@ impl Document {
             let kinds = ["vnd.oci.image.config", "vnd.docker.container.image", "octet-stream"];
             kinds.iter().any(|kind| config.media_type.contains(kind))
         };
-        let is_files = |layer: &Descriptor| ["tar", "squashfs", "octet-stream"].iter().any(|k| layer.media_type.contains(k));
+        let is_files = |layer: &Descriptor| {
+            ["tar", "squashfs", "octet-stream"].iter().any(|k| layer.media_type.contains(k))
+        };
         let layers = self.layers.as_deref().unwrap_or_default();
-        self.config.as_ref().is_some_and(is_config) && (layers.is_empty() || layers.iter().any(is_files))
+        self.config.as_ref().is_some_and(is_config)
+            && (layers.is_empty() || layers.iter().any(is_files))
     }
 }
 
@@ -86,7 +109,9 @@ pub fn lists_nothing(index: &[u8]) -> bool {
 
 /// Whether `wanted` is this name, its tag alone, or the name without its registry.
 pub fn is_named(name: &str, wanted: &str) -> bool {
-    let ends_with = |wanted: &str| name.strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with([':', '/']));
+    let ends_with = |wanted: &str| {
+        name.strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with([':', '/']))
+    };
     ends_with(wanted) || ends_with(&format!("{wanted}:latest"))
 }
 
@@ -106,15 +131,22 @@ pub fn open(
 ) -> Result<Source> {
     let mut listed = Document::parse(index)?.manifests.unwrap_or_default();
     let names = text::list(listed.iter().filter_map(|entry| entry.names.last()), 8);
-    let is_tagged = |entry: &Descriptor, tag: &str| entry.names.iter().any(|name| is_named(name, tag));
+    let is_tagged =
+        |entry: &Descriptor, tag: &str| entry.names.iter().any(|name| is_named(name, tag));
     if let Some(tag) = tag {
         listed.retain(|entry| is_tagged(entry, tag) || entry.digest.to_string() == tag);
-        ensure!(!listed.is_empty(), "it has no image named {tag}; it has {}", if names.is_empty() { "no names" } else { &names });
+        ensure!(
+            !listed.is_empty(),
+            "it has no image named {tag}; it has {}",
+            if names.is_empty() { "no names" } else { &names }
+        );
     }
     let mut candidates = Vec::new();
     collect(store, listed, platform, 0, &mut { limits::MANIFESTS }, &mut candidates)?;
     let chosen = choose(candidates, platform, &names)?;
-    let manifest = chosen.manifest.with_context(|| format!("the manifest {} is missing", chosen.descriptor.digest))?;
+    let manifest = chosen
+        .manifest
+        .with_context(|| format!("the manifest {} is missing", chosen.descriptor.digest))?;
     from_manifest(store, &manifest, chosen.descriptor.digest, kind)
 }
 
@@ -126,24 +158,33 @@ fn collect(
     budget: &mut usize,
     candidates: &mut Vec<Candidate>,
 ) -> Result<()> {
-    ensure!(depth <= limits::INDEX_DEPTH, "its indexes nest deeper than the limit of {}", limits::INDEX_DEPTH);
+    ensure!(
+        depth <= limits::INDEX_DEPTH,
+        "its indexes nest deeper than the limit of {}",
+        limits::INDEX_DEPTH
+    );
     for mut descriptor in listed {
         *budget = budget.checked_sub(1).context("it lists more manifests than the limit")?;
         let is_attestation = descriptor.platform.as_ref().is_some_and(|p| p.os == "unknown");
-        if is_attestation || candidates.iter().any(|known| known.descriptor.digest == descriptor.digest) {
+        if is_attestation
+            || candidates.iter().any(|known| known.descriptor.digest == descriptor.digest)
+        {
             continue;
         }
-        let is_unwanted = wanted.zip(descriptor.platform.as_ref()).is_some_and(|(w, p)| !w.accepts(p));
+        let is_unwanted =
+            wanted.zip(descriptor.platform.as_ref()).is_some_and(|(w, p)| !w.accepts(p));
         if is_unwanted || !store.has(&descriptor.digest) {
             candidates.push(Candidate { descriptor, manifest: None });
             continue;
         }
-        let mut document = Document::parse(&fetch(store, &descriptor, "manifest")?)?;
+        let mut document =
+            Document::parse(&verified(store.manifest(&descriptor), &descriptor, "manifest")?)?;
         if let Some(children) = document.manifests.take() {
             collect(store, children, wanted, depth + 1, budget, candidates)?;
         } else if document.is_image() {
             if let (None, Some(config)) = (&descriptor.platform, &document.config) {
-                let config = fetch(store, config, "configuration").and_then(|bytes| ImageConfig::parse(&bytes));
+                let config =
+                    fetch_config(store, config).and_then(|bytes| ImageConfig::parse(&bytes));
                 descriptor.platform = config.ok().and_then(|config| config.config.platform);
             }
             candidates.push(Candidate { descriptor, manifest: Some(document) });
@@ -153,8 +194,15 @@ fn collect(
 }
 
 /// Without `--platform`, linux/amd64 is preferred on every machine, so that reports agree.
-fn choose(mut candidates: Vec<Candidate>, wanted: Option<&Platform>, names: &str) -> Result<Candidate> {
-    let offered = text::list(candidates.iter().filter_map(|c| Some(c.descriptor.platform.as_ref()?.to_string())), 16);
+fn choose(
+    mut candidates: Vec<Candidate>,
+    wanted: Option<&Platform>,
+    names: &str,
+) -> Result<Candidate> {
+    let offered = text::list(
+        candidates.iter().filter_map(|c| Some(c.descriptor.platform.as_ref()?.to_string())),
+        16,
+    );
     let is_for = |candidate: &Candidate, platform: &Platform| {
         candidate.descriptor.platform.as_ref().is_none_or(|offered| platform.accepts(offered))
     };
@@ -171,31 +219,48 @@ fn choose(mut candidates: Vec<Candidate>, wanted: Option<&Platform>, names: &str
     prefer(&|candidate| candidate.manifest.is_some());
     prefer(&|candidate| is_for(candidate, &Platform::new("linux", "amd64", None)));
     let variant = wanted.and_then(|wanted| wanted.variant.as_ref());
-    prefer(&|candidate| candidate.descriptor.platform.as_ref().is_some_and(|p| p.variant.as_ref() == variant));
+    prefer(&|candidate| {
+        candidate.descriptor.platform.as_ref().is_some_and(|p| p.variant.as_ref() == variant)
+    });
     prefer(&|candidate| candidate.descriptor.names.iter().any(|name| name == "latest"));
     let first = candidates.remove(0);
     if candidates.iter().any(|other| other.descriptor.platform != first.descriptor.platform) {
         bail!("it has images for {offered}; choose one with --platform");
     }
     // Of equals within one index, the specification takes the first.
-    let is_other_image = |other: &Candidate| other.descriptor.names != first.descriptor.names || names.contains(" and ");
-    ensure!(!candidates.iter().any(is_other_image), "it holds several images; add :TAG to choose among {names}");
+    let is_other_image = |other: &Candidate| {
+        other.descriptor.names != first.descriptor.names || names.contains(" and ")
+    };
+    ensure!(
+        !candidates.iter().any(is_other_image),
+        "it holds several images; add :TAG to choose among {names}"
+    );
     Ok(first)
 }
 
-fn fetch(store: &dyn Store, descriptor: &Descriptor, what: &str) -> Result<Vec<u8>> {
-    let verified = |bytes: Vec<u8>| descriptor.digest.verify(&bytes).map(|()| bytes);
-    store.document(descriptor).and_then(verified).with_context(|| format!("the {what} {}", descriptor.digest))
+pub fn fetch_config(store: &dyn Store, descriptor: &Descriptor) -> Result<Vec<u8>> {
+    verified(store.document(descriptor), descriptor, "configuration")
 }
 
-pub fn from_manifest(store: &dyn Store, manifest: &Document, digest: Digest, kind: SourceKind) -> Result<Source> {
+fn verified(fetched: Result<Vec<u8>>, descriptor: &Descriptor, what: &str) -> Result<Vec<u8>> {
+    let verify = |bytes: Vec<u8>| descriptor.digest.verify(&bytes).map(|()| bytes);
+    fetched.and_then(verify).with_context(|| format!("the {what} {}", descriptor.digest))
+}
+
+pub fn from_manifest(
+    store: &dyn Store,
+    manifest: &Document,
+    digest: Digest,
+    kind: SourceKind,
+) -> Result<Source> {
     let config = manifest.config.as_ref().context("its manifest names no configuration")?;
-    let config = ImageConfig::parse(&fetch(store, config, "configuration")?)?;
+    let config = ImageConfig::parse(&fetch_config(store, config)?)?;
     let descriptors = manifest.layers.as_deref().unwrap_or_default();
     config.expect_layers(descriptors.len())?;
     let open = |(index, layer): (usize, &Descriptor)| {
         let is_encrypted = layer.media_type.ends_with("+encrypted");
-        let source = if is_encrypted { Err(anyhow::anyhow!("it is encrypted")) } else { store.layer(layer) };
+        let source =
+            if is_encrypted { Err(anyhow::anyhow!("it is encrypted")) } else { store.layer(layer) };
         source.with_context(|| format!("layer {index} ({})", layer.digest))
     };
     let layers = descriptors.iter().enumerate().map(open).collect::<Result<_>>()?;
@@ -212,10 +277,16 @@ pub struct ImageConfig {
 impl ImageConfig {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         const MALFORMED: &str = "the image configuration is malformed";
-        let raw: ImageConfiguration =
-            serde_json::from_slice(bytes).map(as_docker_reads_it).and_then(serde_json::from_value).context(MALFORMED)?;
+        let raw: ImageConfiguration = serde_json::from_slice(bytes)
+            .map(as_docker_reads_it)
+            .and_then(serde_json::from_value)
+            .context(MALFORMED)?;
         let run = raw.config().clone().unwrap_or_default();
-        let platform = Platform::new(&raw.os().to_string(), &raw.architecture().to_string(), raw.variant().as_deref());
+        let platform = Platform::new(
+            &raw.os().to_string(),
+            &raw.architecture().to_string(),
+            raw.variant().as_deref(),
+        );
         let steps = raw.history().iter().flatten().filter(|step| step.empty_layer() != Some(true));
         let diff_ids = raw.rootfs().diff_ids().iter().map(|id| id.parse());
         Ok(Self {
@@ -234,16 +305,42 @@ impl ImageConfig {
     }
 
     pub fn expect_layers(&self, count: usize) -> Result<()> {
-        ensure!(count <= limits::LAYERS, "it has {count} layers, more than the limit of {}", limits::LAYERS);
+        ensure!(
+            count <= limits::LAYERS,
+            "it has {count} layers, more than the limit of {}",
+            limits::LAYERS
+        );
         let expected = self.diff_ids.len();
-        ensure!(count == expected, "its manifest lists {count} layers, but its configuration {expected}");
+        ensure!(
+            count == expected,
+            "its manifest lists {count} layers, but its configuration {expected}"
+        );
         Ok(())
+    }
+}
+
+/// Whether Go, in which engines and registries are written, takes `key` for the field `name`.
+pub fn spells(key: &str, name: &str) -> bool {
+    let fold = |text: &str| text.to_lowercase().replace('\u{17f}', "s");
+    fold(key) == fold(name)
+}
+
+fn respell(fields: &mut Map<String, Value>, names: &[&str]) {
+    for name in names {
+        let other = fields.keys().find(|key| key != name && spells(key, name)).cloned();
+        if let Some(value) = other.and_then(|key| fields.remove(&key)) {
+            fields.entry(*name).or_insert(value);
+        }
     }
 }
 
 /// Rewrites what Docker accepts and `oci-spec` does not.
 fn as_docker_reads_it(mut config: Value) -> Value {
+    if let Some(fields) = config.as_object_mut() {
+        respell(fields, &["architecture", "config", "history", "os", "rootfs", "variant"]);
+    }
     if let Some(run) = config.get_mut("config").and_then(Value::as_object_mut) {
+        respell(run, &["Cmd", "Entrypoint", "Env", "Labels", "User", "Volumes", "WorkingDir"]);
         run.remove("Labels");
         for key in ["Cmd", "Entrypoint"] {
             if let Some(word) = run.get_mut(key).filter(|value| value.is_string()) {

@@ -10,9 +10,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::files::{Files, follow};
 use super::sif;
-use crate::digest::Algorithm;
+use crate::digest::{Algorithm, Digest};
 use crate::image::Layer;
-use crate::scan::{self, Blob, Compression, LayerSource, MemberKind, Progress, Scanned, Seal, TarReader};
+use crate::scan::cache::{self, Cache, Key};
+use crate::scan::{
+    self, Bar, Blob, Compression, LayerSource, MemberKind, Progress, Scanned, Seal, TarReader,
+};
 use crate::{limits, path};
 
 type Stream<'a> = Box<dyn BufRead + Send + 'a>;
@@ -20,6 +23,8 @@ type Stream<'a> = Box<dyn BufRead + Send + 'a>;
 enum Member {
     Document(Vec<u8>),
     Layer(Arc<Layer>, Scanned),
+    /// It was in the cache, and only hashed, to this digest.
+    Known(Arc<Layer>, Digest),
     /// Only an error if the manifest names it.
     Unreadable(String),
 }
@@ -30,8 +35,14 @@ pub struct Streamed {
     links: HashMap<String, String>,
 }
 
-/// `again` gives the same bytes once more, where that is possible.
-pub fn read(input: &mut (dyn Read + Send), again: Option<&dyn Blob>, progress: &dyn Progress) -> Result<Streamed> {
+/// `again` gives the same bytes once more, where that is possible. A blob in `cache` is only hashed,
+/// which suits an archive whose layers go by the digests that they are stored under.
+pub fn read(
+    input: &mut (dyn Read + Send),
+    again: Option<&dyn Blob>,
+    cache: Option<&Cache>,
+    progress: &dyn Progress,
+) -> Result<Streamed> {
     let mut archive = Streamed::default();
     let mut tar = TarReader::new(decoded(Box::new(input))?);
     let mut document_bytes = 0;
@@ -43,26 +54,39 @@ pub fn read(input: &mut (dyn Read + Send), again: Option<&dyn Blob>, progress: &
             MemberKind::File => {
                 let mut head = Vec::new();
                 tar.data().take(512).read_to_end(&mut head)?;
-                let is_json = matches!(head.trim_ascii_start().first(), Some(b'{' | b'[')) && !scan::is_tar(&head);
+                let is_json = matches!(head.trim_ascii_start().first(), Some(b'{' | b'['))
+                    && !scan::is_tar(&head);
                 let content = if is_json && member.size <= limits::DOCUMENT_BYTES {
                     document_bytes += member.size;
-                    ensure!(document_bytes <= limits::ARCHIVE_DOCUMENT_BYTES, "its manifests exceed the limit");
+                    ensure!(
+                        document_bytes <= limits::ARCHIVE_DOCUMENT_BYTES,
+                        "its manifests exceed the limit"
+                    );
                     tar.data().read_to_end(&mut head)?;
                     Member::Document(head)
                 } else {
-                    let label: String = name.rsplit('/').find(|part| part.len() >= 64).unwrap_or("layer").chars().take(12).collect();
+                    let label: String = name
+                        .rsplit('/')
+                        .find(|part| part.len() >= 64)
+                        .unwrap_or("layer")
+                        .chars()
+                        .take(12)
+                        .collect();
                     let bar = progress.bar(&label, Some(member.size));
-                    let algorithm = if name.starts_with("/blobs/sha512/") { Algorithm::Sha512 } else { Algorithm::Sha256 };
                     let again = again.map(|archive| MemberBlob { archive, position });
-                    let mut data = Watched { data: head.as_slice().chain(tar.data()), failure: None };
-                    let scanned = scan::scan_member(&mut data, again.as_ref().map(|blob| blob as _), algorithm, &*bar);
+                    let mut data =
+                        Watched { data: head.as_slice().chain(tar.data()), failure: None };
+                    let layer = read_layer(
+                        &name,
+                        &mut data,
+                        again.as_ref().map(|blob| blob as _),
+                        cache,
+                        &*bar,
+                    );
                     if let Some(failure) = data.failure {
                         bail!(failure);
                     }
-                    match scanned {
-                        Ok(mut scanned) => Member::Layer(Arc::new(std::mem::take(&mut scanned.layer)), scanned),
-                        Err(error) => Member::Unreadable(format!("{error:#}")),
-                    }
+                    layer.unwrap_or_else(|error| Member::Unreadable(format!("{error:#}")))
                 };
                 archive.members.insert(name, content);
             }
@@ -75,13 +99,36 @@ pub fn read(input: &mut (dyn Read + Send), again: Option<&dyn Blob>, progress: &
     Ok(archive)
 }
 
+fn read_layer(
+    name: &str,
+    data: &mut (dyn Read + Send),
+    again: Option<&dyn Blob>,
+    cache: Option<&Cache>,
+    bar: &dyn Bar,
+) -> Result<Member> {
+    let named =
+        name.strip_prefix("/blobs/").and_then(|rest| rest.replace('/', ":").parse::<Digest>().ok());
+    let algorithm = named.as_ref().map_or(Algorithm::Sha256, Digest::algorithm);
+    if let Some((cache, digest)) = cache.zip(named)
+        && let Some(layer) = cache.get(&Key::Layer(&Seal::Stored(digest.clone())))
+    {
+        digest.confirm(&cache::hash(data, algorithm, bar)?)?;
+        return Ok(Member::Known(layer, digest));
+    }
+    let mut scanned = scan::scan_member(data, again, algorithm, bar)?;
+    Ok(Member::Layer(Arc::new(std::mem::take(&mut scanned.layer)), scanned))
+}
+
 fn decoded<'a>(mut input: Box<dyn Read + Send + 'a>) -> Result<Stream<'a>> {
     const BUFFER: usize = 256 * 1024;
     let mut head = Vec::new();
     input.by_ref().take(512).read_to_end(&mut head)?;
     ensure!(!head.is_empty(), "it is empty");
     let needs_seeking = sif::is_sif(&head) || head.starts_with(scan::SQUASHFS_MAGIC);
-    ensure!(!needs_seeking, "a SIF or squashfs must be named as a file: it is read by random access");
+    ensure!(
+        !needs_seeking,
+        "a SIF or squashfs must be named as a file: it is read by random access"
+    );
     let compression = Compression::of(&head);
     let input = BufReader::with_capacity(BUFFER, io::Cursor::new(head).chain(input));
     Ok(match compression {
@@ -141,7 +188,11 @@ impl Files for Streamed {
         match self.member(name)? {
             Member::Layer(layer, scanned) => {
                 scanned.confirm(&seal)?;
-                Ok(LayerSource::Indexed { layer: Arc::clone(layer), digest: seal.digest().clone() })
+                Ok(LayerSource::Indexed { layer: Arc::clone(layer), seal })
+            }
+            Member::Known(layer, digest) => {
+                seal.digest().confirm(digest)?;
+                Ok(LayerSource::Known { layer: Arc::clone(layer), seal })
             }
             Member::Document(_) => bail!("it is not a tar archive"),
             Member::Unreadable(why) => Err(anyhow!("{why}")),

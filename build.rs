@@ -1,0 +1,42 @@
+//! Names this build's scanner, so that the layer cache never serves facts that another one found.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::{fs, io};
+
+/// Everything that decides what a `Layer` holds, or how it is serialised.
+const SCANNER: [&str; 11] = [
+    "src/elf",
+    "src/elf.rs",
+    "src/image/layer.rs",
+    "src/limits.rs",
+    "src/path.rs",
+    "src/read_at.rs",
+    "src/scan",
+    "src/scan.rs",
+    "src/source/daemon",
+    "src/text.rs",
+    "src/version.rs",
+];
+
+fn main() -> io::Result<()> {
+    let mut hasher = DefaultHasher::new();
+    // A release also fixes the versions of the crates that parse.
+    env!("CARGO_PKG_VERSION").hash(&mut hasher);
+    for path in SCANNER {
+        println!("cargo::rerun-if-changed={path}");
+        hash(Path::new(path), &mut hasher)?;
+    }
+    println!("cargo::rustc-env=LOADLINE_SCANNER={:016x}", hasher.finish());
+    Ok(())
+}
+
+fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+    if path.is_file() {
+        fs::read(path)?.hash(hasher);
+        return Ok(());
+    }
+    let mut children = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
+    children.sort_by_key(fs::DirEntry::file_name);
+    children.iter().try_for_each(|child| hash(&child.path(), hasher))
+}
