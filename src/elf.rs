@@ -54,6 +54,8 @@ pub struct Object {
     pub cuda_runtime: Option<u32>,
     /// Set when the file is glibc's loader.
     pub loader: Option<LoaderBuild>,
+    /// Set for a library that the host will supply: patterns for the symbols it is taken to have.
+    pub stand_in: Option<Vec<String>>,
 }
 
 impl Object {
@@ -66,6 +68,10 @@ impl Object {
 
     pub fn is_library(&self) -> bool {
         self.kind == Kind::Shared && self.is_dynamic && !self.is_program()
+    }
+
+    pub fn version_need(&self, import: &Import) -> Option<&VersionNeed> {
+        self.version_needs.get(usize::from(import.version?))
     }
 
     pub fn imports(&self, name: &str) -> bool {

@@ -30,6 +30,18 @@ pub fn decode(bytes: &[u8]) -> String {
     text
 }
 
+/// The bytes that `decode` was given.
+pub fn encode(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    for c in text.chars() {
+        match raw_byte(c) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    bytes
+}
+
 /// Decodes up to the first NUL.
 pub fn decode_c(bytes: &[u8]) -> String {
     decode(&bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())])
@@ -40,7 +52,7 @@ pub fn is_known(text: &str) -> bool {
 }
 
 /// The byte that a character stands for, if it stands for one.
-pub fn raw_byte(c: char) -> Option<u8> {
+fn raw_byte(c: char) -> Option<u8> {
     u32::from(c).checked_sub(RAW_BYTES).and_then(|byte| u8::try_from(byte).ok())
 }
 
@@ -86,15 +98,11 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     if !word.chars().any(is_active) {
         return Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")));
     }
-    let mut octal = String::new();
-    for c in word.chars() {
-        let bytes = raw_byte(c).map_or_else(|| c.to_string().into_bytes(), |byte| vec![byte]);
-        if c.is_ascii_alphanumeric() || "_./".contains(c) {
-            octal.push(c);
-        } else {
-            octal.extend(bytes.iter().map(|byte| format!("\\{byte:03o}")));
-        }
-    }
+    let spell = |byte: u8| match byte.is_ascii_alphanumeric() || b"_./".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("\\{byte:03o}"),
+    };
+    let octal: String = encode(word).into_iter().map(spell).collect();
     Cow::Owned(format!("\"$(printf '{octal}')\""))
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use goblin::elf::header::EM_CUDA;
 use serde::{Deserialize, Serialize};
 
 use crate::read_at::le;
@@ -10,6 +11,9 @@ use crate::read_at::le;
 pub const MAGIC: &[u8] = b"\x50\xed\x55\xba\x01\x00\x10\x00";
 pub const HEADER_BYTES: u64 = 16;
 pub const ENTRY_BYTES: u64 = 48;
+const FLAGS_COMPRESSED: u64 = 0xa000;
+/// Machine code without a function takes 872 to 1,632 bytes; the smallest kernel makes it 2,432.
+const HOLLOW_BYTES: std::ops::Range<u64> = 512..2048;
 const FLAG_EXACT: u64 = 0x10_0000;
 const FLAG_FAMILY: u64 = 0x20_0000;
 
@@ -92,6 +96,8 @@ pub struct Entry {
     /// `None` for kinds of payload that say nothing about where the fat binary runs.
     pub code: Option<Code>,
     pub len: u64,
+    /// Machine code that holds nothing to launch, such as nvcc's stub for device linking.
+    pub is_hollow: bool,
 }
 
 /// The size of the entries that follow a fat binary header.
@@ -117,5 +123,11 @@ pub fn entry(header: &[u8]) -> Option<Entry> {
         _ => Suffix::Exact,
     };
     let code = kind.map(|kind| Code { kind, arch: Arch(arch as u16), suffix });
-    Some(Entry { code, len: header_len.checked_add(le::<8>(header, 8))? })
+    let payload_len = le::<8>(header, 8);
+    let is_cubin = le::<2>(header, header_len as usize + 18) == u64::from(EM_CUDA);
+    let is_hollow = match flags & FLAGS_COMPRESSED {
+        0 => is_cubin && HOLLOW_BYTES.contains(&payload_len),
+        _ => HOLLOW_BYTES.contains(&le::<8>(header, 56)),
+    };
+    Some(Entry { code, len: header_len.checked_add(payload_len)?, is_hollow })
 }

@@ -10,27 +10,23 @@ use std::sync::LazyLock;
 use goblin::elf::section_header::SectionHeader;
 use memchr::memmem::Finder;
 
-use super::fatbin::{self, Code, FatBinaries, Placement};
+use super::fatbin::{self, Code, CodeKind, FatBinaries, Placement};
 use super::layout::{Layout, section_range};
 use super::view::{Result, damaged};
 use super::Object;
 use crate::{limits, text};
 
 /// How far a match may reach before and after its anchor.
-const REACH: usize = 128;
+const REACH: usize = 256;
 /// Code and symbol names hold look-alikes, which only the section table can rule out.
 const CANDIDATE_STRINGS: usize = 16 * limits::ELF_STRINGS;
 
-/// Driver functions that the CUDA runtime looks up by name, with the major that first does.
-/// Each starts with `RUNTIME_ANCHOR`; the first is an error name that only the runtime spells out.
-const RUNTIME_ANCHOR: &str = "\0cu";
-const RUNTIME_NAME: &str = "cudaErrorInsufficientDriver";
-const RUNTIME_MARKS: [(&str, u32); 4] = [
-    ("cuDevicePrimaryCtxRetain", 10),
-    ("cuCtxResetPersistingL2Cache", 11),
-    ("cuLibraryLoadData", 12),
-    ("cuMemDiscardBatchAsync", 13),
-];
+const RUNTIME_ANCHOR: &str = "cuda";
+/// In the data of the CUDA runtime and of nothing that merely calls it; the anchor is its second byte.
+const RUNTIME_NAME: &str = "/cudart.shm.";
+/// The runtime states no version, but each major has a name that the ones before it lack.
+const RUNTIME_MARKS: [(&str, u32); 3] =
+    [("cudaErrorStubLibrary\0", 11), ("cudaErrorCdpNotSupported\0", 12), ("cudaLogsCurrent\0", 13)];
 
 struct Needles {
     fat_binary: Finder<'static>,
@@ -51,6 +47,8 @@ struct OpenFatBinary {
     end: u64,
     entries: usize,
     codes: Vec<Code>,
+    /// Whether its machine code has kernels; `None` until some is seen.
+    has_kernels: Option<bool>,
 }
 
 #[derive(Default)]
@@ -108,7 +106,7 @@ impl Sweep {
         while self.cursor < base + limit as u64 {
             let at = self.cursor.saturating_sub(base) as usize;
             if let Some(open) = self.open.take() {
-                self.follow(open, &window[at..]);
+                self.follow(open, &window[at..window.len().min(at + REACH)]);
                 continue;
             }
             let hit = anchors(&NEEDLES.fat_binary, window, at..limit).next();
@@ -118,7 +116,7 @@ impl Sweep {
                 let start = self.cursor;
                 self.cursor += fatbin::HEADER_BYTES;
                 let end = self.cursor.saturating_add(fatbin::entries_len(&window[hit..]));
-                self.open = Some(OpenFatBinary { start, end, entries: 0, codes: Vec::new() });
+                self.open = Some(OpenFatBinary { start, end, entries: 0, codes: Vec::new(), has_kernels: None });
             }
         }
     }
@@ -128,6 +126,9 @@ impl Sweep {
         let room = open.end.saturating_sub(self.cursor);
         let Some(entry) = fatbin::entry(header).filter(|entry| entry.len <= room) else { return };
         open.codes.extend(entry.code.filter(|code| !open.codes.contains(code)));
+        if entry.code.is_some_and(|code| code.kind == CodeKind::Machine) {
+            open.has_kernels = open.has_kernels.max(Some(!entry.is_hollow));
+        }
         open.entries += 1;
         self.cursor += entry.len;
         if open.entries > limits::FAT_BINARY_ENTRIES
@@ -137,7 +138,7 @@ impl Sweep {
             self.is_over_limit = true;
         } else if open.end - self.cursor >= fatbin::ENTRY_BYTES {
             self.open = Some(open);
-        } else if !open.codes.is_empty() {
+        } else if !open.codes.is_empty() && open.has_kernels != Some(false) {
             open.codes.sort_unstable();
             self.fat_binaries.push((open.start, open.codes));
         }
@@ -151,12 +152,11 @@ impl Sweep {
             }
         }
         for at in anchors(&NEEDLES.runtime, window, range.clone()) {
-            let rest = &window[at + 1..];
-            let is = |name: &str| rest.strip_prefix(name.as_bytes()).is_some_and(|r| r.starts_with(b"\0"));
-            let offset = base + at as u64 + 1;
+            let is = |name: &str| window[at..].starts_with(name.as_bytes());
+            let offset = base + at as u64;
             if self.runtime_names.len() + self.runtime_marks.len() >= limits::ELF_STRINGS {
                 break;
-            } else if is(RUNTIME_NAME) {
+            } else if window[at.saturating_sub(1)..].starts_with(RUNTIME_NAME.as_bytes()) {
                 self.runtime_names.push(offset);
             } else if let Some((_, major)) = RUNTIME_MARKS.iter().find(|(name, _)| is(name)) {
                 self.runtime_marks.push((offset, *major));
@@ -216,7 +216,7 @@ impl Sweep {
 
         if self.runtime_names.iter().any(in_data) {
             let marks = self.runtime_marks.iter().filter(|(at, _)| in_data(at));
-            object.cuda_runtime = marks.map(|(_, major)| *major).max();
+            object.cuda_runtime = marks.map(|(_, major)| *major).max().or(Some(10));
         }
 
         let is_linked = |name: &String| object.needed.contains(name) || object.soname.as_ref() == Some(name);

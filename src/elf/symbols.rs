@@ -75,19 +75,9 @@ pub struct Exports {
     pub defined_versions: Option<Vec<String>>,
     /// Sorted keys of the C++ functions that take or return a `std::string`.
     string_functions: Vec<u64>,
-    /// For a library that the host supplies and that was not seen: it defines whatever is asked.
-    is_open: bool,
 }
 
 impl Exports {
-    pub fn open() -> Self {
-        Self { is_open: true, ..Self::default() }
-    }
-
-    pub fn is_open(&self) -> bool {
-        self.is_open
-    }
-
     pub fn has_version_table(&self) -> bool {
         !self.version_names.is_empty()
     }

@@ -19,7 +19,7 @@ pub const GIT_LFS: &[u8] = b"version https://git-lfs";
 const SHELLS: [&str; 9] = ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox", "with-contenv"];
 const SHELL_EXTENSIONS: [&str; 4] = [".sh", ".bash", ".bashrc", "profile"];
 /// Small Python modules in which packages record how they were built.
-const BUILD_MODULES: [&str; 4] = ["version.py", "_version.py", "build_info.py", "build_and_package_info.py"];
+const BUILD_MODULES: [&str; 3] = ["/version.py", "/version/__init__.py", "/build_info.py"];
 const SMALL_TEXT_BYTES: u64 = 32 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +63,12 @@ impl Keep {
             ("etc", "passwd" | "group" | "environment" | "ld.so.preload") => Self::Whole,
             ("ld.so.conf.d", _) | (_, "ld.so.conf") => Self::Whole,
             _ if name.starts_with("ld-musl-") && name.ends_with(".path") => Self::Whole,
+            ("modules-available" | "modules-enabled" | "mods-available" | "mods-enabled" | "conf.modules.d", _)
+            | (_, "nginx.conf" | "httpd.conf")
+                if is_script_sized =>
+            {
+                Self::Whole
+            }
             (_, "os-release" | "pyvenv.cfg" | "_wheel.json") if is_script_sized => Self::Whole,
             _ if name.ends_with(".pth") && size <= SMALL_TEXT_BYTES && !head.contains(&0) => Self::Whole,
             (info, "METADATA") if info.ends_with(".dist-info") => Self::WheelMetadata,
@@ -94,7 +100,7 @@ impl Keep {
             Content::Text(kept.into())
         };
         let module = || {
-            let states_build = BUILD_MODULES.contains(&path::file_name(path));
+            let states_build = BUILD_MODULES.iter().any(|name| path.ends_with(name));
             let mut module = python::scan(bytes);
             module.text = (states_build && bytes.len() as u64 <= SMALL_TEXT_BYTES).then(|| text::decode(bytes));
             module

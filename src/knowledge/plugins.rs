@@ -1,0 +1,60 @@
+//! Which programs load which files, and which files nothing is expected to load.
+
+use serde::Deserialize;
+
+use super::{Globs, Names, Source};
+
+/// Files that a host program loads with `dlopen`. Hosts that export the symbols their plug-ins
+/// use are found without a row.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plugin {
+    pub name: String,
+    #[serde(default)]
+    pub files: Globs,
+    /// A library that defines one of these is a plug-in wherever it lies.
+    #[serde(default)]
+    pub defines: Vec<String>,
+    /// The one nearest to the plug-in is taken.
+    pub hosts: Globs,
+    /// What the host has loaded by then, relative to its own directory. Absent ones are skipped.
+    #[serde(default)]
+    pub loaded: Vec<String>,
+    /// The host binds functions at their first call.
+    #[serde(default)]
+    pub lazy: bool,
+    /// Files that say which plug-ins the host loads when it starts. Such a one is as important as its host.
+    #[serde(default)]
+    pub configuration: Vec<String>,
+    /// The word before a plug-in's name in them.
+    pub directive: Option<String>,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// Files whose faults are only worth a note.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Extras {
+    pub files: Globs,
+    /// They are not for this image at all, and do not count as copies of a library either.
+    #[serde(default)]
+    pub foreign: bool,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// A program that starts the command in its arguments.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Launcher {
+    pub names: Names,
+    /// Options that take the next argument as their value.
+    #[serde(default)]
+    pub valued_options: Vec<String>,
+    /// How many arguments come between the options and the command.
+    #[serde(default)]
+    pub operands: usize,
+    #[serde(rename = "source")]
+    _source: Source,
+}

@@ -1,0 +1,294 @@
+//! The dynamic loaders of glibc and musl, run on a file tree.
+//!
+//! Unlike the real ones they carry on after a failure, so that one run shows every fault. They know
+//! nothing of CUDA or Python: a driver is just more files in the tree.
+
+mod bind;
+mod glibc;
+pub mod ldcache;
+pub mod ldconfig;
+mod musl;
+mod process;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+pub use glibc::Glibc;
+pub use musl::system_path_file as musl_path_file;
+pub use process::{
+    Attempt, Doubt, Fault, FaultKind, Link, Loaded, Mode, ObjectId, Process, Refusal, Skip, Via,
+};
+
+use crate::elf::{Kind, Object, Stack};
+use crate::image::{Content, DataKind, Found, Tree, Unreachable, User};
+use crate::{path, text};
+
+pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+
+/// The environment and working directory that a program starts with.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Setting {
+    pub env: BTreeMap<String, String>,
+    pub cwd: String,
+}
+
+impl Setting {
+    /// The variable's value; empty if it is not set.
+    pub fn var(&self, name: &str) -> &str {
+        self.env.get(name).map_or("", String::as_str)
+    }
+
+    /// The directories of a variable such as `PATH` that can be known.
+    pub fn dirs(&self, name: &str) -> impl Iterator<Item = String> {
+        let value = self.var(name);
+        let known = value.split(':').filter(|dir| !value.is_empty() && text::is_known(dir));
+        known.map(|dir| path::join(&self.cwd, dir))
+    }
+}
+
+#[derive(Clone)]
+pub enum Flavor {
+    Glibc(Arc<Glibc>),
+    Musl { system_path: Arc<[String]> },
+}
+
+pub struct Loader<'t> {
+    tree: &'t Tree,
+    user: &'t User,
+    /// Directories that are filled at run time.
+    mounts: &'t [String],
+    flavors: Mutex<FxHashMap<String, Flavor>>,
+    bindings: bind::Memo,
+}
+
+/// What a search came to.
+enum Outcome<'t> {
+    Known(ObjectId),
+    File { path: String, found: Found<'t>, object: &'t Arc<Object>, via: Via },
+    Refused { path: String, why: Refusal, via: Via },
+    NotFound,
+}
+
+/// One request's walk through the places where its library may be.
+struct Search<'a, 't> {
+    loader: &'a Loader<'t>,
+    process: &'a Process,
+    name: &'a str,
+    trail: Vec<Attempt>,
+    doubt: Option<Doubt>,
+}
+
+impl<'t> Loader<'t> {
+    pub fn new(tree: &'t Tree, user: &'t User, mounts: &'t [String]) -> Self {
+        Self { tree, user, mounts, flavors: Mutex::default(), bindings: bind::Memo::default() }
+    }
+
+    /// Loads a program with its libraries. `None` if it is no ELF file.
+    pub fn start(&self, program: &str, setting: &Arc<Setting>) -> Option<Process> {
+        let found = self.tree.resolve(&path::join(&setting.cwd, program)).ok()?;
+        let object = found.node.object()?;
+        let access = found.node.access;
+        let is_secure = (access.mode & 0o4000 != 0 && access.uid != self.user.uid)
+            || (access.mode & 0o2010 == 0o2010 && self.user.groups.first().copied().unwrap_or(0) != access.gid);
+        let mut process = Process::new(Arc::clone(setting), is_secure);
+        process.add(Loaded::new(found.path.clone(), &found, object, Via::Program, None));
+        let Some(name) = &object.interpreter else { return Some(process) };
+        let interpreter = self.tree.resolve_as(&path::join(&setting.cwd, name), self.user).ok();
+        let interpreter = interpreter.and_then(|found| Some((found.node.object()?, found)));
+        let Some((loader, found)) = interpreter.filter(|(loader, _)| loader.abi == object.abi) else {
+            process.fail(0, FaultKind::Interpreter { path: name.clone() }, None);
+            return Some(process);
+        };
+        let mut preloads = Vec::new();
+        let (loader, found) = match self.behind_gcompat(loader) {
+            Some(musl) => {
+                preloads.push("libgcompat.so.0".to_owned());
+                musl
+            }
+            None => (loader, found),
+        };
+        process.flavor = Some(self.flavor(name, &found, loader));
+        let id = process.add(Loaded::new(name.clone(), &found, loader, Via::Interpreter, None));
+        process.name(name, id);
+
+        preloads.extend(self.preloads(&process));
+        let mut scope = vec![0];
+        for name in preloads {
+            let faults = process.faults.len();
+            scope.extend(self.request(&mut process, &name, 0, 0, Request::Preload));
+            // A preload that fails is skipped with a message.
+            process.faults[faults..].iter_mut().for_each(|fault| Arc::make_mut(fault).is_fatal = false);
+        }
+        self.link(&mut process, scope, 0, Mode { binds_now: false, is_global: true });
+        process.has_executable_stack = process.objects.iter().any(|loaded| needs_executable_stack(&loaded.object));
+        Some(process)
+    }
+
+    /// `dlopen`, with `searcher`'s run path. A failure is `caller`'s fault.
+    pub fn open(&self, process: &mut Process, name: &str, caller: ObjectId, searcher: ObjectId, mode: Mode) -> Option<ObjectId> {
+        let first_new = process.objects.len();
+        let id = self.request(process, name, caller, searcher, Request::Open)?;
+        self.link(process, vec![id], first_new, mode);
+        if matches!(&process.flavor, Some(Flavor::Glibc(glibc)) if glibc.refuses_executable_stack(process)) {
+            for id in first_new..process.objects.len() {
+                let loaded = Arc::clone(&process.objects[id]);
+                if needs_executable_stack(&loaded.object) {
+                    let (name, path) = (path::file_name(&loaded.path).to_owned(), loaded.real.clone());
+                    process.fail(id, FaultKind::Refused { name, path, why: Refusal::ExecutableStack, via: loaded.via }, None);
+                }
+            }
+        }
+        Some(id)
+    }
+
+    /// Whether `open` would find a file for this name.
+    pub fn finds(&self, process: &Process, name: &str, searcher: ObjectId) -> bool {
+        matches!(self.search(process, name, searcher, Request::Open).0, Outcome::Known(_) | Outcome::File { .. })
+    }
+
+    /// Loads what `scope` needs, breadth first, then binds the objects from `first_new` on.
+    fn link(&self, process: &mut Process, mut scope: Vec<ObjectId>, first_new: ObjectId, mode: Mode) {
+        let mut next = 0;
+        while let Some(&id) = scope.get(next) {
+            next += 1;
+            if !process.begin_linking(id) {
+                let known: Vec<_> = process.dependencies(id).filter(|id| !scope.contains(id)).collect();
+                scope.extend(known);
+                continue;
+            }
+            let object = Arc::clone(&process.objects[id].object);
+            for name in &object.needed {
+                let dependency = self.request(process, name, id, id, Request::Needed);
+                scope.extend(dependency.filter(|id| !scope.contains(id)));
+            }
+        }
+        self.bind(process, &scope, first_new, mode);
+        if mode.is_global {
+            scope.retain(|id| !process.global.contains(id));
+            process.global.extend(scope);
+        }
+    }
+
+    fn request(&self, process: &mut Process, name: &str, from: ObjectId, searcher: ObjectId, request: Request) -> Option<ObjectId> {
+        let (outcome, trail, doubt) = self.search(process, name, searcher, request);
+        let (to, is_reuse) = match outcome {
+            Outcome::Known(id) => (Some(id), true),
+            Outcome::File { path, found, object, via } => {
+                let known = process.objects.iter().position(|loaded| Arc::ptr_eq(&loaded.object, object));
+                let is_musl = matches!(process.flavor, Some(Flavor::Musl { .. }));
+                let id = known.unwrap_or_else(|| {
+                    let parent = (request == Request::Needed).then_some(from);
+                    process.add(Loaded { doubt, ..Loaded::new(path::join(&process.setting.cwd, &path), &found, object, via, parent) })
+                });
+                if !(is_musl && name.contains(['/', '$'])) {
+                    process.name(name, id);
+                }
+                (Some(id), known.is_some())
+            }
+            Outcome::Refused { path, why, via } => {
+                process.fail(from, FaultKind::Refused { name: name.to_owned(), path, why, via }, doubt);
+                (None, false)
+            }
+            Outcome::NotFound => {
+                process.fail(from, FaultKind::NotFound { name: name.to_owned(), trail }, doubt);
+                (None, false)
+            }
+        };
+        process.links.push(Arc::new(Link { from, name: name.to_owned(), to, is_reuse, request }));
+        to
+    }
+
+    fn search(&self, process: &Process, name: &str, searcher: ObjectId, request: Request) -> (Outcome<'t>, Vec<Attempt>, Option<Doubt>) {
+        let mut search = Search { loader: self, process, name, trail: Vec::new(), doubt: None };
+        let outcome = match &process.flavor {
+            Some(Flavor::Glibc(glibc)) => glibc.search(&mut search, searcher),
+            Some(Flavor::Musl { system_path }) => {
+                let searcher = if request == Request::Open { 0 } else { searcher };
+                musl::search(&mut search, (request != Request::Preload).then_some(searcher), system_path)
+            }
+            None => Outcome::NotFound,
+        };
+        (outcome, search.trail, search.doubt)
+    }
+
+    fn flavor(&self, name: &str, found: &Found, object: &Object) -> Flavor {
+        let mut flavors = self.flavors.lock().unwrap_or_else(PoisonError::into_inner);
+        let detect = || match musl::is_loader(&found.path, object) {
+            true => Flavor::Musl { system_path: musl::system_path(self.tree, name, &found.path).into() },
+            false => Flavor::Glibc(Arc::new(Glibc::new(self.tree, object))),
+        };
+        flavors.entry(name.to_owned()).or_insert_with(detect).clone()
+    }
+
+    /// On Alpine, gcompat's loader starts musl with a shim preloaded.
+    fn behind_gcompat(&self, loader: &Object) -> Option<(&'t Arc<Object>, Found<'t>)> {
+        if loader.loader.as_ref().is_some_and(|build| build.cache_path.is_some()) || !self.tree.exists("/lib/libgcompat.so.0") {
+            return None;
+        }
+        let musl = self.tree.resolve(self.tree.glob("/lib/ld-musl-*.so.1").first()?).ok()?;
+        Some((musl.node.object().filter(|object| !std::ptr::eq(&***object, loader))?, musl))
+    }
+
+    fn preloads(&self, process: &Process) -> Vec<String> {
+        let variable = if process.is_secure { "" } else { process.setting.var("LD_PRELOAD") };
+        let is_glibc = matches!(process.flavor, Some(Flavor::Glibc(_)));
+        let file = self.tree.text("/etc/ld.so.preload").filter(|_| is_glibc).unwrap_or_default();
+        let lines = file.lines().filter_map(|line| line.split('#').next());
+        let names = std::iter::once(variable).chain(lines).flat_map(|list| list.split([' ', '\t', ':']));
+        names.filter(|name| !name.is_empty() && text::is_known(name)).map(str::to_owned).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Needed,
+    Preload,
+    Open,
+}
+
+fn needs_executable_stack(object: &Object) -> bool {
+    object.stack == Stack::Executable || (object.stack == Stack::Unstated && object.abi.is_x86() && object.stand_in.is_none())
+}
+
+impl<'t> Search<'_, 't> {
+    fn skip(&mut self, path: &str, via: Via, why: Skip) {
+        self.trail.push(Attempt { path: path.to_owned(), via, why });
+    }
+
+    /// Opens a candidate. If it does not open, the trail says why.
+    fn open(&mut self, path: &str, via: Via) -> Result<Found<'t>, Unreachable> {
+        let Loader { tree, user, mounts, .. } = self.loader;
+        let absolute = path::join(&self.process.setting.cwd, path);
+        if !text::is_known(&absolute) {
+            self.doubt.get_or_insert(Doubt::UnknownPath);
+            self.skip(path, via, Skip::Unknown);
+            return Err(Unreachable::Absent);
+        }
+        if let Some(mount) = mounts.iter().find(|mount| path::below(&tree.real_path(&absolute), mount).is_some()) {
+            self.doubt = Some(Doubt::Mount(mount.clone()));
+        }
+        let readable = |found: Found<'t>| match user.can_read(found.node) {
+            true => Ok(found),
+            false => Err(Unreachable::Denied { path: found.path }),
+        };
+        let opened = tree.resolve_as(&absolute, user).and_then(readable);
+        opened.inspect_err(|why| self.skip(path, via, Skip::Unreachable(why.clone())))
+    }
+}
+
+/// The object in a file, or why neither loader will map it.
+fn shared_object<'t>(found: &Found<'t>) -> Result<&'t Arc<Object>, Refusal> {
+    match found.node.content() {
+        Some(Content::Elf(object)) if object.kind == Kind::Unloadable => Err(Refusal::NotShared),
+        Some(Content::Elf(object)) if !object.is_dynamic => Err(Refusal::NotDynamic),
+        Some(Content::Elf(object)) => Ok(object),
+        Some(Content::DamagedElf(damage)) => Err(Refusal::Damaged(damage.reason.clone())),
+        Some(Content::Data(DataKind::Empty)) => Err(Refusal::Empty),
+        Some(Content::Data(DataKind::LinkerScript)) => Err(Refusal::LinkerScript),
+        Some(Content::Data(DataKind::GitLfsPointer)) => Err(Refusal::GitLfsPointer),
+        None if found.node.is_directory() => Err(Refusal::Directory),
+        _ => Err(Refusal::NotElf),
+    }
+}
