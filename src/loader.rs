@@ -118,8 +118,14 @@ impl<'t> Loader<'t> {
         for name in preloads {
             let faults = process.faults.len();
             scope.extend(self.request(&mut process, &name, 0, 0, Request::Preload));
-            // A preload that fails is skipped with a message.
-            process.faults[faults..].iter_mut().for_each(|fault| Arc::make_mut(fault).is_fatal = false);
+            // A preload that fails is skipped, but musl maps one for another machine and stops
+            // at its relocations.
+            let own = (process.is_musl(), object.abi.class, object.abi.order);
+            let is_mapped = |kind: &FaultKind| {
+                matches!(kind, FaultKind::Refused { why: Refusal::OtherArchitecture(abi), .. }
+                    if (true, abi.class, abi.order) == own)
+            };
+            process.faults[faults..].iter_mut().for_each(|fault| Arc::make_mut(fault).is_fatal = is_mapped(&fault.kind));
         }
         self.link(&mut process, scope, 0, Mode { binds_now: false, is_global: true });
         process.has_executable_stack = process.objects.iter().any(|loaded| needs_executable_stack(&loaded.object));
@@ -182,8 +188,12 @@ impl<'t> Loader<'t> {
                     let parent = (request == Request::Needed).then_some(from);
                     process.add(Loaded { doubt, ..Loaded::new(path::join(&process.setting.cwd, &path), &found, object, via, parent) })
                 });
-                if !(is_musl && name.contains(['/', '$'])) {
+                if !is_musl {
                     process.name(name, id);
+                } else if !name.contains('/') {
+                    // musl keeps one name for an object: that of the file it first opened.
+                    let loaded = Arc::clone(&process.objects[id]);
+                    process.name(path::file_name(&loaded.path), id);
                 }
                 (Some(id), known.is_some())
             }

@@ -61,7 +61,7 @@ impl Loader<'_> {
             let mut failed_versions = Vec::new();
             for (index, need) in object.version_needs.iter().enumerate().filter(|_| !process.is_musl()).collect::<Vec<_>>() {
                 let Some(provider) = provider_of(process, &need.file) else { continue };
-                if lacks_version(process, &object, index, provider) {
+                if lacks_version(process, &scope, &object, index, provider) {
                     failed_versions.push(index);
                     let doubt = process.objects[provider].doubt.clone();
                     process.fail(id, FaultKind::Version { provider, version: need.name.clone() }, doubt);
@@ -113,14 +113,19 @@ impl Loader<'_> {
     }
 }
 
-fn lacks_version(process: &Process, importer: &Object, index: usize, provider: ObjectId) -> bool {
+fn lacks_version(process: &Process, scope: &[ObjectId], importer: &Object, index: usize, provider: ObjectId) -> bool {
+    let earlier = &scope[..scope.iter().position(|&id| id == provider).unwrap_or(0)];
     let (need, provider) = (&importer.version_needs[index], &process.objects[provider].object);
+    // The library is known by its expanded name only, so looking for it runs into an assertion.
+    if need.file.contains('$') {
+        return true;
+    }
     if provider.exports.defined_versions.is_some() {
         return !need.is_weak && !provider.exports.defines_version(&need.name);
     }
     // Without any version table, the lookup runs into an assertion before glibc 2.41.
     let asserts = matches!(&process.flavor, Some(Flavor::Glibc(glibc)) if !glibc.is_at_least(41));
-    let is_bound_here = |import: &Import| import.version == Some(index as u16) && provider.exports.has_any_version(import.hash);
+    let is_bound_here = |import: &Import| import.version == Some(index as u16) && provider.exports.has_any_version(import.hash) && !earlier.iter().any(|&id| process.provides(&process.objects[id].object, importer, import));
     asserts && !provider.exports.has_version_table() && importer.imports.iter().any(is_bound_here)
 }
 

@@ -138,8 +138,10 @@ impl Glibc {
                 return Some(outcome);
             }
             // An error other than "absent" or "denied" in a directory that exists ends this list.
+            // A relative directory is always taken to exist.
+            let exists = !dir.starts_with('/') || node.is_some_and(|node| node.is_directory());
             let is_odd = |why: &Skip| matches!(why, Skip::Unreachable(Unreachable::Loop | Unreachable::NotADirectory));
-            if node.is_some_and(|node| node.is_directory()) && search.trail.last().is_some_and(|last| is_odd(&last.why)) {
+            if exists && search.trail.last().is_some_and(|last| is_odd(&last.why)) {
                 break;
             }
         }

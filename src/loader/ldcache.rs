@@ -120,7 +120,8 @@ impl Reader<'_> {
                 0 => None,
                 hwcap if hwcap & HWCAPS_BIT != 0 => {
                     let name_at = self.word(levels_at? + 4 * (hwcap as u32 as usize))?;
-                    Some(new.string(name_at)?)
+                    // Behind an old table this is not where ldconfig put it, so no level matches.
+                    Some(self.string(name_at)?)
                 }
                 // The older capability bits depend on the CPU.
                 _ => return None,
