@@ -28,12 +28,19 @@ pub fn base(like_alpine: bool) -> Layer {
 pub fn list(case: &Case) -> Listing {
     // In this mode `$ORIGIN` comes from the argument, and not from /proc/self/exe.
     let program = case.draft.tree.resolve(&case.entrypoint).unwrap();
+    let output = jail::run(case, &[], &[MUSL_LOADER, "--list", &program]).stdout;
     let mut listing = Listing::default();
-    for line in jail::run(case, &[], &[MUSL_LOADER, "--list", &program]).stdout.lines() {
+    for line in output.lines() {
         if let Some(error) = line.strip_prefix("Error loading shared library ") {
             listing.missing.insert(error.split_once(": ").unwrap().0.into());
-        } else if let Some((_name, found)) = line.split_once(" => ") {
-            listing.loaded.push(found.rsplit_once(" (").unwrap().0.into());
+        } else if let Some((name, found)) = line.split_once(" => ") {
+            let path = found.rsplit_once(" (").unwrap().0;
+            // musl lists a file for another machine, and refuses it only when it relocates.
+            if output.contains(&format!("{path}: unsupported relocation type")) {
+                listing.stopped_at = Some(name.trim().into());
+                break;
+            }
+            listing.loaded.push(path.into());
         }
     }
     listing
