@@ -1,6 +1,7 @@
 //! Builds a random image the way real ones grow: install, run `ldconfig`, then keep changing it.
 
 use std::fs::FileType;
+use std::os::unix::fs::MetadataExt;
 
 use super::case::{Case, Libc};
 use super::dice::Dice;
@@ -119,7 +120,10 @@ impl Generator<'_> {
                 files.retain(|file| parent(file) != real && (any_name || file.contains(name)));
                 match dice.try_pick(&files) {
                     Some(file) if dice.chance(60) => {
-                        self.draft.add(Layer::new().hardlink(&path, &file))
+                        // An archiver gives a link the mode of its file.
+                        let mode =
+                            self.draft.tree.host_path(&file).metadata().unwrap().mode() & 0o777;
+                        self.draft.add(Layer::new().hardlink(&path, &file).mode(mode));
                     }
                     Some(file) => self.draft.add(link(&file)),
                     None => self.write_copy(library, &path, &real),
