@@ -194,7 +194,8 @@ impl Abi {
 
     /// Whether a kernel for this architecture can start a program for `other`.
     pub fn runs(self, other: Self) -> bool {
-        let compatible = [(header::EM_X86_64, header::EM_386), (header::EM_AARCH64, header::EM_ARM)];
+        let compatible =
+            [(header::EM_X86_64, header::EM_386), (header::EM_AARCH64, header::EM_ARM)];
         self == other || compatible.contains(&(self.machine, other.machine))
     }
 }

@@ -67,6 +67,8 @@ pub struct Finding {
     /// The owner of the first file.
     pub package: Option<PackageName>,
     pub details: Vec<Detail>,
+    /// The host files that it holds for.
+    pub hosts: Vec<String>,
     pub layer: Option<LayerIndex>,
     pub fix: Fix,
     /// Changes that may mend it, best first. One becomes the fix if analysing again proves it.
@@ -103,15 +105,30 @@ pub enum Change {
     Append(String),
     /// Take a directory off `LD_LIBRARY_PATH`.
     Drop(String),
-    Set { name: String, value: String },
-    Link { path: String, target: String },
+    Set {
+        name: String,
+        value: String,
+    },
+    Link {
+        path: String,
+        target: String,
+    },
     Remove(String),
     Ldconfig,
 }
 
 impl Change {
+    /// The environment variable that it changes.
+    pub fn variable(&self) -> Option<&str> {
+        match self {
+            Self::Prepend(_) | Self::Append(_) | Self::Drop(_) => Some("LD_LIBRARY_PATH"),
+            Self::Set { name, .. } => Some(name),
+            Self::Link { .. } | Self::Remove(_) | Self::Ldconfig => None,
+        }
+    }
+
     pub fn is_to_environment(&self) -> bool {
-        matches!(self, Self::Prepend(_) | Self::Append(_) | Self::Drop(_) | Self::Set { .. })
+        self.variable().is_some()
     }
 }
 
@@ -128,6 +145,7 @@ impl Finding {
             chain: Vec::new(),
             package: None,
             details: Vec::new(),
+            hosts: Vec::new(),
             layer: None,
             fix: Fix::default(),
             remedies: Vec::new(),
@@ -166,6 +184,7 @@ impl Finding {
 
     /// Whether two analyses of one image found the same thing, if only in part.
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.rule == other.rule && self.subjects().any(|subject| other.subjects().any(|s| s == subject))
+        self.rule == other.rule
+            && self.subjects().any(|subject| other.subjects().any(|s| s == subject))
     }
 }

@@ -45,6 +45,22 @@ pub struct Origin {
     pub digest: Option<Digest>,
 }
 
+impl Origin {
+    /// Says which image a name stood for; a path needs no such line.
+    pub fn place(&self) -> Option<String> {
+        let place = match self.kind {
+            SourceKind::Registry | SourceKind::RegistrySif => "the registry",
+            SourceKind::Engine => "the local engine",
+            _ => return None,
+        };
+        Some(
+            self.digest
+                .as_ref()
+                .map_or_else(|| place.to_owned(), |digest| format!("{place}, {digest}")),
+        )
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SourceKind {
@@ -65,8 +81,15 @@ pub enum SourceKind {
 }
 
 impl SourceKind {
+    pub fn is_sif(self) -> bool {
+        matches!(self, Self::Sif | Self::OciSif | Self::RegistrySif)
+    }
+
     fn has_oci_config(self) -> bool {
-        !matches!(self, Self::Sif | Self::RegistrySif | Self::Squashfs | Self::Directory | Self::Machine)
+        !matches!(
+            self,
+            Self::Sif | Self::RegistrySif | Self::Squashfs | Self::Directory | Self::Machine
+        )
     }
 }
 
@@ -78,7 +101,6 @@ pub struct Config {
     pub cmd: Vec<String>,
     pub user: String,
     pub working_dir: String,
-    pub volumes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -87,6 +109,26 @@ pub struct LayerInfo {
     pub digest: Option<Digest>,
     /// The build step.
     pub created_by: Option<String>,
+}
+
+impl LayerInfo {
+    /// The build step as it stands in a Dockerfile, shortened to a line.
+    pub fn step(&self) -> Option<String> {
+        const LONGEST: usize = 100;
+        let step = self.created_by.as_deref()?.trim_end_matches("# buildkit");
+        let step = match step.split_once("/bin/sh -c ") {
+            Some((_, command)) => command
+                .strip_prefix("#(nop)")
+                .map_or_else(|| format!("RUN {command}"), str::to_owned),
+            None => step.to_owned(),
+        };
+        let words = step.split_whitespace().collect::<Vec<_>>().join(" ");
+        Some(if words.chars().count() > LONGEST {
+            words.chars().take(LONGEST).chain(['…']).collect()
+        } else {
+            words
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

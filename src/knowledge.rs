@@ -12,15 +12,18 @@ mod plugins;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-pub use cuda::{Component, DriverFunctions, Family, Release, Toolkit};
+pub use cuda::{Component, DriverFunctions, Family, Toolkit};
 pub use gpus::{Brand, Generation, GpuModel};
 pub use hosts::{Capability, DriverLibrary, Placement, Runtime, RuntimeRow};
-pub use packages::{Constant, GpuUse, LibraryRow, Opens, PackageRow, Place, Tool, Twins, Variant};
+pub use packages::{
+    Constant, DebianPackage, GpuUse, LibraryRow, Opens, PackageRow, Place, Tool, Twins, Variant,
+};
 pub use pattern::{Globs, Names};
 pub use plugins::{Extras, Launcher, Plugin};
 
-const BUILT_IN: [(&str, &str); 6] = [
+const BUILT_IN: [(&str, &str); 7] = [
     ("cuda.toml", include_str!("../rules/cuda.toml")),
+    ("debian.toml", include_str!("../rules/debian.toml")),
     ("dlopen.toml", include_str!("../rules/dlopen.toml")),
     ("driver.toml", include_str!("../rules/driver.toml")),
     ("driver-functions.toml", include_str!("../rules/driver-functions.toml")),
@@ -69,6 +72,7 @@ tables! {
     runtimes: RuntimeRow = "runtime",
     packages: PackageRow = "package",
     libraries: LibraryRow = "library",
+    debian_packages: DebianPackage = "debian_package",
     twins: Twins = "twins",
     plugins: Plugin = "plugin",
     extras: Extras = "extras",
@@ -91,7 +95,8 @@ mod tests {
 
     #[test]
     fn a_row_without_a_source_is_refused() {
-        let error = toml::from_str::<Knowledge>("[[family]]\nmajor = 14\ndriver = \"700\"").unwrap_err();
+        let error =
+            toml::from_str::<Knowledge>("[[family]]\nmajor = 14\ndriver = \"700\"").unwrap_err();
         assert!(error.to_string().contains("source"), "{error}");
     }
 

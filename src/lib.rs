@@ -1,2 +1,54 @@
-mod digest; mod elf; mod image; mod limits; mod path; mod read_at; mod scan; mod source; mod text; mod version;
-mod finding; mod knowledge; mod loader;
+//! A container image linter and CUDA ABI checker.
+//!
+//! loadline reads a Docker, OCI or Singularity image without running or unpacking it, works out
+//! what the dynamic loader and the GPU driver will do, and says what will fail.
+//!
+//! ```text
+//! source -> scan -> image -> runtime -> loader -> model -> checks -> prove -> report
+//! ```
+//!
+//! Bytes are read once, in `scan`; all that follows is a function of the facts found there.
+//! Modules import only from those before them in the list below. `docs/architecture.md` has more.
+//!
+//! The library's interface is that of the command: [`run`] takes its arguments, and
+//! `--format json` gives results that programs can rely on.
+
+mod digest;
+mod limits;
+mod path;
+mod read_at;
+mod text;
+mod version;
+
+mod elf;
+
+mod finding;
+mod image;
+
+mod knowledge;
+mod scan;
+
+mod loader;
+mod source;
+
+mod packages;
+mod target;
+
+mod runtime;
+
+mod options;
+
+mod model;
+
+mod cuda;
+
+mod checks;
+mod prove;
+
+mod report;
+
+mod pipeline;
+
+mod cli;
+
+pub use cli::run;

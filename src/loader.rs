@@ -91,13 +91,15 @@ impl<'t> Loader<'t> {
         let object = found.node.object()?;
         let access = found.node.access;
         let is_secure = (access.mode & 0o4000 != 0 && access.uid != self.user.uid)
-            || (access.mode & 0o2010 == 0o2010 && self.user.groups.first().copied().unwrap_or(0) != access.gid);
+            || (access.mode & 0o2010 == 0o2010
+                && self.user.groups.first().copied().unwrap_or(0) != access.gid);
         let mut process = Process::new(Arc::clone(setting), is_secure);
         process.add(Loaded::new(found.path.clone(), &found, object, Via::Program, None));
         let Some(name) = &object.interpreter else { return Some(process) };
         let interpreter = self.tree.resolve_as(&path::join(&setting.cwd, name), self.user).ok();
         let interpreter = interpreter.and_then(|found| Some((found.node.object()?, found)));
-        let Some((loader, found)) = interpreter.filter(|(loader, _)| loader.abi == object.abi) else {
+        let Some((loader, found)) = interpreter.filter(|(loader, _)| loader.abi == object.abi)
+        else {
             process.fail(0, FaultKind::Interpreter { path: name.clone() }, None);
             return Some(process);
         };
@@ -116,33 +118,52 @@ impl<'t> Loader<'t> {
         preloads.extend(self.preloads(&process));
         let mut scope = vec![0];
         for name in preloads {
-            let faults = process.faults.len();
             scope.extend(self.request(&mut process, &name, 0, 0, Request::Preload));
-            // A preload that fails is skipped, but musl maps one for another machine and stops
-            // at its relocations.
-            let own = (process.is_musl(), object.abi.class, object.abi.order);
-            let is_mapped = |kind: &FaultKind| {
-                matches!(kind, FaultKind::Refused { why: Refusal::OtherArchitecture(abi), .. }
-                    if (true, abi.class, abi.order) == own)
-            };
-            process.faults[faults..].iter_mut().for_each(|fault| Arc::make_mut(fault).is_fatal = is_mapped(&fault.kind));
+        }
+        // A preload that fails is skipped, but musl maps one for another machine and stops at its
+        // relocations.
+        let own = (process.is_musl(), object.abi.class, object.abi.order);
+        for fault in &mut process.faults {
+            if matches!(fault.kind, FaultKind::Refused { why: Refusal::OtherArchitecture(abi), .. } if (true, abi.class, abi.order) == own)
+            {
+                Arc::make_mut(fault).request = Request::Needed;
+            }
         }
         self.link(&mut process, scope, 0, Mode { binds_now: false, is_global: true });
-        process.has_executable_stack = process.objects.iter().any(|loaded| needs_executable_stack(&loaded.object));
+        process.has_executable_stack =
+            process.objects.iter().any(|loaded| needs_executable_stack(&loaded.object));
         Some(process)
     }
 
     /// `dlopen`, with `searcher`'s run path. A failure is `caller`'s fault.
-    pub fn open(&self, process: &mut Process, name: &str, caller: ObjectId, searcher: ObjectId, mode: Mode) -> Option<ObjectId> {
+    pub fn open(
+        &self,
+        process: &mut Process,
+        name: &str,
+        caller: ObjectId,
+        searcher: ObjectId,
+        mode: Mode,
+    ) -> Option<ObjectId> {
         let first_new = process.objects.len();
         let id = self.request(process, name, caller, searcher, Request::Open)?;
         self.link(process, vec![id], first_new, mode);
-        if matches!(&process.flavor, Some(Flavor::Glibc(glibc)) if glibc.refuses_executable_stack(process)) {
+        if matches!(&process.flavor, Some(Flavor::Glibc(glibc)) if glibc.refuses_executable_stack(process))
+        {
             for id in first_new..process.objects.len() {
                 let loaded = Arc::clone(&process.objects[id]);
                 if needs_executable_stack(&loaded.object) {
-                    let (name, path) = (path::file_name(&loaded.path).to_owned(), loaded.real.clone());
-                    process.fail(id, FaultKind::Refused { name, path, why: Refusal::ExecutableStack, via: loaded.via }, None);
+                    let (name, path) =
+                        (path::file_name(&loaded.path).to_owned(), loaded.real.clone());
+                    process.fail(
+                        id,
+                        FaultKind::Refused {
+                            name,
+                            path,
+                            why: Refusal::ExecutableStack,
+                            via: loaded.via,
+                        },
+                        None,
+                    );
                 }
             }
         }
@@ -151,16 +172,26 @@ impl<'t> Loader<'t> {
 
     /// Whether `open` would find a file for this name.
     pub fn finds(&self, process: &Process, name: &str, searcher: ObjectId) -> bool {
-        matches!(self.search(process, name, searcher, Request::Open).0, Outcome::Known(_) | Outcome::File { .. })
+        matches!(
+            self.search(process, name, searcher, Request::Open).0,
+            Outcome::Known(_) | Outcome::File { .. }
+        )
     }
 
     /// Loads what `scope` needs, breadth first, then binds the objects from `first_new` on.
-    fn link(&self, process: &mut Process, mut scope: Vec<ObjectId>, first_new: ObjectId, mode: Mode) {
+    fn link(
+        &self,
+        process: &mut Process,
+        mut scope: Vec<ObjectId>,
+        first_new: ObjectId,
+        mode: Mode,
+    ) {
         let mut next = 0;
         while let Some(&id) = scope.get(next) {
             next += 1;
             if !process.begin_linking(id) {
-                let known: Vec<_> = process.dependencies(id).filter(|id| !scope.contains(id)).collect();
+                let known: Vec<_> =
+                    process.dependencies(id).filter(|id| !scope.contains(id)).collect();
                 scope.extend(known);
                 continue;
             }
@@ -177,16 +208,33 @@ impl<'t> Loader<'t> {
         }
     }
 
-    fn request(&self, process: &mut Process, name: &str, from: ObjectId, searcher: ObjectId, request: Request) -> Option<ObjectId> {
+    fn request(
+        &self,
+        process: &mut Process,
+        name: &str,
+        from: ObjectId,
+        searcher: ObjectId,
+        request: Request,
+    ) -> Option<ObjectId> {
         let (outcome, trail, doubt) = self.search(process, name, searcher, request);
         let (to, is_reuse) = match outcome {
             Outcome::Known(id) => (Some(id), true),
             Outcome::File { path, found, object, via } => {
-                let known = process.objects.iter().position(|loaded| Arc::ptr_eq(&loaded.object, object));
+                let known =
+                    process.objects.iter().position(|loaded| Arc::ptr_eq(&loaded.object, object));
                 let is_musl = matches!(process.flavor, Some(Flavor::Musl { .. }));
                 let id = known.unwrap_or_else(|| {
                     let parent = (request == Request::Needed).then_some(from);
-                    process.add(Loaded { doubt, ..Loaded::new(path::join(&process.setting.cwd, &path), &found, object, via, parent) })
+                    process.add(Loaded {
+                        doubt,
+                        ..Loaded::new(
+                            path::join(&process.setting.cwd, &path),
+                            &found,
+                            object,
+                            via,
+                            parent,
+                        )
+                    })
                 });
                 if !is_musl {
                     process.name(name, id);
@@ -198,11 +246,13 @@ impl<'t> Loader<'t> {
                 (Some(id), known.is_some())
             }
             Outcome::Refused { path, why, via } => {
-                process.fail(from, FaultKind::Refused { name: name.to_owned(), path, why, via }, doubt);
+                let kind = FaultKind::Refused { name: name.to_owned(), path, why, via };
+                process.faults.push(Arc::new(Fault { needer: from, kind, doubt, request }));
                 (None, false)
             }
             Outcome::NotFound => {
-                process.fail(from, FaultKind::NotFound { name: name.to_owned(), trail }, doubt);
+                let kind = FaultKind::NotFound { name: name.to_owned(), trail };
+                process.faults.push(Arc::new(Fault { needer: from, kind, doubt, request }));
                 (None, false)
             }
         };
@@ -210,13 +260,23 @@ impl<'t> Loader<'t> {
         to
     }
 
-    fn search(&self, process: &Process, name: &str, searcher: ObjectId, request: Request) -> (Outcome<'t>, Vec<Attempt>, Option<Doubt>) {
+    fn search(
+        &self,
+        process: &Process,
+        name: &str,
+        searcher: ObjectId,
+        request: Request,
+    ) -> (Outcome<'t>, Vec<Attempt>, Option<Doubt>) {
         let mut search = Search { loader: self, process, name, trail: Vec::new(), doubt: None };
         let outcome = match &process.flavor {
             Some(Flavor::Glibc(glibc)) => glibc.search(&mut search, searcher),
             Some(Flavor::Musl { system_path }) => {
                 let searcher = if request == Request::Open { 0 } else { searcher };
-                musl::search(&mut search, (request != Request::Preload).then_some(searcher), system_path)
+                musl::search(
+                    &mut search,
+                    (request != Request::Preload).then_some(searcher),
+                    system_path,
+                )
             }
             None => Outcome::NotFound,
         };
@@ -226,7 +286,9 @@ impl<'t> Loader<'t> {
     fn flavor(&self, name: &str, found: &Found, object: &Object) -> Flavor {
         let mut flavors = self.flavors.lock().unwrap_or_else(PoisonError::into_inner);
         let detect = || match musl::is_loader(&found.path, object) {
-            true => Flavor::Musl { system_path: musl::system_path(self.tree, name, &found.path).into() },
+            true => {
+                Flavor::Musl { system_path: musl::system_path(self.tree, name, &found.path).into() }
+            }
             false => Flavor::Glibc(Arc::new(Glibc::new(self.tree, object))),
         };
         flavors.entry(name.to_owned()).or_insert_with(detect).clone()
@@ -234,7 +296,9 @@ impl<'t> Loader<'t> {
 
     /// On Alpine, gcompat's loader starts musl with a shim preloaded.
     fn behind_gcompat(&self, loader: &Object) -> Option<(&'t Arc<Object>, Found<'t>)> {
-        if loader.loader.as_ref().is_some_and(|build| build.cache_path.is_some()) || !self.tree.exists("/lib/libgcompat.so.0") {
+        if loader.loader.as_ref().is_some_and(|build| build.cache_path.is_some())
+            || !self.tree.exists("/lib/libgcompat.so.0")
+        {
             return None;
         }
         let musl = self.tree.resolve(self.tree.glob("/lib/ld-musl-*.so.1").first()?).ok()?;
@@ -246,7 +310,8 @@ impl<'t> Loader<'t> {
         let is_glibc = matches!(process.flavor, Some(Flavor::Glibc(_)));
         let file = self.tree.text("/etc/ld.so.preload").filter(|_| is_glibc).unwrap_or_default();
         let lines = file.lines().filter_map(|line| line.split('#').next());
-        let names = std::iter::once(variable).chain(lines).flat_map(|list| list.split([' ', '\t', ':']));
+        let names =
+            std::iter::once(variable).chain(lines).flat_map(|list| list.split([' ', '\t', ':']));
         names.filter(|name| !name.is_empty() && text::is_known(name)).map(str::to_owned).collect()
     }
 }
@@ -259,7 +324,8 @@ pub enum Request {
 }
 
 fn needs_executable_stack(object: &Object) -> bool {
-    object.stack == Stack::Executable || (object.stack == Stack::Unstated && object.abi.is_x86() && object.stand_in.is_none())
+    object.stack == Stack::Executable
+        || (object.stack == Stack::Unstated && object.abi.is_x86() && object.stand_in.is_none())
 }
 
 impl<'t> Search<'_, 't> {
@@ -276,7 +342,9 @@ impl<'t> Search<'_, 't> {
             self.skip(path, via, Skip::Unknown);
             return Err(Unreachable::Absent);
         }
-        if let Some(mount) = mounts.iter().find(|mount| path::below(&tree.real_path(&absolute), mount).is_some()) {
+        if let Some(mount) =
+            mounts.iter().find(|mount| path::below(&tree.real_path(&absolute), mount).is_some())
+        {
             self.doubt = Some(Doubt::Mount(mount.clone()));
         }
         let readable = |found: Found<'t>| match user.can_read(found.node) {

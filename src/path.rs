@@ -12,11 +12,6 @@ pub fn parent(path: &str) -> &str {
     }
 }
 
-/// The directories above an absolute path, nearest first.
-pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(parent(path)), |dir| (dir.len() > 1).then(|| parent(dir)))
-}
-
 /// `name` as seen from `dir`; an absolute `name` stands alone.
 pub fn join(dir: &str, name: &str) -> String {
     if name.starts_with('/') {

@@ -32,7 +32,8 @@ impl ReadAt for File {
 impl ReadAt for Vec<u8> {
     fn fill_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         let rest = usize::try_from(offset).ok().and_then(|start| self.get(start..));
-        buffer.copy_from_slice(rest.and_then(|rest| rest.get(..buffer.len())).ok_or_else(cut_short)?);
+        buffer
+            .copy_from_slice(rest.and_then(|rest| rest.get(..buffer.len())).ok_or_else(cut_short)?);
         Ok(())
     }
 }
@@ -48,11 +49,6 @@ pub struct Span {
 impl Span {
     pub fn new(whole: impl ReadAt + Send + Sync + 'static, len: u64) -> Self {
         Self { whole: Arc::new(whole), start: 0, len }
-    }
-
-    pub fn of_file(file: File) -> io::Result<Self> {
-        let len = file.metadata()?.len();
-        Ok(Self::new(file, len))
     }
 
     pub fn len(&self) -> u64 {

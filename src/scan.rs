@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use compression::Compression;
 pub use squashfs::MAGIC as SQUASHFS_MAGIC;
 pub use stream::{Scanned, scan_member};
-pub use tar::{Member, MemberKind, TarReader, is_tar};
+pub use tar::{MemberKind, TarReader, is_tar};
 
 use crate::digest::Digest;
 use crate::image::Layer;

@@ -4,7 +4,6 @@
 //! private-use character, so that two names are equal exactly when their bytes are.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 /// Stands for a part of a value that cannot be known without running the image.
 pub const UNKNOWN: char = '\u{10FE00}';
@@ -56,14 +55,36 @@ fn raw_byte(c: char) -> Option<u8> {
     u32::from(c).checked_sub(RAW_BYTES).and_then(|byte| u8::try_from(byte).ok())
 }
 
-/// For formats that escape control characters themselves: only raw bytes become `\xNN`.
-pub fn unicode(text: &str) -> Cow<'_, str> {
-    escape(text, |c| c >= UNKNOWN)
+/// Rewrites JSON text: raw bytes become `\xNN`, and what could act on a terminal becomes an escape.
+pub fn inert_json(json: &str) -> String {
+    let mut out = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            c if c >= UNKNOWN => {
+                out.push_str(&inert(c.encode_utf8(&mut [0; 4])).replace('\\', r"\\"))
+            }
+            c if c != '\n' && is_active(c) => out += &format!("\\u{:04x}", u32::from(c)),
+            c => out.push(c),
+        }
+    }
+    out
 }
 
 /// One line that cannot move the cursor, change colours or reorder what surrounds it.
 pub fn inert(text: &str) -> Cow<'_, str> {
-    escape(text, is_active)
+    if !text.chars().any(is_active) {
+        return Cow::Borrowed(text);
+    }
+    let mut out = String::new();
+    for c in text.chars() {
+        match raw_byte(c) {
+            Some(byte) => out += &format!("\\x{byte:02x}"),
+            None if c == UNKNOWN => out.push_str("<unknown>"),
+            None if is_active(c) => out.extend(c.escape_default()),
+            None => out.push(c),
+        }
+    }
+    Cow::Owned(out)
 }
 
 fn is_active(c: char) -> bool {
@@ -73,20 +94,25 @@ fn is_active(c: char) -> bool {
         || matches!(c, '\u{61C}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
-fn escape(text: &str, needs_escape: fn(char) -> bool) -> Cow<'_, str> {
-    if !text.chars().any(needs_escape) {
-        return Cow::Borrowed(text);
-    }
-    let mut out = String::new();
-    for c in text.chars() {
-        match raw_byte(c) {
-            Some(byte) => drop(write!(out, "\\x{byte:02x}")),
-            None if c == UNKNOWN => out.push_str("<unknown>"),
-            None if needs_escape(c) => out.extend(c.escape_default()),
-            None => out.push(c),
+/// One line of Markdown that shows as the text itself: no markup, links, mentions or HTML.
+pub fn markdown(text: &str) -> String {
+    let (text, mut out) = (inert(text), String::new());
+    for (at, c) in text.char_indices() {
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let is_in_word =
+            before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+        match c {
+            '_' if is_in_word => out.push(c),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '!' | '$' => out.extend(['\\', c]),
+            '<' | '>' | '&' => out += &format!("&#{};", u32::from(c)),
+            // Hosts make links of these even when they are escaped.
+            '@' | '#' => out.extend([c, '\u{200B}']),
+            ':' if after.starts_with("//") => out.extend([c, '\u{200B}']),
+            '.' if before.ends_with("www") => out.extend(['\u{200B}', c]),
+            _ => out.push(c),
         }
     }
-    Cow::Owned(out)
+    out
 }
 
 /// One word of a shell command, on one line, that expands to exactly `word`.

@@ -112,9 +112,16 @@ impl Comparison {
     /// Takes the operator off the front of `text`.
     pub fn split(text: &str) -> Option<(Self, &str)> {
         use Comparison::*;
-        [("<=", AtMost), (">=", AtLeast), ("!=", NotEqual), ("<", Below), (">", Above), ("=", Equal)]
-            .into_iter()
-            .find_map(|(sign, comparison)| Some((comparison, text.strip_prefix(sign)?)))
+        [
+            ("<=", AtMost),
+            (">=", AtLeast),
+            ("!=", NotEqual),
+            ("<", Below),
+            (">", Above),
+            ("=", Equal),
+        ]
+        .into_iter()
+        .find_map(|(sign, comparison)| Some((comparison, text.strip_prefix(sign)?)))
     }
 
     pub fn holds(self, order: Ordering) -> bool {
@@ -135,7 +142,12 @@ impl Comparison {
 pub struct Range(Vec<(Comparison, Version)>);
 
 impl Range {
-    pub fn contains(&self, version: &Version) -> bool {
+    /// An unknown version only fits where there are no bounds.
+    pub fn admits(&self, version: Option<&Version>) -> bool {
+        version.map_or(self.0.is_empty(), |version| self.contains(version))
+    }
+
+    fn contains(&self, version: &Version) -> bool {
         self.0.iter().all(|(comparison, bound)| comparison.holds(version.cmp(bound)))
     }
 }

@@ -12,7 +12,15 @@ use super::view::{Result, View, damaged};
 use crate::{limits, text};
 
 const TABLE_TAGS: [u64; 10] = [
-    DT_STRTAB, DT_SYMTAB, DT_HASH, DT_GNU_HASH, DT_VERSYM, DT_VERNEED, DT_VERDEF, DT_RELA, DT_REL,
+    DT_STRTAB,
+    DT_SYMTAB,
+    DT_HASH,
+    DT_GNU_HASH,
+    DT_VERSYM,
+    DT_VERNEED,
+    DT_VERDEF,
+    DT_RELA,
+    DT_REL,
     DT_JMPREL,
 ];
 

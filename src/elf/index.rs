@@ -84,7 +84,9 @@ pub(super) fn tables(
     object.dlopen_notes = notes::dlopen_notes(view, layout)?;
     if let Some(dynamic) = Dynamic::read(view, layout)? {
         read_dynamic(&dynamic, &mut object, each_export).map_err(|error| match error {
-            ElfError::NotKept(missed) => ElfError::NotKept([missed, dynamic.table_ranges()].concat()),
+            ElfError::NotKept(missed) => {
+                ElfError::NotKept([missed, dynamic.table_ranges()].concat())
+            }
             other => other,
         })?;
     }

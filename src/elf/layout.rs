@@ -22,7 +22,8 @@ pub struct Layout {
 
 impl Abi {
     pub(super) fn ctx(self) -> Ctx {
-        let container = if self.class == Class::Bits64 { Container::Big } else { Container::Little };
+        let container =
+            if self.class == Class::Bits64 { Container::Big } else { Container::Little };
         Ctx::new(container, if self.order == ByteOrder::Big { Endian::Big } else { Endian::Little })
     }
 
@@ -49,7 +50,8 @@ pub fn section_range(section: &SectionHeader) -> Range<u64> {
 impl Layout {
     pub fn read(view: &dyn View) -> Result<Self> {
         let head = view.read(0, view.size().min(64), "header")?;
-        let abi = Abi::of(&head).ok_or_else(|| damaged("its ELF header is cut short or invalid"))?;
+        let abi =
+            Abi::of(&head).ok_or_else(|| damaged("its ELF header is cut short or invalid"))?;
         let header = goblin::elf::Elf::parse_header(&head)?;
         let mut layout = Self { abi, header, segments: Vec::new() };
         if layout.is_loadable() {
@@ -57,7 +59,8 @@ impl Layout {
             if count > 0 && usize::from(header.e_phentsize) != entry {
                 return Err(damaged("its program headers have the wrong size"));
             }
-            let table = view.read(header.e_phoff, (count * entry) as u64, "program header table")?;
+            let table =
+                view.read(header.e_phoff, (count * entry) as u64, "program header table")?;
             layout.segments = ProgramHeader::parse(&table, 0, count, abi.ctx())?;
         }
         Ok(layout)

@@ -27,7 +27,8 @@ pub fn read(file: &[u8]) -> LoaderBuild {
     static RELEASE: LazyLock<memmem::Finder> =
         LazyLock::new(|| memmem::Finder::new(" release version "));
     let strings = || file.split(|&byte| byte == 0);
-    let is_path = |string: &[u8]| string.starts_with(b"/") && string.iter().all(u8::is_ascii_graphic);
+    let is_path =
+        |string: &[u8]| string.starts_with(b"/") && string.iter().all(u8::is_ascii_graphic);
     let is_library_dir = |string: &&[u8]| {
         is_path(string) && string.ends_with(b"/") && memmem::find(string, b"/lib").is_some()
     };
@@ -38,8 +39,8 @@ pub fn read(file: &[u8]) -> LoaderBuild {
         cache_path: strings()
             .find(|string| is_path(string) && string.ends_with(b"/ld.so.cache"))
             .map(text::decode),
-        release: RELEASE.find(file).and_then(|at| {
-            Version::leading(&text::decode_c(&file[at + RELEASE.needle().len()..]))
-        }),
+        release: RELEASE
+            .find(file)
+            .and_then(|at| Version::leading(&text::decode_c(&file[at + RELEASE.needle().len()..]))),
     }
 }

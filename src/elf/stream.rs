@@ -66,7 +66,9 @@ impl View for Keeper {
         for range in &self.ranges {
             if range.start <= wanted.start && wanted.end <= range.end {
                 let start = (before + wanted.start - range.start) as usize;
-                return Ok(Cow::Borrowed(&self.bytes[start..][..(wanted.end - wanted.start) as usize]));
+                return Ok(Cow::Borrowed(
+                    &self.bytes[start..][..(wanted.end - wanted.start) as usize],
+                ));
             }
             before += range.end - range.start;
         }
@@ -91,7 +93,9 @@ pub fn index_stream(
         Ok(layout) if !layout.is_loadable() => return index::tables(keeper, &layout, &mut |_| {}),
         Ok(layout) => ranges.extend(plan(&layout)),
         // The program headers are at the end, where patchelf also puts the tables it rewrites.
-        Err(ElfError::NotKept(_)) => ranges.extend([0..HEAD_BYTES, size.saturating_sub(LATE_BYTES)..size]),
+        Err(ElfError::NotKept(_)) => {
+            ranges.extend([0..HEAD_BYTES, size.saturating_sub(LATE_BYTES)..size])
+        }
         Err(error) => return Err(error),
     }
     keeper.plan(ranges);

@@ -10,10 +10,10 @@ use std::sync::LazyLock;
 use goblin::elf::section_header::SectionHeader;
 use memchr::memmem::Finder;
 
+use super::Object;
 use super::fatbin::{self, Code, CodeKind, FatBinaries, Placement};
 use super::layout::{Layout, section_range};
 use super::view::{Result, damaged};
-use super::Object;
 use crate::{limits, text};
 
 /// How far a match may reach before and after its anchor.
@@ -116,7 +116,13 @@ impl Sweep {
                 let start = self.cursor;
                 self.cursor += fatbin::HEADER_BYTES;
                 let end = self.cursor.saturating_add(fatbin::entries_len(&window[hit..]));
-                self.open = Some(OpenFatBinary { start, end, entries: 0, codes: Vec::new(), has_kernels: None });
+                self.open = Some(OpenFatBinary {
+                    start,
+                    end,
+                    entries: 0,
+                    codes: Vec::new(),
+                    has_kernels: None,
+                });
             }
         }
     }
@@ -219,7 +225,8 @@ impl Sweep {
             object.cuda_runtime = marks.map(|(_, major)| *major).max().or(Some(10));
         }
 
-        let is_linked = |name: &String| object.needed.contains(name) || object.soname.as_ref() == Some(name);
+        let is_linked =
+            |name: &String| object.needed.contains(name) || object.soname.as_ref() == Some(name);
         let names = self.libraries.into_iter().filter(|(at, name)| in_data(at) && !is_linked(name));
         let mut names: Vec<_> = names.map(|(_, name)| name).collect();
         names.sort_unstable();
@@ -248,8 +255,11 @@ fn library_name(window: &[u8], at: usize) -> Option<&[u8]> {
     let end = at + 3 + window[at + 3..].iter().take(REACH - 4).take_while(in_version).count();
     let starts_string = start == 0 || !(b' '..=b'~').contains(&window[start - 1]);
     let name = &window[start..end];
-    (starts_string && window.get(end) == Some(&0) && name.starts_with(b"lib") && !name.ends_with(b"."))
-        .then_some(name)
+    (starts_string
+        && window.get(end) == Some(&0)
+        && name.starts_with(b"lib")
+        && !name.ends_with(b"."))
+    .then_some(name)
 }
 
 #[cfg(test)]
@@ -277,11 +287,18 @@ mod tests {
         .concat();
         for size in (1..600).chain([file.len()]) {
             let mut sweep = Sweep::default();
-            file.chunks(size).enumerate().for_each(|(n, piece)| sweep.feed((n * size) as u64, piece));
+            file.chunks(size)
+                .enumerate()
+                .for_each(|(n, piece)| sweep.feed((n * size) as u64, piece));
             sweep.flush();
             let names: Vec<_> = sweep.libraries.iter().map(|(_, name)| name.as_str()).collect();
-            let archs: Vec<_> = sweep.fat_binaries.iter().map(|(_, codes)| codes[0].arch.0).collect();
-            assert_eq!((names, archs), (vec!["libfirst.so.1", "liblast.so"], vec![80, 90]), "{size}");
+            let archs: Vec<_> =
+                sweep.fat_binaries.iter().map(|(_, codes)| codes[0].arch.0).collect();
+            assert_eq!(
+                (names, archs),
+                (vec!["libfirst.so.1", "liblast.so"], vec![80, 90]),
+                "{size}"
+            );
         }
     }
 }

@@ -39,7 +39,7 @@ pub struct VersionNeed {
     pub is_weak: bool,
 }
 
-/// A symbol that another object must define. Weak references are left out: they cannot fail.
+/// A symbol that another object must define. Weak references without a version are left out.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Import {
     pub name: String,
@@ -51,6 +51,10 @@ pub struct Import {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Binding {
+    /// Weak, with a version. It may stay unbound, but its lookup can run into glibc's assertion.
+    Weak,
+    /// To a hidden version that the object itself defines. Only musl fails to bind it.
+    OwnHidden,
     /// Only called through the PLT, so it may be bound at the first call.
     Lazy,
     AtLoad,
@@ -78,6 +82,10 @@ pub struct Exports {
 }
 
 impl Exports {
+    pub fn len(&self) -> usize {
+        self.symbols.len()
+    }
+
     pub fn has_version_table(&self) -> bool {
         !self.version_names.is_empty()
     }
@@ -175,7 +183,13 @@ pub fn read(
     for (index, binding) in references {
         let Some(symbol) = symbols.get(index as usize) else { continue };
         let is_foreign = symbol.st_shndx == SHN_UNDEF as usize || binding == Binding::Copy;
-        if is_foreign && !matches!(symbol.st_bind(), sym::STB_WEAK | sym::STB_LOCAL) {
+        let binding = match (symbol.st_bind(), is_foreign, version_of(index) as u16) {
+            (sym::STB_WEAK, true, 2..) => Some(Binding::Weak),
+            (sym::STB_WEAK | sym::STB_LOCAL, ..) | (_, false, ..HIDDEN) => None,
+            (_, false, _) => Some(Binding::OwnHidden),
+            (_, true, _) => Some(binding),
+        };
+        if let Some(binding) = binding {
             let name = strings.bytes(symbol.st_name as u64)?;
             let wanted = version_of(index) as u16 & !HIDDEN;
             let version = need_indexes.iter().position(|&n| n == wanted).map(|n| n as u16);
@@ -238,7 +252,8 @@ fn read_versions(dynamic: &Dynamic, strings: &Strings, object: &mut Object) -> R
     }
     let need_indexes = named.iter().map(|(index, _)| *index).collect();
     for (at, definition) in chain(DT_VERDEF, 0, 20)? {
-        let aux = dynamic.table(DT_VERDEF, at + abi.field(&definition, 12, 4), 8, "version table")?;
+        let aux =
+            dynamic.table(DT_VERDEF, at + abi.field(&definition, 12, 4), 8, "version table")?;
         let name = strings.text(abi.field(&aux, 0, 4))?;
         let is_base = abi.field(&definition, 2, 2) & VER_FLG_BASE != 0;
         let index = abi.field(&definition, 4, 2) as u16 & !HIDDEN;
@@ -263,7 +278,9 @@ fn hashed_symbols(dynamic: &Dynamic) -> Result<std::ops::Range<u64>> {
         let buckets_at = 16 + bloom_words * abi.word_size() as u64;
         let starts = read(buckets_at, buckets * 4)?;
         let last_chain = starts.chunks_exact(4).map(|start| abi.field(start, 0, 4)).max();
-        let Some(start) = last_chain.filter(|&start| start >= first.max(1)) else { return Ok(0..0) };
+        let Some(start) = last_chain.filter(|&start| start >= first.max(1)) else {
+            return Ok(0..0);
+        };
         for index in start..start + limits::ELF_RECORDS as u64 {
             let link = read(buckets_at + (buckets + index - first) * 4, 4)?;
             if abi.field(&link, 0, 4) & 1 == 1 {

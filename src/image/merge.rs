@@ -58,11 +58,13 @@ impl Stack {
             EntryKind::Special => NodeKind::Special,
             EntryKind::HardLink(target) => {
                 let original = self.tree.entry(target).filter(|node| !node.is_directory());
-                let missing = || format!("it is a hard link to {target}, which is not in the image");
+                let missing =
+                    || format!("it is a hard link to {target}, which is not in the image");
                 original.with_context(missing)?.kind.clone()
             }
         };
-        let (dir, name) = (self.tree.real_path(path::parent(&entry.path)), path::file_name(&entry.path));
+        let (dir, name) =
+            (self.tree.real_path(path::parent(&entry.path)), path::file_name(&entry.path));
         let siblings = self.tree.make_directory(checked_depth(&dir)?, layer).children_mut();
         let node = Node { kind, access: entry.access, layer };
         match siblings.get_mut(name) {
@@ -104,7 +106,11 @@ impl Stack {
                 NodeKind::Symlink(_) | NodeKind::File(Content::Elf(_) | Content::Script(_))
             );
             if matters && node.layer != Some(self.layer) {
-                self.removals.push(Removal { path: path.to_owned(), node: node.clone(), by: self.layer });
+                self.removals.push(Removal {
+                    path: path.to_owned(),
+                    node: node.clone(),
+                    by: self.layer,
+                });
             }
         };
         record(&path, old);
@@ -115,6 +121,9 @@ impl Stack {
 /// Links can make a tree deeper than any path in its layers.
 fn checked_depth(dir: &str) -> Result<&str> {
     let limit = limits::PATH_DEPTH;
-    ensure!(dir.matches('/').count() <= limit, "it lies deeper than the limit of {limit} directories");
+    ensure!(
+        dir.matches('/').count() <= limit,
+        "it lies deeper than the limit of {limit} directories"
+    );
     Ok(dir)
 }

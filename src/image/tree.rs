@@ -121,10 +121,14 @@ pub struct Found<'t> {
 pub enum Unreachable {
     Absent,
     /// The last name is a link, and what it finally names is not there.
-    Dangling { target: String },
+    Dangling {
+        target: String,
+    },
     NotADirectory,
     Loop,
-    Denied { path: String },
+    Denied {
+        path: String,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -185,7 +189,9 @@ impl Tree {
     pub fn real_path(&self, path: &str) -> String {
         match self.descend(path, User::ROOT) {
             Descent { found, rest: None } => found.path,
-            Descent { found, rest: Some((rest, _)) } => path::clean(&format!("{}/{rest}", found.path)),
+            Descent { found, rest: Some((rest, _)) } => {
+                path::clean(&format!("{}/{rest}", found.path))
+            }
         }
     }
 
@@ -208,7 +214,8 @@ impl Tree {
                     return vec![path::join(dir, part)];
                 }
                 let visible = |name: &str| !name.starts_with('.') || part.starts_with('.');
-                let names = self.list(dir).filter(|(name, _)| visible(name) && wildcard(part, name));
+                let names =
+                    self.list(dir).filter(|(name, _)| visible(name) && wildcard(part, name));
                 names.map(|(name, _)| path::join(dir, name)).collect()
             };
             paths = paths.iter().flat_map(matches).take(MOST).collect();
@@ -224,10 +231,16 @@ impl Tree {
         self.make_directory(&dir, None).children_mut().insert(path::file_name(path).into(), node);
     }
 
+    pub fn remove(&mut self, path: &str) {
+        let dir = self.real_path(path::parent(path));
+        self.make_directory(&dir, None).children_mut().remove(path::file_name(path));
+    }
+
     /// `dir` holds no links. If `layer` is given, it is recorded on the way down.
     pub(super) fn make_directory(&mut self, dir: &str, layer: Option<LayerIndex>) -> &mut Node {
         dir.split('/').filter(|name| !name.is_empty()).fold(&mut self.root, |parent, name| {
-            let node = parent.children_mut().entry(name.into()).or_insert_with(|| Node::directory(layer));
+            let node =
+                parent.children_mut().entry(name.into()).or_insert_with(|| Node::directory(layer));
             node.layer = layer.or(node.layer);
             node
         })
@@ -243,7 +256,9 @@ impl Tree {
             let why = match (name, here.node.child(name)) {
                 _ if !here.node.is_directory() => Unreachable::NotADirectory,
                 ("" | ".", _) => continue,
-                _ if !user.can_execute(here.node) => Unreachable::Denied { path: path::clean(&here.path) },
+                _ if !user.can_execute(here.node) => {
+                    Unreachable::Denied { path: path::clean(&here.path) }
+                }
                 ("..", _) => {
                     let (node, len) = above.pop().unwrap_or((&self.root, 0));
                     here.node = node;
@@ -360,7 +375,9 @@ mod tests {
 
     #[test]
     fn wildcards_match_as_in_a_shell() {
-        assert!(wildcard("lib*.so.[0-9]*", "libz.so.1.2") && wildcard("*", "") && wildcard(r"\*", "*"));
+        assert!(
+            wildcard("lib*.so.[0-9]*", "libz.so.1.2") && wildcard("*", "") && wildcard(r"\*", "*")
+        );
         assert!(!wildcard("lib*.so", "libz.so.1") && !wildcard("[!a]", "a"));
     }
 }

@@ -83,9 +83,15 @@ impl Component {
         let listed = self.releases.iter().find(|release| release.so == number).cloned();
         listed.or_else(|| {
             // Before 10.1, every soname did.
-            let version = Version::exact(number).filter(|version| version.part(1).is_some())?.major_minor();
-            let is_old = !self.releases.is_empty() && (Version::new(7, 0)..Version::new(10, 1)).contains(&version);
-            (self.follows_minor || is_old).then(|| Release { so: number.to_owned(), from: version.clone(), to: version })
+            let version =
+                Version::exact(number).filter(|version| version.part(1).is_some())?.major_minor();
+            let is_old = !self.releases.is_empty()
+                && (Version::new(7, 0)..Version::new(10, 1)).contains(&version);
+            (self.follows_minor || is_old).then(|| Release {
+                so: number.to_owned(),
+                from: version.clone(),
+                to: version,
+            })
         })
     }
 
@@ -94,7 +100,9 @@ impl Component {
         if self.follows_minor {
             return cuda.part(1).map(|_| cuda.major_minor().to_string());
         }
-        let has = |release: &&Release| release.from.compare_shared(cuda).is_le() && release.to.major() >= cuda.major();
+        let has = |release: &&Release| {
+            release.from.compare_shared(cuda).is_le() && release.to.major() >= cuda.major()
+        };
         self.releases.iter().rfind(has).map(|release| release.so.clone())
     }
 }
@@ -120,13 +128,17 @@ impl Knowledge {
 
     /// The newest toolkit that a driver is known to support in full.
     pub fn toolkit_of_driver(&self, driver: &Version) -> Option<&Toolkit> {
-        let supported = self.toolkits.iter().filter(|toolkit| toolkit.driver.major() <= driver.major());
+        let supported =
+            self.toolkits.iter().filter(|toolkit| toolkit.driver.major() <= driver.major());
         supported.max_by_key(|toolkit| &toolkit.version)
     }
 
     /// The first toolkit whose driver can compile this version of PTX.
     pub fn toolkit_of_ptx(&self, ptx: &Version) -> Option<&Toolkit> {
-        self.toolkits.iter().filter(|toolkit| toolkit.ptx >= *ptx).min_by_key(|toolkit| &toolkit.version)
+        self.toolkits
+            .iter()
+            .filter(|toolkit| toolkit.ptx >= *ptx)
+            .min_by_key(|toolkit| &toolkit.version)
     }
 
     /// The least driver on which a runtime of this version starts.
@@ -137,7 +149,8 @@ impl Knowledge {
 
     /// The toolkit that introduced a driver function; `None` for old and unknown ones.
     pub fn toolkit_of_function(&self, name: &str) -> Option<&Toolkit> {
-        let lists = |row: &&DriverFunctions| row.names.split_whitespace().any(|listed| listed == name);
+        let lists =
+            |row: &&DriverFunctions| row.names.split_whitespace().any(|listed| listed == name);
         self.toolkit(&self.driver_functions.iter().find(lists)?.since)
     }
 }

@@ -23,6 +23,13 @@ pub struct Generation {
     _source: Source,
 }
 
+impl Generation {
+    pub fn is_supported_by(&self, driver: &Version) -> bool {
+        self.first_driver.as_ref().is_none_or(|first| first.major() <= driver.major())
+            && self.last_driver.as_ref().is_none_or(|last| driver.major() <= last.major())
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GpuModel {
@@ -80,7 +87,10 @@ impl Knowledge {
             .collect();
         let fit = |model: &GpuModel| {
             let names = model.names.iter().map(|name| words(name).concat());
-            names.filter(|name| runs.contains(name) || runs.contains(&format!("{name}ti"))).map(|name| name.len()).max()
+            names
+                .filter(|name| runs.contains(name) || runs.contains(&format!("{name}ti")))
+                .map(|name| name.len())
+                .max()
         };
         let fits = self.gpus.iter().filter_map(|model| Some((fit(model)?, model)));
         fits.rev().max_by_key(|(len, _)| *len).map(|(_, model)| model)

@@ -49,6 +49,9 @@ pub struct RuntimeRow {
     pub libraries: Option<Names>,
     #[serde(default)]
     pub leaves_out: Names,
+    /// Other libraries of the host that it binds, which a host profile records.
+    #[serde(default)]
+    pub also: Vec<String>,
     /// Names without a version that it is sure to link.
     #[serde(default)]
     pub links: Names,
@@ -94,7 +97,11 @@ impl Capability {
     }
 
     pub fn brings(self, other: Self) -> bool {
-        self == other || matches!((self, other), (Self::Video, Self::Compute) | (Self::Display, Self::Graphics))
+        self == other
+            || matches!(
+                (self, other),
+                (Self::Video, Self::Compute) | (Self::Display, Self::Graphics)
+            )
     }
 }
 
@@ -124,7 +131,8 @@ impl Knowledge {
     /// The driver library that this is a name of, with or without a version.
     pub fn driver_library(&self, name: &str) -> Option<&DriverLibrary> {
         let (stem, _) = path::split_soname(name)?;
-        let has_stem = |soname: &String| path::split_soname(soname).is_some_and(|(other, _)| other == stem);
+        let has_stem =
+            |soname: &String| path::split_soname(soname).is_some_and(|(other, _)| other == stem);
         self.driver_libraries.iter().find(|row| row.sonames.iter().any(has_stem))
     }
 }

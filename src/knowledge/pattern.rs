@@ -41,7 +41,9 @@ impl TryFrom<Vec<String>> for Globs {
     type Error = globset::Error;
 
     fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
-        let globs = patterns.iter().map(|pattern| GlobBuilder::new(pattern).literal_separator(true).build());
+        let globs = patterns
+            .iter()
+            .map(|pattern| GlobBuilder::new(pattern).literal_separator(true).build());
         Ok(Self { globs: globs.collect::<Result<_, _>>()?, compiled: OnceLock::new() })
     }
 }

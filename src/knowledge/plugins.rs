@@ -9,7 +9,8 @@ use super::{Globs, Names, Source};
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plugin {
-    pub name: String,
+    #[serde(rename = "name")]
+    _name: String,
     #[serde(default)]
     pub files: Globs,
     /// A library that defines one of these is a plug-in wherever it lies.

@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::process::{FaultKind, Mode, ObjectId, Process};
-use super::{Flavor, Loader};
+use super::{Flavor, Loader, Request};
 use crate::elf::{Binding, Import, Object};
 use crate::image::wildcard;
 
@@ -35,36 +35,57 @@ impl Process {
         if self.is_musl() {
             return provider.exports.has_default(import.hash);
         }
-        provider.exports.satisfies(import.hash, importer.version_need(import).map(|need| need.name.as_str()))
+        provider
+            .exports
+            .satisfies(import.hash, importer.version_need(import).map(|need| need.name.as_str()))
     }
 }
 
 impl Loader<'_> {
     /// Binds the objects of `local` from `first_new` on, against the global scope and `local`.
-    pub(super) fn bind(&self, process: &mut Process, local: &[ObjectId], first_new: ObjectId, mode: Mode) {
+    pub(super) fn bind(
+        &self,
+        process: &mut Process,
+        local: &[ObjectId],
+        first_new: ObjectId,
+        mode: Mode,
+    ) {
         let scope: Vec<ObjectId> = process.global.iter().chain(local).copied().collect();
-        let present: FxHashSet<Identity> = scope.iter().map(|&id| identity(&process.objects[id].object)).collect();
+        let present: FxHashSet<Identity> =
+            scope.iter().map(|&id| identity(&process.objects[id].object)).collect();
         // What a missing library would have defined is not a further fault.
         let is_incomplete = process.faults.iter().any(|fault| {
-            fault.is_fatal && matches!(fault.kind, FaultKind::NotFound { .. } | FaultKind::Refused { .. }) && {
-                let needed = &process.objects[fault.needer].object.needed;
-                let name = fault.kind.name();
-                scope.contains(&fault.needer) && needed.iter().any(|needed| Some(needed.as_str()) == name)
-            }
+            fault.request == Request::Needed
+                && fault.kind.name().is_some()
+                && scope.contains(&fault.needer)
         });
         let doubt = scope.iter().find_map(|&id| process.objects[id].doubt.clone());
-        let binds_now = mode.binds_now || !process.setting.var("LD_BIND_NOW").is_empty() || (process.is_musl() && first_new == 0);
+        let binds_now = mode.binds_now
+            || !process.setting.var("LD_BIND_NOW").is_empty()
+            || (process.is_musl() && first_new == 0);
 
         for &id in local.iter().filter(|&&id| id >= first_new && id != 1) {
             let object = Arc::clone(&process.objects[id].object);
-            let provider_of = |process: &Process, file: &str| process.named(file).or_else(|| process.linked(id, file));
+            let provider_of = |process: &Process, file: &str| {
+                process.named(file).or_else(|| process.linked(id, file))
+            };
             let mut failed_versions = Vec::new();
-            for (index, need) in object.version_needs.iter().enumerate().filter(|_| !process.is_musl()).collect::<Vec<_>>() {
+            for (index, need) in object
+                .version_needs
+                .iter()
+                .enumerate()
+                .filter(|_| !process.is_musl())
+                .collect::<Vec<_>>()
+            {
                 let Some(provider) = provider_of(process, &need.file) else { continue };
                 if lacks_version(process, &scope, &object, index, provider) {
                     failed_versions.push(index);
                     let doubt = process.objects[provider].doubt.clone();
-                    process.fail(id, FaultKind::Version { provider, version: need.name.clone() }, doubt);
+                    process.fail(
+                        id,
+                        FaultKind::Version { provider, version: need.name.clone() },
+                        doubt,
+                    );
                 }
             }
             for position in self.unbound(process, id, &scope, &present) {
@@ -74,33 +95,62 @@ impl Loader<'_> {
                 let is_explained = match provider {
                     Some(provider) => {
                         process.objects[provider].object.stand_in.is_some()
-                            || import.version.is_some_and(|index| failed_versions.contains(&usize::from(index)))
+                            || import
+                                .version
+                                .is_some_and(|index| failed_versions.contains(&usize::from(index)))
                     }
                     None => is_incomplete,
                 };
                 if !is_explained {
-                    let is_lazy = import.binding == Binding::Lazy && !binds_now && !object.binds_now;
-                    process.fail(id, FaultKind::Symbol { import: import.clone(), provider, is_lazy }, doubt.clone());
+                    let is_lazy =
+                        import.binding == Binding::Lazy && !binds_now && !object.binds_now;
+                    process.fail(
+                        id,
+                        FaultKind::Symbol { import: import.clone(), provider, is_lazy },
+                        doubt.clone(),
+                    );
                 }
             }
         }
     }
 
     /// The positions of an object's imports that nothing in `scope` defines.
-    fn unbound(&self, process: &Process, id: ObjectId, scope: &[ObjectId], present: &FxHashSet<Identity>) -> Vec<usize> {
+    fn unbound(
+        &self,
+        process: &Process,
+        id: ObjectId,
+        scope: &[ObjectId],
+        present: &FxHashSet<Identity>,
+    ) -> Vec<usize> {
         let importer = &process.objects[id].object;
         let provider_of = |position: usize| {
             let import = &importer.imports[position];
-            let others = scope.iter().filter(|&&other| other != id || import.binding != Binding::Copy);
-            others.map(|&other| &process.objects[other].object).find(|other| process.provides(other, importer, import))
+            let others =
+                scope.iter().filter(|&&other| other != id || import.binding != Binding::Copy);
+            others
+                .map(|&other| &process.objects[other].object)
+                .find(|other| process.provides(other, importer, import))
         };
         let key = (identity(importer), process.is_musl());
-        let known = self.bindings.0.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
-        if let Some(known) = known.filter(|known| known.providers.iter().all(|provider| present.contains(provider))) {
-            return known.rest.iter().copied().filter(|&position| provider_of(position).is_none()).collect();
+        let known =
+            self.bindings.0.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
+        if let Some(known) =
+            known.filter(|known| known.providers.iter().all(|provider| present.contains(provider)))
+        {
+            return known
+                .rest
+                .iter()
+                .copied()
+                .filter(|&position| provider_of(position).is_none())
+                .collect();
         }
         let mut bound = Bound { providers: Vec::new(), rest: Vec::new() };
-        for position in 0..importer.imports.len() {
+        let can_fail = |position: &usize| match importer.imports[*position].binding {
+            Binding::Weak => false,
+            Binding::OwnHidden => process.is_musl(),
+            _ => true,
+        };
+        for position in (0..importer.imports.len()).filter(can_fail) {
             match provider_of(position).map(identity) {
                 Some(provider) if bound.providers.contains(&provider) => {}
                 Some(provider) => bound.providers.push(provider),
@@ -108,12 +158,22 @@ impl Loader<'_> {
             }
         }
         let rest = bound.rest.clone();
-        self.bindings.0.write().unwrap_or_else(PoisonError::into_inner).insert(key, Arc::new(bound));
+        self.bindings
+            .0
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(key, Arc::new(bound));
         rest
     }
 }
 
-fn lacks_version(process: &Process, scope: &[ObjectId], importer: &Object, index: usize, provider: ObjectId) -> bool {
+fn lacks_version(
+    process: &Process,
+    scope: &[ObjectId],
+    importer: &Object,
+    index: usize,
+    provider: ObjectId,
+) -> bool {
     let earlier = &scope[..scope.iter().position(|&id| id == provider).unwrap_or(0)];
     let (need, provider) = (&importer.version_needs[index], &process.objects[provider].object);
     // The library is known by its expanded name only, so looking for it runs into an assertion.
@@ -125,7 +185,13 @@ fn lacks_version(process: &Process, scope: &[ObjectId], importer: &Object, index
     }
     // Without any version table, the lookup runs into an assertion before glibc 2.41.
     let asserts = matches!(&process.flavor, Some(Flavor::Glibc(glibc)) if !glibc.is_at_least(41));
-    let is_bound_here = |import: &Import| import.version == Some(index as u16) && provider.exports.has_any_version(import.hash) && !earlier.iter().any(|&id| process.provides(&process.objects[id].object, importer, import));
+    let is_bound_here = |import: &Import| {
+        import.version == Some(index as u16)
+            && provider.exports.has_any_version(import.hash)
+            && !earlier
+                .iter()
+                .any(|&id| process.provides(&process.objects[id].object, importer, import))
+    };
     asserts && !provider.exports.has_version_table() && importer.imports.iter().any(is_bound_here)
 }
 

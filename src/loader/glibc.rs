@@ -25,15 +25,20 @@ impl Glibc {
     pub fn new(tree: &Tree, loader: &Object) -> Self {
         let build = loader.loader.clone().unwrap_or_default();
         let abi = loader.abi;
-        let default_dirs = if build.default_dirs.is_empty() { usual_dirs(tree, abi) } else { build.default_dirs };
-        let libc = default_dirs.iter().filter_map(|dir| tree.object(&path::join(dir, "libc.so.6"))).find(|libc| libc.abi == abi);
+        let default_dirs =
+            if build.default_dirs.is_empty() { usual_dirs(tree, abi) } else { build.default_dirs };
+        let libc = default_dirs
+            .iter()
+            .filter_map(|dir| tree.object(&path::join(dir, "libc.so.6")))
+            .find(|libc| libc.abi == abi);
         let version = build.release.max(libc.and_then(|libc| newest_glibc_version(libc)));
         let cache_path = build.cache_path.unwrap_or_else(|| "/etc/ld.so.cache".to_owned());
         let cache = match tree.node(&cache_path).and_then(|node| node.content()) {
             Some(Content::LoaderCache(bytes)) => Cache::parse(bytes, abi.order),
             _ => Cache::default(),
         };
-        let is_before = |minor| version.as_ref().is_some_and(|version| *version < Version::new(2, minor));
+        let is_before =
+            |minor| version.as_ref().is_some_and(|version| *version < Version::new(2, minor));
         let platform = abi.architecture().map_or("", |architecture| architecture.uname);
         let mut subdirs = Vec::new();
         if !is_before(33) && platform == "x86_64" {
@@ -43,6 +48,15 @@ impl Glibc {
             subdirs.extend([format!("tls/{platform}"), "tls".to_owned(), platform.to_owned()]);
         }
         Self { version, default_dirs, cache_path, cache, abi, subdirs }
+    }
+
+    /// The system's own loader for an architecture.
+    pub fn of_tree(tree: &Tree, abi: Abi) -> Option<Self> {
+        let files = tree.glob("/lib*/ld*.so.*");
+        let mut loaders = files.iter().filter_map(|file| tree.object(file));
+        loaders
+            .find(|object| object.abi == abi && object.loader.is_some())
+            .map(|loader| Self::new(tree, loader))
     }
 
     pub fn cache(&self) -> &Cache {
@@ -58,7 +72,8 @@ impl Glibc {
     }
 
     pub(super) fn refuses_executable_stack(&self, process: &Process) -> bool {
-        let is_forced = process.setting.var("GLIBC_TUNABLES").split(':').any(|t| t == "glibc.rtld.execstack=2");
+        let is_forced =
+            process.setting.var("GLIBC_TUNABLES").split(':').any(|t| t == "glibc.rtld.execstack=2");
         self.is_at_least(41) && !process.has_executable_stack && !is_forced
     }
 
@@ -77,7 +92,11 @@ impl Glibc {
         self.search_places(search, from).unwrap_or(Outcome::NotFound)
     }
 
-    fn search_places<'t>(&self, search: &mut Search<'_, 't>, from: ObjectId) -> Option<Outcome<'t>> {
+    fn search_places<'t>(
+        &self,
+        search: &mut Search<'_, 't>,
+        from: ObjectId,
+    ) -> Option<Outcome<'t>> {
         let process = search.process;
         let requester = &process.objects[from].object;
         let list = |search: &mut Search<'_, 't>, list: &str, owner: ObjectId, via: Via| {
@@ -86,12 +105,15 @@ impl Glibc {
             self.try_dirs(search, dirs.filter_map(|dir| self.expand(dir, process, owner)), via)
         };
         if requester.runpath.is_none() {
-            let mut chain: Vec<_> = std::iter::successors(Some(from), |&id| process.objects[id].parent).collect();
+            let mut chain: Vec<_> =
+                std::iter::successors(Some(from), |&id| process.objects[id].parent).collect();
             chain.extend((!chain.contains(&0)).then_some(0));
             for id in chain {
                 let object = &process.objects[id].object;
                 let rpath = object.rpath.as_deref().filter(|_| object.runpath.is_none());
-                if let Some(outcome) = rpath.and_then(|rpath| list(search, rpath, id, Via::Rpath(id))) {
+                if let Some(outcome) =
+                    rpath.and_then(|rpath| list(search, rpath, id, Via::Rpath(id)))
+                {
                     return Some(outcome);
                 }
             }
@@ -110,26 +132,38 @@ impl Glibc {
     }
 
     /// The cache gives one candidate; if that is gone, no other entry is tried.
-    fn try_cache<'t>(&self, search: &mut Search<'_, 't>, requester: &Object) -> Option<Outcome<'t>> {
+    fn try_cache<'t>(
+        &self,
+        search: &mut Search<'_, 't>,
+        requester: &Object,
+    ) -> Option<Outcome<'t>> {
         let Some(path) = self.cache.lookup(search.name, self.abi, self.is_at_least(33)) else {
             search.skip(&self.cache_path, Via::Cache, Skip::NotListed);
             return None;
         };
-        if requester.skips_default_dirs && self.default_dirs.iter().any(|dir| path::below(path, dir).is_some()) {
+        if requester.skips_default_dirs
+            && self.default_dirs.iter().any(|dir| path::below(path, dir).is_some())
+        {
             search.skip(path, Via::Cache, Skip::NoDefaults);
             return None;
         }
         self.try_file(search, path.to_owned(), Via::Cache)
     }
 
-    fn try_dirs<'t>(&self, search: &mut Search<'_, 't>, dirs: impl Iterator<Item = String>, via: Via) -> Option<Outcome<'t>> {
+    fn try_dirs<'t>(
+        &self,
+        search: &mut Search<'_, 't>,
+        dirs: impl Iterator<Item = String>,
+        via: Via,
+    ) -> Option<Outcome<'t>> {
         for dir in dirs {
             let dir = if dir.is_empty() { "." } else { &dir };
             let node = search.loader.tree.node(&path::join(&search.process.setting.cwd, dir));
             for subdir in &self.subdirs {
                 let first = subdir.split('/').next().unwrap_or(subdir);
                 if node.is_some_and(|node| node.child(first).is_some())
-                    && let Some(outcome) = self.try_file(search, format!("{dir}/{subdir}/{}", search.name), via)
+                    && let Some(outcome) =
+                        self.try_file(search, format!("{dir}/{subdir}/{}", search.name), via)
                 {
                     return Some(outcome);
                 }
@@ -140,7 +174,9 @@ impl Glibc {
             // An error other than "absent" or "denied" in a directory that exists ends this list.
             // A relative directory is always taken to exist.
             let exists = !dir.starts_with('/') || node.is_some_and(|node| node.is_directory());
-            let is_odd = |why: &Skip| matches!(why, Skip::Unreachable(Unreachable::Loop | Unreachable::NotADirectory));
+            let is_odd = |why: &Skip| {
+                matches!(why, Skip::Unreachable(Unreachable::Loop | Unreachable::NotADirectory))
+            };
             if exists && search.trail.last().is_some_and(|last| is_odd(&last.why)) {
                 break;
             }
@@ -149,7 +185,12 @@ impl Glibc {
     }
 
     /// `None` if the search goes on: `open_verify`.
-    fn try_file<'t>(&self, search: &mut Search<'_, 't>, path: String, via: Via) -> Option<Outcome<'t>> {
+    fn try_file<'t>(
+        &self,
+        search: &mut Search<'_, 't>,
+        path: String,
+        via: Via,
+    ) -> Option<Outcome<'t>> {
         let found = search.open(&path, via).ok()?;
         let abi = match found.node.content() {
             Some(Content::Elf(object)) => Some(object.abi),
@@ -157,7 +198,9 @@ impl Glibc {
             _ => None,
         };
         let checked = match abi.filter(|abi| *abi != self.abi) {
-            Some(abi) if abi.class == self.abi.class && abi.order != self.abi.order => Err(Refusal::OtherArchitecture(abi)),
+            Some(abi) if abi.class == self.abi.class && abi.order != self.abi.order => {
+                Err(Refusal::OtherArchitecture(abi))
+            }
             Some(abi) => {
                 search.skip(&path, via, Skip::OtherArchitecture(abi));
                 return None;
@@ -181,19 +224,28 @@ impl Glibc {
         let mut expanded = parts.next()?.to_owned();
         for part in parts {
             let token = |name: &str| {
-                let is_cut = |rest: &&str| !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+                let is_cut = |rest: &&str| {
+                    !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+                };
                 let braced = || part.strip_prefix('{')?.strip_prefix(name)?.strip_prefix('}');
                 part.strip_prefix(name).filter(is_cut).or_else(braced)
             };
             let (value, rest) = if let Some(rest) = token("ORIGIN") {
                 let origin = path::parent(&process.objects[owner].path);
-                let is_trusted = || self.default_dirs.iter().any(|dir| path::clean(&format!("{origin}{rest}")).starts_with(dir));
+                let is_trusted = || {
+                    self.default_dirs
+                        .iter()
+                        .any(|dir| path::clean(&format!("{origin}{rest}")).starts_with(dir))
+                };
                 if process.is_secure && (!expanded.is_empty() || (owner == 0 && !is_trusted())) {
                     return None;
                 }
                 (origin, rest)
             } else if let Some(rest) = token("LIB") {
-                (self.default_dirs.first()?.trim_start_matches("/usr").trim_start_matches('/'), rest)
+                (
+                    self.default_dirs.first()?.trim_start_matches("/usr").trim_start_matches('/'),
+                    rest,
+                )
             } else if let Some(rest) = token("PLATFORM") {
                 (self.abi.architecture()?.uname, rest)
             } else {

@@ -34,19 +34,34 @@ impl Cache {
 
     pub fn lookup(&self, name: &str, abi: Abi, has_levels: bool) -> Option<&str> {
         let flags = abi.architecture().map(|architecture| architecture.cache_flags);
-        let fits = |entry: &&Entry| flags.is_none_or(|flags| entry.flags == flags || (flags == 3 && entry.flags == 1));
+        let fits = |entry: &&Entry| {
+            flags.is_none_or(|flags| entry.flags == flags || (flags == 3 && entry.flags == 1))
+        };
         let rank = |entry: &Entry| match &entry.level {
-            Some(level) => X86_64_LEVELS.iter().position(|known| known == level).filter(|_| has_levels),
+            Some(level) => {
+                X86_64_LEVELS.iter().position(|known| known == level).filter(|_| has_levels)
+            }
             None => Some(X86_64_LEVELS.len()),
         };
-        let usable = self.0.get(name)?.iter().filter(fits).filter_map(|entry| Some((rank(entry)?, entry)));
+        let usable =
+            self.0.get(name)?.iter().filter(fits).filter_map(|entry| Some((rank(entry)?, entry)));
         usable.min_by_key(|(rank, _)| *rank).map(|(_, entry)| entry.path.as_str())
     }
 
     /// The new format.
     pub fn to_bytes(&self, order: ByteOrder) -> Vec<u8> {
-        let word = |n: usize| if order == ByteOrder::Big { (n as u32).to_be_bytes() } else { (n as u32).to_le_bytes() };
-        let entries: Vec<_> = self.0.iter().flat_map(|(name, entries)| entries.iter().map(move |entry| (name, entry))).collect();
+        let word = |n: usize| {
+            if order == ByteOrder::Big {
+                (n as u32).to_be_bytes()
+            } else {
+                (n as u32).to_le_bytes()
+            }
+        };
+        let entries: Vec<_> = self
+            .0
+            .iter()
+            .flat_map(|(name, entries)| entries.iter().map(move |entry| (name, entry)))
+            .collect();
         let (mut table, mut strings) = (Vec::new(), Vec::new());
         let strings_at = 48 + 24 * entries.len();
         let mut place = |string: &str| {
@@ -56,16 +71,42 @@ impl Cache {
         };
         let levels = X86_64_LEVELS.map(&mut place);
         for (name, entry) in &entries {
-            let level = entry.level.as_ref().map(|level| X86_64_LEVELS.iter().position(|known| known == level));
+            let level = entry
+                .level
+                .as_ref()
+                .map(|level| X86_64_LEVELS.iter().position(|known| known == level));
             let hwcap = level.map_or(0, |index| HWCAPS_BIT | index.unwrap_or(levels.len()) as u64);
-            table.extend([entry.flags as usize, place(name), place(&entry.path), 0].into_iter().flat_map(word));
-            table.extend(if order == ByteOrder::Big { hwcap.to_be_bytes() } else { hwcap.to_le_bytes() });
+            table.extend(
+                [entry.flags as usize, place(name), place(&entry.path), 0]
+                    .into_iter()
+                    .flat_map(word),
+            );
+            table.extend(if order == ByteOrder::Big {
+                hwcap.to_be_bytes()
+            } else {
+                hwcap.to_le_bytes()
+            });
         }
         strings.resize(strings.len().next_multiple_of(4), 0);
         let extension_at = strings_at + strings.len();
         let header = [entries.len(), strings.len(), 0, extension_at, 0, 0, 0].map(word);
-        let extension = [EXTENSION_MAGIC as usize, 1, HWCAPS_TAG as usize, 0, extension_at + 24, 4 * levels.len()];
-        [NEW_MAGIC, header.as_flattened(), &table, &strings, extension.map(word).as_flattened(), levels.map(word).as_flattened()].concat()
+        let extension = [
+            EXTENSION_MAGIC as usize,
+            1,
+            HWCAPS_TAG as usize,
+            0,
+            extension_at + 24,
+            4 * levels.len(),
+        ];
+        [
+            NEW_MAGIC,
+            header.as_flattened(),
+            &table,
+            &strings,
+            extension.map(word).as_flattened(),
+            levels.map(word).as_flattened(),
+        ]
+        .concat()
     }
 }
 
@@ -79,7 +120,11 @@ impl Reader<'_> {
     fn number(&self, at: usize, size: usize) -> Option<u64> {
         let bytes = self.bytes.get(at..at.checked_add(size)?)?.iter();
         let push = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
-        Some(if self.order == ByteOrder::Big { bytes.fold(0, push) } else { bytes.rev().fold(0, push) })
+        Some(if self.order == ByteOrder::Big {
+            bytes.fold(0, push)
+        } else {
+            bytes.rev().fold(0, push)
+        })
     }
 
     fn word(&self, at: usize) -> Option<usize> {
@@ -99,14 +144,23 @@ impl Reader<'_> {
         let end = 16 + 12 * count;
         let entry = |n: usize| {
             let [flags, name, path] = [16, 20, 24].map(|field| self.word(field + 12 * n));
-            Some((self.string(end + name?)?, Entry { path: self.string(end + path?)?, flags: flags? as u32, level: None }))
+            Some((
+                self.string(end + name?)?,
+                Entry { path: self.string(end + path?)?, flags: flags? as u32, level: None },
+            ))
         };
-        let old_format = || (end <= self.bytes.len()).then(|| collect((0..count).filter_map(entry)));
-        self.new_format(end.next_multiple_of(8)).or_else(|| self.new_format(end)).or_else(old_format)
+        let old_format =
+            || (end <= self.bytes.len()).then(|| collect((0..count).filter_map(entry)));
+        self.new_format(end.next_multiple_of(8))
+            .or_else(|| self.new_format(end))
+            .or_else(old_format)
     }
 
     fn new_format(&self, start: usize) -> Option<Cache> {
-        let new = Reader { bytes: self.bytes.get(start..).filter(|bytes| bytes.starts_with(NEW_MAGIC))?, ..*self };
+        let new = Reader {
+            bytes: self.bytes.get(start..).filter(|bytes| bytes.starts_with(NEW_MAGIC))?,
+            ..*self
+        };
         let stated_order = new.number(28, 1)? & 3;
         let count = new.word(20).filter(|count| 48 + 24 * count <= new.bytes.len())?;
         if stated_order != 0 && stated_order != if self.order == ByteOrder::Big { 3 } else { 2 } {
@@ -127,21 +181,30 @@ impl Reader<'_> {
                 _ => return None,
             };
             let path = new.string(new.word(at + 8)?)?;
-            Some((new.string(new.word(at + 4)?)?, Entry { path, flags: new.word(at)? as u32, level }))
+            Some((
+                new.string(new.word(at + 4)?)?,
+                Entry { path, flags: new.word(at)? as u32, level },
+            ))
         };
         Some(collect((0..count).filter_map(entry)))
     }
 
     fn levels(&self, extension: usize) -> Option<usize> {
-        let sections = self.word(extension + 4).filter(|_| self.number(extension, 4) == Some(EXTENSION_MAGIC))?;
-        let section = (0..sections.min(16)).map(|n| extension + 8 + 16 * n).find(|&at| self.number(at, 4) == Some(HWCAPS_TAG))?;
+        let sections = self
+            .word(extension + 4)
+            .filter(|_| self.number(extension, 4) == Some(EXTENSION_MAGIC))?;
+        let section = (0..sections.min(16))
+            .map(|n| extension + 8 + 16 * n)
+            .find(|&at| self.number(at, 4) == Some(HWCAPS_TAG))?;
         self.word(section + 8)
     }
 }
 
 fn collect(entries: impl Iterator<Item = (String, Entry)>) -> Cache {
     let mut cache = Cache::default();
-    entries.take(MOST_ENTRIES).for_each(|(name, entry)| cache.0.entry(name).or_default().push(entry));
+    entries
+        .take(MOST_ENTRIES)
+        .for_each(|(name, entry)| cache.0.entry(name).or_default().push(entry));
     cache
 }
 
@@ -152,9 +215,16 @@ mod tests {
     #[test]
     fn a_written_cache_reads_back_and_prefers_the_best_level() {
         let entry = |path: &str, flags, level: Option<&str>| {
-            ("libz.so.1".to_owned(), Entry { path: path.to_owned(), flags, level: level.map(str::to_owned) })
+            (
+                "libz.so.1".to_owned(),
+                Entry { path: path.to_owned(), flags, level: level.map(str::to_owned) },
+            )
         };
-        let entries = [entry("/32", 3, None), entry("/plain", 0x303, None), entry("/v3", 0x303, Some("x86-64-v3"))];
+        let entries = [
+            entry("/32", 3, None),
+            entry("/plain", 0x303, None),
+            entry("/v3", 0x303, Some("x86-64-v3")),
+        ];
         for order in [ByteOrder::Little, ByteOrder::Big] {
             let cache = Cache::parse(&collect(entries.clone().into_iter()).to_bytes(order), order);
             let [amd64, i386] = ["amd64", "386"].map(|name| Abi::from_oci(name).unwrap());
@@ -167,7 +237,10 @@ mod tests {
     #[test]
     fn the_old_format_counts_offsets_from_the_end_of_its_entries() {
         let words: Vec<u8> = [1u32, 0x303, 0, 5].into_iter().flat_map(u32::to_le_bytes).collect();
-        let cache = Cache::parse(&[b"ld.so-1.7.0\0", &words[..], b"libz\0/z\0"].concat(), ByteOrder::Little);
+        let cache = Cache::parse(
+            &[b"ld.so-1.7.0\0", &words[..], b"libz\0/z\0"].concat(),
+            ByteOrder::Little,
+        );
         assert_eq!(cache.lookup("libz", Abi::from_oci("amd64").unwrap(), true), Some("/z"));
     }
 }

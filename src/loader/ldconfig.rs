@@ -20,7 +20,9 @@ pub fn configured_dirs(tree: &Tree) -> Vec<String> {
             *budget = left;
             match line.split_once([' ', '\t']) {
                 Some(("include", patterns)) if depth < INCLUDE_DEPTH => {
-                    let files = patterns.split_whitespace().flat_map(|glob| tree.glob(&path::join(path::parent(file), glob)));
+                    let files = patterns
+                        .split_whitespace()
+                        .flat_map(|glob| tree.glob(&path::join(path::parent(file), glob)));
                     files.for_each(|file| read(tree, &file, depth + 1, budget, dirs));
                 }
                 _ if line.starts_with('/') => dirs.push(line.trim_end_matches('/').to_owned()),
@@ -41,9 +43,15 @@ pub fn run(tree: &mut Tree, glibc: &Glibc, first: &[String]) {
         let real = tree.real_path(&dir);
         if !seen.contains(&real) {
             seen.push(real);
-            scan(tree, &dir, None, &mut cache);
+            scan(tree, &dir, None, &|_| true, &mut cache);
             for level in X86_64_LEVELS {
-                scan(tree, &format!("{dir}/glibc-hwcaps/{level}"), Some(level), &mut cache);
+                scan(
+                    tree,
+                    &format!("{dir}/glibc-hwcaps/{level}"),
+                    Some(level),
+                    &|_| true,
+                    &mut cache,
+                );
             }
         }
     }
@@ -56,12 +64,23 @@ pub fn write(tree: &mut Tree, glibc: &Glibc, cache: &Cache) {
 }
 
 /// Adds one directory's libraries to the cache, after those that it has.
-pub fn scan(tree: &mut Tree, dir: &str, level: Option<&str>, cache: &mut Cache) {
+pub fn scan(
+    tree: &mut Tree,
+    dir: &str,
+    level: Option<&str>,
+    is_wanted: &dyn Fn(&str) -> bool,
+    cache: &mut Cache,
+) {
     // By key: a file beats a link, and then the highest version wins.
     let mut best: BTreeMap<String, (bool, Option<Version>, String, u32)> = BTreeMap::new();
     for (name, node) in tree.list(dir) {
-        let counts = name.contains(".so") && ["lib", "ld-", "ld.so.", "ld64.so."].iter().any(|prefix| name.starts_with(prefix));
-        let Some(object) = tree.object(&path::join(dir, name)).filter(|object| counts && object.is_dynamic) else { continue };
+        let counts = name.contains(".so")
+            && ["lib", "ld-", "ld.so.", "ld64.so."].iter().any(|prefix| name.starts_with(prefix));
+        let Some(object) =
+            tree.object(&path::join(dir, name)).filter(|object| counts && object.is_dynamic)
+        else {
+            continue;
+        };
         let soname = object.soname.as_deref().unwrap_or(name);
         let is_link = node.link_target().is_some();
         let is_development_link = is_link && name.ends_with(".so") && soname.starts_with(name);
@@ -69,16 +88,27 @@ pub fn scan(tree: &mut Tree, dir: &str, level: Option<&str>, cache: &mut Cache) 
         let flags = object.abi.architecture().map_or(3, |architecture| architecture.cache_flags);
         let version = path::split_soname(name).and_then(|(_, version)| Version::leading(version));
         let candidate = (!is_link || key != name, version, name.to_owned(), flags);
-        if !key.contains('/') && best.get(key).is_none_or(|known| *known < candidate) {
+        if !key.contains('/')
+            && is_wanted(key)
+            && best.get(key).is_none_or(|known| *known < candidate)
+        {
             best.insert(key.to_owned(), candidate);
         }
     }
     for (key, (_, _, name, flags)) in best {
         let path = path::join(dir, if level.is_some() { &name } else { &key });
         let is_replaceable = tree.entry(&path).is_none_or(|node| node.link_target().is_some());
-        if level.is_none() && key != name && is_replaceable && tree.real_path(&path) != tree.real_path(&path::join(dir, &name)) {
+        if level.is_none()
+            && key != name
+            && is_replaceable
+            && tree.real_path(&path) != tree.real_path(&path::join(dir, &name))
+        {
             tree.add(&path, NodeKind::Symlink(name.as_str().into()));
         }
-        cache.0.entry(key).or_default().push(Entry { path, flags, level: level.map(str::to_owned) });
+        cache.0.entry(key).or_default().push(Entry {
+            path,
+            flags,
+            level: level.map(str::to_owned),
+        });
     }
 }

@@ -8,11 +8,14 @@ use crate::path;
 
 const LOADER: ObjectId = 1;
 /// musl is all of these in one file.
-const RESERVED: [&str; 7] = ["libc.", "libpthread.", "librt.", "libm.", "libdl.", "libutil.", "libxnet."];
+const RESERVED: [&str; 7] =
+    ["libc.", "libpthread.", "librt.", "libm.", "libdl.", "libutil.", "libxnet."];
 const DEFAULT_PATH: &str = "/lib:/usr/local/lib:/usr/lib";
 
 pub fn is_loader(real_path: &str, object: &Object) -> bool {
-    path::file_name(real_path).starts_with("ld-musl-") || object.exports.has("__dls3") || object.exports.has("_dl_debug_addr")
+    path::file_name(real_path).starts_with("ld-musl-")
+        || object.exports.has("__dls3")
+        || object.exports.has("_dl_debug_addr")
 }
 
 /// `<prefix>/etc/ld-musl-<arch>.path`, for a loader in `<prefix>/lib`.
@@ -23,7 +26,9 @@ pub fn system_path_file(loader: &str) -> String {
 
 pub fn system_path(tree: &Tree, name: &str, real_path: &str) -> Vec<String> {
     let loader = if path::file_name(name).starts_with("ld-musl-") { name } else { real_path };
-    elements(tree.text(&system_path_file(loader)).unwrap_or(DEFAULT_PATH)).map(str::to_owned).collect()
+    elements(tree.text(&system_path_file(loader)).unwrap_or(DEFAULT_PATH))
+        .map(str::to_owned)
+        .collect()
 }
 
 fn elements(list: &str) -> impl Iterator<Item = &str> {
@@ -31,7 +36,11 @@ fn elements(list: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Run paths are inherited from `from` and all its ancestors; a preload has none.
-pub(super) fn search<'t>(search: &mut Search<'_, 't>, from: Option<ObjectId>, system_path: &[String]) -> Outcome<'t> {
+pub(super) fn search<'t>(
+    search: &mut Search<'_, 't>,
+    from: Option<ObjectId>,
+    system_path: &[String],
+) -> Outcome<'t> {
     let (process, name) = (search.process, search.name);
     if RESERVED.iter().any(|prefix| name.starts_with(prefix)) {
         return Outcome::Known(LOADER);
@@ -43,11 +52,21 @@ pub(super) fn search<'t>(search: &mut Search<'_, 't>, from: Option<ObjectId>, sy
     if name.contains('/') {
         places.push((name.to_owned(), Via::Path));
     } else {
-        let mut add = |list: &str, via| places.extend(elements(list).map(|dir| (format!("{dir}/{name}"), via)));
-        add(if process.is_secure { "" } else { process.setting.var(LIBRARY_PATH) }, Via::LibraryPath);
+        let mut add = |list: &str, via| {
+            places.extend(elements(list).map(|dir| (format!("{dir}/{name}"), via)))
+        };
+        add(
+            if process.is_secure { "" } else { process.setting.var(LIBRARY_PATH) },
+            Via::LibraryPath,
+        );
         // What `dlopen` loads has the program as its parent.
         let parent = |&id: &ObjectId| {
-            let is_opened = || process.links.iter().any(|link| link.to == Some(id) && link.request == super::Request::Open);
+            let is_opened = || {
+                process
+                    .links
+                    .iter()
+                    .any(|link| link.to == Some(id) && link.request == super::Request::Open)
+            };
             process.objects[id].parent.or_else(|| (id != 0 && is_opened()).then_some(0))
         };
         for id in std::iter::successors(from, parent) {
@@ -58,7 +77,8 @@ pub(super) fn search<'t>(search: &mut Search<'_, 't>, from: Option<ObjectId>, sy
                 (None, None) => continue,
             };
             let with_origin = |origin| list.replace("${ORIGIN}", origin).replace("$ORIGIN", origin);
-            let is_void = with_origin("").contains('$') || (process.is_secure && id == 0 && list.contains('$'));
+            let is_void = with_origin("").contains('$')
+                || (process.is_secure && id == 0 && list.contains('$'));
             if !is_void {
                 add(&with_origin(path::parent(&loaded.path)), via);
             }
@@ -73,8 +93,14 @@ pub(super) fn search<'t>(search: &mut Search<'_, 't>, from: Option<ObjectId>, sy
             Err(_) => continue,
         };
         return match shared_object(&found) {
-            Ok(object) if object.abi != process.abi() => Outcome::Refused { path, why: Refusal::OtherArchitecture(object.abi), via },
-            Ok(object) if object.exports.has("__libc_start_main") && object.exports.has("stdin") => Outcome::Known(LOADER),
+            Ok(object) if object.abi != process.abi() => {
+                Outcome::Refused { path, why: Refusal::OtherArchitecture(object.abi), via }
+            }
+            Ok(object)
+                if object.exports.has("__libc_start_main") && object.exports.has("stdin") =>
+            {
+                Outcome::Known(LOADER)
+            }
             Ok(object) => Outcome::File { path, found, object, via },
             Err(why) => Outcome::Refused { path, why, via },
         };

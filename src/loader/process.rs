@@ -44,7 +44,13 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub(super) fn new(path: String, found: &Found, object: &Arc<Object>, via: Via, parent: Option<ObjectId>) -> Self {
+    pub(super) fn new(
+        path: String,
+        found: &Found,
+        object: &Arc<Object>,
+        via: Via,
+        parent: Option<ObjectId>,
+    ) -> Self {
         let (real, layer) = (found.path.clone(), found.node.layer);
         Self { path, real, object: Arc::clone(object), layer, via, parent, doubt: None }
     }
@@ -123,18 +129,35 @@ pub struct Fault {
     pub needer: ObjectId,
     pub kind: FaultKind,
     pub doubt: Option<Doubt>,
-    /// False for a preload, which the loader does without.
-    pub is_fatal: bool,
+    /// How the library was asked for. The loader does without a preload that fails.
+    pub request: Request,
 }
 
 #[derive(Clone, Debug)]
 pub enum FaultKind {
-    Interpreter { path: String },
-    NotFound { name: String, trail: Vec<Attempt> },
-    Refused { name: String, path: String, why: Refusal, via: Via },
-    Version { provider: ObjectId, version: String },
+    Interpreter {
+        path: String,
+    },
+    NotFound {
+        name: String,
+        trail: Vec<Attempt>,
+    },
+    Refused {
+        name: String,
+        path: String,
+        why: Refusal,
+        via: Via,
+    },
+    Version {
+        provider: ObjectId,
+        version: String,
+    },
     /// `provider` is the library that the symbol's version names.
-    Symbol { import: Import, provider: Option<ObjectId>, is_lazy: bool },
+    Symbol {
+        import: Import,
+        provider: Option<ObjectId>,
+        is_lazy: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -230,7 +253,7 @@ impl Process {
     }
 
     pub(super) fn fail(&mut self, needer: ObjectId, kind: FaultKind, doubt: Option<Doubt>) {
-        self.faults.push(Arc::new(Fault { needer, kind, doubt, is_fatal: true }));
+        self.faults.push(Arc::new(Fault { needer, kind, doubt, request: Request::Needed }));
     }
 }
 
@@ -238,7 +261,9 @@ impl Attempt {
     pub fn reason(&self) -> String {
         match &self.why {
             Skip::Unreachable(Unreachable::Absent) => "not there".to_owned(),
-            Skip::Unreachable(Unreachable::Dangling { target }) => format!("a link to {target}, which is not there"),
+            Skip::Unreachable(Unreachable::Dangling { target }) => {
+                format!("a link to {target}, which is not there")
+            }
             Skip::Unreachable(Unreachable::NotADirectory) => "not a directory".to_owned(),
             Skip::Unreachable(Unreachable::Loop) => "a loop of links".to_owned(),
             Skip::Unreachable(Unreachable::Denied { path }) => format!("no permission for {path}"),
@@ -267,7 +292,9 @@ impl Refusal {
             Self::Flaw(Flaw::OsAbi) => "is built for another operating system".to_owned(),
             Self::Flaw(Flaw::AbiVersion) => "has an invalid ELF ABI version".to_owned(),
             Self::Flaw(Flaw::Misaligned) => "has a misaligned segment".to_owned(),
-            Self::ExecutableStack => "needs an executable stack, which dlopen refuses from glibc 2.41 on".to_owned(),
+            Self::ExecutableStack => {
+                "needs an executable stack, which dlopen refuses from glibc 2.41 on".to_owned()
+            }
         }
     }
 }

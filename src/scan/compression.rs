@@ -76,7 +76,9 @@ struct Decoded<R: BufRead> {
 impl<R: BufRead> Read for Decoded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (result, input) = match &mut self.decoder {
-            Decoder::Gzip(member) => (read_members(member, buffer), member.as_ref().map(|m| m.get_ref())),
+            Decoder::Gzip(member) => {
+                (read_members(member, buffer), member.as_ref().map(|m| m.get_ref()))
+            }
             Decoder::Zstd(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),
             Decoder::Xz(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),
             Decoder::Bzip2(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),
@@ -84,11 +86,15 @@ impl<R: BufRead> Read for Decoded<R> {
         let name = self.compression.name();
         let len = result.map_err(|error| match error.kind() {
             _ if input.is_some_and(|input| input.has_failed) => error,
-            io::ErrorKind::UnexpectedEof => io::Error::other(format!("its {name} data is cut short")),
+            io::ErrorKind::UnexpectedEof => {
+                io::Error::other(format!("its {name} data is cut short"))
+            }
             _ => io::Error::other(format!("its {name} data is damaged ({error})")),
         })?;
         self.bytes += len as u64;
-        let allowed = |input: &Counted<R>| limits::FREE_EXPANSION_BYTES + input.bytes * limits::EXPANSION_RATIO;
+        let allowed = |input: &Counted<R>| {
+            limits::FREE_EXPANSION_BYTES + input.bytes * limits::EXPANSION_RATIO
+        };
         if input.is_some_and(|input| self.bytes > allowed(input)) {
             return Err(io::Error::other(format!(
                 "it expands past the limit of {} MiB plus {} times its size",
@@ -101,7 +107,10 @@ impl<R: BufRead> Read for Decoded<R> {
 }
 
 /// Like `MultiGzDecoder`, but zeros may follow a member, as they do after a padded write.
-fn read_members<R: BufRead>(member: &mut Option<Box<GzDecoder<R>>>, buffer: &mut [u8]) -> io::Result<usize> {
+fn read_members<R: BufRead>(
+    member: &mut Option<Box<GzDecoder<R>>>,
+    buffer: &mut [u8],
+) -> io::Result<usize> {
     while let Some(decoder) = member {
         let len = decoder.read(buffer)?;
         if len > 0 || buffer.is_empty() {
@@ -112,7 +121,10 @@ fn read_members<R: BufRead>(member: &mut Option<Box<GzDecoder<R>>>, buffer: &mut
             input.consume(zeros);
         }
         let has_more = !input.fill_buf()?.is_empty();
-        *member = member.take().filter(|_| has_more).map(|done| Box::new(GzDecoder::new(done.into_inner())));
+        *member = member
+            .take()
+            .filter(|_| has_more)
+            .map(|done| Box::new(GzDecoder::new(done.into_inner())));
     }
     Ok(0)
 }

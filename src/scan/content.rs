@@ -47,7 +47,9 @@ fn data_kind(path: &str, head: &[u8]) -> DataKind {
         [b'M', b'Z', ..] if !is_text => DataKind::ForeignProgram,
         _ if !is_text => DataKind::Other,
         _ if head.starts_with(keep::GIT_LFS) => DataKind::GitLfsPointer,
-        _ if is_named_library() && marks.iter().any(|m| memmem::find(head, m.as_bytes()).is_some()) => {
+        _ if is_named_library()
+            && marks.iter().any(|m| memmem::find(head, m.as_bytes()).is_some()) =>
+        {
             DataKind::LinkerScript
         }
         _ => DataKind::Text,

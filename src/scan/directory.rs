@@ -49,7 +49,8 @@ fn list(root: &Path) -> Result<(Entries, Vec<Pending>)> {
     let (mut entries, mut files) = (Entries::default(), Vec::new());
     let mut first_names: FxHashMap<(u64, u64), String> = FxHashMap::default();
     // A chroot under the root can have the kernel's file systems mounted too.
-    let kernel_devices: Vec<_> = ["/proc/self", "/sys/kernel"].iter().flat_map(fs::metadata).map(|m| m.dev()).collect();
+    let kernel_devices: Vec<_> =
+        ["/proc/self", "/sys/kernel"].iter().flat_map(fs::metadata).map(|m| m.dev()).collect();
     let mut dirs = vec![(root.to_owned(), String::from("/"))];
     while let Some((dir, dir_path)) = dirs.pop() {
         for (on_disk, metadata) in children(&dir).with_context(|| unreadable(&dir))? {
@@ -58,7 +59,9 @@ fn list(root: &Path) -> Result<(Entries, Vec<Pending>)> {
             let mode = (metadata.mode() & 0o7777) as u16;
             let access = Access { mode, uid: metadata.uid(), gid: metadata.gid() };
             let kind = if metadata.is_dir() {
-                if !KERNEL_DIRS.contains(&path.as_str()) && !kernel_devices.contains(&metadata.dev()) {
+                if !KERNEL_DIRS.contains(&path.as_str())
+                    && !kernel_devices.contains(&metadata.dev())
+                {
                     dirs.push((on_disk, path.clone()));
                 }
                 EntryKind::Directory
@@ -69,7 +72,8 @@ fn list(root: &Path) -> Result<(Entries, Vec<Pending>)> {
                 EntryKind::Special
             } else {
                 // Only for programs and libraries is it worth knowing that two names are one file.
-                let has_identity = metadata.nlink() > 1 && may_be_loaded(&path, access.is_executable());
+                let has_identity =
+                    metadata.nlink() > 1 && may_be_loaded(&path, access.is_executable());
                 match has_identity.then(|| first_names.entry((metadata.dev(), metadata.ino()))) {
                     Some(Entry::Occupied(first)) => EntryKind::HardLink(first.get().clone()),
                     first => {
@@ -112,7 +116,8 @@ fn may_be_loaded(path: &str, is_executable: bool) -> bool {
 fn read(path: &str, file: &Pending) -> Result<Content> {
     let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
     // Secrets such as /etc/shadow cannot change a verdict.
-    let is_irrelevant = || !may_be_loaded(path, file.is_executable) && Keep::of(path, file.size, b"\0").is_none();
+    let is_irrelevant =
+        || !may_be_loaded(path, file.is_executable) && Keep::of(path, file.size, b"\0").is_none();
     match File::options().read(true).custom_flags(flags).open(&file.on_disk) {
         Ok(opened) => content::read(path, opened.metadata()?.len(), &opened),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Content::Data(DataKind::Other)),

@@ -40,7 +40,10 @@ impl Entries {
     fn charge(&mut self, bytes: usize) -> Result<()> {
         self.bytes += bytes as u64;
         let limit = limits::LAYER_FACT_BYTES / MIB;
-        ensure!(self.bytes <= limit * MIB, "its names and metadata exceed the limit of {limit} MiB");
+        ensure!(
+            self.bytes <= limit * MIB,
+            "its names and metadata exceed the limit of {limit} MiB"
+        );
         Ok(())
     }
 }

@@ -16,7 +16,8 @@ use crate::limits::{self, MIB};
 use crate::{path, text};
 
 pub const GIT_LFS: &[u8] = b"version https://git-lfs";
-const SHELLS: [&str; 9] = ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox", "with-contenv"];
+const SHELLS: [&str; 9] =
+    ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox", "with-contenv"];
 const SHELL_EXTENSIONS: [&str; 4] = [".sh", ".bash", ".bashrc", "profile"];
 /// Small Python modules in which packages record how they were built.
 const BUILD_MODULES: [&str; 3] = ["/version.py", "/version/__init__.py", "/build_info.py"];
@@ -63,14 +64,20 @@ impl Keep {
             ("etc", "passwd" | "group" | "environment" | "ld.so.preload") => Self::Whole,
             ("ld.so.conf.d", _) | (_, "ld.so.conf") => Self::Whole,
             _ if name.starts_with("ld-musl-") && name.ends_with(".path") => Self::Whole,
-            ("modules-available" | "modules-enabled" | "mods-available" | "mods-enabled" | "conf.modules.d", _)
+            (
+                "modules-available" | "modules-enabled" | "mods-available" | "mods-enabled"
+                | "conf.modules.d",
+                _,
+            )
             | (_, "nginx.conf" | "httpd.conf")
                 if is_script_sized =>
             {
                 Self::Whole
             }
             (_, "os-release" | "pyvenv.cfg" | "_wheel.json") if is_script_sized => Self::Whole,
-            _ if name.ends_with(".pth") && size <= SMALL_TEXT_BYTES && !head.contains(&0) => Self::Whole,
+            _ if name.ends_with(".pth") && size <= SMALL_TEXT_BYTES && !head.contains(&0) => {
+                Self::Whole
+            }
             (info, "METADATA") if info.ends_with(".dist-info") => Self::WheelMetadata,
             (info, "PKG-INFO") if info.ends_with(".egg-info") => Self::WheelMetadata,
             (info, "RECORD") if info.ends_with(".dist-info") => Self::FileList,
@@ -79,10 +86,15 @@ impl Keep {
             ("status.d", _) if name.ends_with(".md5sums") => Self::FileList,
             ("dpkg", "status") | ("status.d", _) => Self::Fields(&["Package:", "Version:"]),
             ("db", "installed") => Self::Fields(&["P:", "V:", "F:", "R:"]),
-            _ if head.contains(&0) || head.starts_with(b"\xef\xbb\xbf#!") || head.starts_with(GIT_LFS) => {
+            _ if head.contains(&0)
+                || head.starts_with(b"\xef\xbb\xbf#!")
+                || head.starts_with(GIT_LFS) =>
+            {
                 return None;
             }
-            _ if SHELL_EXTENSIONS.iter().any(|end| name.ends_with(end)) && is_script_sized => Self::Whole,
+            _ if SHELL_EXTENSIONS.iter().any(|end| name.ends_with(end)) && is_script_sized => {
+                Self::Whole
+            }
             _ if size <= SMALL_TEXT_BYTES && is_plain_name(name) => Self::IfShell,
             _ => return None,
         })
@@ -96,13 +108,17 @@ impl Keep {
 
     pub fn content(self, path: &str, bytes: &[u8]) -> Content {
         let lines = |keep: &dyn Fn(&str) -> bool, bytes: &[u8]| {
-            let kept = text::decode(bytes).lines().filter(|line| keep(line)).fold(String::new(), |all, line| all + line + "\n");
+            let kept = text::decode(bytes)
+                .lines()
+                .filter(|line| keep(line))
+                .fold(String::new(), |all, line| all + line + "\n");
             Content::Text(kept.into())
         };
         let module = || {
             let states_build = BUILD_MODULES.iter().any(|name| path.ends_with(name));
             let mut module = python::scan(bytes);
-            module.text = (states_build && bytes.len() as u64 <= SMALL_TEXT_BYTES).then(|| text::decode(bytes));
+            module.text = (states_build && bytes.len() as u64 <= SMALL_TEXT_BYTES)
+                .then(|| text::decode(bytes));
             module
         };
         let has = |mark: &str| memmem::find(bytes, mark.as_bytes()).is_some();
@@ -112,15 +128,27 @@ impl Keep {
                 Content::Data(DataKind::Text)
             }
             Self::Whole | Self::IfShell => Content::Text(text::decode(bytes).into()),
-            Self::ShellScript => Content::Script(Arc::new(Script { shell: Some(text::decode(bytes)), ..script(bytes) })),
-            Self::PythonScript => Content::Script(Arc::new(Script { python: Some(module()), ..script(bytes) })),
+            Self::ShellScript => Content::Script(Arc::new(Script {
+                shell: Some(text::decode(bytes)),
+                ..script(bytes)
+            })),
+            Self::PythonScript => {
+                Content::Script(Arc::new(Script { python: Some(module()), ..script(bytes) }))
+            }
             Self::PythonModule => Content::Python(Arc::new(module())),
-            Self::Fields(fields) => lines(&|line| line.is_empty() || starts_with_any(line, fields), bytes),
+            Self::Fields(fields) => {
+                lines(&|line| line.is_empty() || starts_with_any(line, fields), bytes)
+            }
             Self::WheelMetadata => {
                 let header = &bytes[..memmem::find(bytes, b"\n\n").unwrap_or(bytes.len())];
-                lines(&|line| starts_with_any(line, &["Name:", "Version:", "Requires-Dist:"]), header)
+                lines(
+                    &|line| starts_with_any(line, &["Name:", "Version:", "Requires-Dist:"]),
+                    header,
+                )
             }
-            Self::FileList => lines(&|line| may_be_loaded(line.split(',').next().unwrap_or(line)), bytes),
+            Self::FileList => {
+                lines(&|line| may_be_loaded(line.split(',').next().unwrap_or(line)), bytes)
+            }
             Self::CondaRecord => conda_record(bytes),
         }
     }
@@ -145,12 +173,13 @@ fn is_plain_name(name: &str) -> bool {
 /// Whether a package's claim to this path can matter. A top-level `__init__.py` names the package.
 fn may_be_loaded(path: &str) -> bool {
     const INERT: [&str; 17] = [
-        "py", "pyc", "pyi", "h", "hpp", "cuh", "gz", "mo", "html", "png", "svg", "txt", "json", "pm",
-        "rst", "md", "js",
+        "py", "pyc", "pyi", "h", "hpp", "cuh", "gz", "mo", "html", "png", "svg", "txt", "json",
+        "pm", "rst", "md", "js",
     ];
     let is_inert = path.rsplit_once('.').is_some_and(|(_, extension)| INERT.contains(&extension));
     let depth = path.bytes().filter(|&byte| byte == b'/').count();
-    let is_top_module = path.ends_with(".py") && (depth == 0 || (depth <= 2 && path.ends_with("/__init__.py")));
+    let is_top_module =
+        path.ends_with(".py") && (depth == 0 || (depth <= 2 && path.ends_with("/__init__.py")));
     let is_documentation = path.contains("share/doc/") || path.contains("share/man/");
     is_top_module || path.contains("bin/") || !(is_inert || is_documentation)
 }
@@ -166,9 +195,16 @@ fn conda_record(bytes: &[u8]) -> Content {
         depends: Vec<String>,
         files: Vec<String>,
     }
-    let Ok(record) = serde_json::from_slice::<Record>(bytes) else { return Content::Data(DataKind::Text) };
-    let mut text = format!("Name: {}\nVersion: {}\nBuild: {}\n", record.name, record.version, record.build);
+    let Ok(record) = serde_json::from_slice::<Record>(bytes) else {
+        return Content::Data(DataKind::Text);
+    };
+    let mut text =
+        format!("Name: {}\nVersion: {}\nBuild: {}\n", record.name, record.version, record.build);
     record.depends.iter().for_each(|depend| text.extend(["Depends: ", depend, "\n"]));
-    record.files.iter().filter(|file| may_be_loaded(file)).for_each(|file| text.extend(["File: ", file, "\n"]));
+    record
+        .files
+        .iter()
+        .filter(|file| may_be_loaded(file))
+        .for_each(|file| text.extend(["File: ", file, "\n"]));
     Content::Text(text.into())
 }

@@ -16,7 +16,10 @@ pub struct Pipe {
 }
 
 /// The thread ends with the data, or when the pipe is dropped.
-pub fn pipe<'scope>(scope: &'scope Scope<'scope, '_>, mut source: impl Read + Send + 'scope) -> Pipe {
+pub fn pipe<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    mut source: impl Read + Send + 'scope,
+) -> Pipe {
     let (send_filled, filled) = bounded(CHUNKS);
     let (spent, take_spent) = bounded::<Vec<u8>>(CHUNKS + 2);
     scope.spawn(move || {

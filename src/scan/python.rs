@@ -51,12 +51,16 @@ pub fn scan(source: &[u8]) -> PythonModule {
 
 /// The triple-quoted strings, whose lines are not code.
 fn long_strings(source: &[u8]) -> impl Iterator<Item = std::ops::Range<usize>> {
-    let find = |kind: usize, from: usize| NEEDLES.triple_quotes[kind].find(&source[from..]).map(|n| from + n);
+    let find = |kind: usize, from: usize| {
+        NEEDLES.triple_quotes[kind].find(&source[from..]).map(|n| from + n)
+    };
     let mut next = [find(0, 0), find(1, 0)];
     std::iter::from_fn(move || {
         let (start, kind) = (0..2).filter_map(|kind| Some((next[kind]?, kind))).min()?;
         let end = find(kind, start + 3).map_or(source.len(), |close| close + 3);
-        next = [0, 1].map(|kind| next[kind].and_then(|at| if at < end { find(kind, end) } else { Some(at) }));
+        next = [0, 1].map(|kind| {
+            next[kind].and_then(|at| if at < end { find(kind, end) } else { Some(at) })
+        });
         Some(start..end)
     })
 }
@@ -65,7 +69,12 @@ enum Block {
     /// With the position of its first import.
     Try(usize),
     /// An `except` for these imports. `body` is the indentation of its statements.
-    Handler { tried: std::ops::Range<usize>, catches_imports: bool, body: Option<usize>, raises: bool },
+    Handler {
+        tried: std::ops::Range<usize>,
+        catches_imports: bool,
+        body: Option<usize>,
+        raises: bool,
+    },
     Deferred,
 }
 
@@ -79,7 +88,8 @@ impl Outline {
     /// `rest` starts with `line` and runs to the end of the file.
     fn line(&mut self, line: &[u8], rest: &[u8]) {
         let code = line.trim_ascii_start();
-        let word = &code[..code.iter().take_while(|&&b| b.is_ascii_alphanumeric() || b == b'_').count()];
+        let word =
+            &code[..code.iter().take_while(|&&b| b.is_ascii_alphanumeric() || b == b'_').count()];
         if word.is_empty() {
             return;
         }
@@ -90,22 +100,28 @@ impl Outline {
             *raises |= *body.get_or_insert(indent) == indent && gives_up;
         }
         let block = match word {
-            b"import" | b"from" if self.imports.len() < MOST_NAMES => return self.import(&rest[indent..]),
+            b"import" | b"from" if self.imports.len() < MOST_NAMES => {
+                return self.import(&rest[indent..]);
+            }
             b"try" => Block::Try(self.imports.len()),
             b"except" => {
                 let caught = text::decode(&code[word.len()..]);
                 let catches_imports = caught.trim_start().starts_with(':')
                     || caught.trim_end().ends_with('(')
                     || IMPORT_FAILURES.iter().any(|name| caught.contains(name));
-                Block::Handler { tried: tried.unwrap_or(0..0), catches_imports, body: None, raises: false }
+                Block::Handler {
+                    tried: tried.unwrap_or(0..0),
+                    catches_imports,
+                    body: None,
+                    raises: false,
+                }
             }
             b"with" if memchr::memmem::find(code, b"suppress").is_some() => {
                 let tried = self.imports.len()..usize::MAX;
                 Block::Handler { tried, catches_imports: true, body: Some(0), raises: false }
             }
-            b"def" | b"async" | b"if" | b"elif" | b"else" | b"for" | b"while" | b"match" | b"with" => {
-                Block::Deferred
-            }
+            b"def" | b"async" | b"if" | b"elif" | b"else" | b"for" | b"while" | b"match"
+            | b"with" => Block::Deferred,
             _ => return,
         };
         self.blocks.push((indent, block));
@@ -135,14 +151,17 @@ impl Outline {
         let is_sure = self.blocks.iter().all(|(_, block)| matches!(block, Block::Try(_)));
         let certainty = if is_sure { Certainty::Always } else { Certainty::Deferred };
         let statement = statement(source);
-        let mut push = |names: String| self.imports.push(PythonImport { names: names.into(), certainty });
+        let mut push =
+            |names: String| self.imports.push(PythonImport { names: names.into(), certainty });
         let first_words = |list: &str| -> Vec<String> {
             let words = list.split(',').filter_map(|item| item.split_whitespace().next());
             words.filter(|word| *word != "*").map(str::to_owned).collect()
         };
         if let Some(modules) = statement.strip_prefix("import ") {
             first_words(modules).into_iter().for_each(push);
-        } else if let Some((module, names)) = statement.strip_prefix("from ").and_then(|s| s.split_once(" import ")) {
+        } else if let Some((module, names)) =
+            statement.strip_prefix("from ").and_then(|s| s.split_once(" import "))
+        {
             push([vec![module.trim().to_owned()], first_words(names)].concat().join(" "));
         }
     }
@@ -169,9 +188,11 @@ fn quoted_libraries(source: &[u8]) -> Vec<String> {
     let name_at = |at: usize| {
         let start = at - source[..at].iter().rev().take(255).take_while(in_name).count();
         let end = at + 3 + source[at + 3..].iter().take(32).take_while(in_version).count();
-        (start < at && matches!(source.get(end), Some(b'"' | b'\''))).then(|| text::decode(&source[start..end]))
+        (start < at && matches!(source.get(end), Some(b'"' | b'\'')))
+            .then(|| text::decode(&source[start..end]))
     };
-    let mut names: Vec<_> = NEEDLES.library.find_iter(source).filter_map(name_at).take(MOST_NAMES).collect();
+    let mut names: Vec<_> =
+        NEEDLES.library.find_iter(source).filter_map(name_at).take(MOST_NAMES).collect();
     names.sort_unstable();
     names.dedup();
     names
@@ -220,6 +241,9 @@ lib = ctypes.CDLL("lib/libk.so.2")
             ("late", Deferred),
         ];
         assert_eq!(found, expected);
-        assert_eq!((module.libraries, module.opens_libraries), (vec!["libk.so.2".to_owned()], true));
+        assert_eq!(
+            (module.libraries, module.opens_libraries),
+            (vec!["libk.so.2".to_owned()], true)
+        );
     }
 }

@@ -56,7 +56,8 @@ fn index(data: &Span, progress: &dyn Progress) -> Result<Layer> {
             let cache = BlockCache::default();
             let read = |(position, file): &(usize, FileData)| {
                 let path = entries.path(*position);
-                let content = content::read(path, file.size, &FileReader::new(&volume, file, &cache));
+                let content =
+                    content::read(path, file.size, &FileReader::new(&volume, file, &cache));
                 bar.advance(file.size);
                 content.with_context(|| path.to_owned())
             };
@@ -83,24 +84,37 @@ fn list(volume: &Volume) -> Result<(Entries, Vec<(usize, FileData)>)> {
             InodeKind::Directory { listing, is_opaque } => {
                 ensure!(seen_dirs.insert(reference), "the directory {path} is inside itself");
                 let children = metadata.children(listing).with_context(|| path.clone())?;
-                ensure!(pending.len() + children.len() <= limits::ENTRIES, "it has more entries than the limit");
-                pending.extend(children.into_iter().rev().map(|(name, child)| (path::join(&path, &name), child)));
+                ensure!(
+                    pending.len() + children.len() <= limits::ENTRIES,
+                    "it has more entries than the limit"
+                );
+                pending.extend(
+                    children
+                        .into_iter()
+                        .rev()
+                        .map(|(name, child)| (path::join(&path, &name), child)),
+                );
                 entries.push(path.clone(), inode.access, EntryKind::Directory)?;
                 if !is_opaque {
                     continue;
                 }
                 EntryKind::Opaque
             }
-            InodeKind::File { data, has_other_names } => match has_other_names.then(|| first_names.entry(reference)) {
-                Some(Entry::Occupied(first)) => EntryKind::HardLink(first.get().clone()),
-                first => {
-                    first.map(|first| first.or_insert_with(|| path.clone()));
-                    file_bytes = file_bytes.saturating_add(data.stored_block_bytes());
-                    ensure!(file_bytes <= volume.expansion_limit(), "its files expand past the limit");
-                    files.push((entries.push(path, inode.access, EntryKind::Special)?, data));
-                    continue;
+            InodeKind::File { data, has_other_names } => {
+                match has_other_names.then(|| first_names.entry(reference)) {
+                    Some(Entry::Occupied(first)) => EntryKind::HardLink(first.get().clone()),
+                    first => {
+                        first.map(|first| first.or_insert_with(|| path.clone()));
+                        file_bytes = file_bytes.saturating_add(data.stored_block_bytes());
+                        ensure!(
+                            file_bytes <= volume.expansion_limit(),
+                            "its files expand past the limit"
+                        );
+                        files.push((entries.push(path, inode.access, EntryKind::Special)?, data));
+                        continue;
+                    }
                 }
-            },
+            }
             InodeKind::Symlink(target) => EntryKind::Symlink(target.into()),
             InodeKind::OverlayWhiteout => EntryKind::Whiteout,
             InodeKind::Special => EntryKind::Special,

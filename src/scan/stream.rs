@@ -102,7 +102,8 @@ fn pass(
     if compression.is_none() {
         (stored, unpacked) = (Tap::new(hashing.stored.or(hashing.unpacked)), Tap::new(None));
     }
-    let mut indexer = Indexer { keeper: Keeper::default(), can_repeat, missed, is_incomplete: false };
+    let mut indexer =
+        Indexer { keeper: Keeper::default(), can_repeat, missed, is_incomplete: false };
     let layer = std::thread::scope(|scope| {
         let raw = pipe(scope, stored.on(head.as_slice().chain(input), bar));
         let mut tar = match compression {
@@ -115,7 +116,8 @@ fn pass(
         anyhow::Ok(layer)
     })?;
     let (size, stored) = (stored.bytes, stored.hasher.map(Hasher::finish));
-    let unpacked = if compression.is_some() { unpacked.hasher.map(Hasher::finish) } else { stored.clone() };
+    let unpacked =
+        if compression.is_some() { unpacked.hasher.map(Hasher::finish) } else { stored.clone() };
     Ok((Scanned { layer, stored, unpacked, size }, indexer.is_incomplete))
 }
 
@@ -205,7 +207,10 @@ impl Indexer<'_> {
         let sniffed = content::sniff(path, size, &head);
         if member.is_sparse() && !matches!(sniffed, Sniffed::Known(_)) {
             *sparse_bytes = sparse_bytes.saturating_add(size);
-            ensure!(*sparse_bytes <= limits::FREE_EXPANSION_BYTES, "sparse files expand past the limit");
+            ensure!(
+                *sparse_bytes <= limits::FREE_EXPANSION_BYTES,
+                "sparse files expand past the limit"
+            );
         }
         match sniffed {
             Sniffed::Known(content) => Ok(content),
@@ -238,7 +243,10 @@ impl Indexer<'_> {
 fn read_more(file: &mut dyn Read, mut bytes: Vec<u8>, len: u64) -> Result<Vec<u8>> {
     let more = len - bytes.len() as u64;
     bytes.reserve_exact(more as usize);
-    ensure!(file.take(more).read_to_end(&mut bytes)? as u64 == more, "the tar is cut short inside it");
+    ensure!(
+        file.take(more).read_to_end(&mut bytes)? as u64 == more,
+        "the tar is cut short inside it"
+    );
     Ok(bytes)
 }
 

@@ -6,7 +6,7 @@
 mod pax;
 mod sparse;
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 use anyhow::{Context, Result, bail, ensure};
 use tar::{EntryType, Header};
@@ -101,8 +101,12 @@ impl<R: BufRead> TarReader<R> {
             let header = Header::from_byte_slice(&block);
             match header.entry_type() {
                 EntryType::XHeader => pax = Pax::parse(&self.extension(header)?)?,
-                EntryType::GNULongName => long_name = Some(text::decode_c(&self.extension(header)?)),
-                EntryType::GNULongLink => long_link = Some(text::decode_c(&self.extension(header)?)),
+                EntryType::GNULongName => {
+                    long_name = Some(text::decode_c(&self.extension(header)?))
+                }
+                EntryType::GNULongLink => {
+                    long_link = Some(text::decode_c(&self.extension(header)?))
+                }
                 EntryType::XGlobalHeader => {
                     self.extension(header)?;
                     if self.is_at_end()? {
@@ -183,7 +187,10 @@ impl<R: BufRead> TarReader<R> {
 
     fn extension(&mut self, header: &Header) -> Result<Vec<u8>> {
         let (len, limit) = (stored_size(header)?, limits::TAR_EXTENSION_BYTES);
-        ensure!(len <= limit, "an extended tar header has {len} bytes, more than the limit of {limit}");
+        ensure!(
+            len <= limit,
+            "an extended tar header has {len} bytes, more than the limit of {limit}"
+        );
         self.exactly(len)
     }
 

@@ -81,7 +81,12 @@ impl<'a> FileReader<'a> {
             Some(position) => cache.remove(position).1,
             None => {
                 let is_compressed = block.word & STORED_PLAIN == 0;
-                self.volume.block(block.at, block.len(), is_compressed, self.file.block_size as usize)?
+                self.volume.block(
+                    block.at,
+                    block.len(),
+                    is_compressed,
+                    self.file.block_size as usize,
+                )?
             }
         };
         bytes.fill_at(buffer, offset as u64)?;

@@ -122,7 +122,13 @@ impl<'a> Metadata<'a> {
     }
 
     /// `tail` holds the number of the fragment block, and the offset in it.
-    fn file(&mut self, cursor: &mut Cursor, start: u64, size: u64, tail: &[u8]) -> Result<FileData> {
+    fn file(
+        &mut self,
+        cursor: &mut Cursor,
+        start: u64,
+        size: u64,
+        tail: &[u8],
+    ) -> Result<FileData> {
         let (fragment, block_size) = (le::<4>(tail, 0), self.volume.block_size);
         let count = if fragment == NONE { size.div_ceil(block_size) } else { size / block_size };
         ensure!(count <= MOST_BLOCKS, "it has more blocks than the limit");
@@ -162,7 +168,10 @@ impl<'a> Metadata<'a> {
     }
 
     /// Each child's name and inode reference.
-    pub fn children(&mut self, Listing { start: mut cursor, len }: Listing) -> Result<Vec<(String, u64)>> {
+    pub fn children(
+        &mut self,
+        Listing { start: mut cursor, len }: Listing,
+    ) -> Result<Vec<(String, u64)>> {
         let (mut children, mut used) = (Vec::new(), 0);
         while used < len {
             let header = self.take(&mut cursor, 12)?;
@@ -172,10 +181,12 @@ impl<'a> Metadata<'a> {
             for _ in 0..count {
                 let entry = self.take(&mut cursor, 8)?;
                 let name = self.take(&mut cursor, le::<2>(&entry, 6) + 1)?;
-                let is_name = name.len() <= 256 && !name.contains(&b'/') && name != b"." && name != b"..";
+                let is_name =
+                    name.len() <= 256 && !name.contains(&b'/') && name != b"." && name != b"..";
                 ensure!(is_name, "its listing holds an invalid name");
                 used += 8 + name.len() as u64;
-                children.push((text::decode(&name), le::<4>(&header, 4) << 16 | le::<2>(&entry, 0)));
+                children
+                    .push((text::decode(&name), le::<4>(&header, 4) << 16 | le::<2>(&entry, 0)));
             }
         }
         Ok(children)

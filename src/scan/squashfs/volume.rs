@@ -37,11 +37,18 @@ pub struct Volume {
 impl Volume {
     pub fn open(data: &Span) -> Result<Self> {
         let block = data.vec_at(0, 96)?;
-        ensure!(block.starts_with(super::MAGIC), "it does not start with the squashfs magic number");
-        let (version, used, block_size) = (le::<2>(&block, 28), le::<8>(&block, 40), le::<4>(&block, 12));
+        ensure!(
+            block.starts_with(super::MAGIC),
+            "it does not start with the squashfs magic number"
+        );
+        let (version, used, block_size) =
+            (le::<2>(&block, 28), le::<8>(&block, 40), le::<4>(&block, 12));
         ensure!(version == 4, "it is squashfs {version}, and only 4 is supported");
         ensure!(used <= data.len(), "it is cut short: {} of {used} bytes are there", data.len());
-        ensure!(block_size.is_power_of_two() && (4096..=MIB).contains(&block_size), "its block size is invalid");
+        ensure!(
+            block_size.is_power_of_two() && (4096..=MIB).contains(&block_size),
+            "its block size is invalid"
+        );
         let advice = "rebuild it with gzip, zstd, xz or lz4";
         let compressor = match le::<2>(&block, 20) {
             1 => Compressor::Gzip,
@@ -63,19 +70,24 @@ impl Volume {
             ids: Vec::new(),
             fragments: Vec::new(),
         };
-        volume.ids = volume.table(le::<8>(&block, 48), le::<2>(&block, 26), 4).context("owner table")?;
-        volume.fragments = volume.table(le::<8>(&block, 80), le::<4>(&block, 16), 16).context("fragment table")?;
+        volume.ids =
+            volume.table(le::<8>(&block, 48), le::<2>(&block, 26), 4).context("owner table")?;
+        volume.fragments =
+            volume.table(le::<8>(&block, 80), le::<4>(&block, 16), 16).context("fragment table")?;
         let xattr_table = le::<8>(&block, 56);
         if xattr_table != NO_TABLE {
             let header = volume.data.vec_at(xattr_table, 16)?;
-            let sets = volume.table(xattr_table + 16, le::<4>(&header, 8), 16).context("attribute table")?;
+            let sets = volume
+                .table(xattr_table + 16, le::<4>(&header, 8), 16)
+                .context("attribute table")?;
             volume.xattrs = (le::<8>(&header, 0), sets);
         }
         Ok(volume)
     }
 
     pub fn expansion_limit(&self) -> u64 {
-        limits::FREE_EXPANSION_BYTES.saturating_add(self.data.len().saturating_mul(limits::EXPANSION_RATIO))
+        limits::FREE_EXPANSION_BYTES
+            .saturating_add(self.data.len().saturating_mul(limits::EXPANSION_RATIO))
     }
 
     /// A table in metadata blocks, whose places are listed at `start`.
@@ -97,13 +109,25 @@ impl Volume {
         Ok((self.block(at + 2, len, header & STORED_PLAIN == 0, METADATA_BYTES)?, at + 2 + len))
     }
 
-    pub fn block(&self, at: u64, len: u64, is_compressed: bool, most: usize) -> io::Result<Vec<u8>> {
-        let damaged = |why: &dyn std::fmt::Display| io::Error::other(format!("the block at byte {at} is damaged ({why})"));
+    pub fn block(
+        &self,
+        at: u64,
+        len: u64,
+        is_compressed: bool,
+        most: usize,
+    ) -> io::Result<Vec<u8>> {
+        let damaged = |why: &dyn std::fmt::Display| {
+            io::Error::other(format!("the block at byte {at} is damaged ({why})"))
+        };
         if len > most as u64 {
             return Err(damaged(&"it is too large"));
         }
         let stored = self.data.vec_at(at, len as usize)?;
-        if is_compressed { self.decompress(&stored, most).map_err(|error| damaged(&error)) } else { Ok(stored) }
+        if is_compressed {
+            self.decompress(&stored, most).map_err(|error| damaged(&error))
+        } else {
+            Ok(stored)
+        }
     }
 
     fn decompress(&self, stored: &[u8], most: usize) -> io::Result<Vec<u8>> {
@@ -111,7 +135,8 @@ impl Volume {
         match self.compressor {
             Compressor::Gzip => {
                 let finish = flate2::FlushDecompress::Finish;
-                let status = flate2::Decompress::new(true).decompress_vec(stored, &mut block, finish)?;
+                let status =
+                    flate2::Decompress::new(true).decompress_vec(stored, &mut block, finish)?;
                 if status != flate2::Status::StreamEnd {
                     return Err(io::Error::other("its deflate stream does not end"));
                 }
@@ -121,7 +146,9 @@ impl Volume {
                 let decoder = liblzma::bufread::XzDecoder::new_stream(stored, stream);
                 decoder.take(most as u64 + 1).read_to_end(&mut block)?;
             }
-            Compressor::Lz4 => block = lz4_flex::block::decompress(stored, most).map_err(io::Error::other)?,
+            Compressor::Lz4 => {
+                block = lz4_flex::block::decompress(stored, most).map_err(io::Error::other)?
+            }
             Compressor::Zstd => block = zstd::bulk::decompress(stored, most)?,
         }
         Ok(block)

@@ -27,7 +27,8 @@ impl Pax {
     }
 
     pub fn number(&self, key: &str) -> Result<Option<u64>> {
-        let parse = |text: String| text.parse().with_context(|| format!("PAX {key} is not a number"));
+        let parse =
+            |text: String| text.parse().with_context(|| format!("PAX {key} is not a number"));
         self.text(key).map(parse).transpose()
     }
 }

@@ -24,13 +24,17 @@ pub struct Sparse {
 impl Sparse {
     /// `numbers` alternates offsets and lengths.
     fn new(size: u64, numbers: &[u64]) -> Result<Self> {
-        let parts: Vec<_> = numbers.chunks_exact(2).map(|n| n[0]..n[0].saturating_add(n[1])).collect();
+        let parts: Vec<_> =
+            numbers.chunks_exact(2).map(|n| n[0]..n[0].saturating_add(n[1])).collect();
         let in_order = parts.windows(2).all(|pair| pair[0].end <= pair[1].start);
         ensure!(in_order && parts.last().is_none_or(|last| last.end <= size), MALFORMED);
         Ok(Self { size, parts })
     }
 
-    pub fn from_gnu(header: &Header, mut next_block: impl FnMut() -> Result<Vec<u8>>) -> Result<Self> {
+    pub fn from_gnu(
+        header: &Header,
+        mut next_block: impl FnMut() -> Result<Vec<u8>>,
+    ) -> Result<Self> {
         let gnu = header.as_gnu().context(MALFORMED)?;
         let mut numbers = Vec::new();
         let mut add = |parts: &[GnuSparseHeader]| {

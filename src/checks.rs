@@ -1,0 +1,134 @@
+//! The one list of rules. A rule is a source file here, a page in `rules/docs` and a test file in
+//! `tests/cli/rules`, all under one name. Rules do not import each other; what they share is in
+//! `evidence`.
+
+mod evidence;
+
+use crate::cuda::Unit;
+use crate::finding::Finding;
+use crate::model::Analysis;
+
+pub struct Rule {
+    /// Public interface: it never changes.
+    pub id: &'static str,
+    pub summary: &'static str,
+    pub page: &'static str,
+    check: fn(&Case) -> Vec<Finding>,
+}
+
+/// What the rules look at.
+pub struct Case<'a> {
+    pub analysis: &'a Analysis<'a>,
+    pub units: &'a [Unit<'a>],
+    /// What an interactive shell changes; absent in trials.
+    pub shell: Option<&'a ShellView>,
+}
+
+/// The findings with and without the start-up files of a shell.
+pub struct ShellView {
+    pub script: String,
+    pub library_path: String,
+    pub without: Vec<Finding>,
+    pub with: Vec<Finding>,
+}
+
+macro_rules! rules {
+    ($($module:ident = $id:literal: $summary:literal,)*) => {
+        pub const RULES: &[Rule] = &[$(Rule {
+            id: $id,
+            summary: $summary,
+            page: include_str!(concat!("../rules/docs/", $id, ".md")),
+            check: $module::check,
+        },)*];
+    };
+}
+
+mod broken_entrypoint;
+mod conflicting_wheels;
+mod cpu_fallback;
+mod damaged_elf;
+mod driver_in_image;
+mod driver_not_delivered;
+mod driver_stub;
+mod driver_too_old;
+mod foreign_extension;
+mod host_library_mismatch;
+mod host_refused;
+mod incomplete_image;
+mod jit_only;
+mod missing_compiler;
+mod missing_library;
+mod missing_symbol;
+mod missing_symbol_version;
+mod mixed_cuda;
+mod no_kernel_image;
+mod ptx_too_new;
+mod shell_environment;
+mod unexpected_copy;
+mod unknown_environment;
+mod unknown_target;
+mod unloadable_library;
+mod unreachable_library;
+
+// Reports list findings of one severity in this order.
+rules! {
+    incomplete_image = "incomplete-image": "A part of the image was not read",
+    broken_entrypoint = "broken-entrypoint": "The entry point or a program cannot start",
+    missing_library = "missing-library": "A needed library is not in the image",
+    unreachable_library = "unreachable-library": "A library is in the image, but is not found",
+    unloadable_library = "unloadable-library": "The loader finds a library and refuses it",
+    missing_symbol_version = "missing-symbol-version": "A library is too old for a symbol version",
+    missing_symbol = "missing-symbol": "Nothing in the process defines a symbol",
+    foreign_extension = "foreign-extension": "A wheel is built for another Python or C library",
+    damaged_elf = "damaged-elf": "An ELF file is cut short or malformed",
+    unexpected_copy = "unexpected-copy": "Another copy wins than --expect names",
+    driver_stub = "driver-stub": "A link-time stub is loaded at run time",
+    driver_in_image = "driver-in-image": "Driver files in the image beat the host's",
+    driver_not_delivered = "driver-not-delivered": "The runtime does not deliver a driver library",
+    host_library_mismatch = "host-library-mismatch": "The host's libraries do not fit the image",
+    driver_too_old = "driver-too-old": "The driver is too old for the CUDA in use",
+    no_kernel_image = "no-kernel-image": "There is no code for the GPU",
+    ptx_too_new = "ptx-too-new": "The driver cannot compile the only code that fits",
+    host_refused = "host-refused": "NVIDIA's hook refuses to start the container",
+    cpu_fallback = "cpu-fallback": "A GPU image silently computes on the CPU",
+    conflicting_wheels = "conflicting-wheels": "Two wheels claim one native file",
+    mixed_cuda = "mixed-cuda": "Parts of different CUDA releases meet in a process",
+    missing_compiler = "missing-compiler": "What is needed to compile at run time is absent",
+    shell_environment = "shell-environment": "The image behaves differently in a shell",
+    jit_only = "jit-only": "The GPU is only served by compiling PTX",
+    unknown_environment = "unknown-environment": "A search path is only known at run time",
+    unknown_target = "unknown-target": "A GPU or toolkit is newer than the tables",
+}
+
+/// The worst first.
+pub fn run(case: &Case) -> Vec<Finding> {
+    let of_rule = |rule: &Rule| {
+        (rule.check)(case)
+            .into_iter()
+            .map(|finding| Finding { rule: rule.id, ..finding })
+            .collect::<Vec<_>>()
+    };
+    let mut findings: Vec<_> = RULES.iter().flat_map(of_rule).collect();
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_rule_has_its_page_and_its_tests() {
+        for rule in RULES {
+            assert!(rule.page.starts_with(&format!("# {}\n", rule.id)), "{}", rule.id);
+            let tests = format!(
+                "{}/tests/cli/rules/{}.rs",
+                env!("CARGO_MANIFEST_DIR"),
+                rule.id.replace('-', "_")
+            );
+            let cases =
+                std::fs::read_to_string(&tests).unwrap_or_default().matches("#[test]").count();
+            assert!(cases >= 2, "{tests} needs a failing case and a near miss");
+        }
+    }
+}

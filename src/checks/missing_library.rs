@@ -1,0 +1,88 @@
+use super::Case;
+use super::evidence::{self, Miss};
+use crate::finding::{Finding, Severity};
+use crate::loader::{Doubt, Request};
+use crate::model::{Analysis, Issue};
+use crate::path;
+use crate::version::Version;
+
+pub fn check(case: &Case) -> Vec<Finding> {
+    let analysis = case.analysis;
+    let absent =
+        evidence::misses(analysis).filter(|(_, issue)| Miss::of(analysis, issue) == Miss::Absent);
+    evidence::group(absent)
+        .into_iter()
+        .map(|(name, issues)| finding(analysis, name, &issues))
+        .collect()
+}
+
+fn finding(analysis: &Analysis, name: &str, issues: &[Issue]) -> Finding {
+    let first = &issues[0];
+    let message = match first.fault.request {
+        Request::Preload => format!("{name} is to be preloaded, but cannot be found"),
+        _ => format!("{name} cannot be found"),
+    };
+    let mut finding = evidence::of_issues(analysis, issues, name, message)
+        .fix(evidence::install(analysis, first, name));
+    // No search path, known or not, leads to a file that is not there.
+    let is_certain = |issue: &&Issue| !matches!(issue.fault.doubt, Some(Doubt::Mount(_)));
+    finding.severity = issues
+        .iter()
+        .filter(is_certain)
+        .map(|issue| issue.importance.severity())
+        .max()
+        .unwrap_or(Severity::Note);
+    if let Some(nearest) = nearest(analysis, first, name) {
+        finding = finding.detail("nearest", nearest);
+    }
+    match evidence::removal(analysis, name) {
+        Some(removal) => finding
+            .detail(
+                "deleted",
+                format!("{} by {}", removal.path, evidence::layer_name(analysis, removal.by)),
+            )
+            .blame(Some(removal.by)),
+        None => finding,
+    }
+}
+
+fn nearest(analysis: &Analysis, issue: &Issue, name: &str) -> Option<String> {
+    let number =
+        |name: &str| path::split_soname(name).and_then(|(_, number)| Version::leading(number));
+    let wanted = number(name).unwrap_or_else(|| Version::new(0, 0));
+    let files = analysis
+        .facts
+        .survey
+        .kin(name)
+        .iter()
+        .filter_map(|file| Some((file, analysis.tree.object(file)?)));
+    let distance = |(file, object): &(&String, &std::sync::Arc<crate::elf::Object>)| {
+        let soname = object.soname.as_deref().unwrap_or(path::file_name(file));
+        let own = number(soname).unwrap_or_else(|| Version::new(0, 0));
+        let is_renamed = path::split_soname(soname).map(|(stem, _)| stem)
+            != path::split_soname(path::file_name(name)).map(|(stem, _)| stem);
+        (
+            is_renamed,
+            own.major().abs_diff(wanted.major()),
+            own.minor().abs_diff(wanted.minor()),
+            path::file_name(file) != soname,
+        )
+    };
+    let (file, object) = files.min_by_key(distance)?;
+    let soname = object.soname.as_deref().unwrap_or(path::file_name(file));
+    let release =
+        analysis.facts.knowledge.component(soname).and_then(|component| component.release(soname));
+    Some(match release {
+        _ if object.abi != issue.run.process.abi() => {
+            format!("{file}, which is built for {}", object.abi.name())
+        }
+        _ if crate::cuda::is_stub(analysis.facts.knowledge, file, object) => {
+            format!("{file}, which is only a stub for linking")
+        }
+        Some(release) if release.from == release.to => {
+            format!("{file}, which is from CUDA {}", release.from)
+        }
+        Some(release) => format!("{file}, which is from CUDA {} to {}", release.from, release.to),
+        None => file.clone(),
+    })
+}

@@ -1,0 +1,90 @@
+//! The command line. This is the only module that prints.
+
+mod access;
+mod check;
+mod inspect;
+mod judging;
+mod output;
+mod progress;
+mod reading;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  loadline check image.sif
+  docker save app:latest | loadline check -
+  loadline check oci:build/app --gpu h100 --driver 550
+  loadline ldd image.sif /usr/bin/python3
+  loadline why image.sif libnvrtc.so.11.2";
+
+/// Says what will fail to load in a container image, why, and how to fix it
+#[derive(Parser)]
+#[command(name = "loadline", version, before_help = EXAMPLES, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 passed, 1 findings, 2 could not check.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check an image
+    Check(check::Args),
+    /// Show one program's libraries as a tree
+    Ldd(inspect::LddArgs),
+    /// Show who needs a library, and which copy each gets
+    Why(inspect::WhyArgs),
+    /// Show which GPUs and drivers an image runs on
+    Compat(inspect::CompatArgs),
+    /// Write a profile of this GPU node, for `check --host`
+    Host(inspect::HostArgs),
+}
+
+/// How a command that could do its work ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Passed,
+    Findings,
+}
+
+impl Outcome {
+    fn of(passed: bool) -> Self {
+        if passed { Self::Passed } else { Self::Findings }
+    }
+}
+
+/// Runs the `loadline` command. The first argument is the program's name.
+///
+/// The exit code is 0 for a pass, 1 for findings, and 2 if the image could not be checked.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            drop(error.print());
+            return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+        }
+    };
+    match dispatch(cli.command) {
+        Ok(Outcome::Passed) => ExitCode::SUCCESS,
+        Ok(Outcome::Findings) => ExitCode::from(1),
+        Err(error) => {
+            output::complain(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(command: Command) -> Result<Outcome> {
+    match command {
+        Command::Check(args) => check::run(&args),
+        Command::Ldd(args) => inspect::ldd(&args),
+        Command::Why(args) => inspect::why(&args),
+        Command::Compat(args) => inspect::compat(&args),
+        Command::Host(args) => inspect::host(&args),
+    }
+}

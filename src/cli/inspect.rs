@@ -1,0 +1,204 @@
+//! The commands that answer a question rather than give a verdict: `ldd`, `why`, `compat` and `host`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use super::check::IMAGE_HELP;
+use super::judging::{self, RunArgs};
+use super::reading::ReadArgs;
+use super::{Outcome, output};
+use crate::cuda::{self, Matrix};
+use crate::image::Content;
+use crate::loader::{Loader, Mode};
+use crate::model::{Analysis, Facts, Model};
+use crate::options::Options;
+use crate::report::ldd::Libraries;
+use crate::report::why::Story;
+use crate::report::{compat, json};
+use crate::target::{self, Driver, Gpu};
+
+/// How many files of one kind `why` lists without `--verbose`.
+const LISTED: usize = 8;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TableFormat {
+    Text,
+    Markdown,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct LddArgs {
+    #[arg(help = IMAGE_HELP)]
+    image: String,
+    /// A program, by its path or its name on PATH, or a library
+    path: String,
+    /// The form of the answer
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+#[derive(clap::Args)]
+pub struct WhyArgs {
+    #[arg(help = IMAGE_HELP)]
+    image: String,
+    /// Such as libcudart.so.12, or libcudart for every version
+    soname: String,
+    /// The form of the answer
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// List every file
+    #[arg(long, short)]
+    verbose: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+#[derive(clap::Args)]
+pub struct CompatArgs {
+    #[arg(help = IMAGE_HELP)]
+    image: String,
+    /// The form of the table
+    #[arg(long, default_value = "text")]
+    format: TableFormat,
+    /// A row to show instead of the usual generations
+    #[arg(long, value_name = "GPU", value_delimiter = ',')]
+    gpu: Vec<String>,
+    /// A column to show instead of the usual branches
+    #[arg(long, value_name = "VERSION", value_delimiter = ',')]
+    driver: Vec<Driver>,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+#[derive(clap::Args)]
+pub struct HostArgs {
+    /// Where to write the profile [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// A TOML file with more rows for the built-in tables
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+}
+
+fn with_analysis<T>(
+    image: &str,
+    read: &ReadArgs,
+    options: &Options,
+    answer: impl FnOnce(&Analysis) -> Result<T>,
+) -> Result<T> {
+    let image = read.read(image)?;
+    let facts = Facts::new(&image, options);
+    answer(
+        &Model::new(&facts).analyse(options.targets.first().context("there is no target")?, &[])?,
+    )
+}
+
+pub fn ldd(args: &LddArgs) -> Result<Outcome> {
+    let show = |libraries: Libraries| {
+        output::print(&match args.format {
+            Format::Text => libraries.text(),
+            Format::Json => libraries.json(),
+        })?;
+        Ok(Outcome::of(libraries.all_load()))
+    };
+    with_analysis(&args.image, &args.read, &args.run.options()?, |analysis| {
+        let (facts, setting) = (analysis.facts, &analysis.launch.setting);
+        let file = facts
+            .world(&analysis.tree)
+            .find_program(&args.path, setting)
+            .unwrap_or_else(|| crate::path::join(&setting.cwd, &args.path));
+        if let Some((run, head)) = analysis.run_of(&file) {
+            return show(Libraries { process: &run.process, head });
+        }
+        // No root leads to it: a file for another architecture, or one in a system root.
+        let loader = Loader::new(&analysis.tree, &facts.account.user, &[]);
+        let object = match analysis
+            .tree
+            .node(&file)
+            .with_context(|| format!("{file} is not in the image"))?
+            .content()
+        {
+            Some(Content::Elf(object)) => object,
+            Some(Content::DamagedElf(damage)) => {
+                bail!("{file} is a damaged ELF file: {}", damage.reason)
+            }
+            Some(Content::Script(script)) => {
+                bail!("{file} is a script for {}, not an ELF file", script.shebang.trim())
+            }
+            _ => bail!("{file} is not an ELF file"),
+        };
+        if !object.is_library() {
+            return show(Libraries {
+                process: &loader.start(&file, setting).context("it cannot be started")?,
+                head: 0,
+            });
+        }
+        let hosts = analysis
+            .runs
+            .iter()
+            .map(|run| &run.process)
+            .filter(|process| process.flavor.is_some() && process.abi() == object.abi);
+        let mut process = hosts
+            .min_by_key(|process| process.objects.len())
+            .with_context(|| format!("no program in the image could load {file}"))?
+            .clone();
+        let head = loader
+            .open(&mut process, &file, 0, 0, Mode::LAZY)
+            .with_context(|| format!("the loader refuses {file}"))?;
+        show(Libraries { process: &process, head })
+    })
+}
+
+pub fn why(args: &WhyArgs) -> Result<Outcome> {
+    with_analysis(&args.image, &args.read, &args.run.options()?, |analysis| {
+        let story = Story::new(analysis, &args.soname);
+        output::print(&match args.format {
+            Format::Text => story.text(if args.verbose { usize::MAX } else { LISTED }),
+            Format::Json => json::to_text(&story),
+        })?;
+        Ok(Outcome::Passed)
+    })
+}
+
+pub fn compat(args: &CompatArgs) -> Result<Outcome> {
+    let options = args.run.options()?;
+    let gpus: Vec<_> =
+        args.gpu.iter().map(|name| Gpu::parse(name, &options.knowledge)).collect::<Result<_>>()?;
+    let archs: Vec<_> = gpus.iter().filter_map(|gpu| gpu.arch).collect();
+    let drivers: Vec<_> = args.driver.iter().map(|driver| driver.version.clone()).collect();
+    let matrix = with_analysis(&args.image, &args.read, &options, |analysis| {
+        Ok(Matrix::of(&cuda::units(analysis), analysis.facts.knowledge, &archs, &drivers))
+    })?;
+    output::print(&match args.format {
+        TableFormat::Text => compat::text(matrix.as_ref(), output::width()),
+        TableFormat::Markdown => compat::markdown(matrix.as_ref()),
+        TableFormat::Json => compat::json(matrix.as_ref()),
+    })?;
+    Ok(Outcome::Passed)
+}
+
+pub fn host(args: &HostArgs) -> Result<Outcome> {
+    let profile = target::probe(&judging::knowledge(&args.rules)?)?.to_toml()?;
+    match &args.output {
+        Some(file) => std::fs::write(file, profile)
+            .with_context(|| format!("cannot write {}", file.display()))?,
+        None => output::print(&profile)?,
+    }
+    Ok(Outcome::Passed)
+}

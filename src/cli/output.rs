@@ -1,0 +1,38 @@
+//! Standard output and standard error.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Context, Result};
+
+use crate::finding::Severity;
+use crate::report::style::{self, PLAIN, Page};
+
+/// A reader that has seen enough, as `head` has, is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+pub fn complain(error: &anyhow::Error) {
+    let mut page = Page::default();
+    page.push(style::of(Severity::Error), "error: ");
+    // Only a mistake in one of the user's own files is shown over several lines.
+    match error.downcast_ref::<super::reading::Excerpt>() {
+        Some(_) => format!("{error:#}").lines().for_each(|line| page.line(PLAIN, line)),
+        None => page.line(PLAIN, &format!("{error:#}")),
+    }
+    drop(anstream::stderr().write_all(page.finish().as_bytes()));
+}
+
+/// The width to wrap at: `COLUMNS`, or the terminal's. Output to a pipe is not wrapped.
+pub fn width() -> Option<usize> {
+    let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let measured =
+        || rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| usize::from(size.ws_col));
+    stated
+        .or_else(|| io::stdout().is_terminal().then(measured).flatten())
+        .filter(|&width| width >= 40)
+}

@@ -1,0 +1,28 @@
+//! A bar for each layer, on standard error if that is a terminal.
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::scan::{Bar, Progress};
+use crate::text;
+
+#[derive(Default)]
+pub struct Bars(MultiProgress);
+
+impl Progress for Bars {
+    fn bar(&self, label: &str, total_bytes: Option<u64>) -> Box<dyn Bar> {
+        let style = ProgressStyle::with_template(
+            "{prefix:12} [{bar:30}] {bytes:>10} / {total_bytes:<10} {bytes_per_sec}",
+        );
+        let bar = self.0.add(total_bytes.map_or_else(ProgressBar::no_length, ProgressBar::new));
+        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
+        Box::new(
+            bar.with_prefix(text::inert(label).into_owned()).with_finish(ProgressFinish::AndClear),
+        )
+    }
+}
+
+impl Bar for ProgressBar {
+    fn advance(&self, bytes: u64) {
+        self.inc(bytes);
+    }
+}

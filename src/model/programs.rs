@@ -1,0 +1,166 @@
+//! Programs as roots: the entry point, those on `PATH`, and all the others.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::Scene;
+use super::python::Pythons;
+use super::run::{Run, Session};
+use crate::finding::Importance;
+use crate::image::Content;
+use crate::loader::{FaultKind, Setting};
+use crate::path;
+use crate::runtime::{Failure, Launch, Start};
+
+struct Root {
+    program: String,
+    setting: Arc<Setting>,
+    importance: Importance,
+    /// Nothing is known to start it, so a launcher may well set its library path.
+    is_off_path: bool,
+}
+
+/// Also returns the scripts on `PATH` that cannot start.
+pub(super) fn run(scene: Scene, launch: &Launch, pythons: &Pythons) -> (Vec<Run>, Vec<Failure>) {
+    let Scene { facts, world, setting, .. } = scene;
+    let (programs, scripts) = on_path(scene);
+    let wrapped = world.launch_scripts(&scripts, setting);
+
+    // By real path: a program that a script starts is judged as that script starts it.
+    let mut roots: BTreeMap<String, Vec<Root>> = BTreeMap::new();
+    let mut add = |start: &Start, importance: Importance| {
+        let known = roots.entry(world.tree.real_path(&start.program)).or_default();
+        match known.iter_mut().find(|root| root.setting == start.setting) {
+            Some(root) => root.importance = root.importance.max(importance),
+            None => known.push(Root {
+                program: start.program.clone(),
+                setting: Arc::clone(&start.setting),
+                importance,
+                is_off_path: false,
+            }),
+        }
+    };
+    launch.starts.iter().for_each(|start| add(start, start.importance));
+    let is_own = |start: &&Start| {
+        !facts.packages.is_from_distribution(&world.tree.real_path(&start.program))
+    };
+    wrapped
+        .starts
+        .iter()
+        .filter(is_own)
+        .for_each(|start| add(start, start.importance.min(facts.ceiling(&start.program))));
+
+    let interpreters = pythons
+        .interpreters(scene)
+        .into_iter()
+        .map(|(program, setting)| (program, setting, Importance::OnUse, false));
+    let on_path = programs
+        .into_iter()
+        .map(|(program, importance)| (program, Arc::clone(setting), importance, false));
+    let others = facts
+        .survey
+        .files
+        .iter()
+        .filter(|file| file.object.is_program() && file.is_executable)
+        .map(|file| {
+            let is_own = !facts.packages.is_owned(&file.path)
+                && !pythons.holds(&file.path)
+                && !file.path.contains("/node_modules/");
+            let importance = if is_own && file.object.abi == facts.abi {
+                Importance::OnUse
+            } else {
+                Importance::Optional
+            };
+            (
+                file.path.clone(),
+                Arc::clone(setting),
+                importance.min(facts.ceiling(&file.path)),
+                true,
+            )
+        });
+    for (program, setting, importance, is_off_path) in on_path.chain(interpreters).chain(others) {
+        let known = roots.entry(world.tree.real_path(&program)).or_default();
+        if known.is_empty() {
+            known.push(Root { program, setting, importance, is_off_path });
+        } else if let Some(root) =
+            known.iter_mut().find(|root| root.setting == setting && !is_off_path)
+        {
+            root.importance = root.importance.max(importance);
+        }
+    }
+
+    let roots: Vec<_> = roots.into_values().flatten().collect();
+    (roots.par_iter().filter_map(|root| start(scene, root)).collect(), wrapped.failures)
+}
+
+fn start(scene: Scene, root: &Root) -> Option<Run> {
+    let process = scene
+        .loader
+        .start(&root.program, &root.setting)
+        .filter(|process| scene.facts.abi.runs(process.abi()))?;
+    let real = process.objects[0].real.clone();
+    let mut run = Session::program(scene, &real, root.importance, process).finish();
+    let has_copy =
+        |name: &str| scene.facts.survey.kin(name).iter().any(|copy| path::file_name(copy) == name);
+    run.temper(|process, fault| {
+        Some(match &fault.kind {
+            FaultKind::NotFound { name, .. } if root.is_off_path && has_copy(name) => {
+                Importance::Optional
+            }
+            // Prebuilt programs come in pairs, one for each C library.
+            FaultKind::Interpreter { .. } if root.is_off_path && process.flavor.is_none() => {
+                Importance::Optional
+            }
+            _ => Importance::Required,
+        })
+    });
+    Some(run)
+}
+
+type Commands = Vec<(String, Importance)>;
+
+/// The ELF programs on `PATH`, and the scripts that are not the distribution's.
+fn on_path(scene: Scene) -> (Commands, Commands) {
+    let Scene { facts, world, setting, .. } = scene;
+    let (mut programs, mut scripts) = (Vec::new(), Vec::new());
+    let (mut names, mut dirs) = (FxHashSet::default(), FxHashSet::default());
+    for dir in setting
+        .dirs("PATH")
+        .map(|dir| world.tree.real_path(&dir))
+        .filter(|dir| dirs.insert(dir.clone()))
+    {
+        for (name, _) in world.tree.list(&dir) {
+            let command = path::join(&dir, name);
+            let Ok(found) = world.tree.resolve_as(&command, world.user) else { continue };
+            if !world.user.can_execute(found.node) {
+                continue;
+            }
+            let is_first = names.insert(name);
+            let is_own = !facts.packages.is_owned(&found.path);
+            let importance =
+                if is_own && is_first { Importance::Required } else { Importance::OnUse };
+            let importance = importance.min(facts.ceiling(&found.path));
+            match found.node.content() {
+                Some(Content::Elf(object)) if object.is_program() && object.abi == facts.abi => {
+                    programs.push((command, importance))
+                }
+                Some(Content::Elf(object)) if object.is_program() => {
+                    programs.push((command, importance.min(Importance::OnUse)))
+                }
+                Some(Content::Script(script))
+                    if !facts.packages.is_from_distribution(&found.path) =>
+                {
+                    // A package's own scripts often want tools that few users need.
+                    let matters = is_own || script.python.is_some();
+                    scripts
+                        .push((command, if matters { importance } else { Importance::Optional }));
+                }
+                _ => {}
+            }
+        }
+    }
+    (programs, scripts)
+}

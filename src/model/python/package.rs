@@ -1,0 +1,346 @@
+//! Loads each native file of one distribution, and weighs what its failure means.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::load::Importer;
+use super::{Dist, Native, Role};
+use crate::finding::Importance;
+use crate::knowledge::{GpuUse, Opens, PackageRow, Place};
+use crate::loader::{Fault, FaultKind, Mode, Process, Request};
+use crate::model::GpuIntent;
+use crate::model::run::{RootKind, Run, Session};
+use crate::path;
+
+/// A library that Python code loads first can itself need another such.
+const RESCUES: usize = 4;
+
+/// One distribution, about to be imported.
+pub(super) struct Package<'i, 's, 'a> {
+    importer: &'i Importer<'s, 'a>,
+    index: usize,
+    pub dist: &'s Dist<'a>,
+    related: Vec<&'s Dist<'a>>,
+    /// Before its first extension.
+    prepared: Process,
+    /// After `import`.
+    imported: Process,
+    gpu: Importance,
+    variant: Option<String>,
+}
+
+impl<'i, 's, 'a> Package<'i, 's, 'a> {
+    pub fn new(importer: &'i Importer<'s, 'a>, index: usize, dist: &'s Dist<'a>) -> Self {
+        let environment = importer.environment;
+        let mut prepared = importer.host.clone();
+        importer.import_providers(index, &mut prepared, &mut vec![index]);
+        importer.prepare(dist, &mut prepared);
+        let mut imported = prepared.clone();
+        importer.import_alone(dist, &mut imported);
+        let is_for_gpu =
+            dist.gpu_use() == Some(GpuUse::Always) || importer.scene.gpu_intent != GpuIntent::None;
+        Self {
+            importer,
+            index,
+            dist,
+            related: importer
+                .related(index)
+                .into_iter()
+                .map(|other| &environment.dists[other])
+                .collect(),
+            variant: dist.rows.iter().find_map(|row| {
+                environment.variant(dist, row.variant.as_ref()?, &prepared.setting)
+            }),
+            prepared,
+            imported,
+            gpu: if is_for_gpu { Importance::Required } else { Importance::Optional },
+        }
+    }
+
+    fn rows<T: 's>(&self, field: fn(&'a PackageRow) -> &'a Vec<T>) -> impl Iterator<Item = &'a T> {
+        self.dist.rows.iter().flat_map(move |row| field(row))
+    }
+
+    fn opens_of(&self, native: &Native) -> impl Iterator<Item = &'a Opens> {
+        self.rows(|row| &row.opens)
+            .filter(move |opens| opens.caller.matches(self.dist.relative(&native.path)))
+    }
+
+    pub fn is_loadable(&self, native: &Native) -> bool {
+        self.importer
+            .scene
+            .world
+            .tree
+            .object(&native.path)
+            .is_none_or(|object| object.abi == self.prepared.abi())
+    }
+
+    fn is_hosts_library(&self, soname: &str) -> bool {
+        self.related.iter().flat_map(|other| &other.rows).any(|row| row.hosts.matches(soname))
+    }
+
+    /// It is built against another package's own libraries, as an extension of PyTorch is.
+    fn is_hosted(&self, native: &Native) -> bool {
+        let mut needed = self
+            .importer
+            .scene
+            .world
+            .tree
+            .object(&native.path)
+            .into_iter()
+            .flat_map(|object| &object.needed);
+        !matches!(native.role, Role::Optional | Role::OnUse)
+            && needed.any(|name| self.is_hosts_library(name))
+    }
+
+    /// Whether it is a root even if another file loads it.
+    pub fn leads(&self, native: &Native) -> bool {
+        let is_wrapped = self.dist.opens_libraries
+            && self.dist.natives.iter().all(|native| native.module.is_none());
+        let by_role = match native.role {
+            Role::Named | Role::Library => is_wrapped,
+            role => role != Role::Optional,
+        };
+        let by_row =
+            self.opens_of(native).next().is_some() || self.variant.as_ref() == Some(&native.path);
+        native.foreign.is_none()
+            && self.is_loadable(native)
+            && (by_role || by_row || self.is_hosted(native))
+    }
+
+    pub fn leading_runs(&self) -> Vec<Run> {
+        let natives: Vec<_> =
+            self.dist.natives.iter().filter(|native| self.leads(native)).collect();
+        let mut runs: Vec<_> =
+            natives.par_iter().map(|native| self.load(native, self.importance(native))).collect();
+        self.weigh(&natives, &mut runs);
+        runs.extend(self.opens_without_caller());
+        runs.iter_mut().for_each(|run| run.importance = run.importance.min(self.dist.ceiling));
+        runs
+    }
+
+    fn importance(&self, native: &Native) -> Importance {
+        if self.variant.as_ref() == Some(&native.path) {
+            self.gpu
+        } else if self.is_hosted(native) || self.opens_of(native).next().is_some() {
+            Importance::Required
+        } else {
+            native.role.importance()
+        }
+    }
+
+    /// Mends what the roles alone get wrong, now that it is known which files load.
+    fn weigh(&self, natives: &[&Native], runs: &mut [Run]) {
+        // Files whose names differ only in numbers are builds of one thing, of which one must load.
+        let mut builds: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+        for (position, native) in natives
+            .iter()
+            .enumerate()
+            .filter(|(_, native)| !matches!(native.role, Role::Core | Role::Required))
+        {
+            builds
+                .entry(native.path.replace(|c: char| c.is_ascii_digit(), ""))
+                .or_default()
+                .push(position);
+        }
+        let mut is_spare = vec![false; runs.len()];
+        for positions in builds.values().filter(|positions| positions.len() > 1) {
+            let chosen = positions
+                .iter()
+                .rfind(|&&position| !runs[position].is_broken())
+                .or(positions.last());
+            for &position in positions.iter().filter(|&position| Some(position) != chosen) {
+                if runs[position].is_broken() {
+                    (is_spare[position], runs[position].importance) = (true, Importance::Optional);
+                }
+            }
+        }
+        // However a package loads its files, it is of no use once most of them are broken.
+        let counted = |role: Role| {
+            matches!(role, Role::Core | Role::Module | Role::Named | Role::Library | Role::Guarded)
+        };
+        let positions: Vec<_> = (0..runs.len())
+            .filter(|&position| !is_spare[position] && counted(natives[position].role))
+            .collect();
+        let broken: Vec<_> =
+            positions.iter().copied().filter(|&position| runs[position].is_broken()).collect();
+        let is_standard = self.dist.site.ends_with("/lib-dynload");
+        for position in
+            broken.iter().copied().filter(|_| 2 * broken.len() > positions.len() && !is_standard)
+        {
+            let floor = match natives[position].role {
+                Role::Guarded => Importance::OnUse,
+                Role::Library if broken.len() < positions.len() => Importance::Optional,
+                Role::Library => Importance::OnUse,
+                _ => Importance::Required,
+            };
+            runs[position].importance = runs[position].importance.max(floor);
+        }
+    }
+
+    fn session(&self, root: &str, importance: Importance, process: Process) -> Session<'s, 'a> {
+        let kind = RootKind::Python(self.importer.index, self.index);
+        let mut session = Session::inside(self.importer.scene, root, kind, importance, process);
+        session.run.gpu = self.gpu;
+        session
+    }
+
+    pub fn load(&self, native: &Native, importance: Importance) -> Run {
+        let Importer { scene, .. } = self.importer;
+        // A core file is judged on its own, so that the first to fail does not hide the others.
+        let mut process = if native.role == Role::Core
+            && self.imported.faults.len() > self.prepared.faults.len()
+        {
+            &self.prepared
+        } else {
+            &self.imported
+        }
+        .clone();
+        let needed =
+            scene.world.tree.object(&native.path).into_iter().flat_map(|object| &object.needed);
+        let linked_search: Vec<_> = self.rows(|row| &row.linked_search).cloned().collect();
+        self.importer.preload(
+            &mut process,
+            needed.filter(|name| scene.facts.knowledge.component(name).is_some()),
+            &linked_search,
+        );
+
+        let mut session = self.attempt(native, importance, process.clone());
+        let mut rescued: Vec<String> = Vec::new();
+        for _ in 0..RESCUES {
+            let missed =
+                session.run.process.faults.iter().filter(|fault| fault.request == Request::Needed);
+            let rescuers: Vec<_> = missed
+                .filter_map(|fault| self.rescuer(fault, &process))
+                .filter(|file| !rescued.contains(file))
+                .collect();
+            if rescuers.is_empty() {
+                break;
+            }
+            // Each round finds what the round before it needs, so the last found is loaded first.
+            rescued.splice(0..0, rescuers);
+            let mut process = self.importer.host.clone();
+            self.importer.import_providers(self.index, &mut process, &mut vec![self.index]);
+            rescued.iter().for_each(|file| self.importer.open(&mut process, file, Mode::LAZY));
+            self.importer.prepare(self.dist, &mut process);
+            session = self.attempt(native, importance, process);
+        }
+        for (opens, head) in self.opens_of(native).zip(std::iter::repeat(session.run.head)) {
+            head.into_iter().for_each(|head| self.open_by_row(&mut session, opens, head));
+        }
+        let mut run = session.finish();
+        run.temper(|process, fault| self.ceiling(native, process, fault));
+        run
+    }
+
+    fn attempt(
+        &self,
+        native: &Native,
+        importance: Importance,
+        process: Process,
+    ) -> Session<'s, 'a> {
+        let mut session = self.session(&native.path, importance, process);
+        session.open_root(Mode::NOW);
+        session
+    }
+
+    /// A file for a missed soname that the package's code would have loaded first.
+    fn rescuer(&self, fault: &Fault, process: &Process) -> Option<String> {
+        let FaultKind::NotFound { name, .. } = &fault.kind else { return None };
+        let Importer { scene, environment, .. } = self.importer;
+        let places: Vec<_> = self
+            .rows(|row| &row.fallback_search)
+            .chain(self.rows(|row| &row.linked_search))
+            .cloned()
+            .collect();
+        let has_name = |native: &&Native| {
+            scene.world.tree.object(&native.path).is_some_and(|object| {
+                object.abi == process.abi() && object.soname.as_ref() == Some(name)
+            })
+        };
+        let is_known =
+            self.dist.gpu_use().is_some() && scene.facts.knowledge.component(name).is_some();
+        let mut openers = std::iter::once(&self.dist)
+            .chain(&self.related)
+            .filter(|dist| !is_known && (self.dist.opens_libraries || dist.opens_libraries));
+        let by_row = environment.locate(*scene, process, name, &places, 0).map(|(file, _)| file);
+        by_row.or_else(|| {
+            openers
+                .find_map(|dist| dist.natives.iter().find(has_name))
+                .map(|native| native.path.clone())
+        })
+    }
+
+    fn open_by_row(&self, session: &mut Session, opens: &Opens, caller: usize) {
+        let Importer { scene, environment, .. } = self.importer;
+        for sonames in
+            opens.libraries.iter().map(|name| self.dist.sonames(scene.facts.knowledge, name))
+        {
+            let process = &session.run.process;
+            let loaded = sonames
+                .iter()
+                .find(|soname| process.named(soname).is_some())
+                .map(|soname| (soname.clone(), 0));
+            let found = loaded.or_else(|| {
+                sonames.iter().find_map(|soname| {
+                    environment.locate(*scene, process, soname, &opens.search, caller)
+                })
+            });
+            let searcher = if opens.search.contains(&Place::Caller) { caller } else { 0 };
+            if let Some((name, searcher)) =
+                found.or_else(|| Some((sonames.first()?.clone(), searcher)))
+            {
+                session.open(&name, caller, searcher, opens.need.min(self.gpu));
+            }
+        }
+    }
+
+    /// What the package's Python code opens by itself.
+    fn opens_without_caller(&self) -> Option<Run> {
+        let rows: Vec<_> =
+            self.rows(|row| &row.opens).filter(|opens| opens.caller.is_empty()).collect();
+        let root = path::join(&self.dist.site, &self.dist.name.replace('-', "_"));
+        let mut session = (!rows.is_empty())
+            .then(|| self.session(&root, Importance::Required, self.imported.clone()))?;
+        rows.into_iter().for_each(|opens| self.open_by_row(&mut session, opens, 0));
+        Some(session.finish())
+    }
+
+    /// The most that a fault can matter; `None` if it is none after all.
+    fn ceiling(&self, native: &Native, process: &Process, fault: &Fault) -> Option<Importance> {
+        let Importer { scene, environment, .. } = self.importer;
+        match &fault.kind {
+            FaultKind::NotFound { name, .. } => {
+                let on_request: Vec<_> = self.rows(|row| &row.user_search).cloned().collect();
+                let is_third_party = || {
+                    scene.facts.knowledge.component(name).is_none() && !self.is_hosts_library(name)
+                };
+                Some(if self.dist.rows.iter().any(|row| row.optional_libraries.matches(name)) {
+                    Importance::Optional
+                } else if environment.locate(*scene, process, name, &on_request, 0).is_some() {
+                    Importance::OnUse
+                } else if self.is_hosted(native)
+                    && native.role.importance() < Importance::Required
+                    && is_third_party()
+                {
+                    native.role.importance().max(Importance::OnUse)
+                } else {
+                    Importance::Required
+                })
+            }
+            // Python code can load any of these with RTLD_GLOBAL.
+            FaultKind::Symbol { import, provider: None, .. } => {
+                let natives = std::iter::once(&self.dist)
+                    .chain(&self.related)
+                    .filter(|dist| dist.opens_libraries)
+                    .flat_map(|dist| &dist.natives);
+                let mut objects =
+                    natives.filter_map(|native| scene.world.tree.object(&native.path));
+                (!objects.any(|object| object.exports.has_any_version(import.hash)))
+                    .then_some(Importance::Required)
+            }
+            _ => Some(Importance::Required),
+        }
+    }
+}

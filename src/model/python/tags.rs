@@ -1,0 +1,76 @@
+//! What an interpreter is, and what an extension's file name says it is built for.
+
+use std::fmt;
+
+use crate::elf::Abi;
+use crate::version::Version;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Build {
+    /// Absent for the stable ABI, which every version loads.
+    pub version: Option<Version>,
+    pub is_free_threaded: bool,
+    pub is_musl: Option<bool>,
+    pub abi: Option<Abi>,
+}
+
+impl Build {
+    /// From a name such as `python3.13t`.
+    pub fn of_name(name: &str) -> Option<Self> {
+        let version = Version::leading(name.strip_prefix("python")?)
+            .filter(|version| version.part(1).is_some())?;
+        Some(Self {
+            version: Some(version.major_minor()),
+            is_free_threaded: name.ends_with('t'),
+            is_musl: None,
+            abi: None,
+        })
+    }
+
+    /// Splits `_core.cpython-311-x86_64-linux-gnu.so` into `_core` and its build.
+    pub fn of_extension(file_name: &str) -> Option<(&str, Self)> {
+        let stem = file_name.strip_suffix(".so")?;
+        let (module, tag) = stem.split_once('.').unwrap_or((stem, "abi3"));
+        let mut build = Self { version: None, is_free_threaded: false, is_musl: None, abi: None };
+        if tag != "abi3" {
+            let mut words = tag.strip_prefix("cpython-")?.split('-');
+            let number = words.next()?;
+            let digits = number.trim_end_matches(char::is_alphabetic);
+            let version = Version::new(digits.get(..1)?.parse().ok()?, digits[1..].parse().ok()?);
+            build.is_free_threaded = number.ends_with('t');
+            build.abi = words.next().and_then(Abi::from_oci);
+            // Before 3.11, builds for musl were tagged `gnu` too.
+            build.is_musl = words
+                .next_back()
+                .map(|libc| libc.starts_with("musl"))
+                .filter(|&is_musl| is_musl || version >= Version::new(3, 11));
+            build.version = Some(version);
+        }
+        Some((module, build))
+    }
+
+    /// Whether this interpreter imports such an extension.
+    pub fn imports(&self, extension: &Self) -> bool {
+        fn agree<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+            a.is_none() || b.is_none() || a == b
+        }
+        let versions_agree = agree(&self.version, &extension.version)
+            && (extension.version.is_none() || self.is_free_threaded == extension.is_free_threaded);
+        versions_agree
+            && agree(&self.is_musl, &extension.is_musl)
+            && agree(&self.abi, &extension.abi)
+    }
+}
+
+impl fmt::Display for Build {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Python")?;
+        self.version.iter().try_for_each(|version| {
+            write!(f, " {version}{}", if self.is_free_threaded { "t" } else { "" })
+        })?;
+        self.is_musl.iter().try_for_each(|&is_musl| {
+            write!(f, " with {}", if is_musl { "musl" } else { "glibc" })
+        })?;
+        self.abi.iter().try_for_each(|abi| write!(f, " on {}", abi.name()))
+    }
+}

@@ -1,0 +1,263 @@
+//! Who owns each file and what it requires: wheels, conda, dpkg and apk.
+
+use rustc_hash::FxHashMap;
+
+use crate::finding::PackageName;
+use crate::image::Tree;
+use crate::path;
+
+/// Databases that are not read. Where one exists, its distribution owns the system directories.
+const RPM_DATABASES: [&str; 2] = ["/var/lib/rpm", "/usr/lib/sysimage/rpm"];
+const OTHER_DATABASES: [&str; 2] = ["/var/lib/pacman/local", "/var/db/pkg"];
+const SYSTEM_DIRS: [&str; 6] = ["/usr/bin/", "/usr/sbin/", "/usr/lib", "/bin/", "/sbin/", "/lib"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manager {
+    Wheel,
+    Conda,
+    Dpkg,
+    Apk,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Distribution {
+    Debian,
+    RedHat,
+    Alpine,
+    Other,
+}
+
+#[derive(Debug)]
+pub struct Package {
+    pub manager: Manager,
+    /// A wheel's is in lower case, with hyphens.
+    pub name: String,
+    pub version: String,
+    /// Its `site-packages`, its conda prefix, or `/`.
+    pub root: String,
+    pub requires: Vec<Requirement>,
+    /// Those that can be loaded or run, whether or not they are still there.
+    pub files: Vec<Claim>,
+}
+
+#[derive(Debug)]
+pub struct Requirement {
+    pub name: String,
+    /// What follows the name, up to any marker.
+    pub versions: String,
+    pub is_extra: bool,
+}
+
+#[derive(Debug)]
+pub struct Claim {
+    pub path: String,
+    pub size: Option<u64>,
+}
+
+pub struct Packages {
+    pub all: Vec<Package>,
+    pub distribution: Distribution,
+    owners: FxHashMap<String, Vec<usize>>,
+    has_unread_database: bool,
+}
+
+impl Package {
+    pub fn label(&self) -> PackageName {
+        PackageName { name: self.name.clone(), version: self.version.clone() }
+    }
+}
+
+impl Packages {
+    /// `records` are the `.dist-info` and `.egg-info` directories.
+    pub fn read(tree: &Tree, records: &[String], conda_prefixes: &[String]) -> Self {
+        let mut all: Vec<_> = records.iter().filter_map(|dir| wheel(tree, dir)).collect();
+        all.extend(conda_prefixes.iter().flat_map(|prefix| conda(tree, prefix)));
+        all.extend(dpkg(tree));
+        all.extend(apk(tree));
+        let mut owners: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+        for (index, package) in all.iter().enumerate() {
+            package
+                .files
+                .iter()
+                .for_each(|claim| owners.entry(claim.path.clone()).or_default().push(index));
+        }
+        let has_any = |dirs: &[&str]| dirs.iter().any(|dir| tree.list(dir).next().is_some());
+        let distribution = if tree.exists("/etc/debian_version") || tree.exists("/var/lib/dpkg") {
+            Distribution::Debian
+        } else if tree.exists("/etc/apk") || tree.exists("/etc/alpine-release") {
+            Distribution::Alpine
+        } else if has_any(&RPM_DATABASES) || tree.exists("/etc/redhat-release") {
+            Distribution::RedHat
+        } else {
+            Distribution::Other
+        };
+        let has_unread_database = distribution != Distribution::Debian
+            && (has_any(&RPM_DATABASES) || has_any(&OTHER_DATABASES));
+        Self { all, distribution, owners, has_unread_database }
+    }
+
+    /// Wheels come first.
+    pub fn owners(&self, path: &str) -> impl Iterator<Item = &Package> {
+        self.owners.get(path).into_iter().flatten().map(|&index| &self.all[index])
+    }
+
+    pub fn owner(&self, path: &str) -> Option<&Package> {
+        self.owners(path).next()
+    }
+
+    pub fn is_owned(&self, path: &str) -> bool {
+        self.owner(path).is_some() || self.is_from_distribution(path)
+    }
+
+    pub fn is_from_distribution(&self, path: &str) -> bool {
+        path.starts_with("/nix/store/")
+            || self
+                .owners(path)
+                .any(|package| matches!(package.manager, Manager::Dpkg | Manager::Apk))
+            || (self.has_unread_database
+                && (SYSTEM_DIRS.iter().any(|dir| path.starts_with(dir))
+                    || path.starts_with("/usr/local/cuda-")))
+    }
+
+    pub fn wheels(&self) -> impl Iterator<Item = &Package> {
+        self.all.iter().filter(|package| package.manager == Manager::Wheel)
+    }
+}
+
+pub fn normalised(name: &str) -> String {
+    name.trim().to_lowercase().replace(['_', '.'], "-")
+}
+
+fn values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    text.lines().filter_map(move |line| Some(line.strip_prefix(key)?.trim()))
+}
+
+fn value(text: &str, key: &str) -> Option<String> {
+    values(text, key).next().map(str::to_owned)
+}
+
+fn requirement(line: &str) -> Requirement {
+    let (spec, marker) = line.split_once(';').unwrap_or((line, ""));
+    let (name, versions) = spec.split_at(
+        spec.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).unwrap_or(spec.len()),
+    );
+    let versions = versions.trim_matches([' ', '(', ')']).to_owned();
+    Requirement { name: normalised(name), versions, is_extra: marker.contains("extra") }
+}
+
+/// Package lists name directories by links, as `/bin` for `/usr/bin`.
+fn claims<'a>(
+    tree: &Tree,
+    root: &str,
+    files: impl Iterator<Item = (&'a str, Option<u64>)>,
+) -> Vec<Claim> {
+    let mut last_dir = (String::new(), String::new());
+    let claim = |(file, size): (&str, Option<u64>)| {
+        let listed = path::join(root, file);
+        if last_dir.0 != path::parent(&listed) {
+            last_dir = (path::parent(&listed).to_owned(), tree.real_path(path::parent(&listed)));
+        }
+        Claim { path: path::join(&last_dir.1, path::file_name(&listed)), size }
+    };
+    files.map(claim).collect()
+}
+
+fn wheel(tree: &Tree, dir: &str) -> Option<Package> {
+    let metadata = tree
+        .text(&format!("{dir}/METADATA"))
+        .or_else(|| tree.text(&format!("{dir}/PKG-INFO")))
+        .unwrap_or_default();
+    let (named, numbered) =
+        path::file_name(dir).rsplit_once('.')?.0.split_once('-').unwrap_or_default();
+    let rows = tree.text(&format!("{dir}/RECORD")).unwrap_or_default().lines().filter_map(|row| {
+        let mut cells = row.rsplitn(3, ',');
+        let size = cells.next()?;
+        Some((cells.last().unwrap_or(size).trim_matches('"'), size.trim().parse().ok()))
+    });
+    Some(Package {
+        manager: Manager::Wheel,
+        name: Some(normalised(&value(metadata, "Name:").unwrap_or_else(|| named.to_owned())))
+            .filter(|name| !name.is_empty())?,
+        version: value(metadata, "Version:").unwrap_or_else(|| numbered.to_owned()),
+        root: path::parent(dir).to_owned(),
+        requires: values(metadata, "Requires-Dist:").map(requirement).collect(),
+        files: claims(tree, path::parent(dir), rows),
+    })
+}
+
+fn conda(tree: &Tree, prefix: &str) -> Vec<Package> {
+    let records =
+        tree.list(&format!("{prefix}/conda-meta")).filter_map(|(_, node)| node.content()?.text());
+    let package = |record: &str| {
+        Some(Package {
+            manager: Manager::Conda,
+            name: value(record, "Name:")?,
+            version: value(record, "Version:")?,
+            root: prefix.to_owned(),
+            requires: values(record, "Depends:").map(requirement).collect(),
+            files: claims(tree, prefix, values(record, "File:").map(|file| (file, None))),
+        })
+    };
+    records.filter_map(package).collect()
+}
+
+fn system_package(
+    manager: Manager,
+    name: String,
+    version: Option<String>,
+    files: Vec<Claim>,
+) -> Package {
+    Package {
+        manager,
+        name,
+        version: version.unwrap_or_default(),
+        root: "/".to_owned(),
+        requires: Vec::new(),
+        files,
+    }
+}
+
+/// Distroless images keep a status file and a list of checksums for each package instead.
+fn dpkg(tree: &Tree) -> Vec<Package> {
+    let statuses = tree
+        .glob("/var/lib/dpkg/status.d/*")
+        .into_iter()
+        .chain(["/var/lib/dpkg/status".to_owned()]);
+    let records =
+        statuses.filter_map(|file| tree.text(&file)).flat_map(|status| status.split("\n\n"));
+    let versions: FxHashMap<_, _> = records
+        .filter_map(|record| value(record, "Package:").zip(value(record, "Version:")))
+        .collect();
+    let lists =
+        [tree.glob("/var/lib/dpkg/info/*.list"), tree.glob("/var/lib/dpkg/status.d/*.md5sums")]
+            .concat();
+    let package = |list: &String| {
+        let name = path::file_name(list).rsplit_once('.')?.0.split(':').next()?;
+        let files = tree
+            .text(list)?
+            .lines()
+            .map(|line| (line.split_once("  ").map_or(line, |(_, file)| file), None));
+        Some(system_package(
+            Manager::Dpkg,
+            name.to_owned(),
+            versions.get(name).cloned(),
+            claims(tree, "/", files),
+        ))
+    };
+    lists.iter().filter_map(package).collect()
+}
+
+fn apk(tree: &Tree) -> Vec<Package> {
+    let database =
+        tree.text("/lib/apk/db/installed").or_else(|| tree.text("/usr/lib/apk/db/installed"));
+    let package = |record: &str| {
+        let (mut dir, mut files) = ("", Vec::new());
+        for line in record.lines() {
+            dir = line.strip_prefix("F:").unwrap_or(dir);
+            files.extend(line.strip_prefix("R:").map(|name| format!("/{dir}/{name}")));
+        }
+        let files = claims(tree, "/", files.iter().map(|file| (file.as_str(), None)));
+        Some(system_package(Manager::Apk, value(record, "P:")?, value(record, "V:"), files))
+    };
+    database.unwrap_or_default().split("\n\n").filter_map(package).collect()
+}

@@ -1,0 +1,433 @@
+//! Follows a command as the kernel, `env`, launchers and shells would, down to ELF programs.
+
+use std::sync::Arc;
+
+use super::World;
+use super::shell::Shell;
+use crate::elf::{Abi, Kind};
+use crate::finding::Importance;
+use crate::image::{Content, DataKind, Found, Unreachable};
+use crate::loader::{LIBRARY_PATH, Setting};
+use crate::{path, text};
+
+const SHELLS: [&str; 7] = ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"];
+pub const LOGIN_FILES: [&str; 3] = ["/etc/profile", "~/.bash_profile", "~/.profile"];
+pub const INTERACTIVE_FILES: [&str; 3] = ["/etc/bash.bashrc", "/etc/bashrc", "~/.bashrc"];
+/// Scripts within scripts, and all commands under one entry.
+const DEPTH: usize = 16;
+const COMMANDS: usize = 512;
+const SHELLS_RUN: usize = 24;
+
+/// An ELF program that gets started.
+#[derive(Clone)]
+pub struct Start {
+    /// As it was found, with its links unresolved.
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub setting: Arc<Setting>,
+    pub importance: Importance,
+}
+
+/// A command that cannot be started.
+pub struct Failure {
+    /// The file at fault, or the name that was looked for.
+    pub path: String,
+    pub obstacle: Obstacle,
+    /// It is what the `#!` line of the last of `through` names.
+    pub is_interpreter: bool,
+    /// The scripts that lead to it, outermost first.
+    pub through: Vec<String>,
+    pub importance: Importance,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    NotOnPath {
+        path_variable: String,
+    },
+    Unreachable(Unreachable),
+    NotAFile,
+    NoExecuteBit,
+    /// It has an execute bit, but not for this user; or a script is not readable.
+    NotForUser,
+    OtherArchitecture(Abi),
+    NotAProgram(DataKind),
+    Damaged(String),
+    CarriageReturn,
+}
+
+pub struct Launch {
+    /// What the container's main program runs with.
+    pub setting: Arc<Setting>,
+    pub starts: Vec<Start>,
+    pub failures: Vec<Failure>,
+    /// The directories given to `ldconfig`, if an entry script runs it.
+    pub ldconfig: Option<Vec<String>>,
+    /// The entry script that last set the library path.
+    pub path_set_by: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Caller {
+    /// `execve` by the runtime, which has no fallback for a script without `#!`.
+    Runtime,
+    /// A shell or `execvp`.
+    Program,
+    Shebang,
+}
+
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    setting: &'a Setting,
+    importance: Importance,
+    caller: Caller,
+    /// It replaces the container's first process, or is what that waits for.
+    is_main: bool,
+}
+
+pub struct Follower<'a> {
+    world: World<'a>,
+    pub launch: Launch,
+    through: Vec<String>,
+    depth: usize,
+    commands: usize,
+    shells: usize,
+}
+
+pub fn candidates(name: &str, setting: &Setting) -> Vec<String> {
+    if name.contains('/') {
+        return vec![path::join(&setting.cwd, name.strip_prefix("./").unwrap_or(name))];
+    }
+    setting.dirs("PATH").map(|dir| path::join(&dir, name)).collect()
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(world: World<'a>, setting: &Setting) -> Self {
+        let setting = Arc::new(setting.clone());
+        let launch = Launch {
+            setting,
+            starts: Vec::new(),
+            failures: Vec::new(),
+            ldconfig: None,
+            path_set_by: None,
+        };
+        Self { world, launch, through: Vec::new(), depth: 0, commands: 0, shells: 0 }
+    }
+
+    pub fn follow_entry_point(&mut self, entrypoint: &[String], cmd: &[String]) {
+        let setting = Arc::clone(&self.launch.setting);
+        // `ENTRYPOINT [""]` clears the one that was inherited.
+        let entrypoint = if entrypoint == [""] { &[] } else { entrypoint };
+        let call = Call {
+            setting: &setting,
+            importance: Importance::Required,
+            caller: Caller::Runtime,
+            is_main: true,
+        };
+        self.exec(&[entrypoint, cmd].concat(), call);
+    }
+
+    /// Apptainer's script only hands over to the image's own command, and is left out of the story.
+    pub fn follow_runscript(&mut self, runscript: &str) {
+        let setting = Arc::clone(&self.launch.setting);
+        let text = self.world.tree.text(runscript).unwrap_or_default();
+        let call = Call {
+            setting: &setting,
+            importance: Importance::Required,
+            caller: Caller::Program,
+            is_main: true,
+        };
+        if !text.contains("OCI_ENTRYPOINT=") {
+            self.exec(&[runscript.to_owned()], call);
+        } else {
+            let shell = Shell::new(self.world, &setting, vec![runscript.to_owned()]);
+            self.run_shell(shell, text, call);
+        }
+        // Apptainer starts in the user's own directory, where a relative path may well lead.
+        for failure in &mut self.launch.failures {
+            if matches!(failure.obstacle, Obstacle::Unreachable(_))
+                && !text.contains(&format!("\"{}", failure.path))
+                && !text.contains(&format!(" {}", failure.path))
+                && !failure.is_interpreter
+            {
+                failure.importance = failure.importance.min(Importance::OnUse);
+            }
+        }
+    }
+
+    pub fn follow(&mut self, command: &str, setting: &Setting, importance: Importance) {
+        (self.commands, self.shells) = (0, 0);
+        self.exec(
+            &[command.to_owned()],
+            Call { setting, importance, caller: Caller::Program, is_main: false },
+        );
+    }
+
+    fn fail(&mut self, path: &str, obstacle: Obstacle, call: Call) {
+        let is_mounted = self.world.mounts.iter().any(|mount| path::below(path, mount).is_some());
+        self.launch.failures.push(Failure {
+            path: path.to_owned(),
+            obstacle,
+            is_interpreter: call.caller == Caller::Shebang,
+            through: self.through.clone(),
+            importance: if is_mounted { Importance::Optional } else { call.importance },
+        });
+    }
+
+    fn exec(&mut self, argv: &[String], call: Call) {
+        let Some((name, arguments)) = argv.split_first() else { return };
+        if call.is_main {
+            self.launch.setting = Arc::new(call.setting.clone());
+        }
+        self.commands += 1;
+        // The runtime mounts the driver's programs.
+        let is_from_host = path::file_name(name).starts_with("nvidia-")
+            && self.world.find_program(name, call.setting).is_none();
+        if !text::is_known(name) || is_from_host || self.depth >= DEPTH || self.commands > COMMANDS
+        {
+            return;
+        }
+        self.depth += 1;
+        match self.locate(name, call.setting) {
+            Ok((file, found)) => self.exec_file(&file, &found, arguments, call),
+            Err((_, Obstacle::NotOnPath { path_variable })) if !text::is_known(&path_variable) => {}
+            Err((file, _)) if !text::is_known(&file) => {}
+            Err((file, obstacle)) => self.fail(&file, obstacle, call),
+        }
+        self.depth -= 1;
+    }
+
+    fn locate(
+        &self,
+        name: &str,
+        setting: &Setting,
+    ) -> Result<(String, Found<'a>), (String, Obstacle)> {
+        let World { tree, user, .. } = self.world;
+        let mut nearest = None;
+        for file in candidates(name, setting) {
+            let obstacle = match tree.resolve_as(&file, user) {
+                Ok(found) if found.node.content().is_none() => Obstacle::NotAFile,
+                Ok(found) if !found.node.access.is_executable() => Obstacle::NoExecuteBit,
+                Ok(found) if !user.can_execute(found.node) => Obstacle::NotForUser,
+                Ok(found) => return Ok((file, found)),
+                Err(_) if !name.contains('/') && tree.entry(&file).is_none() => continue,
+                Err(why) => Obstacle::Unreachable(why),
+            };
+            nearest.get_or_insert((file, obstacle));
+        }
+        Err(nearest.unwrap_or_else(|| {
+            (name.to_owned(), Obstacle::NotOnPath { path_variable: setting.var("PATH").to_owned() })
+        }))
+    }
+
+    fn exec_file(&mut self, file: &str, found: &Found, arguments: &[String], call: Call) {
+        let obstacle = match found.node.content() {
+            Some(Content::Elf(object)) if !self.world.abi.runs(object.abi) => {
+                Obstacle::OtherArchitecture(object.abi)
+            }
+            Some(Content::Elf(object)) if object.kind == Kind::Unloadable => {
+                Obstacle::NotAProgram(DataKind::Other)
+            }
+            Some(Content::Elf(_)) => return self.start(file, arguments, call),
+            Some(Content::DamagedElf(damage)) => Obstacle::Damaged(damage.reason.clone()),
+            Some(Content::Script(script)) if script.shebang.ends_with('\r') => {
+                Obstacle::CarriageReturn
+            }
+            Some(Content::Script(_)) if !self.world.user.can_read(found.node) => {
+                Obstacle::NotForUser
+            }
+            Some(Content::Script(script)) if !script.shebang.trim().is_empty() => {
+                // All that follows the interpreter is one argument.
+                let line = script.shebang.trim_matches([' ', '\t']);
+                let (interpreter, option) = line.split_once([' ', '\t']).unwrap_or((line, ""));
+                let mut argv = vec![path::join(&call.setting.cwd, interpreter)];
+                argv.extend(
+                    [option.trim_start(), file]
+                        .into_iter()
+                        .filter(|word| !word.is_empty())
+                        .map(str::to_owned),
+                );
+                argv.extend_from_slice(arguments);
+                self.through.push(file.to_owned());
+                self.exec(&argv, Call { caller: Caller::Shebang, ..call });
+                self.through.pop();
+                return;
+            }
+            Some(Content::Data(
+                kind @ (DataKind::Other | DataKind::ForeignProgram | DataKind::GitLfsPointer),
+            )) => Obstacle::NotAProgram(*kind),
+            Some(Content::Data(kind)) if call.caller != Caller::Program => {
+                Obstacle::NotAProgram(*kind)
+            }
+            _ if call.caller != Caller::Program => Obstacle::NotAProgram(DataKind::Text),
+            _ => return self.shell("sh", &[&[file.to_owned()], arguments].concat(), call),
+        };
+        self.fail(file, obstacle, call);
+    }
+
+    fn start(&mut self, file: &str, arguments: &[String], call: Call) {
+        self.launch.starts.push(Start {
+            program: file.to_owned(),
+            arguments: arguments.to_vec(),
+            setting: Arc::new(call.setting.clone()),
+            importance: call.importance,
+        });
+        let name = path::file_name(file);
+        let passed_on = Call { caller: Caller::Program, ..call };
+        if SHELLS.contains(&name) {
+            self.shell(name, arguments, passed_on);
+        } else if name == "env" {
+            self.env(arguments, call);
+        } else if name == "busybox"
+            && arguments.first().is_some_and(|applet| SHELLS.contains(&applet.as_str()))
+        {
+            self.shell("sh", &arguments[1..], passed_on);
+        } else if matches!(name, "conda" | "mamba" | "micromamba") {
+            self.conda(name, arguments, passed_on);
+        } else if name.starts_with("python")
+            && arguments.first().is_some_and(|script| script.ends_with("bin/conda"))
+        {
+            self.conda("conda", &arguments[1..], passed_on);
+        } else if let Some(launcher) =
+            self.world.knowledge.launchers.iter().find(|launcher| launcher.names.matches(name))
+        {
+            let mut rest = arguments;
+            while let Some((option, after)) =
+                rest.split_first().filter(|(word, _)| word.starts_with('-'))
+            {
+                rest = after
+                    .get(usize::from(launcher.valued_options.contains(option))..)
+                    .unwrap_or_default();
+                if option == "--" {
+                    break;
+                }
+            }
+            self.exec(rest.get(launcher.operands..).unwrap_or_default(), passed_on);
+        }
+    }
+
+    fn conda(&mut self, name: &str, arguments: &[String], call: Call) {
+        if arguments.first().is_some_and(|verb| verb == "run") {
+            let shell =
+                Shell::new(self.world, call.setting, [&[name.to_owned()], arguments].concat());
+            self.run_shell(shell, "exec conda \"$@\"", call);
+        }
+    }
+
+    fn env(&mut self, arguments: &[String], call: Call) {
+        let mut setting = call.setting.clone();
+        let mut words: std::collections::VecDeque<String> = arguments.iter().cloned().collect();
+        while let Some(word) =
+            words.pop_front_if(|word| word.starts_with('-') || word.contains('='))
+        {
+            match (word.as_str(), word.strip_prefix("-S"), word.split_once('=')) {
+                (_, Some(line), _) => {
+                    line.split_whitespace().rev().for_each(|word| words.push_front(word.to_owned()))
+                }
+                ("-" | "-i", ..) => {
+                    setting.env = [("PATH".to_owned(), "/bin:/usr/bin".to_owned())].into()
+                }
+                ("-u", ..) => drop(words.pop_front().map(|name| setting.env.remove(&name))),
+                ("-C", ..) => {
+                    setting.cwd = path::join(&setting.cwd, &words.pop_front().unwrap_or_default())
+                }
+                (_, _, Some((name, value))) => {
+                    drop(setting.env.insert(name.to_owned(), value.to_owned()))
+                }
+                _ => {}
+            }
+        }
+        let caller = if call.caller == Caller::Shebang { call.caller } else { Caller::Program };
+        self.exec(words.make_contiguous(), Call { setting: &setting, caller, ..call });
+    }
+
+    fn shell(&mut self, name: &str, arguments: &[String], call: Call) {
+        let (mut letters, mut rest) = (String::new(), arguments);
+        while let Some((option, after)) =
+            rest.split_first().filter(|(word, _)| word.starts_with(['-', '+']))
+        {
+            let is_long = option.starts_with("--");
+            letters.push_str(if option == "--login" {
+                "l"
+            } else if is_long {
+                ""
+            } else {
+                option
+            });
+            let takes_value = (!is_long && option.ends_with(['o', 'O']))
+                || matches!(option.as_str(), "--rcfile" | "--init-file");
+            rest = after.get(usize::from(takes_value)..).unwrap_or_default();
+        }
+        let Some(first) = rest.first().filter(|first| text::is_known(first)) else { return };
+        let file = path::join(&call.setting.cwd, first);
+        let (text, arguments) = match (letters.contains('c'), self.world.tree.resolve(&file)) {
+            (true, _) if rest.len() == 1 => (first.as_str(), vec![name.to_owned()]),
+            (true, _) => (first.as_str(), rest[1..].to_vec()),
+            (false, Ok(_)) => (self.world.tree.text(&file).unwrap_or_default(), rest.to_vec()),
+            // Scripts are often mounted at run time.
+            (false, Err(why)) => {
+                return self.fail(
+                    &file,
+                    Obstacle::Unreachable(why),
+                    Call { importance: call.importance.min(Importance::OnUse), ..call },
+                );
+            }
+        };
+        let mut shell = Shell::new(self.world, call.setting, arguments);
+        let mut start_up = Vec::new();
+        if letters.contains('l') {
+            start_up.extend(LOGIN_FILES);
+        }
+        if name == "bash" {
+            shell.become_bash();
+            if letters.contains('i') {
+                shell.become_interactive();
+                start_up.extend(INTERACTIVE_FILES);
+            }
+            start_up.extend(Some(call.setting.var("BASH_ENV")).filter(|file| !file.is_empty()));
+        }
+        let files = start_up.iter().map(|file| file.replace('~', call.setting.var("HOME")));
+        files.filter(|file| text::is_known(file)).for_each(|file| shell.prepare_with(&file));
+        if letters.contains('e') {
+            shell.stop_on_error();
+        }
+        let is_new = !letters.contains('c') && self.through.last() != Some(&file);
+        self.through.extend(is_new.then_some(file));
+        self.run_shell(shell, text, call);
+        self.through.truncate(self.through.len() - usize::from(is_new));
+    }
+
+    fn run_shell(&mut self, mut shell: Shell, text: &str, call: Call) {
+        self.shells += 1;
+        if self.shells > SHELLS_RUN {
+            return;
+        }
+        shell.run_script(text);
+        if call.is_main {
+            self.launch.setting = Arc::new(shell.setting());
+            self.launch.path_set_by = shell.setter(LIBRARY_PATH).or(self.launch.path_set_by.take());
+        }
+        let trace = shell.finish();
+        if call.is_main {
+            self.launch.ldconfig = trace.ldconfig.or(self.launch.ldconfig.take());
+        }
+        let last = trace.invocations.len().saturating_sub(1);
+        for (position, invocation) in trace.invocations.iter().enumerate() {
+            let importance = match (invocation.is_certain, invocation.is_vital) {
+                (true, true) => Importance::Required,
+                (false, false) => Importance::Optional,
+                _ => Importance::OnUse,
+            };
+            let is_main = call.is_main && position == last && invocation.is_vital;
+            self.exec(
+                &invocation.argv,
+                Call {
+                    setting: &invocation.setting,
+                    importance: importance.min(call.importance),
+                    caller: Caller::Program,
+                    is_main,
+                },
+            );
+        }
+    }
+}

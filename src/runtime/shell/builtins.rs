@@ -1,0 +1,255 @@
+//! Calls: functions, the shell's own commands, and programs.
+
+use std::sync::Arc;
+
+use super::expand::Field;
+use super::syntax::{Assignment, is_name};
+use super::{Flow, Invocation, Shell};
+use crate::path;
+use crate::text::{self, UNKNOWN};
+
+const MOST_INVOCATIONS: usize = 256;
+const IGNORED: [&str; 17] = [
+    ":", "true", "alias", "unalias", "shopt", "trap", "umask", "ulimit", "wait", "complete",
+    "bind", "kill", "history", "let", "popd", "disown", "setopt",
+];
+/// After one of these, files may be there that the image does not have.
+const CHANGE_FILES: [&str; 27] = [
+    "ln", "cp", "mv", "install", "chmod", "chown", "tar", "unzip", "rsync", "curl", "wget", "git",
+    "make", "cmake", "cc", "gcc", "go", "cargo", "npm", "pip", "pip3", "uv", "apt", "apt-get",
+    "apk", "dnf", "yum",
+];
+
+impl Shell<'_> {
+    pub(super) fn call(&mut self, argv: &[String]) -> Flow {
+        let Some((name, arguments)) = argv.split_first() else { return Flow::Next };
+        if let Some(flow) = self.environment_manager(name, arguments) {
+            return flow;
+        }
+        let Some(body) = self.state.functions.get(name).cloned() else { return self.builtin(argv) };
+        self.locals.push(Vec::new());
+        let flow = self.with_arguments(arguments, |shell| shell.run(&body));
+        for (name, variable) in self.locals.pop().into_iter().flatten().rev() {
+            self.state.restore(&name, variable);
+        }
+        if flow == Flow::Exit { flow } else { Flow::Next }
+    }
+
+    fn with_arguments(
+        &mut self,
+        arguments: &[String],
+        run: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        let outer = self.state.arguments.clone();
+        self.set_arguments(arguments);
+        let flow = run(self);
+        self.state.arguments = outer;
+        flow
+    }
+
+    fn set_arguments(&mut self, arguments: &[String]) {
+        self.state.arguments.resize(1, String::new());
+        self.state.arguments.extend_from_slice(arguments);
+    }
+
+    fn builtin(&mut self, argv: &[String]) -> Flow {
+        let skipped = argv
+            .iter()
+            .take_while(|word| matches!(word.as_str(), "command" | "builtin" | "time"))
+            .count();
+        let Some((name, arguments)) = argv[skipped..].split_first() else { return Flow::Next };
+        let operands = || arguments.iter().filter(|argument| !argument.starts_with('-'));
+        match name.as_str() {
+            name if IGNORED.contains(&name) => {}
+            "false" => self.status = Some(false),
+            "test" | "[" => {
+                let words =
+                    arguments.iter().take(arguments.len().saturating_sub(usize::from(name == "[")));
+                let fields: Vec<_> = words
+                    .map(|text| Field { text: text.clone(), pattern: String::new() })
+                    .collect();
+                self.status = self.test(&fields, false);
+            }
+            "unset" => operands().for_each(|name| self.state.unset(name)),
+            "set" => self.set(arguments),
+            "shift" => {
+                let count = arguments.first().and_then(|count| count.parse().ok()).unwrap_or(1);
+                let rest: Vec<_> =
+                    self.state.arguments.iter().skip(1).skip(count).cloned().collect();
+                self.set_arguments(&rest);
+            }
+            "cd" | "pushd" => {
+                let dir =
+                    operands().next().map(String::as_str).or(self.state.get("HOME")).unwrap_or("/");
+                self.state.cwd = path::clean(&path::join(&self.state.cwd, dir));
+            }
+            "read" | "getopts" | "mapfile" | "readarray" => {
+                operands()
+                    .filter(|name| is_name(name))
+                    .for_each(|name| self.assign(name, vec![UNKNOWN.to_string()]));
+                self.status = None;
+            }
+            "." | "source" if !arguments.is_empty() => {
+                return self.source(&arguments[0], &arguments[1..]);
+            }
+            "eval" => return self.eval(&arguments.join(" ")),
+            "exec" => {
+                let options = arguments.iter().take_while(|argument| argument.starts_with('-'));
+                let skipped: usize = options.map(|option| 1 + usize::from(option == "-a")).sum();
+                if let Some(command) =
+                    arguments.get(skipped..).filter(|command| !command.is_empty())
+                {
+                    if let Some(flow) = self.environment_manager(&command[0], &command[1..]) {
+                        self.trace
+                            .invocations
+                            .last_mut()
+                            .into_iter()
+                            .for_each(|last| last.is_vital |= self.ends_with_invocation);
+                        return if flow == Flow::Next { Flow::Exit } else { flow };
+                    }
+                    self.invoke(command, true);
+                    return Flow::Exit;
+                }
+            }
+            // A script that gives up for want of a setting goes on once the user supplies it.
+            "exit"
+                if self.is_in_branch
+                    && !self.is_unsure
+                    && arguments.first().is_some_and(|code| code != "0") => {}
+            "exit" => return Flow::Exit,
+            "return" => {
+                self.status =
+                    arguments.first().and_then(|code| Some(code.parse::<u8>().ok()? == 0));
+                return Flow::Return;
+            }
+            "break" => return Flow::Break,
+            "continue" => return Flow::Continue,
+            _ if self.utility(name, arguments) => {}
+            _ => self.invoke(&argv[skipped..], false),
+        }
+        Flow::Next
+    }
+
+    pub(super) fn invoke(&mut self, argv: &[String], replaces_shell: bool) {
+        let name = argv.first().map_or("", |name| path::file_name(name));
+        if name == "ldconfig" && !argv.iter().any(|argument| argument == "-p") {
+            self.trace.ldconfig =
+                Some(argv[1..].iter().filter(|dir| dir.starts_with('/')).cloned().collect());
+        }
+        if (!self.is_probing || replaces_shell) && self.trace.invocations.len() < MOST_INVOCATIONS {
+            let is_certain = !self.is_unsure && !self.has_changed_files;
+            let is_vital = replaces_shell || self.state.stops_on_error;
+            self.trace.invocations.push(Invocation {
+                argv: argv.to_vec(),
+                setting: self.state.setting(),
+                is_certain,
+                is_vital,
+            });
+            self.ends_with_invocation = true;
+        }
+        // Handing a data directory to its user is the commonest start of all, and changes no program.
+        self.has_changed_files |= CHANGE_FILES.contains(&name)
+            && (!name.starts_with("ch") || argv.iter().any(|a| a.ends_with('x')));
+        self.print(&UNKNOWN.to_string());
+        self.status = None;
+    }
+
+    /// `export` and its kin; with no `argv`, plain assignments.
+    pub(super) fn declare(&mut self, argv: &[String], assignments: &[Assignment]) {
+        let command = argv.first().map_or("", String::as_str);
+        let has_option =
+            |letter| argv.iter().any(|word| word.starts_with('-') && word.contains(letter));
+        let is_local =
+            command == "local" || (matches!(command, "declare" | "typeset") && !has_option('g'));
+        // A quoted `"NAME=value"` only becomes an assignment once it is expanded.
+        let operands = argv.iter().skip(1).map(|word| {
+            word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)))
+        });
+        let operands: Vec<_> = operands.filter(|(name, _)| is_name(name)).collect();
+        let names: Vec<&str> = assignments
+            .iter()
+            .map(|a| a.name.as_str())
+            .chain(operands.iter().map(|(name, _)| *name))
+            .collect();
+        if let Some(locals) = self.locals.last_mut().filter(|_| is_local) {
+            locals.extend(
+                names
+                    .iter()
+                    .map(|name| ((*name).to_owned(), self.state.variables.get(*name).cloned())),
+            );
+        }
+        assignments.iter().for_each(|assignment| self.perform(assignment));
+        for (name, value) in operands {
+            value.into_iter().for_each(|value| self.assign(name, vec![value.to_owned()]));
+        }
+        if command == "export" || has_option('x') {
+            names
+                .into_iter()
+                .for_each(|name| self.state.variable(name).is_exported = !has_option('n'));
+        }
+    }
+
+    fn set(&mut self, arguments: &[String]) {
+        let mut rest = arguments;
+        while let Some((option, after)) =
+            rest.split_first().filter(|(word, _)| word.starts_with(['-', '+']) && *word != "--")
+        {
+            let long = after.first().filter(|_| option.ends_with('o'));
+            let names = |letter, name: &str| {
+                option.contains(letter) || long.is_some_and(|long| long == name)
+            };
+            if names('e', "errexit") {
+                self.state.stops_on_error = option.starts_with('-');
+            }
+            if names('a', "allexport") {
+                self.state.exports_all = option.starts_with('-');
+            }
+            rest = &after[usize::from(long.is_some())..];
+        }
+        if let Some(first) = rest.first() {
+            self.set_arguments(&rest[usize::from(first == "--")..]);
+        }
+    }
+
+    pub(super) fn source(&mut self, name: &str, arguments: &[String]) -> Flow {
+        if self.source_conda(name, arguments) {
+            return Flow::Next;
+        } else if !text::is_known(name) {
+            self.lose_track();
+            return Flow::Next;
+        }
+        let (tree, setting) = (self.world.tree, self.state.setting());
+        let on_path = setting
+            .dirs("PATH")
+            .map(|dir| path::join(&dir, name))
+            .find(|file| !name.contains('/') && tree.exists(file));
+        let file = on_path.unwrap_or_else(|| path::join(&self.state.cwd, name));
+        let Some(text) = tree.text(&file) else {
+            // A large file, or one whose name did not say that it is a script, was not kept.
+            let was_dropped = tree.node(&file).is_some_and(|node| node.content().is_some())
+                && path::file_name(&file).trim_start_matches('.').contains('.');
+            if was_dropped && !file.contains("completion") {
+                self.lose_track();
+            }
+            self.status = Some(tree.exists(&file));
+            return Flow::Next;
+        };
+        let outer = std::mem::replace(&mut self.script, Arc::from(file));
+        let flow = if arguments.is_empty() {
+            self.run_text(text)
+        } else {
+            self.with_arguments(arguments, |shell| shell.run_text(text))
+        };
+        self.script = outer;
+        if flow == Flow::Exit { flow } else { Flow::Next }
+    }
+
+    fn eval(&mut self, text: &str) -> Flow {
+        // `eval "name=$unknown"` does little harm; a program's whole output may do anything.
+        if text.trim_start().starts_with(UNKNOWN) {
+            self.lose_track();
+            return Flow::Next;
+        }
+        self.run_text(text)
+    }
+}
