@@ -172,7 +172,9 @@ pub fn read(
     let hashed = hashed_symbols(dynamic)?;
     let references = references(dynamic)?;
     let count = hashed.end.max(references.last().map_or(0, |&(index, _)| index + 1));
-
+    if count == 0 {
+        return Ok(());
+    }
     let entry_size = Sym::size(abi.ctx().container) as u64;
     let table = dynamic.table(DT_SYMTAB, 0, count.saturating_mul(entry_size), "symbol table")?;
     let symbols = Symtab::parse(&table, 0, count as usize, abi.ctx())?;
