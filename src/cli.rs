@@ -1,11 +1,15 @@
 //! The command line. This is the only module that prints.
 
 mod access;
+mod cache;
 mod check;
+mod gate;
 mod inspect;
 mod judging;
 mod output;
+mod plugin;
 mod progress;
+mod push;
 mod reading;
 
 use std::ffi::OsString;
@@ -43,6 +47,12 @@ enum Command {
     Compat(inspect::CompatArgs),
     /// Write a profile of this GPU node, for `check --host`
     Host(inspect::HostArgs),
+    /// Check an image, and push it if it passes
+    Push(push::Args),
+    /// Stand in front of a registry, and refuse pushes of broken images
+    Gate(gate::Args),
+    /// Show or empty the layer cache
+    Cache(cache::Args),
 }
 
 /// How a command that could do its work ends.
@@ -62,14 +72,16 @@ impl Outcome {
 ///
 /// The exit code is 0 for a pass, 1 for findings, and 2 if the image could not be checked.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
-    let cli = match Cli::try_parse_from(arguments) {
-        Ok(cli) => cli,
-        Err(error) => {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let outcome = match (plugin::answer(&arguments), Cli::try_parse_from(&arguments)) {
+        (Some(outcome), _) => outcome,
+        (None, Ok(cli)) => dispatch(cli.command),
+        (None, Err(error)) => {
             drop(error.print());
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
         }
     };
-    match dispatch(cli.command) {
+    match outcome {
         Ok(Outcome::Passed) => ExitCode::SUCCESS,
         Ok(Outcome::Findings) => ExitCode::from(1),
         Err(error) => {
@@ -86,5 +98,8 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Why(args) => inspect::why(&args),
         Command::Compat(args) => inspect::compat(&args),
         Command::Host(args) => inspect::host(&args),
+        Command::Push(args) => push::run(&args),
+        Command::Gate(args) => gate::run(&args),
+        Command::Cache(args) => cache::run(&args),
     }
 }

@@ -49,6 +49,9 @@ mod report;
 
 mod pipeline;
 
+mod gate;
+mod push;
+
 mod cli;
 
 pub use cli::run;

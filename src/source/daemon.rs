@@ -22,7 +22,7 @@ use api::Api;
 use endpoint::Endpoint;
 
 /// The program that users drive an engine with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Brand {
     Docker,
     Podman,

@@ -37,6 +37,11 @@ pub struct Descriptor {
 }
 
 impl Descriptor {
+    pub fn is_image_config(&self) -> bool {
+        let kinds = ["vnd.oci.image.config", "vnd.docker.container.image", "octet-stream"];
+        kinds.iter().any(|kind| self.media_type.contains(kind))
+    }
+
     pub fn is_sif(&self) -> bool {
         self.media_type.contains("vnd.sylabs.sif.layer")
     }
@@ -90,15 +95,11 @@ impl Document {
 
     /// Signatures, attestations and SBOMs are manifests too, but have no file system.
     pub fn is_image(&self) -> bool {
-        let is_config = |config: &Descriptor| {
-            let kinds = ["vnd.oci.image.config", "vnd.docker.container.image", "octet-stream"];
-            kinds.iter().any(|kind| config.media_type.contains(kind))
-        };
         let is_files = |layer: &Descriptor| {
             ["tar", "squashfs", "octet-stream"].iter().any(|k| layer.media_type.contains(k))
         };
         let layers = self.layers.as_deref().unwrap_or_default();
-        self.config.as_ref().is_some_and(is_config)
+        self.config.as_ref().is_some_and(Descriptor::is_image_config)
             && (layers.is_empty() || layers.iter().any(is_files))
     }
 }

@@ -2,5 +2,11 @@
 
 #![allow(clippy::unwrap_used, clippy::print_stderr, reason = "test helpers fail by panicking")]
 
+mod cache;
+mod daemon;
+mod gate;
 mod oracle;
+mod push;
+mod registry;
+mod servers;
 mod support;

@@ -80,18 +80,19 @@ impl Trust {
     }
 
     pub fn config(self) -> Result<ClientConfig> {
-        let (mut roots, mut named) = (RootCertStore::empty(), Vec::new());
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        let (mut roots, mut trusted) =
+            (RootCertStore::empty(), rustls_native_certs::load_native_certs().certs);
+        roots.add_parsable_certificates(trusted.iter().cloned());
         for path in &self.authorities {
             for certificate in certificates(path)? {
                 roots
                     .add(certificate.clone())
                     .with_context(|| format!("cannot trust {}", path.display()))?;
-                named.push(certificate);
+                trusted.push(certificate);
             }
         }
         let verifier =
-            Verifier { roots, named, algorithms: provider().signature_verification_algorithms };
+            Verifier { roots, trusted, algorithms: provider().signature_verification_algorithms };
         let builder = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()?;
         let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
@@ -102,12 +103,12 @@ impl Trust {
     }
 }
 
-/// The usual verification, but a server may also present the very certificate that the user named.
+/// The usual verification, but a server may also present one of the trusted certificates itself.
 /// `openssl req -x509` marks its output as an authority, which webpki alone refuses from a server.
 #[derive(Debug)]
 struct Verifier {
     roots: RootCertStore,
-    named: Vec<CertificateDer<'static>>,
+    trusted: Vec<CertificateDer<'static>>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -121,7 +122,7 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let parsed = ParsedCertificate::try_from(presented)?;
-        let Self { roots, named, algorithms } = self;
+        let Self { roots, trusted, algorithms } = self;
         match verify_server_cert_signed_by_trust_anchor(
             &parsed,
             roots,
@@ -131,7 +132,7 @@ impl ServerCertVerifier for Verifier {
         ) {
             // Dates are checked first, and have errors of their own.
             Err(Error::InvalidCertificate(CertificateError::Other(_)))
-                if named.contains(presented) => {}
+                if trusted.contains(presented) => {}
             result => result?,
         }
         verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion())

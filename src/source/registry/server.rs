@@ -87,7 +87,10 @@ impl Server {
         let origin = if may_be_plain && !self.speaks_tls()? { plain } else { self.origin.clone() };
         let response = send(&origin)?;
         // That is how a TLS server answers plain HTTP: the handshake only broke by chance.
-        if origin != self.origin && response.status() == StatusCode::BAD_REQUEST {
+        if origin != self.origin
+            && response.status() == StatusCode::BAD_REQUEST
+            && self.speaks_tls()?
+        {
             return Err(Failure::Passing(anyhow!("{} answered 400 Bad Request", self.host), None));
         }
         self.settled.get_or_init(|| origin);

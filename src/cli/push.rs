@@ -1,0 +1,67 @@
+//! `loadline push`
+
+use anyhow::{Context, Result, anyhow};
+
+use super::check::Format;
+use super::judging::JudgeArgs;
+use super::progress::Bars;
+use super::reading::ReadArgs;
+use super::{Outcome, output};
+use crate::pipeline;
+use crate::push::Cargo;
+use crate::report::text::Layout;
+use crate::report::{json, text};
+use crate::source::Request;
+use crate::source::daemon::Brand;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The name of an image in Docker or Podman, or a SIF file
+    image: String,
+    /// HOST/NAME:TAG, or oras://HOST/NAME:TAG for a SIF [default: the image's name]
+    destination: Option<String>,
+    /// The engine that holds the image [default: the first that does]
+    #[arg(long, value_name = "ENGINE")]
+    with: Option<Brand>,
+    /// The form of the report
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Also list notes, and every file that a finding concerns
+    #[arg(long, short)]
+    verbose: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    judge: JudgeArgs,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let (options, chosen) = (args.judge.options()?, args.read.platform.as_ref());
+    let (network, cache) = (args.read.network.network(), args.read.cache.cache());
+    let brands = args.with.as_ref().map_or(&Brand::ALL[..], std::slice::from_ref);
+    let failure = || format!("cannot push {}", args.image);
+    let cargo = Cargo::find(&args.image, args.destination.as_deref(), brands, &network)
+        .with_context(failure)?;
+    for platform in cargo.platforms(chosen) {
+        let (platform, cache) = (platform.as_ref(), cache.as_ref());
+        let image = cargo.read(Request {
+            platform,
+            network: &network,
+            cache,
+            progress: &Bars::default(),
+        })?;
+        let report = pipeline::judge(&image, &options)?;
+        output::print(&match args.format {
+            Format::Text => {
+                text::render(&report, Layout { is_verbose: args.verbose, width: output::width() })
+            }
+            Format::Json => json::render(&report),
+        })?;
+        if !report.passed() {
+            output::complain(&anyhow!("{} failed the check; nothing was pushed", args.image));
+            return Ok(Outcome::Findings);
+        }
+    }
+    cargo.push(chosen, &network).with_context(failure)?;
+    Ok(Outcome::Passed)
+}

@@ -1,0 +1,103 @@
+//! Tells what a manifest holds from its content, since the pusher chooses the media types.
+
+use std::io::Read;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use crate::scan::{self, Compression};
+use crate::source::oci::{self, Descriptor, Document};
+use crate::source::registry::Repository;
+use crate::source::sif;
+
+/// The fields that decide what a manifest means.
+const FIELDS: [&str; 8] =
+    ["config", "digest", "fsLayers", "layers", "manifests", "mediaType", "schemaVersion", "size"];
+const SNIFFED_BYTES: u64 = 64 * 1024;
+const TAR_BLOCK: u64 = 512;
+
+pub enum Content<'a> {
+    Index(&'a [Descriptor]),
+    Image,
+    Sifs(Vec<&'a Descriptor>),
+    /// A signature, an attestation, a chart: nothing that a container runtime starts.
+    Artifact,
+}
+
+/// Refuses a document that a registry or an engine could read differently than the gate does.
+pub fn parse(bytes: &[u8]) -> Result<Document> {
+    let json: Value = serde_json::from_slice(bytes).context("the manifest is not JSON")?;
+    ensure!(json.is_object(), "the manifest is not a JSON object");
+    ensure!(json.get("fsLayers").is_none(), "it has a schema 1 manifest, which is not supported");
+    let listed =
+        ["layers", "manifests"].into_iter().filter_map(|list| json[list].as_array()).flatten();
+    let keys = [&json, &json["config"]]
+        .into_iter()
+        .chain(listed)
+        .filter_map(Value::as_object)
+        .flat_map(|o| o.keys());
+    for key in keys {
+        if let Some(field) = FIELDS.iter().find(|&field| key != field && oci::spells(key, field)) {
+            bail!("the manifest spells `{field}` as `{key}`");
+        }
+    }
+    let document = Document::parse(bytes)?;
+    ensure!(
+        document.manifests.is_none() || document.layers.is_none(),
+        "a manifest is also an index"
+    );
+    Ok(document)
+}
+
+pub fn content<'a>(document: &'a Document, repository: &Repository) -> Result<Content<'a>> {
+    if let Some(children) = &document.manifests {
+        return Ok(Content::Index(children));
+    }
+    let config = document.config.as_ref().context("it is neither a manifest nor an index")?;
+    let layers = document.layers.as_deref().unwrap_or_default();
+    ensure!(layers.len() <= crate::limits::LAYERS, "it has more layers than the limit");
+    let names_layers = names_layers(&oci::fetch_config(repository, config)?);
+    // Apptainer goes by this media type, whatever else the manifest holds.
+    let mut sifs: Vec<_> = layers.iter().filter(|layer| layer.is_sif()).collect();
+    if sifs.is_empty() && names_layers && document.is_image() {
+        return Ok(Content::Image);
+    }
+    let mut has_files = false;
+    for layer in layers.iter().filter(|layer| !layer.is_sif()) {
+        let head = repository
+            .head_of(layer, SNIFFED_BYTES)
+            .with_context(|| format!("the layer {}", layer.digest))?;
+        has_files |= is_file_system(&head, layer.size);
+        sifs.extend(sif::is_sif(&head).then_some(layer));
+    }
+    let is_configured = names_layers || config.is_image_config();
+    Ok(match (is_configured && has_files, sifs.is_empty()) {
+        (true, true) => Content::Image,
+        (true, false) => bail!("it is both an image and a SIF"),
+        (false, true) => Content::Artifact,
+        (false, false) => Content::Sifs(sifs),
+    })
+}
+
+/// Whether this is the configuration of an image. Like Go, it disregards what follows the first value.
+fn names_layers(config: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(config);
+    match serde_json::Deserializer::from_str(&text).into_iter::<Value>().next() {
+        Some(Ok(Value::Object(fields))) => fields.keys().any(|key| oci::spells(key, "rootfs")),
+        // Go reads some JSON that is refused here, such as half a surrogate pair.
+        Some(Err(_)) => text.trim_start().starts_with('{'),
+        _ => false,
+    }
+}
+
+/// In doubt it is one, and the check will tell.
+fn is_file_system(head: &[u8], size: u64) -> bool {
+    let Some(compression) = Compression::of(head) else {
+        return scan::is_tar(head) || head.starts_with(scan::SQUASHFS_MAGIC);
+    };
+    let mut block = Vec::new();
+    let decoded =
+        compression.decode(head).and_then(|data| data.take(TAR_BLOCK).read_to_end(&mut block));
+    let is_unfinished = (block.len() as u64) < TAR_BLOCK && (head.len() as u64) < size;
+    decoded.is_err() || is_unfinished || scan::is_tar(&block) || Compression::of(&block).is_some()
+}

@@ -1,0 +1,149 @@
+//! What the gate concludes, in words for the client and as a record for the log.
+
+use std::net::SocketAddr;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+
+use super::Mode;
+use super::route::Push;
+use crate::digest::{Algorithm, Digest};
+use crate::image::Image;
+use crate::report::Report;
+use crate::text;
+
+/// Each part of a message is cut apart from the others, so that the fix is never what is lost.
+const PART_CHARS: usize = 600;
+
+pub enum Verdict {
+    Passed,
+    /// There was nothing to run, and so nothing to check.
+    Artifact,
+    Failed(Blocker),
+    /// The check could not be finished, for this reason.
+    Unchecked(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Passed,
+    Artifact,
+    Failed,
+    Unchecked,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Passed, Self::Artifact, Self::Failed, Self::Unchecked];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Artifact => "artifact",
+            Self::Failed => "failed",
+            Self::Unchecked => "unchecked",
+        }
+    }
+}
+
+/// The first finding that fails an image.
+#[derive(Clone, Serialize)]
+pub struct Blocker {
+    rule: String,
+    subject: String,
+    message: String,
+    fix: String,
+    platform: Option<String>,
+}
+
+impl Blocker {
+    pub fn of(report: &Report, image: &Image) -> Option<Self> {
+        report.first_blocker().map(|finding| Self {
+            rule: finding.rule.to_string(),
+            subject: part(&finding.subject),
+            message: part(&finding.message),
+            fix: part(&finding.fix.text),
+            platform: image.config.platform.as_ref().map(|platform| part(&platform.to_string())),
+        })
+    }
+}
+
+fn part(words: &str) -> String {
+    match words.char_indices().nth(PART_CHARS) {
+        Some((end, _)) => format!("{}...", text::inert(&words[..end])),
+        None => text::inert(words).into_owned(),
+    }
+}
+
+impl Verdict {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Passed => Kind::Passed,
+            Self::Artifact => Kind::Artifact,
+            Self::Failed(_) => Kind::Failed,
+            Self::Unchecked(_) => Kind::Unchecked,
+        }
+    }
+
+    /// Why the push should be refused, on one line.
+    pub fn objection(&self) -> Option<String> {
+        match self {
+            Self::Passed | Self::Artifact => None,
+            Self::Failed(Blocker { rule, subject, message, fix, platform }) => {
+                let platform =
+                    platform.as_ref().map(|platform| format!(" on {platform}")).unwrap_or_default();
+                let subject =
+                    if message.contains(subject) { String::new() } else { format!("{subject}: ") };
+                Some(format!("loadline: {rule}{platform}: {subject}{message}; fix: {fix}"))
+            }
+            Self::Unchecked(why) => {
+                Some(format!("loadline: the image cannot be checked: {}", part(why)))
+            }
+        }
+    }
+}
+
+/// One line of the log.
+#[derive(Serialize)]
+pub struct Record {
+    time: String,
+    client: SocketAddr,
+    repository: String,
+    reference: String,
+    digest: Digest,
+    verdict: &'static str,
+    /// Whether the manifest went on to the registry.
+    admitted: bool,
+    seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    finding: Option<Blocker>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+impl Record {
+    pub(super) fn new(
+        push: &Push,
+        manifest: &[u8],
+        client: SocketAddr,
+        verdict: &Verdict,
+        mode: Mode,
+        took: Duration,
+    ) -> Self {
+        Self {
+            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            client,
+            repository: push.repository.to_string(),
+            reference: push.version.to_string(),
+            digest: Digest::of(Algorithm::Sha256, manifest),
+            verdict: verdict.kind().name(),
+            admitted: mode == Mode::LogOnly || verdict.objection().is_none(),
+            seconds: took.as_millis() as f64 / 1000.0,
+            finding: if let Verdict::Failed(blocker) = verdict {
+                Some(blocker.clone())
+            } else {
+                None
+            },
+            error: if let Verdict::Unchecked(why) = verdict { Some(part(why)) } else { None },
+        }
+    }
+}

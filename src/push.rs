@@ -1,0 +1,175 @@
+//! Hands an image that was checked to the user's own tool, making sure that it is the same one.
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::image::{Image, Platform};
+use crate::scan::cache::{Located, Stamp};
+use crate::source::daemon::{self, Brand, Held};
+use crate::source::name::{Name, Version};
+use crate::source::net::Network;
+use crate::source::{self, Request, sif};
+
+/// An image that is pinned down, and where it is to go.
+pub enum Cargo {
+    Held { held: Box<Held>, name: String, destination: String },
+    Sif { path: String, stamp: Stamp, destination: String },
+}
+
+impl Cargo {
+    /// Everything that is wrong with the arguments is found here, before the check.
+    pub fn find(
+        image: &str,
+        destination: Option<&str>,
+        brands: &[Brand],
+        network: &Network,
+    ) -> Result<Self> {
+        match image.split_once(':') {
+            Some(("sif", path)) => Self::sif(path, destination),
+            Some(("docker-daemon", name)) => Self::held(name, destination, brands, network),
+            _ if source::is_path(image) => Self::sif(image, destination),
+            _ if image.parse::<Name>().is_ok() => Self::held(image, destination, brands, network),
+            _ => bail!("it is neither a SIF file nor the name of an image in Docker or Podman"),
+        }
+    }
+
+    fn held(
+        name: &str,
+        destination: Option<&str>,
+        brands: &[Brand],
+        network: &Network,
+    ) -> Result<Self> {
+        let destination =
+            destination.map_or(name, |named| named.strip_prefix("docker://").unwrap_or(named));
+        ensure!(
+            !destination.contains("://"),
+            "only a SIF can go there; name the destination as HOST/NAME:TAG"
+        );
+        let version = destination.parse::<Name>().context("the destination")?.version;
+        ensure!(
+            !matches!(version, Some(Version::Digest(_))),
+            "the destination needs a tag, not a digest"
+        );
+        // Old clients push every tag when none is named.
+        let destination = if version.is_some() {
+            destination.to_owned()
+        } else {
+            format!("{destination}:latest")
+        };
+        let held = Box::new(daemon::find(name, brands, network)?);
+        let program = held.engine.brand.program();
+        ensure!(source::is_installed(program), "{program} is not installed");
+        Ok(Self::Held { held, name: name.to_owned(), destination })
+    }
+
+    fn sif(path: &str, destination: Option<&str>) -> Result<Self> {
+        let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file);
+        let head = || Located::of_file(fs::File::open(path)?)?.span.head(64);
+        let Some(metadata) = metadata.filter(|_| head().is_ok_and(|head| sif::is_sif(&head)))
+        else {
+            bail!(
+                "of files, only a SIF can be pushed; load this image into Docker or Podman first"
+            );
+        };
+        let destination =
+            match destination.context("a SIF needs a destination, such as oras://HOST/NAME:TAG")? {
+                named if named.contains("://") => named.to_owned(),
+                named => format!("oras://{named}"),
+            };
+        ensure!(!destination.starts_with('-'), "the destination is not a URI");
+        sif_program()?;
+        Ok(Self::Sif { path: path.to_owned(), stamp: Stamp::of_file(&metadata), destination })
+    }
+
+    /// What must be checked: Docker pushes every platform that it holds, unless one is chosen.
+    pub fn platforms(&self, chosen: Option<&Platform>) -> Vec<Option<Platform>> {
+        match (self, chosen) {
+            (Self::Held { held, .. }, None) => {
+                held.image.platforms().into_iter().map(Some).collect()
+            }
+            _ => vec![chosen.cloned()],
+        }
+    }
+
+    pub fn read(&self, request: Request) -> Result<Image> {
+        match self {
+            Self::Held { held, name, .. } => {
+                let image = held.open(request).and_then(|source| source.read(name, request));
+                image.with_context(|| format!("cannot read {name}"))
+            }
+            Self::Sif { path, .. } => {
+                let mut image = source::read(&format!("sif:{path}"), request)?;
+                image.origin.reference.clone_from(path);
+                Ok(image)
+            }
+        }
+    }
+
+    pub fn push(&self, chosen: Option<&Platform>, network: &Network) -> Result<()> {
+        match self {
+            Self::Held { held, destination, .. } if held.engine.brand == Brand::Podman => {
+                let mut podman = Command::new(Brand::Podman.program());
+                podman.arg("push").args(network.plain_http.then_some("--tls-verify=false"));
+                run(podman.arg(held.image.id.hex()).arg(format!("docker://{destination}")))
+            }
+            Self::Held { held, name, destination } => {
+                push_with_docker(held, name, destination, chosen)
+            }
+            Self::Sif { path, stamp, destination } => {
+                let is_unchanged =
+                    || fs::metadata(path).is_ok_and(|now| Stamp::of_file(&now) == *stamp);
+                ensure!(is_unchanged(), "{path} changed while it was checked; nothing was pushed");
+                let mut apptainer = Command::new(sif_program()?);
+                apptainer.arg("push").args(network.plain_http.then_some("--no-https"));
+                run(apptainer.arg(std::path::absolute(path)?).arg(destination))?;
+                ensure!(is_unchanged(), "{path} changed while it was pushed; check {destination}");
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Docker pushes names, not IDs, so the name is watched from both sides of the push.
+fn push_with_docker(
+    held: &Held,
+    name: &str,
+    destination: &str,
+    chosen: Option<&Platform>,
+) -> Result<()> {
+    let (id, docker) = (&held.image.id, || Command::new(Brand::Docker.program()));
+    let is_checked_image =
+        || anyhow::Ok(held.engine.inspect(destination)?.is_some_and(|now| now.id == *id));
+    // Tagging an image with its own name would undo a build that ended during the check.
+    if destination != name && destination != format!("{name}:latest") {
+        run(docker().args(["tag", &id.to_string(), destination]))?;
+    }
+    ensure!(is_checked_image()?, "{destination} changed while it was checked; nothing was pushed");
+    let one_of_many = chosen.filter(|_| held.image.platforms().len() > 1);
+    run(docker()
+        .arg("push")
+        .args(one_of_many.map(|platform| format!("--platform={platform}")))
+        .arg(destination))?;
+    ensure!(
+        is_checked_image()?,
+        "{destination} changed while it was pushed; check docker://{destination}"
+    );
+    Ok(())
+}
+
+fn sif_program() -> Result<&'static str> {
+    let installed =
+        ["apptainer", "singularity"].into_iter().find(|program| source::is_installed(program));
+    installed.context("neither apptainer nor singularity is installed")
+}
+
+/// Standard output is the report's alone, so the tool's goes with the progress.
+fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let verb = command.get_args().next().unwrap_or_default().display().to_string();
+    let status = command.stdout(Stdio::from(std::io::stderr())).status();
+    let status = status.with_context(|| format!("cannot run {program}"))?;
+    ensure!(status.success(), "`{program} {verb}` failed ({status})");
+    Ok(())
+}
