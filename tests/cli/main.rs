@@ -5,8 +5,11 @@
 mod cache;
 mod daemon;
 mod gate;
+mod inputs;
+mod interface;
 mod oracle;
 mod push;
+mod real_images;
 mod registry;
 mod servers;
 mod support;
