@@ -18,7 +18,7 @@ text() { mkdir -p "$(dirname "$1")" && cat >"$1"; }
 
 libc=0/lib/x86_64-linux-gnu/libc.so.6
 library 0/lib64/ld-linux-x86-64.so.2 _dl_start
-library $libc puts
+library $libc __libc_start_main
 elf 0/usr/bin/python3.11 _start -pie $libc
 ln -s python3.11 0/usr/bin/python3
 text 0/etc/debian_version <<<12
