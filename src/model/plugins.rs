@@ -77,7 +77,7 @@ pub(super) fn run<'r>(scene: Scene<'r, 'r>, runs: &'r [Run]) -> Vec<Run> {
         let is_dependency =
             file.object.soname.as_deref().is_some_and(|soname| needed.contains(soname));
         let (kind, process, importance, mode) = match (nearest, || {
-            by_symbols(&exporters, &file.object)
+            by_symbols(scene, &exporters, &file.object)
         }) {
             (Some(host), _) if !is_dependency => {
                 let importance =
@@ -140,7 +140,7 @@ fn host<'r>(scene: Scene<'r, 'r>, row: &'r Plugin, run: &'r Run) -> Host<'r> {
 }
 
 /// The program that defines most of what a library leaves to its host.
-fn by_symbols<'r>(exporters: &[&'r Run], library: &Object) -> Option<&'r Run> {
+fn by_symbols<'r>(scene: Scene, exporters: &[&'r Run], library: &Object) -> Option<&'r Run> {
     // Templates and inline functions are defined by every C++ program.
     let wanted = || {
         library
@@ -157,7 +157,9 @@ fn by_symbols<'r>(exporters: &[&'r Run], library: &Object) -> Option<&'r Run> {
         .iter()
         .map(|run| (defined(run), run.importance, *run))
         .max_by_key(|(count, importance, _)| (*count, *importance))?;
-    (count >= 2).then_some(run)
+    // A client that shares a few functions with an absent server is not that server.
+    let undefined = || wanted().filter(|import| !scene.facts.survey.anyone_defines(import.hash));
+    (count >= 2 && undefined().nth(count).is_none()).then_some(run)
 }
 
 /// Hosts load their plug-ins in an order, and from paths, that are not known here. So only what no
