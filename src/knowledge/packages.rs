@@ -174,6 +174,9 @@ pub struct LibraryRow {
     pub opens_beside: Names,
     #[serde(default = "required")]
     pub need: Importance,
+    /// Python packages that load what it opens from its own directory, when they load it by path.
+    #[serde(default)]
+    pub helped_by: Names,
     /// All that it opens must come from one release.
     #[serde(default)]
     pub one_release: bool,

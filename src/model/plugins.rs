@@ -172,11 +172,21 @@ fn tempered(scene: Scene, mut run: Run) -> Run {
             || tree.object(copy).is_some_and(|object| object.soname.as_deref() == Some(name))
     };
     let is_near = |copy: &String| path::below(copy, path::parent(path::parent(&root))).is_some();
+    // A distribution only suggests what its optional plug-ins need.
+    let is_optional =
+        run.importance < Importance::Required && scene.facts.packages.is_from_distribution(&root);
+    let was_deleted = |name: &str| {
+        scene.facts.image.removals.iter().any(|gone| path::file_name(&gone.path) == name)
+    };
     run.temper(|_, fault| match &fault.kind {
         FaultKind::NotFound { name, .. } => {
             let mut copies = survey.kin(name).iter().filter(|copy| has_soname(copy, name));
-            (!copies.any(|copy| kind == RootKind::Orphan || is_near(copy)))
-                .then_some(Importance::Required)
+            let ceiling = if is_optional && !was_deleted(name) {
+                Importance::Optional
+            } else {
+                Importance::Required
+            };
+            (!copies.any(|copy| kind == RootKind::Orphan || is_near(copy))).then_some(ceiling)
         }
         FaultKind::Symbol { provider: Some(_), .. } => Some(Importance::Required),
         FaultKind::Symbol { import, is_lazy, .. } => {

@@ -6,7 +6,7 @@ use super::Scene;
 use crate::elf::Priority;
 use crate::finding::Importance;
 use crate::knowledge::LibraryRow;
-use crate::loader::{Fault, Loaded, Mode, ObjectId, Process, Request};
+use crate::loader::{Fault, Loaded, Mode, ObjectId, Process, Request, Via};
 use crate::path;
 use crate::runtime::driver::CUDA_DRIVER;
 use crate::version::Version;
@@ -297,7 +297,12 @@ impl<'s, 'a> Session<'s, 'a> {
         let need = row.need.min(self.run.gpu);
         let strings =
             loaded.object.library_strings.iter().filter(|name| row.opens_strings.matches(name));
-        let mut wanted: Vec<Vec<String>> = strings.map(|name| vec![name.clone()]).collect();
+        let is_helped = loaded.via == Via::Path
+            && matches!(self.run.kind, RootKind::Python(..))
+            && self.scene.facts.packages.wheels().any(|wheel| row.helped_by.matches(&wheel.name));
+        let beside = |name: &str| is_helped.then(|| path::join(path::parent(&loaded.path), name));
+        let mut wanted: Vec<Vec<String>> =
+            strings.map(|name| beside(name).into_iter().chain([name.clone()]).collect()).collect();
         if let Some(version) = self.full_version(loaded) {
             let numbers: Vec<_> =
                 (0..3).filter_map(|n| version.part(n)).map(|part| part.to_string()).collect();

@@ -134,7 +134,7 @@ impl<'s, 'a> Importer<'s, 'a> {
                 .locate(self.scene, process, soname, places, 0)
                 .filter(|_| process.named(soname).is_none())
             {
-                self.open(process, &file, Mode::LAZY);
+                self.open(process, &file, Mode::NOW);
             }
         }
     }

@@ -15,6 +15,8 @@ use crate::path;
 
 /// A library that Python code loads first can itself need another such.
 const RESCUES: usize = 4;
+/// How far a chain of libraries is followed up to the file that Python opens.
+const DEPENDENTS: usize = 8;
 
 /// One distribution, about to be imported.
 pub(super) struct Package<'i, 's, 'a> {
@@ -94,12 +96,27 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
             && needed.any(|name| self.is_hosts_library(name))
     }
 
+    /// Another of the package's files that is linked to this library.
+    fn dependent(&self, library: &Native) -> Option<&'s Native> {
+        let tree = self.importer.scene.world.tree;
+        let name = path::file_name(&library.path);
+        let needs_it = |other: &&Native| {
+            other.foreign.is_none()
+                && tree
+                    .object(&other.path)
+                    .is_some_and(|object| object.needed.iter().any(|needed| needed == name))
+        };
+        let dependents =
+            self.dist.natives.iter().filter(|_| library.module.is_none()).filter(needs_it);
+        dependents.max_by_key(|other| (other.module.is_some(), other.role.importance()))
+    }
+
     /// Whether it is a root even if another file loads it.
     pub fn leads(&self, native: &Native) -> bool {
         let is_wrapped = self.dist.opens_libraries
             && self.dist.natives.iter().all(|native| native.module.is_none());
         let by_role = match native.role {
-            Role::Named | Role::Library => is_wrapped,
+            Role::Named | Role::Library => is_wrapped && self.dependent(native).is_none(),
             role => role != Role::Optional,
         };
         let by_row =
@@ -206,6 +223,15 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
             &linked_search,
         );
 
+        // A library may rely on the run path of the extension that brings it in.
+        let dependents =
+            std::iter::successors(self.dependent(native), |other| self.dependent(other));
+        if let Some(outermost) =
+            dependents.take(DEPENDENTS).last().filter(|_| native.role != Role::Required)
+        {
+            self.importer.open(&mut process, &outermost.path, Mode::NOW);
+        }
+
         let mut session = self.attempt(native, importance, process.clone());
         let mut rescued: Vec<String> = Vec::new();
         for _ in 0..RESCUES {
@@ -222,7 +248,7 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
             rescued.splice(0..0, rescuers);
             let mut process = self.importer.host.clone();
             self.importer.import_providers(self.index, &mut process, &mut vec![self.index]);
-            rescued.iter().for_each(|file| self.importer.open(&mut process, file, Mode::LAZY));
+            rescued.iter().for_each(|file| self.importer.open(&mut process, file, Mode::NOW));
             self.importer.prepare(self.dist, &mut process);
             session = self.attempt(native, importance, process);
         }
