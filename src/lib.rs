@@ -54,4 +54,7 @@ mod push;
 
 mod cli;
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+
 pub use cli::run;

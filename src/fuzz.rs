@@ -1,0 +1,209 @@
+//! Feeds arbitrary bytes to each parser of image content, and on through the analysis.
+//!
+//! `tests/fuzz` runs these under libFuzzer; the tests here run them on seeded mutations. A target
+//! passes by returning: any error is fine, a panic is not.
+
+use std::io::BufReader;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use crate::cuda::require::Host;
+use crate::digest::Algorithm;
+use crate::elf::{self, ByteOrder, Keeper, Object};
+use crate::image::{
+    self, Access, Config, Content, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
+};
+use crate::knowledge::Knowledge;
+use crate::loader::ldcache::Cache;
+use crate::options::Options;
+use crate::scan::{self, Silent};
+use crate::source::{self, Request, net::Network};
+use crate::target::{Gpu, Profile, Target};
+use crate::{pipeline, report, text};
+
+pub type FuzzTarget = fn(&[u8]);
+
+pub const TARGETS: [(&str, FuzzTarget); 8] = [
+    ("elf", elf_tables),
+    ("fatbin", fat_binaries),
+    ("sif", sif),
+    ("tar", tar),
+    ("ldcache", loader_cache),
+    ("shell", shell),
+    ("require", requirement),
+    ("host", host),
+];
+
+static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
+    let knowledge = Knowledge::default().with_built_in().expect("the built-in tables");
+    let gpus = Gpu::parse("h100", &knowledge).into_iter().collect();
+    let targets = vec![Target { gpus, driver: "535".parse().ok(), ..Target::default() }];
+    Options { targets, ..Options::new(knowledge) }
+});
+
+fn judge(image: &Image) {
+    if let Ok(report) = pipeline::judge(image, &OPTIONS) {
+        let json = report::json::render(&report);
+        assert!(serde_json::from_str::<serde_json::Value>(&json).is_ok(), "malformed JSON: {json}");
+    }
+}
+
+/// Its command is `/app`.
+fn judge_layer(layer: Layer) {
+    let Ok((tree, removals)) = image::merge(vec![Arc::new(layer)]) else { return };
+    let origin = Origin { reference: String::new(), kind: SourceKind::OciLayout, digest: None };
+    let config =
+        Config { cmd: vec!["/app".to_owned(), "argument".to_owned()], ..Config::default() };
+    judge(&Image { origin, config, layers: Vec::new(), tree, removals, unread: Vec::new() });
+}
+
+fn judge_files<const N: usize>(files: [(&str, Content); N]) {
+    let entry = |(path, content): (&str, Content)| Entry {
+        path: path.to_owned(),
+        access: Access::PUBLIC,
+        kind: EntryKind::File(content),
+    };
+    judge_layer(Layer { entries: files.map(entry).into() });
+}
+
+/// Reading by stream and by random access must agree on what the loader sees.
+fn elf_tables(bytes: &[u8]) {
+    let file = [elf::MAGIC, bytes.get(elf::MAGIC.len()..).unwrap_or_default()].concat();
+    let size = file.len() as u64;
+    let streamed = elf::index_stream(
+        &mut BufReader::with_capacity(777, &file[..]),
+        size,
+        &[],
+        &mut Keeper::default(),
+    );
+    let (Ok(streamed), Ok(direct)) = (streamed, elf::index(&file, size)) else { return };
+    assert_eq!(
+        (&streamed.needed, streamed.imports.len(), streamed.exports.len()),
+        (&direct.needed, direct.imports.len(), direct.exports.len())
+    );
+    let [program, loader] = [streamed, direct].map(|object| Content::Elf(Arc::new(object)));
+    judge_files([
+        ("/app", program.clone()),
+        ("/lib64/ld-linux-x86-64.so.2", loader),
+        ("/lib64/libc.so.6", program),
+    ]);
+}
+
+/// The bytes are the one segment of a program.
+fn fat_binaries(bytes: &[u8]) {
+    let size = 120 + bytes.len() as u64;
+    let words = [
+        0x0001_0102_464c_457f,
+        0,
+        0x1_003e_0002,
+        0,
+        64,
+        0,
+        0x0038_0040_0000_0000,
+        1,
+        0x4_0000_0001,
+        0,
+        0,
+        0,
+        size,
+        size,
+        4096,
+    ];
+    let file = [words.map(u64::to_le_bytes).as_flattened(), bytes].concat();
+    if let Ok(object) = elf::index(&file, size) {
+        judge_files([("/app", Content::Elf(Arc::new(object)))]);
+    }
+}
+
+fn sif(bytes: &[u8]) {
+    let file = tempfile::NamedTempFile::new().expect("a temporary file");
+    std::fs::write(&file, bytes).expect("room for a temporary file");
+    let network =
+        Network { ca_certs: Vec::new(), plain_http: false, timeout: Duration::ZERO, retries: 0 };
+    let request = Request { platform: None, network: &network, cache: None, progress: &Silent };
+    source::read(&file.path().to_string_lossy(), request).iter().for_each(judge);
+}
+
+/// Checksums are mended, or few inputs would get past their first header.
+fn tar(bytes: &[u8]) {
+    let mut bytes = bytes.to_vec();
+    for block in bytes.chunks_exact_mut(512).filter(|block| block[257..].starts_with(b"ustar")) {
+        block[148..156].fill(b' ');
+        let sum: u32 = block.iter().map(|&byte| u32::from(byte)).sum();
+        block[148..155].copy_from_slice(format!("{sum:06o}\0").as_bytes());
+    }
+    if let Ok(scanned) = scan::scan_member(&mut &bytes[..], None, Algorithm::Sha256, &Silent) {
+        judge_layer(scanned.layer);
+    }
+}
+
+fn loader_cache(bytes: &[u8]) {
+    for order in [ByteOrder::Little, ByteOrder::Big] {
+        let cache = Cache::parse(bytes, order);
+        let again = Cache::parse(&cache.to_bytes(order), order);
+        assert!(again.0.keys().all(|name| cache.0.contains_key(name)));
+    }
+}
+
+fn shell(bytes: &[u8]) {
+    let script =
+        Script { shebang: "/bin/bash".to_owned(), shell: Some(text::decode(bytes)), python: None };
+    let bash = Object { kind: elf::Kind::Executable, ..Object::default() };
+    judge_files([
+        ("/app", Content::Script(Arc::new(script))),
+        ("/bin/bash", Content::Elf(Arc::new(bash))),
+    ]);
+}
+
+fn requirement(bytes: &[u8]) {
+    let target = &OPTIONS.targets[0];
+    Host {
+        knowledge: &OPTIONS.knowledge,
+        driver: target.driver.as_ref(),
+        gpu: target.gpus.first(),
+    }
+    .judge(&text::decode(bytes));
+}
+
+fn host(bytes: &[u8]) {
+    drop(
+        Profile::parse(&String::from_utf8_lossy(bytes))
+            .and_then(|profile| profile.into_target("", &OPTIONS.knowledge)),
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    use super::*;
+
+    const MUTATIONS: usize = 150;
+
+    /// The directory holds well-formed inputs, and every input that once crashed a target.
+    #[test]
+    fn no_seed_and_no_mutation_of_one_panics() {
+        for (name, target) in TARGETS {
+            let seeds = fs::read_dir(
+                Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/fuzz").join(name),
+            )
+            .unwrap();
+            let seeds: Vec<_> = seeds.map(|seed| fs::read(seed.unwrap().path()).unwrap()).collect();
+            assert!(!seeds.is_empty(), "{name} has no seeds");
+            for seed in seeds {
+                target(&seed);
+                let mut dice = fastrand::Rng::with_seed(seed.len() as u64);
+                for _ in 0..MUTATIONS {
+                    let mut bytes = seed.clone();
+                    for _ in 0..dice.usize(1..8) {
+                        bytes[dice.usize(..seed.len())] =
+                            [0, 0xff, dice.u8(..), seed[dice.usize(..seed.len())]][dice.usize(..4)];
+                    }
+                    bytes.truncate(dice.usize(..4 * seed.len()));
+                    target(&bytes);
+                }
+            }
+        }
+    }
+}
