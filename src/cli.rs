@@ -6,17 +6,19 @@ mod check;
 mod gate;
 mod inspect;
 mod judging;
+mod manual;
 mod output;
 mod plugin;
 mod progress;
 mod push;
 mod reading;
+mod reporting;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +26,8 @@ Examples:
   docker save app:latest | loadline check -
   loadline check oci:build/app --gpu h100 --driver 550
   loadline ldd image.sif /usr/bin/python3
-  loadline why image.sif libnvrtc.so.11.2";
+  loadline why image.sif libnvrtc.so.11.2
+  loadline explain 'no kernel image is available'";
 
 /// Says what will fail to load in a container image, why, and how to fix it
 #[derive(Parser)]
@@ -53,6 +56,16 @@ enum Command {
     Gate(gate::Args),
     /// Show or empty the layer cache
     Cache(cache::Args),
+    /// List the rules
+    Rules(manual::RulesArgs),
+    /// Show the page of a rule, or of the rule behind an error message
+    Explain(manual::ExplainArgs),
+    /// Print the JSON Schema of the report or of loadline.toml
+    Schema(manual::SchemaArgs),
+    /// Print a completion script for a shell
+    Completions(manual::CompletionsArgs),
+    /// Print the man page
+    Man(manual::ManArgs),
 }
 
 /// How a command that could do its work ends.
@@ -101,5 +114,10 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Push(args) => push::run(&args),
         Command::Gate(args) => gate::run(&args),
         Command::Cache(args) => cache::run(&args),
+        Command::Rules(args) => manual::rules(&args),
+        Command::Explain(args) => manual::explain(&args),
+        Command::Schema(args) => manual::schema(&args),
+        Command::Completions(args) => manual::completions(&args, Cli::command()),
+        Command::Man(args) => manual::man(&args, Cli::command()),
     }
 }

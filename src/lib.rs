@@ -36,6 +36,8 @@ mod target;
 
 mod runtime;
 
+mod policy;
+
 mod options;
 
 mod model;
@@ -45,6 +47,7 @@ mod cuda;
 mod checks;
 mod prove;
 
+mod config;
 mod report;
 
 mod pipeline;

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use crate::finding::Severity;
 use crate::knowledge::Knowledge;
+use crate::policy::Policy;
 use crate::runtime::Override;
 use crate::target::Target;
 
@@ -19,6 +20,7 @@ pub struct Options {
     pub targets: Vec<Target>,
     pub knowledge: Knowledge,
     pub fail_on: FailOn,
+    pub policy: Policy,
 }
 
 impl Options {
@@ -31,11 +33,13 @@ impl Options {
             targets: vec![Target::default()],
             knowledge,
             fail_on: FailOn::Error,
+            policy: Policy::default(),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum FailOn {
     Error,
     Warning,

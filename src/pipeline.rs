@@ -1,9 +1,10 @@
-//! From an image's facts to a report. Nothing here or below touches a file, the network or a clock.
+//! From an image's facts to a report. Nothing here or below touches a file or the network, and
+//! the only clock is the one that the policy brings.
 
 use anyhow::Result;
 
 use crate::checks::{self, Case, ShellView};
-use crate::cuda::{self, Requirements};
+use crate::cuda::{self, Matrix, Requirements};
 use crate::finding::{Change, Finding};
 use crate::image::Image;
 use crate::loader::LIBRARY_PATH;
@@ -34,10 +35,13 @@ pub fn judge(image: &Image, options: &Options) -> Result<Report> {
         Prover { trial: &trial, setting: &analysis.given.setting, recipe }.prove(&mut findings)?;
 
         let requirements = Requirements::of(&units, &options.knowledge);
+        report.matrix = report.matrix.or_else(|| Matrix::of(&units, &options.knowledge, &[], &[]));
         let assumption =
             (requirements.is_some() || target.is_stated()).then(|| assumption(&analysis, target));
         report.add(findings, target.host.as_deref(), assumption, requirements);
     }
+    let owner = |file: &str| facts.packages.owner(file).map(|package| package.name.clone());
+    report.ruling = options.policy.apply(&mut report.findings, &owner);
     Ok(report)
 }
 

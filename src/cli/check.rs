@@ -1,46 +1,77 @@
 //! `loadline check`
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
+
+use super::Outcome;
 use super::judging::JudgeArgs;
-use super::reading::ReadArgs;
-use super::{Outcome, output};
+use super::reading::{ReadArgs, parse_file};
+use super::reporting::ReportArgs;
+use crate::options::Options;
 use crate::pipeline;
-use crate::report::text::Layout;
-use crate::report::{json, text};
+use crate::policy::Baseline;
+use crate::report::json;
 
 pub const IMAGE_HELP: &str = "A SIF, an OCI layout or archive, a Docker archive (- for standard input), a directory, or the name of an image in an engine or a registry";
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-}
+const EXAMPLES: &str = "\
+Examples:
+  loadline check image.sif
+  loadline check app:latest --gpu h100 --driver 550
+  loadline check app:new --base app:released
+  loadline check app:latest --output html=report.html";
 
 #[derive(clap::Args)]
+#[command(before_help = EXAMPLES)]
 pub struct Args {
     #[arg(help = IMAGE_HELP)]
     image: String,
-    /// The form of the report
-    #[arg(long, default_value = "text")]
-    format: Format,
-    /// Also list notes, and every file that a finding concerns
-    #[arg(long, short)]
-    verbose: bool,
+    /// Report only what is new since this JSON report
+    #[arg(long, value_name = "REPORT")]
+    baseline: Option<PathBuf>,
+    /// Report only what is new since this image: the base image, or the last release
+    #[arg(long, value_name = "IMAGE", conflicts_with = "baseline")]
+    base: Option<String>,
     #[command(flatten)]
     read: ReadArgs,
+    #[command(flatten)]
+    report: ReportArgs,
     #[command(flatten)]
     judge: JudgeArgs,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let options = args.judge.options()?;
-    let report = pipeline::judge(&args.read.read(&args.image)?, &options)?;
-    output::print(&match args.format {
-        Format::Text => {
-            text::render(&report, Layout { is_verbose: args.verbose, width: output::width() })
-        }
-        Format::Json => json::render(&report),
-    })?;
+    let (options, reporter) = (args.judge.options()?, args.report.reporter()?);
+    let earlier = args.earlier(&options)?;
+    let mut report = pipeline::judge(&args.read.read(&args.image)?, &options)?;
+    if let Some((name, baseline)) = earlier {
+        report.compare(&name, &baseline)?;
+    }
+    reporter.write(&report)?;
     Ok(Outcome::of(report.passed()))
+}
+
+impl Args {
+    /// What to compare with. It comes first, so that two images are never in memory together.
+    fn earlier(&self, options: &Options) -> Result<Option<(String, Baseline)>> {
+        let is_piped =
+            self.base.as_deref() == Some("-") || self.baseline.as_deref() == Some(Path::new("-"));
+        ensure!(
+            !(is_piped && self.image == "-"),
+            "standard input can hold the image or what it is compared with, but not both"
+        );
+        Ok(match (&self.baseline, &self.base) {
+            (Some(file), _) => {
+                let baseline =
+                    parse_file(file, |text| Baseline::parse(text, json::SCHEMA_VERSION))?;
+                Some((file.display().to_string(), baseline))
+            }
+            (None, Some(base)) => {
+                let report = pipeline::judge(&self.read.read(base)?, options)?;
+                Some((base.clone(), report.as_baseline()?))
+            }
+            (None, None) => None,
+        })
+    }
 }

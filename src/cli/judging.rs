@@ -1,13 +1,15 @@
-//! The options that say how an image is run and judged.
+//! The options that say how an image is run and judged. Each wins over the configuration file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 
 use super::reading::parse_file;
+use crate::config::{self, Readers};
 use crate::knowledge::{Knowledge, Runtime};
 use crate::options::{Expectation, FailOn, Options};
+use crate::policy::Ignore;
 use crate::runtime::Override;
 use crate::target::{Driver, Gpu, Profile, Target};
 
@@ -15,12 +17,21 @@ use crate::target::{Driver, Gpu, Profile, Target};
 #[derive(Args)]
 #[command(next_help_heading = "How the image is run")]
 pub struct RunArgs {
+    /// The configuration file [default: loadline.toml, if it is in this directory]
+    #[arg(long, value_name = "FILE", env = "LOADLINE_CONFIG")]
+    config: Option<PathBuf>,
+    /// Read no configuration file
+    #[arg(long)]
+    no_config: bool,
     /// Set a variable, as `docker run` does; NAME alone passes on its value here
     #[arg(long, short, value_name = "NAME[=VALUE]", value_parser = parse_override)]
     env: Vec<Override>,
     /// Another program that must work
     #[arg(long, value_name = "PATH")]
     entry: Vec<String>,
+    /// A directory of the image that is filled at run time
+    #[arg(long, value_name = "DIR", value_parser = config::directory)]
+    mount: Vec<String>,
     /// The container runtime [default: apptainer for a SIF, else docker]
     #[arg(long, ignore_case = true)]
     runtime: Option<Runtime>,
@@ -47,6 +58,9 @@ pub struct JudgeArgs {
     /// The least severity that makes the check fail [default: error]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
+    /// Accept findings: RULE, RULE:SUBJECT, or any of rule=ID,subject=NAME,path=GLOB,package=NAME
+    #[arg(long, value_name = "WHAT", value_parser = config::parse_ignore)]
+    ignore: Vec<Ignore>,
     #[command(flatten)]
     run: RunArgs,
 }
@@ -63,22 +77,51 @@ fn parse_override(text: &str) -> Result<Override, String> {
     }
 }
 
-pub fn knowledge(files: &[PathBuf]) -> Result<Knowledge> {
+fn read_rules(file: &Path) -> Result<Knowledge> {
+    parse_file(file, |text| Ok(toml::from_str(text)?))
+}
+
+fn read_host(file: &Path, knowledge: &Knowledge) -> Result<Target> {
+    let name = file.display().to_string();
+    parse_file(file, |text| Profile::parse(text)?.into_target(&name, knowledge))
+}
+
+fn rows(files: &[PathBuf]) -> Result<Knowledge> {
     let mut knowledge = Knowledge::default();
     for file in files {
-        knowledge.append(parse_file(file, |text| Ok(toml::from_str(text)?))?);
+        knowledge.append(read_rules(file)?);
     }
-    knowledge.with_built_in()
+    Ok(knowledge)
+}
+
+pub fn knowledge(files: &[PathBuf]) -> Result<Knowledge> {
+    rows(files)?.with_built_in()
 }
 
 impl RunArgs {
+    fn config_file(&self) -> Option<&Path> {
+        // A dangling link is a file that was meant to be read, so it is reported.
+        let usual =
+            Some(Path::new(config::FILE_NAME)).filter(|file| file.symlink_metadata().is_ok());
+        self.config.as_deref().or(usual).filter(|_| !self.no_config)
+    }
+
     pub fn options(&self) -> Result<Options> {
-        Ok(Options {
-            env: self.env.clone(),
-            entries: self.entry.clone(),
-            targets: vec![Target { runtime: self.runtime, ..Target::default() }],
-            ..Options::new(knowledge(&self.rules)?)
-        })
+        let mut options = match self.config_file() {
+            Some(file) => {
+                let (rows, read) =
+                    (rows(&self.rules)?, Readers { rules: read_rules, host: read_host });
+                parse_file(file, |text| config::parse(file, text, rows, &read))?
+            }
+            None => Options::new(knowledge(&self.rules)?),
+        };
+        options.env.extend_from_slice(&self.env);
+        options.entries.extend_from_slice(&self.entry);
+        options.mounts.extend_from_slice(&self.mount);
+        for target in &mut options.targets {
+            config::restate(target, &[], None, self.runtime);
+        }
+        Ok(options)
     }
 }
 
@@ -88,27 +131,17 @@ impl JudgeArgs {
         let knowledge = &options.knowledge;
         let gpus: Vec<_> =
             self.gpu.iter().map(|name| Gpu::parse(name, knowledge)).collect::<Result<_>>()?;
-        let read = |file: &PathBuf| {
-            parse_file(file, |text| {
-                Profile::parse(text)?.into_target(&file.display().to_string(), knowledge)
-            })
-        };
-        let hosts: Vec<_> = self.host.iter().map(read).collect::<Result<_>>()?;
-        if !hosts.is_empty() {
-            options.targets = hosts;
+        if !self.host.is_empty() {
+            options.targets =
+                self.host.iter().map(|file| read_host(file, knowledge)).collect::<Result<_>>()?;
         }
-        // Flags win over what a host's file says.
         for target in &mut options.targets {
-            target.runtime = self.run.runtime.or(target.runtime);
-            if !gpus.is_empty() {
-                target.gpus.clone_from(&gpus);
-            }
-            if self.driver.is_some() {
-                (target.driver, target.libraries) = (self.driver.clone(), Vec::new());
-            }
+            config::restate(target, &gpus, self.driver.as_ref(), self.run.runtime);
         }
-        options.expectations.clone_from(&self.expect);
+        options.expectations.retain(|kept| self.expect.iter().all(|new| new.soname != kept.soname));
+        options.expectations.extend_from_slice(&self.expect);
         options.fail_on = self.fail_on.unwrap_or(options.fail_on);
+        options.policy.ignores.extend_from_slice(&self.ignore);
         Ok(options)
     }
 }

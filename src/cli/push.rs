@@ -2,15 +2,13 @@
 
 use anyhow::{Context, Result, anyhow};
 
-use super::check::Format;
 use super::judging::JudgeArgs;
 use super::progress::Bars;
 use super::reading::ReadArgs;
+use super::reporting::ReportArgs;
 use super::{Outcome, output};
 use crate::pipeline;
 use crate::push::Cargo;
-use crate::report::text::Layout;
-use crate::report::{json, text};
 use crate::source::Request;
 use crate::source::daemon::Brand;
 
@@ -23,14 +21,10 @@ pub struct Args {
     /// The engine that holds the image [default: the first that does]
     #[arg(long, value_name = "ENGINE")]
     with: Option<Brand>,
-    /// The form of the report
-    #[arg(long, default_value = "text")]
-    format: Format,
-    /// Also list notes, and every file that a finding concerns
-    #[arg(long, short)]
-    verbose: bool,
     #[command(flatten)]
     read: ReadArgs,
+    #[command(flatten)]
+    report: ReportArgs,
     #[command(flatten)]
     judge: JudgeArgs,
 }
@@ -38,6 +32,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome> {
     let (options, chosen) = (args.judge.options()?, args.read.platform.as_ref());
     let (network, cache) = (args.read.network.network(), args.read.cache.cache());
+    let reporter = args.report.reporter()?;
     let brands = args.with.as_ref().map_or(&Brand::ALL[..], std::slice::from_ref);
     let failure = || format!("cannot push {}", args.image);
     let cargo = Cargo::find(&args.image, args.destination.as_deref(), brands, &network)
@@ -51,12 +46,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             progress: &Bars::default(),
         })?;
         let report = pipeline::judge(&image, &options)?;
-        output::print(&match args.format {
-            Format::Text => {
-                text::render(&report, Layout { is_verbose: args.verbose, width: output::width() })
-            }
-            Format::Json => json::render(&report),
-        })?;
+        reporter.write(&report)?;
         if !report.passed() {
             output::complain(&anyhow!("{} failed the check; nothing was pushed", args.image));
             return Ok(Outcome::Findings);

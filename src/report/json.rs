@@ -9,9 +9,11 @@ use crate::cuda::Requirements;
 use crate::digest::Digest;
 use crate::finding::{Detail, Finding, PackageName, Severity};
 use crate::image::{LayerInfo, SourceKind};
+use crate::policy::{self, DriverChange, Effect, GpuChange, Ignore, PathPattern, Record};
 use crate::text;
 
 pub const SCHEMA_VERSION: u32 = 1;
+pub const SCHEMA: &str = include_str!("schema.json");
 
 #[derive(Serialize)]
 struct ReportJson<'a> {
@@ -22,6 +24,37 @@ struct ReportJson<'a> {
     findings: Vec<FindingJson<'a>>,
     assumptions: &'a [String],
     requirements: Option<&'a Requirements>,
+    config: Option<&'a str>,
+    ignored: Vec<IgnoredJson<'a>>,
+    ignores: Vec<IgnoreJson<'a>>,
+    comparison: Option<ComparisonJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct IgnoredJson<'a> {
+    reason: &'a str,
+    finding: FindingJson<'a>,
+}
+
+#[derive(Serialize)]
+struct IgnoreJson<'a> {
+    rule: Option<&'a str>,
+    subject: Option<&'a str>,
+    path: Option<&'a str>,
+    package: Option<&'a str>,
+    reason: &'a str,
+    expires: Option<String>,
+    place: &'a str,
+    status: Effect,
+}
+
+#[derive(Serialize)]
+struct ComparisonJson<'a> {
+    against: &'a str,
+    known: Vec<FindingJson<'a>>,
+    mended: &'a [Record],
+    gpus: &'a [GpuChange],
+    driver: Option<&'a DriverChange>,
 }
 
 #[derive(Serialize)]
@@ -56,6 +89,7 @@ struct FindingJson<'a> {
     hosts: &'a [String],
     layer: Option<&'a LayerInfo>,
     fix: FixJson<'a>,
+    fingerprint: String,
 }
 
 #[derive(Serialize)]
@@ -101,11 +135,30 @@ impl<'a> FindingJson<'a> {
             hosts,
             layer,
             fix,
+            fingerprint: policy::fingerprint(finding),
+        }
+    }
+}
+
+impl<'a> IgnoreJson<'a> {
+    fn new((ignore, effect): &'a (Ignore, Effect)) -> Self {
+        let Ignore { selector, reason, expires, place } = ignore;
+        Self {
+            rule: selector.rule,
+            subject: selector.subject.as_deref(),
+            path: selector.path.as_ref().map(PathPattern::as_str),
+            package: selector.package.as_deref(),
+            reason,
+            expires: expires.as_ref().map(ToString::to_string),
+            place,
+            status: *effect,
         }
     }
 }
 
 pub fn render(report: &Report) -> String {
+    let finding = |finding| FindingJson::new(report, finding);
+    let ignored = report.ruling.ignored.iter();
     to_text(&ReportJson {
         schema_version: SCHEMA_VERSION,
         image: ImageJson {
@@ -122,9 +175,24 @@ pub fn render(report: &Report) -> String {
             warnings: report.count(Severity::Warning),
             notes: report.count(Severity::Note),
         },
-        findings: report.findings.iter().map(|finding| FindingJson::new(report, finding)).collect(),
+        findings: report.findings.iter().map(finding).collect(),
         assumptions: &report.assumptions,
         requirements: report.requirements.as_ref(),
+        config: report.ruling.file.as_deref(),
+        ignored: ignored
+            .map(|ignored| IgnoredJson {
+                reason: &ignored.reason,
+                finding: finding(&ignored.finding),
+            })
+            .collect(),
+        ignores: report.ruling.ignores.iter().map(IgnoreJson::new).collect(),
+        comparison: report.comparison.as_ref().map(|comparison| ComparisonJson {
+            against: &comparison.against,
+            known: comparison.known.iter().map(finding).collect(),
+            mended: &comparison.mended,
+            gpus: &comparison.gpus,
+            driver: comparison.driver.as_ref(),
+        }),
     })
 }
 

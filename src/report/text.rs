@@ -1,7 +1,7 @@
 //! The report for people.
 
-use super::Report;
 use super::style::{self, BOLD, GOOD, PLAIN, Page};
+use super::{Report, wording};
 use crate::cuda::{Requirements, Status};
 use crate::finding::{Finding, Severity};
 use crate::text;
@@ -25,14 +25,7 @@ pub fn render(report: &Report, layout: Layout) -> String {
         write_finding(&mut page, report, finding, layout);
         page.line(PLAIN, "");
     }
-    let [errors, warnings, notes] =
-        [Severity::Error, Severity::Warning, Severity::Note].map(|severity| report.count(severity));
-    let summary = format!(
-        "{}, {} in {}",
-        text::count(errors, "error"),
-        text::count(warnings, "warning"),
-        text::count(report.elf_files, "ELF file")
-    );
+    let (notes, summary) = (report.count(Severity::Note), wording::summary(report));
     page.push(if report.passed() { GOOD.bold() } else { style::of(Severity::Error) }, &summary);
     match (notes, layout.is_verbose) {
         (0, _) => page.line(PLAIN, ""),
@@ -40,6 +33,9 @@ pub fn render(report: &Report, layout: Layout) -> String {
         (_, false) => {
             page.line(PLAIN, &format!("; {}, shown with --verbose", text::count(notes, "note")))
         }
+    }
+    for (label, line) in wording::policy_lines(report, layout.is_verbose) {
+        page.field(0, label, PLAIN, &line);
     }
     if let Some(place) = report.origin.place() {
         page.field(0, "read from", PLAIN, &place);
@@ -116,7 +112,7 @@ fn write_finding(page: &mut Page, report: &Report, finding: &Finding, layout: La
 }
 
 /// What precedes a `site-packages` directory says little.
-fn shortened(path: &str) -> String {
+pub(super) fn shortened(path: &str) -> String {
     let site = ["/site-packages/", "/dist-packages/"].into_iter().find_map(|site| path.find(site));
     site.map_or_else(|| path.to_owned(), |at| format!("…{}", &path[at..]))
 }

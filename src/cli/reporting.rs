@@ -1,0 +1,120 @@
+//! The options that say in which forms a report is written, and where.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+
+use super::output;
+use super::reading::parse_file;
+use crate::report::dockerfile::Dockerfile;
+use crate::report::text::Layout;
+use crate::report::{Report, github, html, json, junit, markdown, sarif, text};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+    Junit,
+    Markdown,
+    Github,
+    Html,
+}
+
+#[derive(Clone)]
+struct Output {
+    format: Format,
+    file: PathBuf,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reports")]
+pub struct ReportArgs {
+    /// The form of the report on standard output
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Also write the report to a file, such as sarif=loadline.sarif
+    #[arg(long, short, value_name = "FORMAT=FILE")]
+    output: Vec<Output>,
+    /// Point each finding at the line of this file that made its layer
+    #[arg(long, value_name = "FILE")]
+    dockerfile: Option<PathBuf>,
+    /// Also list notes, what is ignored or known, and every file that a finding concerns
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+pub struct Reporter<'a> {
+    args: &'a ReportArgs,
+    dockerfile: Option<Dockerfile>,
+}
+
+impl FromStr for Output {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
+        let (format, file) = parts.ok_or("expected FORMAT=FILE, such as html=report.html")?;
+        let format = Format::from_str(format, true).map_err(|_| {
+            let values = Format::value_variants().iter().filter_map(Format::to_possible_value);
+            let names = crate::text::list(values.map(|value| value.get_name().to_owned()), 9);
+            format!("unknown format `{format}`; there are {names}")
+        })?;
+        if file == "-" {
+            return Err("use --format for standard output".to_owned());
+        }
+        Ok(Self { format, file: file.into() })
+    }
+}
+
+impl ReportArgs {
+    /// Finds what mistakes it can before minutes go into reading an image.
+    pub fn reporter(&self) -> Result<Reporter<'_>> {
+        for (position, Output { file, .. }) in self.output.iter().enumerate() {
+            let name = file.display();
+            let parent = file.parent().filter(|parent| !parent.as_os_str().is_empty());
+            ensure!(parent.is_none_or(Path::is_dir), "cannot write {name}: no such directory");
+            ensure!(
+                self.output[..position].iter().all(|earlier| earlier.file != *file),
+                "--output names {name} twice"
+            );
+        }
+        let read =
+            |file: &PathBuf| parse_file(file, |text| Dockerfile::parse(relative(file), text));
+        Ok(Reporter { args: self, dockerfile: self.dockerfile.as_ref().map(read).transpose()? })
+    }
+}
+
+/// Code hosts want a path from the repository's root, which is where CI jobs start.
+fn relative(file: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    file.strip_prefix(here).unwrap_or(file).display().to_string()
+}
+
+impl Reporter<'_> {
+    pub fn write(&self, report: &Report) -> Result<()> {
+        output::print(&self.render(report, self.args.format, output::width()))?;
+        for Output { format, file } in &self.args.output {
+            let content = self.render(report, *format, None);
+            fs::write(file, anstream::adapter::strip_str(&content).to_string())
+                .with_context(|| format!("cannot write {}", file.display()))?;
+        }
+        Ok(())
+    }
+
+    fn render(&self, report: &Report, format: Format, width: Option<usize>) -> String {
+        let (is_verbose, dockerfile) = (self.args.verbose, self.dockerfile.as_ref());
+        match format {
+            Format::Text => text::render(report, Layout { is_verbose, width }),
+            Format::Json => json::render(report),
+            Format::Sarif => sarif::render(report, dockerfile),
+            Format::Junit => junit::render(report),
+            Format::Markdown => markdown::render(report, is_verbose),
+            Format::Github => github::render(report, dockerfile, is_verbose),
+            Format::Html => html::render(report),
+        }
+    }
+}

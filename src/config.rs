@@ -1,0 +1,207 @@
+//! `loadline.toml`. Users keep these, so keys are only ever added, and every format goes on opening.
+
+mod ignore;
+mod mistake;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::ValueEnum;
+use serde::Deserialize;
+use toml::Spanned;
+
+pub use ignore::parse_flag as parse_ignore;
+use mistake::Source;
+
+use crate::checks::{RULES, Rule};
+use crate::finding::Severity;
+use crate::knowledge::{Knowledge, Runtime};
+use crate::options::{Expectation, FailOn, Options};
+use crate::policy::Policy;
+use crate::runtime::Override;
+use crate::target::{Driver, Gpu, Target};
+
+pub const FILE_NAME: &str = "loadline.toml";
+pub const SCHEMA: &str = include_str!("config/schema.json");
+const FORMAT: u32 = 1;
+
+type Text = Spanned<String>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Document {
+    #[serde(rename = "format")]
+    _format: u32,
+    fail_on: Option<FailOn>,
+    entries: Vec<String>,
+    mounts: Vec<Text>,
+    rule_files: Vec<Text>,
+    env: BTreeMap<Text, Spanned<toml::Value>>,
+    expect: BTreeMap<String, Text>,
+    target: Vec<TargetTable>,
+    severity: BTreeMap<Text, Severity>,
+    ignore: Vec<Spanned<ignore::Table>>,
+    rules: Knowledge,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct TargetTable {
+    name: Option<String>,
+    host: Option<Text>,
+    gpus: Vec<Text>,
+    driver: Option<Spanned<toml::Value>>,
+    runtime: Option<Text>,
+}
+
+/// Reads the files that a configuration names.
+pub struct Readers {
+    pub rules: fn(&Path) -> Result<Knowledge>,
+    pub host: fn(&Path, &Knowledge) -> Result<Target>,
+}
+
+/// The options that the text of `file` gives. The rows of `knowledge` win over its own.
+pub fn parse(file: &Path, text: &str, mut knowledge: Knowledge, read: &Readers) -> Result<Options> {
+    let source = Source { file, text };
+    check_format(source)?;
+    let document: Document = source.deserialize()?;
+
+    knowledge.append(document.rules);
+    for name in &document.rule_files {
+        knowledge.append(source.check(name, |name| (read.rules)(&beside(file, name)))?);
+    }
+    let mut options = Options::new(knowledge.with_built_in()?);
+    options.fail_on = document.fail_on.unwrap_or(options.fail_on);
+    options.entries = document.entries;
+    for mount in &document.mounts {
+        options.mounts.push(source.check(mount, |dir| directory(dir))?);
+    }
+    for (name, value) in &document.env {
+        let value = source.check(value, variable)?;
+        options.env.push(Override { name: name.get_ref().clone(), value });
+    }
+    for (soname, dir) in document.expect {
+        let dir = source.check(&dir, |dir| directory(dir))?;
+        options.expectations.push(Expectation { soname, dir });
+    }
+
+    let mut targets = Vec::new();
+    for (index, table) in document.target.iter().enumerate() {
+        let mut target = table.resolve(source, &options.knowledge, read)?;
+        // A finding says which of several targets it holds for.
+        if target.host.is_none() && document.target.len() > 1 {
+            target.host = Some(format!("target {}", index + 1));
+        }
+        targets.push(target);
+    }
+    if !targets.is_empty() {
+        options.targets = targets;
+    }
+
+    options.policy = Policy { file: Some(file.display().to_string()), ..Policy::default() };
+    for (id, severity) in &document.severity {
+        options.policy.severities.insert(source.check(id, |id| rule(id))?.id, *severity);
+    }
+    for table in &document.ignore {
+        options.policy.ignores.push(ignore::resolve(table, source)?);
+    }
+    Ok(options)
+}
+
+/// Before all else, since a later format's keys would look like mistakes.
+fn check_format(source: Source) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: Option<Spanned<u32>>,
+    }
+    let Header { format: Some(format) } = source.deserialize()? else { return Ok(()) };
+    source.check(&format, |format| match format {
+        0 => Err("formats start at 1".to_owned()),
+        1..=FORMAT => Ok(()),
+        _ => Err(format!("this loadline reads up to format {FORMAT}; use a newer one")),
+    })
+}
+
+impl TargetTable {
+    fn resolve(&self, source: Source, knowledge: &Knowledge, read: &Readers) -> Result<Target> {
+        let mut target = match &self.host {
+            Some(host) => {
+                source.check(host, |name| (read.host)(&beside(source.file, name), knowledge))?
+            }
+            None => Target::default(),
+        };
+        target.host = self.name.clone().or(target.host);
+        let gpu = |name| source.check(name, |name: &String| Gpu::parse(name, knowledge));
+        let gpus: Vec<_> = self.gpus.iter().map(gpu).collect::<Result<_>>()?;
+        let driver = self.driver.as_ref().map(|value| source.check(value, driver)).transpose()?;
+        let runtime = self.runtime.as_ref().map(|name| source.check(name, |name| runtime(name)));
+        restate(&mut target, &gpus, driver.as_ref(), runtime.transpose()?);
+        Ok(target)
+    }
+}
+
+/// Puts what the user says of a target in the place of what was known.
+pub fn restate(
+    target: &mut Target,
+    gpus: &[Gpu],
+    driver: Option<&Driver>,
+    runtime: Option<Runtime>,
+) {
+    target.runtime = runtime.or(target.runtime);
+    if !gpus.is_empty() {
+        target.gpus = gpus.to_vec();
+    }
+    if driver.is_some() {
+        (target.driver, target.libraries) = (driver.cloned(), Vec::new());
+    }
+}
+
+fn beside(file: &Path, name: &str) -> PathBuf {
+    file.parent().unwrap_or(Path::new("")).join(name)
+}
+
+/// A directory in the image.
+pub fn directory(text: &str) -> Result<String, String> {
+    if text.starts_with('/') {
+        Ok(crate::path::clean(text))
+    } else {
+        Err(format!("`{text}` is not an absolute path; did you mean `/{text}`?"))
+    }
+}
+
+pub fn rule(id: &str) -> Result<&'static Rule, String> {
+    RULES.iter().find(|rule| rule.id == id).ok_or_else(|| {
+        let hint = mistake::did_you_mean(id, RULES.iter().map(|rule| rule.id));
+        format!("unknown rule `{id}`; {}", hint.as_deref().unwrap_or("`loadline rules` lists them"))
+    })
+}
+
+fn variable(value: &toml::Value) -> Result<Option<String>, &'static str> {
+    match value {
+        toml::Value::String(text) => Ok(Some(text.clone())),
+        toml::Value::Integer(number) => Ok(Some(number.to_string())),
+        toml::Value::Boolean(false) => Ok(None),
+        _ => Err("put the value in quotes, or write false to unset the variable"),
+    }
+}
+
+fn driver(value: &toml::Value) -> Result<Driver, String> {
+    match value {
+        toml::Value::String(text) => text.parse(),
+        toml::Value::Integer(branch) => branch.to_string().parse(),
+        // As a number, 535.10 could not be told from 535.1.
+        _ => Err("put the driver's version in quotes, as in \"550.54\"".to_owned()),
+    }
+}
+
+fn runtime(name: &str) -> Result<Runtime, String> {
+    Runtime::from_str(name, true).map_err(|_| {
+        let values: Vec<_> =
+            Runtime::value_variants().iter().filter_map(Runtime::to_possible_value).collect();
+        let names = || values.iter().map(|value| value.get_name());
+        let hint = mistake::did_you_mean(name, names())
+            .unwrap_or_else(|| format!("there are {}", crate::text::list(names(), 9)));
+        format!("unknown runtime `{name}`; {hint}")
+    })
+}

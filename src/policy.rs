@@ -1,0 +1,107 @@
+//! What a team has decided about findings: how much each rule counts, and what is accepted.
+
+mod baseline;
+mod identity;
+mod ignore;
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+pub use baseline::{Baseline, Comparison, Coverage, DriverChange, GpuChange, Record};
+pub use identity::fingerprint;
+pub use ignore::{Effect, Expiry, Ignore, PathPattern, Selector};
+
+use crate::finding::{Finding, Severity};
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    /// The configuration file in force.
+    pub file: Option<String>,
+    pub severities: BTreeMap<&'static str, Severity>,
+    pub ignores: Vec<Ignore>,
+    /// Asked at each verdict, so that an ignore also expires in a gate that runs for months.
+    pub clock: fn() -> SystemTime,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            file: None,
+            severities: BTreeMap::new(),
+            ignores: Vec::new(),
+            clock: SystemTime::now,
+        }
+    }
+}
+
+/// The name of the package that owns a file.
+pub type Owner<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// What a policy made of one image's findings.
+#[derive(Clone, Debug, Default)]
+pub struct Ruling {
+    pub file: Option<String>,
+    pub ignored: Vec<Ignored>,
+    pub ignores: Vec<(Ignore, Effect)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ignored {
+    pub finding: Finding,
+    pub reason: String,
+}
+
+impl Policy {
+    /// Regrades the findings, and takes out those that are ignored.
+    pub fn apply(&self, findings: &mut Vec<Finding>, owner: Owner) -> Ruling {
+        let now = (self.clock)();
+        let start = |ignore: &Ignore| match &ignore.expires {
+            Some(expiry) if expiry.has_passed(now) => (ignore.clone(), Effect::Expired),
+            _ => (ignore.clone(), Effect::Unused),
+        };
+        let mut ignores: Vec<_> = self.ignores.iter().map(start).collect();
+        let mut ignored = Vec::new();
+        for mut finding in std::mem::take(findings) {
+            finding.severity = *self.severities.get(finding.rule).unwrap_or(&finding.severity);
+            let matching: Vec<_> = ignores
+                .iter_mut()
+                .filter(|(ignore, effect)| {
+                    *effect != Effect::Expired && ignore.selector.touches(&finding, owner)
+                })
+                .collect();
+            let selectors: Vec<_> = matching.iter().map(|(ignore, _)| &ignore.selector).collect();
+            let rest = ignore::uncovered(&selectors, &finding, owner);
+            let mut reasons = Vec::new();
+            for (ignore, effect) in matching {
+                *effect = if rest.is_some() { Effect::Partial } else { Effect::Used }.max(*effect);
+                reasons.push(ignore.reason.as_str());
+            }
+            reasons.dedup();
+            match rest {
+                None => ignored.push(Ignored { finding, reason: reasons.join("; ") }),
+                Some(_) if reasons.is_empty() => findings.push(finding),
+                Some(rest) => {
+                    findings.push(finding.detail("ignored", format!("in part, but not for {rest}")))
+                }
+            }
+        }
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        Ruling { file: self.file.clone(), ignored, ignores }
+    }
+}
+
+impl Ruling {
+    /// A sentence for each ignore that hid nothing.
+    pub fn remarks(&self) -> Vec<String> {
+        let remark = |(ignore, effect): &(Ignore, Effect)| {
+            let what = match effect {
+                Effect::Used => return None,
+                Effect::Partial => "covers only a part of a finding".to_owned(),
+                Effect::Unused => "matches nothing".to_owned(),
+                Effect::Expired => format!("expired on {}", ignore.expires.as_ref()?),
+            };
+            Some(format!("{} ({}) {what}", ignore.selector, ignore.place))
+        };
+        self.ignores.iter().filter_map(remark).collect()
+    }
+}

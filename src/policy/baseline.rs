@@ -1,0 +1,211 @@
+//! An earlier result, and what has changed since.
+//!
+//! Users keep JSON reports as baselines. Only the fields named here are read, and all but three of
+//! a finding's may be absent, so that a report of any release opens in any later one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::identity::{Key, victim};
+use crate::finding::{Finding, Severity};
+use crate::text;
+use crate::version::Version;
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Baseline {
+    findings: Vec<Record>,
+    /// What that run's own baseline excused is still wrong with the image.
+    comparison: Option<Carried>,
+    requirements: Option<Reach>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Carried {
+    known: Vec<Record>,
+}
+
+/// As much of a finding as is needed to know it again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub rule: String,
+    pub severity: Severity,
+    pub subject: String,
+    #[serde(default)]
+    pub related: Vec<String>,
+    #[serde(default)]
+    pub message: String,
+    #[serde(default)]
+    pub roots: Vec<String>,
+}
+
+/// The drivers and GPUs that an image runs on.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Reach {
+    driver: Option<Version>,
+    /// Empty if no GPU is ruled out.
+    gpus: Vec<Served>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Served {
+    arch: String,
+    generation: String,
+    status: Coverage,
+}
+
+/// How well a GPU is served, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Coverage {
+    Runs,
+    Jit,
+    Partial,
+    Fails,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    /// The report or the image that was compared with.
+    pub against: String,
+    /// Still there, and no worse.
+    pub known: Vec<Finding>,
+    pub mended: Vec<Record>,
+    pub gpus: Vec<GpuChange>,
+    pub driver: Option<DriverChange>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct GpuChange {
+    pub arch: String,
+    pub generation: String,
+    pub before: Coverage,
+    pub after: Coverage,
+}
+
+/// Of the oldest driver that will do.
+#[derive(Clone, Debug, Serialize)]
+pub struct DriverChange {
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+}
+
+impl Record {
+    fn of(finding: &Finding) -> Self {
+        let Finding { rule, severity, subject, related, message, roots, .. } = finding.clone();
+        Self { rule: rule.to_owned(), severity, subject, related, message, roots }
+    }
+
+    fn keys(&self) -> impl Iterator<Item = (&String, Key)> {
+        let subjects = std::iter::once(&self.subject).chain(&self.related);
+        subjects.map(|subject| (subject, Key::new(&self.rule, subject, &self.message)))
+    }
+}
+
+impl Baseline {
+    pub fn parse(text: &str, newest_version: u32) -> Result<Self> {
+        const WHAT: &str = "it is not a report from `loadline check --format json`";
+        #[derive(Deserialize)]
+        struct Header {
+            schema_version: u32,
+        }
+        let Header { schema_version } = serde_json::from_str(text).context(WHAT)?;
+        ensure!(
+            schema_version <= newest_version,
+            "it has schema version {schema_version}, and this loadline reads up to {newest_version}; use a newer one"
+        );
+        serde_json::from_str(text).context(WHAT)
+    }
+
+    fn records(&self) -> impl Iterator<Item = &Record> {
+        self.findings.iter().chain(self.comparison.iter().flat_map(|carried| &carried.known))
+    }
+
+    /// Leaves in `findings` those that are new or worse. `now` is the image that has them.
+    pub fn compare<'f>(
+        &self,
+        against: &str,
+        now: &Self,
+        findings: &mut Vec<Finding>,
+        ignored: impl Iterator<Item = &'f Finding>,
+    ) -> Comparison {
+        let mut before: BTreeMap<Key, Vec<&Record>> = BTreeMap::new();
+        for record in self.records() {
+            record.keys().for_each(|(_, key)| before.entry(key).or_default().push(record));
+        }
+        let ignored: Vec<_> = ignored.map(Record::of).collect();
+        let present: BTreeSet<_> =
+            now.records().chain(&ignored).flat_map(Record::keys).map(|(_, key)| key).collect();
+        let is_mended = |record: &&Record| record.keys().all(|(_, key)| !present.contains(&key));
+
+        let mut known = Vec::new();
+        for finding in std::mem::take(findings) {
+            match standing(&Record::of(&finding), &before) {
+                Standing::Known => known.push(finding),
+                Standing::Worse(how) => findings.push(finding.detail("new", how)),
+                Standing::New => findings.push(finding),
+            }
+        }
+        let reaches = self.requirements.as_ref().zip(now.requirements.as_ref());
+        let [was, is] = [self, now].map(|side| side.requirements.as_ref()?.driver.clone());
+        Comparison {
+            against: against.to_owned(),
+            known,
+            mended: self.records().filter(is_mended).cloned().collect(),
+            gpus: reaches.map(|(before, after)| gpu_changes(before, after)).unwrap_or_default(),
+            driver: (was != is).then_some(DriverChange { before: was, after: is }),
+        }
+    }
+}
+
+enum Standing {
+    New,
+    Worse(String),
+    Known,
+}
+
+fn standing(record: &Record, before: &BTreeMap<Key, Vec<&Record>>) -> Standing {
+    let (known, new): (Vec<_>, Vec<_>) =
+        record.keys().partition(|(_, key)| before.contains_key(key));
+    if known.is_empty() {
+        return Standing::New;
+    } else if !new.is_empty() {
+        let subjects = text::list(new.iter().map(|(subject, _)| subject), 3);
+        return Standing::Worse(format!("{subjects}; the rest was known"));
+    }
+    let earlier: Vec<_> = known.iter().filter_map(|(_, key)| before.get(key)).collect();
+    let worst = |records: &&Vec<&Record>| records.iter().map(|record| record.severity).max();
+    if let Some(was) = earlier.iter().filter_map(worst).min().filter(|was| *was < record.severity) {
+        return Standing::Worse(format!("it was only a {}", was.name()));
+    }
+    let victims: BTreeSet<_> =
+        earlier.into_iter().flatten().flat_map(|record| &record.roots).map(|r| victim(r)).collect();
+    let current: BTreeSet<_> = record.roots.iter().map(|root| victim(root)).collect();
+    // A program that was moved or renamed is not one more.
+    if !victims.is_empty() && current.len() > victims.len() {
+        return Standing::Worse(format!("it also breaks {}", text::list(&current - &victims, 3)));
+    }
+    Standing::Known
+}
+
+fn gpu_changes(before: &Reach, after: &Reach) -> Vec<GpuChange> {
+    let change = |gpu: &Served| {
+        let [before, after] = [before, after].map(|reach| {
+            let listed = reach.gpus.iter().find(|other| other.arch == gpu.arch);
+            let unlisted = if reach.gpus.is_empty() { Coverage::Runs } else { Coverage::Unknown };
+            listed.map_or(unlisted, |gpu| gpu.status)
+        });
+        (before != after && before.max(after) != Coverage::Unknown).then(|| GpuChange {
+            arch: gpu.arch.clone(),
+            generation: gpu.generation.clone(),
+            before,
+            after,
+        })
+    };
+    let listed = if after.gpus.is_empty() { before } else { after };
+    listed.gpus.iter().filter_map(change).collect()
+}

@@ -1,0 +1,211 @@
+//! Finds the line of a Dockerfile that made a layer, by the build step in the image's history.
+
+use anyhow::{Result, ensure};
+
+use super::Report;
+use crate::finding::Finding;
+use crate::image::LayerInfo;
+
+pub struct Dockerfile {
+    pub path: String,
+    stages: Vec<Stage>,
+}
+
+struct Stage {
+    name: Option<String>,
+    /// The `FROM` that brings in an image, through any earlier stages.
+    from_line: usize,
+    /// Those that make layers, with those of the stages that it builds on.
+    steps: Vec<Instruction>,
+}
+
+#[derive(Clone)]
+struct Instruction {
+    line: usize,
+    keyword: String,
+    words: Vec<String>,
+}
+
+/// The line to blame for each finding of one report.
+pub struct Blame<'a> {
+    pub path: &'a str,
+    lines: Vec<Option<usize>>,
+    from_line: usize,
+}
+
+impl Dockerfile {
+    pub fn parse(path: String, text: &str) -> Result<Self> {
+        let mut stages: Vec<Stage> = Vec::new();
+        for instruction in instructions(text) {
+            match (instruction.keyword.as_str(), stages.last_mut()) {
+                ("FROM", _) => {
+                    let word =
+                        |at: usize| instruction.words.get(at).map(|word| word.to_lowercase());
+                    let parent = stages.iter().rfind(|stage| stage.name == word(0));
+                    stages.push(Stage {
+                        name: word(2),
+                        from_line: parent.map_or(instruction.line, |parent| parent.from_line),
+                        steps: parent.map(|parent| parent.steps.clone()).unwrap_or_default(),
+                    });
+                }
+                ("RUN" | "COPY" | "ADD" | "WORKDIR", Some(stage)) => stage.steps.push(instruction),
+                _ => {}
+            }
+        }
+        ensure!(!stages.is_empty(), "it has no FROM line, so it is not a Dockerfile");
+        Ok(Self { path, stages })
+    }
+
+    /// The image is taken to be the stage that explains most of its layers, as `--target` may choose any.
+    pub fn blame(&self, report: &Report) -> Blame<'_> {
+        let blames = self.stages.iter().map(|stage| Blame {
+            path: &self.path,
+            lines: stage.align(&report.layers),
+            from_line: stage.from_line,
+        });
+        let best = blames.max_by_key(|blame| blame.lines.iter().flatten().count());
+        best.unwrap_or(Blame { path: &self.path, lines: Vec::new(), from_line: 1 })
+    }
+}
+
+impl Blame<'_> {
+    /// What no line of the file made comes from the base image.
+    pub fn line(&self, finding: &Finding) -> usize {
+        let made_by = finding.layer.and_then(|layer| *self.lines.get(usize::from(layer))?);
+        made_by.unwrap_or(self.from_line)
+    }
+}
+
+impl Stage {
+    /// From the top down, since the base image's layers may have steps like the file's own.
+    fn align(&self, layers: &[LayerInfo]) -> Vec<Option<usize>> {
+        let mut left = &self.steps[..];
+        let mut line_of = |layer: &LayerInfo| {
+            let made = Instruction::of_history(layer.created_by.as_deref()?)?;
+            let position = left.iter().rposition(|step| step.explains(&made))?;
+            let line = left[position].line;
+            left = &left[..position];
+            Some(line)
+        };
+        let mut lines: Vec<_> = layers.iter().rev().map(&mut line_of).collect();
+        lines.reverse();
+        lines
+    }
+}
+
+impl Instruction {
+    /// Options are dropped, and the JSON form becomes words, as it does in the history.
+    fn new(line: usize, text: &str) -> Option<Self> {
+        let mut words = text.split_whitespace();
+        let keyword = words.next()?.to_uppercase();
+        let rest = words.skip_while(|word| word.starts_with("--")).collect::<Vec<_>>().join(" ");
+        let rest = serde_json::from_str::<Vec<String>>(&rest).map_or(rest, |list| list.join(" "));
+        Some(Self { line, keyword, words: rest.split_whitespace().map(str::to_owned).collect() })
+    }
+
+    /// BuildKit names the instruction. Docker's old builder and Buildah give a shell command.
+    fn of_history(step: &str) -> Option<Self> {
+        let step = step.trim_end().trim_end_matches("# buildkit");
+        let step =
+            step.split_once("#(nop)").map_or(step, |(_, instruction)| instruction).trim_start();
+        let is_named =
+            ["RUN ", "COPY ", "ADD ", "WORKDIR "].iter().any(|name| step.starts_with(name));
+        if is_named { Self::new(0, step) } else { Self::new(0, &format!("RUN {step}")) }
+    }
+
+    fn explains(&self, made: &Self) -> bool {
+        let is_same_place = |(own, other): (&String, &String)| {
+            own.contains('$') || own.trim_end_matches('/') == other.trim_end_matches('/')
+        };
+        self.keyword == made.keyword
+            && match self.keyword.as_str() {
+                // The history puts build arguments and the shell before the command.
+                "RUN" => made.words.ends_with(&self.words),
+                "WORKDIR" => true,
+                _ => self.words.last().zip(made.words.last()).is_some_and(is_same_place),
+            }
+    }
+}
+
+fn instructions(text: &str) -> Vec<Instruction> {
+    let is_comment = |line: &str| line.trim_start().starts_with('#');
+    let mut directives = text.lines().take_while(|line| is_comment(line));
+    let uses_backtick =
+        directives.any(|line| line.replace(' ', "").eq_ignore_ascii_case("#escape=`"));
+    let escape = if uses_backtick { '`' } else { '\\' };
+    let is_code = |(_, line): &(usize, &str)| !is_comment(line) && !line.trim().is_empty();
+
+    let (mut lines, mut all) = (text.lines().enumerate(), Vec::new());
+    while let Some((index, first)) = lines.find(is_code) {
+        let mut whole = first.trim_end().to_owned();
+        while whole.ends_with(escape) {
+            whole.pop();
+            whole += lines.find(is_code).map_or("", |(_, line)| line.trim_end());
+        }
+        let ends: Vec<_> = whole.split_whitespace().filter_map(heredoc_end).collect();
+        let is_only_heredoc = whole.split_whitespace().nth(1).and_then(heredoc_end).is_some()
+            && whole.split_whitespace().count() == 2;
+        let mut body = Vec::new();
+        for end in ends {
+            body.extend(lines.by_ref().map(|(_, line)| line).take_while(|line| line.trim() != end));
+            body.extend((!is_only_heredoc).then_some(end));
+        }
+        all.extend(Instruction::new(index + 1, &whole).map(|mut instruction| {
+            if instruction.keyword == "RUN" {
+                instruction.words.retain(|_| !is_only_heredoc);
+                let words = body.iter().flat_map(|line| line.split_whitespace());
+                instruction.words.extend(words.map(str::to_owned));
+            }
+            instruction
+        }));
+    }
+    all
+}
+
+fn heredoc_end(word: &str) -> Option<&str> {
+    let name = word.strip_prefix("<<")?.trim_start_matches('-').trim_matches(['"', '\'']);
+    name.starts_with(char::is_alphabetic).then_some(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(dockerfile: &str, steps: &[&str]) -> Vec<Option<usize>> {
+        let layer = |step: &&str| LayerInfo {
+            created_by: Some((*step).to_owned()),
+            ..LayerInfo::default()
+        };
+        let layers: Vec<_> = steps.iter().map(layer).collect();
+        let file = Dockerfile::parse(String::new(), dockerfile).unwrap();
+        file.stages.last().unwrap().align(&layers)
+    }
+
+    #[test]
+    fn the_steps_of_each_builder_are_recognised() {
+        let file = "FROM a AS base\nrun --network=none make \\\n  # why\n  install\n\
+                    FROM b\nRUN other\nFROM base\nCOPY --from=1 x /opt/\nRUN [\"rm\", \"y\"]\n";
+        let expected = [None, Some(2), Some(8), Some(9)];
+        let buildkit = [
+            "RUN /bin/sh -c make install # buildkit",
+            "RUN |1 V=2 /bin/sh -c make   install # buildkit",
+            "COPY x /opt/ # buildkit",
+            "RUN rm y # buildkit",
+        ];
+        assert_eq!(lines(file, &buildkit), expected);
+        let old = [
+            "/bin/sh -c #(nop) ADD file:1a in / ",
+            "/bin/sh -c make   install",
+            "/bin/sh -c #(nop) COPY file:2b in /opt/ ",
+            "rm y",
+        ];
+        assert_eq!(lines(file, &old), expected);
+    }
+
+    #[test]
+    fn a_heredoc_holds_no_instructions() {
+        let file = "FROM a\nRUN <<EOF\nFROM here\nEOF\nCOPY x /x\n";
+        let steps = ["RUN /bin/sh -c FROM here\n # buildkit", "COPY x /x # buildkit"];
+        assert_eq!(lines(file, &steps), [Some(2), Some(5)]);
+    }
+}
