@@ -1,0 +1,23 @@
+name: image
+on: [push, pull_request]
+
+permissions:
+  contents: read
+  security-events: write
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: docker build --tag app .
+      - id: loadline
+        uses: OWNER/loadline@REF # where your copy of loadline is
+        with:
+          image: app
+          dockerfile: Dockerfile
+          args: --gpu h100 --driver 550
+      - if: ${{ !cancelled() && steps.loadline.outputs.sarif }}
+        uses: github/codeql-action/upload-sarif@v3
+        with:
+          sarif_file: ${{ steps.loadline.outputs.sarif }}
