@@ -4,12 +4,17 @@
 
 mod cache;
 mod daemon;
+mod frameworks;
 mod gate;
+mod gpu_truth;
 mod inputs;
+mod inspect;
 mod interface;
 mod oracle;
 mod push;
 mod real_images;
 mod registry;
+mod roots;
+mod rules;
 mod servers;
 mod support;

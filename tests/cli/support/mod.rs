@@ -10,19 +10,25 @@
 #![allow(dead_code, unused_imports, reason = "a toolbox: not every tool is in use")]
 
 mod base;
+mod cuda;
 mod elf;
 mod image;
 mod layer;
 mod ldcache;
 mod link;
+mod packages;
 mod report;
 mod run;
+mod shorthand;
 mod tree;
 
+pub use cuda::fat_binary;
 pub use elf::{Elf, GLIBC_LOADER, MUSL_LOADER};
 pub use image::{Compression, Format, Image, StoredImage, digest};
 pub use layer::Layer;
 pub use ldcache::ld_so_cache;
+pub use packages::{SITE, TAG, Wheel};
 pub use report::{Finding, Library, Report};
 pub use run::{Loadline, Outcome, loadline, tool};
+pub use shorthand::{APP, LIBRARY_PATH, SYSTEM, text_file};
 pub use tree::Tree;

@@ -1,0 +1,58 @@
+use crate::support::*;
+
+const RULE: &str = "driver-too-old";
+
+#[test]
+fn for_a_shared_runtime() {
+    let report = Image::with_kernels(12, "sm_80").check(&["--driver", "470"]);
+    report.error(RULE, "libcudart.so.12").assert_roots(&[APP]).assert_fix("525.60.13");
+    Image::with_kernels(13, "sm_80").check(&["--driver", "575"]).error(RULE, "libcudart.so.13");
+}
+
+#[test]
+fn minor_versions_are_compatible() {
+    let image = Image::with_kernels(12, "sm_80 compute_80/8.8");
+    for driver in ["525", "525.60.13", "580.178.04"] {
+        image.check(&["--gpu", "a100", "--driver", driver]).assert_empty();
+    }
+    image.check(&["--driver", "525.60.11"]).error(RULE, "libcudart.so.12");
+    Image::with_kernels(11, "sm_80").check(&["--driver", "470"]).assert_empty();
+}
+
+#[test]
+fn for_a_static_runtime() {
+    let image = Image::glibc().app(Elf::program().static_cudart(13));
+    let report = image.check(&["--driver", "570"]);
+    report.error(RULE, "libcudart.so.13").assert_files(&[APP]).assert_mentions("statically");
+    image.check(&["--driver", "580"]).assert_empty();
+}
+
+#[test]
+fn for_an_imported_function() {
+    let function = "cuTensorMapEncodeTiled";
+    let image = Image::glibc().app(Elf::program().needs("libcuda.so.1").calls(function));
+    image.check(&["--driver", "470"]).error(RULE, function).assert_files(&[APP]);
+    image.check(&["--driver", "535"]).assert_empty();
+}
+
+#[test]
+fn a_weak_import_asks_for_nothing() {
+    let program = Elf::program().needs("libcuda.so.1").calls_weak("cuTensorMapEncodeTiled");
+    Image::glibc().app(program).check(&["--driver", "470"]).assert_empty();
+}
+
+#[test]
+fn the_hook_uses_compat_on_a_data_centre_gpu() {
+    let compat = Layer::driver("/usr/local/cuda/compat", "580.65.06");
+    let image = Image::with_kernels(13, "sm_80").layer(compat);
+    image.check(&["--gpu", "a100", "--driver", "535"]).assert_quiet();
+    image.check(&["--gpu", "RTX 3090", "--driver", "535"]).error(RULE, "libcudart.so.13");
+    let report = image.check(&["--gpu", "a100", "--driver", "535", "--runtime", "apptainer"]);
+    report.error(RULE, "libcudart.so.13");
+}
+
+#[test]
+fn for_the_gpu_itself() {
+    let report = Image::with_kernels(11, "sm_90").check(&["--gpu", "h100", "--driver", "470"]);
+    report.warning(RULE, "h100");
+}

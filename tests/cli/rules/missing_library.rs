@@ -1,0 +1,111 @@
+use crate::support::*;
+
+const RULE: &str = "missing-library";
+const NVRTC: &str = "libnvrtc.so.11.2";
+
+fn needing(soname: &str) -> Image {
+    Image::glibc().app(Elf::program().needs(soname))
+}
+
+#[test]
+fn absent() {
+    let image = needing("libgomp.so.1");
+    let report = image.check(&[]);
+    let finding = report.error(RULE, "libgomp.so.1").assert_files(&[APP]).assert_roots(&[APP]);
+    finding.assert_layer(1).assert_fix("apt-get install libgomp1").assert_lines(&[]);
+    image.libraries(SYSTEM, &["libgomp.so.1"]).check(&[]).assert_empty();
+}
+
+#[test]
+fn needed_by_a_library() {
+    let image = needing("liba.so").library("/usr/lib", Elf::library("liba.so").needs("libb.so"));
+    image
+        .check(&[])
+        .error(RULE, "libb.so")
+        .assert_files(&["/usr/lib/liba.so"])
+        .assert_roots(&[APP]);
+}
+
+#[test]
+fn under_musl() {
+    let image = Image::musl().app(Elf::program().interpreter(MUSL_LOADER).needs("libz.so.1"));
+    image.check(&[]).error(RULE, "libz.so.1").assert_fix("apk add");
+}
+
+#[test]
+fn names_the_nearest_version() {
+    let others = ["libnvrtc.so.10.2", "libnvrtc.so.11.1", "libnvrtc.so.12"];
+    let report = needing(NVRTC).libraries("/usr/local/cuda-11.8/lib64", &others).check(&[]);
+    report
+        .error(RULE, NVRTC)
+        .assert_mentions("/usr/local/cuda-11.8/lib64/libnvrtc.so.11.1, which is from CUDA 11.1")
+        .assert_fix("install NVRTC from CUDA 11.2 to 11.8: apt-get install cuda-nvrtc-11-8");
+}
+
+#[test]
+fn blames_the_layer_that_deleted_it() {
+    let cleanup = Layer::new().whiteout("/opt/lib").created_by("RUN rm -r /opt/lib");
+    let report = needing("liba.so").libraries("/opt/lib", &["liba.so"]).layer(cleanup).check(&[]);
+    report.error(RULE, "liba.so").assert_layer(3).assert_mentions("rm -r /opt/lib");
+}
+
+#[test]
+fn advises_pip_for_a_wheel() {
+    let wheel =
+        Wheel::new("gizmo", "1.0").core("gizmo._core", Elf::module().needs("libcufft.so.11"));
+    let report = Image::python().wheel(wheel).check(&[]);
+    report.error(RULE, "libcufft.so.11").assert_fix("pip install nvidia-cufft-cu12");
+}
+
+#[test]
+fn advises_conda_for_a_conda_package() {
+    let tool = "/opt/conda/bin/tool";
+    let layer = Layer::new().executable(tool, Elf::program().needs("libcufft.so.11"));
+    let image = Image::glibc().layer(layer.owned_by_conda("/opt/conda", "tool")).cmd(&[tool]);
+    image
+        .check(&[])
+        .error(RULE, "libcufft.so.11")
+        .assert_fix("conda install -c conda-forge libcufft");
+}
+
+#[test]
+fn a_copy_for_another_architecture_does_not_count() {
+    let mut library = Elf::library("liba.so").build();
+    library[18] = 183; // EM_AARCH64
+    needing("liba.so").file("/usr/lib/liba.so", library).check(&[]).error(RULE, "liba.so");
+}
+
+#[test]
+fn a_preload_is_only_complained_about() {
+    let image = Image::glibc().app(Elf::program()).env("LD_PRELOAD", "libjemalloc.so.2");
+    image.check(&[]).warning(RULE, "libjemalloc.so.2");
+}
+
+#[test]
+fn a_library_is_judged_in_the_process_that_loads_it() {
+    let image = Image::glibc()
+        .library("/opt/lib", Elf::library("liba.so").needs("libb.so"))
+        .libraries("/opt/lib", &["libb.so"])
+        .app(Elf::program().needs("liba.so").rpath("/opt/lib"));
+    image.check(&[]).assert_empty();
+}
+
+#[test]
+fn a_dlopen_note_says_how_much_it_matters() {
+    let with_priority = |priority: &str| {
+        let mut json = format!(r#"[{{"soname":["libzstd.so.1"],"priority":"{priority}"}}]"#);
+        json += &"\0".repeat(4 - json.len() % 4);
+        let header = [4, json.len() as u32, 0x407c_0c0a].map(u32::to_le_bytes).concat();
+        let note = [&header[..], b"FDO\0", json.as_bytes()].concat();
+        Image::glibc().app(Elf::program().section(".note.dlopen", note)).check(&[])
+    };
+    with_priority("required").error(RULE, "libzstd.so.1");
+    with_priority("recommended").warning(RULE, "libzstd.so.1");
+    with_priority("suggested").note(RULE, "libzstd.so.1");
+}
+
+#[test]
+fn a_string_alone_is_never_an_error() {
+    Image::glibc().app(Elf::program().opens(NVRTC)).check(&[]).warning(RULE, NVRTC);
+    Image::glibc().app(Elf::program().string(NVRTC)).check(&[]).assert_empty();
+}

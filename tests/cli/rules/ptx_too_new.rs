@@ -1,0 +1,32 @@
+use crate::support::*;
+
+const RULE: &str = "ptx-too-new";
+
+#[test]
+fn the_driver_cannot_compile_it() {
+    let image = Image::with_kernels(12, "sm_80 compute_80/8.4");
+    let report = image.check(&["--gpu", "h100", "--driver", "535"]);
+    report.error(RULE, APP).assert_layer(2).assert_mentions("CUDA 12.4").assert_fix("550.54.14");
+    image.check(&["--gpu", "h100", "--driver", "550"]).assert_quiet();
+    image.check(&["--gpu", "h100"]).assert_quiet();
+}
+
+#[test]
+fn machine_code_beside_it_wins() {
+    let image = Image::with_kernels(12, "sm_80 compute_80/8.4");
+    image.check(&["--gpu", "a100", "--driver", "535"]).assert_empty();
+}
+
+#[test]
+fn ptx_alone_fails_on_every_gpu() {
+    Image::with_kernels(12, "compute_80/8.4").check(&["--driver", "535"]).error(RULE, APP);
+    Image::with_kernels(12, "sm_80 compute_80/8.4").check(&["--driver", "535"]).assert_quiet();
+}
+
+#[test]
+fn compat_brings_a_newer_compiler() {
+    let compat = Layer::driver("/usr/local/cuda/compat", "550.54.15");
+    let image = Image::with_kernels(12, "compute_80/8.4").layer(compat);
+    image.check(&["--gpu", "a100", "--driver", "535"]).assert_quiet();
+    image.check(&["--gpu", "RTX 3090", "--driver", "535"]).error(RULE, APP);
+}
