@@ -10,6 +10,7 @@ use anyhow::Result;
 use crate::finding::{Change, Finding, Fix, Severity};
 use crate::loader::Setting;
 use crate::model::apply_to_environment;
+use crate::runtime::driver::CAPABILITIES;
 use crate::{path, text};
 
 /// Each trial is a whole analysis.
@@ -49,8 +50,9 @@ impl Prover<'_> {
                     .map(|&position| &before[position])
                     .collect();
                 let base = if is_shared { &shared[..] } else { &[] };
+                let remedy: Vec<_> = remedy.iter().map(|change| joined(change, base)).collect();
                 let Some(changes) =
-                    self.try_remedy(base, remedy, &must_go, &before, &mut trials)?
+                    self.try_remedy(base, &remedy, &must_go, &before, &mut trials)?
                 else {
                     continue;
                 };
@@ -163,6 +165,21 @@ impl Prover<'_> {
         }
         Fix { text: describe(own), env, lines, is_proven: true }
     }
+}
+
+/// The variables that remedies set are lists, and one remedy must not undo another's.
+fn joined(change: &Change, earlier: &[Change]) -> Change {
+    let Change::Set { name, value } = change else { return change.clone() };
+    let Some(Change::Set { value: old, .. }) =
+        earlier.iter().rfind(|other| other.variable() == Some(name))
+    else {
+        return change.clone();
+    };
+    let separator = if name == CAPABILITIES { "," } else { ":" };
+    let mut items: Vec<_> = old.split(separator).collect();
+    items
+        .extend(value.split(separator).filter(|item| old.split(separator).all(|old| old != *item)));
+    Change::Set { name: name.clone(), value: items.join(separator) }
 }
 
 fn command(change: &Change) -> Option<String> {

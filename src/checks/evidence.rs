@@ -6,7 +6,7 @@ mod copies;
 use std::collections::BTreeMap;
 
 pub use advice::install;
-pub use copies::{Miss, hidden_copy, removal, with_hidden_copy};
+pub use copies::{Miss, hidden_copy, preload, removal, with_hidden_copy};
 
 use super::Case;
 use crate::cuda::{Fit, Lift, Unit};

@@ -98,7 +98,7 @@ fn judge(analysis: &Analysis, Expectation { soname, dir }: &Expectation) -> Vec<
                     Some(Via::Rpath(_)) => "link the program without that RPATH, or preload the library".to_owned(),
                     _ => format!("put {dir} first in {LIBRARY_PATH}"),
                 };
-                start(why).fix(fix).remedy([Change::Prepend(dir.clone())]).remedy([Change::Set { name: "LD_PRELOAD".to_owned(), value: path::join(dir, name) }])
+                start(why).fix(fix).remedy([Change::Prepend(dir.clone())]).remedy([evidence::preload(analysis, &path::join(dir, name))])
             }
         };
         let files = evidence::unique(

@@ -166,7 +166,6 @@ pub fn with_hidden_copy(
         .detail("hidden", format!("{hidden} would work{from}"))
         .detail("hidden by", by)
         .blame(loaded.layer);
-    let preloads = [hidden, process.setting.var("LD_PRELOAD")].join(":");
     let finding = match loaded.via {
         Via::Rpath(_) => finding
             .fix(format!("remove {}, or rebuild without the RPATH that leads to it", loaded.path)),
@@ -177,8 +176,11 @@ pub fn with_hidden_copy(
     finding
         .remedy([Change::Prepend(dir.to_owned())])
         .remedy([Change::Drop(winning_dir.to_owned())])
-        .remedy([Change::Set {
-            name: "LD_PRELOAD".to_owned(),
-            value: preloads.trim_end_matches(':').to_owned(),
-        }])
+        .remedy([preload(analysis, hidden)])
+}
+
+/// Puts a file before those that the image already preloads.
+pub fn preload(analysis: &Analysis, file: &str) -> Change {
+    let files = [file, analysis.given.setting.var("LD_PRELOAD")].join(":");
+    Change::Set { name: "LD_PRELOAD".to_owned(), value: files.trim_end_matches(':').to_owned() }
 }

@@ -46,3 +46,18 @@ fn lost_to_a_static_runtime() {
 fn the_directory_lacks_it() {
     Image::cuda(12, Elf::program()).check(&EXPECT).error(RULE, CUDART).assert_mentions("not there");
 }
+
+#[test]
+fn one_preload_keeps_the_images_own_and_meets_two_expectations() {
+    let image = Image::cuda(12, Elf::program().needs("liba.so").rpath(SYSTEM))
+        .libraries(SYSTEM, &["liba.so", "libjemalloc.so.2"])
+        .libraries("/opt/sim", &["liba.so", CUDART])
+        .env("LD_PRELOAD", "libjemalloc.so.2");
+    let expect = [&EXPECT[..], &["--expect", "liba.so=/opt/sim"]].concat();
+    let report = image.check(&expect);
+    assert_eq!(report.errors().len(), 2, "{report}");
+    for finding in report.errors() {
+        assert!(finding.env("LD_PRELOAD").contains("libjemalloc.so.2"), "{report}");
+        image.check_with_fix(finding, &expect).assert_empty();
+    }
+}
