@@ -105,7 +105,9 @@ pub fn run(case: &Case) -> Vec<Finding> {
     let of_rule = |rule: &Rule| {
         (rule.check)(case)
             .into_iter()
-            .map(|finding| Finding { rule: rule.id, ..finding })
+            .map(|finding| {
+                evidence::with_setter(case.analysis, Finding { rule: rule.id, ..finding })
+            })
             .collect::<Vec<_>>()
     };
     let mut findings: Vec<_> = RULES.iter().flat_map(of_rule).collect();

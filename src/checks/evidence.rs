@@ -11,7 +11,7 @@ pub use copies::{Miss, hidden_copy, preload, removal, with_hidden_copy};
 use super::Case;
 use crate::cuda::{Fit, Lift, Unit};
 use crate::finding::{Change, Finding, Importance, Severity};
-use crate::loader::{Doubt, FaultKind, Loaded, ObjectId};
+use crate::loader::{Doubt, FaultKind, LIBRARY_PATH, Loaded, ObjectId};
 use crate::model::{Analysis, Issue, Run};
 use crate::packages::Package;
 use crate::target::Gpu;
@@ -133,6 +133,19 @@ fn attributed(analysis: &Analysis, mut finding: Finding) -> Finding {
     finding.package = analysis.facts.packages.owner(file).map(Package::label);
     let layer = analysis.tree.entry(file).and_then(|node| node.layer);
     finding.blame(layer)
+}
+
+/// Where an entry script sets the library path, a change to the image's environment may be lost.
+pub fn with_setter(analysis: &Analysis, finding: Finding) -> Finding {
+    let changes_path =
+        finding.remedies.iter().flatten().any(|change| change.variable() == Some(LIBRARY_PATH));
+    match analysis.launch.path_set_by.as_ref().filter(|_| changes_path) {
+        Some(script) => {
+            let text = format!("{}; {script} sets {LIBRARY_PATH} at start-up", finding.fix.text);
+            finding.fix(text)
+        }
+        None => finding,
+    }
 }
 
 /// "layer 3 (RUN rm ...)"
