@@ -19,7 +19,13 @@ pub fn check(case: &Case) -> Vec<Finding> {
     let of_dist = |(environment, dist): (&Environment, &Dist)| {
         let finding = overwritten(analysis, environment, dist)
             .or_else(|| wrong_plugin(environment, dist))
-            .or_else(|| cpu_build(environment, dist, severity?))
+            .or_else(|| {
+                cpu_build(
+                    environment,
+                    dist,
+                    severity.filter(|_| !has_gpu_twin(analysis, environment, dist))?,
+                )
+            })
             .or_else(|| without_variant(analysis, environment, dist))?;
         let file = dist
             .natives
@@ -43,6 +49,18 @@ fn plugins<'e, 'a>(environment: &'e Environment<'a>, dist: &Dist) -> Vec<&'e Dis
             .any(|names| names.matches(&other.name))
     };
     environment.dists.iter().filter(is_plugin).collect()
+}
+
+/// Then it is the order of their installation that decides.
+fn has_gpu_twin(analysis: &Analysis, environment: &Environment, dist: &Dist) -> bool {
+    let mut twins = analysis.facts.knowledge.twins.iter();
+    twins.any(|twins| {
+        twins.cpu.matches(&dist.name)
+            && environment
+                .dists
+                .iter()
+                .any(|other| twins.gpu.matches(&other.name) && other.site == dist.site)
+    })
 }
 
 fn wrong_plugin(environment: &Environment, dist: &Dist) -> Option<Finding> {

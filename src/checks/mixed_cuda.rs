@@ -26,7 +26,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
     }
     let attributed = |finding: Finding| Finding {
         roots: evidence::unique(finding.roots.clone()),
-        ..evidence::of_files(analysis, finding.files.clone(), finding)
+        ..evidence::of_files(analysis, finding.files.clone(), finding.clone()).blame(finding.layer)
     };
     findings.into_values().map(attributed).collect()
 }

@@ -2,7 +2,7 @@ use super::Case;
 use super::evidence::{self, Miss};
 use crate::finding::{Change, Finding};
 use crate::loader::{FaultKind, LIBRARY_PATH, Skip, Via, ldconfig};
-use crate::model::{Analysis, Issue};
+use crate::model::{Analysis, Issue, RootKind};
 use crate::{path, text};
 
 struct Lost<'a> {
@@ -13,8 +13,10 @@ struct Lost<'a> {
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
-    let present =
-        evidence::misses(analysis).filter(|(_, issue)| Miss::of(analysis, issue) != Miss::Absent);
+    // That a library which nothing loads cannot be opened is no fault.
+    let present = evidence::misses(analysis)
+        .filter(|(_, issue)| issue.run.kind != RootKind::Orphan || issue.run.head.is_some())
+        .filter(|(_, issue)| Miss::of(analysis, issue) != Miss::Absent);
     let mut causes: Vec<Vec<Lost>> = Vec::new();
     for (name, issues) in evidence::group(present) {
         let lost = Lost { name, miss: Miss::of(analysis, &issues[0]), issues };
@@ -33,8 +35,7 @@ fn share_a_cause(analysis: &Analysis, one: &Lost, other: &Lost) -> bool {
     let is_shared = match (&one.miss, &other.miss) {
         (Miss::OffPath(x), Miss::OffPath(y)) => {
             let same_package = a.run.root == b.run.root
-                || (a.run.kind == b.run.kind
-                    && matches!(a.run.kind, crate::model::RootKind::Python(..)));
+                || (a.run.kind == b.run.kind && matches!(a.run.kind, RootKind::Python(..)));
             (path::parent(x) == path::parent(y) || same_package)
                 && is_configured(analysis, a, x) == is_configured(analysis, b, y)
         }
