@@ -46,3 +46,10 @@ fn a_directory_that_is_still_needed_stays_on_the_path() {
         .env(LIBRARY_PATH, "/opt/lib");
     image.check(&[]).error(RULE, "libcuda.so.1").assert_lines(&["RUN rm /opt/lib/libcuda.so.1"]);
 }
+
+#[test]
+fn without_a_gpu_it_lets_the_program_start() {
+    let image = Image::glibc().library(SYSTEM, Elf::driver_stub());
+    let report = image.app(Elf::program().needs("libcuda.so.1")).check(&["--runtime", "none"]);
+    report.note(RULE, "libcuda.so.1");
+}
