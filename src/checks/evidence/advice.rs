@@ -93,7 +93,10 @@ fn install_cuda(
     };
     let stated = Version::leading(analysis.launch.setting.var("CUDA_VERSION"));
     let installed = toolkit_dir.strip_prefix("/usr/local/cuda-").and_then(Version::leading);
-    let known: Vec<_> = [of_package, stated, installed].into_iter().flatten().collect();
+    let runtime =
+        issue.needer().object.needed.iter().find(|name| name.starts_with("libcudart.so."));
+    let linked = runtime.and_then(|name| Version::leading(path::split_soname(name)?.1));
+    let known: Vec<_> = [of_package, stated, installed, linked].into_iter().flatten().collect();
     let fits = |version: &&Version| {
         release.as_ref().is_none_or(|release| {
             version.part(1).is_some()

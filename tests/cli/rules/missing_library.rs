@@ -109,3 +109,9 @@ fn a_string_alone_is_never_an_error() {
     Image::glibc().app(Elf::program().opens(NVRTC)).check(&[]).warning(RULE, NVRTC);
     Image::glibc().app(Elf::program().string(NVRTC)).check(&[]).assert_empty();
 }
+
+#[test]
+fn advises_the_cudnn_for_the_runtime_that_is_linked() {
+    let report = Image::cuda(12, Elf::program().needs("libcudnn.so.9")).check(&[]);
+    report.error(RULE, "libcudnn.so.9").assert_fix("apt-get install libcudnn9-cuda-12");
+}
