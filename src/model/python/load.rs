@@ -10,7 +10,7 @@ use super::package::Package;
 use super::{Dist, Environment, Native, Pythons, Role};
 use crate::finding::Importance;
 use crate::knowledge::{Opens, Place};
-use crate::loader::{Mode, Process, Setting};
+use crate::loader::{FaultKind, Mode, Process, Setting};
 use crate::model::Scene;
 use crate::model::run::Run;
 use crate::path;
@@ -156,6 +156,21 @@ impl<'s, 'a> Importer<'s, 'a> {
     }
 
     pub fn import_alone(&self, dist: &Dist, process: &mut Process) {
+        let places: Vec<_> =
+            dist.rows.iter().flat_map(|row| &row.fallback_search).cloned().collect();
+        if !places.is_empty() {
+            let mut trial = process.clone();
+            self.import_once(dist, &mut trial);
+            let missed = trial.faults.iter().filter_map(|fault| match &fault.kind {
+                FaultKind::NotFound { name, .. } => Some(name),
+                _ => None,
+            });
+            self.preload(process, missed, &places);
+        }
+        self.import_once(dist, process);
+    }
+
+    fn import_once(&self, dist: &Dist, process: &mut Process) {
         self.prepare(dist, process);
         let is_imported = |native: &&Native| {
             native.foreign.is_none()
