@@ -32,6 +32,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
             .iter()
             .max_by_key(|native| native.role.importance())
             .map(|native| native.path.clone());
+        let file = finding.files.first().cloned().or(file);
         Some(evidence::of_files(
             analysis,
             file.into_iter().collect(),
@@ -136,6 +137,7 @@ fn overwritten(analysis: &Analysis, environment: &Environment, dist: &Dist) -> O
     );
     let [cpu_name, gpu_name] = [&cpu.name, &gpu.name].map(|name| text::shell_word(name));
     let finding = Finding::new(Severity::Error, &dist.name, message).detail("replaced", file);
+    let finding = Finding { files: vec![file.clone()], ..finding };
     Some(finding.fix(format!("pip uninstall -y {cpu_name} {gpu_name} && pip install {gpu_name}")))
 }
 
