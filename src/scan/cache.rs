@@ -2,6 +2,7 @@
 //!
 //! The cache is only ever a short cut: whatever goes wrong with it is a miss.
 
+mod claims;
 mod directory;
 mod stamp;
 
@@ -19,6 +20,7 @@ pub use stamp::{Located, Place, Stamp};
 use super::{Bar, Compression, LayerSource, Progress, Seal};
 use crate::digest::{Algorithm, Digest, Hasher};
 use crate::image::Layer;
+use claims::Claims;
 use directory::Directory;
 
 /// Changes with the source of the scanner: see `build.rs`.
@@ -42,11 +44,14 @@ impl Key<'_> {
     }
 }
 
-pub struct Cache(Directory);
+pub struct Cache {
+    directory: Directory,
+    claims: Claims,
+}
 
 impl Cache {
     pub fn new(root: &Path, most_bytes: u64) -> Self {
-        Self(Directory::new(root, most_bytes))
+        Self { directory: Directory::new(root, most_bytes), claims: Claims::default() }
     }
 
     /// `loadline` in the user's cache directory, if there is one.
@@ -56,27 +61,27 @@ impl Cache {
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
-        postcard::from_bytes(&self.0.read(&key.name()?)?).ok()
+        postcard::from_bytes(&self.directory.read(&key.name()?)?).ok()
     }
 
     pub fn put<T: Serialize>(&self, key: &Key, value: &T) {
         if let (Some(name), Ok(bytes)) = (key.name(), postcard::to_stdvec(value)) {
-            drop(self.0.write(&name, &bytes));
+            drop(self.directory.write(&name, &bytes));
         }
     }
 
     /// Evicts what was used longest ago, until the cache is within its bound.
     pub fn trim(&self) {
-        drop(self.0.trim());
+        drop(self.directory.trim());
     }
 
     pub fn usage(&self) -> io::Result<Usage> {
-        self.0.usage()
+        self.directory.usage()
     }
 
     /// Returns what was removed.
     pub fn clean(&self) -> io::Result<Usage> {
-        self.0.clean()
+        self.directory.clean()
     }
 
     /// The facts of a layer, which is scanned only if they are not known.
@@ -89,6 +94,7 @@ impl Cache {
             (None, _) => None,
         };
         let Some(key) = key else { return source.scan(progress) };
+        let _claim = key.name().map(|name| self.claims.claim(name));
         let proof = match (seal, place) {
             (Some(seal), Some(Place::File(stamp))) => Some(Key::Proof(stamp, seal)),
             _ => None,

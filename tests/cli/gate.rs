@@ -224,6 +224,8 @@ fn twenty_pushes_at_once_get_their_own_verdicts() {
             });
         }
     });
+    let (base, log) = (images[0].layers().remove(0), registry.server.take_log());
+    assert_eq!(log.iter().filter(|request| request.gets(&base)).count(), 1);
 }
 
 #[test]
