@@ -104,7 +104,12 @@ fn floor<'k>(units: &[&Unit<'k>], knowledge: &'k Knowledge) -> Option<(&'k Versi
 }
 
 fn cell(units: &[&Unit], knowledge: &Knowledge, arch: Arch, driver: Option<&Version>) -> Cell {
+    // A framework loads libraries that it hardly calls, so their PTX says little about its start.
+    let has_framework =
+        units.iter().any(|unit| !unit.is_vendors && !unit.object().gpu_code.is_empty());
     let fits = units.iter().rev().map(|unit| (unit.fit(knowledge, arch, driver), unit));
+    let fits = fits
+        .filter(|(fit, unit)| !(has_framework && unit.is_vendors && matches!(fit, Fit::Jit(_))));
     let status_of = |fit: &Fit| match fit {
         Fit::Runs => Status::Runs,
         Fit::Jit(_) => Status::Jit,

@@ -5,8 +5,8 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 out=$1 seconds=${2:-300}
 if [[ -z ${FUZZER:-} ]]; then
-    RUSTC_WRAPPER=$here/instrument.sh cargo build --release --manifest-path "$here/Cargo.toml"
-    FUZZER=${CARGO_TARGET_DIR:-$here/target}/release/fuzz
+    RUSTC_WRAPPER=$here/instrument.sh cargo build --manifest-path "$here/Cargo.toml"
+    FUZZER=${CARGO_TARGET_DIR:-$here/target}/debug/fuzz
 fi
 for seeds in "$here"/../../testdata/fuzz/*/; do
     name=$(basename "$seeds")
