@@ -151,7 +151,11 @@ impl<'a> Model<'a> {
             runtime::append_apptainer_libs(&mut given.setting);
         }
         Mount { knowledge, target, runtime, abi }.apply(&mut tree, &given.setting);
-        let launch = facts.world(&tree).launch(image, &given.setting, &options.entries);
+        let is_library =
+            |entry: &String| tree.object(entry).is_some_and(|object| object.is_library());
+        let (libraries, programs): (Vec<_>, Vec<_>) =
+            options.entries.iter().cloned().partition(is_library);
+        let launch = facts.world(&tree).launch(image, &given.setting, &programs);
         if let Some((dirs, glibc)) =
             launch.ldconfig.as_ref().and_then(|dirs| Some((dirs, Glibc::of_tree(&tree, abi)?)))
         {
@@ -173,6 +177,10 @@ impl<'a> Model<'a> {
         runs.extend(modules);
         let plugins = plugins::run(scene, &runs);
         runs.extend(plugins);
+        let libraries: Vec<_> = libraries.iter().map(|entry| tree.real_path(entry)).collect();
+        runs.iter_mut()
+            .filter(|run| libraries.contains(&run.root))
+            .for_each(|run| run.importance = Importance::Required);
         Ok(Analysis {
             facts,
             target,

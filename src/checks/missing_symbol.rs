@@ -22,8 +22,9 @@ pub fn check(case: &Case) -> Vec<Finding> {
     let unbound = analysis.issues().filter_map(|mut issue| {
         let FaultKind::Symbol { import, is_lazy, .. } = &issue.fault.kind else { return None };
         let suspect = suspect(analysis, &issue, import);
-        // Libraries often name functions that they never call.
-        if *is_lazy && suspect.is_none() && issue.fault.needer != 0 {
+        // Packaged libraries often name functions that they never call.
+        let is_packaged = analysis.facts.packages.is_owned(&issue.needer().real);
+        if *is_lazy && suspect.is_none() && issue.fault.needer != 0 && is_packaged {
             issue.importance = if issue.importance == Importance::Required {
                 Importance::OnUse
             } else {

@@ -183,7 +183,12 @@ impl<'a> Follower<'a> {
         // The runtime mounts the driver's programs.
         let is_from_host = path::file_name(name).starts_with("nvidia-")
             && self.world.find_program(name, call.setting).is_none();
-        if !text::is_known(name) || is_from_host || self.depth >= DEPTH || self.commands > COMMANDS
+        // An empty name comes from a variable that the user is to set.
+        if name.is_empty()
+            || !text::is_known(name)
+            || is_from_host
+            || self.depth >= DEPTH
+            || self.commands > COMMANDS
         {
             return;
         }

@@ -34,7 +34,7 @@ pub fn scan(source: &[u8]) -> PythonModule {
     while at < source.len() {
         let end = memchr::memchr(b'\n', &source[at..]).map_or(source.len(), |len| at + len);
         while strings.next_if(|string| string.end <= at).is_some() {}
-        if !strings.peek().is_some_and(|string| string.start < at) {
+        if strings.peek().is_none_or(|string| string.start >= at) {
             outline.line(&source[at..end], &source[at..]);
         }
         at = end + 1;

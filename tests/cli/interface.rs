@@ -101,3 +101,26 @@ fn the_number_of_threads_does_not_change_the_report() {
     assert_eq!(run("1").report().errors().len(), 3);
     assert_eq!(run("1").stdout, run("16").stdout);
 }
+
+#[test]
+fn entry_raises_a_program_or_a_plug_in_to_an_error() {
+    let layer = Layer::new()
+        .executable("/opt/tool", Elf::program().needs("liba.so"))
+        .file("/opt/plugin.so", Elf::module().needs("libb.so"));
+    let image = Image::glibc().layer(layer).write(Format::OciLayout);
+    image.check(&[]).assert_code(0);
+    for (entry, subject) in [("/opt/tool", "liba.so"), ("/opt/plugin.so", "libb.so")] {
+        assert_eq!(image.check(&["--entry", entry]).errors()[0].subject, subject);
+    }
+}
+
+#[test]
+fn only_commands_that_may_add_a_library_soften_an_entry_scripts_verdict() {
+    let code = |line: &str| {
+        let script = format!("#!/bin/sh\nset -e\nlist[0]=x\n{line}\nexec /app\n");
+        let layer =
+            Layer::new().executable("/start", script).executable("/usr/bin/cp", Elf::program());
+        off_path().layer(layer).entrypoint(&["/start"]).check(&[]).code
+    };
+    assert_eq!([code("cp /etc/a.conf /etc/b.conf"), code("cp /opt/libx.so.1 /lib")], [1, 0]);
+}

@@ -5,20 +5,23 @@ use std::sync::Arc;
 use super::expand::Field;
 use super::syntax::{Assignment, is_name};
 use super::{Flow, Invocation, Shell};
+use crate::image::Content;
 use crate::path;
 use crate::text::{self, UNKNOWN};
 
 const MOST_INVOCATIONS: usize = 256;
-const IGNORED: [&str; 17] = [
+const IGNORED: [&str; 25] = [
     ":", "true", "alias", "unalias", "shopt", "trap", "umask", "ulimit", "wait", "complete",
-    "bind", "kill", "history", "let", "popd", "disown", "setopt",
+    "bind", "kill", "history", "let", "popd", "disown", "setopt", "jobs", "fg", "bg", "times",
+    "compgen", "enable", "dirs", "caller",
 ];
-/// After one of these, files may be there that the image does not have.
-const CHANGE_FILES: [&str; 27] = [
-    "ln", "cp", "mv", "install", "chmod", "chown", "tar", "unzip", "rsync", "curl", "wget", "git",
-    "make", "cmake", "cc", "gcc", "go", "cargo", "npm", "pip", "pip3", "uv", "apt", "apt-get",
-    "apk", "dnf", "yum",
+/// After one of these, programs and libraries may be there that the image does not have.
+const INSTALLERS: [&str; 19] = [
+    "tar", "unzip", "git", "make", "cmake", "cc", "gcc", "go", "cargo", "npm", "pip", "pip3", "uv",
+    "apt", "apt-get", "apk", "dnf", "yum", "conda",
 ];
+/// These mostly handle configuration and data, so their arguments decide.
+const FILE_TOOLS: [&str; 8] = ["ln", "cp", "mv", "install", "rsync", "curl", "wget", "chmod"];
 
 impl Shell<'_> {
     pub(super) fn call(&mut self, argv: &[String]) -> Flow {
@@ -60,7 +63,8 @@ impl Shell<'_> {
         let Some((name, arguments)) = argv[skipped..].split_first() else { return Flow::Next };
         let operands = || arguments.iter().filter(|argument| !argument.starts_with('-'));
         match name.as_str() {
-            name if IGNORED.contains(&name) => {}
+            // The second is an assignment to an element of an array.
+            name if IGNORED.contains(&name) || name.contains("]=") || name.contains("]+=") => {}
             "false" => self.status = Some(false),
             "test" | "[" => {
                 let words =
@@ -147,11 +151,23 @@ impl Shell<'_> {
             });
             self.ends_with_invocation = true;
         }
-        // Handing a data directory to its user is the commonest start of all, and changes no program.
-        self.has_changed_files |= CHANGE_FILES.contains(&name)
-            && (!name.starts_with("ch") || argv.iter().any(|a| a.ends_with('x')));
+        self.has_changed_files |= self.changes_programs(name, argv.get(1..).unwrap_or_default());
         self.print(&UNKNOWN.to_string());
         self.status = None;
+    }
+
+    fn changes_programs(&self, name: &str, arguments: &[String]) -> bool {
+        let concerns_one = |argument: &String| {
+            let node = self.world.tree.node(&path::join(&self.state.cwd, argument));
+            let is_program = node.is_some_and(|node| {
+                matches!(node.content(), Some(Content::Elf(_) | Content::Script(_)))
+            });
+            let is_place = !argument.starts_with("/var/")
+                && ["/lib", "/bin", ".so"].iter().any(|part| argument.contains(part));
+            is_program || is_place || (name == "chmod" && argument.ends_with('x'))
+        };
+        INSTALLERS.contains(&name)
+            || (FILE_TOOLS.contains(&name) && arguments.iter().any(concerns_one))
     }
 
     /// `export` and its kin; with no `argv`, plain assignments.
