@@ -62,12 +62,24 @@ pub fn check(case: &Case) -> Vec<Finding> {
         )
     };
     let runtimes = by_runtime.iter().filter_map(|(least, needs)| {
-        Some(lifted(for_runtime(analysis, driver, least, needs)?, Some(least)))
+        Some((*least, lifted(for_runtime(analysis, driver, least, needs)?, Some(least))))
     });
-    let functions = by_function.iter().map(|(unit, names, least)| {
-        lifted(for_functions(analysis, driver, unit, names, *least), *least)
+    let runtimes: Vec<_> = runtimes.collect();
+    // The driver that a runtime calls for brings the older functions with it.
+    let functions = by_function.iter().filter_map(|(unit, names, least)| {
+        let finding = lifted(for_functions(analysis, driver, unit, names, *least), *least);
+        let covers = |(floor, other): &(&Version, Finding)| {
+            least.is_some_and(|least| least <= *floor) && other.severity >= finding.severity
+        };
+        (!runtimes.iter().any(covers)).then_some(finding)
     });
-    runtimes.chain(functions).chain(for_gpus(analysis, driver)).collect()
+    let functions: Vec<_> = functions.collect();
+    runtimes
+        .into_iter()
+        .map(|(_, finding)| finding)
+        .chain(functions)
+        .chain(for_gpus(analysis, driver))
+        .collect()
 }
 
 fn for_runtime(
