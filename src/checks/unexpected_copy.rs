@@ -17,6 +17,9 @@ enum Loss<'a> {
     Static,
 }
 
+/// A process, the file in it that asks, and the copy that it gets.
+type User<'a> = (&'a Run, ObjectId, Option<ObjectId>);
+
 pub fn check(case: &Case) -> Vec<Finding> {
     case.analysis
         .facts
@@ -52,7 +55,7 @@ fn judge(analysis: &Analysis, Expectation { soname, dir }: &Expectation) -> Vec<
             .iter()
             .any(|name| tree.real_path(&path::join(dir, name)) == run.process.objects[id].real)
     };
-    let mut losses: BTreeMap<Loss, Vec<(&Run, ObjectId, Option<ObjectId>)>> = BTreeMap::new();
+    let mut losses: BTreeMap<Loss, Vec<User>> = BTreeMap::new();
     // NVIDIA's own libraries all carry a runtime inside, which nobody expects to replace.
     let is_users = |run: &Run, id: ObjectId| {
         knowledge.component(run.process.objects[id].soname()).is_none() && !is_expected(run, id)
@@ -76,7 +79,7 @@ fn judge(analysis: &Analysis, Expectation { soname, dir }: &Expectation) -> Vec<
             }
         }
     }
-    let finding = |(loss, users): (Loss, Vec<(&Run, ObjectId, Option<ObjectId>)>)| {
+    let finding = |(loss, users): (Loss, Vec<User>)| {
         let (run, asker, winner) = users[0];
         let winner = winner.map(|id| &run.process.objects[id]);
         let start = |why: String| {

@@ -38,18 +38,15 @@ pub fn limits(matrix: &Matrix) -> Vec<String> {
             drivers.extend(Some(driver.to_string()).filter(|driver| !drivers.contains(driver)));
         }
     }
-    let limit = |((status, package, reason), (archs, drivers)): (
-        (std::cmp::Reverse<Status>, &String, &String),
-        (Vec<&str>, Vec<String>),
-    )| {
+    let limits = places.into_iter().map(|((status, package, reason), (archs, drivers))| {
         let mut scope = Vec::new();
         scope.extend(reason.contains("for it").then(|| format!("on {}", text::list(archs, 12))));
         scope.extend(
             reason.contains("driver").then(|| format!("with driver {}", text::list(drivers, 12))),
         );
         format!("{} {}: {package} {reason}", word(status.0), scope.join(" "))
-    };
-    places.into_iter().map(limit).collect()
+    });
+    limits.collect()
 }
 
 pub fn text(matrix: Option<&Matrix>, width: Option<usize>) -> String {
