@@ -148,6 +148,20 @@ fn jax_checks_its_libraries_and_later_preloads_wheels() {
 }
 
 #[test]
+fn jax_opens_cusolver_on_use() {
+    let solver = format!("{SITE}/jax_cuda12_plugin/_solver.{TAG}");
+    let image = jax("0.6.1").libraries(SYSTEM, &["libcudnn.so.9"]).file(&solver, Elf::module());
+    image.check(&[]).warning(MISSING, "libcusolver.so.11");
+}
+
+#[test]
+fn an_old_jaxlib_holds_its_own_cuda_back_end() {
+    let module = Elf::module().defines("PyInit__linalg");
+    let wheel = Wheel::new("jaxlib", "0.4.23").file("jaxlib/cuda/_linalg.so", module);
+    Image::python().for_gpu().wheel(wheel).check(&[]).assert_empty();
+}
+
+#[test]
 fn jax_needs_its_pjrt_plugin_to_load() {
     let plugin = Elf::module().needs("libnccl.so.2");
     let wheel = Wheel::new("jax-cuda12-pjrt", "0.6.1")
@@ -204,6 +218,34 @@ fn torch_with_a_system_nvjitlink_on_the_path() {
     let report = image.check(&[]);
     let finding = report.error("missing-symbol", function).assert_layer(2);
     image.check_with_fix(finding, &[]).assert_empty();
+}
+
+#[test]
+fn newer_torch_preloads_the_wheels_copy() {
+    let soname = "libnvrtc.so.12";
+    let winner = |version| {
+        let image =
+            Image::python().libraries(SYSTEM, &[soname]).wheel(nvidia("cuda_nvrtc", &[soname]));
+        let image = image.wheel(torch(version, torch_cuda().needs(soname)));
+        image.ldd(&format!("{SITE}/torch/lib/libtorch_cuda.so")).remove(0).path.unwrap()
+    };
+    assert_eq!(winner("2.5.1"), format!("{SYSTEM}/{soname}"));
+    for version in ["2.6.0", "2.10.0"] {
+        assert_eq!(winner(version), format!("{SITE}/nvidia/cuda_nvrtc/lib/{soname}"));
+    }
+}
+
+#[test]
+fn torch_preloads_nvrtcs_builtins_since_2_9() {
+    let builtins = "libnvrtc-builtins.so.12.4";
+    let libraries = [Elf::library("libnvrtc.so.12").opens(builtins), Elf::library(builtins)];
+    let nvrtc = Wheel::nvidia("nvidia-cuda-nvrtc-cu12", "12.4", "cuda_nvrtc", &libraries);
+    let with = |version| {
+        let torch = torch(version, torch_cuda().needs("libnvrtc.so.12"));
+        Image::python().for_gpu().wheel(nvrtc.clone()).wheel(torch).check(&[])
+    };
+    with("2.8.0").error(UNREACHABLE, builtins);
+    with("2.9.0").assert_empty();
 }
 
 #[test]

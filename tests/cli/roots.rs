@@ -208,6 +208,23 @@ fn a_plugin_is_judged_inside_its_host() {
 }
 
 #[test]
+fn a_plugin_is_known_by_what_it_defines() {
+    let image = Image::glibc().executable("/usr/lib/postgresql/16/bin/postgres", Elf::program());
+    let with = |module| image.clone().file("/opt/vector.so", module).check(&[]);
+    with(broken_module().defines("Pg_magic_func")).warning(MISSING, GONE);
+    with(broken_module()).note(MISSING, GONE);
+}
+
+#[test]
+fn apk_owns_files_too() {
+    let image =
+        Image::musl().executable("/usr/bin/tool", broken_program().interpreter(MUSL_LOADER));
+    image.check(&[]).error(MISSING, GONE);
+    let image = image.file("/lib/apk/db/installed", "P:tool\nV:1.0\nF:usr/bin\nR:tool\n");
+    image.check(&[]).warning(MISSING, GONE);
+}
+
+#[test]
 fn java_has_loaded_its_virtual_machine() {
     let image = Image::glibc()
         .executable("/opt/jdk/bin/java", Elf::program())
