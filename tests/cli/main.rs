@@ -2,8 +2,12 @@
 
 #![allow(clippy::unwrap_used, clippy::print_stderr, reason = "test helpers fail by panicking")]
 
+mod baseline;
 mod cache;
+mod config;
 mod daemon;
+mod explain;
+mod formats;
 mod frameworks;
 mod gate;
 mod gpu_truth;
@@ -17,4 +21,5 @@ mod registry;
 mod roots;
 mod rules;
 mod servers;
+mod shipping;
 mod support;

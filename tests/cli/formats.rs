@@ -1,0 +1,124 @@
+//! The forms of a report.
+
+mod browser;
+mod hostile;
+mod schemas;
+
+use std::fs;
+
+use quick_xml::events::Event;
+use serde_json::Value;
+
+use crate::servers::{MISSING_SYMBOL, fixed, shadowed};
+use crate::support::{Elf, Format, Image, Layer, Loadline};
+
+const FORMATS: [&str; 7] = ["text", "json", "sarif", "junit", "markdown", "github", "html"];
+
+/// The names of the elements of well-formed XML.
+fn elements(xml: &str) -> Vec<String> {
+    let (mut reader, mut names) = (quick_xml::Reader::from_str(xml), Vec::new());
+    loop {
+        match reader.read_event().unwrap() {
+            Event::Start(tag) | Event::Empty(tag) => {
+                assert!(tag.attributes().all(|attribute| attribute.is_ok()));
+                names.push(tag.split(' ').next().unwrap().to_owned());
+            }
+            Event::Eof => return names,
+            _ => {}
+        }
+    }
+}
+
+#[test]
+fn one_scan_writes_every_format() {
+    let (image, directory) = (shadowed().write(Format::OciLayout), tempfile::tempdir().unwrap());
+    let outputs = FORMATS.map(|format| format!("--output={format}={format}.out"));
+    let arguments = [&["check", image.arg()], &outputs.each_ref().map(String::as_str)[..]].concat();
+    Loadline::new(&arguments).current_dir(&directory).run().assert_code(1).assert_stdout("1 error");
+    for format in FORMATS {
+        let printed = image.run("check", &["--format", format]);
+        printed.assert_code(1).assert_stdout(MISSING_SYMBOL);
+        let written = fs::read_to_string(directory.path().join(format!("{format}.out"))).unwrap();
+        assert_eq!(written, printed.stdout);
+        fixed().run("check", &["--format", format]).assert_code(0);
+    }
+}
+
+#[test]
+fn a_bad_output_is_refused() {
+    for (output, why) in [
+        ("report.html", "FORMAT=FILE"),
+        ("pdf=a", "sarif"),
+        ("json=/absent/a", "no such directory"),
+    ] {
+        fixed().run("check", &["--output", output]).assert_code(2).assert_stderr(why);
+    }
+}
+
+#[test]
+fn a_finding_points_at_the_line_that_made_its_layer() {
+    let app = Layer::new().executable("/app", Elf::program().needs("libz.so.1"));
+    let image = Image::glibc()
+        .layer(
+            app.file("/usr/lib/libz.so.1", Elf::library("libz.so.1"))
+                .created_by("COPY out / # buildkit"),
+        )
+        .layer(
+            Layer::new()
+                .whiteout("/usr/lib/libz.so.1")
+                .created_by("RUN /bin/sh -c rm /usr/lib/libz* # buildkit"),
+        )
+        .entrypoint(&["/app"])
+        .write(Format::OciLayout);
+    let directory = tempfile::tempdir().unwrap();
+    let file = directory.path().join("my.Dockerfile");
+    fs::write(&file, "FROM base\r\nCOPY out /\r\n\r\nRUN rm \\\r\n  /usr/lib/libz*\r\n").unwrap();
+    let run = |format| {
+        let arguments =
+            ["check", image.arg(), "--dockerfile", file.to_str().unwrap(), "--format", format];
+        Loadline::new(&arguments).current_dir(&directory).run()
+    };
+    let place = &run("sarif").json()["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(place["artifactLocation"]["uri"], "my.Dockerfile");
+    assert_eq!(place["region"]["startLine"], 4);
+    run("github")
+        .assert_stdout("::error file=my.Dockerfile,line=4,title=loadline missing-library::");
+}
+
+#[test]
+fn junit_fails_the_cases_that_fail_the_check() {
+    let count = |flags: &[&str], element: &str| {
+        let xml = shadowed().run("check", &[&["--format", "junit"], flags].concat()).stdout;
+        elements(&xml).iter().filter(|name| *name == element).count()
+    };
+    assert_eq!(count(&[], "failure"), 1);
+    assert_eq!(count(&["--fail-on", "never"], "failure"), 0);
+    assert_eq!(count(&["--ignore", "missing-symbol"], "skipped"), 1);
+}
+
+#[test]
+fn long_reports_stay_within_githubs_limits() {
+    let needy = (0..300).fold(Elf::program(), |app, n| app.needs(&format!("lib{n:060}.so")));
+    let one = Elf::program().needs("libgone.so").build();
+    let layer = (0..120).fold(Layer::new().executable("/app", needy), |layer, n| {
+        layer.executable(&format!("/usr/local/bin/tool{n}"), one.clone())
+    });
+    let image = Image::glibc().layer(layer).entrypoint(&["/app"]).write(Format::OciLayout);
+    let markdown = image.run("check", &["--format", "markdown"]);
+    assert!(markdown.assert_stdout("more findings").stdout.len() < 65_536);
+    let sarif = image.run("check", &["--format", "sarif"]).json();
+    let files =
+        |result: &Value| result["locations"][0]["logicalLocations"].as_array().unwrap().len();
+    assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().iter().map(files).max(), Some(100));
+}
+
+#[test]
+fn the_text_fits_eighty_columns() {
+    let image = shadowed().write(Format::OciLayout);
+    let check =
+        ["check", image.arg(), "--ignore", "rule=missing-library,path=/opt/vendor/tools/**"];
+    for arguments in [&check[..], &["rules"], &["explain", "jit-only"]] {
+        let text = Loadline::new(arguments).env("COLUMNS", "80").run().stdout;
+        assert!(!text.is_empty() && text.lines().all(|line| line.chars().count() <= 80), "{text}");
+    }
+}

@@ -1,0 +1,100 @@
+//! What ships beside the program: completions, man pages, the GitHub Action and the recipes.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use crate::servers::{MISSING_SYMBOL, fixed, script, shadowed};
+use crate::support::{Format, Outcome, loadline};
+
+/// Runs one of the repository's scripts in `directory`, with `loadline` on `PATH`.
+fn bash(file: &str, directory: &Path) -> Command {
+    let programs = Path::new(env!("CARGO_BIN_EXE_loadline")).parent().unwrap();
+    let mut command = Command::new("bash");
+    command
+        .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(file))
+        .current_dir(directory)
+        .env_clear();
+    command.env("PATH", format!("{}:{}:/usr/bin:/bin", directory.display(), programs.display()));
+    command.env("XDG_CACHE_HOME", directory);
+    command
+}
+
+fn outcome(command: &mut Command) -> Outcome {
+    command.output().unwrap().into()
+}
+
+#[test]
+fn help_leads_with_examples() {
+    for arguments in [&["--help"][..], &["check", "--help"]] {
+        assert!(
+            loadline(arguments).assert_code(0).stdout.starts_with("Examples:\n  loadline check")
+        );
+    }
+}
+
+#[test]
+fn completions_know_the_options() {
+    for shell in ["bash", "zsh", "fish"] {
+        loadline(&["completions", shell]).assert_code(0).assert_stdout("baseline");
+    }
+}
+
+#[test]
+fn each_command_has_a_man_page() {
+    loadline(&["man"]).assert_code(0).assert_stdout(".TH loadline 1").assert_stdout("Examples");
+    let directory = tempfile::tempdir().unwrap();
+    loadline(&["man", "--dir", directory.path().to_str().unwrap()]).assert_code(0);
+    let page = fs::read_to_string(directory.path().join("loadline-check.1")).unwrap();
+    assert!(page.contains(r"\-\-baseline"), "{page}");
+}
+
+#[test]
+fn the_action_annotates_and_summarises() {
+    let (image, directory) = (shadowed().write(Format::OciLayout), tempfile::tempdir().unwrap());
+    let [summary, outputs] = ["summary", "outputs"].map(|name| directory.path().join(name));
+    let run = |arguments: &str| {
+        outcome(
+            bash(".ci/action.sh", directory.path())
+                .envs([("IMAGE", image.arg()), ("ARGS", arguments), ("LOADLINE", "loadline")])
+                .envs([("GITHUB_STEP_SUMMARY", &summary), ("GITHUB_OUTPUT", &outputs)])
+                .env("RUNNER_TEMP", directory.path()),
+        )
+    };
+    run("").assert_code(1).assert_stdout("::error title=loadline missing-symbol::");
+    assert!(fs::read_to_string(&summary).unwrap().contains(MISSING_SYMBOL));
+    for line in fs::read_to_string(&outputs).unwrap().lines() {
+        assert!(Path::new(line.split_once('=').unwrap().1).is_file(), "{line}");
+    }
+    run("--gpu 'RTX 3090'\n--fail-on never").assert_code(0);
+    run("--gpu 'RTX").assert_code(2);
+}
+
+#[test]
+fn the_hook_stops_a_push_of_a_broken_image() {
+    for (image, code) in [(shadowed(), 1), (fixed(), 0)] {
+        let (image, directory) = (image.write(Format::DockerArchive), tempfile::tempdir().unwrap());
+        let docker = format!("if [ \"$1\" = save ]; then cat {}; else echo id; fi", image.arg());
+        script(directory.path(), "docker", &docker);
+        outcome(&mut bash("docs/recipes/pre-push", directory.path())).assert_code(code);
+    }
+}
+
+#[test]
+fn an_array_audits_each_image_once() {
+    let directory = tempfile::tempdir().unwrap();
+    for (name, image) in [("a b.sif", shadowed()), ("c.sif", fixed()), ("d.sif", fixed())] {
+        fs::copy(image.write(Format::OciArchive).path(), directory.path().join(name)).unwrap();
+    }
+    fs::write(directory.path().join("e.sif"), "not an image").unwrap();
+    let task = |id| {
+        let mut command = bash("docs/recipes/audit.sbatch", directory.path());
+        command
+            .args([".", "out"])
+            .envs([("SLURM_ARRAY_TASK_ID", id), ("SLURM_ARRAY_TASK_COUNT", "2")]);
+        outcome(&mut command).stdout
+    };
+    assert_eq!(task("0"), "failed ./a b.sif\npassed ./d.sif\n");
+    assert_eq!(task("1"), "passed ./c.sif\nunchecked ./e.sif\n");
+    assert!(directory.path().join("out/a b.html").is_file());
+}
