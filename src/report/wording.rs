@@ -3,7 +3,7 @@
 use super::Report;
 use super::text::requirement_lines;
 use crate::finding::{Finding, Severity};
-use crate::policy::{Comparison, Coverage, DriverChange};
+use crate::policy::{Comparison, Coverage, DriverChange, Record};
 use crate::text;
 
 /// A label and its value.
@@ -90,12 +90,18 @@ pub fn policy_lines(report: &Report, is_verbose: bool) -> Vec<Line> {
 
 fn comparison_lines(comparison: &Comparison, is_verbose: bool) -> Vec<Line> {
     let Comparison { against, known, mended, gpus, driver } = comparison;
-    let counts = format!("{} known, {} mended", text::count(known.len(), "finding"), mended.len());
+    let is_listed = |record: &&Record| is_verbose || record.severity > Severity::Note;
+    let listed: Vec<_> = mended.iter().filter(is_listed).collect();
+    let mut counts =
+        format!("{} known, {} mended", text::count(known.len(), "finding"), listed.len());
+    if listed.len() < mended.len() {
+        counts += &format!(", {} gone", text::count(mended.len() - listed.len(), "note"));
+    }
     let mut lines = vec![("against", format!("{against}: {counts}"))];
     if is_verbose {
         lines.extend(known.iter().map(|finding| ("known", headline(finding))));
     }
-    for record in mended.iter().filter(|record| is_verbose || record.severity > Severity::Note) {
+    for record in listed {
         let what = if record.message.is_empty() { &record.subject } else { &record.message };
         lines.push(("mended", format!("{}[{}]: {what}", record.severity.name(), record.rule)));
     }

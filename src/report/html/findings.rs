@@ -55,7 +55,11 @@ fn article(report: &Report, card: &Card) -> Markup {
     let Card { kind, finding, excuse } = *card;
     let mut facts = wording::facts(report, finding, LISTED);
     facts.extend(excuse.map(|reason| ("ignored", reason.to_owned())));
-    let lists = [("subject", &finding.related), ("file", &finding.files), ("root", &finding.roots)];
+    let lists = [
+        ("further subject", &finding.related),
+        ("affected file", &finding.files),
+        ("broken root", &finding.roots),
+    ];
     html! {
         details.finding.(kind) data-kind=(kind) open[matches!(kind, "error" | "warning")] {
             summary {
