@@ -11,7 +11,8 @@ use crate::text;
 /// The parts of a path that an upgrade changes: Python's version, auditwheel's hash, and what
 /// follows a library's major version.
 static VOLATILE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(python3)\.\d+|(cpython-3)\d+|-[0-9a-f]{8}(\.)|(\.so\.\d+)[.\d]+$").ok()
+    let library = r"(?:-[0-9a-f]{8})?(\.so\.\d+)(?:\.\d+)*$|-[0-9a-f]{8}(\.)";
+    Regex::new(&format!(r"(python3)\.\d+|(cpython-3)\d+|{library}")).ok()
 });
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,6 +67,7 @@ mod tests {
             steady("/lib/python3.12/a.cpython-312.so/libgomp-0123abcd.so.1.2")
         );
         assert_ne!(steady("libnvrtc.so.11.1"), steady("libnvrtc.so.11.2"));
+        assert_ne!(steady("/lib/libcudart.so.11"), steady("/lib/libcudart.so.12"));
     }
 
     #[test]
