@@ -44,5 +44,10 @@ pub const FAT_BINARY_ENTRIES: usize = 65_536;
 pub const KEPT_FILE_BYTES: u64 = 64 * MIB;
 pub const SCRIPT_BYTES: u64 = 256 * 1024;
 pub const SHELL_STEPS: usize = 50_000;
+/// For all the scripts under the entry point, and for all those on `PATH`.
+pub const SHELL_STEPS_IN_ALL: usize = 1_000_000;
 pub const SHELL_DEPTH: usize = 48;
 pub const SHELL_VALUE_BYTES: usize = 128 * 1024;
+
+/// The places that the loader tries in one analysis.
+pub const LOADER_ATTEMPTS: usize = 10_000_000;

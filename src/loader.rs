@@ -11,6 +11,7 @@ mod musl;
 mod process;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -23,9 +24,10 @@ pub use process::{
 
 use crate::elf::{Kind, Object, Stack};
 use crate::image::{Content, DataKind, Found, Tree, Unreachable, User};
-use crate::{path, text};
+use crate::{limits, path, text};
 
 pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+const TRAIL: usize = 128;
 
 /// The environment and working directory that a program starts with.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -61,6 +63,7 @@ pub struct Loader<'t> {
     mounts: &'t [String],
     flavors: Mutex<FxHashMap<String, Flavor>>,
     bindings: bind::Memo,
+    attempts: AtomicUsize,
 }
 
 /// What a search came to.
@@ -82,7 +85,14 @@ struct Search<'a, 't> {
 
 impl<'t> Loader<'t> {
     pub fn new(tree: &'t Tree, user: &'t User, mounts: &'t [String]) -> Self {
-        Self { tree, user, mounts, flavors: Mutex::default(), bindings: bind::Memo::default() }
+        Self {
+            tree,
+            user,
+            mounts,
+            flavors: Mutex::default(),
+            bindings: bind::Memo::default(),
+            attempts: AtomicUsize::new(0),
+        }
     }
 
     /// Loads a program with its libraries. `None` if it is no ELF file.
@@ -269,6 +279,7 @@ impl<'t> Loader<'t> {
     ) -> (Outcome<'t>, Vec<Attempt>, Option<Doubt>) {
         let mut search = Search { loader: self, process, name, trail: Vec::new(), doubt: None };
         let outcome = match &process.flavor {
+            _ if self.is_exhausted() => Outcome::NotFound,
             Some(Flavor::Glibc(glibc)) => glibc.search(&mut search, searcher),
             Some(Flavor::Musl { system_path }) => {
                 let searcher = if request == Request::Open { 0 } else { searcher };
@@ -280,7 +291,21 @@ impl<'t> Loader<'t> {
             }
             None => Outcome::NotFound,
         };
+        self.attempts.fetch_add(search.trail.len(), Ordering::Relaxed);
+        // Of a very long trail, only the places that have something to tell are kept.
+        let mut seen = 0;
+        search.trail.retain(|attempt| {
+            seen += 1;
+            seen <= TRAIL
+                || (seen <= 32 * TRAIL && attempt.why != Skip::Unreachable(Unreachable::Absent))
+        });
+        search.trail.shrink_to_fit();
         (outcome, search.trail, search.doubt)
+    }
+
+    /// Past this point nothing is searched for, and no result may be used.
+    pub fn is_exhausted(&self) -> bool {
+        self.attempts.load(Ordering::Relaxed) > limits::LOADER_ATTEMPTS
     }
 
     fn flavor(&self, name: &str, found: &Found, object: &Object) -> Flavor {

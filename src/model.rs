@@ -12,7 +12,7 @@ mod survey;
 
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use changes::apply_to_environment;
 pub use run::{Issue, RootKind, Run};
@@ -124,6 +124,16 @@ impl<'a> Facts<'a> {
     fn ceiling(&self, path: &str) -> Importance {
         if self.is_extra(path) { Importance::Optional } else { Importance::Required }
     }
+
+    /// The same for what the image's author chose: a program on `PATH`, or a Python package.
+    fn ceiling_of_chosen(&self, path: &str) -> Importance {
+        let mut rows = self.knowledge.extras.iter().filter(|extras| !extras.incidental);
+        if rows.any(|extras| extras.files.matches(path)) {
+            Importance::Optional
+        } else {
+            Importance::Required
+        }
+    }
 }
 
 impl<'a> Model<'a> {
@@ -177,6 +187,11 @@ impl<'a> Model<'a> {
         runs.extend(modules);
         let plugins = plugins::run(scene, &runs);
         runs.extend(plugins);
+        let limit = crate::limits::LOADER_ATTEMPTS;
+        ensure!(
+            !loader.is_exhausted(),
+            "its search paths make the loader try more than the limit of {limit} places"
+        );
         let libraries: Vec<_> = libraries.iter().map(|entry| tree.real_path(entry)).collect();
         runs.iter_mut()
             .filter(|run| libraries.contains(&run.root))

@@ -41,6 +41,9 @@ pub struct Extras {
     /// They are not for this image at all, and do not count as copies of a library either.
     #[serde(default)]
     pub foreign: bool,
+    /// The names are common words, which say nothing of a program on `PATH` or a Python package.
+    #[serde(default)]
+    pub incidental: bool,
     #[serde(rename = "source")]
     _source: Source,
 }

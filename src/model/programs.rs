@@ -47,11 +47,9 @@ pub(super) fn run(scene: Scene, launch: &Launch, pythons: &Pythons) -> (Vec<Run>
     let is_own = |start: &&Start| {
         !facts.packages.is_from_distribution(&world.tree.real_path(&start.program))
     };
-    wrapped
-        .starts
-        .iter()
-        .filter(is_own)
-        .for_each(|start| add(start, start.importance.min(facts.ceiling(&start.program))));
+    wrapped.starts.iter().filter(is_own).for_each(|start| {
+        add(start, start.importance.min(facts.ceiling_of_chosen(&start.program)))
+    });
 
     let interpreters = pythons
         .interpreters(scene)
@@ -142,7 +140,7 @@ fn on_path(scene: Scene) -> (Commands, Commands) {
             let is_own = !facts.packages.is_owned(&found.path);
             let importance =
                 if is_own && is_first { Importance::Required } else { Importance::OnUse };
-            let importance = importance.min(facts.ceiling(&found.path));
+            let importance = importance.min(facts.ceiling_of_chosen(&found.path));
             match found.node.content() {
                 Some(Content::Elf(object)) if object.is_program() && object.abi == facts.abi => {
                     programs.push((command, importance))

@@ -252,7 +252,7 @@ impl<'a> Dist<'a> {
             natives: Vec::new(),
             uses: BTreeSet::new(),
             opens_libraries: false,
-            ceiling: facts.ceiling(&path::join(site, name)),
+            ceiling: facts.ceiling_of_chosen(&path::join(site, name)),
         }
     }
 
@@ -317,10 +317,12 @@ impl<'a> Dist<'a> {
                 .filter(|native| native.role == Role::Named)
                 .for_each(|native| native.role = Role::Core);
         }
-        for native in self.natives.iter_mut().filter(|native| {
-            native.role != Role::Core && facts.ceiling(&native.path) == Importance::Optional
-        }) {
-            native.role = Role::Optional;
+        for native in &mut self.natives {
+            let inside =
+                path::below(&native.path, &self.site).and_then(|file| file.split_once('/'));
+            if native.role != Role::Core && inside.is_some_and(|(_, rest)| facts.is_extra(rest)) {
+                native.role = Role::Optional;
+            }
         }
     }
 }

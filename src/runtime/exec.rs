@@ -8,7 +8,7 @@ use crate::elf::{Abi, Kind};
 use crate::finding::Importance;
 use crate::image::{Content, DataKind, Found, Unreachable};
 use crate::loader::{LIBRARY_PATH, Setting};
-use crate::{path, text};
+use crate::{limits, path, text};
 
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"];
 pub const LOGIN_FILES: [&str; 3] = ["/etc/profile", "~/.bash_profile", "~/.profile"];
@@ -92,6 +92,7 @@ pub struct Follower<'a> {
     depth: usize,
     commands: usize,
     shells: usize,
+    steps: usize,
 }
 
 pub fn candidates(name: &str, setting: &Setting) -> Vec<String> {
@@ -111,7 +112,7 @@ impl<'a> Follower<'a> {
             ldconfig: None,
             path_set_by: None,
         };
-        Self { world, launch, through: Vec::new(), depth: 0, commands: 0, shells: 0 }
+        Self { world, launch, through: Vec::new(), depth: 0, commands: 0, shells: 0, steps: 0 }
     }
 
     pub fn follow_entry_point(&mut self, entrypoint: &[String], cmd: &[String]) {
@@ -404,7 +405,7 @@ impl<'a> Follower<'a> {
 
     fn run_shell(&mut self, mut shell: Shell, text: &str, call: Call) {
         self.shells += 1;
-        if self.shells > SHELLS_RUN {
+        if self.shells > SHELLS_RUN || self.steps > limits::SHELL_STEPS_IN_ALL {
             return;
         }
         shell.run_script(text);
@@ -413,6 +414,7 @@ impl<'a> Follower<'a> {
             self.launch.path_set_by = shell.setter(LIBRARY_PATH).or(self.launch.path_set_by.take());
         }
         let trace = shell.finish();
+        self.steps += trace.steps;
         if call.is_main {
             self.launch.ldconfig = trace.ldconfig.or(self.launch.ldconfig.take());
         }

@@ -43,6 +43,7 @@ pub struct Trace {
     pub invocations: Vec<Invocation>,
     /// The arguments of `ldconfig`, if a script runs it.
     pub ldconfig: Option<Vec<String>>,
+    pub steps: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,7 +151,7 @@ impl<'a> Shell<'a> {
     }
 
     pub fn finish(self) -> Trace {
-        self.trace
+        Trace { steps: self.steps, ..self.trace }
     }
 
     fn run_text(&mut self, text: &str) -> Flow {

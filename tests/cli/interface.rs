@@ -124,3 +124,11 @@ fn only_commands_that_may_add_a_library_soften_an_entry_scripts_verdict() {
     };
     assert_eq!([code("cp /etc/a.conf /etc/b.conf"), code("cp /opt/libx.so.1 /lib")], [1, 0]);
 }
+
+#[test]
+fn a_directory_named_like_test_data_excuses_nothing_on_path() {
+    let layer = Layer::new().executable("/opt/examples/bin/tool", Elf::program().needs("liba.so"));
+    let image = Image::glibc().layer(layer);
+    image.check(&[]).assert_quiet();
+    image.env("PATH", "/opt/examples/bin").check(&[]).assert_code(1);
+}

@@ -99,3 +99,20 @@ fn a_file_past_an_elf_limit_is_a_finding_and_the_rest_is_checked() {
     assert_eq!(report.errors()[0].subject, "libx.so.1");
     report.warnings()[0].assert_mentions("than the limit");
 }
+
+#[test]
+fn a_stream_that_expands_without_end_is_refused() {
+    let zeros = crate::support::Compression::Zstd.compress(&vec![0; 64 << 20]);
+    with_layer(&zeros.repeat(200)).assert_code(2).assert_stderr("expands past the limit");
+}
+
+#[test]
+#[ignore = "takes a minute without optimisation"]
+fn the_loader_gives_up_on_endless_search_paths() {
+    let program = (0..40).fold(Elf::program(), |program, n| program.needs(&format!("lib{n}.so")));
+    let image = needing_libx().layer(Layer::new().executable("/usr/bin/app", program));
+    let image = image.env("LD_LIBRARY_PATH", &"x:".repeat(60_000));
+    let many = (0..5)
+        .fold(Layer::new(), |layer, n| layer.hardlink(&format!("/usr/bin/app{n}"), "/usr/bin/app"));
+    image.layer(many).run("check", &[]).assert_code(2).assert_stderr("more than the limit");
+}
