@@ -33,6 +33,8 @@ pub struct Unit<'a> {
     /// The package that has it, or else its name.
     pub label: String,
     is_vendors: bool,
+    /// A framework with GPU code of its own loads it, and runs without calling it.
+    is_sideline: bool,
 }
 
 /// Why a file needs a driver of some version.
@@ -71,11 +73,25 @@ pub fn units<'a>(analysis: &'a Analysis) -> Vec<Unit<'a>> {
                     |owner| format!("{} {}", owner.name, owner.version),
                 ),
                 is_vendors: facts.knowledge.component(loaded.soname()).is_some(),
+                is_sideline: false,
             });
             let position = if importance > unit.importance { 0 } else { unit.users.len() };
             unit.users.insert(position, (run, id));
             unit.importance = unit.importance.max(importance);
         }
+    }
+    let component = |loaded: &Loaded| facts.knowledge.component(loaded.soname());
+    let is_framework = |loaded: &Loaded| {
+        loaded.object.is_library()
+            && !loaded.object.gpu_code.is_empty()
+            && component(loaded).is_none()
+    };
+    for unit in
+        units.values_mut().filter(|unit| component(unit.loaded).is_some_and(|row| row.sideline))
+    {
+        let leading = unit.users.first().map(|(run, _)| *run);
+        unit.is_sideline = leading
+            .is_some_and(|run| run.reached().any(|(id, _)| is_framework(&run.process.objects[id])));
     }
     units.into_values().collect()
 }
@@ -91,6 +107,9 @@ impl<'a> Unit<'a> {
 
     /// Without a driver, any PTX that the tables know is taken to compile.
     pub fn fit(&self, knowledge: &Knowledge, arch: Arch, driver: Option<&Version>) -> Fit {
+        if self.is_sideline {
+            return Fit::Runs;
+        }
         fit::judge(self.object(), self.is_vendors, knowledge, arch, driver)
     }
 

@@ -1,6 +1,6 @@
 //! Feeds arbitrary bytes to each parser of image content, and on through the analysis.
 //!
-//! `tests/fuzz` runs these under libFuzzer; the tests here run them on seeded mutations. A target
+//! `.ci/fuzz` runs these under libFuzzer; the tests here run them on seeded mutations. A target
 //! passes by returning: any error is fine, a panic is not.
 
 use std::io::BufReader;

@@ -51,6 +51,9 @@ pub struct Component {
     /// The soname's number is the toolkit's major and minor version.
     #[serde(default)]
     pub follows_minor: bool,
+    /// Frameworks link to it, but only call it for a feature that the GPU may not have.
+    #[serde(default)]
+    pub sideline: bool,
     pub apt: String,
     /// Exceptions to `apt`, by the soname's number.
     #[serde(default)]

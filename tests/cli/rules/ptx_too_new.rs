@@ -30,3 +30,16 @@ fn compat_brings_a_newer_compiler() {
     image.check(&["--gpu", "a100", "--driver", "535"]).assert_quiet();
     image.check(&["--gpu", "RTX 3090", "--driver", "535"]).error(RULE, APP);
 }
+
+#[test]
+fn a_library_for_one_feature_does_not_limit_the_framework_that_loads_it() {
+    let with = |soname: &str| {
+        let framework = Elf::library("libframe.so").kernels("sm_70 sm_80").needs(soname);
+        let vendors = Elf::library(soname).kernels("sm_80 compute_52/8.5");
+        let image = Image::cuda(12, Elf::program().needs("libframe.so"));
+        let image = image.library("/usr/lib", framework).library("/usr/lib", vendors);
+        image.check(&["--gpu", "v100", "--driver", "535"])
+    };
+    with("libcusparseLt-294d6944.so.0").assert_quiet();
+    with("libcublas.so.12").error(RULE, "/usr/lib/libcublas.so.12");
+}
