@@ -22,8 +22,9 @@ mod version;
 
 mod elf;
 
-mod finding;
 mod image;
+
+mod finding;
 
 mod knowledge;
 mod scan;

@@ -3,17 +3,53 @@ use super::evidence::{self, Miss};
 use crate::finding::{Finding, Severity};
 use crate::loader::{Doubt, Request};
 use crate::model::{Analysis, Issue};
-use crate::path;
 use crate::version::Version;
+use crate::{path, text};
+
+/// So many libraries missing for one file are reported together, unless they are errors.
+const STACK: usize = 4;
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
     let absent =
         evidence::misses(analysis).filter(|(_, issue)| Miss::of(analysis, issue) == Miss::Absent);
-    evidence::group(absent)
+    let mut findings: Vec<_> = evidence::group(absent)
         .into_iter()
         .map(|(name, issues)| finding(analysis, name, &issues))
+        .collect();
+    // A part that lacks a whole stack, such as FFmpeg's or a desktop's, has one problem.
+    let part = |finding: &Finding| {
+        (finding.severity < Severity::Error)
+            .then(|| (finding.severity, finding.files.first().cloned()))
+    };
+    findings.sort_by_key(part);
+    let parts = findings.chunk_by(|a, b| part(a).is_some() && part(a) == part(b));
+    parts
+        .flat_map(|lacks| if lacks.len() < STACK { lacks.to_vec() } else { vec![joined(lacks)] })
         .collect()
+}
+
+fn joined(lacks: &[Finding]) -> Finding {
+    let names: Vec<_> = lacks.iter().map(|lack| lack.subject.clone()).collect();
+    let all = |field: fn(&Finding) -> &Vec<String>| {
+        evidence::unique(lacks.iter().flat_map(field).cloned())
+    };
+    // Commands that differ only in their last word become one.
+    let fixes: Vec<_> = evidence::unique(lacks.iter().map(|lack| lack.fix.text.as_str()));
+    let fixes: Vec<_> = fixes.iter().map(|fix| fix.rsplit_once(' ').unwrap_or((fix, ""))).collect();
+    let command = |same: &[(&str, &str)]| {
+        same.iter().fold(same[0].0.to_owned(), |all, (_, last)| all + " " + last)
+    };
+    let commands: Vec<_> = fixes.chunk_by(|a, b| a.0 == b.0).map(command).collect();
+    let finding = Finding {
+        message: format!("{} cannot be found", text::list(&names, 32)),
+        related: names[1..].to_vec(),
+        files: all(|lack| &lack.files),
+        roots: all(|lack| &lack.roots),
+        details: Vec::new(),
+        ..lacks[0].clone()
+    };
+    finding.fix(commands.join("; "))
 }
 
 fn finding(analysis: &Analysis, name: &str, issues: &[Issue]) -> Finding {

@@ -1,6 +1,6 @@
 use super::Case;
 use super::evidence::{self, Miss};
-use crate::finding::{Change, Finding};
+use crate::finding::{Change, Finding, Severity};
 use crate::loader::{FaultKind, LIBRARY_PATH, Skip, Via, ldconfig};
 use crate::model::{Analysis, Issue, RootKind};
 use crate::{path, text};
@@ -26,6 +26,11 @@ pub fn check(case: &Case) -> Vec<Finding> {
         causes = apart;
         causes.push(joined.into_iter().flatten().chain([lost]).collect());
     }
+    for cause in &mut causes {
+        cause.sort_by_key(|lost| {
+            (std::cmp::Reverse(evidence::severity(&lost.issues[0])), lost.name)
+        });
+    }
     causes.iter().map(|cause| finding(analysis, cause)).collect()
 }
 
@@ -43,7 +48,8 @@ fn share_a_cause(analysis: &Analysis, one: &Lost, other: &Lost) -> bool {
         (Miss::Denied { barrier: x, .. }, Miss::Denied { barrier: y, .. }) => x == y,
         _ => false,
     };
-    is_shared && evidence::severity(a) == evidence::severity(b)
+    is_shared
+        && (evidence::severity(a) == Severity::Note) == (evidence::severity(b) == Severity::Note)
 }
 
 /// `ldconfig` would list the file.

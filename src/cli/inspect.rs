@@ -124,7 +124,7 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
             .find_program(&args.path, setting)
             .unwrap_or_else(|| crate::path::join(&setting.cwd, &args.path));
         if let Some((run, head)) = analysis.run_of(&file) {
-            return show(Libraries { process: &run.process, head });
+            return show(Libraries { tree: &analysis.tree, process: &run.process, head });
         }
         // No root leads to it: a file for another architecture, or one in a system root.
         let loader = Loader::new(&analysis.tree, &facts.account.user, &[]);
@@ -145,6 +145,7 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
         };
         if !object.is_library() {
             return show(Libraries {
+                tree: &analysis.tree,
                 process: &loader.start(&file, setting).context("it cannot be started")?,
                 head: 0,
             });
@@ -161,7 +162,7 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
         let head = loader
             .open(&mut process, &file, 0, 0, Mode::LAZY)
             .with_context(|| format!("the loader refuses {file}"))?;
-        show(Libraries { process: &process, head })
+        show(Libraries { tree: &analysis.tree, process: &process, head })
     })
 }
 

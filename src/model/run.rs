@@ -84,7 +84,7 @@ impl Run {
     /// Whether the root cannot be loaded at all.
     pub fn is_broken(&self) -> bool {
         self.faults.iter().any(|(fault, need)| {
-            *need == Importance::Required
+            *need > Importance::Optional
                 && (fault.request == Request::Needed || self.head.is_none())
         })
     }

@@ -5,11 +5,14 @@ use serde::Serialize;
 use super::json;
 use super::style::{self, BOLD, DIM, PLAIN, Page};
 use crate::finding::Severity;
-use crate::loader::{Attempt, FaultKind, Link, ObjectId, Process, Request};
+use crate::image::Tree;
+use crate::loader::{Attempt, FaultKind, Link, Loaded, ObjectId, Process, Request};
+use crate::path;
 
 pub struct Libraries<'a> {
     pub process: &'a Process,
     pub head: ObjectId,
+    pub tree: &'a Tree,
 }
 
 #[derive(Serialize)]
@@ -25,7 +28,7 @@ struct LibrariesJson<'a> {
 #[derive(Serialize)]
 struct LibraryJson<'a> {
     name: &'a str,
-    path: Option<&'a str>,
+    path: Option<String>,
     real_path: Option<&'a str>,
     needed_by: &'a str,
     reason: String,
@@ -64,6 +67,12 @@ impl<'a> Libraries<'a> {
             }
         }
         listed
+    }
+
+    /// The path as it was opened, without `..` where leaving that out leads to the same file.
+    fn shown(&self, loaded: &Loaded) -> String {
+        let clean = path::clean(&loaded.path);
+        if self.tree.real_path(&clean) == loaded.real { clean } else { loaded.path.clone() }
     }
 
     fn links_from(&self, id: ObjectId) -> impl Iterator<Item = &'a Link> + use<'a> {
@@ -141,7 +150,7 @@ impl<'a> Libraries<'a> {
             };
             LibraryJson {
                 name: &link.name,
-                path: loaded.map(|loaded| loaded.path.as_str()),
+                path: loaded.map(|loaded| self.shown(loaded)),
                 real_path: loaded.map(|loaded| loaded.real.as_str()),
                 needed_by: &objects[link.from].real,
                 reason: self.reason(link),
@@ -192,7 +201,7 @@ impl<'a> Libraries<'a> {
             let indent = format!("{indent}{}", if is_last { "    " } else { "│   " });
             match link.to {
                 Some(id) => {
-                    page.push(PLAIN, &format!(" => {}", self.process.objects[id].path))
+                    page.push(PLAIN, &format!(" => {}", self.shown(&self.process.objects[id])))
                         .line(DIM, &format!("  [{opened}{}]", self.reason(link)));
                     let is_first = first_requests.iter().any(|first| std::ptr::eq(*first, link))
                         || (!link.is_reuse

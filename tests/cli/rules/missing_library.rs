@@ -115,3 +115,21 @@ fn advises_the_cudnn_for_the_runtime_that_is_linked() {
     let report = Image::cuda(12, Elf::program().needs("libcudnn.so.9")).check(&[]);
     report.error(RULE, "libcudnn.so.9").assert_fix("apt-get install libcudnn9-cuda-12");
 }
+
+#[test]
+fn builds_for_several_releases_of_a_missing_stack_give_one_warning() {
+    let build = |number: u32| {
+        let stack =
+            ["codec", "filter", "format", "util"].map(|part| format!("libav{part}.so.{number}"));
+        stack.iter().fold(Elf::module().needs("libc10.so"), |elf, name| elf.needs(name))
+    };
+    let decoder = Wheel::new("decoder", "1")
+        .file("decoder/lib4.so", build(58))
+        .file("decoder/lib5.so", build(59));
+    let torch = Wheel::torch("2.5.1", None, Elf::library("libc10.so"));
+    let report = Image::python().wheel(torch).wheel(decoder).check(&[]);
+    assert_eq!((report.code, report.warnings().len()), (0, 1), "{report}");
+    report.warnings()[0]
+        .assert_subject("libavcodec.so.59")
+        .assert_fix("libavcodec59 libavfilter59 libavformat59 libavutil59");
+}

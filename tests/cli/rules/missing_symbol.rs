@@ -41,9 +41,11 @@ fn anything_in_the_process_may_define_it() {
 }
 
 #[test]
-fn a_librarys_lazy_call_may_never_be_made() {
-    let image = Image::glibc().library(SYSTEM, Elf::library("liba.so").calls("rare"));
-    image.app(Elf::program().needs("liba.so")).check(&[]).warning(RULE, "rare");
+fn a_packaged_librarys_lazy_call_may_never_be_made() {
+    let layer = Layer::new().library(SYSTEM, Elf::library("liba.so").calls("rare"));
+    let check = |layer| Image::glibc().layer(layer).app(Elf::program().needs("liba.so")).check(&[]);
+    check(layer.clone().owned_by_dpkg("liba")).warning(RULE, "rare");
+    check(layer).error(RULE, "rare");
 }
 
 #[test]
