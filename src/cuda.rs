@@ -13,13 +13,15 @@ use crate::elf::{Arch, Object};
 use crate::finding::Importance;
 use crate::knowledge::Knowledge;
 use crate::loader::{Loaded, ObjectId};
-use crate::model::{Analysis, Run};
+use crate::model::{Analysis, RootKind, Run};
 use crate::path;
 use crate::runtime::driver::CUDA_DRIVER;
 use crate::target::{Driver, Gpu};
 use crate::version::Version;
 
 const COMPAT_DIR: &str = "/usr/local/cuda/compat";
+/// The start-up script of NGC's images links this onto the path if a trial with it succeeds.
+const NGC_COMPAT_DIR: &str = "/usr/local/cuda/compat/lib.real";
 /// NVIDIA's stubs take 70 KB, and WSL's small loader imports `dlopen`.
 const STUB_BYTES: u64 = 1 << 20;
 
@@ -33,7 +35,7 @@ pub struct Unit<'a> {
     /// The package that has it, or else its name.
     pub label: String,
     is_vendors: bool,
-    /// A framework with GPU code of its own loads it, and runs without calling it.
+    /// What loads it has GPU code of its own, and runs without calling it.
     is_sideline: bool,
 }
 
@@ -68,10 +70,7 @@ pub fn units<'a>(analysis: &'a Analysis) -> Vec<Unit<'a>> {
                 loaded,
                 importance,
                 users: Vec::new(),
-                label: facts.packages.owner(&loaded.real).map_or_else(
-                    || path::file_name(&loaded.real).to_owned(),
-                    |owner| format!("{} {}", owner.name, owner.version),
-                ),
+                label: facts.packages.owner_or_name(&loaded.real),
                 is_vendors: facts.knowledge.component(loaded.soname()).is_some(),
                 is_sideline: false,
             });
@@ -93,7 +92,31 @@ pub fn units<'a>(analysis: &'a Analysis) -> Vec<Unit<'a>> {
         unit.is_sideline = leading
             .is_some_and(|run| run.reached().any(|(id, _)| is_framework(&run.process.objects[id])));
     }
-    units.into_values().collect()
+    let mut units: Vec<_> = units.into_values().collect();
+    set_special_builds_aside(analysis, &mut units);
+    units
+}
+
+/// A Python package that has one file for many architectures, and one for a few that its import
+/// does not need, only calls the second on those.
+fn set_special_builds_aside(analysis: &Analysis, units: &mut [Unit]) {
+    let breadth = |unit: &Unit| fit::archs(&unit.object().gpu_code).len();
+    let mut widest: BTreeMap<String, usize> = BTreeMap::new();
+    for unit in units.iter().filter(|unit| !unit.is_vendors) {
+        let most = widest.entry(unit.label.clone()).or_default();
+        *most = breadth(unit).max(*most);
+    }
+    for unit in units.iter_mut().filter(|unit| !unit.is_vendors) {
+        let is_optional = |(run, id): &(&Run, ObjectId)| {
+            let RootKind::Python(environment, dist) = run.kind else { return false };
+            let natives = &analysis.pythons.environments[environment].dists[dist].natives;
+            let native = natives.iter().find(|native| native.path == run.root);
+            run.head == Some(*id)
+                && native.is_some_and(|native| native.role.importance() < Importance::Required)
+        };
+        unit.is_sideline =
+            breadth(unit) < widest[&unit.label] && unit.users.iter().all(is_optional);
+    }
 }
 
 impl<'a> Unit<'a> {
@@ -205,7 +228,7 @@ pub fn driver_version(loaded: &Loaded) -> Option<Version> {
     names.filter(|_| loaded.object.stand_in.is_none()).find_map(|name| version_in_name(name))
 }
 
-/// The newer user space that the runtime would take from the image's `cuda-compat`.
+/// The newer user space that would be taken from the image's `cuda-compat`.
 pub struct Lift {
     pub version: Version,
     /// Whether every GPU in question is known to allow it.
@@ -213,15 +236,18 @@ pub struct Lift {
 }
 
 pub fn lift(analysis: &Analysis, driver: &Driver, gpus: &[Gpu]) -> Option<Lift> {
-    let files = analysis.tree.glob(&format!("{COMPAT_DIR}/libcuda.so.*"));
-    let version = files
-        .iter()
-        .find_map(|file| version_in_name(file))
-        .filter(|version| version.major() > driver.version.major())?;
+    let newer_in = |dir: &str| {
+        let files = analysis.tree.glob(&format!("{dir}/libcuda.so.*"));
+        let version = files.iter().find_map(|file| version_in_name(file));
+        version.filter(|version| version.major() > driver.version.major())
+    };
+    let by_runtime = newer_in(COMPAT_DIR).filter(|_| analysis.runtime.uses_compat);
     let allows: Vec<_> = gpus.iter().map(|gpu| gpu.brand?.has_forward_compatibility()).collect();
-    let is_sure = !allows.is_empty() && allows.iter().all(|allows| *allows == Some(true));
-    (analysis.runtime.uses_compat && !allows.contains(&Some(false)))
-        .then_some(Lift { version, is_sure })
+    let is_sure = by_runtime.is_some()
+        && !allows.is_empty()
+        && allows.iter().all(|allows| *allows == Some(true));
+    let version = by_runtime.or_else(|| newer_in(NGC_COMPAT_DIR))?;
+    (!allows.contains(&Some(false))).then_some(Lift { version, is_sure })
 }
 
 /// Whether a driver is known to be older than a version; a branch alone may be any release of it.

@@ -14,7 +14,7 @@ pub use layer::{
     PythonModule, Script,
 };
 pub use merge::{Removal, merge};
-pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User, wildcard};
+pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User};
 
 use crate::digest::Digest;
 

@@ -19,6 +19,7 @@ mod path;
 mod read_at;
 mod text;
 mod version;
+mod wildcard;
 
 mod elf;
 

@@ -16,7 +16,7 @@ pub const PATH_BYTES: usize = 4096;
 pub const PATH_DEPTH: usize = 256;
 /// The kernel's `MAXSYMLINKS`.
 pub const LINK_CHAIN: usize = 40;
-/// Files, directories and links in one layer, and in the merged tree.
+/// Files, directories and links in one layer, and in all layers together.
 pub const ENTRIES: usize = 4_000_000;
 /// Names and kept facts of one layer.
 pub const LAYER_FACT_BYTES: u64 = 1024 * MIB;
@@ -46,6 +46,10 @@ pub const SCRIPT_BYTES: u64 = 256 * 1024;
 pub const SHELL_STEPS: usize = 50_000;
 /// For all the scripts under the entry point, and for all those on `PATH`.
 pub const SHELL_STEPS_IN_ALL: usize = 1_000_000;
+/// Under one entry: the commands started, the shells among them, and scripts within scripts.
+pub const SHELL_COMMANDS: usize = 512;
+pub const SHELL_RUNS: usize = 24;
+pub const SHELL_NESTING: usize = 16;
 pub const SHELL_DEPTH: usize = 48;
 pub const SHELL_VALUE_BYTES: usize = 128 * 1024;
 

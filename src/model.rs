@@ -211,7 +211,7 @@ impl<'a> Model<'a> {
     }
 
     fn gpu_intent(&self, target: &Target, setting: &Setting) -> GpuIntent {
-        let is_set = |name| !matches!(setting.var(name), "" | "void");
+        let is_set = |name| !matches!(setting.var(name), "" | "void" | "none");
         let asks = [
             "NVIDIA_VISIBLE_DEVICES",
             "NVIDIA_DRIVER_CAPABILITIES",

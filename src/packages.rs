@@ -40,6 +40,12 @@ pub struct Package {
     pub files: Vec<Claim>,
 }
 
+impl std::fmt::Display for Package {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.label().fmt(f)
+    }
+}
+
 #[derive(Debug)]
 pub struct Requirement {
     pub name: String,
@@ -103,6 +109,11 @@ impl Packages {
 
     pub fn owner(&self, path: &str) -> Option<&Package> {
         self.owners(path).next()
+    }
+
+    /// What to call a file in a message.
+    pub fn owner_or_name(&self, file: &str) -> String {
+        self.owner(file).map_or_else(|| path::file_name(file).to_owned(), Package::to_string)
     }
 
     pub fn is_owned(&self, path: &str) -> bool {

@@ -130,6 +130,10 @@ impl World<'_> {
         shell.setting()
     }
 
+    fn is_mounted(self, file: &str) -> bool {
+        self.mounts.iter().any(|mount| path::below(file, mount).is_some())
+    }
+
     /// As `execvp` finds it.
     pub fn find_program(self, name: &str, setting: &Setting) -> Option<String> {
         let can_run = |file: &String| {

@@ -34,7 +34,7 @@ impl Target {
     }
 
     pub fn wants_gpu(&self) -> bool {
-        self.is_stated() && self.runtime != Some(Runtime::None)
+        (!self.gpus.is_empty() || self.driver.is_some()) && self.runtime != Some(Runtime::None)
     }
 }
 

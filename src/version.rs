@@ -26,6 +26,11 @@ impl Version {
         Some(Self { numbers, spelling: spelling.to_owned() })
     }
 
+    /// What follows `.so.` in a library's name.
+    pub fn of_soname(name: &str) -> Option<Self> {
+        Self::leading(crate::path::split_soname(name)?.1)
+    }
+
     /// The version that is all of `text`.
     pub fn exact(text: &str) -> Option<Self> {
         Self::leading(text).filter(|version| version.spelling == text)

@@ -8,7 +8,6 @@ use crate::{path, text};
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let (analysis, facts) = (case.analysis, case.analysis.facts);
-    let label = |package: &Package| format!("{} {}", package.name, package.version);
     let mut overwritten: BTreeMap<(String, String), (&Package, &Package, Vec<String>)> =
         BTreeMap::new();
     for loser in facts.packages.wheels() {
@@ -28,7 +27,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
             };
             if let Some(winner) = facts.packages.owners(file).find(wrote_it) {
                 overwritten
-                    .entry((label(loser), label(winner)))
+                    .entry((loser.to_string(), winner.to_string()))
                     .or_insert((loser, winner, Vec::new()))
                     .2
                     .push(file.clone());
@@ -52,9 +51,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
         let name = path::file_name(&files[0]).to_owned();
         let message = format!(
             "{} and {} both install {name}; the file is that of {}",
-            label(loser),
-            label(winner),
-            winner.name
+            loser, winner, winner.name
         );
         let fix = format!(
             "pip uninstall -y {} {}, then install only the one that is needed",

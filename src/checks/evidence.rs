@@ -157,14 +157,6 @@ pub fn layer_name(analysis: &Analysis, index: crate::image::LayerIndex) -> Strin
 }
 
 /// The file's package with its version, or else the file's name.
-pub fn owner_or_name(analysis: &Analysis, file: &str) -> String {
-    let owner = analysis.facts.packages.owner(file);
-    owner.map_or_else(
-        || path::file_name(file).to_owned(),
-        |package| format!("{} {}", package.name, package.version),
-    )
-}
-
 pub fn labels(units: &[&Unit]) -> String {
     let mut units = units.to_vec();
     units.sort_by_key(|unit| {
@@ -181,7 +173,7 @@ pub fn labels(units: &[&Unit]) -> String {
 pub fn unless_lifted(finding: Finding, lift: Option<&Lift>) -> Finding {
     let Some(Lift { version, is_sure }) = lift else { return finding };
     let text = format!(
-        "the runtime uses the image's cuda-compat {version}, which takes a data-centre GPU and a host driver that it supports"
+        "the image's cuda-compat {version} is used, which takes a data-centre GPU and a host driver that it supports"
     );
     finding
         .at_most(if *is_sure { Severity::Note } else { Severity::Warning })

@@ -62,6 +62,9 @@ fn finding(analysis: &Analysis, name: &str, issues: &[Issue]) -> Finding {
         .fix(evidence::install(analysis, first, name));
     // No search path, known or not, leads to a file that is not there.
     let is_certain = |issue: &&Issue| !matches!(issue.fault.doubt, Some(Doubt::Mount(_)));
+    if first.fault.doubt == Some(Doubt::UnknownPath) {
+        finding.details.retain(|detail| detail.label != "unless");
+    }
     finding.severity = issues
         .iter()
         .filter(is_certain)
@@ -83,9 +86,7 @@ fn finding(analysis: &Analysis, name: &str, issues: &[Issue]) -> Finding {
 }
 
 fn nearest(analysis: &Analysis, issue: &Issue, name: &str) -> Option<String> {
-    let number =
-        |name: &str| path::split_soname(name).and_then(|(_, number)| Version::leading(number));
-    let wanted = number(name).unwrap_or_else(|| Version::new(0, 0));
+    let wanted = Version::of_soname(name).unwrap_or_else(|| Version::new(0, 0));
     let files = analysis
         .facts
         .survey
@@ -94,7 +95,7 @@ fn nearest(analysis: &Analysis, issue: &Issue, name: &str) -> Option<String> {
         .filter_map(|file| Some((file, analysis.tree.object(file)?)));
     let distance = |(file, object): &(&String, &std::sync::Arc<crate::elf::Object>)| {
         let soname = object.soname.as_deref().unwrap_or(path::file_name(file));
-        let own = number(soname).unwrap_or_else(|| Version::new(0, 0));
+        let own = Version::of_soname(soname).unwrap_or_else(|| Version::new(0, 0));
         let is_renamed = path::split_soname(soname).map(|(stem, _)| stem)
             != path::split_soname(path::file_name(name)).map(|(stem, _)| stem);
         (

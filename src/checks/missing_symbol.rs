@@ -34,9 +34,10 @@ pub fn check(case: &Case) -> Vec<Finding> {
         match suspect {
             Some(library) if is_too_old(&issue, library) => None,
             Some(library) => Some((Cause::Library(&issue.object(library).real), issue)),
-            None => {
-                Some((Cause::Asker(evidence::owner_or_name(analysis, &issue.needer().real)), issue))
-            }
+            None => Some((
+                Cause::Asker(analysis.facts.packages.owner_or_name(&issue.needer().real)),
+                issue,
+            )),
         }
     });
     evidence::group(unbound).values().filter_map(|issues| finding(analysis, issues)).collect()
@@ -89,7 +90,7 @@ fn finding(analysis: &Analysis, issues: &[Issue]) -> Option<Finding> {
         Some(library) => format!("{} lacks {what}", path::file_name(&first.object(library).path)),
         None => format!(
             "{} needs {what}, which nothing in its process defines",
-            evidence::owner_or_name(analysis, &asker.real)
+            analysis.facts.packages.owner_or_name(&asker.real)
         ),
     };
     let mut finding = evidence::of_issues(analysis, issues, &symbol.name, message);
@@ -127,10 +128,10 @@ fn finding(analysis: &Analysis, issues: &[Issue]) -> Option<Finding> {
         })
     };
     let against = suspect.or_else(|| process.dependencies(first.fault.needer).find(is_other));
-    let own = evidence::owner_or_name(analysis, &asker.real);
+    let own = analysis.facts.packages.owner_or_name(&asker.real);
     let finding = match against.map(|id| &process.objects[id]) {
         Some(library) => {
-            let theirs = evidence::owner_or_name(analysis, &library.real);
+            let theirs = analysis.facts.packages.owner_or_name(&library.real);
             let pin = packages.owner(&asker.real).zip(packages.owner(&library.real)).and_then(|(own, theirs)| {
                 own.requires.iter().find(|wanted| wanted.name == theirs.name && !wanted.versions.is_empty())
             });

@@ -31,10 +31,6 @@ pub fn check(case: &Case) -> Vec<Finding> {
     findings.into_values().map(attributed).collect()
 }
 
-fn number(soname: &str) -> Option<Version> {
-    Version::leading(path::split_soname(soname)?.1)
-}
-
 fn about(file: &Loaded, finding: Finding) -> Finding {
     Finding { files: vec![file.real.clone()], ..finding }
 }
@@ -51,7 +47,7 @@ fn refused_by_package(analysis: &Analysis, run: &Run) -> Option<Finding> {
         .needed
         .iter()
         .find(|name| path::library_stem(name) == "libcudart")
-        .and_then(|name| number(name))?
+        .and_then(|name| Version::of_soname(name))?
         .major();
     let theirs = host
         .cuda
@@ -84,7 +80,7 @@ fn bound_to_other_major(analysis: &Analysis, run: &Run) -> Option<Finding> {
             let meant = &process.objects[meant];
             let is_same_library = |other: &&std::sync::Arc<Loaded>| path::library_stem(other.soname()) == path::library_stem(meant.soname());
             let first = first_in_scope.iter().map(|&id| &process.objects[id]).find(is_same_library)?;
-            if number(first.soname())?.major() == number(meant.soname())?.major() {
+            if Version::of_soname(first.soname())?.major() == Version::of_soname(meant.soname())?.major() {
                 return None;
             }
             let has = |library: &Loaded, import| process.provides(&library.object, &caller_file.object, import);
@@ -99,7 +95,7 @@ fn bound_to_other_major(analysis: &Analysis, run: &Run) -> Option<Finding> {
 fn parts_of_two_releases(analysis: &Analysis, run: &Run) -> Option<Finding> {
     let release = |part: &Loaded| {
         let packaged = || Version::leading(&analysis.facts.packages.owner(&part.real)?.version);
-        let version = number(path::file_name(&part.real))
+        let version = Version::of_soname(path::file_name(&part.real))
             .filter(|version| version.part(1).is_some())
             .or_else(packaged)?;
         Some((version.major(), version.minor(), version.part(2)))

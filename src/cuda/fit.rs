@@ -154,7 +154,7 @@ pub fn judge(
 }
 
 /// Sorted, each once.
-fn archs<'a>(groups: impl IntoIterator<Item = &'a FatBinaries>) -> Vec<Arch> {
+pub fn archs<'a>(groups: impl IntoIterator<Item = &'a FatBinaries>) -> Vec<Arch> {
     let mut archs: Vec<_> =
         groups.into_iter().flat_map(|group| &group.codes).map(|code| code.arch).collect();
     archs.sort_unstable();

@@ -52,7 +52,7 @@ pub fn requirements(setting: &Setting) -> Vec<(String, String)> {
 }
 
 impl Host<'_> {
-    /// A brand has several possible spellings; one that passes is enough to pass.
+    /// A brand has several possible spellings; if they disagree, the verdict is unknown.
     pub fn judge(self, expression: &str) -> Verdict {
         let spellings =
             self.gpu.and_then(|gpu| gpu.brand).map_or(&[][..], |brand| brand.spellings());

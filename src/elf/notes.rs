@@ -14,7 +14,6 @@ const NT_FDO_DLOPEN_METADATA: u64 = 0x407c_0c0a;
 pub struct DlopenNote {
     /// Alternatives, best first.
     pub soname: Vec<String>,
-    pub feature: Option<String>,
     #[serde(default)]
     pub priority: Priority,
 }

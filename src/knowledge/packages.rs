@@ -69,6 +69,8 @@ pub enum GpuUse {
     Always,
     /// The one wheel serves both, so its GPU path only counts in an image made for a GPU.
     InGpuImages,
+    /// The same, and it falls back to the CPU: CUDA that another framework brought is no sign.
+    IfPossible,
 }
 
 /// A quoted value after `key` in one of the package's files.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use globset::{Glob, GlobBuilder, GlobSet};
 use serde::Deserialize;
 
-use crate::image::wildcard;
+use crate::wildcard::wildcard;
 
 /// Shell patterns for names without slashes.
 #[derive(Clone, Debug, Default, Deserialize)]

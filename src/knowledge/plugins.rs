@@ -59,6 +59,29 @@ pub struct Launcher {
     /// How many arguments come between the options and the command.
     #[serde(default)]
     pub operands: usize,
+    /// What names the user that the command runs as.
+    user: Option<UserArgument>,
     #[serde(rename = "source")]
     _source: Source,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum UserArgument {
+    FirstOperand,
+    Option(String),
+}
+
+impl Launcher {
+    /// `operands` are the `arguments` that follow the options.
+    pub fn user<'a>(&self, arguments: &'a [String], operands: &'a [String]) -> Option<&'a str> {
+        match self.user.as_ref()? {
+            UserArgument::FirstOperand => operands.first().map(String::as_str),
+            UserArgument::Option(option) => {
+                let position = arguments.iter().position(|word| word.starts_with(option))?;
+                let joined = arguments[position].split_once('=').map(|(_, value)| value);
+                joined.or(arguments.get(position + 1).map(String::as_str))
+            }
+        }
+    }
 }

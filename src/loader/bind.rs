@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::process::{FaultKind, Mode, ObjectId, Process};
 use super::{Flavor, Loader, Request};
 use crate::elf::{Binding, Import, Object};
-use crate::image::wildcard;
+use crate::wildcard::wildcard;
 
 /// An object's identity, which lasts as long as the tree that holds it.
 type Identity = usize;

@@ -86,7 +86,7 @@ pub fn scan(
         let is_development_link = is_link && name.ends_with(".so") && soname.starts_with(name);
         let key = if is_development_link { name } else { soname };
         let flags = object.abi.architecture().map_or(3, |architecture| architecture.cache_flags);
-        let version = path::split_soname(name).and_then(|(_, version)| Version::leading(version));
+        let version = Version::of_soname(name);
         let candidate = (!is_link || key != name, version, name.to_owned(), flags);
         if !key.contains('/')
             && is_wanted(key)

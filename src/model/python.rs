@@ -265,10 +265,7 @@ impl<'a> Dist<'a> {
     }
 
     pub fn label(&self) -> String {
-        self.package.map_or_else(
-            || self.name.clone(),
-            |package| format!("{} {}", package.name, package.version),
-        )
+        self.package.map_or_else(|| self.name.clone(), Package::to_string)
     }
 
     fn native(&self, tree: &Tree, file: &str, graph: &Graph, reach: &Reach) -> Native {

@@ -334,15 +334,15 @@ impl<'s, 'a> Session<'s, 'a> {
 
     /// From the file's name if that says more than the soname, or else from its package.
     fn full_version(&self, loaded: &Loaded) -> Option<Version> {
-        let number = |name| Version::leading(path::split_soname(name)?.1);
-        let short = number(loaded.soname())?;
+        let short = Version::of_soname(loaded.soname())?;
         let packaged = self
             .scene
             .facts
             .packages
             .owner(&loaded.real)
             .and_then(|package| Version::leading(&package.version));
-        let mut longer = [number(path::file_name(&loaded.real)), packaged].into_iter().flatten();
+        let mut longer =
+            [Version::of_soname(path::file_name(&loaded.real)), packaged].into_iter().flatten();
         Some(
             longer
                 .find(|version| version.major() == short.major() && version.part(2).is_some())

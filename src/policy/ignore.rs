@@ -11,8 +11,8 @@ use serde::Serialize;
 
 use super::Owner;
 use crate::finding::Finding;
-use crate::image::wildcard;
 use crate::knowledge::Globs;
+use crate::wildcard::wildcard;
 
 #[derive(Clone, Debug)]
 pub struct Ignore {

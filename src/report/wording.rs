@@ -25,7 +25,7 @@ pub fn headline(finding: &Finding) -> String {
 /// All that is known of a finding, but for its message and its fix. Lists are cut after `most`.
 pub fn facts(report: &Report, finding: &Finding, most: usize) -> Vec<Line> {
     let others = finding.roots.iter().filter(|root| !finding.files.contains(root));
-    let package = finding.package.as_ref().map(|owner| format!("{} {}", owner.name, owner.version));
+    let package = finding.package.as_ref().map(ToString::to_string);
     let mut lines = vec![
         (
             if finding.chain.is_empty() { "in" } else { "needed by" },

@@ -13,10 +13,8 @@ use crate::{limits, path, text};
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"];
 pub const LOGIN_FILES: [&str; 3] = ["/etc/profile", "~/.bash_profile", "~/.profile"];
 pub const INTERACTIVE_FILES: [&str; 3] = ["/etc/bash.bashrc", "/etc/bashrc", "~/.bashrc"];
-/// Scripts within scripts, and all commands under one entry.
-const DEPTH: usize = 16;
-const COMMANDS: usize = 512;
-const SHELLS_RUN: usize = 24;
+/// Stands for a user that a script creates or computes.
+const NOBODY: u32 = 65_534;
 
 /// An ELF program that gets started.
 #[derive(Clone)]
@@ -83,6 +81,8 @@ struct Call<'a> {
     caller: Caller,
     /// It replaces the container's first process, or is what that waits for.
     is_main: bool,
+    /// For `id -u`. Files are judged for the image's user, since a script may have changed their owner.
+    uid: u32,
 }
 
 pub struct Follower<'a> {
@@ -93,6 +93,7 @@ pub struct Follower<'a> {
     commands: usize,
     shells: usize,
     steps: usize,
+    has_changed_files: bool,
 }
 
 pub fn candidates(name: &str, setting: &Setting) -> Vec<String> {
@@ -112,19 +113,28 @@ impl<'a> Follower<'a> {
             ldconfig: None,
             path_set_by: None,
         };
-        Self { world, launch, through: Vec::new(), depth: 0, commands: 0, shells: 0, steps: 0 }
+        Self {
+            world,
+            launch,
+            through: Vec::new(),
+            depth: 0,
+            commands: 0,
+            shells: 0,
+            steps: 0,
+            has_changed_files: false,
+        }
+    }
+
+    fn first_call<'s>(&self, setting: &'s Setting, caller: Caller) -> Call<'s> {
+        let (importance, uid) = (Importance::Required, self.world.user.uid);
+        Call { setting, importance, caller, is_main: true, uid }
     }
 
     pub fn follow_entry_point(&mut self, entrypoint: &[String], cmd: &[String]) {
         let setting = Arc::clone(&self.launch.setting);
         // `ENTRYPOINT [""]` clears the one that was inherited.
         let entrypoint = if entrypoint == [""] { &[] } else { entrypoint };
-        let call = Call {
-            setting: &setting,
-            importance: Importance::Required,
-            caller: Caller::Runtime,
-            is_main: true,
-        };
+        let call = self.first_call(&setting, Caller::Runtime);
         self.exec(&[entrypoint, cmd].concat(), call);
     }
 
@@ -132,17 +142,12 @@ impl<'a> Follower<'a> {
     pub fn follow_runscript(&mut self, runscript: &str) {
         let setting = Arc::clone(&self.launch.setting);
         let text = self.world.tree.text(runscript).unwrap_or_default();
-        let call = Call {
-            setting: &setting,
-            importance: Importance::Required,
-            caller: Caller::Program,
-            is_main: true,
-        };
+        let call = self.first_call(&setting, Caller::Program);
         if !text.contains("OCI_ENTRYPOINT=") {
             self.exec(&[runscript.to_owned()], call);
         } else {
             let shell = Shell::new(self.world, &setting, vec![runscript.to_owned()]);
-            self.run_shell(shell, text, call);
+            self.run_shell(shell, Some(text), call);
         }
         // Apptainer starts in the user's own directory, where a relative path may well lead.
         for failure in &mut self.launch.failures {
@@ -157,15 +162,13 @@ impl<'a> Follower<'a> {
     }
 
     pub fn follow(&mut self, command: &str, setting: &Setting, importance: Importance) {
-        (self.commands, self.shells) = (0, 0);
-        self.exec(
-            &[command.to_owned()],
-            Call { setting, importance, caller: Caller::Program, is_main: false },
-        );
+        (self.commands, self.shells, self.has_changed_files) = (0, 0, false);
+        let call = Call { importance, is_main: false, ..self.first_call(setting, Caller::Program) };
+        self.exec(&[command.to_owned()], call);
     }
 
     fn fail(&mut self, path: &str, obstacle: Obstacle, call: Call) {
-        let is_mounted = self.world.mounts.iter().any(|mount| path::below(path, mount).is_some());
+        let is_mounted = self.world.is_mounted(path);
         self.launch.failures.push(Failure {
             path: path.to_owned(),
             obstacle,
@@ -188,8 +191,8 @@ impl<'a> Follower<'a> {
         if name.is_empty()
             || !text::is_known(name)
             || is_from_host
-            || self.depth >= DEPTH
-            || self.commands > COMMANDS
+            || self.depth >= limits::SHELL_NESTING
+            || (self.commands > limits::SHELL_COMMANDS && !call.is_main)
         {
             return;
         }
@@ -308,7 +311,13 @@ impl<'a> Follower<'a> {
                     break;
                 }
             }
-            self.exec(rest.get(launcher.operands..).unwrap_or_default(), passed_on);
+            let command = rest.get(launcher.operands..).unwrap_or_default();
+            let uid = launcher.user(arguments, rest).map_or(call.uid, |name| {
+                let account =
+                    super::account(self.world.tree, name.split(':').next().unwrap_or(name));
+                if account.unknown_name.is_some() { NOBODY } else { account.user.uid }
+            });
+            self.exec(command, Call { uid, ..passed_on });
         }
     }
 
@@ -316,7 +325,7 @@ impl<'a> Follower<'a> {
         if arguments.first().is_some_and(|verb| verb == "run") {
             let shell =
                 Shell::new(self.world, call.setting, [&[name.to_owned()], arguments].concat());
-            self.run_shell(shell, "exec conda \"$@\"", call);
+            self.run_shell(shell, Some("exec conda \"$@\""), call);
         }
     }
 
@@ -367,9 +376,12 @@ impl<'a> Follower<'a> {
         let Some(first) = rest.first().filter(|first| text::is_known(first)) else { return };
         let file = path::join(&call.setting.cwd, first);
         let (text, arguments) = match (letters.contains('c'), self.world.tree.resolve(&file)) {
-            (true, _) if rest.len() == 1 => (first.as_str(), vec![name.to_owned()]),
-            (true, _) => (first.as_str(), rest[1..].to_vec()),
-            (false, Ok(_)) => (self.world.tree.text(&file).unwrap_or_default(), rest.to_vec()),
+            (true, _) if rest.len() == 1 => (Some(first.as_str()), vec![name.to_owned()]),
+            (true, _) => (Some(first.as_str()), rest[1..].to_vec()),
+            (false, Ok(found)) => {
+                let is_script = matches!(found.node.content(), Some(Content::Script(_)));
+                (self.world.tree.text(&file).or((!is_script).then_some("")), rest.to_vec())
+            }
             // Scripts are often mounted at run time.
             (false, Err(why)) => {
                 return self.fail(
@@ -403,12 +415,18 @@ impl<'a> Follower<'a> {
         self.through.truncate(self.through.len() - usize::from(is_new));
     }
 
-    fn run_shell(&mut self, mut shell: Shell, text: &str, call: Call) {
+    /// Without `text`, the script is one that was too large to keep.
+    fn run_shell(&mut self, mut shell: Shell, text: Option<&str>, call: Call) {
         self.shells += 1;
-        if self.shells > SHELLS_RUN || self.steps > limits::SHELL_STEPS_IN_ALL {
+        let is_spent = self.shells > limits::SHELL_RUNS || self.steps > limits::SHELL_STEPS_IN_ALL;
+        if is_spent && !call.is_main {
             return;
         }
-        shell.run_script(text);
+        shell.become_user(call.uid);
+        match text {
+            Some(text) => shell.run_script(text),
+            None => shell.lose_track(),
+        }
         if call.is_main {
             self.launch.setting = Arc::new(shell.setting());
             self.launch.path_set_by = shell.setter(LIBRARY_PATH).or(self.launch.path_set_by.take());
@@ -420,7 +438,8 @@ impl<'a> Follower<'a> {
         }
         let last = trace.invocations.len().saturating_sub(1);
         for (position, invocation) in trace.invocations.iter().enumerate() {
-            let importance = match (invocation.is_certain, invocation.is_vital) {
+            let is_certain = invocation.is_certain && !self.has_changed_files;
+            let importance = match (is_certain, invocation.is_vital) {
                 (true, true) => Importance::Required,
                 (false, false) => Importance::Optional,
                 _ => Importance::OnUse,
@@ -433,8 +452,10 @@ impl<'a> Follower<'a> {
                     importance: importance.min(call.importance),
                     caller: Caller::Program,
                     is_main,
+                    uid: call.uid,
                 },
             );
         }
+        self.has_changed_files |= trace.has_changed_files;
     }
 }

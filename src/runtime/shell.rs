@@ -43,10 +43,13 @@ pub struct Trace {
     pub invocations: Vec<Invocation>,
     /// The arguments of `ldconfig`, if a script runs it.
     pub ldconfig: Option<Vec<String>>,
+    /// Programs and libraries may now be there that the image does not have.
+    pub has_changed_files: bool,
     pub steps: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Ordered by how far it leads away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Flow {
     Next,
     Break,
@@ -69,9 +72,11 @@ pub struct Shell<'a> {
     is_probing: bool,
     /// Inside any branch.
     is_in_branch: bool,
-    has_changed_files: bool,
-    /// The last command started a program, so that its status is the script's.
-    ends_with_invocation: bool,
+    /// A branch that may have been taken left the function or the loop being run.
+    may_have_left: Option<Flow>,
+    /// The positions of the programs that the last command started, whose status is the script's.
+    closing: Vec<usize>,
+    uid: u32,
     /// For each function being run, the variables to put back.
     locals: Vec<Vec<(String, Option<Arc<state::Variable>>)>>,
     depth: usize,
@@ -91,8 +96,9 @@ impl<'a> Shell<'a> {
             is_unsure: false,
             is_probing: false,
             is_in_branch: false,
-            has_changed_files: false,
-            ends_with_invocation: false,
+            may_have_left: None,
+            closing: Vec::new(),
+            uid: world.user.uid,
             locals: Vec::new(),
             depth: 0,
             steps: 0,
@@ -110,6 +116,10 @@ impl<'a> Shell<'a> {
     pub fn become_interactive(&mut self) {
         self.is_interactive = true;
         self.state.variable("PS1").values = vec!["$ ".to_owned()];
+    }
+
+    pub fn become_user(&mut self, uid: u32) {
+        self.uid = uid;
     }
 
     pub fn stop_on_error(&mut self) {
@@ -139,15 +149,18 @@ impl<'a> Shell<'a> {
         let started = self.trace.invocations.len();
         self.source(file, &[]);
         self.trace.invocations.truncate(started);
+        self.closing.clear();
     }
 
     /// Runs the shell's own script.
     pub fn run_script(&mut self, text: &str) {
         self.run_text(text);
-        if let Some(last) = self.trace.invocations.last_mut().filter(|_| self.ends_with_invocation)
-        {
-            last.is_vital = true;
-        }
+        self.close();
+    }
+
+    /// The script ends here, with the status of its last command.
+    fn close(&mut self) {
+        self.closing.iter().for_each(|&position| self.trace.invocations[position].is_vital = true);
     }
 
     pub fn finish(self) -> Trace {
@@ -195,10 +208,12 @@ impl<'a> Shell<'a> {
                 };
             }
             Command::For { name, words, body } => {
-                return self.for_loop(name, words.as_deref(), body);
+                return self
+                    .until(Flow::Continue, |shell| shell.for_loop(name, words.as_deref(), body));
             }
             Command::While { condition, until, body } => {
-                return self.while_loop(condition, *until, body);
+                return self
+                    .until(Flow::Continue, |shell| shell.while_loop(condition, *until, body));
             }
             Command::Case { word, arms } => {
                 let value = self.field(word).text;
@@ -219,7 +234,7 @@ impl<'a> Shell<'a> {
                     shell.state.stops_on_error = false;
                     shell.run(command)
                 });
-                self.ends_with_invocation = false;
+                self.closing.clear();
             }
             Command::Subshell(commands) => {
                 let printed = self.apart(|shell| shell.run_all(commands));
@@ -239,7 +254,7 @@ impl<'a> Shell<'a> {
     }
 
     /// Something ran that may have changed the search paths in any way.
-    fn lose_track(&mut self) {
+    pub fn lose_track(&mut self) {
         for name in ["PATH", LIBRARY_PATH] {
             self.export(name, state::either(name, self.state.get(name).unwrap_or_default(), ""));
         }
@@ -276,6 +291,14 @@ impl<'a> Shell<'a> {
         flow
     }
 
+    /// Runs a loop or a function: what follows it is reached however `farthest` leaves it.
+    fn until(&mut self, farthest: Flow, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let outer = self.may_have_left;
+        let flow = run(self);
+        self.may_have_left = outer.max(self.may_have_left.filter(|left| *left > farthest));
+        flow
+    }
+
     fn branch(
         &mut self,
         holds: Option<bool>,
@@ -297,6 +320,14 @@ impl<'a> Shell<'a> {
                     (_, Flow::Exit) => self.state = first,
                     _ => self.state.merge(&first),
                 }
+                // Giving up with an error is not how a script is meant to go.
+                let leaves = |&(flow, status): &(Flow, Option<bool>)| {
+                    matches!(flow, Flow::Break | Flow::Continue)
+                        || (flow == Flow::Return && status != Some(false))
+                };
+                let ends = [(first_flow, first_status), (second_flow, self.status)];
+                let left = ends.into_iter().filter(leaves).map(|(flow, _)| flow).max();
+                self.may_have_left = self.may_have_left.max(left);
                 self.status =
                     self.status.filter(|_| self.status == first_status || first_flow == Flow::Exit);
                 if first_flow == second_flow { first_flow } else { Flow::Next }
@@ -307,17 +338,22 @@ impl<'a> Shell<'a> {
     }
 
     fn chain(&mut self, first: &Command, later: &[(bool, Command)]) -> Flow {
-        // In `prepare && serve`, each step is expected to succeed, and its failure is the script's.
-        let is_sequence = !self.is_probing && later.iter().all(|(on_success, _)| *on_success);
+        // In `prepare && serve`, each step is expected to succeed. In `probe && GPU=1`, it is not.
+        let is_sequence = !self.is_probing
+            && later.iter().all(|(on_success, _)| *on_success)
+            && !later.last().is_some_and(|(_, last)| last.only_steers());
+        let mut steps = Vec::new();
         let mut flow =
             if is_sequence { self.run(first) } else { self.probing(|shell| shell.run(first)) };
         for (position, (on_success, command)) in later.iter().enumerate() {
             if flow != Flow::Next {
                 break;
             }
-            if is_sequence && self.ends_with_invocation {
+            if is_sequence && !self.closing.is_empty() {
                 self.status = Some(true);
-                self.trace.invocations.last_mut().into_iter().for_each(|step| step.is_vital = true);
+                // `set -e` does not apply before `&&`.
+                self.closing.iter().for_each(|&step| self.trace.invocations[step].is_vital = false);
+                steps.append(&mut self.closing);
             }
             let is_tested = !is_sequence && position + 1 < later.len();
             let run = |shell: &mut Self| {
@@ -332,6 +368,10 @@ impl<'a> Shell<'a> {
                 Flow::Next
             };
             flow = self.branch(self.status.map(|succeeded| succeeded == *on_success), run, skip);
+        }
+        self.closing.extend(steps);
+        if flow == Flow::Exit {
+            self.close();
         }
         flow
     }
@@ -421,7 +461,7 @@ impl<'a> Shell<'a> {
     fn simple(&mut self, simple: &Simple) -> Flow {
         self.status = Some(true);
         let argv = self.fields(&simple.words);
-        self.ends_with_invocation = false;
+        self.closing.clear();
         if argv.first().is_none_or(|name| parse::DECLARERS.contains(&name.as_str())) {
             self.declare(&argv, &simple.assignments);
             return Flow::Next;

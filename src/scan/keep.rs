@@ -30,7 +30,7 @@ pub enum Keep {
     ShellScript,
     PythonScript,
     PythonModule,
-    /// A text without a telling name, kept if it sets a variable or runs something.
+    /// A text without a telling name, kept if it defines or runs something.
     IfShell,
     /// The header lines that start with one of these, and the blank lines between records.
     Fields(&'static [&'static str]),
@@ -61,7 +61,7 @@ impl Keep {
         }
         Some(match (path::file_name(dir), name) {
             _ if name.ends_with(".py") => return is_module_sized.then_some(Self::PythonModule),
-            ("etc", "passwd" | "group" | "environment" | "ld.so.preload") => Self::Whole,
+            ("etc", "passwd" | "group" | "ld.so.preload") => Self::Whole,
             ("ld.so.conf.d", _) | (_, "ld.so.conf") => Self::Whole,
             _ if name.starts_with("ld-musl-") && name.ends_with(".path") => Self::Whole,
             (
@@ -74,10 +74,7 @@ impl Keep {
             {
                 Self::Whole
             }
-            (_, "os-release" | "pyvenv.cfg" | "_wheel.json") if is_script_sized => Self::Whole,
-            _ if name.ends_with(".pth") && size <= SMALL_TEXT_BYTES && !head.contains(&0) => {
-                Self::Whole
-            }
+            (_, "pyvenv.cfg" | "_wheel.json") if is_script_sized => Self::Whole,
             (info, "METADATA") if info.ends_with(".dist-info") => Self::WheelMetadata,
             (info, "PKG-INFO") if info.ends_with(".egg-info") => Self::WheelMetadata,
             (info, "RECORD") if info.ends_with(".dist-info") => Self::FileList,
@@ -121,12 +118,9 @@ impl Keep {
                 .then(|| text::decode(bytes));
             module
         };
-        let has = |mark: &str| memmem::find(bytes, mark.as_bytes()).is_some();
         match self {
             Self::LoaderCache => Content::LoaderCache(bytes.into()),
-            Self::IfShell if !["PATH=", "export ", "exec ", "source "].into_iter().any(has) => {
-                Content::Data(DataKind::Text)
-            }
+            Self::IfShell if !may_be_shell(bytes) => Content::Data(DataKind::Text),
             Self::Whole | Self::IfShell => Content::Text(text::decode(bytes).into()),
             Self::ShellScript => Content::Script(Arc::new(Script {
                 shell: Some(text::decode(bytes)),
@@ -164,6 +158,16 @@ fn starts_with_any(line: &str, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| line.starts_with(prefix))
 }
 
+fn may_be_shell(bytes: &[u8]) -> bool {
+    let has = |mark: &str| memmem::find(bytes, mark.as_bytes()).is_some();
+    let assigns = |line: &[u8]| {
+        let name = line.iter().take_while(|b| b.is_ascii_alphanumeric() || **b == b'_').count();
+        name > 0 && line.get(name) == Some(&b'=')
+    };
+    ["PATH=", "export ", "exec ", "source ", "() {", "(){", "()\n{"].into_iter().any(has)
+        || bytes.split(|&byte| byte == b'\n').any(assigns)
+}
+
 /// Without an extension, and not shouted as `README` and `LICENSE` are.
 fn is_plain_name(name: &str) -> bool {
     let name = name.trim_start_matches('.');
@@ -184,22 +188,20 @@ fn may_be_loaded(path: &str) -> bool {
     is_top_module || path.contains("bin/") || !(is_inert || is_documentation)
 }
 
-/// Rewritten as `Name:`, `Version:`, `Build:`, `Depends:` and `File:` lines.
+/// Rewritten as `Name:`, `Version:`, `Depends:` and `File:` lines.
 fn conda_record(bytes: &[u8]) -> Content {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Record {
         name: String,
         version: String,
-        build: String,
         depends: Vec<String>,
         files: Vec<String>,
     }
     let Ok(record) = serde_json::from_slice::<Record>(bytes) else {
         return Content::Data(DataKind::Text);
     };
-    let mut text =
-        format!("Name: {}\nVersion: {}\nBuild: {}\n", record.name, record.version, record.build);
+    let mut text = format!("Name: {}\nVersion: {}\n", record.name, record.version);
     record.depends.iter().for_each(|depend| text.extend(["Depends: ", depend, "\n"]));
     record
         .files

@@ -1,13 +1,16 @@
 //! Follows OCI and Docker indexes and manifests down to one image.
 
+mod configuration;
+
 use anyhow::{Context, Result, bail, ensure};
-use oci_spec::image::{self as spec, ImageConfiguration};
+use oci_spec::image as spec;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+
+pub use configuration::{ImageConfig, spells};
 
 use super::Source;
 use crate::digest::Digest;
-use crate::image::{Config, Platform, SourceKind};
+use crate::image::{Platform, SourceKind};
 use crate::scan::LayerSource;
 use crate::{limits, text};
 
@@ -131,7 +134,7 @@ pub fn open(
     platform: Option<&Platform>,
 ) -> Result<Source> {
     let mut listed = Document::parse(index)?.manifests.unwrap_or_default();
-    let names = text::list(listed.iter().filter_map(|entry| entry.names.last()), 8);
+    let names: Vec<_> = listed.iter().filter_map(|entry| entry.names.last().cloned()).collect();
     let is_tagged =
         |entry: &Descriptor, tag: &str| entry.names.iter().any(|name| is_named(name, tag));
     if let Some(tag) = tag {
@@ -139,7 +142,7 @@ pub fn open(
         ensure!(
             !listed.is_empty(),
             "it has no image named {tag}; it has {}",
-            if names.is_empty() { "no names" } else { &names }
+            if names.is_empty() { "no names".to_owned() } else { text::list(&names, 8) }
         );
     }
     let mut candidates = Vec::new();
@@ -198,7 +201,7 @@ fn collect(
 fn choose(
     mut candidates: Vec<Candidate>,
     wanted: Option<&Platform>,
-    names: &str,
+    names: &[String],
 ) -> Result<Candidate> {
     let offered = text::list(
         candidates.iter().filter_map(|c| Some(c.descriptor.platform.as_ref()?.to_string())),
@@ -223,18 +226,23 @@ fn choose(
     prefer(&|candidate| {
         candidate.descriptor.platform.as_ref().is_some_and(|p| p.variant.as_ref() == variant)
     });
-    prefer(&|candidate| candidate.descriptor.names.iter().any(|name| name == "latest"));
+    // `docker save a:latest b:1.0` holds two images, not two versions of one.
+    let repository =
+        |name: &String| name.rsplit_once(':').map(|(repository, _)| repository.to_owned());
+    if names.iter().all(|name| repository(name) == repository(&names[0])) {
+        prefer(&|candidate| candidate.descriptor.names.iter().any(|name| name == "latest"));
+    }
     let first = candidates.remove(0);
     if candidates.iter().any(|other| other.descriptor.platform != first.descriptor.platform) {
         bail!("it has images for {offered}; choose one with --platform");
     }
     // Of equals within one index, the specification takes the first.
-    let is_other_image = |other: &Candidate| {
-        other.descriptor.names != first.descriptor.names || names.contains(" and ")
-    };
+    let is_other_image =
+        |other: &Candidate| other.descriptor.names != first.descriptor.names || names.len() > 1;
     ensure!(
         !candidates.iter().any(is_other_image),
-        "it holds several images; add :TAG to choose among {names}"
+        "it holds several images; add :TAG to choose among {}",
+        text::list(names, 8)
     );
     Ok(first)
 }
@@ -267,93 +275,4 @@ pub fn from_manifest(
     let layers = descriptors.iter().enumerate().map(open).collect::<Result<_>>()?;
     let ImageConfig { config, steps, .. } = config;
     Ok(Source { kind, digest: Some(digest), config, layers, steps, unread: Vec::new() })
-}
-
-pub struct ImageConfig {
-    pub config: Config,
-    pub diff_ids: Vec<Digest>,
-    pub steps: Vec<String>,
-}
-
-impl ImageConfig {
-    pub fn parse(bytes: &[u8]) -> Result<Self> {
-        const MALFORMED: &str = "the image configuration is malformed";
-        let raw: ImageConfiguration = serde_json::from_slice(bytes)
-            .map(as_docker_reads_it)
-            .and_then(serde_json::from_value)
-            .context(MALFORMED)?;
-        let run = raw.config().clone().unwrap_or_default();
-        let platform = Platform::new(
-            &raw.os().to_string(),
-            &raw.architecture().to_string(),
-            raw.variant().as_deref(),
-        );
-        let steps = raw.history().iter().flatten().filter(|step| step.empty_layer() != Some(true));
-        let diff_ids = raw.rootfs().diff_ids().iter().map(|id| id.parse());
-        Ok(Self {
-            config: Config {
-                platform: Some(platform).filter(|p| !p.os.is_empty() && !p.architecture.is_empty()),
-                env: run.env().clone().unwrap_or_default(),
-                entrypoint: run.entrypoint().clone().unwrap_or_default(),
-                cmd: run.cmd().clone().unwrap_or_default(),
-                user: run.user().clone().unwrap_or_default(),
-                working_dir: run.working_dir().clone().unwrap_or_default(),
-            },
-            diff_ids: diff_ids.collect::<Result<_>>().context(MALFORMED)?,
-            steps: steps.map(|step| step.created_by().clone().unwrap_or_default()).collect(),
-        })
-    }
-
-    pub fn expect_layers(&self, count: usize) -> Result<()> {
-        ensure!(
-            count <= limits::LAYERS,
-            "it has {count} layers, more than the limit of {}",
-            limits::LAYERS
-        );
-        let expected = self.diff_ids.len();
-        ensure!(
-            count == expected,
-            "its manifest lists {count} layers, but its configuration {expected}"
-        );
-        Ok(())
-    }
-}
-
-/// Whether Go, in which engines and registries are written, takes `key` for the field `name`.
-pub fn spells(key: &str, name: &str) -> bool {
-    let fold = |text: &str| text.to_lowercase().replace('\u{17f}', "s");
-    fold(key) == fold(name)
-}
-
-fn respell(fields: &mut Map<String, Value>, names: &[&str]) {
-    for name in names {
-        let other = fields.keys().find(|key| key != name && spells(key, name)).cloned();
-        if let Some(value) = other.and_then(|key| fields.remove(&key)) {
-            fields.entry(*name).or_insert(value);
-        }
-    }
-}
-
-/// Rewrites what Docker accepts and `oci-spec` does not.
-fn as_docker_reads_it(mut config: Value) -> Value {
-    if let Some(fields) = config.as_object_mut() {
-        respell(fields, &["architecture", "config", "history", "os", "rootfs", "variant"]);
-    }
-    if let Some(run) = config.get_mut("config").and_then(Value::as_object_mut) {
-        respell(run, &["Cmd", "Entrypoint", "Env", "Labels", "User", "Volumes", "WorkingDir"]);
-        run.remove("Labels");
-        for key in ["Cmd", "Entrypoint"] {
-            if let Some(word) = run.get_mut(key).filter(|value| value.is_string()) {
-                *word = Value::Array(vec![word.take()]);
-            }
-        }
-    }
-    if let Some(rootfs) = config.get_mut("rootfs").and_then(Value::as_object_mut) {
-        rootfs.retain(|_, value| !value.is_null());
-        rootfs.entry("diff_ids").or_insert(Value::Array(Vec::new()));
-    }
-    for key in ["os", "architecture"] {
-        config.as_object_mut().map(|fields| fields.entry(key).or_insert("".into()));
-    }
-    config
 }

@@ -92,8 +92,9 @@ fn describe(dir: &Path, file_name: &str, knowledge: &Knowledge) -> Result<Option
         .filter(|_| ["libcuda.so.1", "libnvidia-ml.so.1"].contains(&soname.as_str()))
     {
         let mut names = elf::exported_names(&file, size)?;
-        names
-            .retain(|name| row.symbols.iter().any(|pattern| crate::image::wildcard(pattern, name)));
+        names.retain(|name| {
+            row.symbols.iter().any(|pattern| crate::wildcard::wildcard(pattern, name))
+        });
         exports = Some(textwrap::fill(&names.join(" "), 100) + "\n");
     }
     Ok(Some(HostLibrary {

@@ -120,10 +120,21 @@ fn tensorflow_searches_from_its_framework_library() {
 }
 
 #[test]
+fn the_cuda_that_torch_brought_does_not_make_tensorflow_need_its_own() {
+    let image = tensorflow("2.18.0", framework())
+        .libraries(SYSTEM, &TENSORFLOW_OPENS[..6])
+        .wheel(Wheel::torch("2.3.0", Some("12.1"), Elf::library("libtorch.so")));
+    image.check(&[]).warning("missing-library", "libcudnn.so.9");
+    assert_lacks(&image.for_gpu(), "libcudnn.so.9");
+}
+
+#[test]
 fn tensorflow_cpu_in_a_gpu_image() {
     let wheel = Wheel::new("tensorflow-cpu", "2.18.0").core("tensorflow._pywrap", Elf::module());
     let image = Image::python().wheel(wheel);
     image.check(&[]).assert_empty();
+    image.check(&["--runtime", "apptainer"]).assert_empty();
+    image.check(&["--env", "NVIDIA_VISIBLE_DEVICES=none"]).assert_empty();
     image.for_gpu().check(&[]).error("cpu-fallback", "tensorflow-cpu");
 }
 

@@ -6,6 +6,7 @@ mod baseline;
 mod cache;
 mod config;
 mod daemon;
+mod entry_scripts;
 mod explain;
 mod formats;
 mod frameworks;

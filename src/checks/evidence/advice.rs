@@ -95,7 +95,7 @@ fn install_cuda(
     let installed = toolkit_dir.strip_prefix("/usr/local/cuda-").and_then(Version::leading);
     let runtime =
         issue.needer().object.needed.iter().find(|name| name.starts_with("libcudart.so."));
-    let linked = runtime.and_then(|name| Version::leading(path::split_soname(name)?.1));
+    let linked = runtime.and_then(|name| Version::of_soname(name));
     let known: Vec<_> = [of_package, stated, installed, linked].into_iter().flatten().collect();
     let fits = |version: &&Version| {
         release.as_ref().is_none_or(|release| {

@@ -40,8 +40,18 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
         importer.prepare(dist, &mut prepared);
         let mut imported = prepared.clone();
         importer.import_alone(dist, &mut imported);
-        let is_for_gpu =
-            dist.gpu_use() == Some(GpuUse::Always) || importer.scene.gpu_intent != GpuIntent::None;
+        let brought_cuda =
+            |other: &Dist| other.name != dist.name && other.states_cuda && other.cuda.is_some();
+        let gpu = match (dist.gpu_use(), importer.scene.gpu_intent) {
+            (Some(GpuUse::Always), _) => Importance::Required,
+            (_, GpuIntent::None) => Importance::Optional,
+            (Some(GpuUse::IfPossible), GpuIntent::Libraries)
+                if environment.dists.iter().any(brought_cuda) =>
+            {
+                Importance::OnUse
+            }
+            _ => Importance::Required,
+        };
         Self {
             importer,
             index,
@@ -56,7 +66,7 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
             }),
             prepared,
             imported,
-            gpu: if is_for_gpu { Importance::Required } else { Importance::Optional },
+            gpu,
         }
     }
 

@@ -78,6 +78,8 @@ pub fn pair(facts: &Facts, setting: &Setting) -> Vec<Pairing> {
         let mut candidates: Vec<_> = [name, "python3", "python"]
             .map(|name| path::join(prefix, &format!("bin/{name}")))
             .into();
+        // Red Hat's own tools have their interpreter out of the way.
+        candidates.push(path::join(prefix, "libexec/platform-python"));
         let own = candidates.iter().find(|program| tree.object(program).is_some()).cloned();
         let is_shared = prefix == "/usr/local" || prefix.ends_with("/.local");
         if is_shared {
@@ -140,7 +142,8 @@ fn build(tree: &Tree, interpreter: &str) -> Build {
     let library = object.iter().flat_map(|object| &object.needed).find_map(|name| {
         path::split_soname(name.strip_prefix("lib")?).filter(|(stem, _)| stem.starts_with("python"))
     });
-    let named = Build::of_name(path::file_name(&tree.real_path(interpreter)))
+    let real = tree.real_path(interpreter);
+    let named = Build::of_name(path::file_name(&real).trim_start_matches("platform-"))
         .or_else(|| Build::of_name(library?.0));
     Build {
         is_musl: object.and_then(|object| Some(object.interpreter.as_ref()?.contains("ld-musl"))),

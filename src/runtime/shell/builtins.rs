@@ -6,19 +6,56 @@ use super::expand::Field;
 use super::syntax::{Assignment, is_name};
 use super::{Flow, Invocation, Shell};
 use crate::image::Content;
-use crate::path;
 use crate::text::{self, UNKNOWN};
+use crate::{limits, path};
 
-const MOST_INVOCATIONS: usize = 256;
-const IGNORED: [&str; 25] = [
-    ":", "true", "alias", "unalias", "shopt", "trap", "umask", "ulimit", "wait", "complete",
-    "bind", "kill", "history", "let", "popd", "disown", "setopt", "jobs", "fg", "bg", "times",
-    "compgen", "enable", "dirs", "caller",
+const IGNORED: &[&str] = &[
+    ":", "true", "alias", "unalias", "trap", "umask", "ulimit", "wait", "complete", "bind", "kill",
+    "history", "let", "disown", "setopt", "jobs", "fg", "bg", "times", "compgen", "enable", "dirs",
+    "caller",
 ];
-/// After one of these, programs and libraries may be there that the image does not have.
-const INSTALLERS: [&str; 19] = [
-    "tar", "unzip", "git", "make", "cmake", "cc", "gcc", "go", "cargo", "npm", "pip", "pip3", "uv",
-    "apt", "apt-get", "apk", "dnf", "yum", "conda",
+/// After one of these, as a program or as `python -m` runs it, programs and libraries may be there
+/// that the image does not have.
+const INSTALLERS: &[&str] = &[
+    "tar",
+    "unzip",
+    "git",
+    "make",
+    "cmake",
+    "ninja",
+    "cc",
+    "gcc",
+    "g++",
+    "nvcc",
+    "go",
+    "cargo",
+    "npm",
+    "yarn",
+    "pnpm",
+    "gem",
+    "bundle",
+    "composer",
+    "pip",
+    "pip3",
+    "pipx",
+    "uv",
+    "poetry",
+    "pdm",
+    "pipenv",
+    "venv",
+    "virtualenv",
+    "apt",
+    "apt-get",
+    "dpkg",
+    "apk",
+    "dnf",
+    "microdnf",
+    "yum",
+    "zypper",
+    "conda",
+    "mamba",
+    "micromamba",
+    "pixi",
 ];
 /// These mostly handle configuration and data, so their arguments decide.
 const FILE_TOOLS: [&str; 8] = ["ln", "cp", "mv", "install", "rsync", "curl", "wget", "chmod"];
@@ -31,7 +68,8 @@ impl Shell<'_> {
         }
         let Some(body) = self.state.functions.get(name).cloned() else { return self.builtin(argv) };
         self.locals.push(Vec::new());
-        let flow = self.with_arguments(arguments, |shell| shell.run(&body));
+        let run = |shell: &mut Self| shell.with_arguments(arguments, |shell| shell.run(&body));
+        let flow = self.until(Flow::Return, run);
         for (name, variable) in self.locals.pop().into_iter().flatten().rev() {
             self.state.restore(&name, variable);
         }
@@ -82,10 +120,19 @@ impl Shell<'_> {
                     self.state.arguments.iter().skip(1).skip(count).cloned().collect();
                 self.set_arguments(&rest);
             }
+            "shopt" if operands().any(|option| option == "nullglob") => {
+                self.state.drops_unmatched_patterns = arguments[0] == "-s";
+            }
+            "shopt" => {}
             "cd" | "pushd" => {
-                let dir =
-                    operands().next().map(String::as_str).or(self.state.get("HOME")).unwrap_or("/");
-                self.state.cwd = path::clean(&path::join(&self.state.cwd, dir));
+                let fallback = if arguments == ["-"] { "OLDPWD" } else { "HOME" };
+                let dir = operands().next().map(String::as_str).or(self.state.get(fallback));
+                let dir = path::clean(&path::join(&self.state.cwd, dir.unwrap_or("/")));
+                self.state.earlier_dirs.extend((name == "pushd").then(|| self.state.cwd.clone()));
+                self.change_dir(dir);
+            }
+            "popd" => {
+                self.state.earlier_dirs.pop().into_iter().for_each(|dir| self.change_dir(dir))
             }
             "read" | "getopts" | "mapfile" | "readarray" => {
                 operands()
@@ -104,11 +151,7 @@ impl Shell<'_> {
                     arguments.get(skipped..).filter(|command| !command.is_empty())
                 {
                     if let Some(flow) = self.environment_manager(&command[0], &command[1..]) {
-                        self.trace
-                            .invocations
-                            .last_mut()
-                            .into_iter()
-                            .for_each(|last| last.is_vital |= self.ends_with_invocation);
+                        self.close();
                         return if flow == Flow::Next { Flow::Exit } else { flow };
                     }
                     self.invoke(command, true);
@@ -134,14 +177,22 @@ impl Shell<'_> {
         Flow::Next
     }
 
+    fn change_dir(&mut self, dir: String) {
+        let old = std::mem::replace(&mut self.state.cwd, dir);
+        self.assign("OLDPWD", vec![old]);
+    }
+
     pub(super) fn invoke(&mut self, argv: &[String], replaces_shell: bool) {
         let name = argv.first().map_or("", |name| path::file_name(name));
         if name == "ldconfig" && !argv.iter().any(|argument| argument == "-p") {
             self.trace.ldconfig =
                 Some(argv[1..].iter().filter(|dir| dir.starts_with('/')).cloned().collect());
         }
-        if (!self.is_probing || replaces_shell) && self.trace.invocations.len() < MOST_INVOCATIONS {
-            let is_certain = !self.is_unsure && !self.has_changed_files;
+        // Room is kept for `exec`, which says what the script is for.
+        let room = limits::SHELL_COMMANDS / if replaces_shell { 1 } else { 2 };
+        if (!self.is_probing || replaces_shell) && self.trace.invocations.len() < room {
+            let is_reached = !self.is_unsure && (replaces_shell || self.may_have_left.is_none());
+            let is_certain = is_reached && !self.trace.has_changed_files;
             let is_vital = replaces_shell || self.state.stops_on_error;
             self.trace.invocations.push(Invocation {
                 argv: argv.to_vec(),
@@ -149,9 +200,10 @@ impl Shell<'_> {
                 is_certain,
                 is_vital,
             });
-            self.ends_with_invocation = true;
+            self.closing = vec![self.trace.invocations.len() - 1];
         }
-        self.has_changed_files |= self.changes_programs(name, argv.get(1..).unwrap_or_default());
+        self.trace.has_changed_files |=
+            self.changes_programs(name, argv.get(1..).unwrap_or_default());
         self.print(&UNKNOWN.to_string());
         self.status = None;
     }
@@ -166,7 +218,9 @@ impl Shell<'_> {
                 && ["/lib", "/bin", ".so"].iter().any(|part| argument.contains(part));
             is_program || is_place || (name == "chmod" && argument.ends_with('x'))
         };
-        INSTALLERS.contains(&name)
+        let module = arguments.iter().skip_while(|argument| *argument != "-m").nth(1);
+        let tool = module.filter(|_| name.starts_with("python")).map_or(name, String::as_str);
+        INSTALLERS.contains(&tool)
             || (FILE_TOOLS.contains(&name) && arguments.iter().any(concerns_one))
     }
 
@@ -244,18 +298,20 @@ impl Shell<'_> {
             // A large file, or one whose name did not say that it is a script, was not kept.
             let was_dropped = tree.node(&file).is_some_and(|node| node.content().is_some())
                 && path::file_name(&file).trim_start_matches('.').contains('.');
-            if was_dropped && !file.contains("completion") {
+            if (was_dropped && !file.contains("completion")) || self.world.is_mounted(&file) {
                 self.lose_track();
             }
             self.status = Some(tree.exists(&file));
             return Flow::Next;
         };
         let outer = std::mem::replace(&mut self.script, Arc::from(file));
-        let flow = if arguments.is_empty() {
-            self.run_text(text)
-        } else {
-            self.with_arguments(arguments, |shell| shell.run_text(text))
-        };
+        let flow = self.until(Flow::Return, |shell| {
+            if arguments.is_empty() {
+                shell.run_text(text)
+            } else {
+                shell.with_arguments(arguments, |shell| shell.run_text(text))
+            }
+        });
         self.script = outer;
         if flow == Flow::Exit { flow } else { Flow::Next }
     }

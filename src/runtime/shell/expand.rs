@@ -2,8 +2,8 @@
 
 use super::Shell;
 use super::syntax::{Operator, PartKind, Word};
-use crate::image::wildcard;
 use crate::text::{self, UNKNOWN};
+use crate::wildcard::wildcard;
 use crate::{limits, path};
 
 const MOST_FIELDS: usize = 4096;
@@ -62,8 +62,10 @@ impl Shell<'_> {
             let mut fields = vec![None];
             self.expand(word, false, true, &mut fields);
             for field in fields.into_iter().flatten() {
-                let files = self.files(&field);
-                texts.extend(if files.is_empty() { vec![field.text] } else { files });
+                let keeps_unmatched = !self.state.drops_unmatched_patterns;
+                let files =
+                    self.files(&field).filter(|files| !(files.is_empty() && keeps_unmatched));
+                texts.extend(files.unwrap_or_else(|| vec![field.text]));
             }
             texts.truncate(MOST_FIELDS);
         }
@@ -77,12 +79,13 @@ impl Shell<'_> {
         fields.pop().flatten().unwrap_or_default()
     }
 
-    fn files(&mut self, field: &Field) -> Vec<String> {
+    /// `None` if the field is no pattern.
+    fn files(&mut self, field: &Field) -> Option<Vec<String>> {
         if !field.pattern.contains(['*', '?'])
             || field.pattern.contains('\\')
             || !text::is_known(&field.text)
         {
-            return Vec::new();
+            return None;
         }
         let (tree, cwd) = (self.world.tree, &self.state.cwd);
         let mut files: Vec<_> = field
@@ -98,7 +101,7 @@ impl Shell<'_> {
                 .unwrap_or(file)
                 .to_owned()
         };
-        files.iter().map(as_written).collect()
+        Some(files.iter().map(as_written).collect())
     }
 
     /// The last of `fields` is the one being written; `None` until something is.

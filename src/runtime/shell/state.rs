@@ -24,7 +24,11 @@ pub struct State {
     /// `$0`, then the arguments.
     pub arguments: Vec<String>,
     pub cwd: String,
+    /// What `pushd` has put aside.
+    pub earlier_dirs: Vec<String>,
     pub stops_on_error: bool,
+    /// `shopt -s nullglob`
+    pub drops_unmatched_patterns: bool,
     pub exports_all: bool,
     /// What has been printed, inside `$(...)`.
     pub output: Option<String>,

@@ -114,6 +114,16 @@ pub enum Command {
     Unparsed,
 }
 
+impl Command {
+    /// It sets a variable or decides where the script goes on, and does none of its work.
+    pub fn only_steers(&self) -> bool {
+        const STEERING: [&str; 7] =
+            ["export", "set", "unset", "exit", "return", "break", "continue"];
+        let steers = |name: &Word| name.bare().is_some_and(|name| STEERING.contains(&name));
+        matches!(self, Self::Simple(simple) if simple.words.first().is_none_or(steers))
+    }
+}
+
 impl Word {
     pub fn literal(text: &str) -> Self {
         Self(vec![Part { kind: PartKind::Literal(text.to_owned()), is_quoted: false }])

@@ -43,7 +43,8 @@ impl Shell<'_> {
             }
             "uname" if arguments.is_empty() || has("-s") => Some("Linux".to_owned()),
             "arch" => self.world.abi.architecture().map(|a| a.uname.to_owned()),
-            "id" if arguments == ["-u"] => Some(self.world.user.uid.to_string()),
+            "id" if arguments == ["-u"] => Some(self.uid.to_string()),
+            "whoami" if self.uid == 0 => Some("root".to_owned()),
             // The first two follow `command`.
             "-v" | "-V" | "which" | "type" | "hash" => {
                 let is_function = self.state.functions.contains_key(operand);

@@ -142,6 +142,25 @@ fn a_layout_with_several_images_needs_a_tag() {
 }
 
 #[test]
+fn latest_is_only_preferred_within_one_repository() {
+    let code = |other: &str| {
+        let layout = Layout::new();
+        let named = |name: &str, layers: &[&[u8]]| {
+            let mut manifest = layout.manifest("amd64", layers);
+            manifest["annotations"] = json!({
+                "org.opencontainers.image.ref.name": name.split_once(':').unwrap().1,
+                "io.containerd.image.name": name,
+            });
+            manifest
+        };
+        let whole = named("a:latest", &[&base_tar(), &member(LIBX, b'0', &libx())]);
+        let manifests = [named(other, &[&base_tar()]), whole];
+        loadline(&["check", layout.index(&manifests).arg()]).code
+    };
+    assert_eq!([code("a:1.0"), code("b:1.0")], [0, 2]);
+}
+
+#[test]
 fn links_in_a_directory_stay_inside_it() {
     let outside = tempfile::NamedTempFile::new().unwrap();
     fs::write(outside.path(), libx()).unwrap();

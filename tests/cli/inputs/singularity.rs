@@ -96,7 +96,7 @@ fn every_compressor_gives_the_findings_of_the_directory() {
     let many = (0..600)
         .fold(Layer::new(), |layer, n| layer.file(&format!("/usr/share/many/{n}"), n.to_string()));
     let root = needing_libx()
-        .layer(many.file("/opt/real", big).hardlink(LIBX, "/opt/real"))
+        .layer(many.file("/opt/real.so", big).hardlink(LIBX, "/opt/real.so"))
         .write(Format::Directory);
     let expected = essence(&root.check(&[]));
     assert!(expected[0].contains("libgone.so.2"), "{expected:?}");

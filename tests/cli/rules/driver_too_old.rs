@@ -56,3 +56,11 @@ fn for_the_gpu_itself() {
     let report = Image::with_kernels(11, "sm_90").check(&["--gpu", "h100", "--driver", "470"]);
     report.warning(RULE, "h100");
 }
+
+#[test]
+fn an_image_from_ngc_may_turn_on_its_own_compat() {
+    let compat = Layer::driver("/usr/local/cuda/compat/lib.real", "580.65.06");
+    let image = Image::with_kernels(13, "sm_80").layer(compat);
+    image.check(&["--gpu", "a100", "--driver", "535"]).warning(RULE, "libcudart.so.13");
+    image.check(&["--gpu", "RTX 3090", "--driver", "535"]).error(RULE, "libcudart.so.13");
+}

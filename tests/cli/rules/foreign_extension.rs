@@ -51,3 +51,16 @@ fn packages_copied_from_another_stage() {
     image.check(&[]).error(RULE, site).assert_layer(2);
     image.executable("/usr/local/bin/python3.12", Elf::program()).check(&[]).assert_empty();
 }
+
+#[test]
+fn red_hats_own_packages_have_an_interpreter_of_their_own() {
+    let old = Wheel::new("gpg", "1.13").file("gpg/__init__.py", "");
+    let image = Image::glibc()
+        .layer(Layer::python("/usr"))
+        .layer(old.install_in("/usr/lib/python3.6/site-packages"));
+    assert_eq!(image.check(&[]).errors()[0].rule, RULE);
+    let platform = Layer::new()
+        .executable("/usr/libexec/platform-python3.6", Elf::program())
+        .symlink("/usr/libexec/platform-python", "platform-python3.6");
+    image.layer(platform).check(&[]).assert_empty();
+}

@@ -77,3 +77,18 @@ fn a_sample_that_nothing_runs() {
     let image = Image::glibc().executable(sample, Elf::program().kernels("sm_52"));
     image.check(&["--gpu", "h100"]).note(RULE, sample);
 }
+
+#[test]
+fn a_packages_extension_for_one_generation_is_only_called_there() {
+    let with = |general: &str| {
+        let extension = |codes| Elf::module().needs("libtorch.so").kernels(codes);
+        let engine = Wheel::new("engine", "1.0")
+            .requires("torch")
+            .core("engine._C", extension(general))
+            .extension("engine._hopper", extension("sm_90a"));
+        let torch = Wheel::torch("2.8.0", Some("12.8"), Elf::library("libtorch.so"));
+        Image::python().wheel(torch).wheel(engine).check(&["--gpu", "a100"])
+    };
+    with("sm_80 sm_90").assert_quiet();
+    assert_eq!(with("sm_86 sm_90").errors()[0].rule, RULE);
+}
