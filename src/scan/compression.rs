@@ -89,7 +89,12 @@ impl<R: BufRead> Read for Decoded<R> {
             io::ErrorKind::UnexpectedEof => {
                 io::Error::other(format!("its {name} data is cut short"))
             }
-            _ => io::Error::other(format!("its {name} data is damaged ({error})")),
+            _ => io::Error::other(match exceeded_window(&error) {
+                Some(limit) => {
+                    format!("its {name} window is larger than the limit of {} MiB", limit / MIB)
+                }
+                None => format!("its {name} data is damaged ({error})"),
+            }),
         })?;
         self.bytes += len as u64;
         let allowed = |input: &Counted<R>| {
@@ -104,6 +109,16 @@ impl<R: BufRead> Read for Decoded<R> {
         }
         Ok(len)
     }
+}
+
+/// The limit in bytes, if it is why a decoder gave up.
+fn exceeded_window(error: &io::Error) -> Option<u64> {
+    let cause = error.get_ref()?;
+    if cause.downcast_ref() == Some(&liblzma::stream::Error::MemLimit) {
+        return Some(limits::XZ_MEMORY_BYTES);
+    }
+    // The zstd crate passes on only the text of its library's errors.
+    cause.to_string().contains("Frame requires too much").then_some(1 << limits::ZSTD_WINDOW_LOG)
 }
 
 /// Like `MultiGzDecoder`, but zeros may follow a member, as they do after a padded write.

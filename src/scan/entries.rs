@@ -61,3 +61,29 @@ fn weight(kind: &EntryKind) -> usize {
         _ => 0,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn push(entries: &mut Entries, kind: EntryKind) -> Result<usize, String> {
+        entries.push(String::new(), Access::PUBLIC, kind).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn entries_are_bounded_in_number() {
+        let mut entries = Entries::default();
+        let refusal =
+            std::iter::repeat_with(|| push(&mut entries, EntryKind::Special)).find_map(Result::err);
+        assert_eq!(refusal.as_deref(), Some("it holds more than the limit of 4000000 entries"));
+        assert_eq!(entries.list.len(), limits::ENTRIES);
+    }
+
+    #[test]
+    fn facts_are_bounded_in_size() {
+        let mut entries = Entries { list: Vec::new(), bytes: limits::LAYER_FACT_BYTES - 6 };
+        let mut link = || push(&mut entries, EntryKind::Symlink("target".into()));
+        assert_eq!(link(), Ok(0));
+        assert_eq!(link(), Err("its names and metadata exceed the limit of 1024 MiB".into()));
+    }
+}

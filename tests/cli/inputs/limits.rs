@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{LIBX, Layout, header, libx, member, needing_libx, pax, with_layer};
-use crate::support::{Elf, Layer, loadline};
+use super::{LIBX, Layout, base_tar, header, libx, member, needing_libx, pax, with_layer};
+use crate::support::{APP, Elf, Format, Image, LIBRARY_PATH, Layer, Loadline, loadline};
 
 #[test]
 fn names_and_headers_in_a_tar_are_bounded() {
@@ -85,19 +85,137 @@ fn a_chain_of_links_ends_where_the_kernel_ends_it() {
 }
 
 #[test]
-fn a_file_past_an_elf_limit_is_a_finding_and_the_rest_is_checked() {
-    let mut entry = [0; 48];
-    (entry[0], entry[4], entry[28]) = (2, 48, 90);
-    let fat_binary = [
-        &b"\x50\xed\x55\xba\x01\0\x10\0"[..],
-        &(48 * 70_000u64).to_le_bytes(),
-        &entry.repeat(70_000),
-    ]
-    .concat();
-    let crowded = Elf::library("libk.so").section(".nv_fatbin", fat_binary);
-    let report = needing_libx().layer(Layer::new().file("/opt/libk.so", crowded)).check(&[]);
+fn an_archive_is_bounded_in_members_and_documents() {
+    let members: Vec<u8> = (0..65_537).flat_map(|n| header(&n.to_string(), b'2', 0, "x")).collect();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, &members).unwrap();
+    let name = format!("docker-archive:{}", file.path().display());
+    loadline(&["check", &name]).assert_code(2).assert_stderr("more members than the limit");
+    let piped = |archive: Vec<u8>| Loadline::new(&["check", "-"]).stdin(archive).run();
+    piped(members).assert_code(2).assert_stderr("more members than the limit");
+    let document = member("a.json", b'0', &vec![b'['; 16 << 20]);
+    piped(document.repeat(17)).assert_code(2).assert_stderr("manifests exceed the limit");
+}
+
+#[test]
+fn all_layers_together_are_bounded_in_entries() {
+    let crowded = header("d", b'5', 0, "").repeat(20_000);
+    let (layout, base) = (Layout::new(), base_tar());
+    let layers: Vec<&[u8]> = [&base[..]].into_iter().chain([&crowded[..]; 200]).collect();
+    let manifest = layout.manifest("amd64", &layers);
+    loadline(&["check", layout.index(&[manifest]).arg()])
+        .assert_code(2)
+        .assert_stderr("more than the limit of 4000000");
+}
+
+#[test]
+fn decoder_windows_are_bounded() {
+    let sealed = |bytes: &[u8]| {
+        let mut crc = flate2::Crc::new();
+        crc.update(bytes);
+        [bytes, &crc.sum().to_le_bytes()].concat()
+    };
+    // Each header asks for a window of 4 GiB.
+    let xz = [&b"\xfd7zXZ\0"[..], &sealed(b"\0\x01"), &sealed(b"\x02\0\x21\x01\x28\0\0\0")];
+    with_layer(&xz.concat()).assert_code(2).assert_stderr("xz window is larger than the limit");
+    with_layer(b"\x28\xb5\x2f\xfd\0\xb0\x01\0\0")
+        .assert_code(2)
+        .assert_stderr("zstd window is larger than the limit");
+}
+
+const CROWDED: &str = "/opt/libk.so";
+
+#[track_caller]
+fn assert_damaged_and_the_rest_checked(report: &crate::support::Report, cause: &str) {
     assert_eq!(report.errors()[0].subject, "libx.so.1");
-    report.warnings()[0].assert_mentions("than the limit");
+    report.warnings()[0].assert_subject(CROWDED).assert_mentions(cause);
+}
+
+#[test]
+fn fat_binaries_are_bounded_in_number_and_entries() {
+    let fat_binary = |entries: usize| {
+        let mut entry = [0; 48];
+        (entry[0], entry[4], entry[28]) = (1, 48, 90);
+        let len = (48 * entries as u64).to_le_bytes();
+        [&b"\x50\xed\x55\xba\x01\0\x10\0"[..], &len, &entry.repeat(entries)].concat()
+    };
+    for section in [fat_binary(65_537), fat_binary(1).repeat(1_000_001)] {
+        let crowded = Elf::library("libk.so").section(".nv_fatbin", section);
+        let report = needing_libx().layer(Layer::new().file(CROWDED, crowded)).check(&[]);
+        assert_damaged_and_the_rest_checked(&report, "than the limit");
+    }
+}
+
+/// Where `bare_library` puts its `tables`.
+const TABLES: u64 = 176;
+
+/// One segment of `len` bytes at least, which holds `tables` and then the dynamic entries.
+fn bare_library(tables: &[u8], dynamic: &[[u64; 2]], len: u64) -> Vec<u8> {
+    let (dynamic_at, dynamic_len) = (TABLES + tables.len() as u64, 16 * dynamic.len() as u64);
+    let segment = |kind: u64, at, len| [4 << 32 | kind, at, at, at, len, len, 8];
+    let headers = [
+        &[0x0001_0102_464c_457f, 0, 0x0001_003e_0003, 0, 64, 0, 0x0038_0040 << 32, 2][..],
+        &segment(1, 0, len.max(dynamic_at + dynamic_len)),
+        &segment(2, dynamic_at, dynamic_len),
+    ];
+    let bytes = |words: Vec<u64>| words.into_iter().flat_map(u64::to_le_bytes);
+    bytes(headers.concat()).chain(tables.iter().copied()).chain(bytes(dynamic.concat())).collect()
+}
+
+#[test]
+fn elf_tables_are_bounded() {
+    use goblin::elf::dynamic::{DT_DEBUG, DT_STRSZ, DT_STRTAB, DT_SYMTAB, DT_VERNEED};
+    const HUGE: u64 = 257 << 20;
+    let linked_record = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 16, 0, 0, 0];
+    let versions = [[DT_STRTAB, TABLES], [DT_SYMTAB, TABLES], [DT_VERNEED, TABLES]];
+    for (tables, dynamic, len, cause) in [
+        (vec![], vec![[DT_DEBUG, 0]; 32_769], 0, "limit of 32768 dynamic entries"),
+        (linked_record.repeat(32_769), versions.to_vec(), 0, "version records than the limit"),
+        (vec![], vec![[DT_STRTAB, TABLES], [DT_STRSZ, HUGE]], 2 * HUGE, "limit of 256 MiB"),
+    ] {
+        let library = bare_library(&tables, &dynamic, len);
+        let len = len.max(library.len() as u64);
+        let stored = needing_libx().file(CROWDED, library).write(Format::Directory);
+        let file = std::fs::File::options().write(true).open(stored.path().join(&CROWDED[1..]));
+        file.unwrap().set_len(len).unwrap();
+        assert_damaged_and_the_rest_checked(&stored.check(&["--entry", "app"]), cause);
+    }
+}
+
+/// A script that takes about `steps` steps.
+fn busy(steps: usize) -> String {
+    format!("f() {{ {}}}\n{}", "A=b; ".repeat(100), "f\n".repeat(steps / 100))
+}
+
+#[test]
+fn an_entry_script_past_a_limit_leaves_the_search_path_unknown() {
+    let nested = format!("{}A=b{}\n", "if true; then ".repeat(49), "; fi".repeat(49));
+    let long_value = format!(
+        "LD_LIBRARY_PATH=x\n{}",
+        "LD_LIBRARY_PATH=$LD_LIBRARY_PATH$LD_LIBRARY_PATH\n".repeat(18)
+    );
+    for body in [busy(51_000), nested, long_value, format!("#{}\n", " ".repeat(256 << 10))] {
+        let image = Image::glibc()
+            .libraries("/opt/lib", &["liba.so"])
+            .executable("/usr/bin/real", Elf::program().needs("liba.so"))
+            .app(format!("#!/bin/sh\n{body}export LD_LIBRARY_PATH\nexec real\n"));
+        let report = image.check(&[]);
+        assert!(report.errors().is_empty(), "{report}");
+        let unknown = report.notes().into_iter().find(|note| note.subject == LIBRARY_PATH);
+        unknown.unwrap().assert_files(&[APP]).assert_mentions("unknown until the image runs");
+    }
+}
+
+#[test]
+fn scripts_on_path_share_a_number_of_steps() {
+    let after = |scripts: usize| {
+        let image = (0..scripts).fold(Image::glibc(), |image, n| {
+            image.executable(&format!("/usr/bin/busy{n}"), format!("#!/bin/sh\n{}", busy(45_000)))
+        });
+        let image = image.executable("/opt/real", Elf::program().needs("libgone.so"));
+        image.executable("/usr/bin/last", "#!/bin/sh\nexec /opt/real\n").check(&[]).errors().len()
+    };
+    assert_eq!([after(1), after(23)], [1, 0]);
 }
 
 #[test]
