@@ -6,8 +6,11 @@ use crate::model::{Analysis, Issue};
 use crate::version::Version;
 use crate::{path, text};
 
-/// So many libraries missing for one file are reported together, unless they are errors.
+/// So many libraries missing for one part are reported together. Errors stand alone for longer.
 const STACK: usize = 4;
+const STACK_OF_ERRORS: usize = 6;
+/// These are the parts of one toolkit.
+const STACK_OF_CUDA: usize = 3;
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
@@ -18,18 +21,29 @@ pub fn check(case: &Case) -> Vec<Finding> {
         .map(|(name, issues)| finding(analysis, name, &issues))
         .collect();
     // A part that lacks a whole stack, such as FFmpeg's or a desktop's, has one problem.
+    let is_cuda =
+        |finding: &Finding| analysis.facts.knowledge.component(&finding.subject).is_some();
     let part = |finding: &Finding| {
-        (finding.severity < Severity::Error)
-            .then(|| (finding.severity, finding.files.first().cloned()))
+        let stands_alone = finding.severity == Severity::Error
+            && evidence::removal(analysis, &finding.subject).is_some();
+        let owner = finding.package.as_ref().map(|package| package.name.clone());
+        let part = owner.or(finding.files.first().cloned());
+        (!stands_alone).then(|| (finding.severity, part, is_cuda(finding)))
     };
     findings.sort_by_key(part);
     let parts = findings.chunk_by(|a, b| part(a).is_some() && part(a) == part(b));
-    parts
-        .flat_map(|lacks| if lacks.len() < STACK { lacks.to_vec() } else { vec![joined(lacks)] })
-        .collect()
+    let report = |lacks: &[Finding]| {
+        let least = match lacks[0].severity {
+            _ if is_cuda(&lacks[0]) => STACK_OF_CUDA,
+            Severity::Error => STACK_OF_ERRORS,
+            _ => STACK,
+        };
+        if lacks.len() < least { lacks.to_vec() } else { vec![joined(analysis, lacks)] }
+    };
+    parts.flat_map(report).collect()
 }
 
-fn joined(lacks: &[Finding]) -> Finding {
+fn joined(analysis: &Analysis, lacks: &[Finding]) -> Finding {
     let names: Vec<_> = lacks.iter().map(|lack| lack.subject.clone()).collect();
     let all = |field: fn(&Finding) -> &Vec<String>| {
         evidence::unique(lacks.iter().flat_map(field).cloned())
@@ -41,12 +55,16 @@ fn joined(lacks: &[Finding]) -> Finding {
         same.iter().fold(same[0].0.to_owned(), |all, (_, last)| all + " " + last)
     };
     let commands: Vec<_> = fixes.chunk_by(|a, b| a.0 == b.0).map(command).collect();
+    // One part of a toolkit shows which release the image has.
+    let of_cuda =
+        lacks.iter().filter(|lack| analysis.facts.knowledge.component(&lack.subject).is_some());
+    let nearest = of_cuda.flat_map(|lack| &lack.details).filter(|detail| detail.label == "nearest");
     let finding = Finding {
         message: format!("{} cannot be found", text::list(&names, 32)),
         related: names[1..].to_vec(),
         files: all(|lack| &lack.files),
         roots: all(|lack| &lack.roots),
-        details: Vec::new(),
+        details: nearest.take(1).cloned().collect(),
         ..lacks[0].clone()
     };
     finding.fix(commands.join("; "))

@@ -1,5 +1,6 @@
 //! Python environments, the distributions in them, and the part that each native file plays.
 
+mod builds;
 mod imports;
 mod load;
 mod package;
@@ -54,6 +55,8 @@ pub struct Dist<'a> {
     uses: BTreeSet<usize>,
     /// Its code calls `ctypes` or the like.
     opens_libraries: bool,
+    /// It adds modules to the package of a distribution that it requires.
+    is_add_on: bool,
     /// The most that its files can matter.
     pub ceiling: Importance,
 }
@@ -188,7 +191,15 @@ impl<'a> Environment<'a> {
                     .collect()
             })
             .collect();
-        dists.iter_mut().zip(required).for_each(|(dist, required)| dist.uses.extend(required));
+        for (index, (dist, required)) in dists.iter_mut().zip(required).enumerate() {
+            let extends = |(top, owners): (&String, &BTreeSet<usize>)| {
+                owners.contains(&index)
+                    && required.iter().any(|other| owners.contains(other))
+                    && graph.is_package(top)
+            };
+            dist.is_add_on = tops.iter().any(extends);
+            dist.uses.extend(required);
+        }
         for (top, owners) in &tops {
             let (imported, opens_libraries) = graph.habits(top);
             for &index in owners {
@@ -252,6 +263,7 @@ impl<'a> Dist<'a> {
             natives: Vec::new(),
             uses: BTreeSet::new(),
             opens_libraries: false,
+            is_add_on: false,
             ceiling: facts.ceiling_of_chosen(&path::join(site, name)),
         }
     }

@@ -24,3 +24,4 @@ mod rules;
 mod servers;
 mod shipping;
 mod support;
+mod wheels;

@@ -144,6 +144,11 @@ impl<'a> Graph<'a> {
         Some(Extension { module: name, foreign: foreign.clone().filter(|_| !is_spare), is_spare })
     }
 
+    /// Whether it has an `__init__`, unlike a namespace that unrelated distributions share.
+    pub fn is_package(&self, name: &str) -> bool {
+        self.modules.get(name).is_some_and(|module| module.is_package)
+    }
+
     fn below(&self, top: &str) -> impl Iterator<Item = (&String, &Module<'a>)> {
         self.modules
             .range(top.to_owned()..format!("{top}/"))

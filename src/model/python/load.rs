@@ -203,11 +203,11 @@ impl<'s, 'a> Importer<'s, 'a> {
         let mut next = 0;
         while let Some(&other) = related.get(next) {
             next += 1;
-            let wanted = dists[other]
-                .package
-                .iter()
-                .flat_map(|package| &package.requires)
-                .filter(|wanted| !wanted.is_extra);
+            // One that has no files, such as `cuda-toolkit`, is only there for its extras.
+            let wanted = dists[other].package.iter().flat_map(|package| {
+                let is_empty = package.files.iter().all(|claim| claim.path.contains("-info/"));
+                package.requires.iter().filter(move |wanted| is_empty || !wanted.is_extra)
+            });
             let names: Vec<_> = wanted.map(|wanted| &wanted.name).collect();
             related.extend(
                 dists[other]

@@ -1,19 +1,20 @@
 //! Loads each native file of one distribution, and weighs what its failure means.
 
-use std::collections::BTreeMap;
+mod preloads;
 
 use rayon::prelude::*;
 
+use super::builds::weigh_builds;
 use super::load::Importer;
 use super::{Dist, Native, Role};
 use crate::finding::Importance;
 use crate::knowledge::{GpuUse, Opens, PackageRow, Place};
-use crate::loader::{Fault, FaultKind, Mode, Process, Request};
+use crate::loader::{Fault, FaultKind, Mode, Process};
 use crate::model::GpuIntent;
 use crate::model::run::{RootKind, Run, Session};
 use crate::path;
 
-/// A library that Python code loads first can itself need another such.
+/// Each round finds what the libraries of the round before it lacked.
 const RESCUES: usize = 4;
 /// How far a chain of libraries is followed up to the file that Python opens.
 const DEPENDENTS: usize = 8;
@@ -159,30 +160,7 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
 
     /// Mends what the roles alone get wrong, now that it is known which files load.
     fn weigh(&self, natives: &[&Native], runs: &mut [Run]) {
-        // Files whose names differ only in numbers are builds of one thing, of which one must load.
-        let mut builds: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-        for (position, native) in natives
-            .iter()
-            .enumerate()
-            .filter(|(_, native)| !matches!(native.role, Role::Core | Role::Required))
-        {
-            builds
-                .entry(native.path.replace(|c: char| c.is_ascii_digit(), ""))
-                .or_default()
-                .push(position);
-        }
-        let mut is_spare = vec![false; runs.len()];
-        for positions in builds.values().filter(|positions| positions.len() > 1) {
-            let chosen = positions
-                .iter()
-                .rfind(|&&position| !runs[position].is_broken())
-                .or(positions.last());
-            for &position in positions.iter().filter(|&position| Some(position) != chosen) {
-                if runs[position].is_broken() {
-                    (is_spare[position], runs[position].importance) = (true, Importance::Optional);
-                }
-            }
-        }
+        let is_spare = weigh_builds(natives, runs);
         // However a package loads its files, it is of no use once most of them are broken.
         let counted = |role: Role| {
             matches!(role, Role::Core | Role::Module | Role::Named | Role::Library | Role::Guarded)
@@ -192,9 +170,9 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
             .collect();
         let broken: Vec<_> =
             positions.iter().copied().filter(|&position| runs[position].is_broken()).collect();
-        let is_standard = self.dist.site.ends_with("/lib-dynload");
+        let is_part = self.dist.is_add_on || self.dist.site.ends_with("/lib-dynload");
         for position in
-            broken.iter().copied().filter(|_| 2 * broken.len() > positions.len() && !is_standard)
+            broken.iter().copied().filter(|_| 2 * broken.len() > positions.len() && !is_part)
         {
             let floor = match natives[position].role {
                 Role::Guarded => Importance::OnUse,
@@ -245,22 +223,13 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
         let mut session = self.attempt(native, importance, process.clone());
         let mut rescued: Vec<String> = Vec::new();
         for _ in 0..RESCUES {
-            let missed =
-                session.run.process.faults.iter().filter(|fault| fault.request == Request::Needed);
-            let rescuers: Vec<_> = missed
-                .filter_map(|fault| self.rescuer(fault, &process))
-                .filter(|file| !rescued.contains(file))
-                .collect();
+            let mut rescuers = self.rescuers(&session.run.process, 0, &process);
+            rescuers.retain(|file| !rescued.contains(file));
             if rescuers.is_empty() {
                 break;
             }
-            // Each round finds what the round before it needs, so the last found is loaded first.
-            rescued.splice(0..0, rescuers);
-            let mut process = self.importer.host.clone();
-            self.importer.import_providers(self.index, &mut process, &mut vec![self.index]);
-            rescued.iter().for_each(|file| self.importer.open(&mut process, file, Mode::NOW));
-            self.importer.prepare(self.dist, &mut process);
-            session = self.attempt(native, importance, process);
+            rescued.extend(rescuers);
+            session = self.attempt(native, importance, self.prepared_with(&rescued));
         }
         for (opens, head) in self.opens_of(native).zip(std::iter::repeat(session.run.head)) {
             head.into_iter().for_each(|head| self.open_by_row(&mut session, opens, head));
@@ -279,33 +248,6 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
         let mut session = self.session(&native.path, importance, process);
         session.open_root(Mode::NOW);
         session
-    }
-
-    /// A file for a missed soname that the package's code would have loaded first.
-    fn rescuer(&self, fault: &Fault, process: &Process) -> Option<String> {
-        let FaultKind::NotFound { name, .. } = &fault.kind else { return None };
-        let Importer { scene, environment, .. } = self.importer;
-        let places: Vec<_> = self
-            .rows(|row| &row.fallback_search)
-            .chain(self.rows(|row| &row.linked_search))
-            .cloned()
-            .collect();
-        let has_name = |native: &&Native| {
-            scene.world.tree.object(&native.path).is_some_and(|object| {
-                object.abi == process.abi() && object.soname.as_ref() == Some(name)
-            })
-        };
-        let is_known =
-            self.dist.gpu_use().is_some() && scene.facts.knowledge.component(name).is_some();
-        let mut openers = std::iter::once(&self.dist)
-            .chain(&self.related)
-            .filter(|dist| !is_known && (self.dist.opens_libraries || dist.opens_libraries));
-        let by_row = environment.locate(*scene, process, name, &places, 0).map(|(file, _)| file);
-        by_row.or_else(|| {
-            openers
-                .find_map(|dist| dist.natives.iter().find(has_name))
-                .map(|native| native.path.clone())
-        })
     }
 
     fn open_by_row(&self, session: &mut Session, opens: &Opens, caller: usize) {

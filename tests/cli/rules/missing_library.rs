@@ -133,3 +133,17 @@ fn builds_for_several_releases_of_a_missing_stack_give_one_warning() {
         .assert_subject("libavcodec.so.59")
         .assert_fix("libavcodec59 libavfilter59 libavformat59 libavutil59");
 }
+
+#[test]
+fn a_package_that_lacks_a_whole_stack_has_one_error() {
+    let lacking = |sonames: &[&str]| {
+        let module = sonames.iter().fold(Elf::module(), |elf, name| elf.needs(name));
+        Image::python().wheel(Wheel::new("viewer", "1").core("viewer._core", module)).check(&[])
+    };
+    let desktop =
+        ["libEGL.so.1", "libX11.so.6", "libXi.so.6", "libgbm.so.1", "libva.so.2", "libxcb.so.1"];
+    lacking(&desktop).error(RULE, "libEGL.so.1").assert_fix("libegl1 libx11-6 libxi6 libgbm1");
+    assert_eq!(lacking(&desktop[..2]).errors().len(), 2);
+    let toolkit = ["libcublas.so.12", "libcudart.so.12", "libcufft.so.11"];
+    lacking(&toolkit).error(RULE, "libcublas.so.12").assert_mentions("libcufft.so.11");
+}
