@@ -30,6 +30,11 @@ fn of_dist(analysis: &Analysis, environment: &Environment, dist: &Dist) -> Optio
         // The package falls back to slower code.
         Role::Guarded if has_no_other => Importance::OnUse,
         Role::Module if has_no_other => Importance::Required,
+        // The wheel is for this interpreter, and its makers left a stray build in it.
+        Role::Module => Importance::Optional,
+        Role::Core if !has_no_other && is_private_top(first.module.as_ref()?) => {
+            Importance::Optional
+        }
         role => role.importance(),
     };
     let message = format!(
@@ -52,6 +57,11 @@ fn of_dist(analysis: &Analysis, environment: &Environment, dist: &Dist) -> Optio
         foreign.iter().map(|native| native.path.clone()).collect(),
         finding,
     ))
+}
+
+/// Such a module only counts as core because nothing says who imports it.
+fn is_private_top(module: &str) -> bool {
+    module.starts_with('_') && !module.contains('.')
 }
 
 /// Packages that were copied from an image with another Python.

@@ -179,6 +179,9 @@ pub struct LibraryRow {
     /// Python packages that load what it opens from its own directory, when they load it by path.
     #[serde(default)]
     pub helped_by: Names,
+    /// It first looks among what is loaded, so a copy that a wheel renamed and links to will do.
+    #[serde(default)]
+    pub takes_renamed: bool,
     /// All that it opens must come from one release.
     #[serde(default)]
     pub one_release: bool,

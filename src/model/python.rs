@@ -217,6 +217,7 @@ impl<'a> Environment<'a> {
             }
         }
         dists.iter_mut().for_each(|dist| dist.settle(facts, &reach));
+        builds::set_spare_wheels_aside(facts, &mut dists);
         Self { interpreter, build, sites, dists, is_stranded }
     }
 

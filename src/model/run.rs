@@ -295,8 +295,20 @@ impl<'s, 'a> Session<'s, 'a> {
 
     fn open_by_row(&mut self, id: ObjectId, loaded: &Loaded, row: &LibraryRow) {
         let need = row.need.min(self.run.gpu);
+        let is_there_renamed = |name: &str| {
+            let is_copy = |soname: &str| {
+                soname != name
+                    && path::library_stem(soname) == path::library_stem(name)
+                    && Version::of_soname(soname)
+                        .zip(Version::of_soname(name))
+                        .is_some_and(|(own, wanted)| own.compare_shared(&wanted).is_eq())
+            };
+            row.takes_renamed
+                && self.run.process.objects.iter().any(|other| is_copy(other.soname()))
+        };
+        let strings = loaded.object.library_strings.iter();
         let strings =
-            loaded.object.library_strings.iter().filter(|name| row.opens_strings.matches(name));
+            strings.filter(|name| row.opens_strings.matches(name) && !is_there_renamed(name));
         let is_helped = loaded.via == Via::Path
             && matches!(self.run.kind, RootKind::Python(..))
             && self.scene.facts.packages.wheels().any(|wheel| row.helped_by.matches(&wheel.name));

@@ -459,6 +459,17 @@ fn nvrtc_opens_its_builtins_under_any_name() {
 }
 
 #[test]
+fn nvrtc_takes_renamed_builtins_that_are_loaded() {
+    let (nvrtc, builtins) = ("libnvrtc-a1f1e7d6.so.12.6.85", "libnvrtc-builtins.so.12.6");
+    let with = |renamed: &str| {
+        let image = Image::glibc().library(SYSTEM, Elf::library(nvrtc).opens(builtins));
+        image.libraries(SYSTEM, &[renamed]).app(Elf::program().needs(nvrtc).needs(renamed))
+    };
+    with("libnvrtc-builtins-a1d5fce3.so.12.6.85").check(&[]).assert_empty();
+    assert_lacks(&with("libnvrtc-builtins-a1d5fce3.so.12.8.93"), builtins);
+}
+
+#[test]
 fn cudnn_8_needs_its_parts_for_inference() {
     let (ops, train) = ("libcudnn_ops_infer.so.8", "libcudnn_ops_train.so.8");
     let image = Image::glibc()

@@ -72,3 +72,14 @@ fn an_add_on_that_cannot_load_leaves_its_package_whole() {
     image.clone().wheel(web("qt")).check(&[]).warning("missing-library", "libnss3.so");
     image.wheel(web("web")).check(&[]).error("missing-library", "libnss3.so");
 }
+
+#[test]
+fn of_twins_for_two_releases_of_cuda_one_is_spare() {
+    let twin = |major: u32| {
+        let module = Elf::module().needs(&format!("libcudart.so.{major}"));
+        Wheel::new(&format!("link-cu{major}"), "1").core(&format!("link_cu{major}._c"), module)
+    };
+    let image = Image::python().libraries("/usr/lib", &["libcudart.so.12"]).wheel(twin(13));
+    image.check(&[]).error("missing-library", "libcudart.so.13");
+    image.wheel(twin(12)).check(&["--driver", "570"]).assert_quiet();
+}

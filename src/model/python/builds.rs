@@ -1,11 +1,13 @@
-//! Files that are builds of one thing, of which the package loads the one that suits the image.
+//! Files and wheels that are builds of one thing, of which the one that suits the image is loaded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Native, Role};
+use super::{Dist, Native, Role};
 use crate::finding::Importance;
+use crate::model::Facts;
 use crate::model::run::Run;
 use crate::path;
+use crate::version::Version;
 
 /// Lowers the builds that need not load. Says for each run whether it is such a spare one.
 pub(super) fn weigh_builds(natives: &[&Native], runs: &mut [Run]) -> Vec<bool> {
@@ -24,7 +26,7 @@ pub(super) fn weigh_builds(natives: &[&Native], runs: &mut [Run]) -> Vec<bool> {
                 _ if !runs[position].is_broken() => continue,
                 (false, _) => Importance::Optional,
                 // Its name is computed, so none of the builds may be meant for this image.
-                (true, Role::Library) => Importance::OnUse,
+                (true, Role::Library | Role::Module) => Importance::OnUse,
                 (true, _) => continue,
             };
             runs[position].importance = runs[position].importance.min(ceiling);
@@ -34,8 +36,37 @@ pub(super) fn weigh_builds(natives: &[&Native], runs: &mut [Run]) -> Vec<bool> {
     is_spare
 }
 
+/// Of `x-cu12` and `x-cu13`, installed side by side, the one whose CUDA the image lacks is spare.
+pub(super) fn set_spare_wheels_aside(facts: &Facts, dists: &mut [Dist]) {
+    let has_runtime = |dist: &Dist| {
+        let major = dist.cuda.as_ref().map(Version::major);
+        let of_copy = |copy: &String| Version::of_soname(path::file_name(copy));
+        facts
+            .survey
+            .kin("libcudart.so")
+            .iter()
+            .filter_map(of_copy)
+            .any(|own| Some(own.major()) == major)
+    };
+    let in_use: BTreeSet<_> = dists
+        .iter()
+        .filter(|dist| has_runtime(dist))
+        .map(|dist| without_digits(&dist.name))
+        .collect();
+    // Those with rows are known to overwrite each other instead.
+    for dist in dists.iter_mut().filter(|dist| dist.cuda.is_some() && dist.rows.is_empty()) {
+        if !has_runtime(dist) && in_use.contains(&without_digits(&dist.name)) {
+            dist.ceiling = Importance::Optional;
+        }
+    }
+}
+
+fn without_digits(name: &str) -> String {
+    name.replace(|c: char| c.is_ascii_digit(), "")
+}
+
 /// Builds differ in numbers, or after the first dot: `MPI.mpich.so` and `MPI.openmpi.so`.
 fn shared_name(file: &str) -> String {
     let stem = path::file_name(file).split('.').next().unwrap_or_default();
-    path::join(path::parent(file), stem).replace(|c: char| c.is_ascii_digit(), "")
+    without_digits(&path::join(path::parent(file), stem))
 }

@@ -64,3 +64,12 @@ fn red_hats_own_packages_have_an_interpreter_of_their_own() {
         .symlink("/usr/libexec/platform-python", "platform-python3.6");
     image.layer(platform).check(&[]).assert_empty();
 }
+
+#[test]
+fn a_stray_build_in_a_wheel_that_fits() {
+    for stray in ["_extra", "gizmo/_extra"] {
+        let file = format!("{stray}.cpython-310-x86_64-linux-gnu.so");
+        let wheel = wheel("abi3.so").file(&file, Elf::module().defines("PyInit__extra"));
+        Image::python().wheel(wheel).check(&[]).note(RULE, "gizmo");
+    }
+}
