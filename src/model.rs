@@ -120,6 +120,11 @@ impl<'a> Facts<'a> {
         self.knowledge.extras.iter().any(|extras| extras.files.matches(path))
     }
 
+    /// It is in a vendor's tool, a package cache or a system root.
+    pub fn is_set_apart(&self, path: &str) -> bool {
+        self.knowledge.extras.iter().any(|extras| !extras.incidental && extras.files.matches(path))
+    }
+
     /// The most that a file can matter, going by where it lies.
     fn ceiling(&self, path: &str) -> Importance {
         if self.is_extra(path) { Importance::Optional } else { Importance::Required }
@@ -127,12 +132,7 @@ impl<'a> Facts<'a> {
 
     /// The same for what the image's author chose: a program on `PATH`, or a Python package.
     fn ceiling_of_chosen(&self, path: &str) -> Importance {
-        let mut rows = self.knowledge.extras.iter().filter(|extras| !extras.incidental);
-        if rows.any(|extras| extras.files.matches(path)) {
-            Importance::Optional
-        } else {
-            Importance::Required
-        }
+        if self.is_set_apart(path) { Importance::Optional } else { Importance::Required }
     }
 }
 

@@ -32,7 +32,12 @@ fn usable<'a>(analysis: &'a Analysis, issue: &Issue, name: &str) -> Vec<(&'a Str
     let is_usable = |(file, object): &(&String, &Object)| {
         let is_for_other_libc = object.needed.iter().any(|name| name.starts_with("libc.musl"))
             && !issue.run.process.is_musl();
+        // A profiler's own Qt is no answer to a program that lacks one. CUPTI does lie among extras.
+        let is_private = facts.is_set_apart(file)
+            && !facts.is_set_apart(&issue.needer().real)
+            && facts.knowledge.component(name).is_none();
         object.is_library()
+            && !is_private
             && object.abi == issue.run.process.abi()
             && !is_for_other_libc
             && !cuda::is_stub(facts.knowledge, &analysis.tree.real_path(file), object)

@@ -147,3 +147,13 @@ fn a_package_that_lacks_a_whole_stack_has_one_error() {
     let toolkit = ["libcublas.so.12", "libcudart.so.12", "libcufft.so.11"];
     lacking(&toolkit).error(RULE, "libcublas.so.12").assert_mentions("libcufft.so.11");
 }
+
+#[test]
+fn a_profilers_private_copy_is_not_offered() {
+    let with = |dir: &str, soname: &str| {
+        Image::glibc().libraries(dir, &[soname]).app(Elf::program().needs(soname)).check(&[])
+    };
+    with("/opt/nsight-compute/host", "libQt6Core.so.6").error(RULE, "libQt6Core.so.6");
+    with("/usr/local/cuda/extras/CUPTI/lib64", "libcupti.so.12")
+        .error("unreachable-library", "libcupti.so.12");
+}
