@@ -11,6 +11,7 @@ const STACK: usize = 4;
 const STACK_OF_ERRORS: usize = 6;
 /// These are the parts of one toolkit.
 const STACK_OF_CUDA: usize = 3;
+const MOST_JOINED: usize = 32;
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
@@ -40,7 +41,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
         };
         if lacks.len() < least { lacks.to_vec() } else { vec![joined(analysis, lacks)] }
     };
-    parts.flat_map(report).collect()
+    parts.flat_map(|lacks| lacks.chunks(MOST_JOINED)).flat_map(report).collect()
 }
 
 fn joined(analysis: &Analysis, lacks: &[Finding]) -> Finding {
@@ -60,7 +61,7 @@ fn joined(analysis: &Analysis, lacks: &[Finding]) -> Finding {
         lacks.iter().filter(|lack| analysis.facts.knowledge.component(&lack.subject).is_some());
     let nearest = of_cuda.flat_map(|lack| &lack.details).filter(|detail| detail.label == "nearest");
     let finding = Finding {
-        message: format!("{} cannot be found", text::list(&names, 32)),
+        message: format!("{} cannot be found", text::list(&names, MOST_JOINED)),
         related: names[1..].to_vec(),
         files: all(|lack| &lack.files),
         roots: all(|lack| &lack.roots),

@@ -141,24 +141,29 @@ fn host<'r>(scene: Scene<'r, 'r>, row: &'r Plugin, run: &'r Run) -> Host<'r> {
 
 /// The program that defines most of what a library leaves to its host.
 fn by_symbols<'r>(scene: Scene, exporters: &[&'r Run], library: &Object) -> Option<&'r Run> {
-    // Templates and inline functions are defined by every C++ program.
-    let wanted = || {
-        library
-            .imports
-            .iter()
-            .filter(|import| import.version.is_none() && !import.name.starts_with("_Z"))
+    let any_copy = |name: &String| {
+        let mut copies = scene.facts.survey.kin(name).iter();
+        scene.world.tree.object(copies.find(|copy| path::file_name(copy) == name)?)
     };
+    let linked: Vec<_> = library.needed.iter().filter_map(any_copy).collect();
+    // Templates and inline functions are defined by every C++ program.
+    let wanted: Vec<_> = library
+        .imports
+        .iter()
+        .filter(|import| import.version.is_none() && !import.name.starts_with("_Z"))
+        .filter(|import| !linked.iter().any(|other| other.exports.has_any_version(import.hash)))
+        .collect();
     let defined = |run: &Run| {
-        wanted()
-            .filter(|import| run.process.objects[0].object.exports.has_any_version(import.hash))
-            .count()
+        let exports = &run.process.objects[0].object.exports;
+        wanted.iter().filter(|import| exports.has_any_version(import.hash)).count()
     };
     let (count, _, run) = exporters
         .iter()
         .map(|run| (defined(run), run.importance, *run))
         .max_by_key(|(count, importance, _)| (*count, *importance))?;
     // A client that shares a few functions with an absent server is not that server.
-    let undefined = || wanted().filter(|import| !scene.facts.survey.anyone_defines(import.hash));
+    let undefined =
+        || wanted.iter().filter(|import| !scene.facts.survey.anyone_defines(import.hash));
     (count >= 2 && undefined().nth(count).is_none()).then_some(run)
 }
 

@@ -14,7 +14,7 @@ if [[ -z $case ]]; then
     "$here/../real/build.sh" "$work/real" jax-cuda12-torch
     case=$work/real/jax-cuda12-torch
 fi
-[[ -f $work/image.squashfs ]] || mksquashfs "$case/rootfs" "$work/image.squashfs" -quiet -no-progress -Xcompression-level 1
+[[ -f $work/image.squashfs ]] || mksquashfs "$case/rootfs" "$work/image.squashfs" -quiet -no-progress
 
 blob() { echo "$case/oci/blobs/sha256/${1#sha256:}"; }
 manifest=$(blob "$(jq -r '.manifests[0].digest' "$case/oci/index.json")")

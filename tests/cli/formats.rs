@@ -98,7 +98,7 @@ fn junit_fails_the_cases_that_fail_the_check() {
 
 #[test]
 fn long_reports_stay_within_githubs_limits() {
-    let needy = (0..300).fold(Elf::program(), |app, n| app.needs(&format!("lib{n:060}.so")));
+    let needy = (0..300).fold(Elf::program(), |app, n| app.needs(&format!("lib{n:0200}.so")));
     let one = Elf::program().needs("libgone.so").build();
     let layer = (0..120).fold(Layer::new().executable("/app", needy), |layer, n| {
         layer.executable(&format!("/usr/local/bin/tool{n}"), one.clone())

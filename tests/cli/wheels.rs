@@ -83,3 +83,17 @@ fn of_twins_for_two_releases_of_cuda_one_is_spare() {
     image.check(&[]).error("missing-library", "libcudart.so.13");
     image.wheel(twin(12)).check(&["--driver", "570"]).assert_quiet();
 }
+
+#[test]
+fn a_package_may_open_anothers_extension_for_its_symbols() {
+    let with = |code: &str| {
+        let kernels = Wheel::new("kernels", "1").core("kernels._k", Elf::module().defines("dot"));
+        let search = Wheel::new("search", "1")
+            .requires("kernels")
+            .extension("search._s", Elf::module().calls("dot"))
+            .file("search/__init__.py", format!("{code}import search._s\n"));
+        Image::python().wheel(kernels).wheel(search).check(&[])
+    };
+    with(OPENS).assert_empty();
+    with("").error("missing-symbol", "dot");
+}

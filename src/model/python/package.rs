@@ -309,9 +309,11 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
             }
             // Python code can load any of these with RTLD_GLOBAL.
             FaultKind::Symbol { import, provider: None, .. } => {
+                // Rows say how a host's libraries are loaded.
+                let is_preloaded = |dist: &Dist| self.dist.opens_libraries && dist.rows.is_empty();
                 let natives = std::iter::once(&self.dist)
                     .chain(&self.related)
-                    .filter(|dist| dist.opens_libraries)
+                    .filter(|dist| dist.opens_libraries || is_preloaded(dist))
                     .flat_map(|dist| &dist.natives);
                 let mut objects =
                     natives.filter_map(|native| scene.world.tree.object(&native.path));

@@ -157,3 +157,18 @@ fn a_profilers_private_copy_is_not_offered() {
     with("/usr/local/cuda/extras/CUPTI/lib64", "libcupti.so.12")
         .error("unreachable-library", "libcupti.so.12");
 }
+
+#[test]
+fn a_program_with_a_built_in_copy_of_a_library_is_no_host_for_its_users() {
+    let with_icu = |elf: Elf| (0..64).fold(elf, |elf, n| elf.defines(&format!("icu{n}")));
+    let user = Elf::library("libuser.so").needs("libgone.so.1").calls("icu0").calls("icu1");
+    let with = |user: Elf| {
+        Image::glibc()
+            .executable("/usr/bin/runtime", with_icu(Elf::program()))
+            .library("/opt/lib", with_icu(Elf::library("libicu.so")))
+            .library("/opt/lib", user)
+            .check(&[])
+    };
+    with(user.clone()).warning(RULE, "libgone.so.1");
+    with(user.needs("libicu.so")).assert_quiet();
+}
