@@ -134,7 +134,8 @@ impl<'t> Loader<'t> {
         // relocations.
         let own = (process.is_musl(), object.abi.class, object.abi.order);
         for fault in &mut process.faults {
-            if matches!(fault.kind, FaultKind::Refused { why: Refusal::OtherArchitecture(abi), .. } if (true, abi.class, abi.order) == own)
+            if let FaultKind::Refused { why: Refusal::OtherArchitecture(abi), .. } = fault.kind
+                && (true, abi.class, abi.order) == own
             {
                 Arc::make_mut(fault).request = Request::Needed;
             }

@@ -31,8 +31,15 @@ pub fn check(case: &Case) -> Vec<Finding> {
         causes.into_values().map(|failures| of_failures(analysis, failures)).collect();
     findings.extend(without_loader(analysis));
     findings.extend(analysis.facts.account.unknown_name.as_ref().map(|name| {
-        Finding::new(Severity::Error, name, format!("the container cannot start: USER names {name}, which /etc/passwd or /etc/group lacks"))
-            .fix("create the user in the image, or give USER as a number")
+        Finding::new(
+            Severity::Error,
+            name,
+            format!(
+                "the container cannot start: USER names {name}, which /etc/passwd or /etc/group \
+                 lacks"
+            ),
+        )
+        .fix("create the user in the image, or give USER as a number")
     }));
     findings
 }
@@ -158,20 +165,21 @@ fn without_loader(analysis: &Analysis) -> Vec<Finding> {
     let finding = |(loader, issues): (&String, Vec<crate::model::Issue>)| {
         let state =
             if analysis.tree.exists(loader) { "cannot be used" } else { "is not in the image" };
-        let fix = match (
-            loader.contains("ld-musl"),
-            analysis.tree.glob("/lib/ld-musl-*").is_empty(),
-        ) {
-            (true, _) => {
-                "it is built for musl, as on Alpine: build it on this image's base, or link it statically"
-            }
-            (false, false) => {
-                "it is built for glibc and the image has musl: use a base with glibc, or link it statically"
-            }
-            (false, true) => {
-                "use a base image that has the C library for this architecture, or link it statically"
-            }
-        };
+        let fix =
+            match (loader.contains("ld-musl"), analysis.tree.glob("/lib/ld-musl-*").is_empty()) {
+                (true, _) => {
+                    "it is built for musl, as on Alpine: build it on this image's base, or link it \
+                     statically"
+                }
+                (false, false) => {
+                    "it is built for glibc and the image has musl: use a base with glibc, or link \
+                     it statically"
+                }
+                (false, true) => {
+                    "use a base image that has the C library for this architecture, or link it \
+                     statically"
+                }
+            };
         let message =
             format!("{} cannot start: its ELF interpreter {loader} {state}", issues[0].run.root);
         let removed =

@@ -173,7 +173,8 @@ pub fn labels(units: &[&Unit]) -> String {
 pub fn unless_lifted(finding: Finding, lift: Option<&Lift>) -> Finding {
     let Some(Lift { version, is_sure }) = lift else { return finding };
     let text = format!(
-        "the image's cuda-compat {version} is used, which takes a data-centre GPU and a host driver that it supports"
+        "the image's cuda-compat {version} is used, which takes a data-centre GPU and a host \
+         driver that it supports"
     );
     finding
         .at_most(if *is_sure { Severity::Note } else { Severity::Warning })

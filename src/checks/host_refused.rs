@@ -58,7 +58,8 @@ pub fn check(case: &Case) -> Vec<Finding> {
                 format!("{name} asks for {first}, which does not hold for {}", host.join(" with "))
             }
         };
-        let fix = "use a host that meets it or a base image for an older CUDA; if nothing else is reported, set NVIDIA_DISABLE_REQUIRE=1";
+        let fix = "use a host that meets it or a base image for an older CUDA; if nothing else is \
+                   reported, set NVIDIA_DISABLE_REQUIRE=1";
         findings.push(
             Finding::new(
                 Severity::Error,

@@ -17,7 +17,9 @@ enum Cause<'a> {
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
     let is_too_old = |issue: &Issue, library: ObjectId| {
-        issue.run.issues().any(|other| other.importance >= issue.importance && matches!(other.fault.kind, FaultKind::Version { provider, .. } if provider == library))
+        issue.run.issues().filter(|other| other.importance >= issue.importance).any(|other| {
+            matches!(other.fault.kind, FaultKind::Version { provider, .. } if provider == library)
+        })
     };
     let unbound = analysis.issues().filter_map(|mut issue| {
         let FaultKind::Symbol { import, is_lazy, .. } = &issue.fault.kind else { return None };
@@ -132,13 +134,25 @@ fn finding(analysis: &Analysis, issues: &[Issue]) -> Option<Finding> {
     let finding = match against.map(|id| &process.objects[id]) {
         Some(library) => {
             let theirs = analysis.facts.packages.owner_or_name(&library.real);
-            let pin = packages.owner(&asker.real).zip(packages.owner(&library.real)).and_then(|(own, theirs)| {
-                own.requires.iter().find(|wanted| wanted.name == theirs.name && !wanted.versions.is_empty())
-            });
-            let asks = pin.map(|pin| format!(", and {own} asks for {}{}", pin.name, pin.versions)).unwrap_or_default();
-            finding.detail("found", format!("{} ({theirs}){asks}", library.real)).fix(format!("{own} was built for another release than {theirs}; install matching releases, or rebuild it"))
+            let pin = packages.owner(&asker.real).zip(packages.owner(&library.real)).and_then(
+                |(own, theirs)| {
+                    own.requires
+                        .iter()
+                        .find(|wanted| wanted.name == theirs.name && !wanted.versions.is_empty())
+                },
+            );
+            let asks = pin
+                .map(|pin| format!(", and {own} asks for {}{}", pin.name, pin.versions))
+                .unwrap_or_default();
+            finding.detail("found", format!("{} ({theirs}){asks}", library.real)).fix(format!(
+                "{own} was built for another release than {theirs}; install matching releases, or \
+                 rebuild it"
+            ))
         }
-        None => finding.fix(format!("rebuild {own} against the libraries in this image, and link it to the one that defines the symbol")),
+        None => finding.fix(format!(
+            "rebuild {own} against the libraries in this image, and link it to the one that \
+             defines the symbol"
+        )),
     };
     Some(match other_abi {
         Some((import, library, abi)) => {

@@ -78,16 +78,38 @@ fn bound_to_other_major(analysis: &Analysis, run: &Run) -> Option<Finding> {
         let caller_file = &process.objects[caller];
         process.dependencies(caller).filter(is_cuda).find_map(|meant| {
             let meant = &process.objects[meant];
-            let is_same_library = |other: &&std::sync::Arc<Loaded>| path::library_stem(other.soname()) == path::library_stem(meant.soname());
-            let first = first_in_scope.iter().map(|&id| &process.objects[id]).find(is_same_library)?;
-            if Version::of_soname(first.soname())?.major() == Version::of_soname(meant.soname())?.major() {
+            let is_same_library = |other: &&std::sync::Arc<Loaded>| {
+                path::library_stem(other.soname()) == path::library_stem(meant.soname())
+            };
+            let first =
+                first_in_scope.iter().map(|&id| &process.objects[id]).find(is_same_library)?;
+            if Version::of_soname(first.soname())?.major()
+                == Version::of_soname(meant.soname())?.major()
+            {
                 return None;
             }
-            let has = |library: &Loaded, import| process.provides(&library.object, &caller_file.object, import);
-            let call = caller_file.object.imports.iter().find(|import| has(first, import) && has(meant, import))?;
-            let message = format!("{} and {} are in one process, and calls meant for the first, such as {}, go to the second", meant.soname(), first.soname(), call.name);
-            let finding = Finding::new(importance.min(Importance::OnUse).severity(), meant.soname(), message).detail("goes to", &first.real);
-            Some(about(caller_file, finding.fix("build all of the process against one major version of the library")))
+            let has = |library: &Loaded, import| {
+                process.provides(&library.object, &caller_file.object, import)
+            };
+            let call = caller_file
+                .object
+                .imports
+                .iter()
+                .find(|import| has(first, import) && has(meant, import))?;
+            let message = format!(
+                "{} and {} are in one process, and calls meant for the first, such as {}, go to \
+                 the second",
+                meant.soname(),
+                first.soname(),
+                call.name
+            );
+            let finding =
+                Finding::new(importance.min(Importance::OnUse).severity(), meant.soname(), message)
+                    .detail("goes to", &first.real);
+            Some(about(
+                caller_file,
+                finding.fix("build all of the process against one major version of the library"),
+            ))
         })
     })
 }

@@ -22,7 +22,8 @@ pub fn check(case: &Case) -> Vec<Finding> {
         let number =
             gpu.and_then(|gpu| gpu.arch).map_or("XX".to_owned(), |arch| arch.0.to_string());
         let fix = format!(
-            "upgrade the host's driver to {} or later, or compile with -gencode arch=compute_{number},code=sm_{number}",
+            "upgrade the host's driver to {} or later, or compile with -gencode \
+             arch=compute_{number},code=sm_{number}",
             toolkit.driver
         );
         let finding = evidence::of_units(analysis, &units, &worst.loaded.real, message).detail(

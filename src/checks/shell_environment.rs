@@ -25,7 +25,10 @@ pub fn check(case: &Case) -> Vec<Finding> {
     let finding = Finding::new(Severity::Warning, &first.subject, message)
         .detail("in a shell", &first.message)
         .detail("value", library_path)
-        .fix(format!("keep the old value (export {LIBRARY_PATH}=${LIBRARY_PATH}:...), or set the variable with ENV alone"));
+        .fix(format!(
+            "keep the old value (export {LIBRARY_PATH}=${LIBRARY_PATH}:...), or set the variable \
+             with ENV alone"
+        ));
     let finding = evidence::of_files(case.analysis, vec![script.clone()], finding);
     vec![Finding {
         related: subjects[1..].to_vec(),

@@ -90,18 +90,39 @@ fn judge(analysis: &Analysis, Expectation { soname, dir }: &Expectation) -> Vec<
             )
         };
         let finding = match (loss, winner) {
-            (Loss::Static, _) => start("the CUDA runtime is statically linked, so no library is loaded".to_owned()).fix("link the program with nvcc -cudart shared"),
-            (Loss::Soname(asked), _) => start(format!("another soname is asked for, {asked}, and the directory has {}", text::list(&offered, 4)))
-                .fix(format!("build the program and the library against the same CUDA version, so that the directory has {asked}")),
+            (Loss::Static, _) => {
+                start("the CUDA runtime is statically linked, so no library is loaded".to_owned())
+                    .fix("link the program with nvcc -cudart shared")
+            }
+            (Loss::Soname(asked), _) => start(format!(
+                "another soname is asked for, {asked}, and the directory has {}",
+                text::list(&offered, 4)
+            ))
+            .fix(format!(
+                "build the program and the library against the same CUDA version, so that the \
+                 directory has {asked}"
+            )),
             (Loss::Order(name), winner) => {
-                let why = winner.map_or_else(|| "its directory is not on the search path".to_owned(), |winner| {
-                    format!("it loses on path order to {}, found through {}", winner.path, run.process.describe(winner.via))
-                });
+                let why = winner.map_or_else(
+                    || "its directory is not on the search path".to_owned(),
+                    |winner| {
+                        format!(
+                            "it loses on path order to {}, found through {}",
+                            winner.path,
+                            run.process.describe(winner.via)
+                        )
+                    },
+                );
                 let fix = match winner.map(|winner| winner.via) {
-                    Some(Via::Rpath(_)) => "link the program without that RPATH, or preload the library".to_owned(),
+                    Some(Via::Rpath(_)) => {
+                        "link the program without that RPATH, or preload the library".to_owned()
+                    }
                     _ => format!("put {dir} first in {LIBRARY_PATH}"),
                 };
-                start(why).fix(fix).remedy([Change::Prepend(dir.clone())]).remedy([evidence::preload(analysis, &path::join(dir, name))])
+                start(why)
+                    .fix(fix)
+                    .remedy([Change::Prepend(dir.clone())])
+                    .remedy([evidence::preload(analysis, &path::join(dir, name))])
             }
         };
         let files = evidence::unique(

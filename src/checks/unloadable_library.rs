@@ -51,12 +51,21 @@ fn finding(analysis: &Analysis, issues: &[Issue]) -> Option<Finding> {
     }
     Some(match why {
         Refusal::ExecutableStack => finding.fix(format!(
-            "upgrade the package, or run: patchelf --clear-execstack {}; glibc 2.42 also takes GLIBC_TUNABLES=glibc.rtld.execstack=2",
+            "upgrade the package, or run: patchelf --clear-execstack {}; glibc 2.42 also takes \
+             GLIBC_TUNABLES=glibc.rtld.execstack=2",
             text::shell_word(file)
         )),
-        Refusal::LinkerScript => finding.fix("ask for the library by its soname, with the version; this name is only for the linker"),
+        Refusal::LinkerScript => finding.fix(
+            "ask for the library by its soname, with the version; this name is only for the linker",
+        ),
         Refusal::GitLfsPointer => finding.fix("run git lfs pull before building the image"),
-        Refusal::Flaw(Flaw::Misaligned) => finding.fix("do not strip a library that patchelf has rewritten; install it again as it was shipped"),
-        _ => finding.fix(format!("replace {file} with a sound library for {}", first.run.process.abi().name())),
+        Refusal::Flaw(Flaw::Misaligned) => finding.fix(
+            "do not strip a library that patchelf has rewritten; install it again as it was \
+             shipped",
+        ),
+        _ => finding.fix(format!(
+            "replace {file} with a sound library for {}",
+            first.run.process.abi().name()
+        )),
     })
 }

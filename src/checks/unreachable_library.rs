@@ -111,13 +111,22 @@ fn finding(analysis: &Analysis, cause: &[Lost]) -> Finding {
                     target: path::file_name(file).to_owned(),
                 })
             };
-            start(format!("{names} cannot be found: the library is there, but the link with that name is not"), file)
-                .detail("present", text::list(files().map(|(_, file)| file), 6))
-                .fix(format!("copy the links with the library, or link {name} to {}", path::file_name(file)))
-                .remedy(links())
-                .remedy([Change::Ldconfig])
-                .remedy(links().chain([Change::Ldconfig]))
-                .remedy(links().chain(appends()))
+            start(
+                format!(
+                    "{names} cannot be found: the library is there, but the link with that name \
+                     is not"
+                ),
+                file,
+            )
+            .detail("present", text::list(files().map(|(_, file)| file), 6))
+            .fix(format!(
+                "copy the links with the library, or link {name} to {}",
+                path::file_name(file)
+            ))
+            .remedy(links())
+            .remedy([Change::Ldconfig])
+            .remedy(links().chain([Change::Ldconfig]))
+            .remedy(links().chain(appends()))
         }
         Miss::Dangling { link, target } => {
             let message = if link == target { "is a loop of links" } else { "is a dangling link" };

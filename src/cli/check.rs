@@ -13,7 +13,9 @@ use crate::pipeline;
 use crate::policy::Baseline;
 use crate::report::json;
 
-pub const IMAGE_HELP: &str = "A SIF, an OCI layout or archive, a Docker archive (- for standard input), a directory, or the name of an image in an engine or a registry";
+pub const IMAGE_HELP: &str = "A SIF, an OCI layout or archive, a Docker archive (- for standard \
+                              input), a directory, or the name of an image in an engine or a \
+                              registry";
 
 const EXAMPLES: &str = "\
 Examples:

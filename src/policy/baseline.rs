@@ -116,7 +116,8 @@ impl Baseline {
         let Header { schema_version } = serde_json::from_str(text).context(WHAT)?;
         ensure!(
             schema_version <= newest_version,
-            "it has schema version {schema_version}, and this loadline reads up to {newest_version}; use a newer one"
+            "it has schema version {schema_version}, and this loadline reads up to \
+             {newest_version}; use a newer one"
         );
         serde_json::from_str(text).context(WHAT)
     }

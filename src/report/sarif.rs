@@ -31,7 +31,10 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>) -> String {
     });
     let mut remarks = report.ruling.remarks();
     remarks.extend((left_out > 0).then(|| format!("{left_out} more findings are left out")));
-    let notification = |remark: &String| json!({ "level": "warning", "message": { "text": literal(&text::inert(remark)) } });
+    let notification = |remark: &String| {
+        let text = literal(&text::inert(remark));
+        json!({ "level": "warning", "message": { "text": text } })
+    };
     json::to_text(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",

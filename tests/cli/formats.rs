@@ -98,12 +98,11 @@ fn junit_fails_the_cases_that_fail_the_check() {
 
 #[test]
 fn long_reports_stay_within_githubs_limits() {
-    let needy = (0..300).fold(Elf::program(), |app, n| app.needs(&format!("lib{n:0200}.so")));
-    let one = Elf::program().needs("libgone.so").build();
-    let layer = (0..120).fold(Layer::new().executable("/app", needy), |layer, n| {
-        layer.executable(&format!("/usr/local/bin/tool{n}"), one.clone())
+    let layer = (0..300).fold(Layer::new(), |layer, n| {
+        let tool = Elf::program().needs("libgone.so").needs(&format!("lib{n:060}.so"));
+        layer.executable(&format!("/usr/local/bin/tool{n}"), tool)
     });
-    let image = Image::glibc().layer(layer).entrypoint(&["/app"]).write(Format::OciLayout);
+    let image = Image::glibc().layer(layer).write(Format::OciLayout);
     let markdown = image.run("check", &["--format", "markdown"]);
     assert!(markdown.assert_stdout("more findings").stdout.len() < 65_536);
     let sarif = image.run("check", &["--format", "sarif"]).json();

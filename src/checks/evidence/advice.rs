@@ -35,7 +35,9 @@ pub fn install(analysis: &Analysis, issue: &Issue, soname: &str) -> String {
             "put the library at {soname}, or link against its soname instead of its path"
         );
     } else if soname.starts_with("libc.musl") {
-        return "the file is built for musl, as on Alpine; install a build for glibc, or build on the image's own base".to_owned();
+        return "the file is built for musl, as on Alpine; install a build for glibc, or build on \
+                the image's own base"
+            .to_owned();
     } else if soname.starts_with("ld-linux") && issue.run.process.is_musl() {
         return "the file is built for glibc; use a base with glibc, or try: apk add gcompat"
             .to_owned();
@@ -118,7 +120,8 @@ fn install_cuda(
         cuda.filter(|_| !number.is_empty() && (release.is_some() || component.releases.is_empty()))
     else {
         return format!(
-            "install {what} for the image's CUDA version, from NVIDIA's apt repository, PyPI or conda-forge"
+            "install {what} for the image's CUDA version, from NVIDIA's apt repository, PyPI or \
+             conda-forge"
         );
     };
     let (major, minor) = (cuda.major(), cuda.minor());

@@ -155,7 +155,8 @@ impl Session {
         match login {
             _ if self.is_lent => anyhow!("{host} does not let this client read {repository}"),
             Login::Found(_, file) => anyhow!(
-                "{host} refused the login from {} for {repository}; run `docker login {host}` as a user who may read it",
+                "{host} refused the login from {} for {repository}; run `docker login {host}` as \
+                 a user who may read it",
                 file.display()
             ),
             Login::Unavailable(why) => anyhow!("{needed} ({why}); run `docker login {host}`"),

@@ -34,7 +34,8 @@ impl Failure {
                 network.timeout.as_secs()
             )),
             Some(rustls::Error::InvalidCertificate(_)) => Self::Lasting(anyhow!(
-                "the TLS certificate of {host} is not trusted ({cause}); name a private authority with --ca-cert"
+                "the TLS certificate of {host} is not trusted ({cause}); name a private authority \
+                 with --ca-cert"
             )),
             Some(rustls::Error::InvalidMessage(_)) => Self::Lasting(anyhow!(
                 "{host} does not speak TLS; to do without it, add --plain-http"
