@@ -8,7 +8,7 @@
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 loadline=$(realpath "$1") work=$(realpath -m "$2") case=${3:-}
-rounds=${ROUNDS:-3} threads=$(nproc)
+rounds=${ROUNDS:-5} threads=$(nproc)
 mkdir -p "$work"
 if [[ -z $case ]]; then
     "$here/../real/build.sh" "$work/real" jax-cuda12-torch
@@ -37,10 +37,15 @@ for _ in $(seq "$rounds"); do
     measure igzip xargs -a "$work/layers" -P2 -n1 sh -c 'igzip -dc <"$0"'
     measure cold "${check[@]}" "$case/oci" --no-cache
     measure cached "${check[@]}" "$case/oci" --cache-dir "$work/cache"
+    for n in "${!shapes[@]}"; do measure "shape$n" "${check[@]}" "$work/shape$n" --no-cache; done
+done
+# Last, since unpacking pushes the layers out of the page cache and keeps the disk busy.
+for _ in $(seq "$rounds"); do
+    sync
+    cat "$work/image.squashfs" >/dev/null
     measure squashfs "${check[@]}" "$work/image.squashfs" --no-cache
     measure unsquashfs unsquashfs -q -n -p "$threads" -d "$work/unpacked" "$work/image.squashfs"
     rm -rf "$work/unpacked"
-    for n in "${!shapes[@]}"; do measure "shape$n" "${check[@]}" "$work/shape$n" --no-cache; done
 done
 
 seconds() { sort -n "$work/$1.times" | awk '{ t[NR] = $1 } END { print t[int((NR + 1) / 2)] }'; }
