@@ -27,8 +27,11 @@ pub const TAR_EXTENSION_BYTES: u64 = 4 * MIB;
 pub const FREE_EXPANSION_BYTES: u64 = 8 * 1024 * MIB;
 /// Above what deflate can reach, so that no gzip layer is refused.
 pub const EXPANSION_RATIO: u64 = 1100;
-/// What `zstd --long=31` writes. Memory is only touched as the window fills.
-pub const ZSTD_WINDOW_LOG: u32 = 31;
+/// The default limit of the Go decoder that container engines use.
+pub const ZSTD_WINDOW_LOG: u32 = 29;
+/// For a stream that starts as `zstd --long=31` writes it. Memory is touched as the window fills,
+/// so such a stream may only grow freely to the usual window's size.
+pub const ZSTD_WIDE_WINDOW_LOG: u32 = 31;
 pub const XZ_MEMORY_BYTES: u64 = 512 * MIB;
 
 pub const ELF_TABLE_BYTES: u64 = 256 * MIB;

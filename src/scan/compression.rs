@@ -40,12 +40,18 @@ impl Compression {
 
     /// Reads `input` to its very end, so that a checksum there is seen.
     pub fn decode<'a>(self, input: impl BufRead + Send + 'a) -> io::Result<impl Read + Send + 'a> {
-        let input = Counted { input, bytes: 0, has_failed: false };
+        let mut input = Counted { input, bytes: 0, has_failed: false };
+        let is_wide = self == Self::Zstd && starts_with_wide_window(input.fill_buf()?);
+        let (window_log, free_bytes) = if is_wide {
+            (limits::ZSTD_WIDE_WINDOW_LOG, 1 << limits::ZSTD_WINDOW_LOG)
+        } else {
+            (limits::ZSTD_WINDOW_LOG, limits::FREE_EXPANSION_BYTES)
+        };
         let decoder = match self {
             Self::Gzip => Decoder::Gzip(Some(Box::new(GzDecoder::new(input)))),
             Self::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(input)?;
-                decoder.window_log_max(limits::ZSTD_WINDOW_LOG)?;
+                decoder.window_log_max(window_log)?;
                 Decoder::Zstd(decoder)
             }
             Self::Xz => {
@@ -55,8 +61,20 @@ impl Compression {
             }
             Self::Bzip2 => Decoder::Bzip2(bzip2::bufread::MultiBzDecoder::new(input)),
         };
-        Ok(Decoded { compression: self, decoder, bytes: 0 })
+        Ok(Decoded { compression: self, decoder, bytes: 0, free_bytes, window_log })
     }
+}
+
+/// Whether the first zstd frame asks for more than the usual limit (RFC 8878, section 3.1.1.1).
+fn starts_with_wide_window(head: &[u8]) -> bool {
+    const SINGLE_SEGMENT: u8 = 1 << 5;
+    let window = match *head {
+        [0x28, _, _, _, flags, descriptor, ..] if flags & SINGLE_SEGMENT == 0 => {
+            (8 + u64::from(descriptor & 7)) << (7 + (descriptor >> 3))
+        }
+        _ => zstd::zstd_safe::get_frame_content_size(head).ok().flatten().unwrap_or(0),
+    };
+    window > 1 << limits::ZSTD_WINDOW_LOG
 }
 
 enum Decoder<R: BufRead> {
@@ -71,6 +89,9 @@ struct Decoded<R: BufRead> {
     compression: Compression,
     decoder: Decoder<Counted<R>>,
     bytes: u64,
+    /// What it may expand to, whatever its size.
+    free_bytes: u64,
+    window_log: u32,
 }
 
 impl<R: BufRead> Read for Decoded<R> {
@@ -89,7 +110,7 @@ impl<R: BufRead> Read for Decoded<R> {
             io::ErrorKind::UnexpectedEof => {
                 io::Error::other(format!("its {name} data is cut short"))
             }
-            _ => io::Error::other(match exceeded_window(&error) {
+            _ => io::Error::other(match exceeded_window(&error, self.window_log) {
                 Some(limit) => {
                     format!("its {name} window is larger than the limit of {} MiB", limit / MIB)
                 }
@@ -97,13 +118,11 @@ impl<R: BufRead> Read for Decoded<R> {
             }),
         })?;
         self.bytes += len as u64;
-        let allowed = |input: &Counted<R>| {
-            limits::FREE_EXPANSION_BYTES + input.bytes * limits::EXPANSION_RATIO
-        };
+        let allowed = |input: &Counted<R>| self.free_bytes + input.bytes * limits::EXPANSION_RATIO;
         if input.is_some_and(|input| self.bytes > allowed(input)) {
             return Err(io::Error::other(format!(
                 "it expands past the limit of {} MiB plus {} times its size",
-                limits::FREE_EXPANSION_BYTES / MIB,
+                self.free_bytes / MIB,
                 limits::EXPANSION_RATIO
             )));
         }
@@ -112,13 +131,13 @@ impl<R: BufRead> Read for Decoded<R> {
 }
 
 /// The limit in bytes, if it is why a decoder gave up.
-fn exceeded_window(error: &io::Error) -> Option<u64> {
+fn exceeded_window(error: &io::Error, zstd_window_log: u32) -> Option<u64> {
     let cause = error.get_ref()?;
     if cause.downcast_ref() == Some(&liblzma::stream::Error::MemLimit) {
         return Some(limits::XZ_MEMORY_BYTES);
     }
     // The zstd crate passes on only the text of its library's errors.
-    cause.to_string().contains("Frame requires too much").then_some(1 << limits::ZSTD_WINDOW_LOG)
+    cause.to_string().contains("Frame requires too much").then_some(1 << zstd_window_log)
 }
 
 /// Like `MultiGzDecoder`, but zeros may follow a member, as they do after a padded write.

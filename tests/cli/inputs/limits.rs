@@ -221,7 +221,14 @@ fn scripts_on_path_share_a_number_of_steps() {
 #[test]
 fn a_stream_that_expands_without_end_is_refused() {
     let zeros = crate::support::Compression::Zstd.compress(&vec![0; 64 << 20]);
-    with_layer(&zeros.repeat(200)).assert_code(2).assert_stderr("expands past the limit");
+    with_layer(&zeros.repeat(200)).assert_code(2).assert_stderr("limit of 8192 MiB plus");
+    let empty_with_wide_window = b"\x28\xb5\x2f\xfd\0\xa8\x01\0\0";
+    with_layer(&[empty_with_wide_window, &zeros.repeat(20)[..]].concat())
+        .assert_code(2)
+        .assert_stderr("limit of 512 MiB plus");
+    with_layer(&[&zeros[..], empty_with_wide_window].concat())
+        .assert_code(2)
+        .assert_stderr("window is larger than the limit of 512 MiB");
 }
 
 #[test]
