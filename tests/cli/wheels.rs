@@ -97,3 +97,13 @@ fn a_package_may_open_anothers_extension_for_its_symbols() {
     with(OPENS).assert_empty();
     with("").error("missing-symbol", "dot");
 }
+
+#[test]
+fn a_library_at_the_top_is_no_package_for_being_named_like_a_module() {
+    let with = |hook: Elf| {
+        let wheel = Wheel::new("saver", "1").file("hook.abi3.so", hook.needs("libgone.so.1"));
+        Image::python().wheel(wheel).check(&[])
+    };
+    with(Elf::module()).assert_quiet();
+    with(Elf::module().defines("PyInit_hook")).error("missing-library", "libgone.so.1");
+}

@@ -103,7 +103,10 @@ impl<'a> Graph<'a> {
                     .iter()
                     .any(|prefix| object.exports.has(&format!("{prefix}{stem}")))
             };
-            if name.len() == stem.len() + 3 && object.filter(has_init).is_none() {
+            // At the top, where a module counts as a whole package, `abi3` is no proof either.
+            let is_in_doubt = name.len() == stem.len() + 3
+                || (dir.is_empty() && name.ends_with(".abi3.so") && object.is_some());
+            if is_in_doubt && object.filter(has_init).is_none() {
                 return;
             }
             (stem, Some(Build { abi: object.map(|object| object.abi).or(build.abi), ..build }))
