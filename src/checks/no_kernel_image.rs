@@ -50,7 +50,7 @@ fn finding(analysis: &Analysis, gpu: &Gpu, units: &[(&Unit, &Fit)]) -> Option<Fi
     let (unit, fit) = *units
         .iter()
         .max_by_key(|(unit, fit)| (severity(unit, fit), !unit.is_vendors(), unit.object().size))?;
-    let (arch, holding) = (gpu.arch?, Holding::of(unit));
+    let (arch, holding) = (gpu.arch?, Holding::as_linked(unit));
     let message = match fit {
         Fit::Partial { unfit, total } => format!(
             "{} covers {gpu} only in part: {unfit} of its {total} fat binaries have no code for it",

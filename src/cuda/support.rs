@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Fit, Unit, is_older};
-use crate::elf::{Arch, CodeKind};
+use crate::elf::{Arch, CodeKind, FatBinaries, Placement};
 use crate::finding::Importance;
 use crate::knowledge::{Generation, Knowledge};
 use crate::version::Version;
@@ -160,7 +160,18 @@ impl Requirements {
 
 impl Holding {
     pub fn of(unit: &Unit) -> Self {
-        let groups = &unit.object().gpu_code;
+        Self::of_groups(unit, unit.object().gpu_code.iter().collect())
+    }
+
+    /// Without the relocatable code of libraries that were linked in, which may cover more.
+    pub fn as_linked(unit: &Unit) -> Self {
+        let groups = unit.object().gpu_code.iter();
+        let linked: Vec<_> =
+            groups.filter(|group| group.placement != Placement::Relocatable).collect();
+        if linked.is_empty() { Self::of(unit) } else { Self::of_groups(unit, linked) }
+    }
+
+    fn of_groups(unit: &Unit, groups: Vec<&FatBinaries>) -> Self {
         let names = |is_wanted: fn(CodeKind) -> bool| {
             let mut codes: Vec<_> = groups
                 .iter()

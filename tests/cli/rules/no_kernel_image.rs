@@ -92,3 +92,11 @@ fn a_packages_extension_for_one_generation_is_only_called_there() {
     with("sm_80 sm_90").assert_quiet();
     assert_eq!(with("sm_86 sm_90").errors()[0].rule, RULE);
 }
+
+#[test]
+fn what_it_has_leaves_out_the_libraries_that_were_linked_in() {
+    let units = [fat_binary("sm_80 sm_90"), fat_binary("sm_90")].concat();
+    let program = Elf::program().kernels("sm_90").section("__nv_relfatbin", units);
+    let report = Image::cuda(12, program).check(&["--gpu", "a100"]);
+    report.error(RULE, APP).assert_field("/details/0/text", "sm_90");
+}
