@@ -156,7 +156,6 @@ pub fn layer_name(analysis: &Analysis, index: crate::image::LayerIndex) -> Strin
     }
 }
 
-/// The file's package with its version, or else the file's name.
 pub fn labels(units: &[&Unit]) -> String {
     let mut units = units.to_vec();
     units.sort_by_key(|unit| {

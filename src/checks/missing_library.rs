@@ -22,26 +22,28 @@ pub fn check(case: &Case) -> Vec<Finding> {
         .map(|(name, issues)| finding(analysis, name, &issues))
         .collect();
     // A part that lacks a whole stack, such as FFmpeg's or a desktop's, has one problem.
-    let is_cuda =
-        |finding: &Finding| analysis.facts.knowledge.component(&finding.subject).is_some();
     let part = |finding: &Finding| {
         let stands_alone = finding.severity == Severity::Error
             && evidence::removal(analysis, &finding.subject).is_some();
         let owner = finding.package.as_ref().map(|package| package.name.clone());
         let part = owner.or(finding.files.first().cloned());
-        (!stands_alone).then(|| (finding.severity, part, is_cuda(finding)))
+        (!stands_alone).then(|| (finding.severity, part, is_cuda(analysis, finding)))
     };
-    findings.sort_by_key(part);
+    findings.sort_by_cached_key(part);
     let parts = findings.chunk_by(|a, b| part(a).is_some() && part(a) == part(b));
     let report = |lacks: &[Finding]| {
         let least = match lacks[0].severity {
-            _ if is_cuda(&lacks[0]) => STACK_OF_CUDA,
+            _ if is_cuda(analysis, &lacks[0]) => STACK_OF_CUDA,
             Severity::Error => STACK_OF_ERRORS,
             _ => STACK,
         };
         if lacks.len() < least { lacks.to_vec() } else { vec![joined(analysis, lacks)] }
     };
     parts.flat_map(|lacks| lacks.chunks(MOST_JOINED)).flat_map(report).collect()
+}
+
+fn is_cuda(analysis: &Analysis, lack: &Finding) -> bool {
+    analysis.facts.knowledge.component(&lack.subject).is_some()
 }
 
 fn joined(analysis: &Analysis, lacks: &[Finding]) -> Finding {
@@ -57,8 +59,7 @@ fn joined(analysis: &Analysis, lacks: &[Finding]) -> Finding {
     };
     let commands: Vec<_> = fixes.chunk_by(|a, b| a.0 == b.0).map(command).collect();
     // One part of a toolkit shows which release the image has.
-    let of_cuda =
-        lacks.iter().filter(|lack| analysis.facts.knowledge.component(&lack.subject).is_some());
+    let of_cuda = lacks.iter().filter(|lack| is_cuda(analysis, lack));
     let nearest = of_cuda.flat_map(|lack| &lack.details).filter(|detail| detail.label == "nearest");
     let finding = Finding {
         message: format!("{} cannot be found", text::list(&names, MOST_JOINED)),

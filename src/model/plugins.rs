@@ -141,10 +141,7 @@ fn host<'r>(scene: Scene<'r, 'r>, row: &'r Plugin, run: &'r Run) -> Host<'r> {
 
 /// The program that defines most of what a library leaves to its host.
 fn by_symbols<'r>(scene: Scene, exporters: &[&'r Run], library: &Object) -> Option<&'r Run> {
-    let any_copy = |name: &String| {
-        let mut copies = scene.facts.survey.kin(name).iter();
-        scene.world.tree.object(copies.find(|copy| path::file_name(copy) == name)?)
-    };
+    let any_copy = |name: &String| scene.world.tree.object(scene.facts.survey.any_named(name)?);
     let linked: Vec<_> = library.needed.iter().filter_map(any_copy).collect();
     // Templates and inline functions are defined by every C++ program.
     let wanted: Vec<_> = library

@@ -101,8 +101,7 @@ fn start(scene: Scene, root: &Root) -> Option<Run> {
         .filter(|process| scene.facts.abi.runs(process.abi()))?;
     let real = process.objects[0].real.clone();
     let mut run = Session::program(scene, &real, root.importance, process).finish();
-    let has_copy =
-        |name: &str| scene.facts.survey.kin(name).iter().any(|copy| path::file_name(copy) == name);
+    let has_copy = |name: &str| scene.facts.survey.any_named(name).is_some();
     run.temper(|process, fault| {
         Some(match &fault.kind {
             FaultKind::NotFound { name, .. } if root.is_off_path && has_copy(name) => {

@@ -88,6 +88,11 @@ impl Survey {
         self.names.get(path::library_stem(path::file_name(name))).map_or(&[], Vec::as_slice)
     }
 
+    /// Of those, the first that has exactly this name.
+    pub fn any_named(&self, name: &str) -> Option<&String> {
+        self.kin(name).iter().find(|file| path::file_name(file) == name)
+    }
+
     /// Whether the image has the library under its own name, rather than bundled and renamed.
     pub fn has_stem(&self, stem: &str) -> bool {
         self.kin(stem).iter().any(|path| {

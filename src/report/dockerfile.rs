@@ -183,8 +183,8 @@ mod tests {
 
     #[test]
     fn the_steps_of_each_builder_are_recognised() {
-        let file = "FROM a AS base\nrun --network=none make \\\n  # why\n  install\nFROM b\nRUN \
-                    other\nFROM base\nCOPY --from=1 x /opt/\nRUN [\"rm\", \"y\"]\n";
+        let file = "FROM a AS base\nrun --network=none make \\\n  # why\n  install\n\
+                    FROM b\nRUN other\nFROM base\nCOPY --from=1 x /opt/\nRUN [\"rm\", \"y\"]\n";
         let expected = [None, Some(2), Some(8), Some(9)];
         let buildkit = [
             "RUN /bin/sh -c make install # buildkit",

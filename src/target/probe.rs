@@ -13,6 +13,7 @@ use crate::knowledge::{Knowledge, Runtime};
 use crate::loader::ldcache::Cache;
 use crate::path;
 use crate::version::Version;
+use crate::wildcard::wildcard;
 
 const USUAL_DIRS: [&str; 5] = [
     "/usr/lib/wsl/lib",
@@ -92,9 +93,7 @@ fn describe(dir: &Path, file_name: &str, knowledge: &Knowledge) -> Result<Option
         .filter(|_| ["libcuda.so.1", "libnvidia-ml.so.1"].contains(&soname.as_str()))
     {
         let mut names = elf::exported_names(&file, size)?;
-        names.retain(|name| {
-            row.symbols.iter().any(|pattern| crate::wildcard::wildcard(pattern, name))
-        });
+        names.retain(|name| row.symbols.iter().any(|pattern| wildcard(pattern, name)));
         exports = Some(textwrap::fill(&names.join(" "), 100) + "\n");
     }
     Ok(Some(HostLibrary {

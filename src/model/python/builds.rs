@@ -38,16 +38,11 @@ pub(super) fn weigh_builds(natives: &[&Native], runs: &mut [Run]) -> Vec<bool> {
 
 /// Of `x-cu12` and `x-cu13`, installed side by side, the one whose CUDA the image lacks is spare.
 pub(super) fn set_spare_wheels_aside(facts: &Facts, dists: &mut [Dist]) {
-    let has_runtime = |dist: &Dist| {
-        let major = dist.cuda.as_ref().map(Version::major);
-        let of_copy = |copy: &String| Version::of_soname(path::file_name(copy));
-        facts
-            .survey
-            .kin("libcudart.so")
-            .iter()
-            .filter_map(of_copy)
-            .any(|own| Some(own.major()) == major)
-    };
+    let of_copy = |copy: &String| Some(Version::of_soname(path::file_name(copy))?.major());
+    let runtimes: BTreeSet<_> =
+        facts.survey.kin("libcudart.so").iter().filter_map(of_copy).collect();
+    let has_runtime =
+        |dist: &Dist| dist.cuda.as_ref().is_some_and(|cuda| runtimes.contains(&cuda.major()));
     let in_use: BTreeSet<_> = dists
         .iter()
         .filter(|dist| has_runtime(dist))

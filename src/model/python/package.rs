@@ -41,8 +41,7 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
         importer.prepare(dist, &mut prepared);
         let mut imported = prepared.clone();
         importer.import_alone(dist, &mut imported);
-        let brought_cuda =
-            |other: &Dist| other.name != dist.name && other.states_cuda && other.cuda.is_some();
+        let brought_cuda = |other: &Dist| other.name != dist.name && other.states_cuda;
         let gpu = match (dist.gpu_use(), importer.scene.gpu_intent) {
             (Some(GpuUse::Always), _) => Importance::Required,
             (_, GpuIntent::None) => Importance::Optional,
