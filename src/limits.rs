@@ -49,7 +49,7 @@ pub const SCRIPT_BYTES: u64 = 256 * 1024;
 pub const SHELL_STEPS: usize = 50_000;
 /// For all the scripts under the entry point, and for all those on `PATH`.
 pub const SHELL_STEPS_IN_ALL: usize = 1_000_000;
-/// Under one entry: the commands started, the shells among them, and scripts within scripts.
+/// Under one entry: the commands started, the shells among them, and commands within commands.
 pub const SHELL_COMMANDS: usize = 512;
 pub const SHELL_RUNS: usize = 24;
 pub const SHELL_NESTING: usize = 16;

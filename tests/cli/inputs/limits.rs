@@ -219,6 +219,17 @@ fn scripts_on_path_share_a_number_of_steps() {
 }
 
 #[test]
+fn scripts_within_scripts_are_followed_to_a_depth() {
+    let code = |scripts: usize| {
+        let image = (1..=scripts).fold(Image::glibc(), |image, n| {
+            image.executable(&format!("/s{n}"), format!("#!/bin/sh\nexec /s{}\n", n + 1))
+        });
+        image.entrypoint(&["/s1"]).check(&[]).code
+    };
+    assert_eq!([code(7), code(8)], [1, 0]);
+}
+
+#[test]
 fn a_stream_that_expands_without_end_is_refused() {
     let zeros = crate::support::Compression::Zstd.compress(&vec![0; 64 << 20]);
     with_layer(&zeros.repeat(200)).assert_code(2).assert_stderr("limit of 8192 MiB plus");
