@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use super::{Layer, Library, Outcome, Report, Tree, loadline};
+use super::{Layer, Library, Outcome, Report, Tree, loadline, snapshot};
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const MEDIA_TYPE: &str = "application/vnd.oci.image";
@@ -233,6 +233,7 @@ impl StoredImage {
     /// Runs `loadline check` for its JSON report.
     #[track_caller]
     pub fn check(&self, arguments: &[&str]) -> Report {
+        snapshot::text_report_of_a_rules_case(self, arguments);
         self.run("check", &[&["--format", "json"], arguments].concat()).report()
     }
 

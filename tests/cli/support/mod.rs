@@ -20,6 +20,7 @@ mod packages;
 mod report;
 mod run;
 mod shorthand;
+mod snapshot;
 mod tree;
 
 pub use cuda::fat_binary;
