@@ -9,14 +9,14 @@ const SCANNER: [&str; 11] = [
     "src/elf",
     "src/elf.rs",
     "src/image/layer.rs",
-    "src/limits.rs",
-    "src/path.rs",
-    "src/read_at.rs",
-    "src/scan",
-    "src/scan.rs",
-    "src/source/daemon",
-    "src/text.rs",
-    "src/version.rs",
+    "src/base/limits.rs",
+    "src/base/path.rs",
+    "src/base/read_at.rs",
+    "src/input/scan",
+    "src/input/scan.rs",
+    "src/input/source/daemon",
+    "src/base/text.rs",
+    "src/base/version.rs",
 ];
 
 fn main() -> io::Result<()> {

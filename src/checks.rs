@@ -4,8 +4,8 @@
 
 mod evidence;
 
-use crate::cuda::Unit;
 use crate::finding::Finding;
+use crate::gpu::CudaFile;
 use crate::model::Analysis;
 
 pub struct Rule {
@@ -19,7 +19,7 @@ pub struct Rule {
 /// What the rules look at.
 pub struct Case<'a> {
     pub analysis: &'a Analysis<'a>,
-    pub units: &'a [Unit<'a>],
+    pub units: &'a [CudaFile<'a>],
     /// What an interactive shell changes; absent in trials.
     pub shell: Option<&'a ShellView>,
 }

@@ -16,11 +16,11 @@ use mistake::Source;
 
 use crate::checks::{RULES, Rule};
 use crate::finding::Severity;
-use crate::knowledge::{Knowledge, Runtime};
+use crate::host::{Driver, Gpu, Target};
+use crate::launch::Override;
 use crate::options::{Expectation, FailOn, Options};
 use crate::policy::Policy;
-use crate::runtime::Override;
-use crate::target::{Driver, Gpu, Target};
+use crate::tables::{Runtime, Tables};
 
 pub const FILE_NAME: &str = "loadline.toml";
 pub const SCHEMA: &str = include_str!("config/schema.json");
@@ -42,7 +42,7 @@ struct Document {
     target: Vec<TargetTable>,
     severity: BTreeMap<Text, Severity>,
     ignore: Vec<Spanned<ignore::Table>>,
-    rules: Knowledge,
+    rules: Tables,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,21 +57,21 @@ struct TargetTable {
 
 /// Reads the files that a configuration names.
 pub struct Readers {
-    pub rules: fn(&Path) -> Result<Knowledge>,
-    pub host: fn(&Path, &Knowledge) -> Result<Target>,
+    pub rules: fn(&Path) -> Result<Tables>,
+    pub host: fn(&Path, &Tables) -> Result<Target>,
 }
 
-/// The options that the text of `file` gives. The rows of `knowledge` win over its own.
-pub fn parse(file: &Path, text: &str, mut knowledge: Knowledge, read: &Readers) -> Result<Options> {
+/// The options that the text of `file` gives. The rows of `tables` win over its own.
+pub fn parse(file: &Path, text: &str, mut tables: Tables, read: &Readers) -> Result<Options> {
     let source = Source { file, text };
     check_format(source)?;
     let document: Document = source.deserialize()?;
 
-    knowledge.append(document.rules);
+    tables.append(document.rules);
     for name in &document.rule_files {
-        knowledge.append(source.check(name, |name| (read.rules)(&beside(file, name)))?);
+        tables.append(source.check(name, |name| (read.rules)(&beside(file, name)))?);
     }
-    let mut options = Options::new(knowledge.with_built_in()?);
+    let mut options = Options::new(tables.with_built_in()?);
     options.fail_on = document.fail_on.unwrap_or(options.fail_on);
     options.entries = document.entries;
     for mount in &document.mounts {
@@ -88,7 +88,7 @@ pub fn parse(file: &Path, text: &str, mut knowledge: Knowledge, read: &Readers) 
 
     let mut targets = Vec::new();
     for (index, table) in document.target.iter().enumerate() {
-        let mut target = table.resolve(source, &options.knowledge, read)?;
+        let mut target = table.resolve(source, &options.tables, read)?;
         // A finding says which of several targets it holds for.
         if target.host.is_none() && document.target.len() > 1 {
             target.host = Some(format!("target {}", index + 1));
@@ -124,15 +124,15 @@ fn check_format(source: Source) -> Result<()> {
 }
 
 impl TargetTable {
-    fn resolve(&self, source: Source, knowledge: &Knowledge, read: &Readers) -> Result<Target> {
+    fn resolve(&self, source: Source, tables: &Tables, read: &Readers) -> Result<Target> {
         let mut target = match &self.host {
             Some(host) => {
-                source.check(host, |name| (read.host)(&beside(source.file, name), knowledge))?
+                source.check(host, |name| (read.host)(&beside(source.file, name), tables))?
             }
             None => Target::default(),
         };
         target.host = self.name.clone().or(target.host);
-        let gpu = |name| source.check(name, |name: &String| Gpu::parse(name, knowledge));
+        let gpu = |name| source.check(name, |name: &String| Gpu::parse(name, tables));
         let gpus: Vec<_> = self.gpus.iter().map(gpu).collect::<Result<_>>()?;
         let driver = self.driver.as_ref().map(|value| source.check(value, driver)).transpose()?;
         let runtime = self.runtime.as_ref().map(|name| source.check(name, |name| runtime(name)));
@@ -164,7 +164,7 @@ fn beside(file: &Path, name: &str) -> PathBuf {
 /// A directory in the image.
 pub fn directory(text: &str) -> Result<String, String> {
     if text.starts_with('/') {
-        Ok(crate::path::clean(text))
+        Ok(crate::base::path::clean(text))
     } else {
         Err(format!("`{text}` is not an absolute path; did you mean `/{text}`?"))
     }
@@ -201,7 +201,7 @@ fn runtime(name: &str) -> Result<Runtime, String> {
             Runtime::value_variants().iter().filter_map(Runtime::to_possible_value).collect();
         let names = || values.iter().map(|value| value.get_name());
         let hint = mistake::did_you_mean(name, names())
-            .unwrap_or_else(|| format!("there are {}", crate::text::list(names(), 9)));
+            .unwrap_or_else(|| format!("there are {}", crate::base::text::list(names(), 9)));
         format!("unknown runtime `{name}`; {hint}")
     })
 }

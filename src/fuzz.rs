@@ -7,19 +7,21 @@ use std::io::BufReader;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use crate::cuda::require::Host;
-use crate::digest::Algorithm;
+use crate::base::digest::Algorithm;
+use crate::base::text;
 use crate::elf::{self, ByteOrder, Keeper, Object};
+use crate::gpu::require::Host;
+use crate::host::{Gpu, Profile, Target};
 use crate::image::{
     self, Access, Config, Content, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
 };
-use crate::knowledge::Knowledge;
+use crate::input::scan::{self, Silent};
+use crate::input::source::{self, Request, net::Network};
 use crate::loader::ldcache::Cache;
 use crate::options::Options;
-use crate::scan::{self, Silent};
-use crate::source::{self, Request, net::Network};
-use crate::target::{Gpu, Profile, Target};
-use crate::{pipeline, report, text};
+use crate::pipeline;
+use crate::render;
+use crate::tables::Tables;
 
 pub type FuzzTarget = fn(&[u8]);
 
@@ -35,15 +37,15 @@ pub const TARGETS: [(&str, FuzzTarget); 8] = [
 ];
 
 static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
-    let knowledge = Knowledge::default().with_built_in().expect("the built-in tables");
-    let gpus = Gpu::parse("h100", &knowledge).into_iter().collect();
+    let tables = Tables::default().with_built_in().expect("the built-in tables");
+    let gpus = Gpu::parse("h100", &tables).into_iter().collect();
     let targets = vec![Target { gpus, driver: "535".parse().ok(), ..Target::default() }];
-    Options { targets, ..Options::new(knowledge) }
+    Options { targets, ..Options::new(tables) }
 });
 
 fn judge(image: &Image) {
     if let Ok(report) = pipeline::judge(image, &OPTIONS) {
-        let json = report::json::render(&report);
+        let json = render::json::render(&report);
         assert!(serde_json::from_str::<serde_json::Value>(&json).is_ok(), "malformed JSON: {json}");
     }
 }
@@ -157,18 +159,14 @@ fn shell(bytes: &[u8]) {
 
 fn requirement(bytes: &[u8]) {
     let target = &OPTIONS.targets[0];
-    Host {
-        knowledge: &OPTIONS.knowledge,
-        driver: target.driver.as_ref(),
-        gpu: target.gpus.first(),
-    }
-    .judge(&text::decode(bytes));
+    Host { tables: &OPTIONS.tables, driver: target.driver.as_ref(), gpu: target.gpus.first() }
+        .judge(&text::decode(bytes));
 }
 
 fn host(bytes: &[u8]) {
     drop(
         Profile::parse(&String::from_utf8_lossy(bytes))
-            .and_then(|profile| profile.into_target("", &OPTIONS.knowledge)),
+            .and_then(|profile| profile.into_target("", &OPTIONS.tables)),
     );
 }
 

@@ -25,12 +25,12 @@ use tokio::sync::Semaphore;
 
 pub use verdict::Record;
 
+use crate::base::limits::MIB;
 use crate::image::Image;
-use crate::limits::MIB;
-use crate::report::Report;
-use crate::scan::cache::Cache;
-use crate::source::net::{Identity, Network};
-use crate::source::registry::{Credentials, Repository, Server, Unauthorized};
+use crate::input::scan::cache::Cache;
+use crate::input::source::net::{Identity, Network};
+use crate::input::source::registry::{Credentials, Repository, Server, Unauthorized};
+use crate::render::Report;
 use admit::Admission;
 use metrics::Metrics;
 use proxy::Proxy;

@@ -16,7 +16,7 @@ pub use layer::{
 pub use merge::{Removal, merge};
 pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User};
 
-use crate::digest::Digest;
+use crate::base::digest::Digest;
 
 pub struct Image {
     pub origin: Origin,

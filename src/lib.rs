@@ -13,30 +13,27 @@
 //! The library's interface is that of the command: [`run`] takes its arguments, and
 //! `--format json` gives results that programs can rely on.
 
-mod digest;
-mod limits;
-mod path;
-mod read_at;
-mod text;
-mod version;
-mod wildcard;
+mod base;
 
 mod elf;
 
 mod image;
 
+mod graph;
+
 mod finding;
 
-mod knowledge;
-mod scan;
+mod tables;
+
+mod input;
 
 mod loader;
-mod source;
 
 mod packages;
-mod target;
 
-mod runtime;
+mod host;
+
+mod launch;
 
 mod policy;
 
@@ -44,17 +41,20 @@ mod options;
 
 mod model;
 
-mod cuda;
+mod gpu;
 
 mod checks;
-mod prove;
+
+mod fix;
 
 mod config;
-mod report;
+
+mod render;
 
 mod pipeline;
 
 mod gate;
+
 mod push;
 
 mod cli;

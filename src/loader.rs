@@ -22,24 +22,24 @@ pub use process::{
     Attempt, Doubt, Fault, FaultKind, Link, Loaded, Mode, ObjectId, Process, Refusal, Skip, Via,
 };
 
+use crate::base::{limits, path, text};
 use crate::elf::{Kind, Object, Stack};
 use crate::image::{Content, DataKind, Found, Tree, Unreachable, User};
-use crate::{limits, path, text};
 
 pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 const TRAIL: usize = 128;
 
 /// The environment and working directory that a program starts with.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Setting {
-    pub env: BTreeMap<String, String>,
+pub struct Environ {
+    pub vars: BTreeMap<String, String>,
     pub cwd: String,
 }
 
-impl Setting {
+impl Environ {
     /// The variable's value; empty if it is not set.
     pub fn var(&self, name: &str) -> &str {
-        self.env.get(name).map_or("", String::as_str)
+        self.vars.get(name).map_or("", String::as_str)
     }
 
     /// The directories of a variable such as `PATH` that can be known.
@@ -96,17 +96,17 @@ impl<'t> Loader<'t> {
     }
 
     /// Loads a program with its libraries. `None` if it is no ELF file.
-    pub fn start(&self, program: &str, setting: &Arc<Setting>) -> Option<Process> {
-        let found = self.tree.resolve(&path::join(&setting.cwd, program)).ok()?;
+    pub fn start(&self, program: &str, environ: &Arc<Environ>) -> Option<Process> {
+        let found = self.tree.resolve(&path::join(&environ.cwd, program)).ok()?;
         let object = found.node.object()?;
         let access = found.node.access;
         let is_secure = (access.mode & 0o4000 != 0 && access.uid != self.user.uid)
             || (access.mode & 0o2010 == 0o2010
                 && self.user.groups.first().copied().unwrap_or(0) != access.gid);
-        let mut process = Process::new(Arc::clone(setting), is_secure);
+        let mut process = Process::new(Arc::clone(environ), is_secure);
         process.add(Loaded::new(found.path.clone(), &found, object, Via::Program, None));
         let Some(name) = &object.interpreter else { return Some(process) };
-        let interpreter = self.tree.resolve_as(&path::join(&setting.cwd, name), self.user).ok();
+        let interpreter = self.tree.resolve_as(&path::join(&environ.cwd, name), self.user).ok();
         let interpreter = interpreter.and_then(|found| Some((found.node.object()?, found)));
         let Some((loader, found)) = interpreter.filter(|(loader, _)| loader.abi == object.abi)
         else {
@@ -239,7 +239,7 @@ impl<'t> Loader<'t> {
                     process.add(Loaded {
                         doubt,
                         ..Loaded::new(
-                            path::join(&process.setting.cwd, &path),
+                            path::join(&process.environ.cwd, &path),
                             &found,
                             object,
                             via,
@@ -332,7 +332,7 @@ impl<'t> Loader<'t> {
     }
 
     fn preloads(&self, process: &Process) -> Vec<String> {
-        let variable = if process.is_secure { "" } else { process.setting.var("LD_PRELOAD") };
+        let variable = if process.is_secure { "" } else { process.environ.var("LD_PRELOAD") };
         let is_glibc = matches!(process.flavor, Some(Flavor::Glibc(_)));
         let file = self.tree.text("/etc/ld.so.preload").filter(|_| is_glibc).unwrap_or_default();
         let lines = file.lines().filter_map(|line| line.split('#').next());
@@ -362,7 +362,7 @@ impl<'t> Search<'_, 't> {
     /// Opens a candidate. If it does not open, the trail says why.
     fn open(&mut self, path: &str, via: Via) -> Result<Found<'t>, Unreachable> {
         let Loader { tree, user, mounts, .. } = self.loader;
-        let absolute = path::join(&self.process.setting.cwd, path);
+        let absolute = path::join(&self.process.environ.cwd, path);
         if !text::is_known(&absolute) {
             self.doubt.get_or_insert(Doubt::UnknownPath);
             self.skip(path, via, Skip::Unknown);

@@ -1,6 +1,6 @@
 //! The processes that an image gives rise to, and what goes wrong in each.
 //!
-//! `Facts` is worked out once for an image. An `Analysis` adds one target and any trial changes,
+//! `ImageIndex` is worked out once for an image. An `Analysis` adds one target and any trial changes,
 //! picks the roots, and loads each root inside the process that would really load it.
 
 mod changes;
@@ -20,20 +20,20 @@ pub use survey::Survey;
 
 use crate::elf::Abi;
 use crate::finding::{Change, Importance};
+use crate::host::Target;
+use crate::host::mount::Mount;
 use crate::image::{Image, Tree};
-use crate::knowledge::{Knowledge, Runtime, RuntimeRow};
-use crate::loader::{Glibc, Loader, Setting, ldconfig};
+use crate::launch::{self, Account, Container, Failure, Launch, Prepared};
+use crate::loader::{Environ, Glibc, Loader, ldconfig};
 use crate::options::Options;
 use crate::packages::Packages;
-use crate::runtime::driver::Mount;
-use crate::runtime::{self, Account, Failure, Launch, Prepared, World};
-use crate::target::Target;
+use crate::tables::{Runtime, RuntimeRow, Tables};
 use python::Pythons;
 
-pub struct Facts<'a> {
+pub struct ImageIndex<'a> {
     pub image: &'a Image,
     pub options: &'a Options,
-    pub knowledge: &'a Knowledge,
+    pub tables: &'a Tables,
     pub survey: Survey,
     pub packages: Packages,
     pub account: Account,
@@ -41,7 +41,7 @@ pub struct Facts<'a> {
 }
 
 pub struct Model<'a> {
-    pub facts: &'a Facts<'a>,
+    pub facts: &'a ImageIndex<'a>,
     /// No trial change moves a Python environment, so the first analysis finds them for all.
     pythons: OnceLock<Pythons<'a>>,
 }
@@ -57,7 +57,7 @@ pub enum GpuIntent {
 }
 
 pub struct Analysis<'a> {
-    pub facts: &'a Facts<'a>,
+    pub facts: &'a ImageIndex<'a>,
     pub target: &'a Target,
     pub runtime: &'a RuntimeRow,
     /// With the driver mounted and the changes made.
@@ -74,18 +74,18 @@ pub struct Analysis<'a> {
 
 /// What the builders of runs share.
 #[derive(Clone, Copy)]
-struct Scene<'s, 'a> {
-    facts: &'a Facts<'a>,
-    world: World<'s>,
+struct LoadContext<'s, 'a> {
+    facts: &'a ImageIndex<'a>,
+    container: Container<'s>,
     loader: &'s Loader<'s>,
-    setting: &'s Arc<Setting>,
+    environ: &'s Arc<Environ>,
     gpu_intent: GpuIntent,
 }
 
-impl<'a> Facts<'a> {
+impl<'a> ImageIndex<'a> {
     pub fn new(image: &'a Image, options: &'a Options) -> Self {
-        let (tree, knowledge) = (&image.tree, &options.knowledge);
-        let survey = Survey::new(tree, knowledge);
+        let (tree, tables) = (&image.tree, &options.tables);
+        let survey = Survey::new(tree, tables);
         let stated = image
             .config
             .platform
@@ -94,9 +94,9 @@ impl<'a> Facts<'a> {
         Self {
             image,
             options,
-            knowledge,
+            tables,
             packages: Packages::read(tree, &survey.wheel_records, &survey.conda_prefixes),
-            account: runtime::account(tree, &image.config.user),
+            account: launch::account(tree, &image.config.user),
             abi: stated
                 .or_else(|| tree.object("/bin/sh").map(|shell| shell.abi))
                 .unwrap_or_else(|| survey.commonest_abi()),
@@ -104,25 +104,25 @@ impl<'a> Facts<'a> {
         }
     }
 
-    pub fn world<'w>(&'w self, tree: &'w Tree) -> World<'w> {
+    pub fn container<'w>(&'w self, tree: &'w Tree) -> Container<'w> {
         let (mounts, conda_prefixes) = (&self.options.mounts, &self.survey.conda_prefixes);
-        World {
+        Container {
             tree,
             user: &self.account.user,
             abi: self.abi,
             mounts,
             conda_prefixes,
-            knowledge: self.knowledge,
+            tables: self.tables,
         }
     }
 
     pub fn is_extra(&self, path: &str) -> bool {
-        self.knowledge.extras.iter().any(|extras| extras.files.matches(path))
+        self.tables.extras.iter().any(|extras| extras.files.matches(path))
     }
 
     /// It is in a vendor's tool, a package cache or a system root.
     pub fn is_set_apart(&self, path: &str) -> bool {
-        self.knowledge.extras.iter().any(|extras| !extras.incidental && extras.files.matches(path))
+        self.tables.extras.iter().any(|extras| !extras.incidental && extras.files.matches(path))
     }
 
     /// The most that a file can matter, going by where it lies.
@@ -137,57 +137,58 @@ impl<'a> Facts<'a> {
 }
 
 impl<'a> Model<'a> {
-    pub fn new(facts: &'a Facts<'a>) -> Self {
+    pub fn new(facts: &'a ImageIndex<'a>) -> Self {
         Self { facts, pythons: OnceLock::new() }
     }
 
     /// `changes` are tried as if the image had been rebuilt with them.
     pub fn analyse<'m>(&'m self, target: &'m Target, changes: &[Change]) -> Result<Analysis<'m>> {
         let facts = self.facts;
-        let Facts { image, options, knowledge, abi, .. } = *facts;
+        let ImageIndex { image, options, tables, abi, .. } = *facts;
         let is_apptainer = image.is_singularity() || image.origin.kind.is_sif();
         let name = target.runtime.unwrap_or(if is_apptainer {
             Runtime::Apptainer
         } else {
             Runtime::Docker
         });
-        let runtime = knowledge.runtime(name).context("the tables have no row for this runtime")?;
+        let runtime = tables.runtime(name).context("the tables have no row for this runtime")?;
 
         let mut tree = image.tree.clone();
         changes::apply_to_tree(&mut tree, abi, changes);
-        let mut given = facts.world(&tree).environment(image, &facts.account.home, &options.env);
-        apply_to_environment(&mut given.setting, changes);
+        let mut given =
+            facts.container(&tree).environment(image, &facts.account.home, &options.env);
+        apply_to_environment(&mut given.environ, changes);
         if name == Runtime::Apptainer {
-            runtime::append_apptainer_libs(&mut given.setting);
+            launch::append_apptainer_libs(&mut given.environ);
         }
-        Mount { knowledge, target, runtime, abi }.apply(&mut tree, &given.setting);
+        Mount { tables, target, runtime, abi }.apply(&mut tree, &given.environ);
         let is_library =
             |entry: &String| tree.object(entry).is_some_and(|object| object.is_library());
         let (libraries, programs): (Vec<_>, Vec<_>) =
             options.entries.iter().cloned().partition(is_library);
-        let launch = facts.world(&tree).launch(image, &given.setting, &programs);
+        let launch = facts.container(&tree).launch(image, &given.environ, &programs);
         if let Some((dirs, glibc)) =
             launch.ldconfig.as_ref().and_then(|dirs| Some((dirs, Glibc::of_tree(&tree, abi)?)))
         {
             ldconfig::run(&mut tree, &glibc, dirs);
         }
 
-        let gpu_intent = self.gpu_intent(target, &launch.setting);
+        let gpu_intent = self.gpu_intent(target, &launch.environ);
         let loader = Loader::new(&tree, &facts.account.user, &options.mounts);
-        let scene = Scene {
+        let context = LoadContext {
             facts,
-            world: facts.world(&tree),
+            container: facts.container(&tree),
             loader: &loader,
-            setting: &launch.setting,
+            environ: &launch.environ,
             gpu_intent,
         };
         let pythons = self.pythons.get_or_init(|| Pythons::find(facts, &launch));
         let ((mut runs, script_failures), modules) =
-            rayon::join(|| programs::run(scene, &launch, pythons), || pythons.run(scene));
+            rayon::join(|| programs::run(context, &launch, pythons), || pythons.run(context));
         runs.extend(modules);
-        let plugins = plugins::run(scene, &runs);
+        let plugins = plugins::run(context, &runs);
         runs.extend(plugins);
-        let limit = crate::limits::LOADER_ATTEMPTS;
+        let limit = crate::base::limits::LOADER_ATTEMPTS;
         ensure!(
             !loader.is_exhausted(),
             "its search paths make the loader try more than the limit of {limit} places"
@@ -210,8 +211,8 @@ impl<'a> Model<'a> {
         })
     }
 
-    fn gpu_intent(&self, target: &Target, setting: &Setting) -> GpuIntent {
-        let is_set = |name| !matches!(setting.var(name), "" | "void" | "none");
+    fn gpu_intent(&self, target: &Target, environ: &Environ) -> GpuIntent {
+        let is_set = |name| !matches!(environ.var(name), "" | "void" | "none");
         let asks = [
             "NVIDIA_VISIBLE_DEVICES",
             "NVIDIA_DRIVER_CAPABILITIES",

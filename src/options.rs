@@ -3,10 +3,10 @@
 use std::str::FromStr;
 
 use crate::finding::Severity;
-use crate::knowledge::Knowledge;
+use crate::host::Target;
+use crate::launch::Override;
 use crate::policy::Policy;
-use crate::runtime::Override;
-use crate::target::Target;
+use crate::tables::Tables;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -18,20 +18,20 @@ pub struct Options {
     pub mounts: Vec<String>,
     /// At least one; it may say nothing.
     pub targets: Vec<Target>,
-    pub knowledge: Knowledge,
+    pub tables: Tables,
     pub fail_on: FailOn,
     pub policy: Policy,
 }
 
 impl Options {
-    pub fn new(knowledge: Knowledge) -> Self {
+    pub fn new(tables: Tables) -> Self {
         Self {
             env: Vec::new(),
             entries: Vec::new(),
             expectations: Vec::new(),
             mounts: Vec::new(),
             targets: vec![Target::default()],
-            knowledge,
+            tables,
             fail_on: FailOn::Error,
             policy: Policy::default(),
         }
@@ -70,7 +70,7 @@ impl FromStr for Expectation {
     fn from_str(text: &str) -> Result<Self, String> {
         match text.split_once('=') {
             Some((soname, dir)) if !soname.is_empty() && dir.starts_with('/') => {
-                Ok(Self { soname: soname.to_owned(), dir: crate::path::clean(dir) })
+                Ok(Self { soname: soname.to_owned(), dir: crate::base::path::clean(dir) })
             }
             _ => Err(
                 "expected SONAME=DIR with an absolute DIR, such as libcudart.so.11.0=/opt/sim/lib"

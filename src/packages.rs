@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::base::path;
 use crate::finding::PackageName;
 use crate::image::Tree;
-use crate::path;
 
 /// Databases that are not read. Where one exists, its distribution owns the system directories.
 const RPM_DATABASES: [&str; 2] = ["/var/lib/rpm", "/usr/lib/sysimage/rpm"];

@@ -4,23 +4,23 @@
 use anyhow::Result;
 
 use crate::checks::{self, Case, ShellView};
-use crate::cuda::{self, Matrix, Requirements};
 use crate::finding::{Change, Finding};
+use crate::fix::{Prover, Recipe};
+use crate::gpu::{self, Matrix, Requirements};
+use crate::host::Target;
 use crate::image::Image;
 use crate::loader::LIBRARY_PATH;
-use crate::model::{Analysis, Facts, Model};
+use crate::model::{Analysis, ImageIndex, Model};
 pub use crate::options::Options;
-use crate::prove::{Prover, Recipe};
-use crate::report::Report;
-use crate::target::Target;
+use crate::render::Report;
 
 pub fn judge(image: &Image, options: &Options) -> Result<Report> {
-    let facts = Facts::new(image, options);
+    let facts = ImageIndex::new(image, options);
     let model = Model::new(&facts);
     let mut report = Report::new(image, facts.survey.elf_count, options.fail_on);
     for target in &options.targets {
         let analysis = model.analyse(target, &[])?;
-        let units = cuda::units(&analysis);
+        let units = gpu::units(&analysis);
         let trial = |changes: &[Change]| Ok(findings_of(&model.analyse(target, changes)?));
 
         let shell = shell_view(&analysis, &trial)?;
@@ -32,10 +32,10 @@ pub fn judge(image: &Image, options: &Options) -> Result<Report> {
         } else {
             Recipe::Dockerfile
         };
-        Prover { trial: &trial, setting: &analysis.given.setting, recipe }.prove(&mut findings)?;
+        Prover { trial: &trial, environ: &analysis.given.environ, recipe }.prove(&mut findings)?;
 
-        let requirements = Requirements::of(&units, &options.knowledge);
-        report.matrix = report.matrix.or_else(|| Matrix::of(&units, &options.knowledge, &[], &[]));
+        let requirements = Requirements::of(&units, &options.tables);
+        report.matrix = report.matrix.or_else(|| Matrix::of(&units, &options.tables, &[], &[]));
         let assumption =
             (requirements.is_some() || target.is_stated()).then(|| assumption(&analysis, target));
         report.add(findings, target.host.as_deref(), assumption, requirements);
@@ -46,7 +46,7 @@ pub fn judge(image: &Image, options: &Options) -> Result<Report> {
 }
 
 fn findings_of(analysis: &Analysis) -> Vec<Finding> {
-    checks::run(&Case { analysis, units: &cuda::units(analysis), shell: None })
+    checks::run(&Case { analysis, units: &gpu::units(analysis), shell: None })
 }
 
 /// `None` if the start-up files of a shell leave the library path alone.
@@ -54,11 +54,11 @@ fn shell_view(
     analysis: &Analysis,
     trial: &dyn Fn(&[Change]) -> Result<Vec<Finding>>,
 ) -> Result<Option<ShellView>> {
-    let given = &analysis.given.setting;
-    let shell = analysis.facts.world(&analysis.tree).interactive(given);
-    let library_path = shell.setting.var(LIBRARY_PATH).to_owned();
-    let is_changed = library_path.trim_start_matches([crate::text::UNKNOWN, ':'])
-        != given.var(LIBRARY_PATH).trim_start_matches([crate::text::UNKNOWN, ':']);
+    let given = &analysis.given.environ;
+    let shell = analysis.facts.container(&analysis.tree).interactive(given);
+    let library_path = shell.environ.var(LIBRARY_PATH).to_owned();
+    let is_changed = library_path.trim_start_matches([crate::base::text::UNKNOWN, ':'])
+        != given.var(LIBRARY_PATH).trim_start_matches([crate::base::text::UNKNOWN, ':']);
     let Some(script) = shell.path_set_by.filter(|_| is_changed) else { return Ok(None) };
     let with =
         trial(&[Change::Set { name: LIBRARY_PATH.to_owned(), value: library_path.clone() }])?;
@@ -81,7 +81,7 @@ fn note_what_a_shell_mends(findings: &mut [Finding], shell: &ShellView) {
 }
 
 fn assumption(analysis: &Analysis, target: &Target) -> String {
-    let gpus = crate::text::list(target.gpus.iter().map(ToString::to_string), 8);
+    let gpus = crate::base::text::list(target.gpus.iter().map(ToString::to_string), 8);
     let parts = [
         if gpus.is_empty() { "any GPU".to_owned() } else { gpus },
         target

@@ -6,11 +6,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::image::{Image, Platform};
-use crate::scan::cache::{Located, Stamp};
-use crate::source::daemon::{self, Brand, Held};
-use crate::source::name::{Name, Version};
-use crate::source::net::Network;
-use crate::source::{self, Request, sif};
+use crate::input::scan::cache::{Located, Stamp};
+use crate::input::source::daemon::{self, Brand, Held};
+use crate::input::source::name::{Name, Version};
+use crate::input::source::net::Network;
+use crate::input::source::{self, Request, sif};
 
 /// An image that is pinned down, and where it is to go.
 pub enum Cargo {

@@ -2,12 +2,12 @@ use std::collections::BTreeMap;
 
 use super::Case;
 use super::evidence;
+use crate::base::{path, text};
 use crate::finding::{Finding, Importance, Severity};
 use crate::image::{DataKind, Unreachable};
+use crate::launch::{Failure, Obstacle};
 use crate::loader::FaultKind;
 use crate::model::Analysis;
-use crate::runtime::{Failure, Obstacle};
-use crate::{path, text};
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;

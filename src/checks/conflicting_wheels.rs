@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 
 use super::Case;
 use super::evidence;
+use crate::base::{path, text};
 use crate::finding::{Finding, Severity};
 use crate::packages::{Claim, Manager, Package};
-use crate::{path, text};
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let (analysis, facts) = (case.analysis, case.analysis.facts);
@@ -37,7 +37,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
     let finding = |(loser, winner, files): (&Package, &Package, Vec<String>)| {
         let is_twin = |cpu: &Package, gpu: &Package| {
             facts
-                .knowledge
+                .tables
                 .twins
                 .iter()
                 .any(|twins| twins.cpu.matches(&cpu.name) && twins.gpu.matches(&gpu.name))

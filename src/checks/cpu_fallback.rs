@@ -1,10 +1,10 @@
 use super::Case;
 use super::evidence;
+use crate::base::{path, text};
 use crate::finding::{Finding, Importance, Severity};
 use crate::model::python::{Dist, Environment};
 use crate::model::{Analysis, GpuIntent};
 use crate::packages::Package;
-use crate::{path, text};
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
@@ -54,7 +54,7 @@ fn plugins<'e, 'a>(environment: &'e Environment<'a>, dist: &Dist) -> Vec<&'e Dis
 
 /// Then it is the order of their installation that decides.
 fn has_gpu_twin(analysis: &Analysis, environment: &Environment, dist: &Dist) -> bool {
-    let mut twins = analysis.facts.knowledge.twins.iter();
+    let mut twins = analysis.facts.tables.twins.iter();
     twins.any(|twins| {
         twins.cpu.matches(&dist.name)
             && environment
@@ -112,8 +112,7 @@ fn cpu_build(environment: &Environment, dist: &Dist, severity: Severity) -> Opti
 
 /// The CPU wheel was installed after its GPU twin.
 fn overwritten(analysis: &Analysis, environment: &Environment, dist: &Dist) -> Option<Finding> {
-    let twins =
-        analysis.facts.knowledge.twins.iter().find(|twins| twins.gpu.matches(&dist.name))?;
+    let twins = analysis.facts.tables.twins.iter().find(|twins| twins.gpu.matches(&dist.name))?;
     let (gpu, cpu) = (
         dist.package?,
         environment
@@ -144,7 +143,7 @@ fn overwritten(analysis: &Analysis, environment: &Environment, dist: &Dist) -> O
 fn without_variant(analysis: &Analysis, environment: &Environment, dist: &Dist) -> Option<Finding> {
     let variant = dist.rows.iter().find_map(|row| row.variant.as_ref())?;
     let file = environment
-        .variant(dist, variant, &analysis.launch.setting)
+        .variant(dist, variant, &analysis.launch.environ)
         .filter(|file| !analysis.tree.exists(file))?;
     let severity =
         if analysis.gpu_intent == GpuIntent::None { Severity::Note } else { Severity::Error };

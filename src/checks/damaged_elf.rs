@@ -2,9 +2,9 @@ use std::collections::BTreeSet;
 
 use super::Case;
 use super::evidence;
+use crate::base::path;
 use crate::finding::{Finding, Severity};
 use crate::loader::FaultKind;
-use crate::path;
 
 /// Those that something tries to load or start are reported with that failure instead.
 pub fn check(case: &Case) -> Vec<Finding> {
@@ -17,7 +17,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
         .map(|file| analysis.tree.real_path(file))
         .collect();
     let on_path: Vec<_> =
-        analysis.launch.setting.dirs("PATH").map(|dir| analysis.tree.real_path(&dir)).collect();
+        analysis.launch.environ.dirs("PATH").map(|dir| analysis.tree.real_path(&dir)).collect();
     let finding = |(file, damage): &(String, std::sync::Arc<crate::image::Damage>)| {
         let is_usable = on_path.iter().any(|dir| dir == path::parent(file))
             || path::split_soname(path::file_name(file)).is_some();

@@ -1,18 +1,19 @@
 use super::Case;
 use super::evidence::{self, Winner};
+use crate::base::path;
 use crate::finding::{Change, Finding, Severity};
+use crate::gpu;
+use crate::host::mount::CUDA_DRIVER;
 use crate::image::SourceKind;
-use crate::knowledge::Runtime;
 use crate::loader::FaultKind;
 use crate::model::{Analysis, Issue};
-use crate::runtime::driver::CUDA_DRIVER;
-use crate::{cuda, path};
+use crate::tables::Runtime;
 
 pub fn check(case: &Case) -> Vec<Finding> {
-    let (analysis, knowledge) = (case.analysis, case.analysis.facts.knowledge);
-    let is_driver = |name: &str| knowledge.driver_library(name).is_some();
+    let (analysis, tables) = (case.analysis, case.analysis.facts.tables);
+    let is_driver = |name: &str| tables.driver_library(name).is_some();
     let mut real = evidence::winners(analysis, |loaded| {
-        is_driver(loaded.soname()) && !cuda::is_stub(knowledge, &loaded.real, &loaded.object)
+        is_driver(loaded.soname()) && !gpu::is_stub(tables, &loaded.real, &loaded.object)
     });
     // One driver is one cause; `libcuda` speaks for the rest of its directory.
     real.sort_by_key(|winner| {
@@ -44,7 +45,7 @@ fn baked(analysis: &Analysis, winner: &Winner) -> Option<Finding> {
     let owner = analysis.facts.packages.owner(&loaded.real);
     let is_compat =
         loaded.real.contains("compat") || owner.is_some_and(|owner| owner.name.contains("compat"));
-    let version = cuda::driver_version(loaded);
+    let version = gpu::driver_version(loaded);
     let kind = if is_compat { "cuda-compat" } else { "driver" };
     let what = version.as_ref().map_or_else(
         || format!("the image's own {kind}"),

@@ -1,11 +1,11 @@
 use super::Case;
 use super::evidence;
+use crate::base::{path, text};
 use crate::finding::{Change, Finding, Severity};
-use crate::knowledge::{Capability, DriverLibrary, Runtime};
+use crate::host::mount::{self, CAPABILITIES, Mount};
 use crate::loader::{FaultKind, LIBRARY_PATH, Request};
 use crate::model::{Analysis, Issue};
-use crate::runtime::driver::{self, CAPABILITIES, Mount};
-use crate::{path, text};
+use crate::tables::{Capability, DriverLibrary, Runtime};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Cause<'a> {
@@ -21,7 +21,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
     let undelivered = analysis.issues().filter_map(|issue| {
         let FaultKind::NotFound { name, .. } = &issue.fault.kind else { return None };
-        Some((cause(analysis, name, analysis.facts.knowledge.driver_library(name)?), issue))
+        Some((cause(analysis, name, analysis.facts.tables.driver_library(name)?), issue))
     });
     evidence::group(undelivered)
         .into_iter()
@@ -32,7 +32,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
 fn mount_dir(analysis: &Analysis) -> Option<String> {
     let facts = analysis.facts;
     Mount {
-        knowledge: facts.knowledge,
+        tables: facts.tables,
         target: analysis.target,
         runtime: analysis.runtime,
         abi: facts.abi,
@@ -41,7 +41,7 @@ fn mount_dir(analysis: &Analysis) -> Option<String> {
 }
 
 fn granted(analysis: &Analysis) -> Vec<Capability> {
-    driver::capabilities(&analysis.given.setting).unwrap_or_default()
+    mount::capabilities(&analysis.given.environ).unwrap_or_default()
 }
 
 fn cause<'a>(analysis: &Analysis, name: &'a str, library: &DriverLibrary) -> Cause<'a> {
@@ -96,7 +96,7 @@ fn finding(analysis: &Analysis, cause: Cause, issues: &[Issue]) -> Option<Findin
         Cause::BareName(name) => {
             let soname = analysis
                 .facts
-                .knowledge
+                .tables
                 .driver_library(name)?
                 .sonames
                 .iter()

@@ -1,13 +1,14 @@
 use super::Case;
 use super::evidence::{self, Winner};
+use crate::base::path;
 use crate::finding::{Finding, Severity};
-use crate::knowledge::Runtime;
-use crate::{cuda, path};
+use crate::gpu;
+use crate::tables::Runtime;
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
     let stubs = evidence::winners(analysis, |loaded| {
-        cuda::is_stub(analysis.facts.knowledge, &loaded.real, &loaded.object)
+        gpu::is_stub(analysis.facts.tables, &loaded.real, &loaded.object)
     });
     // Without a GPU, a stub is what lets a program that is linked to the driver start.
     let most =

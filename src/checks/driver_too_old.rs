@@ -2,16 +2,16 @@ use std::collections::BTreeMap;
 
 use super::Case;
 use super::evidence;
-use crate::cuda::{self, DriverNeed, Reason, Unit};
+use crate::base::text;
+use crate::base::version::Version;
 use crate::finding::{Finding, Severity};
+use crate::gpu::{self, CudaFile, DriverNeed, Reason};
+use crate::host::Driver;
+use crate::host::mount::CUDA_DRIVER;
 use crate::model::Analysis;
-use crate::runtime::driver::CUDA_DRIVER;
-use crate::target::Driver;
-use crate::text;
-use crate::version::Version;
 
 pub fn check(case: &Case) -> Vec<Finding> {
-    let (analysis, knowledge) = (case.analysis, case.analysis.facts.knowledge);
+    let (analysis, tables) = (case.analysis, case.analysis.facts.tables);
     let Some(driver) = &analysis.target.driver else { return Vec::new() };
     let exports = analysis
         .target
@@ -19,14 +19,14 @@ pub fn check(case: &Case) -> Vec<Finding> {
         .iter()
         .find(|library| library.soname == CUDA_DRIVER)
         .and_then(|library| library.exports.as_ref());
-    let mut by_runtime: BTreeMap<&Version, Vec<(&Unit, DriverNeed)>> = BTreeMap::new();
-    let mut by_function: Vec<(&Unit, Vec<&str>, Option<&Version>)> = Vec::new();
+    let mut by_runtime: BTreeMap<&Version, Vec<(&CudaFile, DriverNeed)>> = BTreeMap::new();
+    let mut by_function: Vec<(&CudaFile, Vec<&str>, Option<&Version>)> = Vec::new();
     for unit in case.units {
         let Some(version) = unit.driver(analysis) else { continue };
         let unmet = unit
-            .driver_needs(knowledge)
+            .driver_needs(tables)
             .into_iter()
-            .filter(|need| need.least.is_some_and(|least| cuda::is_older(&version, least)));
+            .filter(|need| need.least.is_some_and(|least| gpu::is_older(&version, least)));
         let (runtimes, mut functions): (Vec<_>, Vec<_>) =
             unmet.partition(|need| matches!(need.reason, Reason::Runtime { .. }));
         functions.sort_by_key(|need| std::cmp::Reverse(need.least));
@@ -53,12 +53,12 @@ pub fn check(case: &Case) -> Vec<Finding> {
                 .for_each(|(least, need)| by_runtime.entry(least).or_default().push((unit, need)));
         }
     }
-    let lift = cuda::lift(analysis, driver, &analysis.target.gpus);
+    let lift = gpu::lift(analysis, driver, &analysis.target.gpus);
     let lifted = |finding, least: Option<&Version>| {
         evidence::unless_lifted(
             finding,
             lift.as_ref()
-                .filter(|lift| least.is_none_or(|least| !cuda::is_older(&lift.version, least))),
+                .filter(|lift| least.is_none_or(|least| !gpu::is_older(&lift.version, least))),
         )
     };
     let runtimes = by_runtime.iter().filter_map(|(least, needs)| {
@@ -86,7 +86,7 @@ fn for_runtime(
     analysis: &Analysis,
     driver: &Driver,
     least: &Version,
-    needs: &[(&Unit, DriverNeed)],
+    needs: &[(&CudaFile, DriverNeed)],
 ) -> Option<Finding> {
     let units: Vec<_> = needs.iter().map(|(unit, _)| *unit).collect();
     let is_shared =
@@ -96,7 +96,7 @@ fn for_runtime(
     let cuda = if version.major() < 11 { version.to_string() } else { version.major().to_string() };
     let soname = analysis
         .facts
-        .knowledge
+        .tables
         .component("libcudart")
         .and_then(|runtime| runtime.number_under(version));
     let subject = format!("libcudart.so.{}", soname.unwrap_or_else(|| cuda.clone()));
@@ -107,7 +107,7 @@ fn for_runtime(
     );
     let older = analysis
         .facts
-        .knowledge
+        .tables
         .toolkit_of_driver(&driver.version)
         .map(|toolkit| format!(", or use builds for CUDA {}", toolkit.version.major()));
     let fix = format!("upgrade the host's driver to {least} or later{}", older.unwrap_or_default());
@@ -121,7 +121,7 @@ fn for_runtime(
 fn for_functions(
     analysis: &Analysis,
     driver: &Driver,
-    unit: &Unit,
+    unit: &CudaFile,
     names: &[&str],
     least: Option<&Version>,
 ) -> Finding {
@@ -138,14 +138,14 @@ fn for_functions(
 
 /// No such host exists, so the target is probably mistaken; the image is not at fault.
 fn for_gpus(analysis: &Analysis, driver: &Driver) -> Vec<Finding> {
-    let finding = |gpu: &crate::target::Gpu| {
+    let finding = |gpu: &crate::host::Gpu| {
         let first = analysis
             .facts
-            .knowledge
+            .tables
             .generation(gpu.arch?)?
             .first_driver
             .as_ref()
-            .filter(|first| cuda::is_older(&driver.version, first))?;
+            .filter(|first| gpu::is_older(&driver.version, first))?;
         let message = format!("driver {driver} does not support {gpu}, which came with {first}");
         Some(Finding::new(Severity::Warning, &gpu.name, message).fix(format!(
             "check --gpu and --driver, or upgrade the host's driver to {first} or later"

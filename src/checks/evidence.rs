@@ -9,13 +9,13 @@ pub use advice::install;
 pub use copies::{Miss, hidden_copy, preload, removal, with_hidden_copy};
 
 use super::Case;
-use crate::cuda::{Fit, Lift, Unit};
+use crate::base::{path, text};
 use crate::finding::{Change, Finding, Importance, Severity};
+use crate::gpu::{CudaFile, Fit, ForwardCompat};
+use crate::host::Gpu;
 use crate::loader::{Doubt, FaultKind, LIBRARY_PATH, Loaded, ObjectId};
 use crate::model::{Analysis, Issue, Run};
 use crate::packages::Package;
-use crate::target::Gpu;
-use crate::{path, text};
 
 /// Groups in key order; within each, the most important issue comes first.
 pub fn group<'a, K: Ord>(
@@ -49,7 +49,7 @@ pub fn misses<'a>(analysis: &'a Analysis) -> impl Iterator<Item = (&'a str, Issu
     analysis.issues().filter_map(|issue| match &issue.fault.kind {
         FaultKind::NotFound { name, .. }
             if !is_hosts(issue.needer())
-                && analysis.facts.knowledge.driver_library(name).is_none() =>
+                && analysis.facts.tables.driver_library(name).is_none() =>
         {
             Some((name.as_str(), issue))
         }
@@ -96,7 +96,12 @@ pub fn of_issues(analysis: &Analysis, issues: &[Issue], subject: &str, message: 
 }
 
 /// A finding about files that use CUDA. `units` is not empty.
-pub fn of_units(analysis: &Analysis, units: &[&Unit], subject: &str, message: String) -> Finding {
+pub fn of_units(
+    analysis: &Analysis,
+    units: &[&CudaFile],
+    subject: &str,
+    message: String,
+) -> Finding {
     let mut units = units.to_vec();
     units.sort_by_key(|unit| {
         (
@@ -156,7 +161,7 @@ pub fn layer_name(analysis: &Analysis, index: crate::image::LayerIndex) -> Strin
     }
 }
 
-pub fn labels(units: &[&Unit]) -> String {
+pub fn labels(units: &[&CudaFile]) -> String {
     let mut units = units.to_vec();
     units.sort_by_key(|unit| {
         (
@@ -169,8 +174,8 @@ pub fn labels(units: &[&Unit]) -> String {
 }
 
 /// Lowers a finding about an old driver where the image's `cuda-compat` may make up for it.
-pub fn unless_lifted(finding: Finding, lift: Option<&Lift>) -> Finding {
-    let Some(Lift { version, is_sure }) = lift else { return finding };
+pub fn unless_lifted(finding: Finding, lift: Option<&ForwardCompat>) -> Finding {
+    let Some(ForwardCompat { version, is_sure }) = lift else { return finding };
     let text = format!(
         "the image's cuda-compat {version} is used, which takes a data-centre GPU and a host \
          driver that it supports"
@@ -236,12 +241,12 @@ impl Winner<'_> {
 pub fn fits<'c, T>(
     case: &'c Case,
     select: impl Fn(Fit) -> Option<T>,
-) -> Vec<(&'c Gpu, Vec<(&'c Unit<'c>, T)>)> {
-    let (analysis, knowledge) = (case.analysis, case.analysis.facts.knowledge);
+) -> Vec<(&'c Gpu, Vec<(&'c CudaFile<'c>, T)>)> {
+    let (analysis, tables) = (case.analysis, case.analysis.facts.tables);
     let of_gpu = |gpu: &'c Gpu| {
         let arch = gpu.arch?;
-        let selected = |unit: &'c Unit| {
-            Some((unit, select(unit.fit(knowledge, arch, unit.driver(analysis).as_ref()))?))
+        let selected = |unit: &'c CudaFile| {
+            Some((unit, select(unit.fit(tables, arch, unit.driver(analysis).as_ref()))?))
         };
         Some((gpu, case.units.iter().filter_map(selected).collect::<Vec<_>>()))
             .filter(|(_, units)| !units.is_empty())

@@ -1,9 +1,9 @@
 use super::Case;
 use super::evidence;
+use crate::base::{path, text};
 use crate::finding::{Finding, Importance, Severity};
 use crate::model::Analysis;
 use crate::model::python::{Dist, Environment, Role};
-use crate::{path, text};
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;

@@ -1,9 +1,9 @@
 use super::Case;
 use super::evidence;
 use crate::finding::{Finding, Severity};
+use crate::host::mount::CUDA_DRIVER;
 use crate::loader::FaultKind;
 use crate::model::{Analysis, Issue};
-use crate::runtime::driver::CUDA_DRIVER;
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;

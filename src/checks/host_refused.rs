@@ -1,13 +1,13 @@
 use super::Case;
-use crate::cuda::require::{self, Host, Verdict};
 use crate::finding::{Finding, Severity};
-use crate::runtime::driver::{self, CAPABILITIES};
+use crate::gpu::require::{self, Host, Verdict};
+use crate::host::mount::{self, CAPABILITIES};
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let (analysis, target) = (case.analysis, case.analysis.target);
-    let (setting, runtime) = (&analysis.given.setting, analysis.runtime);
+    let (environ, runtime) = (&analysis.given.environ, analysis.runtime);
     let mut findings = Vec::new();
-    if let Some(word) = driver::capabilities(setting).err().filter(|_| runtime.reads_capabilities) {
+    if let Some(word) = mount::capabilities(environ).err().filter(|_| runtime.reads_capabilities) {
         let message = format!(
             "{} refuses to start the container: {CAPABILITIES} has the unknown word {word}",
             runtime.title
@@ -24,14 +24,14 @@ pub fn check(case: &Case) -> Vec<Finding> {
     }
     let gpus: Vec<_> =
         if target.gpus.is_empty() { vec![None] } else { target.gpus.iter().map(Some).collect() };
-    for (name, expression) in require::requirements(setting)
+    for (name, expression) in require::requirements(environ)
         .iter()
         .filter(|_| runtime.enforces_requirements && target.is_stated())
     {
         let verdicts = gpus.iter().map(|&gpu| {
             (
                 gpu,
-                Host { knowledge: analysis.facts.knowledge, driver: target.driver.as_ref(), gpu }
+                Host { tables: analysis.facts.tables, driver: target.driver.as_ref(), gpu }
                     .judge(expression),
             )
         });

@@ -1,11 +1,11 @@
 use super::Case;
 use super::evidence;
-use crate::cuda::{Fit, Unit};
 use crate::finding::{Finding, Severity};
-use crate::target::Gpu;
+use crate::gpu::{CudaFile, Fit};
+use crate::host::Gpu;
 
 pub fn check(case: &Case) -> Vec<Finding> {
-    let finding = |(gpu, fits): (&Gpu, Vec<(&Unit, ())>)| {
+    let finding = |(gpu, fits): (&Gpu, Vec<(&CudaFile, ())>)| {
         let (arch, units): (_, Vec<_>) =
             (gpu.arch?, fits.into_iter().map(|(unit, ())| unit).collect());
         let message = format!(

@@ -1,12 +1,12 @@
 use super::Case;
 use super::evidence;
+use crate::base::version::Version;
+use crate::base::{path, text};
 use crate::finding::{Finding, Severity};
-use crate::knowledge::Tool;
 use crate::model::python::{Dist, Environment};
 use crate::model::{Analysis, GpuIntent};
 use crate::packages::Distribution;
-use crate::version::Version;
-use crate::{path, text};
+use crate::tables::Tool;
 
 struct Lack {
     subject: &'static str,
@@ -52,7 +52,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
 }
 
 fn lack(analysis: &Analysis, environment: &Environment, dist: &Dist, tool: Tool) -> Option<Lack> {
-    let (tree, setting) = (&analysis.tree, &analysis.launch.setting);
+    let (tree, environ) = (&analysis.tree, &analysis.launch.environ);
     let install =
         |debian: &str, red_hat: &str, alpine: &str| match analysis.facts.packages.distribution {
             Distribution::RedHat => format!("dnf install {red_hat}"),
@@ -61,14 +61,14 @@ fn lack(analysis: &Analysis, environment: &Environment, dist: &Dist, tool: Tool)
         };
     match tool {
         Tool::CCompiler => {
-            let names = setting
+            let names = environ
                 .var("CC")
                 .split_whitespace()
                 .next()
                 .map_or(vec!["gcc", "clang"], |chosen| vec![chosen]);
             let has_one = names
                 .iter()
-                .any(|name| analysis.facts.world(tree).find_program(name, setting).is_some());
+                .any(|name| analysis.facts.container(tree).find_program(name, environ).is_some());
             (!has_one).then(|| Lack {
                 subject: "gcc",
                 what: "a C compiler",
@@ -104,10 +104,11 @@ fn lack(analysis: &Analysis, environment: &Environment, dist: &Dist, tool: Tool)
                 .iter()
                 .find_map(|name| Version::leading(name.strip_prefix("libnvrtc-builtins.so.")?));
             let version = builtins.filter(|version| *version >= Version::new(12, 2))?;
-            let nvcc = analysis.facts.world(tree).find_program("nvcc", setting).unwrap_or_default();
+            let nvcc =
+                analysis.facts.container(tree).find_program("nvcc", environ).unwrap_or_default();
             let beside = |file: &str| path::parent(path::parent(file)).to_owned();
             let named =
-                ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"].map(|name| setting.var(name).to_owned());
+                ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"].map(|name| environ.var(name).to_owned());
             let wheels = environment.sites.iter().map(|site| format!("{site}/nvidia/*"));
             let mut roots = named
                 .into_iter()

@@ -1,10 +1,10 @@
 use super::Case;
 use super::evidence::{self, Miss};
+use crate::base::version::Version;
+use crate::base::{path, text};
 use crate::finding::{Finding, Severity};
 use crate::loader::{Doubt, Request};
 use crate::model::{Analysis, Issue};
-use crate::version::Version;
-use crate::{path, text};
 
 /// So many libraries missing for one part are reported together. Errors stand alone for longer.
 const STACK: usize = 4;
@@ -43,7 +43,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
 }
 
 fn is_cuda(analysis: &Analysis, lack: &Finding) -> bool {
-    analysis.facts.knowledge.component(&lack.subject).is_some()
+    analysis.facts.tables.component(&lack.subject).is_some()
 }
 
 fn joined(analysis: &Analysis, lacks: &[Finding]) -> Finding {
@@ -128,12 +128,12 @@ fn nearest(analysis: &Analysis, issue: &Issue, name: &str) -> Option<String> {
     let (file, object) = files.min_by_key(distance)?;
     let soname = object.soname.as_deref().unwrap_or(path::file_name(file));
     let release =
-        analysis.facts.knowledge.component(soname).and_then(|component| component.release(soname));
+        analysis.facts.tables.component(soname).and_then(|component| component.release(soname));
     Some(match release {
         _ if object.abi != issue.run.process.abi() => {
             format!("{file}, which is built for {}", object.abi.name())
         }
-        _ if crate::cuda::is_stub(analysis.facts.knowledge, file, object) => {
+        _ if crate::gpu::is_stub(analysis.facts.tables, file, object) => {
             format!("{file}, which is only a stub for linking")
         }
         Some(release) if release.from == release.to => {

@@ -1,10 +1,10 @@
 use super::Case;
 use super::evidence;
+use crate::base::{path, text};
 use crate::elf::{Import, Object, StringAbi};
 use crate::finding::{Finding, Importance};
 use crate::loader::{FaultKind, ObjectId};
 use crate::model::{Analysis, Issue};
-use crate::{path, text};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Cause<'a> {

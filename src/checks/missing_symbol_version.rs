@@ -1,11 +1,11 @@
 use super::Case;
 use super::evidence;
+use crate::base::version::Version;
+use crate::base::{path, text};
 use crate::elf::Object;
 use crate::finding::Finding;
 use crate::loader::FaultKind;
 use crate::model::{Analysis, Issue};
-use crate::version::Version;
-use crate::{path, text};
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;

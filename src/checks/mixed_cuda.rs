@@ -2,11 +2,11 @@ use std::collections::BTreeMap;
 
 use super::Case;
 use super::evidence;
+use crate::base::path;
+use crate::base::version::Version;
 use crate::finding::{Change, Finding, Importance};
 use crate::loader::{Loaded, ObjectId};
 use crate::model::{Analysis, RootKind, Run};
-use crate::path;
-use crate::version::Version;
 
 /// Two majors side by side are no fault by themselves: NVIDIA's symbol versions keep them apart.
 pub fn check(case: &Case) -> Vec<Finding> {
@@ -68,10 +68,10 @@ fn refused_by_package(analysis: &Analysis, run: &Run) -> Option<Finding> {
 
 /// A call without a symbol version goes to whichever major comes first in the process.
 fn bound_to_other_major(analysis: &Analysis, run: &Run) -> Option<Finding> {
-    let (process, knowledge) = (&run.process, analysis.facts.knowledge);
+    let (process, tables) = (&run.process, analysis.facts.tables);
     let is_cuda = |id: &ObjectId| {
         process.objects[*id].soname().starts_with("lib")
-            && knowledge.component(process.objects[*id].soname()).is_some()
+            && tables.component(process.objects[*id].soname()).is_some()
     };
     let first_in_scope: Vec<_> = process.global.iter().copied().filter(is_cuda).collect();
     run.reached().filter(|_| !first_in_scope.is_empty()).find_map(|(caller, importance)| {

@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 
 use super::Case;
 use super::evidence;
-use crate::cuda::{Fit, Holding, Unit};
 use crate::finding::{Finding, Severity};
+use crate::gpu::{CudaFile, Fit, Holding};
+use crate::host::Gpu;
 use crate::model::Analysis;
-use crate::target::Gpu;
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -13,8 +13,8 @@ pub fn check(case: &Case) -> Vec<Finding> {
         evidence::fits(case, |fit| matches!(fit, Fit::NoCode | Fit::Partial { .. }).then_some(fit))
     {
         // NVIDIA's libraries are replaced together with the package that brought them.
-        let leader = |vendors: &Unit| {
-            let shares_a_root = |unit: &&Unit| {
+        let leader = |vendors: &CudaFile| {
+            let shares_a_root = |unit: &&CudaFile| {
                 unit.users.iter().any(|(run, _)| {
                     vendors.users.iter().any(|(other, _)| std::ptr::eq(*run, *other))
                 })
@@ -28,7 +28,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
                 .max_by_key(|unit| (unit.importance, unit.object().size))
                 .map(|unit| unit.label.as_str())
         };
-        let mut packages: BTreeMap<&str, Vec<(&Unit, &Fit)>> = BTreeMap::new();
+        let mut packages: BTreeMap<&str, Vec<(&CudaFile, &Fit)>> = BTreeMap::new();
         for (unit, fit) in &units {
             let label =
                 if unit.is_vendors() { leader(unit).unwrap_or("CUDA") } else { &unit.label };
@@ -39,8 +39,8 @@ pub fn check(case: &Case) -> Vec<Finding> {
     findings
 }
 
-fn finding(analysis: &Analysis, gpu: &Gpu, units: &[(&Unit, &Fit)]) -> Option<Finding> {
-    let severity = |unit: &Unit, fit: &Fit| {
+fn finding(analysis: &Analysis, gpu: &Gpu, units: &[(&CudaFile, &Fit)]) -> Option<Finding> {
+    let severity = |unit: &CudaFile, fit: &Fit| {
         unit.importance.severity().min(if *fit == Fit::NoCode {
             Severity::Error
         } else {
@@ -58,12 +58,12 @@ fn finding(analysis: &Analysis, gpu: &Gpu, units: &[(&Unit, &Fit)]) -> Option<Fi
         ),
         _ => format!("{} has no kernel image for {gpu}", unit.label),
     };
-    let knowledge = analysis.facts.knowledge;
-    let first_toolkit = knowledge
+    let tables = analysis.facts.tables;
+    let first_toolkit = tables
         .generation(arch)?
         .first_driver
         .as_ref()
-        .and_then(|driver| knowledge.toolkit_of_driver(driver));
+        .and_then(|driver| tables.toolkit_of_driver(driver));
     let is_newer_than_code =
         unit.object().gpu_code.iter().flat_map(|group| &group.codes).all(|code| code.arch < arch);
     let toolkit = first_toolkit

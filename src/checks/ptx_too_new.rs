@@ -1,18 +1,18 @@
 use super::Case;
 use super::evidence;
-use crate::cuda::{self, Fit, Unit};
+use crate::base::version::Version;
 use crate::finding::Finding;
-use crate::target::Gpu;
-use crate::version::Version;
+use crate::gpu::{self, CudaFile, Fit};
+use crate::host::Gpu;
 
 pub fn check(case: &Case) -> Vec<Finding> {
-    let (analysis, knowledge) = (case.analysis, case.analysis.facts.knowledge);
-    let finding = |(gpu, fits): (Option<&Gpu>, Vec<(&Unit, Version)>)| {
+    let (analysis, tables) = (case.analysis, case.analysis.facts.tables);
+    let finding = |(gpu, fits): (Option<&Gpu>, Vec<(&CudaFile, Version)>)| {
         let driver = analysis.target.driver.as_ref()?;
         let (worst, ptx) =
             fits.iter().max_by_key(|(unit, ptx)| (unit.importance, ptx, !unit.is_vendors()))?;
         let (units, toolkit): (Vec<_>, _) =
-            (fits.iter().map(|(unit, _)| *unit).collect(), knowledge.toolkit_of_ptx(ptx)?);
+            (fits.iter().map(|(unit, _)| *unit).collect(), tables.toolkit_of_ptx(ptx)?);
         let message = format!(
             "{} has only PTX {ptx} (CUDA {}) for {}, which driver {driver} cannot compile",
             evidence::labels(&units),
@@ -30,7 +30,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
             "fails with",
             "error 222, the provided PTX was compiled with an unsupported toolchain",
         );
-        let lift = cuda::lift(analysis, driver, gpu.map(std::slice::from_ref).unwrap_or_default())
+        let lift = gpu::lift(analysis, driver, gpu.map(std::slice::from_ref).unwrap_or_default())
             .filter(|lift| lift.version.major() >= toolkit.driver.major());
         Some(evidence::unless_lifted(finding.fix(fix), lift.as_ref()))
     };
@@ -43,11 +43,11 @@ fn too_new(fit: Fit) -> Option<Version> {
 }
 
 /// Where no GPU is named: the files that the driver runs on none.
-fn on_every_gpu<'c>(case: &'c Case) -> Vec<(&'c Unit<'c>, Version)> {
-    let (analysis, knowledge) = (case.analysis, case.analysis.facts.knowledge);
-    let at_best = |unit: &'c Unit| {
-        let (driver, generations) = (unit.driver(analysis)?, knowledge.generations.iter());
-        let fits = generations.map(|row| unit.fit(knowledge, row.arch, Some(&driver)));
+fn on_every_gpu<'c>(case: &'c Case) -> Vec<(&'c CudaFile<'c>, Version)> {
+    let (analysis, tables) = (case.analysis, case.analysis.facts.tables);
+    let at_best = |unit: &'c CudaFile| {
+        let (driver, generations) = (unit.driver(analysis)?, tables.generations.iter());
+        let fits = generations.map(|row| unit.fit(tables, row.arch, Some(&driver)));
         Some((unit, too_new(fits.min()?)?))
     };
     case.units.iter().filter(|_| analysis.target.gpus.is_empty()).filter_map(at_best).collect()

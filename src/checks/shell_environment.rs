@@ -1,8 +1,8 @@
 use super::evidence;
 use super::{Case, ShellView};
+use crate::base::text;
 use crate::finding::{Finding, Severity};
 use crate::loader::LIBRARY_PATH;
-use crate::text;
 
 /// What only a shell mends is said on the finding itself; this is about what a shell breaks.
 pub fn check(case: &Case) -> Vec<Finding> {

@@ -2,11 +2,11 @@ use std::collections::BTreeMap;
 
 use super::Case;
 use super::evidence;
+use crate::base::{path, text};
 use crate::finding::{Change, Finding, Importance, Severity};
 use crate::loader::{LIBRARY_PATH, ObjectId, Via};
 use crate::model::{Analysis, Run};
 use crate::options::Expectation;
-use crate::{path, text};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Loss<'a> {
@@ -31,8 +31,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
 }
 
 fn judge(analysis: &Analysis, Expectation { soname, dir }: &Expectation) -> Vec<Finding> {
-    let (tree, knowledge, stem) =
-        (&analysis.tree, analysis.facts.knowledge, path::library_stem(soname));
+    let (tree, tables, stem) = (&analysis.tree, analysis.facts.tables, path::library_stem(soname));
     let offered: Vec<_> = tree
         .list(dir)
         .map(|(name, _)| name)
@@ -58,7 +57,7 @@ fn judge(analysis: &Analysis, Expectation { soname, dir }: &Expectation) -> Vec<
     let mut losses: BTreeMap<Loss, Vec<User>> = BTreeMap::new();
     // NVIDIA's own libraries all carry a runtime inside, which nobody expects to replace.
     let is_users = |run: &Run, id: ObjectId| {
-        knowledge.component(run.process.objects[id].soname()).is_none() && !is_expected(run, id)
+        tables.component(run.process.objects[id].soname()).is_none() && !is_expected(run, id)
     };
     for run in analysis.runs.iter().filter(|run| run.importance > Importance::Optional) {
         for (id, _) in run.reached().filter(|(_, importance)| *importance > Importance::Optional) {

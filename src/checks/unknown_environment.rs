@@ -1,12 +1,12 @@
 use super::Case;
 use super::evidence;
+use crate::base::text;
 use crate::finding::{Finding, Severity};
 use crate::loader::LIBRARY_PATH;
-use crate::text;
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
-    let setting = &analysis.launch.setting;
+    let environ = &analysis.launch.environ;
     let finding = |name: &str| {
         let script = analysis
             .launch
@@ -19,13 +19,13 @@ pub fn check(case: &Case) -> Vec<Finding> {
             name,
             format!("a part of {name} is unknown until the image runs"),
         )
-        .detail("value", setting.var(name))
+        .detail("value", environ.var(name))
         .fix(format!("give the value that it will have with --env {name}=..."));
         evidence::of_files(analysis, script.into_iter().cloned().collect(), finding)
     };
     [LIBRARY_PATH, "LD_PRELOAD", "PATH"]
         .into_iter()
-        .filter(|name| !text::is_known(setting.var(name)))
+        .filter(|name| !text::is_known(environ.var(name)))
         .map(finding)
         .collect()
 }

@@ -1,12 +1,12 @@
 use super::Case;
 use super::evidence;
-use crate::cuda::{Fit, Reason, Unit};
 use crate::finding::{Finding, Severity};
+use crate::gpu::{CudaFile, Fit, Reason};
 
 const FIX: &str = "add rows for it with --rules, or use a newer loadline";
 
 pub fn check(case: &Case) -> Vec<Finding> {
-    let (analysis, knowledge) = (case.analysis, case.analysis.facts.knowledge);
+    let (analysis, tables) = (case.analysis, case.analysis.facts.tables);
     let mut findings = Vec::new();
     for gpu in
         analysis.target.gpus.iter().filter(|gpu| gpu.arch.is_none() && !case.units.is_empty())
@@ -20,7 +20,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
             .fix(FIX),
         );
     }
-    let mut note = |units: &[&Unit], subject: &str, message| {
+    let mut note = |units: &[&CudaFile], subject: &str, message| {
         findings.push(
             evidence::of_units(analysis, units, subject, message).at_most(Severity::Note).fix(FIX),
         )
@@ -36,8 +36,8 @@ pub fn check(case: &Case) -> Vec<Finding> {
             ),
         );
     }
-    let has_unknown_runtime = |unit: &&Unit| {
-        unit.driver_needs(knowledge)
+    let has_unknown_runtime = |unit: &&CudaFile| {
+        unit.driver_needs(tables)
             .iter()
             .any(|need| need.least.is_none() && matches!(need.reason, Reason::Runtime { .. }))
     };

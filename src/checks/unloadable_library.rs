@@ -1,16 +1,16 @@
 use super::Case;
 use super::evidence;
+use crate::base::{path, text};
 use crate::elf::Flaw;
 use crate::finding::{Change, Finding};
 use crate::loader::{FaultKind, Refusal, Via};
 use crate::model::{Analysis, Issue};
-use crate::{path, text};
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
     let refusals = analysis.issues().filter_map(|issue| match &issue.fault.kind {
         FaultKind::Refused { name, path, .. }
-            if analysis.facts.knowledge.driver_library(name).is_none() =>
+            if analysis.facts.tables.driver_library(name).is_none() =>
         {
             Some((analysis.tree.real_path(path), issue))
         }

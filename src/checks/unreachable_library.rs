@@ -1,9 +1,9 @@
 use super::Case;
 use super::evidence::{self, Miss};
+use crate::base::{path, text};
 use crate::finding::{Change, Finding, Severity};
 use crate::loader::{FaultKind, LIBRARY_PATH, Skip, Via, ldconfig};
 use crate::model::{Analysis, Issue, RootKind};
-use crate::{path, text};
 
 struct Lost<'a> {
     name: &'a str,

@@ -6,8 +6,8 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::{Args, value_parser};
 
-use crate::scan::cache::Cache;
-use crate::source::net::Network;
+use crate::input::scan::cache::Cache;
+use crate::input::source::net::Network;
 
 #[derive(Args)]
 #[command(next_help_heading = "Registries")]

@@ -6,8 +6,8 @@ use clap::Subcommand;
 
 use super::access::CachePlace;
 use super::{Outcome, output};
-use crate::scan::cache::{Cache, Usage};
-use crate::text;
+use crate::base::text;
+use crate::input::scan::cache::{Cache, Usage};
 
 #[derive(clap::Args)]
 pub struct Args {

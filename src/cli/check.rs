@@ -11,7 +11,7 @@ use super::reporting::ReportArgs;
 use crate::options::Options;
 use crate::pipeline;
 use crate::policy::Baseline;
-use crate::report::json;
+use crate::render::json;
 
 pub const IMAGE_HELP: &str = "A SIF, an OCI layout or archive, a Docker archive (- for standard \
                               input), a directory, or the name of an image in an engine or a \

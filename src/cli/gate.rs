@@ -13,8 +13,8 @@ use super::Outcome;
 use super::access::{CacheArgs, NetworkArgs};
 use super::judging::JudgeArgs;
 use crate::gate::{self, Mode, Observer, Record, Settings};
+use crate::input::source::net::Identity;
 use crate::pipeline;
-use crate::source::net::Identity;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,15 +8,15 @@ use super::check::IMAGE_HELP;
 use super::judging::{self, RunArgs};
 use super::reading::ReadArgs;
 use super::{Outcome, output};
-use crate::cuda::{self, Matrix};
+use crate::gpu::{self, Matrix};
+use crate::host::{self, Driver, Gpu};
 use crate::image::Content;
 use crate::loader::{Loader, Mode};
-use crate::model::{Analysis, Facts, Model};
+use crate::model::{Analysis, ImageIndex, Model};
 use crate::options::Options;
-use crate::report::ldd::Libraries;
-use crate::report::why::Story;
-use crate::report::{compat, json};
-use crate::target::{self, Driver, Gpu};
+use crate::render::ldd::Libraries;
+use crate::render::why::Story;
+use crate::render::{compat, json};
 
 /// How many files of one kind `why` lists without `--verbose`.
 const LISTED: usize = 8;
@@ -103,7 +103,7 @@ fn with_analysis<T>(
     answer: impl FnOnce(&Analysis) -> Result<T>,
 ) -> Result<T> {
     let image = read.read(image)?;
-    let facts = Facts::new(&image, options);
+    let facts = ImageIndex::new(&image, options);
     answer(
         &Model::new(&facts).analyse(options.targets.first().context("there is no target")?, &[])?,
     )
@@ -118,11 +118,11 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
         Ok(Outcome::of(libraries.all_load()))
     };
     with_analysis(&args.image, &args.read, &args.run.options()?, |analysis| {
-        let (facts, setting) = (analysis.facts, &analysis.launch.setting);
+        let (facts, environ) = (analysis.facts, &analysis.launch.environ);
         let file = facts
-            .world(&analysis.tree)
-            .find_program(&args.path, setting)
-            .unwrap_or_else(|| crate::path::join(&setting.cwd, &args.path));
+            .container(&analysis.tree)
+            .find_program(&args.path, environ)
+            .unwrap_or_else(|| crate::base::path::join(&environ.cwd, &args.path));
         if let Some((run, head)) = analysis.run_of(&file) {
             return show(Libraries { tree: &analysis.tree, process: &run.process, head });
         }
@@ -146,7 +146,7 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
         if !object.is_library() {
             return show(Libraries {
                 tree: &analysis.tree,
-                process: &loader.start(&file, setting).context("it cannot be started")?,
+                process: &loader.start(&file, environ).context("it cannot be started")?,
                 head: 0,
             });
         }
@@ -180,11 +180,11 @@ pub fn why(args: &WhyArgs) -> Result<Outcome> {
 pub fn compat(args: &CompatArgs) -> Result<Outcome> {
     let options = args.run.options()?;
     let gpus: Vec<_> =
-        args.gpu.iter().map(|name| Gpu::parse(name, &options.knowledge)).collect::<Result<_>>()?;
+        args.gpu.iter().map(|name| Gpu::parse(name, &options.tables)).collect::<Result<_>>()?;
     let archs: Vec<_> = gpus.iter().filter_map(|gpu| gpu.arch).collect();
     let drivers: Vec<_> = args.driver.iter().map(|driver| driver.version.clone()).collect();
     let matrix = with_analysis(&args.image, &args.read, &options, |analysis| {
-        Ok(Matrix::of(&cuda::units(analysis), analysis.facts.knowledge, &archs, &drivers))
+        Ok(Matrix::of(&gpu::units(analysis), analysis.facts.tables, &archs, &drivers))
     })?;
     output::print(&match args.format {
         TableFormat::Text => compat::text(matrix.as_ref(), output::width()),
@@ -195,7 +195,7 @@ pub fn compat(args: &CompatArgs) -> Result<Outcome> {
 }
 
 pub fn host(args: &HostArgs) -> Result<Outcome> {
-    let profile = target::probe(&judging::knowledge(&args.rules)?)?.to_toml()?;
+    let profile = host::probe(&judging::tables(&args.rules)?)?.to_toml()?;
     match &args.output {
         Some(file) => std::fs::write(file, profile)
             .with_context(|| format!("cannot write {}", file.display()))?,

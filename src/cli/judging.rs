@@ -7,11 +7,11 @@ use clap::Args;
 
 use super::reading::parse_file;
 use crate::config::{self, Readers};
-use crate::knowledge::{Knowledge, Runtime};
+use crate::host::{Driver, Gpu, Profile, Target};
+use crate::launch::Override;
 use crate::options::{Expectation, FailOn, Options};
 use crate::policy::Ignore;
-use crate::runtime::Override;
-use crate::target::{Driver, Gpu, Profile, Target};
+use crate::tables::{Runtime, Tables};
 
 /// What every command that models the image's processes takes.
 #[derive(Args)]
@@ -77,24 +77,24 @@ fn parse_override(text: &str) -> Result<Override, String> {
     }
 }
 
-fn read_rules(file: &Path) -> Result<Knowledge> {
+fn read_rules(file: &Path) -> Result<Tables> {
     parse_file(file, |text| Ok(toml::from_str(text)?))
 }
 
-fn read_host(file: &Path, knowledge: &Knowledge) -> Result<Target> {
+fn read_host(file: &Path, tables: &Tables) -> Result<Target> {
     let name = file.display().to_string();
-    parse_file(file, |text| Profile::parse(text)?.into_target(&name, knowledge))
+    parse_file(file, |text| Profile::parse(text)?.into_target(&name, tables))
 }
 
-fn rows(files: &[PathBuf]) -> Result<Knowledge> {
-    let mut knowledge = Knowledge::default();
+fn rows(files: &[PathBuf]) -> Result<Tables> {
+    let mut tables = Tables::default();
     for file in files {
-        knowledge.append(read_rules(file)?);
+        tables.append(read_rules(file)?);
     }
-    Ok(knowledge)
+    Ok(tables)
 }
 
-pub fn knowledge(files: &[PathBuf]) -> Result<Knowledge> {
+pub fn tables(files: &[PathBuf]) -> Result<Tables> {
     rows(files)?.with_built_in()
 }
 
@@ -113,7 +113,7 @@ impl RunArgs {
                     (rows(&self.rules)?, Readers { rules: read_rules, host: read_host });
                 parse_file(file, |text| config::parse(file, text, rows, &read))?
             }
-            None => Options::new(knowledge(&self.rules)?),
+            None => Options::new(tables(&self.rules)?),
         };
         options.env.extend_from_slice(&self.env);
         options.entries.extend_from_slice(&self.entry);
@@ -128,12 +128,12 @@ impl RunArgs {
 impl JudgeArgs {
     pub fn options(&self) -> Result<Options> {
         let mut options = self.run.options()?;
-        let knowledge = &options.knowledge;
+        let tables = &options.tables;
         let gpus: Vec<_> =
-            self.gpu.iter().map(|name| Gpu::parse(name, knowledge)).collect::<Result<_>>()?;
+            self.gpu.iter().map(|name| Gpu::parse(name, tables)).collect::<Result<_>>()?;
         if !self.host.is_empty() {
             options.targets =
-                self.host.iter().map(|file| read_host(file, knowledge)).collect::<Result<_>>()?;
+                self.host.iter().map(|file| read_host(file, tables)).collect::<Result<_>>()?;
         }
         for target in &mut options.targets {
             config::restate(target, &gpus, self.driver.as_ref(), self.run.runtime);

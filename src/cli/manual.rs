@@ -9,7 +9,7 @@ use clap_complete::Shell;
 use super::reading::parse_file;
 use super::{Outcome, output};
 use crate::config;
-use crate::report::{json, rules};
+use crate::render::{json, rules};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::{Context, Result};
 
 use crate::finding::Severity;
-use crate::report::style::{self, PLAIN, Page};
+use crate::render::style::{self, PLAIN, Page};
 
 /// A reader that has seen enough, as `head` has, is no error.
 pub fn print(text: &str) -> Result<()> {

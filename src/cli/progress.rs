@@ -2,8 +2,8 @@
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::scan::{Bar, Progress};
-use crate::text;
+use crate::base::text;
+use crate::input::scan::{Bar, Progress};
 
 #[derive(Default)]
 pub struct Bars(MultiProgress);

@@ -7,10 +7,10 @@ use super::progress::Bars;
 use super::reading::ReadArgs;
 use super::reporting::ReportArgs;
 use super::{Outcome, output};
+use crate::input::source::Request;
+use crate::input::source::daemon::Brand;
 use crate::pipeline;
 use crate::push::Cargo;
-use crate::source::Request;
-use crate::source::daemon::Brand;
 
 #[derive(clap::Args)]
 pub struct Args {

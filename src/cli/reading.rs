@@ -8,9 +8,9 @@ use clap::Args;
 
 use super::access::{CacheArgs, NetworkArgs};
 use super::progress::Bars;
+use crate::base::limits;
 use crate::image::{Image, Platform};
-use crate::limits;
-use crate::source::{self, Request};
+use crate::input::source::{self, Request};
 
 #[derive(Args)]
 pub struct ReadArgs {

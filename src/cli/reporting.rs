@@ -9,9 +9,9 @@ use clap::{Args, ValueEnum};
 
 use super::output;
 use super::reading::parse_file;
-use crate::report::dockerfile::Dockerfile;
-use crate::report::text::Layout;
-use crate::report::{Report, github, html, json, junit, markdown, sarif, text};
+use crate::render::dockerfile::Dockerfile;
+use crate::render::text::Layout;
+use crate::render::{Report, github, html, json, junit, markdown, sarif, text};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -60,7 +60,7 @@ impl FromStr for Output {
         let (format, file) = parts.ok_or("expected FORMAT=FILE, such as html=report.html")?;
         let format = Format::from_str(format, true).map_err(|_| {
             let values = Format::value_variants().iter().filter_map(Format::to_possible_value);
-            let names = crate::text::list(values.map(|value| value.get_name().to_owned()), 9);
+            let names = crate::base::text::list(values.map(|value| value.get_name().to_owned()), 9);
             format!("unknown format `{format}`; there are {names}")
         })?;
         if file == "-" {

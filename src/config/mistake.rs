@@ -8,7 +8,7 @@ use anyhow::{Error, Result, anyhow};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use crate::text;
+use crate::base::text;
 
 #[derive(Clone, Copy)]
 pub struct Source<'a> {

@@ -9,7 +9,7 @@ use goblin::elf::program_header::PT_DYNAMIC;
 
 use super::layout::Layout;
 use super::view::{Result, View, damaged};
-use crate::{limits, text};
+use crate::base::{limits, text};
 
 const TABLE_TAGS: [u64; 10] = [
     DT_STRTAB,

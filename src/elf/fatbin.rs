@@ -5,7 +5,7 @@ use std::fmt;
 use goblin::elf::header::EM_CUDA;
 use serde::{Deserialize, Serialize};
 
-use crate::read_at::le;
+use crate::base::read_at::le;
 
 /// The magic number, version 1 and a header size of 16.
 pub const MAGIC: &[u8] = b"\x50\xed\x55\xba\x01\x00\x10\x00";

@@ -9,9 +9,9 @@ use super::layout::{Layout, file_range, section_range};
 use super::sweep::Sweep;
 use super::view::{ElfError, Result, View, WholeFile, damaged};
 use super::{Kind, Object, ldso, notes, symbols};
-use crate::limits::{self, MIB};
-use crate::read_at::ReadAt;
-use crate::text;
+use crate::base::limits::{self, MIB};
+use crate::base::read_at::ReadAt;
+use crate::base::text;
 
 /// No larger than a squashfs block, so that little of a skipped payload is decompressed.
 const PIECE_BYTES: u64 = 32 * 1024;

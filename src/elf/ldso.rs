@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use crate::text;
-use crate::version::Version;
+use crate::base::text;
+use crate::base::version::Version;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LoaderBuild {

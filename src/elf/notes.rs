@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
 use super::view::{ElfError, Result, View};
-use crate::limits::MIB;
+use crate::base::limits::MIB;
 
 const NT_FDO_DLOPEN_METADATA: u64 = 0x407c_0c0a;
 

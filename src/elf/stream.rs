@@ -14,8 +14,8 @@ use super::layout::{Layout, file_range, merged};
 use super::sweep::Sweep;
 use super::view::{ElfError, Result, View, damaged};
 use super::{Object, index};
-use crate::limits::{self, MIB};
-use crate::read_at::cut_short;
+use crate::base::limits::{self, MIB};
+use crate::base::read_at::cut_short;
 
 /// Enough for the ELF header and the program headers.
 const PLANNING_BYTES: u64 = 16 * 1024;

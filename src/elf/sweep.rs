@@ -14,7 +14,7 @@ use super::Object;
 use super::fatbin::{self, Code, CodeKind, FatBinaries, Placement};
 use super::layout::{Layout, section_range};
 use super::view::{Result, damaged};
-use crate::{limits, text};
+use crate::base::{limits, text};
 
 /// How far a match may reach before and after its anchor.
 const REACH: usize = 256;

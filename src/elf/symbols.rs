@@ -15,7 +15,7 @@ use twox_hash::XxHash3_64;
 use super::dynamic::{Dynamic, Strings};
 use super::view::{Result, damaged};
 use super::{Abi, Class, Object};
-use crate::{limits, text};
+use crate::base::{limits, text};
 
 const HIDDEN: u16 = 0x8000;
 const VERSION_BITS: u64 = 0xffff;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::io;
 use std::ops::Range;
 
-use crate::limits;
-use crate::read_at::ReadAt;
+use crate::base::limits;
+use crate::base::read_at::ReadAt;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ElfError {

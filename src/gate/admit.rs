@@ -7,15 +7,15 @@ use anyhow::{Context, Result, ensure};
 use super::Judge;
 use super::manifest::{self, Content};
 use super::verdict::{Blocker, Verdict};
-use crate::digest::{Algorithm, Digest};
-use crate::limits;
-use crate::scan::Silent;
-use crate::scan::cache::Cache;
-use crate::source::name::Version;
-use crate::source::net::Network;
-use crate::source::oci::Descriptor;
-use crate::source::registry::{self, NotFound, Repository};
-use crate::source::{Request, Source};
+use crate::base::digest::{Algorithm, Digest};
+use crate::base::limits;
+use crate::input::scan::Silent;
+use crate::input::scan::cache::Cache;
+use crate::input::source::name::Version;
+use crate::input::source::net::Network;
+use crate::input::source::oci::Descriptor;
+use crate::input::source::registry::{self, NotFound, Repository};
+use crate::input::source::{Request, Source};
 
 pub struct Admission<'a> {
     pub repository: &'a Repository,

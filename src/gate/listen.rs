@@ -23,7 +23,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::proxy::IDLE;
 use super::reply::Reply;
-use crate::source::net::{self, Identity};
+use crate::input::source::net::{self, Identity};
 
 /// With a connection upstream for each, this stays under the usual limit of 1,024 open files.
 const CONNECTIONS: usize = 400;

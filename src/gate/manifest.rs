@@ -5,10 +5,10 @@ use std::io::Read;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use crate::scan::{self, Compression};
-use crate::source::oci::{self, Descriptor, Document};
-use crate::source::registry::Repository;
-use crate::source::sif;
+use crate::input::scan::{self, Compression};
+use crate::input::source::oci::{self, Descriptor, Document};
+use crate::input::source::registry::Repository;
+use crate::input::source::sif;
 
 /// The fields that decide what a manifest means.
 const FIELDS: [&str; 8] =
@@ -55,7 +55,7 @@ pub fn content<'a>(document: &'a Document, repository: &Repository) -> Result<Co
     }
     let config = document.config.as_ref().context("it is neither a manifest nor an index")?;
     let layers = document.layers.as_deref().unwrap_or_default();
-    ensure!(layers.len() <= crate::limits::LAYERS, "it has more layers than the limit");
+    ensure!(layers.len() <= crate::base::limits::LAYERS, "it has more layers than the limit");
     let names_layers = names_layers(&oci::fetch_config(repository, config)?);
     // Apptainer goes by this media type, whatever else the manifest holds.
     let mut sifs: Vec<_> = layers.iter().filter(|layer| layer.is_sif()).collect();

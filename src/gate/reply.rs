@@ -6,7 +6,7 @@ use reqwest::Body;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::text;
+use crate::base::text;
 
 pub type Reply = hyper::Response<Body>;
 

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::Mode;
 use super::route::Push;
-use crate::digest::{Algorithm, Digest};
+use crate::base::digest::{Algorithm, Digest};
+use crate::base::text;
 use crate::image::Image;
-use crate::report::Report;
-use crate::text;
+use crate::render::Report;
 
 /// Each part of a message is cut apart from the others, so that the fix is never what is lost.
 const PART_CHARS: usize = 600;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::layer::{Content, Entry, EntryKind, Layer};
 use super::tree::{LayerIndex, Node, NodeKind, Tree};
-use crate::{limits, path};
+use crate::base::{limits, path};
 
 #[derive(Debug)]
 pub struct Removal {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::layer::{Access, Content};
+use crate::base::wildcard::wildcard;
+use crate::base::{limits, path};
 use crate::elf::Object;
-use crate::wildcard::wildcard;
-use crate::{limits, path};
 
 pub type LayerIndex = u16;
 pub(super) type Children = BTreeMap<Box<str>, Node>;

@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::process::{FaultKind, Mode, ObjectId, Process};
 use super::{Flavor, Loader, Request};
+use crate::base::wildcard::wildcard;
 use crate::elf::{Binding, Import, Object};
-use crate::wildcard::wildcard;
 
 /// An object's identity, which lasts as long as the tree that holds it.
 type Identity = usize;
@@ -61,7 +61,7 @@ impl Loader<'_> {
         });
         let doubt = scope.iter().find_map(|&id| process.objects[id].doubt.clone());
         let binds_now = mode.binds_now
-            || !process.setting.var("LD_BIND_NOW").is_empty()
+            || !process.environ.var("LD_BIND_NOW").is_empty()
             || (process.is_musl() && first_new == 0);
 
         for &id in local.iter().filter(|&&id| id >= first_new && id != 1) {

@@ -3,10 +3,10 @@
 use super::ldcache::Cache;
 use super::process::{ObjectId, Process, Refusal, Skip, Via};
 use super::{LIBRARY_PATH, Outcome, Search, shared_object};
+use crate::base::path;
+use crate::base::version::Version;
 use crate::elf::{Abi, Class, Kind, Object};
 use crate::image::{Content, Tree, Unreachable};
-use crate::path;
-use crate::version::Version;
 
 /// Best first. The CPU is taken to be a current one.
 pub const X86_64_LEVELS: [&str; 3] = ["x86-64-v4", "x86-64-v3", "x86-64-v2"];
@@ -73,7 +73,7 @@ impl Glibc {
 
     pub(super) fn refuses_executable_stack(&self, process: &Process) -> bool {
         let is_forced =
-            process.setting.var("GLIBC_TUNABLES").split(':').any(|t| t == "glibc.rtld.execstack=2");
+            process.environ.var("GLIBC_TUNABLES").split(':').any(|t| t == "glibc.rtld.execstack=2");
         self.is_at_least(41) && !process.has_executable_stack && !is_forced
     }
 
@@ -118,7 +118,7 @@ impl Glibc {
                 }
             }
         }
-        let library_path = if process.is_secure { "" } else { process.setting.var(LIBRARY_PATH) };
+        let library_path = if process.is_secure { "" } else { process.environ.var(LIBRARY_PATH) };
         list(search, library_path, 0, Via::LibraryPath)
             .or_else(|| list(search, requester.runpath.as_deref()?, from, Via::Runpath(from)))
             .or_else(|| self.try_cache(search, requester))
@@ -158,7 +158,7 @@ impl Glibc {
     ) -> Option<Outcome<'t>> {
         for dir in dirs {
             let dir = if dir.is_empty() { "." } else { &dir };
-            let node = search.loader.tree.node(&path::join(&search.process.setting.cwd, dir));
+            let node = search.loader.tree.node(&path::join(&search.process.environ.cwd, dir));
             for subdir in &self.subdirs {
                 let first = subdir.split('/').next().unwrap_or(subdir);
                 if node.is_some_and(|node| node.child(first).is_some())

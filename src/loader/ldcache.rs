@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::glibc::X86_64_LEVELS;
+use crate::base::{limits, text};
 use crate::elf::{Abi, ByteOrder};
-use crate::{limits, text};
 
 const OLD_MAGIC: &[u8] = b"ld.so-1.7.0";
 const NEW_MAGIC: &[u8] = b"glibc-ld.so.cache1.1";

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::glibc::{Glibc, X86_64_LEVELS};
 use super::ldcache::{Cache, Entry};
+use crate::base::path;
+use crate::base::version::Version;
 use crate::image::{Content, NodeKind, Tree};
-use crate::path;
-use crate::version::Version;
 
 const INCLUDE_DEPTH: usize = 8;
 const MOST_DIRS: usize = 4096;

@@ -2,9 +2,9 @@
 
 use super::process::{ObjectId, Refusal, Via};
 use super::{LIBRARY_PATH, Outcome, Search, shared_object};
+use crate::base::path;
 use crate::elf::Object;
 use crate::image::{Tree, Unreachable};
-use crate::path;
 
 const LOADER: ObjectId = 1;
 /// musl is all of these in one file.
@@ -56,7 +56,7 @@ pub(super) fn search<'t>(
             places.extend(elements(list).map(|dir| (format!("{dir}/{name}"), via)))
         };
         add(
-            if process.is_secure { "" } else { process.setting.var(LIBRARY_PATH) },
+            if process.is_secure { "" } else { process.environ.var(LIBRARY_PATH) },
             Via::LibraryPath,
         );
         // What `dlopen` loads has the program as its parent.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Flavor, Request, Setting};
+use super::{Environ, Flavor, Request};
 use crate::elf::{Abi, Flaw, Import, Object};
 use crate::image::{Found, LayerIndex, Unreachable};
 
@@ -14,7 +14,7 @@ pub type ObjectId = usize;
 /// Cloning is cheap, so that each plug-in can be tried in its own copy of its host.
 #[derive(Clone)]
 pub struct Process {
-    pub setting: Arc<Setting>,
+    pub environ: Arc<Environ>,
     /// `None` for a static program, and when the interpreter is missing.
     pub flavor: Option<Flavor>,
     pub objects: Vec<Arc<Loaded>>,
@@ -57,7 +57,7 @@ impl Loaded {
 
     /// The name that others know it by.
     pub fn soname(&self) -> &str {
-        self.object.soname.as_deref().unwrap_or_else(|| crate::path::file_name(&self.path))
+        self.object.soname.as_deref().unwrap_or_else(|| crate::base::path::file_name(&self.path))
     }
 }
 
@@ -177,9 +177,9 @@ pub enum Refusal {
 }
 
 impl Process {
-    pub(super) fn new(setting: Arc<Setting>, is_secure: bool) -> Self {
+    pub(super) fn new(environ: Arc<Environ>, is_secure: bool) -> Self {
         Self {
-            setting,
+            environ,
             flavor: None,
             objects: Vec::new(),
             links: Vec::new(),
@@ -217,7 +217,7 @@ impl Process {
     }
 
     pub fn describe(&self, via: Via) -> String {
-        let owner = |id: ObjectId| crate::path::file_name(&self.objects[id].path);
+        let owner = |id: ObjectId| crate::base::path::file_name(&self.objects[id].path);
         match via {
             Via::Program => "the program".to_owned(),
             Via::Interpreter => "the loader itself".to_owned(),

@@ -3,8 +3,8 @@
 use crate::elf::Abi;
 use crate::finding::Change;
 use crate::image::{NodeKind, Tree};
-use crate::loader::{Glibc, LIBRARY_PATH, Setting, ldconfig};
-use crate::runtime::APPTAINER_LIBS;
+use crate::launch::APPTAINER_LIBS;
+use crate::loader::{Environ, Glibc, LIBRARY_PATH, ldconfig};
 
 pub fn apply_to_tree(tree: &mut Tree, abi: Abi, changes: &[Change]) {
     for change in changes {
@@ -22,15 +22,15 @@ pub fn apply_to_tree(tree: &mut Tree, abi: Abi, changes: &[Change]) {
 }
 
 /// Apptainer's own directory is left off a changed library path, since Apptainer appends it anew.
-pub fn apply_to_environment(setting: &mut Setting, changes: &[Change]) {
+pub fn apply_to_environment(environ: &mut Environ, changes: &[Change]) {
     for change in changes {
         let (Change::Prepend(dir) | Change::Append(dir) | Change::Drop(dir)) = change else {
             if let Change::Set { name, value } = change {
-                setting.env.insert(name.clone(), value.clone());
+                environ.vars.insert(name.clone(), value.clone());
             }
             continue;
         };
-        let old = setting.var(LIBRARY_PATH);
+        let old = environ.var(LIBRARY_PATH);
         let stays = |other: &&str| {
             !old.is_empty() && other.trim_end_matches('/') != dir && *other != APPTAINER_LIBS
         };
@@ -40,6 +40,6 @@ pub fn apply_to_environment(setting: &mut Setting, changes: &[Change]) {
             Change::Append(_) => dirs.push(dir),
             _ => {}
         }
-        setting.env.insert(LIBRARY_PATH.to_owned(), dirs.join(":"));
+        environ.vars.insert(LIBRARY_PATH.to_owned(), dirs.join(":"));
     }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::Scene;
-use super::run::{RootKind, Run, Session};
+use super::LoadContext;
+use super::run::{RootKind, Run, RunBuilder};
 use super::survey::ElfFile;
+use crate::base::path;
 use crate::elf::Object;
 use crate::finding::Importance;
-use crate::knowledge::Plugin;
 use crate::loader::{FaultKind, Mode, Process};
-use crate::path;
+use crate::tables::Plugin;
 
 /// A program that exports fewer symbols has only copies of its libraries' data.
 const HOST_EXPORTS: usize = 64;
@@ -25,8 +25,8 @@ struct Host<'r> {
     configured: Vec<&'r str>,
 }
 
-pub(super) fn run<'r>(scene: Scene<'r, 'r>, runs: &'r [Run]) -> Vec<Run> {
-    let facts = scene.facts;
+pub(super) fn run<'r>(context: LoadContext<'r, 'r>, runs: &'r [Run]) -> Vec<Run> {
+    let facts = context.facts;
     let loaded: FxHashSet<_> = runs
         .iter()
         .flat_map(|run| &run.process.objects)
@@ -46,12 +46,12 @@ pub(super) fn run<'r>(scene: Scene<'r, 'r>, runs: &'r [Run]) -> Vec<Run> {
                 && run.process.abi() == facts.abi
         })
     };
-    let rows = facts.knowledge.plugins.iter();
+    let rows = facts.tables.plugins.iter();
     let hosts: Vec<_> = rows
         .flat_map(|row| {
             programs()
                 .filter(|run| row.hosts.matches(&run.root))
-                .map(move |run| host(scene, row, run))
+                .map(move |run| host(context, row, run))
         })
         .collect();
     let exporters: Vec<_> = programs()
@@ -77,7 +77,7 @@ pub(super) fn run<'r>(scene: Scene<'r, 'r>, runs: &'r [Run]) -> Vec<Run> {
         let is_dependency =
             file.object.soname.as_deref().is_some_and(|soname| needed.contains(soname));
         let (kind, process, importance, mode) = match (nearest, || {
-            by_symbols(scene, &exporters, &file.object)
+            by_symbols(context, &exporters, &file.object)
         }) {
             (Some(host), _) if !is_dependency => {
                 let importance =
@@ -107,21 +107,22 @@ pub(super) fn run<'r>(scene: Scene<'r, 'r>, runs: &'r [Run]) -> Vec<Run> {
         } else {
             importance.min(facts.ceiling(&file.path))
         };
-        let mut session = Session::inside(scene, &file.path, kind, importance, process.clone());
+        let mut session =
+            RunBuilder::inside(context, &file.path, kind, importance, process.clone());
         session.open_root(mode);
-        Some(tempered(scene, session.finish()))
+        Some(tempered(context, session.finish()))
     };
     left.par_iter().filter_map(open).collect()
 }
 
-fn host<'r>(scene: Scene<'r, 'r>, row: &'r Plugin, run: &'r Run) -> Host<'r> {
-    let (tree, mut process) = (scene.world.tree, run.process.clone());
+fn host<'r>(context: LoadContext<'r, 'r>, row: &'r Plugin, run: &'r Run) -> Host<'r> {
+    let (tree, mut process) = (context.container.tree, run.process.clone());
     for library in row
         .loaded
         .iter()
         .flat_map(|pattern| tree.glob(&path::join(path::parent(&run.root), pattern)))
     {
-        scene.loader.open(&mut process, &tree.real_name(&library), 0, 0, Mode::GLOBAL);
+        context.loader.open(&mut process, &tree.real_name(&library), 0, 0, Mode::GLOBAL);
     }
     let files = row.configuration.iter().flat_map(|pattern| tree.glob(pattern));
     let lines = files.filter_map(|file| tree.text(&file)).flat_map(str::lines);
@@ -140,8 +141,13 @@ fn host<'r>(scene: Scene<'r, 'r>, row: &'r Plugin, run: &'r Run) -> Host<'r> {
 }
 
 /// The program that defines most of what a library leaves to its host.
-fn by_symbols<'r>(scene: Scene, exporters: &[&'r Run], library: &Object) -> Option<&'r Run> {
-    let any_copy = |name: &String| scene.world.tree.object(scene.facts.survey.any_named(name)?);
+fn by_symbols<'r>(
+    context: LoadContext,
+    exporters: &[&'r Run],
+    library: &Object,
+) -> Option<&'r Run> {
+    let any_copy =
+        |name: &String| context.container.tree.object(context.facts.survey.any_named(name)?);
     let linked: Vec<_> = library.needed.iter().filter_map(any_copy).collect();
     // Templates and inline functions are defined by every C++ program.
     let wanted: Vec<_> = library
@@ -160,15 +166,15 @@ fn by_symbols<'r>(scene: Scene, exporters: &[&'r Run], library: &Object) -> Opti
         .max_by_key(|(count, importance, _)| (*count, *importance))?;
     // A client that shares a few functions with an absent server is not that server.
     let undefined =
-        || wanted.iter().filter(|import| !scene.facts.survey.anyone_defines(import.hash));
+        || wanted.iter().filter(|import| !context.facts.survey.anyone_defines(import.hash));
     (count >= 2 && undefined().nth(count).is_none()).then_some(run)
 }
 
 /// Hosts load their plug-ins in an order, and from paths, that are not known here. So only what no
 /// order could mend counts.
-fn tempered(scene: Scene, mut run: Run) -> Run {
+fn tempered(context: LoadContext, mut run: Run) -> Run {
     let (survey, tree, kind, root) =
-        (&scene.facts.survey, scene.world.tree, run.kind, run.root.clone());
+        (&context.facts.survey, context.container.tree, run.kind, run.root.clone());
     let has_soname = |copy: &&String, name: &str| {
         path::file_name(copy) == name
             || tree.object(copy).is_some_and(|object| object.soname.as_deref() == Some(name))
@@ -176,9 +182,9 @@ fn tempered(scene: Scene, mut run: Run) -> Run {
     let is_near = |copy: &String| path::below(copy, path::parent(path::parent(&root))).is_some();
     // A distribution only suggests what its optional plug-ins need.
     let is_optional =
-        run.importance < Importance::Required && scene.facts.packages.is_from_distribution(&root);
+        run.importance < Importance::Required && context.facts.packages.is_from_distribution(&root);
     let was_deleted = |name: &str| {
-        scene.facts.image.removals.iter().any(|gone| path::file_name(&gone.path) == name)
+        context.facts.image.removals.iter().any(|gone| path::file_name(&gone.path) == name)
     };
     run.temper(|_, fault| match &fault.kind {
         FaultKind::NotFound { name, .. } => {

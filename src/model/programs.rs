@@ -6,38 +6,42 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::Scene;
+use super::LoadContext;
 use super::python::Pythons;
-use super::run::{Run, Session};
+use super::run::{Run, RunBuilder};
+use crate::base::path;
 use crate::finding::Importance;
 use crate::image::Content;
-use crate::loader::{FaultKind, Setting};
-use crate::path;
-use crate::runtime::{Failure, Launch, Start};
+use crate::launch::{Failure, Launch, Start};
+use crate::loader::{Environ, FaultKind};
 
 struct Root {
     program: String,
-    setting: Arc<Setting>,
+    environ: Arc<Environ>,
     importance: Importance,
     /// Nothing is known to start it, so a launcher may well set its library path.
     is_off_path: bool,
 }
 
 /// Also returns the scripts on `PATH` that cannot start.
-pub(super) fn run(scene: Scene, launch: &Launch, pythons: &Pythons) -> (Vec<Run>, Vec<Failure>) {
-    let Scene { facts, world, setting, .. } = scene;
-    let (programs, scripts) = on_path(scene);
-    let wrapped = world.launch_scripts(&scripts, setting);
+pub(super) fn run(
+    context: LoadContext,
+    launch: &Launch,
+    pythons: &Pythons,
+) -> (Vec<Run>, Vec<Failure>) {
+    let LoadContext { facts, container, environ, .. } = context;
+    let (programs, scripts) = on_path(context);
+    let wrapped = container.launch_scripts(&scripts, environ);
 
     // By real path: a program that a script starts is judged as that script starts it.
     let mut roots: BTreeMap<String, Vec<Root>> = BTreeMap::new();
     let mut add = |start: &Start, importance: Importance| {
-        let known = roots.entry(world.tree.real_path(&start.program)).or_default();
-        match known.iter_mut().find(|root| root.setting == start.setting) {
+        let known = roots.entry(container.tree.real_path(&start.program)).or_default();
+        match known.iter_mut().find(|root| root.environ == start.environ) {
             Some(root) => root.importance = root.importance.max(importance),
             None => known.push(Root {
                 program: start.program.clone(),
-                setting: Arc::clone(&start.setting),
+                environ: Arc::clone(&start.environ),
                 importance,
                 is_off_path: false,
             }),
@@ -45,19 +49,19 @@ pub(super) fn run(scene: Scene, launch: &Launch, pythons: &Pythons) -> (Vec<Run>
     };
     launch.starts.iter().for_each(|start| add(start, start.importance));
     let is_own = |start: &&Start| {
-        !facts.packages.is_from_distribution(&world.tree.real_path(&start.program))
+        !facts.packages.is_from_distribution(&container.tree.real_path(&start.program))
     };
     wrapped.starts.iter().filter(is_own).for_each(|start| {
         add(start, start.importance.min(facts.ceiling_of_chosen(&start.program)))
     });
 
     let interpreters = pythons
-        .interpreters(scene)
+        .interpreters(context)
         .into_iter()
-        .map(|(program, setting)| (program, setting, Importance::OnUse, false));
+        .map(|(program, environ)| (program, environ, Importance::OnUse, false));
     let on_path = programs
         .into_iter()
-        .map(|(program, importance)| (program, Arc::clone(setting), importance, false));
+        .map(|(program, importance)| (program, Arc::clone(environ), importance, false));
     let others = facts
         .survey
         .files
@@ -74,34 +78,34 @@ pub(super) fn run(scene: Scene, launch: &Launch, pythons: &Pythons) -> (Vec<Run>
             };
             (
                 file.path.clone(),
-                Arc::clone(setting),
+                Arc::clone(environ),
                 importance.min(facts.ceiling(&file.path)),
                 true,
             )
         });
-    for (program, setting, importance, is_off_path) in on_path.chain(interpreters).chain(others) {
-        let known = roots.entry(world.tree.real_path(&program)).or_default();
+    for (program, environ, importance, is_off_path) in on_path.chain(interpreters).chain(others) {
+        let known = roots.entry(container.tree.real_path(&program)).or_default();
         if known.is_empty() {
-            known.push(Root { program, setting, importance, is_off_path });
+            known.push(Root { program, environ, importance, is_off_path });
         } else if let Some(root) =
-            known.iter_mut().find(|root| root.setting == setting && !is_off_path)
+            known.iter_mut().find(|root| root.environ == environ && !is_off_path)
         {
             root.importance = root.importance.max(importance);
         }
     }
 
     let roots: Vec<_> = roots.into_values().flatten().collect();
-    (roots.par_iter().filter_map(|root| start(scene, root)).collect(), wrapped.failures)
+    (roots.par_iter().filter_map(|root| start(context, root)).collect(), wrapped.failures)
 }
 
-fn start(scene: Scene, root: &Root) -> Option<Run> {
-    let process = scene
+fn start(context: LoadContext, root: &Root) -> Option<Run> {
+    let process = context
         .loader
-        .start(&root.program, &root.setting)
-        .filter(|process| scene.facts.abi.runs(process.abi()))?;
+        .start(&root.program, &root.environ)
+        .filter(|process| context.facts.abi.runs(process.abi()))?;
     let real = process.objects[0].real.clone();
-    let mut run = Session::program(scene, &real, root.importance, process).finish();
-    let has_copy = |name: &str| scene.facts.survey.any_named(name).is_some();
+    let mut run = RunBuilder::program(context, &real, root.importance, process).finish();
+    let has_copy = |name: &str| context.facts.survey.any_named(name).is_some();
     run.temper(|process, fault| {
         Some(match &fault.kind {
             FaultKind::NotFound { name, .. } if root.is_off_path && has_copy(name) => {
@@ -120,19 +124,19 @@ fn start(scene: Scene, root: &Root) -> Option<Run> {
 type Commands = Vec<(String, Importance)>;
 
 /// The ELF programs on `PATH`, and the scripts that are not the distribution's.
-fn on_path(scene: Scene) -> (Commands, Commands) {
-    let Scene { facts, world, setting, .. } = scene;
+fn on_path(context: LoadContext) -> (Commands, Commands) {
+    let LoadContext { facts, container, environ, .. } = context;
     let (mut programs, mut scripts) = (Vec::new(), Vec::new());
     let (mut names, mut dirs) = (FxHashSet::default(), FxHashSet::default());
-    for dir in setting
+    for dir in environ
         .dirs("PATH")
-        .map(|dir| world.tree.real_path(&dir))
+        .map(|dir| container.tree.real_path(&dir))
         .filter(|dir| dirs.insert(dir.clone()))
     {
-        for (name, _) in world.tree.list(&dir) {
+        for (name, _) in container.tree.list(&dir) {
             let command = path::join(&dir, name);
-            let Ok(found) = world.tree.resolve_as(&command, world.user) else { continue };
-            if !world.user.can_execute(found.node) {
+            let Ok(found) = container.tree.resolve_as(&command, container.user) else { continue };
+            if !container.user.can_execute(found.node) {
                 continue;
             }
             let is_first = names.insert(name);

@@ -14,14 +14,14 @@ use rayon::prelude::*;
 
 pub use tags::Build;
 
-use super::Facts;
+use super::ImageIndex;
+use crate::base::path;
+use crate::base::version::Version;
 use crate::finding::Importance;
 use crate::image::{Content, Tree};
-use crate::knowledge::{Constant, GpuUse, PackageRow};
+use crate::launch::Launch;
 use crate::packages::{Manager, Package, normalised};
-use crate::path;
-use crate::runtime::Launch;
-use crate::version::Version;
+use crate::tables::{Constant, GpuUse, PackageRow};
 use imports::{Graph, Reach};
 
 pub struct Pythons<'a> {
@@ -100,8 +100,8 @@ impl Role {
 }
 
 impl<'a> Pythons<'a> {
-    pub(super) fn find(facts: &'a Facts<'a>, launch: &Launch) -> Self {
-        let pairings = sites::pair(facts, &launch.setting);
+    pub(super) fn find(facts: &'a ImageIndex<'a>, launch: &Launch) -> Self {
+        let pairings = sites::pair(facts, &launch.environ);
         Self {
             environments: pairings
                 .into_par_iter()
@@ -125,7 +125,7 @@ impl<'a> Pythons<'a> {
 }
 
 impl<'a> Environment<'a> {
-    fn new(facts: &'a Facts<'a>, pairing: sites::Pairing, launch: &Launch) -> Self {
+    fn new(facts: &'a ImageIndex<'a>, pairing: sites::Pairing, launch: &Launch) -> Self {
         let tree = &facts.image.tree;
         let graph = Graph::new(tree, &pairing);
         let sites::Pairing { interpreter, build, sites, is_stranded, .. } = pairing;
@@ -227,11 +227,16 @@ impl<'a> Environment<'a> {
 }
 
 impl<'a> Dist<'a> {
-    fn new(facts: &'a Facts<'a>, name: &str, package: Option<&'a Package>, site: &str) -> Self {
+    fn new(
+        facts: &'a ImageIndex<'a>,
+        name: &str,
+        package: Option<&'a Package>,
+        site: &str,
+    ) -> Self {
         let version = package.and_then(|package| Version::leading(&package.version));
         let applies =
             |row: &&PackageRow| row.names.matches(name) && row.versions.admits(version.as_ref());
-        let rows: Vec<_> = facts.knowledge.packages.iter().filter(applies).collect();
+        let rows: Vec<_> = facts.tables.packages.iter().filter(applies).collect();
         let constant = |constant: &Option<Constant>| {
             let Constant { file, key } = constant.as_ref()?;
             Version::leading(quoted_after(facts.image.tree.text(&path::join(site, file))?, key)?)
@@ -284,7 +289,7 @@ impl<'a> Dist<'a> {
     fn native(&self, tree: &Tree, file: &str, graph: &Graph, reach: &Reach) -> Native {
         let relative = self.relative(file);
         let extension = graph.extension(file);
-        let says = |globs: fn(&PackageRow) -> &crate::knowledge::Globs| {
+        let says = |globs: fn(&PackageRow) -> &crate::tables::Globs| {
             self.rows.iter().any(|row| globs(row).matches(relative))
         };
         let is_damaged = matches!(
@@ -308,7 +313,7 @@ impl<'a> Dist<'a> {
     }
 
     /// What can only be decided once all its files are known.
-    fn settle(&mut self, facts: &Facts, reach: &Reach) {
+    fn settle(&mut self, facts: &ImageIndex, reach: &Reach) {
         let is_system = |native: &Native| facts.packages.is_from_distribution(&native.path);
         let is_wanted = |native: &Native| {
             native.module.as_ref().is_some_and(|module| reach.by_entry.contains(module.as_str()))

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Scene;
+use super::LoadContext;
+use crate::base::path;
+use crate::base::version::Version;
 use crate::elf::Priority;
 use crate::finding::Importance;
-use crate::knowledge::LibraryRow;
+use crate::host::mount::CUDA_DRIVER;
 use crate::loader::{Fault, Loaded, Mode, ObjectId, Process, Request, Via};
-use crate::path;
-use crate::runtime::driver::CUDA_DRIVER;
-use crate::version::Version;
+use crate::tables::LibraryRow;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RootKind {
@@ -99,19 +99,19 @@ impl Run {
 }
 
 /// A run in the making.
-pub(super) struct Session<'s, 'a> {
-    scene: Scene<'s, 'a>,
+pub(super) struct RunBuilder<'s, 'a> {
+    context: LoadContext<'s, 'a>,
     pub run: Run,
 }
 
-impl<'s, 'a> Session<'s, 'a> {
+impl<'s, 'a> RunBuilder<'s, 'a> {
     pub fn program(
-        scene: Scene<'s, 'a>,
+        context: LoadContext<'s, 'a>,
         root: &str,
         importance: Importance,
         process: Process,
     ) -> Self {
-        let mut session = Self::inside(scene, root, RootKind::Program, importance, process);
+        let mut session = Self::inside(context, root, RootKind::Program, importance, process);
         session.run.head = Some(0);
         session.mark(0, Importance::Required, None);
         let preloads: Vec<_> = session
@@ -131,7 +131,7 @@ impl<'s, 'a> Session<'s, 'a> {
 
     /// The root is yet to be opened by `open_root`.
     pub fn inside(
-        scene: Scene<'s, 'a>,
+        context: LoadContext<'s, 'a>,
         root: &str,
         kind: RootKind,
         importance: Importance,
@@ -149,7 +149,7 @@ impl<'s, 'a> Session<'s, 'a> {
             faults: Vec::new(),
             suites: Vec::new(),
         };
-        Self { scene, run }
+        Self { context, run }
     }
 
     pub fn open_root(&mut self, mode: Mode) {
@@ -186,7 +186,7 @@ impl<'s, 'a> Session<'s, 'a> {
         need: Importance,
     ) -> Option<ObjectId> {
         let found =
-            names.iter().find(|name| self.scene.loader.finds(&self.run.process, name, caller));
+            names.iter().find(|name| self.context.loader.finds(&self.run.process, name, caller));
         self.open(found.or(names.last())?, caller, caller, need)
     }
 
@@ -200,7 +200,7 @@ impl<'s, 'a> Session<'s, 'a> {
     ) -> Option<ObjectId> {
         let process = &mut self.run.process;
         let before = process.faults.len();
-        let id = self.scene.loader.open(process, name, caller, searcher, mode);
+        let id = self.context.loader.open(process, name, caller, searcher, mode);
         let own = process.faults[before..].iter().filter(|fault| fault.request == Request::Open);
         self.run.faults.extend(own.map(|fault| (Arc::clone(fault), need)));
         id
@@ -240,9 +240,9 @@ impl<'s, 'a> Session<'s, 'a> {
 
     fn open_for(&mut self, id: ObjectId) {
         let loaded = Arc::clone(&self.run.process.objects[id]);
-        let (object, facts, gpu) = (&loaded.object, self.scene.facts, self.run.gpu);
+        let (object, facts, gpu) = (&loaded.object, self.context.facts, self.run.gpu);
         let rows: Vec<_> = facts
-            .knowledge
+            .tables
             .libraries
             .iter()
             .filter(|row| row.sonames.matches(loaded.soname()))
@@ -261,8 +261,8 @@ impl<'s, 'a> Session<'s, 'a> {
         }
 
         let is_nvidias = || {
-            facts.knowledge.component(loaded.soname()).is_some()
-                || facts.knowledge.driver_library(loaded.soname()).is_some()
+            facts.tables.component(loaded.soname()).is_some()
+                || facts.tables.driver_library(loaded.soname()).is_some()
         };
         let names_driver = object.library_strings.iter().any(|name| name == CUDA_DRIVER);
         if object.cuda_runtime.is_some() || path::library_stem(loaded.soname()) == "libcudart" {
@@ -284,7 +284,7 @@ impl<'s, 'a> Session<'s, 'a> {
             let names: Vec<_> = object
                 .library_strings
                 .iter()
-                .filter(|name| facts.knowledge.component(name).is_some())
+                .filter(|name| facts.tables.component(name).is_some())
                 .cloned()
                 .collect();
             for versions in names.chunk_by(|a, b| path::library_stem(a) == path::library_stem(b)) {
@@ -311,7 +311,7 @@ impl<'s, 'a> Session<'s, 'a> {
             strings.filter(|name| row.opens_strings.matches(name) && !is_there_renamed(name));
         let is_helped = loaded.via == Via::Path
             && matches!(self.run.kind, RootKind::Python(..))
-            && self.scene.facts.packages.wheels().any(|wheel| row.helped_by.matches(&wheel.name));
+            && self.context.facts.packages.wheels().any(|wheel| row.helped_by.matches(&wheel.name));
         let beside = |name: &str| is_helped.then(|| path::join(path::parent(&loaded.path), name));
         let mut wanted: Vec<Vec<String>> =
             strings.map(|name| beside(name).into_iter().chain([name.clone()]).collect()).collect();
@@ -333,7 +333,7 @@ impl<'s, 'a> Session<'s, 'a> {
             wanted.extend(row.opens_versioned.iter().filter(is_split).map(names));
         }
         for dir in [path::parent(&self.run.process.objects[0].real), path::parent(&loaded.path)] {
-            let beside = self.scene.world.tree.list(dir).filter(|(name, _)| {
+            let beside = self.context.container.tree.list(dir).filter(|(name, _)| {
                 !row.opens_beside.0.is_empty() && row.opens_beside.matches(name)
             });
             wanted.extend(beside.map(|(name, _)| vec![path::join(dir, name)]));
@@ -348,7 +348,7 @@ impl<'s, 'a> Session<'s, 'a> {
     fn full_version(&self, loaded: &Loaded) -> Option<Version> {
         let short = Version::of_soname(loaded.soname())?;
         let packaged = self
-            .scene
+            .context
             .facts
             .packages
             .owner(&loaded.real)

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::base::path;
 use crate::elf::{Abi, Object, SymbolHash};
 use crate::image::{Content, Damage, Tree};
-use crate::knowledge::Knowledge;
-use crate::path;
+use crate::tables::Tables;
 
 #[derive(Default)]
 pub struct Survey {
@@ -32,10 +32,10 @@ pub struct ElfFile {
 }
 
 impl Survey {
-    pub fn new(tree: &Tree, knowledge: &Knowledge) -> Self {
+    pub fn new(tree: &Tree, tables: &Tables) -> Self {
         let mut survey = Self::default();
         let is_foreign = |path: &str| {
-            knowledge.extras.iter().any(|extras| extras.foreign && extras.files.matches(path))
+            tables.extras.iter().any(|extras| extras.foreign && extras.files.matches(path))
         };
         tree.walk(|path, node| {
             let name = path::file_name(path);

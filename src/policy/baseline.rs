@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::identity::{Key, victim};
+use crate::base::text;
+use crate::base::version::Version;
 use crate::finding::{Finding, Severity};
-use crate::text;
-use crate::version::Version;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Baseline {

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::digest::{Algorithm, Digest};
+use crate::base::digest::{Algorithm, Digest};
+use crate::base::text;
 use crate::finding::Finding;
-use crate::text;
 
 /// The parts of a path that an upgrade changes: Python's version, auditwheel's hash, and what
 /// follows a library's major version.

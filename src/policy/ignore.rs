@@ -10,9 +10,9 @@ use std::time::SystemTime;
 use serde::Serialize;
 
 use super::Owner;
+use crate::base::wildcard::wildcard;
 use crate::finding::Finding;
-use crate::knowledge::Globs;
-use crate::wildcard::wildcard;
+use crate::tables::Globs;
 
 #[derive(Clone, Debug)]
 pub struct Ignore {

@@ -1,10 +1,10 @@
 //! Which package to install for a missing library, in the way that this image installs things.
 
-use crate::knowledge::Component;
+use crate::base::version::Version;
+use crate::base::{path, text};
 use crate::model::{Analysis, Issue, RootKind};
 use crate::packages::{Distribution, Manager};
-use crate::version::Version;
-use crate::{path, text};
+use crate::tables::Component;
 
 pub fn install(analysis: &Analysis, issue: &Issue, soname: &str) -> String {
     let facts = analysis.facts;
@@ -28,7 +28,7 @@ pub fn install(analysis: &Analysis, issue: &Issue, soname: &str) -> String {
         };
         return format!("it was deleted from {}; keep it, or run: {command}", package.name);
     }
-    if let Some(component) = facts.knowledge.component(soname) {
+    if let Some(component) = facts.tables.component(soname) {
         return install_cuda(analysis, issue, soname, component, &owners);
     } else if soname.contains('/') {
         return format!(
@@ -68,7 +68,7 @@ pub fn install(analysis: &Analysis, issue: &Issue, soname: &str) -> String {
 
 fn debian_package(analysis: &Analysis, soname: &str) -> String {
     let (stem, number) = path::split_soname(soname).unwrap_or((soname, ""));
-    match analysis.facts.knowledge.debian_packages.iter().find(|row| row.stems.matches(stem)) {
+    match analysis.facts.tables.debian_packages.iter().find(|row| row.stems.matches(stem)) {
         Some(row) => row.name.replace("{so}", number),
         None if number.is_empty() => format!("{stem}-dev"),
         None if stem.ends_with(|c: char| c.is_ascii_digit()) => format!("{stem}-{number}"),
@@ -93,7 +93,7 @@ fn install_cuda(
         }
         _ => None,
     };
-    let stated = Version::leading(analysis.launch.setting.var("CUDA_VERSION"));
+    let stated = Version::leading(analysis.launch.environ.var("CUDA_VERSION"));
     let installed = toolkit_dir.strip_prefix("/usr/local/cuda-").and_then(Version::leading);
     let runtime =
         issue.needer().object.needed.iter().find(|name| name.starts_with("libcudart.so."));

@@ -1,12 +1,13 @@
 //! The other copies of a library, and why the loader did not take them.
 
 use super::layer_name;
+use crate::base::path;
 use crate::elf::Object;
 use crate::finding::{Change, Finding};
+use crate::gpu;
 use crate::image::{Removal, Unreachable};
 use crate::loader::{FaultKind, LIBRARY_PATH, ObjectId, Skip, Via};
 use crate::model::{Analysis, Issue};
-use crate::{cuda, path};
 
 /// Why a name was not found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,12 +36,12 @@ fn usable<'a>(analysis: &'a Analysis, issue: &Issue, name: &str) -> Vec<(&'a Str
         // A profiler's own Qt is no answer to a program that lacks one. CUPTI does lie among extras.
         let is_private = facts.is_set_apart(file)
             && !facts.is_set_apart(&issue.needer().real)
-            && facts.knowledge.component(name).is_none();
+            && facts.tables.component(name).is_none();
         object.is_library()
             && !is_private
             && object.abi == issue.run.process.abi()
             && !is_for_other_libc
-            && !cuda::is_stub(facts.knowledge, &analysis.tree.real_path(file), object)
+            && !gpu::is_stub(facts.tables, &analysis.tree.real_path(file), object)
     };
     let files = facts
         .survey
@@ -186,6 +187,6 @@ pub fn with_hidden_copy(
 
 /// Puts a file before those that the image already preloads.
 pub fn preload(analysis: &Analysis, file: &str) -> Change {
-    let files = [file, analysis.given.setting.var("LD_PRELOAD")].join(":");
+    let files = [file, analysis.given.environ.var("LD_PRELOAD")].join(":");
     Change::Set { name: "LD_PRELOAD".to_owned(), value: files.trim_end_matches(':').to_owned() }
 }

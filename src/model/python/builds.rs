@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Dist, Native, Role};
+use crate::base::path;
+use crate::base::version::Version;
 use crate::finding::Importance;
-use crate::model::Facts;
+use crate::model::ImageIndex;
 use crate::model::run::Run;
-use crate::path;
-use crate::version::Version;
 
 /// Lowers the builds that need not load. Says for each run whether it is such a spare one.
 pub(super) fn weigh_builds(natives: &[&Native], runs: &mut [Run]) -> Vec<bool> {
@@ -37,7 +37,7 @@ pub(super) fn weigh_builds(natives: &[&Native], runs: &mut [Run]) -> Vec<bool> {
 }
 
 /// Of `x-cu12` and `x-cu13`, installed side by side, the one whose CUDA the image lacks is spare.
-pub(super) fn set_spare_wheels_aside(facts: &Facts, dists: &mut [Dist]) {
+pub(super) fn set_spare_wheels_aside(facts: &ImageIndex, dists: &mut [Dist]) {
     let of_copy = |copy: &String| Some(Version::of_soname(path::file_name(copy))?.major());
     let runtimes: BTreeSet<_> =
         facts.survey.kin("libcudart.so").iter().filter_map(of_copy).collect();

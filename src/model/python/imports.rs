@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sites::{Pairing, home};
 use super::tags::Build;
+use crate::base::path;
 use crate::image::{Certainty, Content, Node, PythonModule, Tree};
-use crate::path;
-use crate::runtime::Launch;
+use crate::launch::Launch;
 
 /// Carelessly packaged wheels install these beside the package.
 const NOT_PACKAGES: [&str; 8] =
@@ -238,7 +238,7 @@ impl<'a> Graph<'a> {
 
     /// What the scripts that this interpreter is started with are sure to import.
     fn entry_imports(&self, launch: &Launch, interpreter: &str) -> Vec<String> {
-        let is_ours = |start: &&crate::runtime::Start| {
+        let is_ours = |start: &&crate::launch::Start| {
             start.importance == crate::finding::Importance::Required
                 && home(self.tree, &start.program) == home(self.tree, interpreter)
         };
@@ -265,7 +265,7 @@ impl<'a> Graph<'a> {
                     );
                     continue;
                 }
-                (script, _) => path::join(&start.setting.cwd, script.unwrap_or_default()),
+                (script, _) => path::join(&start.environ.cwd, script.unwrap_or_default()),
             };
             // Modules beside the script are followed too.
             let (mut files, mut seen) = (vec![script.clone()], FxHashSet::default());

@@ -8,26 +8,30 @@ use rustc_hash::FxHashSet;
 
 use super::package::Package;
 use super::{Dist, Environment, Native, Pythons, Role};
+use crate::base::path;
 use crate::finding::Importance;
-use crate::knowledge::{Opens, Place};
-use crate::loader::{FaultKind, Mode, Process, Setting};
-use crate::model::Scene;
+use crate::loader::{Environ, FaultKind, Mode, Process};
+use crate::model::LoadContext;
 use crate::model::run::Run;
-use crate::path;
+use crate::tables::{Opens, Place};
 
 impl Pythons<'_> {
-    pub(in crate::model) fn interpreters(&self, scene: Scene) -> Vec<(String, Arc<Setting>)> {
+    pub(in crate::model) fn interpreters(
+        &self,
+        context: LoadContext,
+    ) -> Vec<(String, Arc<Environ>)> {
         self.environments
             .iter()
-            .map(|environment| (environment.interpreter.clone(), environment.setting(scene)))
+            .map(|environment| (environment.interpreter.clone(), environment.environ(context)))
             .collect()
     }
 
-    pub(in crate::model) fn run(&self, scene: Scene) -> Vec<Run> {
+    pub(in crate::model) fn run(&self, context: LoadContext) -> Vec<Run> {
         let run = |(index, environment): (usize, &Environment)| {
-            let host = scene.loader.start(&environment.interpreter, &environment.setting(scene));
+            let host =
+                context.loader.start(&environment.interpreter, &environment.environ(context));
             let host = host.filter(|host| host.flavor.is_some() && !environment.is_stranded);
-            host.map(|host| Importer::new(scene, index, environment, host).run())
+            host.map(|host| Importer::new(context, index, environment, host).run())
                 .unwrap_or_default()
         };
         self.environments.par_iter().enumerate().flat_map(run).collect()
@@ -36,21 +40,24 @@ impl Pythons<'_> {
 
 impl Environment<'_> {
     /// A conda environment that the launch does not put on `PATH` is used by activating it.
-    fn setting(&self, scene: Scene) -> Arc<Setting> {
+    fn environ(&self, context: LoadContext) -> Arc<Environ> {
         let bin = path::parent(&self.interpreter);
         let prefix = path::parent(bin);
-        let is_dormant = scene.world.conda_prefixes.iter().any(|known| known == prefix)
-            && !scene.setting.dirs("PATH").any(|dir| scene.world.tree.real_path(&dir) == bin);
+        let is_dormant = context.container.conda_prefixes.iter().any(|known| known == prefix)
+            && !context
+                .environ
+                .dirs("PATH")
+                .any(|dir| context.container.tree.real_path(&dir) == bin);
         if is_dormant {
-            Arc::new(scene.world.activated(scene.setting, prefix))
+            Arc::new(context.container.activated(context.environ, prefix))
         } else {
-            Arc::clone(scene.setting)
+            Arc::clone(context.environ)
         }
     }
 }
 
 pub(super) struct Importer<'s, 'a> {
-    pub scene: Scene<'s, 'a>,
+    pub context: LoadContext<'s, 'a>,
     pub index: usize,
     pub environment: &'s Environment<'a>,
     pub host: Process,
@@ -60,12 +67,12 @@ pub(super) struct Importer<'s, 'a> {
 
 impl<'s, 'a> Importer<'s, 'a> {
     fn new(
-        scene: Scene<'s, 'a>,
+        context: LoadContext<'s, 'a>,
         index: usize,
         environment: &'s Environment<'a>,
         host: Process,
     ) -> Self {
-        let mut importer = Self { scene, index, environment, host, brings: Vec::new() };
+        let mut importer = Self { context, index, environment, host, brings: Vec::new() };
         let brought = |dist: &Dist| {
             let mut process = importer.host.clone();
             importer.import_alone(dist, &mut process);
@@ -118,7 +125,7 @@ impl<'s, 'a> Importer<'s, 'a> {
     }
 
     pub fn open(&self, process: &mut Process, file: &str, mode: Mode) {
-        self.scene.loader.open(process, file, 0, 0, mode);
+        self.context.loader.open(process, file, 0, 0, mode);
     }
 
     /// Loads libraries from the given places, ignoring those that are not there.
@@ -131,7 +138,7 @@ impl<'s, 'a> Importer<'s, 'a> {
         for soname in sonames {
             if let Some((file, _)) = self
                 .environment
-                .locate(self.scene, process, soname, places, 0)
+                .locate(self.context, process, soname, places, 0)
                 .filter(|_| process.named(soname).is_none())
             {
                 self.open(process, &file, Mode::NOW);
@@ -144,12 +151,12 @@ impl<'s, 'a> Importer<'s, 'a> {
         let files =
             dist.rows.iter().flat_map(|row| &row.first).map(|file| path::join(&dist.site, file));
         files
-            .filter(|file| self.scene.world.tree.exists(file))
+            .filter(|file| self.context.container.tree.exists(file))
             .for_each(|file| self.open(process, &file, Mode::GLOBAL));
         for Opens { libraries, search, .. } in dist.rows.iter().flat_map(|row| &row.preloads) {
             let sonames: Vec<_> = libraries
                 .iter()
-                .flat_map(|name| dist.sonames(self.scene.facts.knowledge, name))
+                .flat_map(|name| dist.sonames(self.context.facts.tables, name))
                 .collect();
             self.preload(process, sonames.iter(), search);
         }
@@ -184,8 +191,10 @@ impl<'s, 'a> Importer<'s, 'a> {
     }
 
     fn needed(&self, dist: &'s Dist) -> BTreeSet<&'s String> {
-        let objects =
-            dist.natives.iter().filter_map(|native| self.scene.world.tree.object(&native.path));
+        let objects = dist
+            .natives
+            .iter()
+            .filter_map(|native| self.context.container.tree.object(&native.path));
         objects.flat_map(|object| &object.needed).collect()
     }
 
@@ -224,7 +233,7 @@ impl<'s, 'a> Importer<'s, 'a> {
         let dist = &self.environment.dists[index];
         let opened = dist.rows.iter().flat_map(|row| &row.opens).flat_map(|opens| &opens.libraries);
         let opened: Vec<_> =
-            opened.flat_map(|name| dist.sonames(self.scene.facts.knowledge, name)).collect();
+            opened.flat_map(|name| dist.sonames(self.context.facts.tables, name)).collect();
         let wanted: Vec<_> = self
             .needed(dist)
             .into_iter()

@@ -7,12 +7,12 @@ use rayon::prelude::*;
 use super::builds::weigh_builds;
 use super::load::Importer;
 use super::{Dist, Native, Role};
+use crate::base::path;
 use crate::finding::Importance;
-use crate::knowledge::{GpuUse, Opens, PackageRow, Place};
 use crate::loader::{Fault, FaultKind, Mode, Process};
 use crate::model::GpuIntent;
-use crate::model::run::{RootKind, Run, Session};
-use crate::path;
+use crate::model::run::{RootKind, Run, RunBuilder};
+use crate::tables::{GpuUse, Opens, PackageRow, Place};
 
 /// Each round finds what the libraries of the round before it lacked.
 const RESCUES: usize = 4;
@@ -42,7 +42,7 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
         let mut imported = prepared.clone();
         importer.import_alone(dist, &mut imported);
         let brought_cuda = |other: &Dist| other.name != dist.name && other.states_cuda;
-        let gpu = match (dist.gpu_use(), importer.scene.gpu_intent) {
+        let gpu = match (dist.gpu_use(), importer.context.gpu_intent) {
             (Some(GpuUse::Always), _) => Importance::Required,
             (_, GpuIntent::None) => Importance::Optional,
             (Some(GpuUse::IfPossible), GpuIntent::Libraries)
@@ -62,7 +62,7 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
                 .map(|other| &environment.dists[other])
                 .collect(),
             variant: dist.rows.iter().find_map(|row| {
-                environment.variant(dist, row.variant.as_ref()?, &prepared.setting)
+                environment.variant(dist, row.variant.as_ref()?, &prepared.environ)
             }),
             prepared,
             imported,
@@ -81,8 +81,8 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
 
     pub fn is_loadable(&self, native: &Native) -> bool {
         self.importer
-            .scene
-            .world
+            .context
+            .container
             .tree
             .object(&native.path)
             .is_none_or(|object| object.abi == self.prepared.abi())
@@ -96,8 +96,8 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
     fn is_hosted(&self, native: &Native) -> bool {
         let mut needed = self
             .importer
-            .scene
-            .world
+            .context
+            .container
             .tree
             .object(&native.path)
             .into_iter()
@@ -108,7 +108,7 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
 
     /// Another of the package's files that is linked to this library.
     fn dependent(&self, library: &Native) -> Option<&'s Native> {
-        let tree = self.importer.scene.world.tree;
+        let tree = self.importer.context.container.tree;
         let name = path::file_name(&library.path);
         let needs_it = |other: &&Native| {
             other.foreign.is_none()
@@ -183,15 +183,16 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
         }
     }
 
-    fn session(&self, root: &str, importance: Importance, process: Process) -> Session<'s, 'a> {
+    fn session(&self, root: &str, importance: Importance, process: Process) -> RunBuilder<'s, 'a> {
         let kind = RootKind::Python(self.importer.index, self.index);
-        let mut session = Session::inside(self.importer.scene, root, kind, importance, process);
+        let mut session =
+            RunBuilder::inside(self.importer.context, root, kind, importance, process);
         session.run.gpu = self.gpu;
         session
     }
 
     pub fn load(&self, native: &Native, importance: Importance) -> Run {
-        let Importer { scene, .. } = self.importer;
+        let Importer { context, .. } = self.importer;
         // A core file is judged on its own, so that the first to fail does not hide the others.
         let mut process = if native.role == Role::Core
             && self.imported.faults.len() > self.prepared.faults.len()
@@ -201,12 +202,16 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
             &self.imported
         }
         .clone();
-        let needed =
-            scene.world.tree.object(&native.path).into_iter().flat_map(|object| &object.needed);
+        let needed = context
+            .container
+            .tree
+            .object(&native.path)
+            .into_iter()
+            .flat_map(|object| &object.needed);
         let linked_search: Vec<_> = self.rows(|row| &row.linked_search).cloned().collect();
         self.importer.preload(
             &mut process,
-            needed.filter(|name| scene.facts.knowledge.component(name).is_some()),
+            needed.filter(|name| context.facts.tables.component(name).is_some()),
             &linked_search,
         );
 
@@ -243,16 +248,16 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
         native: &Native,
         importance: Importance,
         process: Process,
-    ) -> Session<'s, 'a> {
+    ) -> RunBuilder<'s, 'a> {
         let mut session = self.session(&native.path, importance, process);
         session.open_root(Mode::NOW);
         session
     }
 
-    fn open_by_row(&self, session: &mut Session, opens: &Opens, caller: usize) {
-        let Importer { scene, environment, .. } = self.importer;
+    fn open_by_row(&self, session: &mut RunBuilder, opens: &Opens, caller: usize) {
+        let Importer { context, environment, .. } = self.importer;
         for sonames in
-            opens.libraries.iter().map(|name| self.dist.sonames(scene.facts.knowledge, name))
+            opens.libraries.iter().map(|name| self.dist.sonames(context.facts.tables, name))
         {
             let process = &session.run.process;
             let loaded = sonames
@@ -261,7 +266,7 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
                 .map(|soname| (soname.clone(), 0));
             let found = loaded.or_else(|| {
                 sonames.iter().find_map(|soname| {
-                    environment.locate(*scene, process, soname, &opens.search, caller)
+                    environment.locate(*context, process, soname, &opens.search, caller)
                 })
             });
             let searcher = if opens.search.contains(&Place::Caller) { caller } else { 0 };
@@ -286,16 +291,16 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
 
     /// The most that a fault can matter; `None` if it is none after all.
     fn ceiling(&self, native: &Native, process: &Process, fault: &Fault) -> Option<Importance> {
-        let Importer { scene, environment, .. } = self.importer;
+        let Importer { context, environment, .. } = self.importer;
         match &fault.kind {
             FaultKind::NotFound { name, .. } => {
                 let on_request: Vec<_> = self.rows(|row| &row.user_search).cloned().collect();
                 let is_third_party = || {
-                    scene.facts.knowledge.component(name).is_none() && !self.is_hosts_library(name)
+                    context.facts.tables.component(name).is_none() && !self.is_hosts_library(name)
                 };
                 Some(if self.dist.rows.iter().any(|row| row.optional_libraries.matches(name)) {
                     Importance::Optional
-                } else if environment.locate(*scene, process, name, &on_request, 0).is_some() {
+                } else if environment.locate(*context, process, name, &on_request, 0).is_some() {
                     Importance::OnUse
                 } else if self.is_hosted(native)
                     && native.role.importance() < Importance::Required
@@ -315,7 +320,7 @@ impl<'i, 's, 'a> Package<'i, 's, 'a> {
                     .filter(|dist| dist.opens_libraries || is_preloaded(dist))
                     .flat_map(|dist| &dist.natives);
                 let mut objects =
-                    natives.filter_map(|native| scene.world.tree.object(&native.path));
+                    natives.filter_map(|native| context.container.tree.object(&native.path));
                 (!objects.any(|object| object.exports.has_any_version(import.hash)))
                     .then_some(Importance::Required)
             }

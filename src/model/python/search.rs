@@ -1,22 +1,22 @@
 //! Turns a row's names and places into the file that a package would open.
 
 use super::{Dist, Environment};
-use crate::knowledge::{Knowledge, Place, Variant};
+use crate::base::path;
+use crate::base::version::Version;
 use crate::loader::{ObjectId, Process};
-use crate::model::Scene;
-use crate::path;
-use crate::version::Version;
+use crate::model::LoadContext;
+use crate::tables::{Place, Tables, Variant};
 
 const TOOLKIT_DIRS: [&str; 2] = ["lib64", "lib"];
 
 impl Dist<'_> {
     /// The sonames, best first, that a row's name stands for. None if the CUDA version is unknown.
-    pub(super) fn sonames(&self, knowledge: &Knowledge, name: &str) -> Vec<String> {
+    pub(super) fn sonames(&self, tables: &Tables, name: &str) -> Vec<String> {
         let soname = |name: &str| {
             let number = match name {
                 _ if name.contains(".so") => return Some(name.to_owned()),
                 "cudnn" => self.cudnn?.to_string(),
-                _ => knowledge.component_named(name)?.number_under(self.cuda.as_ref()?)?,
+                _ => tables.component_named(name)?.number_under(self.cuda.as_ref()?)?,
             };
             Some(format!("lib{name}.so.{number}"))
         };
@@ -28,20 +28,20 @@ impl Environment<'_> {
     /// What to pass to `dlopen`, and whose run path applies, at the first place that has the library.
     pub(super) fn locate(
         &self,
-        scene: Scene,
+        context: LoadContext,
         process: &Process,
         soname: &str,
         places: &[Place],
         caller: ObjectId,
     ) -> Option<(String, ObjectId)> {
-        let component = scene.facts.knowledge.component(soname);
+        let component = context.facts.tables.component(soname);
         let in_toolkit = |root: &str| -> Vec<String> {
             let dirs = TOOLKIT_DIRS
                 .into_iter()
                 .chain(component.iter().flat_map(|c| &c.toolkit_dirs).map(String::as_str));
             dirs.filter(|_| !root.is_empty()).map(|dir| format!("{root}/{dir}/{soname}")).collect()
         };
-        let setting = &process.setting;
+        let environ = &process.environ;
         places.iter().find_map(|place| {
             let names = match place {
                 Place::Caller | Place::Ctypes => vec![soname.to_owned()],
@@ -52,9 +52,9 @@ impl Environment<'_> {
                         .flat_map(|site| dirs().map(move |dir| format!("{site}/{dir}/{soname}")))
                         .collect()
                 }
-                Place::Conda => in_toolkit(setting.var("CONDA_PREFIX")),
+                Place::Conda => in_toolkit(environ.var("CONDA_PREFIX")),
                 Place::CudaHome => {
-                    [in_toolkit(setting.var("CUDA_PATH")), in_toolkit(setting.var("CUDA_HOME"))]
+                    [in_toolkit(environ.var("CUDA_PATH")), in_toolkit(environ.var("CUDA_HOME"))]
                         .concat()
                 }
                 Place::Toolkit(root) => in_toolkit(&root.0),
@@ -62,7 +62,7 @@ impl Environment<'_> {
             let searcher = if *place == Place::Caller { caller } else { 0 };
             names
                 .into_iter()
-                .find(|name| scene.loader.finds(process, name, searcher))
+                .find(|name| context.loader.finds(process, name, searcher))
                 .map(|name| (name, searcher))
         })
     }
@@ -72,13 +72,13 @@ impl Environment<'_> {
         &self,
         dist: &Dist,
         variant: &Variant,
-        setting: &crate::loader::Setting,
+        environ: &crate::loader::Environ,
     ) -> Option<String> {
         let file = |number: &str| path::join(&dist.site, &variant.file.replace("{cuda}", number));
         if let Some(number) = variant
             .variable
             .as_ref()
-            .map(|name| setting.var(name))
+            .map(|name| environ.var(name))
             .filter(|number| !number.is_empty())
         {
             return Some(file(number));

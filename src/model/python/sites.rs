@@ -1,10 +1,10 @@
 //! Pairs each directory of modules with the interpreter that imports from it.
 
 use super::tags::Build;
+use crate::base::path;
 use crate::image::Tree;
-use crate::loader::Setting;
-use crate::model::Facts;
-use crate::path;
+use crate::loader::Environ;
+use crate::model::ImageIndex;
 
 pub struct Pairing {
     pub interpreter: String,
@@ -16,10 +16,10 @@ pub struct Pairing {
     pub is_stranded: bool,
 }
 
-pub fn pair(facts: &Facts, setting: &Setting) -> Vec<Pairing> {
-    let (tree, world) = (&facts.image.tree, facts.world(&facts.image.tree));
+pub fn pair(facts: &ImageIndex, environ: &Environ) -> Vec<Pairing> {
+    let (tree, container) = (&facts.image.tree, facts.container(&facts.image.tree));
     let on_path = |name: &str| {
-        world.find_program(name, setting).filter(|program| tree.object(program).is_some())
+        container.find_program(name, environ).filter(|program| tree.object(program).is_some())
     };
     let default = on_path("python3").or_else(|| on_path("python"));
     let mut pairings: Vec<Pairing> = Vec::new();
@@ -48,15 +48,15 @@ pub fn pair(facts: &Facts, setting: &Setting) -> Vec<Pairing> {
     };
 
     // `pip install --target` fills a directory that the path or the working directory leads to.
-    let targets: Vec<_> = setting
+    let targets: Vec<_> = environ
         .dirs("PYTHONPATH")
         .map(|dir| tree.real_path(&dir))
         .filter(|dir| dir != "/" && tree.exists(dir))
         .collect();
     let has_wheels =
-        facts.packages.wheels().any(|wheel| wheel.root == setting.cwd) && setting.cwd != "/";
+        facts.packages.wheels().any(|wheel| wheel.root == environ.cwd) && environ.cwd != "/";
     for (site, interpreter) in
-        targets.iter().chain(has_wheels.then_some(&setting.cwd)).zip(default.iter().cycle())
+        targets.iter().chain(has_wheels.then_some(&environ.cwd)).zip(default.iter().cycle())
     {
         add(site, interpreter.clone(), false);
     }

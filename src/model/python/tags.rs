@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use crate::base::version::Version;
 use crate::elf::Abi;
-use crate::version::Version;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Build {

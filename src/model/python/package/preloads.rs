@@ -54,15 +54,15 @@ impl Package<'_, '_, '_> {
 
     fn rescuer(&self, failed: &Process, fault: &Fault, before: &Process) -> Option<String> {
         let FaultKind::NotFound { name, .. } = &fault.kind else { return None };
-        let (scene, environment) = (self.importer.scene, self.importer.environment);
+        let (context, environment) = (self.importer.context, self.importer.environment);
         let places =
             self.rows(|row| &row.fallback_search).chain(self.rows(|row| &row.linked_search));
         let places: Vec<_> = places.cloned().collect();
-        if let Some((file, _)) = environment.locate(scene, before, name, &places, 0) {
+        if let Some((file, _)) = environment.locate(context, before, name, &places, 0) {
             return Some(file);
         }
         // Rows say all there is to say of how these packages find CUDA.
-        if self.dist.gpu_use().is_some() && scene.facts.knowledge.component(name).is_some() {
+        if self.dist.gpu_use().is_some() && context.facts.tables.component(name).is_some() {
             return None;
         }
         let dists = || std::iter::once(self.dist).chain(self.related.iter().copied());
@@ -71,7 +71,7 @@ impl Package<'_, '_, '_> {
         let asker_opens = self.dist.opens_libraries
             || dists().any(|dist| dist.opens_libraries && dist.rows.is_empty() && has_needer(dist));
         let has_name = |native: &&Native| {
-            scene.world.tree.object(&native.path).is_some_and(|object| {
+            context.container.tree.object(&native.path).is_some_and(|object| {
                 object.abi == before.abi() && object.soname.as_ref() == Some(name)
             })
         };

@@ -1,0 +1,9 @@
+//! Plain types that know nothing of images.
+
+pub mod digest;
+pub mod limits;
+pub mod path;
+pub mod read_at;
+pub mod text;
+pub mod version;
+pub mod wildcard;

@@ -1,0 +1,245 @@
+//! What an image asks of GPUs and drivers, when no target is named.
+
+use serde::Serialize;
+
+use super::{CudaFile, Fit, is_older};
+use crate::base::version::Version;
+use crate::elf::{Arch, CodeKind, FatBinaries, Placement};
+use crate::finding::Importance;
+use crate::tables::{Generation, Tables};
+
+/// The long-lived branches; those after the last are all shown.
+const BRANCHES: [u32; 6] = [470, 525, 535, 550, 570, 580];
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Requirements {
+    pub driver: Option<Version>,
+    /// The package that sets `driver`.
+    pub driver_for: Option<String>,
+    /// For each GPU generation, with a driver that is new enough. Empty if the image has no GPU code.
+    pub gpus: Vec<Support>,
+    pub inventory: Vec<Holding>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Support {
+    pub arch: String,
+    pub generation: String,
+    pub example: String,
+    #[serde(flatten)]
+    pub cell: Cell,
+}
+
+/// One file's GPU code.
+#[derive(Clone, Debug, Serialize)]
+pub struct Holding {
+    pub path: String,
+    pub package: String,
+    pub machine_code: Vec<String>,
+    pub ptx: Vec<String>,
+    pub fat_binaries: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Cell {
+    pub status: Status,
+    pub limited_by: Option<String>,
+    pub reason: Option<String>,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Runs,
+    Jit,
+    Unknown,
+    Partial,
+    Fails,
+    /// The driver does not support the GPU.
+    NoDriver,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Matrix {
+    pub drivers: Vec<Version>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Row {
+    pub arch: String,
+    pub generation: String,
+    pub example: String,
+    /// One for each driver.
+    pub cells: Vec<Cell>,
+}
+
+/// The files that set the limits: those that matter most.
+fn deciding<'u, 'a>(units: &'u [CudaFile<'a>]) -> Vec<&'u CudaFile<'a>> {
+    let most =
+        units.iter().map(|unit| unit.importance).max().filter(|most| *most > Importance::Optional);
+    let mut deciding: Vec<_> = units.iter().filter(|unit| Some(unit.importance) == most).collect();
+    // Of equals the first is named, and users know a framework better than the libraries under it.
+    deciding.sort_by_key(|unit| (unit.is_vendors, std::cmp::Reverse(unit.object().size)));
+    deciding
+}
+
+fn generations(tables: &Tables) -> Vec<&Generation> {
+    let mut generations: Vec<_> = tables
+        .generations
+        .iter()
+        .filter(|generation| !generation.tegra && generation.arch >= Arch(50))
+        .collect();
+    generations.sort_by_key(|generation| generation.arch);
+    generations.dedup_by_key(|generation| generation.arch);
+    generations
+}
+
+fn floor<'k>(units: &[&CudaFile<'k>], tables: &'k Tables) -> Option<(&'k Version, String)> {
+    let floors = units.iter().rev().flat_map(|unit| {
+        unit.driver_needs(tables).into_iter().filter_map(move |need| Some((need.least?, *unit)))
+    });
+    floors.max_by_key(|(least, _)| *least).map(|(least, unit)| (least, unit.label.clone()))
+}
+
+fn cell(units: &[&CudaFile], tables: &Tables, arch: Arch, driver: Option<&Version>) -> Cell {
+    // A framework loads libraries that it hardly calls, so their PTX says little about its start.
+    let has_framework =
+        units.iter().any(|unit| !unit.is_vendors && !unit.object().gpu_code.is_empty());
+    let fits = units.iter().rev().map(|unit| (unit.fit(tables, arch, driver), unit));
+    let fits = fits
+        .filter(|(fit, unit)| !(has_framework && unit.is_vendors && matches!(fit, Fit::Jit(_))));
+    let status_of = |fit: &Fit| match fit {
+        Fit::Runs => Status::Runs,
+        Fit::Jit(_) => Status::Jit,
+        Fit::Unknown => Status::Unknown,
+        Fit::Partial { .. } => Status::Partial,
+        Fit::PtxTooNew(_) | Fit::NoCode => Status::Fails,
+    };
+    let (fit, unit) = fits.max_by_key(|(fit, _)| status_of(fit)).unzip();
+    let reason = match &fit {
+        None | Some(Fit::Runs) => None,
+        Some(Fit::Jit(_)) => Some("has only PTX for it".to_owned()),
+        Some(Fit::Unknown) => Some("has code that the tables do not know".to_owned()),
+        Some(Fit::Partial { .. }) => Some("has only part of its code for it".to_owned()),
+        Some(Fit::PtxTooNew(ptx)) => {
+            Some(format!("has only PTX {ptx} for it, which needs a newer driver"))
+        }
+        Some(Fit::NoCode) => Some("has no code for it".to_owned()),
+    };
+    let limited_by = unit.filter(|_| reason.is_some()).map(|unit| unit.label.clone());
+    Cell { status: fit.as_ref().map_or(Status::Runs, status_of), limited_by, reason }
+}
+
+impl Requirements {
+    /// `None` if nothing in the image uses CUDA.
+    pub fn of<'k>(units: &[CudaFile<'k>], tables: &'k Tables) -> Option<Self> {
+        let deciding = Some(deciding(units)).filter(|deciding| !deciding.is_empty())?;
+        let has_code = deciding.iter().any(|unit| !unit.object().gpu_code.is_empty());
+        let support = |generation: &Generation| Support {
+            arch: generation.arch.to_string(),
+            generation: generation.name.clone(),
+            example: generation.example.clone(),
+            cell: cell(&deciding, tables, generation.arch, None),
+        };
+        let (driver, driver_for) =
+            floor(&deciding, tables).map(|(least, label)| (least.clone(), label)).unzip();
+        Some(Self {
+            driver,
+            driver_for,
+            gpus: generations(tables).into_iter().filter(|_| has_code).map(support).collect(),
+            inventory: units
+                .iter()
+                .filter(|unit| !unit.object().gpu_code.is_empty())
+                .map(Holding::of)
+                .collect(),
+        })
+    }
+}
+
+impl Holding {
+    pub fn of(unit: &CudaFile) -> Self {
+        Self::of_groups(unit, unit.object().gpu_code.iter().collect())
+    }
+
+    /// Without the relocatable code of libraries that were linked in, which may cover more.
+    pub fn as_linked(unit: &CudaFile) -> Self {
+        let groups = unit.object().gpu_code.iter();
+        let linked: Vec<_> =
+            groups.filter(|group| group.placement != Placement::Relocatable).collect();
+        if linked.is_empty() { Self::of(unit) } else { Self::of_groups(unit, linked) }
+    }
+
+    fn of_groups(unit: &CudaFile, groups: Vec<&FatBinaries>) -> Self {
+        let names = |is_wanted: fn(CodeKind) -> bool| {
+            let mut codes: Vec<_> = groups
+                .iter()
+                .flat_map(|group| &group.codes)
+                .filter(|code| is_wanted(code.kind))
+                .collect();
+            codes.sort_by_key(|code| (code.arch, code.suffix));
+            let mut names: Vec<_> = codes.iter().map(ToString::to_string).collect();
+            names.dedup();
+            names
+        };
+        Self {
+            path: unit.loaded.real.clone(),
+            package: unit.label.clone(),
+            machine_code: names(|kind| kind == CodeKind::Machine),
+            ptx: names(|kind| matches!(kind, CodeKind::Ptx(..))),
+            fat_binaries: groups.iter().map(|group| group.count).sum(),
+        }
+    }
+}
+
+impl Matrix {
+    /// Without `archs` or `drivers`, the usual ones are shown. `None` if nothing uses CUDA.
+    pub fn of<'k>(
+        units: &[CudaFile<'k>],
+        tables: &'k Tables,
+        archs: &[Arch],
+        drivers: &[Version],
+    ) -> Option<Self> {
+        let deciding = Some(deciding(units)).filter(|deciding| !deciding.is_empty())?;
+        let mut drivers = drivers.to_vec();
+        if drivers.is_empty() {
+            let branches = tables.toolkits.iter().map(|toolkit| toolkit.driver.major());
+            let shown = branches
+                .filter(|branch| BRANCHES.contains(branch) || Some(branch) > BRANCHES.last());
+            drivers = shown.filter_map(|branch| Version::exact(&branch.to_string())).collect();
+        }
+        drivers.sort();
+        drivers.dedup();
+        let floor = floor(&deciding, tables);
+        let row = |arch: Arch| {
+            let generation = tables.generation(arch);
+            let judge = |driver: &Version| match &floor {
+                _ if generation.is_some_and(|generation| !generation.is_supported_by(driver)) => {
+                    Cell { status: Status::NoDriver, limited_by: None, reason: None }
+                }
+                Some((least, label)) if is_older(driver, least) => Cell {
+                    status: Status::Fails,
+                    limited_by: Some(label.clone()),
+                    reason: Some(format!("needs driver {least} or later")),
+                },
+                _ => cell(&deciding, tables, arch, Some(driver)),
+            };
+            let (generation, example) = generation
+                .map(|generation| (generation.name.clone(), generation.example.clone()))
+                .unwrap_or_default();
+            Row {
+                arch: arch.to_string(),
+                generation,
+                example,
+                cells: drivers.iter().map(judge).collect(),
+            }
+        };
+        let usual = generations(tables)
+            .into_iter()
+            .map(|generation| generation.arch)
+            .filter(|_| archs.is_empty());
+        let rows = usual.chain(archs.iter().copied()).map(row).collect();
+        Some(Self { drivers, rows })
+    }
+}

@@ -1,0 +1,5 @@
+//! What leads to what in an image.
+
+mod step;
+
+pub use step::{Basis, Heuristic, Site, Step, When};

@@ -1,0 +1,108 @@
+//! Describes the machine that loadline runs on. This is the only code that runs another program.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::profile::{HostLibrary, Profile};
+use super::smi;
+use crate::base::path;
+use crate::base::version::Version;
+use crate::base::wildcard::wildcard;
+use crate::elf::{self, ByteOrder, Object};
+use crate::loader::ldcache::Cache;
+use crate::tables::{Runtime, Tables};
+
+const USUAL_DIRS: [&str; 5] = [
+    "/usr/lib/wsl/lib",
+    "/usr/local/nvidia/lib64",
+    "/.singularity.d/libs",
+    "/run/opengl-driver/lib",
+    "/usr/lib64",
+];
+
+pub fn probe(tables: &Tables) -> Result<Profile> {
+    let mut profile =
+        smi::parse(&nvidia_smi(&[])?).context("nvidia-smi's output is not understood")?;
+    // The table cuts long names short; drivers before 510 cannot tell the capability.
+    let listed = nvidia_smi(&["--query-gpu=name,compute_cap", "--format=csv"])
+        .or_else(|_| nvidia_smi(&["-L"]))?;
+    profile.gpus = smi::parse(&listed).context("nvidia-smi lists no GPU")?.gpus;
+
+    let dirs = library_dirs();
+    let version =
+        profile.driver.as_deref().and_then(Version::leading).map(|version| version.to_string());
+    let is_wsl = profile.runtime == Some(Runtime::Wsl2);
+    let own = tables.driver_libraries.iter().flat_map(|row| &row.sonames);
+    for name in own.chain(tables.runtimes.iter().flat_map(|runtime| &runtime.also)) {
+        let suffix = version.as_ref().filter(|_| !is_wsl && tables.driver_library(name).is_some());
+        let file_name = suffix.map_or_else(
+            || name.clone(),
+            |version| format!("{}.so.{version}", path::library_stem(name)),
+        );
+        let found = dirs.iter().find_map(|dir| describe(dir, &file_name, tables).transpose());
+        profile
+            .libraries
+            .extend(found.transpose().with_context(|| format!("cannot read {file_name}"))?);
+    }
+    let has_cuda = profile.libraries.iter().any(|library| library.soname == "libcuda.so.1");
+    ensure!(has_cuda, "the driver's libcuda was not found; add its directory to LD_LIBRARY_PATH");
+    Ok(profile)
+}
+
+fn nvidia_smi(arguments: &[&str]) -> Result<String> {
+    let output = Command::new("nvidia-smi").args(arguments).output();
+    let output = output.context(
+        "cannot run nvidia-smi; `loadline host` must run on a node with NVIDIA's driver",
+    )?;
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    ensure!(output.status.success(), "nvidia-smi failed: {}", text.trim());
+    Ok(text)
+}
+
+fn library_dirs() -> Vec<PathBuf> {
+    let order = if cfg!(target_endian = "big") { ByteOrder::Big } else { ByteOrder::Little };
+    let cache = Cache::parse(&fs::read("/etc/ld.so.cache").unwrap_or_default(), order);
+    let mut dirs: Vec<PathBuf> =
+        std::env::split_paths(&std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default()).collect();
+    for dir in cache.0.values().flatten().map(|entry| path::parent(&entry.path)).chain(USUAL_DIRS) {
+        if !dirs.iter().any(|known| known == Path::new(dir)) {
+            dirs.push(dir.into());
+        }
+    }
+    dirs
+}
+
+fn describe(dir: &Path, file_name: &str, tables: &Tables) -> Result<Option<HostLibrary>> {
+    let Ok(file) = File::open(dir.join(file_name)) else { return Ok(None) };
+    let size = file.metadata()?.len();
+    let Object { abi, soname, needed, version_needs, .. } = match elf::index(&file, size) {
+        Err(elf::ElfError::Damaged(_)) => return Ok(None),
+        indexed => indexed?,
+    };
+    if abi.class != elf::Class::Bits64 {
+        return Ok(None);
+    }
+    let soname = soname.unwrap_or_else(|| file_name.to_owned());
+    let mut exports = None;
+    if let Some(row) = tables
+        .driver_library(&soname)
+        .filter(|_| ["libcuda.so.1", "libnvidia-ml.so.1"].contains(&soname.as_str()))
+    {
+        let mut names = elf::exported_names(&file, size)?;
+        names.retain(|name| row.symbols.iter().any(|pattern| wildcard(pattern, name)));
+        exports = Some(textwrap::fill(&names.join(" "), 100) + "\n");
+    }
+    Ok(Some(HostLibrary {
+        has_bare_name: dir.join(format!("{}.so", path::library_stem(&soname))).exists(),
+        soname,
+        needs: needed,
+        glibc: version_needs
+            .iter()
+            .filter_map(|need| Version::exact(need.name.strip_prefix("GLIBC_")?))
+            .max(),
+        exports,
+    }))
+}

@@ -1,0 +1,154 @@
+//! Remembers the facts of layers between runs.
+//!
+//! The cache is only ever a short cut: whatever goes wrong with it is a miss.
+
+mod claims;
+mod directory;
+mod stamp;
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use directory::Usage;
+pub use stamp::{Located, Place, Stamp};
+
+use super::{Bar, Compression, LayerSource, Progress, Seal};
+use crate::base::digest::{Algorithm, Digest, Hasher};
+use crate::image::Layer;
+use claims::Claims;
+use directory::Directory;
+
+/// Changes with the source of the scanner: see `build.rs`.
+const SCANNER: &str = env!("LOADLINE_SCANNER");
+
+#[derive(Serialize)]
+pub enum Key<'a> {
+    /// The facts of a layer whose digest was verified.
+    Layer(&'a Seal),
+    /// The facts of a squashfs that has no digest.
+    Volume(&'a Stamp),
+    /// Present if the bytes with this stamp were seen to match this seal.
+    Proof(&'a Stamp, &'a Seal),
+    /// What an engine's export said of the image with this ID, for this platform.
+    Export(&'a Digest, &'a str),
+}
+
+impl Key<'_> {
+    fn name(&self) -> Option<Digest> {
+        Some(Digest::of(Algorithm::Sha256, &postcard::to_stdvec(&(SCANNER, self)).ok()?))
+    }
+}
+
+pub struct Cache {
+    directory: Directory,
+    claims: Claims,
+}
+
+impl Cache {
+    pub fn new(root: &Path, most_bytes: u64) -> Self {
+        Self { directory: Directory::new(root, most_bytes), claims: Claims::default() }
+    }
+
+    /// `loadline` in the user's cache directory, if there is one.
+    pub fn default_root() -> Option<PathBuf> {
+        use etcetera::BaseStrategy;
+        Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("loadline"))
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
+        postcard::from_bytes(&self.directory.read(&key.name()?)?).ok()
+    }
+
+    pub fn put<T: Serialize>(&self, key: &Key, value: &T) {
+        if let (Some(name), Ok(bytes)) = (key.name(), postcard::to_stdvec(value)) {
+            drop(self.directory.write(&name, &bytes));
+        }
+    }
+
+    /// Evicts what was used longest ago, until the cache is within its bound.
+    pub fn trim(&self) {
+        drop(self.directory.trim());
+    }
+
+    pub fn usage(&self) -> io::Result<Usage> {
+        self.directory.usage()
+    }
+
+    /// Returns what was removed.
+    pub fn clean(&self) -> io::Result<Usage> {
+        self.directory.clean()
+    }
+
+    /// The facts of a layer, which is scanned only if they are not known.
+    pub(super) fn scan(&self, source: &LayerSource, progress: &dyn Progress) -> Result<Arc<Layer>> {
+        let (seal, place) = (source.seal(), source.place());
+        let key = match (seal, place) {
+            _ if matches!(source, LayerSource::Known { .. }) => None,
+            (Some(seal), _) => Some(Key::Layer(seal)),
+            (None, Some(Place::File(stamp) | Place::Registry(stamp))) => Some(Key::Volume(stamp)),
+            (None, _) => None,
+        };
+        let Some(key) = key else { return source.scan(progress) };
+        let _claim = key.name().map(|name| self.claims.claim(name));
+        let proof = match (seal, place) {
+            (Some(seal), Some(Place::File(stamp))) => Some(Key::Proof(stamp, seal)),
+            _ => None,
+        };
+        // A local file can hold anything, whatever digest it is filed under.
+        let is_proven = match (seal, place) {
+            (None, _) | (_, Some(Place::Registry(_))) => true,
+            _ => proof.as_ref().is_some_and(|proof| self.get::<()>(proof).is_some()),
+        };
+        let known = match source {
+            LayerSource::Indexed { .. } => None,
+            _ => self.get(&key).filter(|_| is_proven || matches_seal(source, progress)),
+        };
+        let layer = match known {
+            Some(layer) => layer,
+            None => source.scan(progress).inspect(|layer| self.put(&key, layer))?,
+        };
+        if let Some(proof) = proof.filter(|_| !is_proven) {
+            self.put(&proof, &());
+        }
+        Ok(layer)
+    }
+}
+
+/// Hashes a layer without indexing it. Where this fails, a scan will say why.
+fn matches_seal(source: &LayerSource, progress: &dyn Progress) -> bool {
+    let verify = |mut input: Box<dyn Read + Send + '_>, size: u64, seal: &Seal| {
+        let mut head = Vec::new();
+        input.by_ref().take(512).read_to_end(&mut head).ok()?;
+        if matches!(seal, Seal::Unpacked(_)) && Compression::of(&head).is_some() {
+            return None;
+        }
+        let (expected, mut whole) = (seal.digest(), head.as_slice().chain(input));
+        let bar = progress.bar(expected.short(), Some(size));
+        Some(hash(&mut whole, expected.algorithm(), &*bar).ok()? == *expected)
+    };
+    let verdict = match source {
+        LayerSource::Tar { blob, size, seal, .. } => {
+            blob.open().ok().and_then(|input| verify(input, *size, seal))
+        }
+        LayerSource::Squashfs { data, seal: Some(seal) } => {
+            verify(Box::new(data.span.clone()), data.span.len(), seal)
+        }
+        _ => None,
+    };
+    verdict == Some(true)
+}
+
+/// The digest of all that is left in `input`.
+pub fn hash(input: &mut dyn Read, algorithm: Algorithm, bar: &dyn Bar) -> io::Result<Digest> {
+    let (mut hasher, mut buffer) = (Hasher::new(algorithm), vec![0; 256 * 1024]);
+    while let len @ 1.. = super::pipe::fill(input, &mut buffer)? {
+        hasher.update(&buffer[..len]);
+        bar.advance(len as u64);
+    }
+    Ok(hasher.finish())
+}

@@ -1,0 +1,158 @@
+//! Checksummed files that any number of processes share without a lock.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
+
+use twox_hash::XxHash3_64;
+
+use crate::base::digest::Digest;
+use crate::base::limits;
+
+const SUFFIX: &str = ".facts";
+const PARTIAL_SUFFIX: &str = ".partial.facts";
+const CHECKSUM_BYTES: usize = 8;
+/// The least that a file takes on disk.
+const BLOCK_BYTES: u64 = 4096;
+
+pub struct Directory {
+    path: PathBuf,
+    most_bytes: u64,
+    has_grown: AtomicBool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub entries: usize,
+    pub bytes: u64,
+}
+
+struct Listed {
+    path: PathBuf,
+    bytes: u64,
+    used: SystemTime,
+}
+
+impl Directory {
+    pub fn new(root: &Path, most_bytes: u64) -> Self {
+        Self { path: root.join("layers"), most_bytes, has_grown: AtomicBool::new(false) }
+    }
+
+    pub fn read(&self, name: &Digest) -> Option<Vec<u8>> {
+        let path = self.file(name);
+        let is_sane =
+            |file: &fs::Metadata| file.is_file() && file.len() <= 2 * limits::LAYER_FACT_BYTES;
+        let len = fs::metadata(&path).ok().filter(is_sane)?.len();
+        let (mut file, mut bytes) = (File::open(&path).ok()?, Vec::with_capacity(len as usize));
+        file.read_to_end(&mut bytes).ok()?;
+        let stored = bytes.split_off(bytes.len().checked_sub(CHECKSUM_BYTES)?);
+        // The time of the last use decides what is evicted.
+        drop(file.set_modified(SystemTime::now()));
+        (stored == checksum(name, &bytes)).then_some(bytes)
+    }
+
+    /// Nothing is synced: after a power cut, the checksum makes a torn file a miss.
+    pub fn write(&self, name: &Digest, bytes: &[u8]) -> io::Result<()> {
+        if bytes.len() as u64 > self.most_bytes {
+            return Ok(());
+        }
+        fs::create_dir_all(&self.path)?;
+        self.has_grown.store(true, Ordering::Relaxed);
+        let (path, checksum) = (self.file(name), checksum(name, bytes));
+        let fill = |file: &mut File| file.write_all(bytes).and_then(|()| file.write_all(&checksum));
+        #[cfg(target_os = "linux")]
+        if self.write_nameless(&path, fill).is_ok() {
+            return Ok(());
+        }
+        let mut builder = tempfile::Builder::new();
+        builder.suffix(PARTIAL_SUFFIX).permissions(Permissions::from_mode(0o666));
+        let mut partial = builder.tempfile_in(&self.path)?;
+        fill(partial.as_file_mut())?;
+        partial.persist(path).map(drop).map_err(|failure| failure.error)
+    }
+
+    /// The file gets its name when it is complete, so not even `kill -9` leaves a part of one.
+    #[cfg(target_os = "linux")]
+    fn write_nameless(
+        &self,
+        path: &Path,
+        fill: impl Fn(&mut File) -> io::Result<()>,
+    ) -> io::Result<()> {
+        use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+        use std::os::fd::AsRawFd;
+
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let mut file = File::from(rustix::fs::open(&self.path, flags, Mode::from_raw_mode(0o666))?);
+        fill(&mut file)?;
+        drop(fs::remove_file(path));
+        let nameless = format!("/proc/self/fd/{}", file.as_raw_fd());
+        match rustix::fs::linkat(CWD, nameless, CWD, path, AtFlags::SYMLINK_FOLLOW) {
+            // Another process has just written the same.
+            Err(rustix::io::Errno::EXIST) => Ok(()),
+            result => Ok(result?),
+        }
+    }
+
+    pub fn trim(&self) -> io::Result<()> {
+        if !self.has_grown.swap(false, Ordering::Relaxed) {
+            return Ok(());
+        }
+        let mut files = self.list()?;
+        files.sort_by_key(|file| std::cmp::Reverse(file.used));
+        let mut kept = 0;
+        for file in files {
+            kept += file.bytes;
+            if kept > self.most_bytes {
+                drop(fs::remove_file(file.path));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn usage(&self) -> io::Result<Usage> {
+        Ok(total(&self.list()?))
+    }
+
+    pub fn clean(&self) -> io::Result<Usage> {
+        let files = self.list()?;
+        for file in &files {
+            match fs::remove_file(&file.path) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(total(&files))
+    }
+
+    fn file(&self, name: &Digest) -> PathBuf {
+        self.path.join(format!("{}{SUFFIX}", name.hex()))
+    }
+
+    /// Only the cache's own files: the user may have named a directory that holds others.
+    fn list(&self) -> io::Result<Vec<Listed>> {
+        let entries = match fs::read_dir(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?,
+        };
+        let describe = |entry: fs::DirEntry| {
+            let is_ours = entry.file_name().to_str()?.ends_with(SUFFIX);
+            let file = entry.metadata().ok().filter(|file| is_ours && file.is_file())?;
+            let bytes = file.len().max(BLOCK_BYTES);
+            Some(Listed { path: entry.path(), bytes, used: file.modified().ok()? })
+        };
+        Ok(entries.flatten().filter_map(describe).collect())
+    }
+}
+
+fn total(files: &[Listed]) -> Usage {
+    Usage { entries: files.len(), bytes: files.iter().map(|file| file.bytes).sum() }
+}
+
+/// Covers the name too, so that an entry is no good under another.
+fn checksum(name: &Digest, bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    let seed = XxHash3_64::oneshot(name.hex().as_bytes());
+    XxHash3_64::oneshot_with_seed(seed, bytes).to_le_bytes()
+}

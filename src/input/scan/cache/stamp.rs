@@ -1,0 +1,95 @@
+//! Tells, without reading them, that bytes are the same as on an earlier run.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+
+use crate::base::digest::Digest;
+use crate::base::read_at::Span;
+
+/// Names a stretch of bytes, and changes whenever they may have.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Stamp {
+    whole: Whole,
+    offset: u64,
+    len: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+enum Whole {
+    /// No program can set `changed`, so restoring `modified` hides nothing.
+    File {
+        device: u64,
+        inode: u64,
+        size: u64,
+        modified: (i64, i64),
+        changed: (i64, i64),
+    },
+    Blob {
+        registry: String,
+        digest: Digest,
+    },
+}
+
+impl Stamp {
+    pub fn of_file(file: &Metadata) -> Self {
+        let whole = Whole::File {
+            device: file.dev(),
+            inode: file.ino(),
+            size: file.len(),
+            modified: (file.mtime(), file.mtime_nsec()),
+            changed: (file.ctime(), file.ctime_nsec()),
+        };
+        Self { whole, offset: 0, len: file.len() }
+    }
+
+    pub fn of_blob(registry: &str, digest: &Digest, len: u64) -> Self {
+        let whole = Whole::Blob { registry: registry.to_owned(), digest: digest.clone() };
+        Self { whole, offset: 0, len }
+    }
+}
+
+/// Where a layer's bytes are.
+#[derive(Clone, Debug)]
+pub enum Place {
+    File(Stamp),
+    /// Written so lately that another write could leave its times as they are.
+    FreshFile,
+    Registry(Stamp),
+}
+
+impl Place {
+    fn of_file(file: &Metadata) -> Self {
+        // Whole seconds are the mark of a file system that keeps nothing finer.
+        let tick = Duration::from_millis(if file.ctime_nsec() == 0 { 2000 } else { 50 });
+        let changed = Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
+        let is_settled = SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|now| now > changed + tick);
+        if is_settled { Self::File(Stamp::of_file(file)) } else { Self::FreshFile }
+    }
+}
+
+/// Bytes, and where they are.
+#[derive(Clone)]
+pub struct Located {
+    pub span: Span,
+    pub place: Place,
+}
+
+impl Located {
+    /// The stamp is taken before any byte is read, so a write meanwhile makes it stale.
+    pub fn of_file(file: File) -> io::Result<Self> {
+        let metadata = file.metadata()?;
+        Ok(Self { span: Span::new(file, metadata.len()), place: Place::of_file(&metadata) })
+    }
+
+    pub fn part(&self, offset: u64, len: u64) -> io::Result<Self> {
+        let (span, mut place) = (self.span.part(offset, len)?, self.place.clone());
+        if let Place::File(stamp) | Place::Registry(stamp) = &mut place {
+            (stamp.offset, stamp.len) = (stamp.offset + offset, len);
+        }
+        Ok(Self { span, place })
+    }
+}

@@ -1,0 +1,212 @@
+//! The one list of files, other than ELF files, whose content later stages read.
+//!
+//! A layer is scanned without knowing the other layers or the options, so the list goes by name
+//! and first bytes. Package lists are cut down to the files that can be loaded or run.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use memchr::memmem;
+use serde::Deserialize;
+
+use super::content::HEAD_BYTES;
+use super::python;
+use crate::base::limits::{self, MIB};
+use crate::base::{path, text};
+use crate::image::{Content, DataKind, Script};
+
+pub const GIT_LFS: &[u8] = b"version https://git-lfs";
+const SHELLS: [&str; 9] =
+    ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox", "with-contenv"];
+const SHELL_EXTENSIONS: [&str; 4] = [".sh", ".bash", ".bashrc", "profile"];
+/// Small Python modules in which packages record how they were built.
+const BUILD_MODULES: [&str; 3] = ["/version.py", "/version/__init__.py", "/build_info.py"];
+const SMALL_TEXT_BYTES: u64 = 32 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keep {
+    LoaderCache,
+    Whole,
+    ShellScript,
+    PythonScript,
+    PythonModule,
+    /// A text without a telling name, kept if it defines or runs something.
+    IfShell,
+    /// The header lines that start with one of these, and the blank lines between records.
+    Fields(&'static [&'static str]),
+    /// The header of a wheel's `METADATA`.
+    WheelMetadata,
+    /// One path a line, perhaps followed by a comma or preceded by a checksum.
+    FileList,
+    CondaRecord,
+}
+
+impl Keep {
+    pub fn of(path: &str, size: u64, head: &[u8]) -> Option<Self> {
+        let (dir, name) = (path::parent(path), path::file_name(path));
+        let is_script_sized = size <= limits::SCRIPT_BYTES;
+        let is_module_sized = size <= limits::KEPT_FILE_BYTES;
+        if head.starts_with(b"glibc-ld.so.cache") || head.starts_with(b"ld.so-1.7.0") {
+            return Some(Self::LoaderCache);
+        }
+        if head.starts_with(b"#!") {
+            let shebang = script(head).shebang;
+            let mut programs = shebang.split_whitespace().map(path::file_name);
+            return if programs.clone().any(|program| SHELLS.contains(&program)) {
+                is_script_sized.then_some(Self::ShellScript)
+            } else {
+                let is_python = name.ends_with(".py") || programs.any(|p| p.starts_with("python"));
+                (is_python && is_module_sized).then_some(Self::PythonScript)
+            };
+        }
+        Some(match (path::file_name(dir), name) {
+            _ if name.ends_with(".py") => return is_module_sized.then_some(Self::PythonModule),
+            ("etc", "passwd" | "group" | "ld.so.preload") => Self::Whole,
+            ("ld.so.conf.d", _) | (_, "ld.so.conf") => Self::Whole,
+            _ if name.starts_with("ld-musl-") && name.ends_with(".path") => Self::Whole,
+            (
+                "modules-available" | "modules-enabled" | "mods-available" | "mods-enabled"
+                | "conf.modules.d",
+                _,
+            )
+            | (_, "nginx.conf" | "httpd.conf")
+                if is_script_sized =>
+            {
+                Self::Whole
+            }
+            (_, "pyvenv.cfg" | "_wheel.json") if is_script_sized => Self::Whole,
+            (info, "METADATA") if info.ends_with(".dist-info") => Self::WheelMetadata,
+            (info, "PKG-INFO") if info.ends_with(".egg-info") => Self::WheelMetadata,
+            (info, "RECORD") if info.ends_with(".dist-info") => Self::FileList,
+            ("conda-meta", _) if name.ends_with(".json") => Self::CondaRecord,
+            ("info", _) if name.ends_with(".list") && dir.ends_with("/dpkg/info") => Self::FileList,
+            ("status.d", _) if name.ends_with(".md5sums") => Self::FileList,
+            ("dpkg", "status") | ("status.d", _) => Self::Fields(&["Package:", "Version:"]),
+            ("db", "installed") => Self::Fields(&["P:", "V:", "F:", "R:"]),
+            _ if head.contains(&0)
+                || head.starts_with(b"\xef\xbb\xbf#!")
+                || head.starts_with(GIT_LFS) =>
+            {
+                return None;
+            }
+            _ if SHELL_EXTENSIONS.iter().any(|end| name.ends_with(end)) && is_script_sized => {
+                Self::Whole
+            }
+            _ if size <= SMALL_TEXT_BYTES && is_plain_name(name) => Self::IfShell,
+            _ => return None,
+        })
+    }
+
+    pub fn checked_size(self, size: u64) -> Result<u64> {
+        let limit = limits::KEPT_FILE_BYTES;
+        ensure!(size <= limit, "it is larger than the limit of {} MiB for such files", limit / MIB);
+        Ok(size)
+    }
+
+    pub fn content(self, path: &str, bytes: &[u8]) -> Content {
+        let lines = |keep: &dyn Fn(&str) -> bool, bytes: &[u8]| {
+            let kept = text::decode(bytes)
+                .lines()
+                .filter(|line| keep(line))
+                .fold(String::new(), |all, line| all + line + "\n");
+            Content::Text(kept.into())
+        };
+        let module = || {
+            let states_build = BUILD_MODULES.iter().any(|name| path.ends_with(name));
+            let mut module = python::scan(bytes);
+            module.text = (states_build && bytes.len() as u64 <= SMALL_TEXT_BYTES)
+                .then(|| text::decode(bytes));
+            module
+        };
+        match self {
+            Self::LoaderCache => Content::LoaderCache(bytes.into()),
+            Self::IfShell if !may_be_shell(bytes) => Content::Data(DataKind::Text),
+            Self::Whole | Self::IfShell => Content::Text(text::decode(bytes).into()),
+            Self::ShellScript => Content::Script(Arc::new(Script {
+                shell: Some(text::decode(bytes)),
+                ..script(bytes)
+            })),
+            Self::PythonScript => {
+                Content::Script(Arc::new(Script { python: Some(module()), ..script(bytes) }))
+            }
+            Self::PythonModule => Content::Python(Arc::new(module())),
+            Self::Fields(fields) => {
+                lines(&|line| line.is_empty() || starts_with_any(line, fields), bytes)
+            }
+            Self::WheelMetadata => {
+                let header = &bytes[..memmem::find(bytes, b"\n\n").unwrap_or(bytes.len())];
+                lines(
+                    &|line| starts_with_any(line, &["Name:", "Version:", "Requires-Dist:"]),
+                    header,
+                )
+            }
+            Self::FileList => {
+                lines(&|line| may_be_loaded(line.split(',').next().unwrap_or(line)), bytes)
+            }
+            Self::CondaRecord => conda_record(bytes),
+        }
+    }
+}
+
+pub fn script(bytes: &[u8]) -> Script {
+    let line = &bytes[2..bytes.len().min(HEAD_BYTES as usize - 1)];
+    let line = &line[..memchr::memchr2(b'\n', 0, line).unwrap_or(line.len())];
+    Script { shebang: text::decode(line), shell: None, python: None }
+}
+
+fn starts_with_any(line: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| line.starts_with(prefix))
+}
+
+fn may_be_shell(bytes: &[u8]) -> bool {
+    let has = |mark: &str| memmem::find(bytes, mark.as_bytes()).is_some();
+    let assigns = |line: &[u8]| {
+        let name = line.iter().take_while(|b| b.is_ascii_alphanumeric() || **b == b'_').count();
+        name > 0 && line.get(name) == Some(&b'=')
+    };
+    ["PATH=", "export ", "exec ", "source ", "() {", "(){", "()\n{"].into_iter().any(has)
+        || bytes.split(|&byte| byte == b'\n').any(assigns)
+}
+
+/// Without an extension, and not shouted as `README` and `LICENSE` are.
+fn is_plain_name(name: &str) -> bool {
+    let name = name.trim_start_matches('.');
+    name.ends_with(".env") || (!name.contains('.') && name.bytes().any(|b| b.is_ascii_lowercase()))
+}
+
+/// Whether a package's claim to this path can matter. A top-level `__init__.py` names the package.
+fn may_be_loaded(path: &str) -> bool {
+    const INERT: [&str; 17] = [
+        "py", "pyc", "pyi", "h", "hpp", "cuh", "gz", "mo", "html", "png", "svg", "txt", "json",
+        "pm", "rst", "md", "js",
+    ];
+    let is_inert = path.rsplit_once('.').is_some_and(|(_, extension)| INERT.contains(&extension));
+    let depth = path.bytes().filter(|&byte| byte == b'/').count();
+    let is_top_module =
+        path.ends_with(".py") && (depth == 0 || (depth <= 2 && path.ends_with("/__init__.py")));
+    let is_documentation = path.contains("share/doc/") || path.contains("share/man/");
+    is_top_module || path.contains("bin/") || !(is_inert || is_documentation)
+}
+
+/// Rewritten as `Name:`, `Version:`, `Depends:` and `File:` lines.
+fn conda_record(bytes: &[u8]) -> Content {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Record {
+        name: String,
+        version: String,
+        depends: Vec<String>,
+        files: Vec<String>,
+    }
+    let Ok(record) = serde_json::from_slice::<Record>(bytes) else {
+        return Content::Data(DataKind::Text);
+    };
+    let mut text = format!("Name: {}\nVersion: {}\n", record.name, record.version);
+    record.depends.iter().for_each(|depend| text.extend(["Depends: ", depend, "\n"]));
+    record
+        .files
+        .iter()
+        .filter(|file| may_be_loaded(file))
+        .for_each(|file| text.extend(["File: ", file, "\n"]));
+    Content::Text(text.into())
+}

@@ -1,0 +1,262 @@
+//! Indexes a tar layer as it streams by, verifying it on the way.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Read, Write};
+use std::ops::Range;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::compression::Compression;
+use super::content::{self, Sniffed};
+use super::entries::Entries;
+use super::memory::Lease;
+use super::pipe::{discard, pipe};
+use super::tar::{Member, MemberKind, TarReader};
+use super::{Bar, Blob, Seal, Silent};
+use crate::base::digest::{Algorithm, Digest, Hasher};
+use crate::base::{limits, path};
+use crate::elf::{self, ElfError, Keeper};
+use crate::image::{Content, DataKind, EntryKind, Layer};
+
+/// Program headers, the dynamic segment and the tables can each be found out of reach once.
+const PASSES: usize = 4;
+
+/// For files whose tables were missed, by position in the layer: the ranges to keep next time.
+type Missed = BTreeMap<usize, Vec<Range<u64>>>;
+
+pub struct Scanned {
+    pub layer: Layer,
+    stored: Option<Digest>,
+    unpacked: Option<Digest>,
+    size: u64,
+}
+
+impl Scanned {
+    pub fn confirm(&self, seal: &Seal) -> Result<()> {
+        let actual = match seal {
+            Seal::Stored(_) => &self.stored,
+            Seal::Unpacked(_) => &self.unpacked,
+        };
+        seal.digest().confirm(actual.as_ref().context("its digest could not be verified")?)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Hashing {
+    stored: Option<Algorithm>,
+    unpacked: Option<Algorithm>,
+}
+
+pub fn scan_blob(blob: &dyn Blob, size: u64, seal: &Seal, bar: &dyn Bar) -> Result<Layer> {
+    let hashing = match seal {
+        Seal::Stored(digest) => Hashing { stored: Some(digest.algorithm()), unpacked: None },
+        Seal::Unpacked(digest) => Hashing { stored: None, unpacked: Some(digest.algorithm()) },
+    };
+    // One byte more shows a blob that is too long, without reading an endless one.
+    let scanned = scan(&mut blob.open()?.take(size.saturating_add(1)), Some(blob), hashing, bar)?;
+    ensure!(scanned.size == size, "it has {} bytes where {size} are expected", scanned.size);
+    scanned.confirm(seal)?;
+    Ok(scanned.layer)
+}
+
+/// Indexes an archive member before the manifest says what vouches for it. Without `again`, large
+/// ELF files go through a temporary file.
+pub fn scan_member(
+    input: &mut (dyn Read + Send),
+    again: Option<&dyn Blob>,
+    algorithm: Algorithm,
+    bar: &dyn Bar,
+) -> Result<Scanned> {
+    scan(input, again, Hashing { stored: Some(algorithm), unpacked: Some(Algorithm::Sha256) }, bar)
+}
+
+fn scan(
+    input: &mut (dyn Read + Send),
+    again: Option<&dyn Blob>,
+    hashing: Hashing,
+    bar: &dyn Bar,
+) -> Result<Scanned> {
+    let mut missed = Missed::new();
+    let mut scanned = pass(input, hashing, again.is_some(), &mut missed, bar)?;
+    for _ in 1..PASSES {
+        if let Some(blob) = again.filter(|_| scanned.1) {
+            scanned = pass(&mut blob.open()?, hashing, true, &mut missed, &Silent)?;
+        }
+    }
+    ensure!(!scanned.1, "the tables of an ELF file could not be read in {PASSES} passes");
+    Ok(scanned.0)
+}
+
+/// Also says whether another pass is needed.
+fn pass(
+    input: &mut (dyn Read + Send),
+    hashing: Hashing,
+    can_repeat: bool,
+    missed: &mut Missed,
+    bar: &dyn Bar,
+) -> Result<(Scanned, bool)> {
+    let mut head = Vec::new();
+    input.take(512).read_to_end(&mut head)?;
+    let compression = Compression::of(&head);
+    let (mut stored, mut unpacked) = (Tap::new(hashing.stored), Tap::new(hashing.unpacked));
+    if compression.is_none() {
+        (stored, unpacked) = (Tap::new(hashing.stored.or(hashing.unpacked)), Tap::new(None));
+    }
+    let mut indexer =
+        Indexer { keeper: Keeper::default(), can_repeat, missed, is_incomplete: false };
+    let layer = std::thread::scope(|scope| {
+        let raw = pipe(scope, stored.on(head.as_slice().chain(input), bar));
+        let mut tar = match compression {
+            Some(compression) => pipe(scope, unpacked.on(compression.decode(raw)?, &Silent)),
+            None => raw,
+        };
+        let layer = indexer.index(&mut tar)?;
+        // Checksums and digests cover what follows the last entry too.
+        discard(&mut tar, u64::MAX)?;
+        anyhow::Ok(layer)
+    })?;
+    let (size, stored) = (stored.bytes, stored.hasher.map(Hasher::finish));
+    let unpacked =
+        if compression.is_some() { unpacked.hasher.map(Hasher::finish) } else { stored.clone() };
+    Ok((Scanned { layer, stored, unpacked, size }, indexer.is_incomplete))
+}
+
+struct Tap {
+    hasher: Option<Hasher>,
+    bytes: u64,
+}
+
+impl Tap {
+    fn new(algorithm: Option<Algorithm>) -> Self {
+        Self { hasher: algorithm.map(Hasher::new), bytes: 0 }
+    }
+
+    fn on<'a, R: Read>(&'a mut self, input: R, bar: &'a dyn Bar) -> Tapped<'a, R> {
+        Tapped { input, tap: self, bar }
+    }
+}
+
+struct Tapped<'a, R> {
+    input: R,
+    tap: &'a mut Tap,
+    bar: &'a dyn Bar,
+}
+
+impl<R: Read> Read for Tapped<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.input.read(buffer)?;
+        self.tap.hasher.iter_mut().for_each(|hasher| hasher.update(&buffer[..len]));
+        self.tap.bytes += len as u64;
+        self.bar.advance(len as u64);
+        Ok(len)
+    }
+}
+
+struct Indexer<'a> {
+    /// For small files; large ones lease theirs.
+    keeper: Keeper,
+    can_repeat: bool,
+    missed: &'a mut Missed,
+    is_incomplete: bool,
+}
+
+impl Indexer<'_> {
+    fn index(&mut self, input: &mut dyn BufRead) -> Result<Layer> {
+        let mut tar = TarReader::new(input);
+        let mut entries = Entries::default();
+        let mut sparse_bytes = 0u64;
+        for position in 0.. {
+            let Some(member) = tar.next()? else { break };
+            let mut path = path::clean(&member.path);
+            let kind = match (path::file_name(&path).strip_prefix(".wh."), &member.kind) {
+                (Some(".wh..opq"), _) => {
+                    path = path::parent(&path).to_owned();
+                    EntryKind::Opaque
+                }
+                (Some("" | "." | ".."), _) => bail!("the whiteout {path} names no file"),
+                (Some(name), _) => {
+                    path = path::join(path::parent(&path), name);
+                    EntryKind::Whiteout
+                }
+                (None, MemberKind::File) => {
+                    let content = self.file(&path, &member, position, &mut tar, &mut sparse_bytes);
+                    EntryKind::File(content.with_context(|| path.clone())?)
+                }
+                (None, MemberKind::Directory) => EntryKind::Directory,
+                (None, MemberKind::Symlink(target)) => EntryKind::Symlink(target.as_str().into()),
+                (None, MemberKind::HardLink(target)) => EntryKind::HardLink(path::clean(target)),
+                (None, MemberKind::OverlayWhiteout) => EntryKind::Whiteout,
+                (None, MemberKind::Special) => EntryKind::Special,
+            };
+            entries.push(path, member.access, kind)?;
+        }
+        Ok(entries.finish())
+    }
+
+    fn file(
+        &mut self,
+        path: &str,
+        member: &Member,
+        position: usize,
+        tar: &mut TarReader<&mut dyn BufRead>,
+        sparse_bytes: &mut u64,
+    ) -> Result<Content> {
+        let size = member.size;
+        let mut file = tar.content(member);
+        let head = read_more(&mut file, Vec::new(), size.min(content::HEAD_BYTES))?;
+        let sniffed = content::sniff(path, size, &head);
+        if member.is_sparse() && !matches!(sniffed, Sniffed::Known(_)) {
+            *sparse_bytes = sparse_bytes.saturating_add(size);
+            ensure!(
+                *sparse_bytes <= limits::FREE_EXPANSION_BYTES,
+                "sparse files expand past the limit"
+            );
+        }
+        match sniffed {
+            Sniffed::Known(content) => Ok(content),
+            Sniffed::Keep(keep) => {
+                let _lease = Lease::for_file(keep.checked_size(size)?);
+                Ok(keep.content(path, &read_more(&mut file, head, size)?))
+            }
+            Sniffed::Elf => {
+                let mut file = head.as_slice().chain(file);
+                let mut lease = Lease::for_file(size);
+                let keeper = lease.as_mut().map_or(&mut self.keeper, |lease| &mut lease.0);
+                let indexed = if self.can_repeat || size <= Keeper::WHOLE_BYTES {
+                    let also = self.missed.get(&position).map_or(&[][..], Vec::as_slice);
+                    elf::index_stream(&mut file, size, also, keeper)
+                } else {
+                    elf::index(&spool(&mut file).context("cannot write a temporary file")?, size)
+                };
+                if let Err(ElfError::NotKept(ranges)) = indexed {
+                    self.missed.entry(position).or_default().extend(ranges);
+                    self.is_incomplete = true;
+                    return Ok(Content::Data(DataKind::Other));
+                }
+                Ok(content::of_elf(indexed, &head)?)
+            }
+        }
+    }
+}
+
+/// Extends `bytes` to `len`.
+fn read_more(file: &mut dyn Read, mut bytes: Vec<u8>, len: u64) -> Result<Vec<u8>> {
+    let more = len - bytes.len() as u64;
+    bytes.reserve_exact(more as usize);
+    ensure!(
+        file.take(more).read_to_end(&mut bytes)? as u64 == more,
+        "the tar is cut short inside it"
+    );
+    Ok(bytes)
+}
+
+/// The file has no name, so nothing is left behind however the process ends.
+fn spool(file: &mut dyn BufRead) -> io::Result<std::fs::File> {
+    let mut spool = tempfile::tempfile()?;
+    while let piece @ [_, ..] = file.fill_buf()? {
+        spool.write_all(piece)?;
+        let len = piece.len();
+        file.consume(len);
+    }
+    Ok(spool)
+}

@@ -1,0 +1,300 @@
+//! Recognises what kind of image a reference names, and gives its configuration and layers.
+
+mod archive;
+pub mod daemon;
+mod docker_save;
+mod files;
+pub mod name;
+pub mod net;
+pub mod oci;
+pub mod registry;
+pub mod sif;
+mod streamed;
+
+use std::env;
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::base::digest::Digest;
+use crate::image::{self, Config, Image, LayerInfo, Origin, Platform, SourceKind};
+use crate::input::scan::cache::{Cache, Located};
+use crate::input::scan::{self, Compression, LayerSource, Progress};
+use daemon::Brand;
+use files::{DirectoryFiles, Files};
+use name::Name;
+use net::Network;
+
+/// How to read an image.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub platform: Option<&'a Platform>,
+    pub network: &'a Network,
+    pub cache: Option<&'a Cache>,
+    pub progress: &'a dyn Progress,
+}
+
+/// An image whose layers are yet to be read.
+pub struct Source {
+    kind: SourceKind,
+    digest: Option<Digest>,
+    config: Config,
+    layers: Vec<LayerSource>,
+    /// The build step of each layer, as far as the history tells.
+    steps: Vec<String>,
+    unread: Vec<String>,
+}
+
+impl Source {
+    fn of_one_layer(kind: SourceKind, layer: LayerSource) -> Self {
+        let (config, layers) = (Config::default(), vec![layer]);
+        Self { kind, digest: None, config, layers, steps: Vec::new(), unread: Vec::new() }
+    }
+
+    pub fn read(self, reference: &str, request: Request) -> Result<Image> {
+        if let Some(platform) = &self.config.platform {
+            ensure!(
+                platform.os == "linux",
+                "it is an image for {platform}; only Linux images can be checked"
+            );
+            if let Some(wanted) = request.platform.filter(|wanted| !wanted.accepts(platform)) {
+                bail!("it is an image for {platform}, not {wanted}");
+            }
+        }
+        let (tree, removals) =
+            image::merge(scan::scan_layers(&self.layers, request.cache, request.progress)?)?;
+        let describe = |(index, layer): (usize, &LayerSource)| LayerInfo {
+            index,
+            digest: layer.digest().cloned(),
+            created_by: self.steps.get(index).filter(|step| !step.is_empty()).cloned(),
+        };
+        Ok(Image {
+            origin: Origin {
+                reference: reference.to_owned(),
+                kind: self.kind,
+                digest: self.digest,
+            },
+            config: self.config,
+            layers: self.layers.iter().enumerate().map(describe).collect(),
+            tree,
+            removals,
+            unread: self.unread,
+        })
+    }
+}
+
+pub fn read(reference: &str, request: Request) -> Result<Image> {
+    let name = match reference.rsplit_once('@') {
+        _ if reference == "-" => "standard input",
+        // What comes first may be a password.
+        Some((before, rest)) if before.contains("://") && rest.contains('/') => rest,
+        _ => reference,
+    };
+    let image = open(reference, request).and_then(|source| source.read(reference, request));
+    image.with_context(|| format!("cannot read {name}"))
+}
+
+/// Which of an archive's two tables of contents to go by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Oci,
+    DockerSave,
+}
+
+fn open(reference: &str, request: Request) -> Result<Source> {
+    let (prefix, rest) = reference.split_once(':').unwrap_or_default();
+    let (path, tag) = split_tag(rest);
+    match prefix {
+        "oci" => {
+            ensure!(metadata(path)?.is_dir(), "it is not a directory; for a tar, use oci-archive:");
+            layered(
+                &DirectoryFiles(path.into()),
+                SourceKind::OciLayout,
+                Some(Format::Oci),
+                tag,
+                request,
+            )
+        }
+        "oci-archive" => open_archive(path, Some(Format::Oci), tag, request),
+        "docker-archive" => open_archive(path, Some(Format::DockerSave), tag, request),
+        "sif" => sif::open(&Located::of_file(File::open(rest)?)?, request),
+        "rootfs" => rootfs(Path::new(rest)),
+        "docker" | "oras" if rest.starts_with("//") => registry::open(&rest[2..].parse()?, request),
+        "docker-daemon" => daemon::find(rest, &Brand::ALL, request.network)?.open(request),
+        _ => match (reference.parse::<Name>(), split_tag(reference)) {
+            (Ok(name), _) if !is_path(reference) => open_named(reference, &name, request),
+            (_, (path, tag)) => recognise(path, tag, request),
+        },
+    }
+}
+
+/// Whether a reference without a prefix means a path. `app:1.0` does not, just because a source
+/// directory or a program is called `app`.
+pub fn is_path(reference: &str) -> bool {
+    let (path, Some(_)) = split_tag(reference) else {
+        return Path::new(reference).symlink_metadata().is_ok();
+    };
+    let path = Path::new(path);
+    let head = || Located::of_file(File::open(path)?)?.span.head(512);
+    let is_layout = ["oci-layout", "index.json"].iter().any(|name| path.join(name).exists());
+    is_layout || (path.is_file() && head().is_ok_and(|head| is_archive(&head)))
+}
+
+fn is_archive(head: &[u8]) -> bool {
+    scan::is_tar(head) || Compression::of(head).is_some()
+}
+
+/// The local engine first, then the registry.
+fn open_named(reference: &str, name: &Name, request: Request) -> Result<Source> {
+    let absence = match daemon::find(reference, &Brand::ALL, request.network) {
+        Ok(held) => return held.open(request),
+        Err(absence) => format!("no such file or directory; {absence:#}"),
+    };
+    // Without a tag it is more likely a mistyped path, which should not be sent anywhere.
+    ensure!(name.version.is_some(), "{absence}; to ask a registry, add a tag or docker://");
+    registry::open(name, request).with_context(|| format!("{absence}; and in its registry"))
+}
+
+/// Where Docker keeps its configuration.
+fn docker_directory() -> Option<PathBuf> {
+    let chosen = env::var_os("DOCKER_CONFIG").filter(|directory| !directory.is_empty());
+    chosen.map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".docker")))
+}
+
+pub fn is_installed(program: &str) -> bool {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .any(|directory| directory.join(program).is_file())
+}
+
+/// `PATH:TAG`, where both may hold colons. A path that exists is taken whole.
+fn split_tag(text: &str) -> (&str, Option<&str>) {
+    let exists = |path: &str| path == "-" || Path::new(path).exists();
+    let mut splits = text.rmatch_indices(':').map(|(at, _)| (&text[..at], Some(&text[at + 1..])));
+    if exists(text) {
+        (text, None)
+    } else {
+        splits.find(|(path, _)| exists(path)).unwrap_or((text, None))
+    }
+}
+
+fn metadata(path: &str) -> Result<std::fs::Metadata> {
+    std::fs::metadata(path).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => anyhow::anyhow!("no such file or directory"),
+        _ => error.into(),
+    })
+}
+
+fn recognise(path: &str, tag: Option<&str>, request: Request) -> Result<Source> {
+    if path == "-" {
+        return open_archive(path, None, tag, request);
+    }
+    let metadata = metadata(path)?;
+    if metadata.is_dir() {
+        let files = DirectoryFiles(PathBuf::from(path));
+        let has = |name: &str| Path::new(path).join(name).symlink_metadata().is_ok();
+        let is_root = ["usr", "bin", "lib", "lib64", "etc", "opt", "app", ".singularity.d"]
+            .into_iter()
+            .any(has);
+        if has("oci-layout")
+            || (!is_root && (has("index.json") || has("manifest.json") || has("blobs")))
+        {
+            return layered(&files, SourceKind::OciLayout, None, tag, request);
+        }
+        ensure!(
+            is_root,
+            "it is neither an OCI layout nor a root file system; to check it as one, use rootfs:{path}"
+        );
+        return rootfs(Path::new(path));
+    }
+    if metadata.is_file() {
+        let file = Located::of_file(File::open(path)?)?;
+        let head = file.span.head(512)?;
+        if sif::is_sif(&head) {
+            return sif::open(&file, request);
+        } else if head.starts_with(scan::SQUASHFS_MAGIC) {
+            return Ok(Source::of_one_layer(
+                SourceKind::Squashfs,
+                LayerSource::Squashfs { data: file, seal: None },
+            ));
+        }
+        ensure!(!head.is_empty(), "the file is empty");
+        ensure!(
+            !sif::is_ext3(&file.span),
+            "it is an ext3 image, which is not supported; convert it with `apptainer build`"
+        );
+        ensure!(
+            is_archive(&head),
+            "it is not an image: expected a SIF, a squashfs, or an OCI or Docker archive"
+        );
+    }
+    open_archive(path, None, tag, request)
+}
+
+fn rootfs(path: &Path) -> Result<Source> {
+    let root = path.canonicalize()?;
+    ensure!(root.is_dir(), "it is not a directory");
+    let kind = if root == Path::new("/") { SourceKind::Machine } else { SourceKind::Directory };
+    Ok(Source::of_one_layer(kind, LayerSource::Directory(root)))
+}
+
+fn open_archive(
+    path: &str,
+    format: Option<Format>,
+    tag: Option<&str>,
+    request: Request,
+) -> Result<Source> {
+    let files: Box<dyn Files> = if path == "-" {
+        ensure!(
+            !io::stdin().is_terminal(),
+            "it is a terminal; pipe in the output of `docker save`"
+        );
+        Box::new(streamed::read(&mut io::stdin(), None, None, request.progress)?)
+    } else if metadata(path)?.is_file() {
+        let file = Located::of_file(File::open(path)?)?;
+        match Compression::of(&file.span.head(512)?) {
+            Some(_) => Box::new(streamed::read(
+                &mut file.span.clone(),
+                Some(&file.span),
+                None,
+                request.progress,
+            )?),
+            None => Box::new(archive::read(file)?),
+        }
+    } else {
+        ensure!(!metadata(path)?.is_dir(), "it is a directory, not an archive");
+        Box::new(streamed::read(&mut File::open(path)?, None, None, request.progress)?)
+    };
+    layered(&*files, SourceKind::OciArchive, format, tag, request)
+}
+
+fn layered(
+    files: &dyn Files,
+    oci_kind: SourceKind,
+    format: Option<Format>,
+    tag: Option<&str>,
+    request: Request,
+) -> Result<Source> {
+    let (has_index, has_manifest) = (files.has("index.json"), files.has("manifest.json"));
+    // Docker 25 and later write both; only the index tells platforms apart.
+    match (format, has_index, has_manifest) {
+        (Some(Format::Oci), false, _) => bail!("it has no index.json, so it is not an OCI image"),
+        (Some(Format::DockerSave), _, false) => {
+            bail!("it has no manifest.json, so it is not from `docker save`")
+        }
+        (_, true, _) => {
+            let kind = if has_manifest { SourceKind::DockerArchive } else { oci_kind };
+            let index = files.document("index.json")?;
+            if has_manifest && oci::lists_nothing(&index) {
+                return docker_save::open(files, tag, request.platform);
+            }
+            oci::open(&files::Layout(files), &index, kind, tag, request.platform)
+        }
+        (_, false, true) => docker_save::open(files, tag, request.platform),
+        _ => bail!(
+            "it has neither index.json nor manifest.json: it is cut short, or not an image \
+             (unpack the output of `docker export`, and check the directory)"
+        ),
+    }
+}

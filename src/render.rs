@@ -1,0 +1,123 @@
+//! The outcome of a check, and its renderings. Renderers decide nothing.
+
+pub mod compat;
+pub mod dockerfile;
+pub mod github;
+pub mod html;
+pub mod json;
+pub mod junit;
+pub mod ldd;
+pub mod markdown;
+pub mod rules;
+pub mod sarif;
+pub mod style;
+pub mod text;
+pub mod why;
+mod wording;
+
+use anyhow::Result;
+
+use crate::finding::{Finding, Severity};
+use crate::gpu::{Matrix, Requirements};
+use crate::image::{Image, LayerInfo, Origin, Platform};
+use crate::options::FailOn;
+use crate::policy::{Baseline, Comparison, Ruling};
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub origin: Origin,
+    pub platform: Option<Platform>,
+    pub layers: Vec<LayerInfo>,
+    pub elf_files: usize,
+    /// The worst first; neither ignored nor known from a baseline.
+    pub findings: Vec<Finding>,
+    /// For each target, what the image was taken to run on.
+    pub assumptions: Vec<String>,
+    /// Absent if nothing in the image uses CUDA.
+    pub requirements: Option<Requirements>,
+    pub matrix: Option<Matrix>,
+    pub ruling: Ruling,
+    pub comparison: Option<Comparison>,
+    fail_on: FailOn,
+}
+
+impl Report {
+    pub fn new(image: &Image, elf_files: usize, fail_on: FailOn) -> Self {
+        Self {
+            origin: image.origin.clone(),
+            platform: image.config.platform.clone(),
+            layers: image.layers.clone(),
+            elf_files,
+            findings: Vec::new(),
+            assumptions: Vec::new(),
+            requirements: None,
+            matrix: None,
+            ruling: Ruling::default(),
+            comparison: None,
+            fail_on,
+        }
+    }
+
+    /// Adds the results for one target. What several hosts share is listed once.
+    pub fn add(
+        &mut self,
+        findings: Vec<Finding>,
+        host: Option<&str>,
+        assumption: Option<String>,
+        requirements: Option<Requirements>,
+    ) {
+        let earlier = self.findings.len();
+        for finding in findings {
+            let is_same = |known: &Finding| {
+                (known.rule, known.severity, &known.message)
+                    == (finding.rule, finding.severity, &finding.message)
+            };
+            let position = self.findings[..earlier].iter().position(is_same).unwrap_or_else(|| {
+                self.findings.push(finding);
+                self.findings.len() - 1
+            });
+            self.findings[position].hosts.extend(host.map(str::to_owned));
+        }
+        self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        self.assumptions.extend(assumption);
+        self.requirements = self.requirements.take().or(requirements);
+    }
+
+    /// By way of JSON, so that `--base` and `--baseline` cannot come to differ.
+    pub fn as_baseline(&self) -> Result<Baseline> {
+        Baseline::parse(&json::render(self), json::SCHEMA_VERSION)
+    }
+
+    /// Sets aside the findings that `baseline` has too.
+    pub fn compare(&mut self, name: &str, baseline: &Baseline) -> Result<()> {
+        let now = self.as_baseline()?;
+        let ignored = self.ruling.ignored.iter().map(|ignored| &ignored.finding);
+        self.comparison = Some(baseline.compare(name, &now, &mut self.findings, ignored));
+        Ok(())
+    }
+
+    pub fn known(&self) -> &[Finding] {
+        self.comparison.as_ref().map_or(&[], |comparison| &comparison.known)
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    pub fn is_blocked_by(&self, finding: &Finding) -> bool {
+        self.fail_on.is_met_by(finding.severity)
+    }
+
+    /// The first finding that makes the check fail.
+    pub fn first_blocker(&self) -> Option<&Finding> {
+        self.findings.iter().find(|finding| self.is_blocked_by(finding))
+    }
+
+    pub fn passed(&self) -> bool {
+        self.first_blocker().is_none()
+    }
+
+    pub fn layer_of(&self, finding: &Finding) -> Option<&LayerInfo> {
+        self.layers.get(usize::from(finding.layer?))
+    }
+}

@@ -1,0 +1,114 @@
+//! GPU generations against driver branches.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::json;
+use super::style::{self, BOLD, DIM, GOOD, PLAIN, Page};
+use crate::base::text;
+use crate::finding::Severity;
+use crate::gpu::{Cell, Matrix, Status};
+
+const NO_CUDA: &str = "Nothing in this image uses CUDA.";
+const LEGEND: &str = "jit: runs after JIT compilation.  -: the driver does not support the GPU.";
+
+pub fn word(status: Status) -> &'static str {
+    match status {
+        Status::Runs => "runs",
+        Status::Jit => "jit",
+        Status::Unknown => "?",
+        Status::Partial => "part",
+        Status::Fails => "fails",
+        Status::NoDriver => "-",
+    }
+}
+
+/// For each limit: "fails on sm_120: torch 2.5.1 has no code for it".
+pub fn limits(matrix: &Matrix) -> Vec<String> {
+    let mut places: BTreeMap<_, (Vec<&str>, Vec<String>)> = BTreeMap::new();
+    for row in &matrix.rows {
+        for (driver, Cell { status, limited_by, reason }) in matrix.drivers.iter().zip(&row.cells) {
+            let Some((package, reason)) = limited_by.as_ref().zip(reason.as_ref()) else {
+                continue;
+            };
+            let (archs, drivers) =
+                places.entry((std::cmp::Reverse(*status), package, reason)).or_default();
+            archs.extend((!archs.contains(&row.arch.as_str())).then_some(row.arch.as_str()));
+            drivers.extend(Some(driver.to_string()).filter(|driver| !drivers.contains(driver)));
+        }
+    }
+    let limits = places.into_iter().map(|((status, package, reason), (archs, drivers))| {
+        let mut scope = Vec::new();
+        scope.extend(reason.contains("for it").then(|| format!("on {}", text::list(archs, 12))));
+        scope.extend(
+            reason.contains("driver").then(|| format!("with driver {}", text::list(drivers, 12))),
+        );
+        format!("{} {}: {package} {reason}", word(status.0), scope.join(" "))
+    });
+    limits.collect()
+}
+
+pub fn text(matrix: Option<&Matrix>, width: Option<usize>) -> String {
+    let mut page = Page::new(width);
+    let Some(matrix) = matrix else { return format!("{NO_CUDA}\n") };
+    let column =
+        matrix.drivers.iter().map(|driver| driver.to_string().len()).max().unwrap_or(0).max(5);
+    let drivers: String =
+        matrix.drivers.iter().map(|driver| format!(" {driver:<column$}")).collect();
+    page.line(BOLD, format!("{:<19}{:>7}{drivers}", "GPU", "driver:").trim_end());
+    for row in &matrix.rows {
+        page.push(PLAIN, &format!("{:<7}{:<10}{:<9}", row.arch, row.generation, row.example));
+        for (position, cell) in row.cells.iter().enumerate() {
+            let style = match cell.status {
+                Status::Runs => GOOD,
+                Status::Jit | Status::Partial => style::of(Severity::Warning),
+                Status::Fails => style::of(Severity::Error),
+                Status::Unknown | Status::NoDriver => DIM,
+            };
+            let column = if position + 1 == row.cells.len() { 0 } else { column };
+            page.push(style, &format!(" {:<column$}", word(cell.status)));
+        }
+        page.line(PLAIN, "");
+    }
+    page.line(PLAIN, "");
+    limits(matrix).iter().for_each(|limit| page.paragraph(PLAIN, limit, 0, 2));
+    page.paragraph(DIM, LEGEND, 0, 2);
+    page.finish()
+}
+
+pub fn markdown(matrix: Option<&Matrix>) -> String {
+    let Some(matrix) = matrix else { return format!("{NO_CUDA}\n") };
+    let drivers: String = matrix.drivers.iter().map(|driver| format!(" {driver} |")).collect();
+    let mut lines = vec![
+        format!("| GPU \\ driver |{drivers}"),
+        format!("| --- |{}", " --- |".repeat(matrix.drivers.len())),
+    ];
+    for row in &matrix.rows {
+        let cells: String =
+            row.cells.iter().map(|cell| format!(" {} |", word(cell.status))).collect();
+        lines.push(format!(
+            "| {} |{cells}",
+            text::markdown(format!("{} {} {}", row.arch, row.generation, row.example).trim_end())
+        ));
+    }
+    lines.push(String::new());
+    lines.extend(limits(matrix).iter().map(|limit| format!("- {}", text::markdown(limit))));
+    lines.join("\n") + &format!("\n\n{LEGEND}\n")
+}
+
+pub fn json(matrix: Option<&Matrix>) -> String {
+    #[derive(Serialize)]
+    struct CompatJson<'a> {
+        schema_version: u32,
+        uses_cuda: bool,
+        #[serde(flatten)]
+        matrix: &'a Matrix,
+    }
+    let empty = Matrix { drivers: Vec::new(), rows: Vec::new() };
+    json::to_text(&CompatJson {
+        schema_version: json::SCHEMA_VERSION,
+        uses_cuda: matrix.is_some(),
+        matrix: matrix.unwrap_or(&empty),
+    })
+}

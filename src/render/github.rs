@@ -1,0 +1,44 @@
+//! Workflow commands, which GitHub Actions turns into annotations.
+
+use super::dockerfile::Dockerfile;
+use super::{Report, wording};
+use crate::base::text;
+use crate::finding::Severity;
+
+pub fn render(report: &Report, dockerfile: Option<&Dockerfile>, is_verbose: bool) -> String {
+    let blame = dockerfile.map(|dockerfile| dockerfile.blame(report));
+    let mut out = String::new();
+    for finding in &report.findings {
+        let command = match finding.severity {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note if is_verbose => "notice",
+            Severity::Note => continue,
+        };
+        let place = blame
+            .as_ref()
+            .map(|blame| format!("file={},line={},", property(blame.path), blame.line(finding)));
+        let (title, message) = (finding.rule, data(&wording::plain(report, finding)));
+        out += &format!(
+            "::{command} {}title=loadline {title}::{message}\n",
+            place.unwrap_or_default()
+        );
+    }
+    for (label, line) in wording::policy_lines(report, false) {
+        let command = if matches!(label, "lost" | "ignore") { "warning" } else { "notice" };
+        if label != "config" {
+            let message = data(&format!("{label}: {}", text::inert(&line)));
+            out += &format!("::{command} title=loadline::{message}\n");
+        }
+    }
+    out + &format!("loadline: {}\n", wording::summary(report))
+}
+
+/// `text` is inert but for its line feeds. The older form of command, `##[...]`, counts anywhere in a line.
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\n', "%0A").replace("##[", "## [")
+}
+
+fn property(value: &str) -> String {
+    data(&text::inert(value)).replace(':', "%3A").replace(',', "%2C")
+}

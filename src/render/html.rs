@@ -1,0 +1,110 @@
+//! One self-contained page, for someone who audits an image.
+//!
+//! `maud` escapes all that is spliced in. The policy in the head is a second guard: the page can
+//! load nothing, and run no script but its own.
+
+mod cuda;
+mod findings;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use sha2::{Digest, Sha256};
+
+use super::Report;
+use super::wording::{self, Line};
+use crate::base::text::{self, inert};
+use crate::finding::Severity;
+
+const STYLE: &str = include_str!("html/page.css");
+const SCRIPT: &str = include_str!("html/page.js");
+
+pub fn render(report: &Report) -> String {
+    let hash = |source: &str| BASE64_STANDARD.encode(Sha256::digest(source));
+    let policy = format!(
+        "default-src 'none'; base-uri 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'",
+        hash(STYLE),
+        hash(SCRIPT)
+    );
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(policy);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "loadline: " (inert(&report.origin.reference)) }
+                style { (PreEscaped(STYLE)) }
+            }
+            body {
+                (verdict(report))
+                main {
+                    (findings::section(report))
+                    (cuda::sections(report))
+                    (layers(report))
+                }
+                footer { "loadline " (env!("CARGO_PKG_VERSION")) " read this image without running it." }
+                script { (PreEscaped(SCRIPT)) }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+fn verdict(report: &Report) -> Markup {
+    let mut lines: Vec<Line> = Vec::new();
+    lines.extend(report.origin.digest.iter().map(|digest| ("digest", digest.to_string())));
+    lines.extend(report.platform.iter().map(|platform| ("platform", platform.to_string())));
+    lines.extend(wording::target_lines(report));
+    lines.extend(wording::policy_lines(report, false));
+    let (class, word) = if report.passed() { ("passed", "Passed") } else { ("failed", "Failed") };
+    let notes = report.count(Severity::Note);
+    html! {
+        header class=(class) {
+            h1 { span #verdict { (word) } " " span.image { (inert(&report.origin.reference)) } }
+            p.summary {
+                (wording::summary(report))
+                @if notes > 0 { "; " (text::count(notes, "note")) }
+            }
+            (definitions(&lines))
+        }
+    }
+}
+
+fn definitions(lines: &[Line]) -> Markup {
+    html! { dl { @for (label, value) in lines { dt { (label) } dd { (inert(value)) } } } }
+}
+
+fn layers(report: &Report) -> Markup {
+    let has_layers = report.layers.iter().any(|layer| layer.digest.is_some());
+    html! {
+        @if has_layers {
+            section #layers {
+                h2 { "Layers" }
+                table {
+                    thead { tr { th { "Layer" } th { "Digest" } th { "Build step" } th { "Findings" } } }
+                    tbody {
+                        @for layer in &report.layers {
+                            tr {
+                                td { (layer.index) }
+                                td.short { code { (layer.digest.as_ref().map_or("", |digest| digest.short())) } }
+                                td { code { (inert(layer.created_by.as_deref().unwrap_or_default())) } }
+                                td.short { (blamed(report, layer.index)) }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn blamed(report: &Report, index: usize) -> Markup {
+    let own =
+        || report.findings.iter().filter(|finding| finding.layer.map(usize::from) == Some(index));
+    html! {
+        @for severity in [Severity::Error, Severity::Warning, Severity::Note] {
+            @let count = own().filter(|finding| finding.severity == severity).count();
+            @if count > 0 { span.badge.(severity.name()) { (text::count(count, severity.name())) } " " }
+        }
+    }
+}

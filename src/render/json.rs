@@ -1,0 +1,203 @@
+//! The report for programs. Fields are only ever added.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Report;
+use crate::base::digest::Digest;
+use crate::base::text;
+use crate::finding::{Detail, Finding, PackageName, Severity};
+use crate::gpu::Requirements;
+use crate::image::{LayerInfo, SourceKind};
+use crate::policy::{self, DriverChange, Effect, GpuChange, Ignore, PathPattern, Record};
+
+pub const SCHEMA_VERSION: u32 = 1;
+pub const SCHEMA: &str = include_str!("schema.json");
+
+#[derive(Serialize)]
+struct ReportJson<'a> {
+    schema_version: u32,
+    image: ImageJson<'a>,
+    passed: bool,
+    summary: Summary,
+    findings: Vec<FindingJson<'a>>,
+    assumptions: &'a [String],
+    requirements: Option<&'a Requirements>,
+    config: Option<&'a str>,
+    ignored: Vec<IgnoredJson<'a>>,
+    ignores: Vec<IgnoreJson<'a>>,
+    comparison: Option<ComparisonJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct IgnoredJson<'a> {
+    reason: &'a str,
+    finding: FindingJson<'a>,
+}
+
+#[derive(Serialize)]
+struct IgnoreJson<'a> {
+    rule: Option<&'a str>,
+    subject: Option<&'a str>,
+    path: Option<&'a str>,
+    package: Option<&'a str>,
+    reason: &'a str,
+    expires: Option<String>,
+    place: &'a str,
+    status: Effect,
+}
+
+#[derive(Serialize)]
+struct ComparisonJson<'a> {
+    against: &'a str,
+    known: Vec<FindingJson<'a>>,
+    mended: &'a [Record],
+    gpus: &'a [GpuChange],
+    driver: Option<&'a DriverChange>,
+}
+
+#[derive(Serialize)]
+struct ImageJson<'a> {
+    reference: &'a str,
+    kind: SourceKind,
+    digest: Option<&'a Digest>,
+    platform: Option<String>,
+    layers: &'a [LayerInfo],
+    elf_files: usize,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    errors: usize,
+    warnings: usize,
+    notes: usize,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    rule: &'a str,
+    severity: Severity,
+    subject: &'a str,
+    related: &'a [String],
+    message: &'a str,
+    files: &'a [String],
+    roots: &'a [String],
+    chain: &'a [String],
+    package: Option<&'a PackageName>,
+    details: &'a [Detail],
+    hosts: &'a [String],
+    layer: Option<&'a LayerInfo>,
+    fix: FixJson<'a>,
+    fingerprint: String,
+}
+
+#[derive(Serialize)]
+struct FixJson<'a> {
+    text: &'a str,
+    proven: bool,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    env: &'a BTreeMap<String, String>,
+    lines: &'a [String],
+}
+
+impl<'a> FindingJson<'a> {
+    fn new(report: &'a Report, finding: &'a Finding) -> Self {
+        let Finding {
+            rule,
+            severity,
+            subject,
+            related,
+            message,
+            files,
+            roots,
+            chain,
+            package,
+            details,
+            hosts,
+            fix,
+            ..
+        } = finding;
+        let fix =
+            FixJson { text: &fix.text, proven: fix.is_proven, env: &fix.env, lines: &fix.lines };
+        let (package, layer) = (package.as_ref(), report.layer_of(finding));
+        Self {
+            rule,
+            severity: *severity,
+            subject,
+            related,
+            message,
+            files,
+            roots,
+            chain,
+            package,
+            details,
+            hosts,
+            layer,
+            fix,
+            fingerprint: policy::fingerprint(finding),
+        }
+    }
+}
+
+impl<'a> IgnoreJson<'a> {
+    fn new((ignore, effect): &'a (Ignore, Effect)) -> Self {
+        let Ignore { selector, reason, expires, place } = ignore;
+        Self {
+            rule: selector.rule,
+            subject: selector.subject.as_deref(),
+            path: selector.path.as_ref().map(PathPattern::as_str),
+            package: selector.package.as_deref(),
+            reason,
+            expires: expires.as_ref().map(ToString::to_string),
+            place,
+            status: *effect,
+        }
+    }
+}
+
+pub fn render(report: &Report) -> String {
+    let finding = |finding| FindingJson::new(report, finding);
+    let ignored = report.ruling.ignored.iter();
+    to_text(&ReportJson {
+        schema_version: SCHEMA_VERSION,
+        image: ImageJson {
+            reference: &report.origin.reference,
+            kind: report.origin.kind,
+            digest: report.origin.digest.as_ref(),
+            platform: report.platform.as_ref().map(ToString::to_string),
+            layers: &report.layers,
+            elf_files: report.elf_files,
+        },
+        passed: report.passed(),
+        summary: Summary {
+            errors: report.count(Severity::Error),
+            warnings: report.count(Severity::Warning),
+            notes: report.count(Severity::Note),
+        },
+        findings: report.findings.iter().map(finding).collect(),
+        assumptions: &report.assumptions,
+        requirements: report.requirements.as_ref(),
+        config: report.ruling.file.as_deref(),
+        ignored: ignored
+            .map(|ignored| IgnoredJson {
+                reason: &ignored.reason,
+                finding: finding(&ignored.finding),
+            })
+            .collect(),
+        ignores: report.ruling.ignores.iter().map(IgnoreJson::new).collect(),
+        comparison: report.comparison.as_ref().map(|comparison| ComparisonJson {
+            against: &comparison.against,
+            known: comparison.known.iter().map(finding).collect(),
+            mended: &comparison.mended,
+            gpus: &comparison.gpus,
+            driver: comparison.driver.as_ref(),
+        }),
+    })
+}
+
+/// Indented JSON in which nothing from an image can act on a terminal.
+pub fn to_text(value: &impl Serialize) -> String {
+    // Serialising plain structures with string keys cannot fail.
+    text::inert_json(&serde_json::to_string_pretty(value).unwrap_or_default()) + "\n"
+}

@@ -1,0 +1,126 @@
+//! SARIF 2.1.0, within what GitHub's code scanning accepts.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde_json::{Value, json};
+
+use super::dockerfile::{Blame, Dockerfile};
+use super::{Report, json, wording};
+use crate::base::{path, text};
+use crate::checks::{RULES, Rule};
+use crate::finding::Finding;
+use crate::policy;
+
+/// GitHub shows no more results of a run, and no more locations of a result.
+const RESULTS: usize = 5000;
+const LOCATIONS: usize = 100;
+const NOT_IN_A_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub fn render(report: &Report, dockerfile: Option<&Dockerfile>) -> String {
+    let blame = dockerfile.map(|dockerfile| dockerfile.blame(report));
+    // Known findings stay in, or a code host would close their alerts. Ignored ones are left out,
+    // since GitHub opens alerts for suppressed results too.
+    let new = report.findings.iter().map(|finding| (finding, "new"));
+    let all = new.chain(report.known().iter().map(|finding| (finding, "unchanged")));
+    let left_out = (report.findings.len() + report.known().len()).saturating_sub(RESULTS);
+    let results = all.take(RESULTS).map(|(finding, state)| {
+        let mut result = result(report, finding, blame.as_ref());
+        if report.comparison.is_some() {
+            result["baselineState"] = state.into();
+        }
+        result
+    });
+    let mut remarks = report.ruling.remarks();
+    remarks.extend((left_out > 0).then(|| format!("{left_out} more findings are left out")));
+    let notification = |remark: &String| {
+        let text = literal(&text::inert(remark));
+        json!({ "level": "warning", "message": { "text": text } })
+    };
+    json::to_text(&json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": { "driver": {
+                "name": "loadline",
+                "semanticVersion": env!("CARGO_PKG_VERSION"),
+                "rules": RULES.iter().map(rule).collect::<Vec<_>>(),
+            } },
+            "invocations": [{
+                "executionSuccessful": true,
+                "toolExecutionNotifications": remarks.iter().map(notification).collect::<Vec<_>>(),
+            }],
+            "results": results.collect::<Vec<_>>(),
+            "properties": { "image": report.origin.reference, "digest": report.origin.digest },
+        }],
+    }))
+}
+
+fn rule(rule: &Rule) -> Value {
+    let opening = rule.page.split("\n\n").nth(1).unwrap_or(rule.summary).replace('\n', " ");
+    json!({
+        "id": rule.id,
+        "shortDescription": { "text": rule.summary },
+        "fullDescription": { "text": wording::cut(&opening, 1000) },
+        "help": { "text": rule.page, "markdown": rule.page },
+    })
+}
+
+fn result(report: &Report, finding: &Finding, blame: Option<&Blame>) -> Value {
+    let (file, line) = match blame {
+        Some(blame) => (blame.path, blame.line(finding)),
+        None => (report.origin.reference.as_str(), 1),
+    };
+    let files = finding.files.iter().take(LOCATIONS);
+    let files = files.map(|file| json!({ "fullyQualifiedName": file, "kind": "module" }));
+    let fingerprint = policy::fingerprint(finding);
+    json!({
+        "ruleId": finding.rule,
+        "ruleIndex": RULES.iter().position(|rule| rule.id == finding.rule),
+        "level": finding.severity.name(),
+        "message": { "text": literal(&wording::plain(report, finding)) },
+        "locations": [{
+            "physicalLocation": {
+                "artifactLocation": { "uri": relative_uri(file) },
+                "region": { "startLine": line },
+            },
+            "logicalLocations": files.collect::<Vec<_>>(),
+        }],
+        // GitHub tracks an alert by this key alone.
+        "partialFingerprints": { "primaryLocationLineHash": fingerprint },
+        "properties": { "subject": finding.subject },
+    })
+}
+
+/// In a message, brackets make links and braces make placeholders.
+fn literal(message: &str) -> String {
+    let escapes = [("\\", r"\\"), ("[", r"\["), ("]", r"\]"), ("{", "{{"), ("}", "}}")];
+    escapes.iter().fold(message.to_owned(), |message, (from, to)| message.replace(from, to))
+}
+
+/// GitHub rejects a scheme, and a path that leaves the repository.
+fn relative_uri(name: &str) -> String {
+    let name = name.split_once("://").map_or(name, |(_, rest)| rest);
+    let is_outside = name.starts_with('/') || name.split('/').any(|part| part == "..");
+    let clean = path::clean(name);
+    let inside = if is_outside { path::file_name(&clean) } else { &clean[1..] };
+    let inside = if inside.is_empty() || inside == "-" { "image" } else { inside };
+    percent_encode(&text::encode(inside), NOT_IN_A_PATH).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_becomes_a_relative_uri() {
+        for (name, uri) in [
+            ("./docker/my file", "docker/my%20file"),
+            ("docker://host:5000/app:1", "host%3A5000/app%3A1"),
+            ("/images/a.sif", "a.sif"),
+            ("../a.sif", "a.sif"),
+            ("-", "image"),
+        ] {
+            assert_eq!(relative_uri(name), uri);
+        }
+    }
+}

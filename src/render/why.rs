@@ -1,0 +1,158 @@
+//! One library across the whole image: its copies, its history, and who gets which.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::json;
+use super::style::{self, BOLD, DIM, PLAIN, Page};
+use crate::base::{path, text};
+use crate::finding::Severity;
+use crate::image::{LayerIndex, LayerInfo, Node};
+use crate::model::Analysis;
+
+#[derive(Serialize)]
+pub struct Story<'a> {
+    schema_version: u32,
+    soname: &'a str,
+    copies: Vec<Copy<'a>>,
+    deleted: Vec<Copy<'a>>,
+    other_versions: Vec<&'a String>,
+    uses: Vec<Use<'a>>,
+}
+
+#[derive(Serialize)]
+struct Copy<'a> {
+    path: &'a str,
+    link_to: Option<&'a str>,
+    package: Option<&'a str>,
+    added_by: Option<&'a LayerInfo>,
+    deleted_by: Option<&'a LayerInfo>,
+}
+
+#[derive(Serialize)]
+struct Use<'a> {
+    /// The copy that wins; null if none is found.
+    path: Option<&'a str>,
+    through: Option<String>,
+    needed_by: BTreeSet<&'a str>,
+    roots: BTreeSet<&'a str>,
+}
+
+impl<'a> Story<'a> {
+    /// A name without a version stands for every version.
+    pub fn new(analysis: &'a Analysis, soname: &'a str) -> Self {
+        let (facts, image) = (analysis.facts, analysis.facts.image);
+        let is_it = |name: &str| {
+            name == soname
+                || path::split_soname(soname).is_none() && path::library_stem(name) == soname
+        };
+        let is_copy = |file: &str, node: &Node| {
+            is_it(path::file_name(file))
+                || node.object().and_then(|object| object.soname.as_deref()).is_some_and(is_it)
+        };
+        let layer = |index: Option<LayerIndex>| image.layers.get(usize::from(index?));
+        let copy = |path: &'a str, node: &'a Node, deleted_by| Copy {
+            path,
+            link_to: node.link_target(),
+            package: facts.packages.owner(path).map(|package| package.name.as_str()),
+            added_by: layer(node.layer),
+            deleted_by: layer(deleted_by),
+        };
+        let kin = facts
+            .survey
+            .kin(soname)
+            .iter()
+            .filter_map(|file| Some((file, image.tree.entry(file)?)));
+        let (copies, others): (Vec<_>, Vec<_>) = kin.partition(|(file, node)| is_copy(file, node));
+
+        let mut uses: BTreeMap<(Option<&str>, Option<String>), Use> = BTreeMap::new();
+        for run in &analysis.runs {
+            let process = &run.process;
+            for link in process.links.iter().filter(|link| {
+                is_it(path::file_name(&link.name)) && run.reached().any(|(id, _)| id == link.from)
+            }) {
+                let winner = link.to.map(|id| &process.objects[id]);
+                let (path, through) = winner
+                    .map(|winner| (winner.path.as_str(), process.describe(winner.via)))
+                    .unzip();
+                let new = Use {
+                    path,
+                    through: through.clone(),
+                    needed_by: BTreeSet::new(),
+                    roots: BTreeSet::new(),
+                };
+                let entry = uses.entry((path, through)).or_insert(new);
+                entry.needed_by.insert(&process.objects[link.from].real);
+                entry.roots.insert(&run.root);
+            }
+        }
+        Self {
+            schema_version: json::SCHEMA_VERSION,
+            soname,
+            copies: copies.into_iter().map(|(file, node)| copy(file, node, None)).collect(),
+            deleted: image
+                .removals
+                .iter()
+                .filter(|gone| is_copy(&gone.path, &gone.node))
+                .map(|gone| copy(&gone.path, &gone.node, Some(gone.by)))
+                .collect(),
+            other_versions: others.into_iter().map(|(file, _)| file).collect(),
+            uses: uses.into_values().collect(),
+        }
+    }
+
+    pub fn text(&self, most: usize) -> String {
+        let mut page = Page::default();
+        page.line(
+            BOLD,
+            &format!("{}: {} in the image", self.soname, text::count(self.copies.len(), "copy")),
+        );
+        for copy in self.copies.iter().chain(&self.deleted) {
+            let link = copy.link_to.map(|target| format!(" -> {target}")).unwrap_or_default();
+            let package = copy.package.map(|package| format!(" ({package})")).unwrap_or_default();
+            page.field(
+                2,
+                if copy.deleted_by.is_some() { "gone" } else { "copy" },
+                PLAIN,
+                &format!("{}{link}{package}", copy.path),
+            );
+            for (verb, layer) in [("added", copy.added_by), ("deleted", copy.deleted_by)] {
+                if let Some(layer) = layer.filter(|layer| layer.digest.is_some()) {
+                    let step = layer.step().map(|step| format!(": {step}")).unwrap_or_default();
+                    page.field(2, "", DIM, &format!("{verb} by layer {}{step}", layer.index));
+                }
+            }
+        }
+        self.other_versions.iter().take(most).for_each(|file| page.field(2, "other", PLAIN, file));
+        for Use { path, through, needed_by, roots } in &self.uses {
+            page.line(PLAIN, "");
+            match path.zip(through.as_ref()) {
+                Some((path, through)) => {
+                    page.line(BOLD, &format!("{path} wins, through {through}"))
+                }
+                None => page.line(style::of(Severity::Error), "it is not found"),
+            }
+            for (label, files) in [
+                ("needed by", needed_by.iter().collect::<Vec<_>>()),
+                ("under", roots.difference(needed_by).collect()),
+            ] {
+                files.iter().take(most).enumerate().for_each(|(position, file)| {
+                    page.field(2, if position == 0 { label } else { "" }, PLAIN, file)
+                });
+                if files.len() > most {
+                    page.field(
+                        2,
+                        "",
+                        DIM,
+                        &format!("and {} more, shown with --verbose", files.len() - most),
+                    );
+                }
+            }
+        }
+        if self.uses.is_empty() {
+            page.line(PLAIN, "nothing is known to need it");
+        }
+        page.finish()
+    }
+}

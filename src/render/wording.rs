@@ -1,0 +1,138 @@
+//! The sentences that several renderers share. They are raw: each renderer escapes them its own way.
+
+use super::Report;
+use super::text::requirement_lines;
+use crate::base::text;
+use crate::finding::{Finding, Severity};
+use crate::policy::{Comparison, Coverage, DriverChange, Record};
+
+/// A label and its value.
+pub type Line = (&'static str, String);
+
+/// "1 error, 0 warnings in 924 ELF files"
+pub fn summary(report: &Report) -> String {
+    let new = if report.comparison.is_some() { "new " } else { "" };
+    let [errors, warnings] = [Severity::Error, Severity::Warning]
+        .map(|severity| text::count(report.count(severity), &format!("{new}{}", severity.name())));
+    format!("{errors}, {warnings} in {}", text::count(report.elf_files, "ELF file"))
+}
+
+/// "error[missing-library]: libz.so.1 cannot be found"
+pub fn headline(finding: &Finding) -> String {
+    format!("{}[{}]: {}", finding.severity.name(), finding.rule, finding.message)
+}
+
+/// All that is known of a finding, but for its message and its fix. Lists are cut after `most`.
+pub fn facts(report: &Report, finding: &Finding, most: usize) -> Vec<Line> {
+    let others = finding.roots.iter().filter(|root| !finding.files.contains(root));
+    let package = finding.package.as_ref().map(ToString::to_string);
+    let mut lines = vec![
+        (
+            if finding.chain.is_empty() { "in" } else { "needed by" },
+            text::list(&finding.files, most),
+        ),
+        ("package", package.unwrap_or_default()),
+        ("breaks", text::list(others, most)),
+    ];
+    lines.extend(finding.details.iter().map(|detail| (detail.label, detail.text.clone())));
+    if report.assumptions.len() > 1 {
+        lines.push(("on", text::list(&finding.hosts, most)));
+    }
+    if let Some(layer) = report.layer_of(finding).filter(|layer| layer.digest.is_some()) {
+        let step = layer.step().map(|step| format!(": {step}")).unwrap_or_default();
+        lines.push(("layer", format!("{}{step}", layer.index)));
+    }
+    lines.retain(|(_, value)| !value.is_empty());
+    lines
+}
+
+/// A finding as inert lines of plain text: its message, its facts and its fix.
+pub fn plain(report: &Report, finding: &Finding) -> String {
+    let facts = facts(report, finding, 3).into_iter().chain([("fix", finding.fix.text.clone())]);
+    let lines = std::iter::once(finding.message.clone())
+        .chain(facts.map(|(label, value)| format!("{label}: {value}")))
+        .chain(finding.fix.lines.iter().map(|line| format!("    {line}")));
+    lines.map(|line| cut(&text::inert(&line), 1000)).collect::<Vec<_>>().join("\n")
+}
+
+/// At most `most` characters.
+pub fn cut(words: &str, most: usize) -> String {
+    match words.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &words[..end]),
+        None => words.to_owned(),
+    }
+}
+
+/// What the image was taken to run on, and what it can run on.
+pub fn target_lines(report: &Report) -> Vec<Line> {
+    let assumed = report.assumptions.iter().map(|assumption| ("assumed", assumption.clone()));
+    assumed.chain(report.requirements.iter().flat_map(requirement_lines)).collect()
+}
+
+/// What the baseline and the ignores did. With `is_verbose`, each finding that they hid is named.
+pub fn policy_lines(report: &Report, is_verbose: bool) -> Vec<Line> {
+    let mut lines = Vec::new();
+    if let Some(comparison) = &report.comparison {
+        lines.extend(comparison_lines(comparison, is_verbose));
+    }
+    let ruling = &report.ruling;
+    lines.extend(ruling.file.iter().map(|file| ("config", file.clone())));
+    if is_verbose {
+        lines.extend(ruling.ignored.iter().map(|ignored| {
+            ("ignored", format!("{} ({})", headline(&ignored.finding), ignored.reason))
+        }));
+    } else if !ruling.ignored.is_empty() {
+        lines.push(("ignored", text::count(ruling.ignored.len(), "finding")));
+    }
+    lines.extend(ruling.remarks().into_iter().map(|remark| ("ignore", remark)));
+    lines
+}
+
+fn comparison_lines(comparison: &Comparison, is_verbose: bool) -> Vec<Line> {
+    let Comparison { against, known, mended, gpus, driver } = comparison;
+    let is_listed = |record: &&Record| is_verbose || record.severity > Severity::Note;
+    let listed: Vec<_> = mended.iter().filter(is_listed).collect();
+    let mut counts =
+        format!("{} known, {} mended", text::count(known.len(), "finding"), listed.len());
+    if listed.len() < mended.len() {
+        counts += &format!(", {} gone", text::count(mended.len() - listed.len(), "note"));
+    }
+    let mut lines = vec![("against", format!("{against}: {counts}"))];
+    if is_verbose {
+        lines.extend(known.iter().map(|finding| ("known", headline(finding))));
+    }
+    for record in listed {
+        let what = if record.message.is_empty() { &record.subject } else { &record.message };
+        lines.push(("mended", format!("{}[{}]: {what}", record.severity.name(), record.rule)));
+    }
+    let mut gpus: Vec<_> = gpus.iter().collect();
+    gpus.sort_by_key(|gpu| (gpu.after < gpu.before, gpu.after));
+    for alike in
+        gpus.chunk_by(|a, b| (a.after < a.before, a.after) == (b.after < b.before, b.after))
+    {
+        let names = alike.iter().map(|gpu| format!("{} ({})", gpu.generation, gpu.arch));
+        let now = match alike[0].after {
+            Coverage::Runs => "now runs on",
+            Coverage::Jit => "now runs after JIT compilation on",
+            Coverage::Partial => "now runs in part on",
+            Coverage::Fails | Coverage::Unknown => "no longer runs on",
+        };
+        let label = if alike[0].after < alike[0].before { "gained" } else { "lost" };
+        lines.push((label, format!("{now} {}", text::list(names, 20))));
+    }
+    lines.extend(driver.as_ref().and_then(driver_line));
+    lines
+}
+
+fn driver_line(change: &DriverChange) -> Option<Line> {
+    Some(match (change.before.as_ref(), change.after.as_ref()) {
+        (Some(before), Some(after)) if after > before => {
+            ("lost", format!("drivers before {after}; {before} was enough"))
+        }
+        (Some(before), Some(after)) => {
+            ("gained", format!("drivers from {after}; it took {before}"))
+        }
+        (None, Some(after)) => ("lost", format!("drivers before {after}; there was no limit")),
+        (before, None) => ("gained", format!("any driver; it took {}", before?)),
+    })
+}

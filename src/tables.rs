@@ -1,0 +1,111 @@
+//! The tables in `rules/`: what is known of CUDA, GPUs, runtimes and packages.
+//!
+//! Users add rows in the same format, so a new GPU needs no release. Their rows come first and win.
+
+mod cuda;
+mod gpus;
+mod hosts;
+mod packages;
+mod pattern;
+mod plugins;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+pub use cuda::{Component, DriverFunctions, Family, Toolkit};
+pub use gpus::{Brand, Generation, GpuModel};
+pub use hosts::{Capability, DriverLibrary, Placement, Runtime, RuntimeRow};
+pub use packages::{
+    Constant, DebianPackage, GpuUse, LibraryRow, Opens, PackageRow, Place, Tool, Twins, Variant,
+};
+pub use pattern::{Globs, Names};
+pub use plugins::{Extras, Launcher, Plugin};
+
+const BUILT_IN: [(&str, &str); 7] = [
+    ("cuda.toml", include_str!("../rules/cuda.toml")),
+    ("debian.toml", include_str!("../rules/debian.toml")),
+    ("dlopen.toml", include_str!("../rules/dlopen.toml")),
+    ("driver.toml", include_str!("../rules/driver.toml")),
+    ("driver-functions.toml", include_str!("../rules/driver-functions.toml")),
+    ("gpus.toml", include_str!("../rules/gpus.toml")),
+    ("plugins.toml", include_str!("../rules/plugins.toml")),
+];
+
+/// Where a row's facts come from. Every row must say; only people read it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Source;
+
+impl TryFrom<String> for Source {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.trim().is_empty() { Err("say where the row's facts come from") } else { Ok(Self) }
+    }
+}
+
+macro_rules! tables {
+    ($($field:ident: $row:ty = $key:literal,)*) => {
+        #[derive(Clone, Debug, Default, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Tables {
+            $(#[serde(rename = $key)] pub $field: Vec<$row>,)*
+        }
+
+        impl Tables {
+            /// Puts the other's rows after these.
+            pub fn append(&mut self, other: Self) {
+                $(self.$field.extend(other.$field);)*
+            }
+        }
+    };
+}
+
+tables! {
+    toolkits: Toolkit = "toolkit",
+    families: Family = "family",
+    components: Component = "component",
+    driver_functions: DriverFunctions = "driver_functions",
+    generations: Generation = "generation",
+    gpus: GpuModel = "gpu",
+    driver_libraries: DriverLibrary = "driver_library",
+    runtimes: RuntimeRow = "runtime",
+    packages: PackageRow = "package",
+    libraries: LibraryRow = "library",
+    debian_packages: DebianPackage = "debian_package",
+    twins: Twins = "twins",
+    plugins: Plugin = "plugin",
+    extras: Extras = "extras",
+    launchers: Launcher = "launcher",
+}
+
+impl Tables {
+    /// These rows, then the built-in ones.
+    pub fn with_built_in(mut self) -> Result<Self> {
+        for (name, text) in BUILT_IN {
+            self.append(toml::from_str(text).with_context(|| format!("rules/{name}"))?);
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_without_a_source_is_refused() {
+        let error =
+            toml::from_str::<Tables>("[[family]]\nmajor = 14\ndriver = \"700\"").unwrap_err();
+        assert!(error.to_string().contains("source"), "{error}");
+    }
+
+    #[test]
+    fn every_component_that_a_row_names_exists() {
+        let tables = Tables::default().with_built_in().unwrap();
+        let opens = tables.packages.iter().flat_map(|row| row.opens.iter().chain(&row.preloads));
+        for name in opens.flat_map(|opens| &opens.libraries) {
+            assert!(name.contains(".so") || tables.component_named(name).is_some(), "{name}");
+        }
+    }
+}

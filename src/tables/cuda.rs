@@ -1,0 +1,159 @@
+//! Toolkits, the drivers that they need, and the libraries that they consist of.
+
+use serde::Deserialize;
+
+use super::{Names, Source, Tables};
+use crate::base::path;
+use crate::base::version::Version;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Toolkit {
+    pub version: Version,
+    /// The first driver that has all of its features and can compile its PTX.
+    pub driver: Version,
+    pub ptx: Version,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// A major version within which any driver from `driver` on runs any toolkit.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Family {
+    pub major: u32,
+    pub driver: Version,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DriverFunctions {
+    pub since: Version,
+    /// Separated by white space.
+    pub names: String,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// One of NVIDIA's libraries. In package names, `{X}` and `{Y}` stand for the CUDA version and
+/// `{so}` for the soname's number.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Component {
+    pub title: String,
+    /// File names up to `.so`. Rows elsewhere name a library by its stem without `lib`.
+    pub stems: Names,
+    /// Empty for a product whose sonames do not follow the toolkit.
+    #[serde(default)]
+    pub releases: Vec<Release>,
+    /// The soname's number is the toolkit's major and minor version.
+    #[serde(default)]
+    pub follows_minor: bool,
+    /// Frameworks link to it, but only call it for a feature that the GPU may not have.
+    #[serde(default)]
+    pub sideline: bool,
+    pub apt: String,
+    /// Exceptions to `apt`, by the soname's number.
+    #[serde(default)]
+    pub apt_for: std::collections::BTreeMap<String, String>,
+    pub conda: String,
+    /// For CUDA 11 and 12; from 13 on, toolkit wheels have no `-cu{X}`.
+    pub pip: Option<String>,
+    /// Relative to `site-packages`.
+    #[serde(default)]
+    pub wheel_dirs: Vec<String>,
+    /// Relative to the toolkit's root, besides `lib64` and `lib`.
+    #[serde(default)]
+    pub toolkit_dirs: Vec<String>,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// The toolkits whose library has this number after `.so.`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    pub so: String,
+    pub from: Version,
+    pub to: Version,
+}
+
+impl Component {
+    pub fn release(&self, soname: &str) -> Option<Release> {
+        let (_, number) = path::split_soname(soname)?;
+        let listed = self.releases.iter().find(|release| release.so == number).cloned();
+        listed.or_else(|| {
+            // Before 10.1, every soname did.
+            let version =
+                Version::exact(number).filter(|version| version.part(1).is_some())?.major_minor();
+            let is_old = !self.releases.is_empty()
+                && (Version::new(7, 0)..Version::new(10, 1)).contains(&version);
+            (self.follows_minor || is_old).then(|| Release {
+                so: number.to_owned(),
+                from: version.clone(),
+                to: version,
+            })
+        })
+    }
+
+    /// The soname's number under a toolkit. With only a major given, its newest toolkit is meant.
+    pub fn number_under(&self, cuda: &Version) -> Option<String> {
+        if self.follows_minor {
+            return cuda.part(1).map(|_| cuda.major_minor().to_string());
+        }
+        let has = |release: &&Release| {
+            release.from.compare_shared(cuda).is_le() && release.to.major() >= cuda.major()
+        };
+        self.releases.iter().rfind(has).map(|release| release.so.clone())
+    }
+}
+
+impl Tables {
+    /// The component that a file name or soname belongs to, also when it was renamed.
+    pub fn component(&self, name: &str) -> Option<&Component> {
+        let stem = path::library_stem(name);
+        self.components.iter().find(|component| component.stems.matches(stem))
+    }
+
+    pub fn component_named(&self, name: &str) -> Option<&Component> {
+        self.component(&format!("lib{name}"))
+    }
+
+    pub fn newest_toolkit(&self) -> Option<&Toolkit> {
+        self.toolkits.iter().max_by_key(|toolkit| &toolkit.version)
+    }
+
+    pub fn toolkit(&self, version: &Version) -> Option<&Toolkit> {
+        self.toolkits.iter().find(|toolkit| toolkit.version == version.major_minor())
+    }
+
+    /// The newest toolkit that a driver is known to support in full.
+    pub fn toolkit_of_driver(&self, driver: &Version) -> Option<&Toolkit> {
+        let supported =
+            self.toolkits.iter().filter(|toolkit| toolkit.driver.major() <= driver.major());
+        supported.max_by_key(|toolkit| &toolkit.version)
+    }
+
+    /// The first toolkit whose driver can compile this version of PTX.
+    pub fn toolkit_of_ptx(&self, ptx: &Version) -> Option<&Toolkit> {
+        self.toolkits
+            .iter()
+            .filter(|toolkit| toolkit.ptx >= *ptx)
+            .min_by_key(|toolkit| &toolkit.version)
+    }
+
+    /// The least driver on which a runtime of this version starts.
+    pub fn driver_floor(&self, runtime: &Version) -> Option<&Version> {
+        let family = self.families.iter().find(|family| family.major == runtime.major());
+        family.map(|family| &family.driver).or_else(|| Some(&self.toolkit(runtime)?.driver))
+    }
+
+    /// The toolkit that introduced a driver function; `None` for old and unknown ones.
+    pub fn toolkit_of_function(&self, name: &str) -> Option<&Toolkit> {
+        let lists =
+            |row: &&DriverFunctions| row.names.split_whitespace().any(|listed| listed == name);
+        self.toolkit(&self.driver_functions.iter().find(lists)?.since)
+    }
+}
