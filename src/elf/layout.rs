@@ -6,9 +6,10 @@ use goblin::container::{Container, Ctx, Endian};
 use goblin::elf::header::{self, Header};
 use goblin::elf::program_header::{self as ph, ProgramHeader};
 use goblin::elf::section_header::{self as sh, SectionHeader};
+use serde::{Deserialize, Serialize};
 
+use super::abi::{Abi, ByteOrder, Class};
 use super::view::{ElfError, Result, View, damaged};
-use super::{Abi, ByteOrder, Class, Flaw, Stack};
 
 const PAGE: u64 = 4096;
 /// One above the highest `EI_ABIVERSION` that glibc accepts with the GNU OS ABI.
@@ -18,6 +19,22 @@ pub struct Layout {
     pub abi: Abi,
     pub header: Header,
     pub segments: Vec<ProgramHeader>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stack {
+    #[default]
+    Plain,
+    Executable,
+    /// No `PT_GNU_STACK`: the architecture's default applies.
+    Unstated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Flaw {
+    OsAbi,
+    AbiVersion,
+    Misaligned,
 }
 
 impl Abi {

@@ -1,0 +1,72 @@
+//! The record of one ELF file, which is all that later stages know of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::abi::Abi;
+use super::fatbin::FatBinaries;
+use super::layout::{Flaw, Stack};
+use super::ldso::LoaderBuild;
+use super::notes::DlopenNote;
+use super::symbols::{Exports, Import, VersionNeed};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Object {
+    pub abi: Abi,
+    pub kind: Kind,
+    pub size: u64,
+    pub interpreter: Option<String>,
+    pub stack: Stack,
+    /// Why glibc would refuse to map the file.
+    pub flaw: Option<Flaw>,
+    pub is_dynamic: bool,
+    pub soname: Option<String>,
+    pub needed: Vec<String>,
+    pub rpath: Option<String>,
+    pub runpath: Option<String>,
+    pub binds_now: bool,
+    pub skips_default_dirs: bool,
+    pub version_needs: Vec<VersionNeed>,
+    pub imports: Vec<Import>,
+    pub exports: Exports,
+    /// Whole library names in the file's data, which it may pass to `dlopen`.
+    pub library_strings: Vec<String>,
+    pub dlopen_notes: Vec<DlopenNote>,
+    pub gpu_code: Vec<FatBinaries>,
+    /// The major version of the CUDA runtime whose code is inside this file.
+    pub cuda_runtime: Option<u32>,
+    /// Set when the file is glibc's loader.
+    pub loader: Option<LoaderBuild>,
+    /// Set for a library that the host will supply: patterns for the symbols it is taken to have.
+    pub stand_in: Option<Vec<String>>,
+}
+
+impl Object {
+    pub fn is_program(&self) -> bool {
+        // libc.so.6 and libcap.so.2 can be run, but are libraries.
+        let is_runnable_library = self.interpreter.is_some() && self.soname.is_none();
+        matches!(self.kind, Kind::Executable | Kind::PositionIndependent)
+            || (self.kind == Kind::Shared && is_runnable_library)
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.kind == Kind::Shared && self.is_dynamic && !self.is_program()
+    }
+
+    pub fn version_need(&self, import: &Import) -> Option<&VersionNeed> {
+        self.version_needs.get(usize::from(import.version?))
+    }
+
+    pub fn imports(&self, name: &str) -> bool {
+        self.imports.iter().any(|import| import.name == name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    #[default]
+    Shared,
+    Executable,
+    PositionIndependent,
+    /// An object file, a kernel module or a core dump.
+    Unloadable,
+}
