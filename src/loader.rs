@@ -4,57 +4,33 @@
 //! nothing of CUDA or Python: a driver is just more files in the tree.
 
 mod bind;
+mod environ;
 mod glibc;
 pub mod ldcache;
 pub mod ldconfig;
 mod musl;
 mod process;
+mod search;
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+pub use environ::{Environ, LIBRARY_PATH};
 pub use glibc::Glibc;
 pub use musl::system_path_file as musl_path_file;
 pub use process::{
-    Attempt, Doubt, Fault, FaultKind, Link, Loaded, Mode, ObjectId, Process, Refusal, Skip, Via,
+    Attempt, Doubt, Fault, FaultKind, Flavor, Link, Loaded, Mode, ObjectId, Process, Refusal,
+    Request, Skip, Via,
 };
 
 use crate::base::{limits, path, text};
-use crate::elf::{Kind, Object, Stack};
-use crate::image::{Content, DataKind, Found, Tree, Unreachable, User};
+use crate::elf::{Object, Stack};
+use crate::image::{Found, Tree, Unreachable, User};
+use search::{Outcome, Search};
 
-pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 const TRAIL: usize = 128;
-
-/// The environment and working directory that a program starts with.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Environ {
-    pub vars: BTreeMap<String, String>,
-    pub cwd: String,
-}
-
-impl Environ {
-    /// The variable's value; empty if it is not set.
-    pub fn var(&self, name: &str) -> &str {
-        self.vars.get(name).map_or("", String::as_str)
-    }
-
-    /// The directories of a variable such as `PATH` that can be known.
-    pub fn dirs(&self, name: &str) -> impl Iterator<Item = String> {
-        let value = self.var(name);
-        let known = value.split(':').filter(|dir| !value.is_empty() && text::is_known(dir));
-        known.map(|dir| path::join(&self.cwd, dir))
-    }
-}
-
-#[derive(Clone)]
-pub enum Flavor {
-    Glibc(Arc<Glibc>),
-    Musl { system_path: Arc<[String]> },
-}
 
 pub struct Loader<'t> {
     tree: &'t Tree,
@@ -64,23 +40,6 @@ pub struct Loader<'t> {
     flavors: Mutex<FxHashMap<String, Flavor>>,
     bindings: bind::Memo,
     attempts: AtomicUsize,
-}
-
-/// What a search came to.
-enum Outcome<'t> {
-    Known(ObjectId),
-    File { path: String, found: Found<'t>, object: &'t Arc<Object>, via: Via },
-    Refused { path: String, why: Refusal, via: Via },
-    NotFound,
-}
-
-/// One request's walk through the places where its library may be.
-struct Search<'a, 't> {
-    loader: &'a Loader<'t>,
-    process: &'a Process,
-    name: &'a str,
-    trail: Vec<Attempt>,
-    doubt: Option<Doubt>,
 }
 
 impl<'t> Loader<'t> {
@@ -212,7 +171,7 @@ impl<'t> Loader<'t> {
                 scope.extend(dependency.filter(|id| !scope.contains(id)));
             }
         }
-        self.bind(process, &scope, first_new, mode);
+        self.bindings.bind(process, &scope, first_new, mode);
         if mode.is_global {
             scope.retain(|id| !process.global.contains(id));
             process.global.extend(scope);
@@ -278,7 +237,15 @@ impl<'t> Loader<'t> {
         searcher: ObjectId,
         request: Request,
     ) -> (Outcome<'t>, Vec<Attempt>, Option<Doubt>) {
-        let mut search = Search { loader: self, process, name, trail: Vec::new(), doubt: None };
+        let mut search = Search {
+            tree: self.tree,
+            user: self.user,
+            mounts: self.mounts,
+            process,
+            name,
+            trail: Vec::new(),
+            doubt: None,
+        };
         let outcome = match &process.flavor {
             _ if self.is_exhausted() => Outcome::NotFound,
             Some(Flavor::Glibc(glibc)) => glibc.search(&mut search, searcher),
@@ -342,57 +309,7 @@ impl<'t> Loader<'t> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request {
-    Needed,
-    Preload,
-    Open,
-}
-
 fn needs_executable_stack(object: &Object) -> bool {
     object.stack == Stack::Executable
         || (object.stack == Stack::Unstated && object.abi.is_x86() && object.stand_in.is_none())
-}
-
-impl<'t> Search<'_, 't> {
-    fn skip(&mut self, path: &str, via: Via, why: Skip) {
-        self.trail.push(Attempt { path: path.to_owned(), via, why });
-    }
-
-    /// Opens a candidate. If it does not open, the trail says why.
-    fn open(&mut self, path: &str, via: Via) -> Result<Found<'t>, Unreachable> {
-        let Loader { tree, user, mounts, .. } = self.loader;
-        let absolute = path::join(&self.process.environ.cwd, path);
-        if !text::is_known(&absolute) {
-            self.doubt.get_or_insert(Doubt::UnknownPath);
-            self.skip(path, via, Skip::Unknown);
-            return Err(Unreachable::Absent);
-        }
-        if let Some(mount) =
-            mounts.iter().find(|mount| path::below(&tree.real_path(&absolute), mount).is_some())
-        {
-            self.doubt = Some(Doubt::Mount(mount.clone()));
-        }
-        let readable = |found: Found<'t>| match user.can_read(found.node) {
-            true => Ok(found),
-            false => Err(Unreachable::Denied { path: found.path }),
-        };
-        let opened = tree.resolve_as(&absolute, user).and_then(readable);
-        opened.inspect_err(|why| self.skip(path, via, Skip::Unreachable(why.clone())))
-    }
-}
-
-/// The object in a file, or why neither loader will map it.
-fn shared_object<'t>(found: &Found<'t>) -> Result<&'t Arc<Object>, Refusal> {
-    match found.node.content() {
-        Some(Content::Elf(object)) if object.kind == Kind::Unloadable => Err(Refusal::NotShared),
-        Some(Content::Elf(object)) if !object.is_dynamic => Err(Refusal::NotDynamic),
-        Some(Content::Elf(object)) => Ok(object),
-        Some(Content::DamagedElf(damage)) => Err(Refusal::Damaged(damage.reason.clone())),
-        Some(Content::Data(DataKind::Empty)) => Err(Refusal::Empty),
-        Some(Content::Data(DataKind::LinkerScript)) => Err(Refusal::LinkerScript),
-        Some(Content::Data(DataKind::GitLfsPointer)) => Err(Refusal::GitLfsPointer),
-        None if found.node.is_directory() => Err(Refusal::Directory),
-        _ => Err(Refusal::NotElf),
-    }
 }

@@ -4,8 +4,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::process::{FaultKind, Mode, ObjectId, Process};
-use super::{Flavor, Loader, Request};
+use super::process::{FaultKind, Flavor, Mode, ObjectId, Process, Request};
 use crate::base::wildcard::wildcard;
 use crate::elf::{Binding, Import, Object};
 
@@ -41,7 +40,7 @@ impl Process {
     }
 }
 
-impl Loader<'_> {
+impl Memo {
     /// Binds the objects of `local` from `first_new` on, against the global scope and `local`.
     pub(super) fn bind(
         &self,
@@ -132,8 +131,7 @@ impl Loader<'_> {
                 .find(|other| process.provides(other, importer, import))
         };
         let key = (identity(importer), process.is_musl());
-        let known =
-            self.bindings.0.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
+        let known = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
         if let Some(known) =
             known.filter(|known| known.providers.iter().all(|provider| present.contains(provider)))
         {
@@ -158,11 +156,7 @@ impl Loader<'_> {
             }
         }
         let rest = bound.rest.clone();
-        self.bindings
-            .0
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(key, Arc::new(bound));
+        self.0.write().unwrap_or_else(PoisonError::into_inner).insert(key, Arc::new(bound));
         rest
     }
 }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::glibc::X86_64_LEVELS;
 use crate::base::{limits, text};
 use crate::elf::{Abi, ByteOrder};
+
+/// The `glibc-hwcaps` levels, best first. The CPU is taken to be a current one.
+pub const X86_64_LEVELS: [&str; 3] = ["x86-64-v4", "x86-64-v3", "x86-64-v2"];
 
 const OLD_MAGIC: &[u8] = b"ld.so-1.7.0";
 const NEW_MAGIC: &[u8] = b"glibc-ld.so.cache1.1";

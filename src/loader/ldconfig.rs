@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::glibc::{Glibc, X86_64_LEVELS};
-use super::ldcache::{Cache, Entry};
+use super::glibc::Glibc;
+use super::ldcache::{Cache, Entry, X86_64_LEVELS};
 use crate::base::path;
 use crate::base::version::Version;
 use crate::image::{Content, NodeKind, Tree};

@@ -1,7 +1,8 @@
 //! How musl finds a library: `load_library` in `ldso/dynlink.c`.
 
-use super::process::{ObjectId, Refusal, Via};
-use super::{LIBRARY_PATH, Outcome, Search, shared_object};
+use super::environ::LIBRARY_PATH;
+use super::process::{ObjectId, Refusal, Request, Via};
+use super::search::{Outcome, Search, shared_object};
 use crate::base::path;
 use crate::elf::Object;
 use crate::image::{Tree, Unreachable};
@@ -65,7 +66,7 @@ pub(super) fn search<'t>(
                 process
                     .links
                     .iter()
-                    .any(|link| link.to == Some(id) && link.request == super::Request::Open)
+                    .any(|link| link.to == Some(id) && link.request == Request::Open)
             };
             process.objects[id].parent.or_else(|| (id != 0 && is_opened()).then_some(0))
         };

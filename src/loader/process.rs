@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Environ, Flavor, Request};
+use super::environ::{Environ, LIBRARY_PATH};
+use super::glibc::Glibc;
 use crate::elf::{Abi, Flaw, Import, Object};
 use crate::image::{Found, LayerIndex, Unreachable};
 
@@ -27,6 +28,13 @@ pub struct Process {
     pub(super) has_executable_stack: bool,
     names: FxHashMap<Arc<str>, ObjectId>,
     is_linked: Vec<bool>,
+}
+
+/// Which C library's loader runs a process.
+#[derive(Clone)]
+pub enum Flavor {
+    Glibc(Arc<Glibc>),
+    Musl { system_path: Arc<[String]> },
 }
 
 #[derive(Debug)]
@@ -69,6 +77,14 @@ pub struct Link {
     /// It was in the process already.
     pub is_reuse: bool,
     pub request: Request,
+}
+
+/// How a library is asked for: by `DT_NEEDED`, as a preload, or by `dlopen`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Needed,
+    Preload,
+    Open,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -223,7 +239,7 @@ impl Process {
             Via::Interpreter => "the loader itself".to_owned(),
             Via::Path => "its path".to_owned(),
             Via::Rpath(id) => format!("RPATH of {}", owner(id)),
-            Via::LibraryPath => super::LIBRARY_PATH.to_owned(),
+            Via::LibraryPath => LIBRARY_PATH.to_owned(),
             Via::Runpath(id) => format!("RUNPATH of {}", owner(id)),
             Via::Cache => "ld.so.cache".to_owned(),
             Via::DefaultDirs => "the default directories".to_owned(),

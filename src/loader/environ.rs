@@ -1,0 +1,28 @@
+//! The environment variables and the working directory, as the loader reads them.
+
+use std::collections::BTreeMap;
+
+use crate::base::{path, text};
+
+pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+
+/// The environment and working directory that a program starts with.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Environ {
+    pub vars: BTreeMap<String, String>,
+    pub cwd: String,
+}
+
+impl Environ {
+    /// The variable's value; empty if it is not set.
+    pub fn var(&self, name: &str) -> &str {
+        self.vars.get(name).map_or("", String::as_str)
+    }
+
+    /// The directories of a variable such as `PATH` that can be known.
+    pub fn dirs(&self, name: &str) -> impl Iterator<Item = String> {
+        let value = self.var(name);
+        let known = value.split(':').filter(|dir| !value.is_empty() && text::is_known(dir));
+        known.map(|dir| path::join(&self.cwd, dir))
+    }
+}
