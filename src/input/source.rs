@@ -4,86 +4,32 @@ mod archive;
 pub mod daemon;
 mod docker_save;
 mod files;
+mod layered;
 pub mod name;
 pub mod net;
 pub mod oci;
+mod opened;
 pub mod registry;
 pub mod sif;
 mod streamed;
+mod tools;
 
-use std::env;
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use crate::base::digest::Digest;
-use crate::image::{self, Config, Image, LayerInfo, Origin, Platform, SourceKind};
-use crate::input::scan::cache::{Cache, Located};
-use crate::input::scan::{self, Compression, LayerSource, Progress};
+pub use opened::{Request, Source};
+pub use tools::is_installed;
+
+use crate::image::{Image, SourceKind};
+use crate::input::scan::cache::Located;
+use crate::input::scan::{self, Compression, LayerSource};
 use daemon::Brand;
 use files::{DirectoryFiles, Files};
+use layered::Format;
 use name::Name;
-use net::Network;
-
-/// How to read an image.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub platform: Option<&'a Platform>,
-    pub network: &'a Network,
-    pub cache: Option<&'a Cache>,
-    pub progress: &'a dyn Progress,
-}
-
-/// An image whose layers are yet to be read.
-pub struct Source {
-    kind: SourceKind,
-    digest: Option<Digest>,
-    config: Config,
-    layers: Vec<LayerSource>,
-    /// The build step of each layer, as far as the history tells.
-    steps: Vec<String>,
-    unread: Vec<String>,
-}
-
-impl Source {
-    fn of_one_layer(kind: SourceKind, layer: LayerSource) -> Self {
-        let (config, layers) = (Config::default(), vec![layer]);
-        Self { kind, digest: None, config, layers, steps: Vec::new(), unread: Vec::new() }
-    }
-
-    pub fn read(self, reference: &str, request: Request) -> Result<Image> {
-        if let Some(platform) = &self.config.platform {
-            ensure!(
-                platform.os == "linux",
-                "it is an image for {platform}; only Linux images can be checked"
-            );
-            if let Some(wanted) = request.platform.filter(|wanted| !wanted.accepts(platform)) {
-                bail!("it is an image for {platform}, not {wanted}");
-            }
-        }
-        let (tree, removals) =
-            image::merge(scan::scan_layers(&self.layers, request.cache, request.progress)?)?;
-        let describe = |(index, layer): (usize, &LayerSource)| LayerInfo {
-            index,
-            digest: layer.digest().cloned(),
-            created_by: self.steps.get(index).filter(|step| !step.is_empty()).cloned(),
-        };
-        Ok(Image {
-            origin: Origin {
-                reference: reference.to_owned(),
-                kind: self.kind,
-                digest: self.digest,
-            },
-            config: self.config,
-            layers: self.layers.iter().enumerate().map(describe).collect(),
-            tree,
-            removals,
-            unread: self.unread,
-        })
-    }
-}
 
 pub fn read(reference: &str, request: Request) -> Result<Image> {
     let name = match reference.rsplit_once('@') {
@@ -96,20 +42,13 @@ pub fn read(reference: &str, request: Request) -> Result<Image> {
     image.with_context(|| format!("cannot read {name}"))
 }
 
-/// Which of an archive's two tables of contents to go by.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
-    Oci,
-    DockerSave,
-}
-
 fn open(reference: &str, request: Request) -> Result<Source> {
     let (prefix, rest) = reference.split_once(':').unwrap_or_default();
     let (path, tag) = split_tag(rest);
     match prefix {
         "oci" => {
             ensure!(metadata(path)?.is_dir(), "it is not a directory; for a tar, use oci-archive:");
-            layered(
+            layered::open(
                 &DirectoryFiles(path.into()),
                 SourceKind::OciLayout,
                 Some(Format::Oci),
@@ -157,17 +96,6 @@ fn open_named(reference: &str, name: &Name, request: Request) -> Result<Source> 
     registry::open(name, request).with_context(|| format!("{absence}; and in its registry"))
 }
 
-/// Where Docker keeps its configuration.
-fn docker_directory() -> Option<PathBuf> {
-    let chosen = env::var_os("DOCKER_CONFIG").filter(|directory| !directory.is_empty());
-    chosen.map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".docker")))
-}
-
-pub fn is_installed(program: &str) -> bool {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .any(|directory| directory.join(program).is_file())
-}
-
 /// `PATH:TAG`, where both may hold colons. A path that exists is taken whole.
 fn split_tag(text: &str) -> (&str, Option<&str>) {
     let exists = |path: &str| path == "-" || Path::new(path).exists();
@@ -200,7 +128,7 @@ fn recognise(path: &str, tag: Option<&str>, request: Request) -> Result<Source> 
         if has("oci-layout")
             || (!is_root && (has("index.json") || has("manifest.json") || has("blobs")))
         {
-            return layered(&files, SourceKind::OciLayout, None, tag, request);
+            return layered::open(&files, SourceKind::OciLayout, None, tag, request);
         }
         ensure!(
             is_root,
@@ -266,35 +194,5 @@ fn open_archive(
         ensure!(!metadata(path)?.is_dir(), "it is a directory, not an archive");
         Box::new(streamed::read(&mut File::open(path)?, None, None, request.progress)?)
     };
-    layered(&*files, SourceKind::OciArchive, format, tag, request)
-}
-
-fn layered(
-    files: &dyn Files,
-    oci_kind: SourceKind,
-    format: Option<Format>,
-    tag: Option<&str>,
-    request: Request,
-) -> Result<Source> {
-    let (has_index, has_manifest) = (files.has("index.json"), files.has("manifest.json"));
-    // Docker 25 and later write both; only the index tells platforms apart.
-    match (format, has_index, has_manifest) {
-        (Some(Format::Oci), false, _) => bail!("it has no index.json, so it is not an OCI image"),
-        (Some(Format::DockerSave), _, false) => {
-            bail!("it has no manifest.json, so it is not from `docker save`")
-        }
-        (_, true, _) => {
-            let kind = if has_manifest { SourceKind::DockerArchive } else { oci_kind };
-            let index = files.document("index.json")?;
-            if has_manifest && oci::lists_nothing(&index) {
-                return docker_save::open(files, tag, request.platform);
-            }
-            oci::open(&files::Layout(files), &index, kind, tag, request.platform)
-        }
-        (_, false, true) => docker_save::open(files, tag, request.platform),
-        _ => bail!(
-            "it has neither index.json nor manifest.json: it is cut short, or not an image \
-             (unpack the output of `docker export`, and check the directory)"
-        ),
-    }
+    layered::open(&*files, SourceKind::OciArchive, format, tag, request)
 }

@@ -13,6 +13,8 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use volume::MAGIC;
+
 use super::entries::Entries;
 use super::{Progress, content};
 use crate::base::digest::{Digest, Hasher};
@@ -23,8 +25,6 @@ use crate::image::{EntryKind, Layer};
 use file::{BlockCache, FileData, FileReader};
 use inode::{InodeKind, Metadata};
 use volume::Volume;
-
-pub const MAGIC: &[u8] = b"hsqs";
 
 pub fn scan(data: &Span, digest: Option<&Digest>, progress: &dyn Progress) -> Result<Layer> {
     let (layer, verified) = rayon::join(

@@ -3,6 +3,7 @@
 //! The `tar` crate decodes the header fields. Its iterator is not used: it loses PAX values that
 //! hold a newline, gives hard links data, and returns PAX sparse maps as file content.
 
+mod block;
 mod pax;
 mod sparse;
 
@@ -14,10 +15,10 @@ use tar::{EntryType, Header};
 use super::pipe::{discard, fill};
 use crate::base::{limits, text};
 use crate::image::Access;
+use block::BLOCK;
 use pax::Pax;
 use sparse::{Sparse, SparseReader};
 
-const BLOCK: usize = 512;
 const EXTENSIONS_IN_A_ROW: usize = 64;
 
 pub struct Member {

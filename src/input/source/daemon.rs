@@ -3,6 +3,7 @@
 mod api;
 mod endpoint;
 mod inspection;
+mod kind;
 
 use std::io::{self, Read};
 use std::process::{Command, Stdio};
@@ -11,33 +12,16 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use inspection::Inspection;
+pub use kind::Brand;
 
 use super::name::Name;
 use super::net::{self, Network};
-use super::{Request, Source, streamed};
+use super::{Request, Source, layered, streamed};
 use crate::image::{Platform, SourceKind};
 use crate::input::scan::cache::{Cache, Key};
 use crate::input::scan::{LayerSource, Seal};
 use api::Api;
 use endpoint::Endpoint;
-
-/// The program that users drive an engine with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Brand {
-    Docker,
-    Podman,
-}
-
-impl Brand {
-    pub const ALL: [Self; 2] = [Self::Docker, Self::Podman];
-
-    pub fn program(self) -> &'static str {
-        match self {
-            Self::Docker => "docker",
-            Self::Podman => "podman",
-        }
-    }
-}
 
 pub struct Engine {
     pub brand: Brand,
@@ -154,7 +138,7 @@ impl Held {
             streamed::read(input, None, request.cache, request.progress)
         };
         let files = self.engine.export(&self.image.id.to_string(), read)?;
-        super::layered(
+        layered::open(
             &files,
             SourceKind::Engine,
             None,

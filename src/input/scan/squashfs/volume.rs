@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::base::limits::{self, MIB};
 use crate::base::read_at::{ReadAt, Span, le};
 
+pub const MAGIC: &[u8] = b"hsqs";
 pub const METADATA_BYTES: usize = 8192;
 const STORED_PLAIN: u64 = 0x8000;
 const NO_TABLE: u64 = u64::MAX;
@@ -37,10 +38,7 @@ pub struct Volume {
 impl Volume {
     pub fn open(data: &Span) -> Result<Self> {
         let block = data.vec_at(0, 96)?;
-        ensure!(
-            block.starts_with(super::MAGIC),
-            "it does not start with the squashfs magic number"
-        );
+        ensure!(block.starts_with(MAGIC), "it does not start with the squashfs magic number");
         let (version, used, block_size) =
             (le::<2>(&block, 28), le::<8>(&block, 40), le::<4>(&block, 12));
         ensure!(version == 4, "it is squashfs {version}, and only 4 is supported");

@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::{Context, Result, ensure};
 use tar::{GnuExtSparseHeader, GnuSparseHeader, Header};
 
-use super::BLOCK;
+use super::block::BLOCK;
 use super::pax::Pax;
 use crate::base::limits;
 use crate::base::read_at::cut_short;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Brand;
 use crate::base::digest::{Algorithm, Digest};
-use crate::input::source::docker_directory;
+use crate::input::source::tools::{docker_directory, is_installed};
 
 pub enum Endpoint {
     Socket(PathBuf),
@@ -37,8 +37,7 @@ pub fn of(brand: Brand) -> Result<Option<Endpoint>> {
             let system =
                 rustix::process::geteuid().is_root().then(|| "/run/podman/podman.sock".into());
             // The program knows best which storage is the user's.
-            let program = crate::input::source::is_installed(brand.program())
-                .then_some(Endpoint::Program(brand));
+            let program = is_installed(brand.program()).then_some(Endpoint::Program(brand));
             (chosen.or(program), [runtime("podman/podman.sock"), system, None])
         }
     };

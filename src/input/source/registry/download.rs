@@ -40,6 +40,18 @@ impl Blob for RemoteBlob {
     }
 }
 
+impl Repository {
+    /// The first `most` bytes of a blob, unverified.
+    pub fn head_of(&self, blob: &Descriptor, most: u64) -> Result<Vec<u8>> {
+        let mut download = Download::new(self, blob, 0..blob.size.min(most));
+        // Connecting first keeps the type of a failure, which `Read` could only pass on as text.
+        download.connect()?;
+        let mut bytes = Vec::new();
+        download.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
 pub struct Download<'a> {
     repository: &'a Repository,
     blob: &'a Descriptor,

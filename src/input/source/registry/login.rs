@@ -7,7 +7,8 @@ use docker_credential::{CredentialRetrievalError as Error, DockerCredential};
 use serde_json::Value;
 
 use crate::input::source::name::{DOCKER_HUB, RepositoryName};
-use crate::input::source::{docker_directory, net};
+use crate::input::source::net;
+use crate::input::source::tools::docker_directory;
 
 /// Docker files its own registry under this name, and helpers know it by no other.
 const DOCKER_HUB_KEY: &str = "https://index.docker.io/v1/";

@@ -1,7 +1,5 @@
 //! The manifests and blobs of one repository, read with one login.
 
-use std::io::Read;
-use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -11,7 +9,6 @@ use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
 use super::auth::{Credentials, RunBuilder};
-use super::download::Download;
 use super::retry::{Failure, Retries};
 use super::server::{Call, Server};
 use crate::base::digest::{Algorithm, Digest};
@@ -76,20 +73,6 @@ impl Repository {
         let digest = stated.unwrap_or_else(|| Digest::of(Algorithm::Sha256, &bytes));
         digest.verify(&bytes).context("its manifest")?;
         Ok(Manifest { bytes, digest })
-    }
-
-    /// The first `most` bytes of a blob, unverified.
-    pub fn head_of(&self, blob: &Descriptor, most: u64) -> Result<Vec<u8>> {
-        self.range_of(blob, 0..blob.size.min(most))
-    }
-
-    fn range_of(&self, blob: &Descriptor, range: Range<u64>) -> Result<Vec<u8>> {
-        let mut download = Download::new(self, blob, range);
-        // Before reading, which could only pass a failure on as text.
-        download.connect()?;
-        let mut bytes = Vec::new();
-        download.read_to_end(&mut bytes)?;
-        Ok(bytes)
     }
 
     /// Makes sure, without downloading it, that this login may read the blob here.

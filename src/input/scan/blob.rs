@@ -1,0 +1,36 @@
+//! The bytes of a layer, and the digest that they must have.
+
+use std::io::Read;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::base::digest::Digest;
+use crate::base::read_at::Span;
+
+/// Bytes that can be read from the start, more than once.
+pub trait Blob: Send + Sync {
+    fn open(&self) -> Result<Box<dyn Read + Send + '_>>;
+}
+
+impl Blob for Span {
+    fn open(&self) -> Result<Box<dyn Read + Send + '_>> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+/// What vouches for a layer's bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Seal {
+    /// The digest of the blob as it is stored.
+    Stored(Digest),
+    /// The digest of the tar after decompression: its `diff_id`.
+    Unpacked(Digest),
+}
+
+impl Seal {
+    pub fn digest(&self) -> &Digest {
+        let (Self::Stored(digest) | Self::Unpacked(digest)) = self;
+        digest
+    }
+}

@@ -1,0 +1,19 @@
+//! The container engines that an image can be read from.
+
+/// The program that users drive an engine with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Brand {
+    Docker,
+    Podman,
+}
+
+impl Brand {
+    pub const ALL: [Self; 2] = [Self::Docker, Self::Podman];
+
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Docker => "docker",
+            Self::Podman => "podman",
+        }
+    }
+}

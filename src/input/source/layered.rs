@@ -1,0 +1,46 @@
+//! Opens a directory or an archive of layers, as an OCI layout or as the output of `docker save`.
+
+use anyhow::{Result, bail};
+
+use super::files::{self, Files};
+use super::opened::{Request, Source};
+use super::{docker_save, oci};
+use crate::image::SourceKind;
+
+/// Which of an archive's two tables of contents to go by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Oci,
+    DockerSave,
+}
+
+/// Without a `format`, the files decide. `oci_kind` is the kind to report for a plain OCI layout.
+pub fn open(
+    files: &dyn Files,
+    oci_kind: SourceKind,
+    format: Option<Format>,
+    tag: Option<&str>,
+    request: Request,
+) -> Result<Source> {
+    let (has_index, has_manifest) = (files.has("index.json"), files.has("manifest.json"));
+    // Docker 25 and later write both; only the index tells platforms apart.
+    match (format, has_index, has_manifest) {
+        (Some(Format::Oci), false, _) => bail!("it has no index.json, so it is not an OCI image"),
+        (Some(Format::DockerSave), _, false) => {
+            bail!("it has no manifest.json, so it is not from `docker save`")
+        }
+        (_, true, _) => {
+            let kind = if has_manifest { SourceKind::DockerArchive } else { oci_kind };
+            let index = files.document("index.json")?;
+            if has_manifest && oci::lists_nothing(&index) {
+                return docker_save::open(files, tag, request.platform);
+            }
+            oci::open(&files::Layout(files), &index, kind, tag, request.platform)
+        }
+        (_, false, true) => docker_save::open(files, tag, request.platform),
+        _ => bail!(
+            "it has neither index.json nor manifest.json: it is cut short, or not an image \
+             (unpack the output of `docker export`, and check the directory)"
+        ),
+    }
+}
