@@ -3,6 +3,7 @@
 pub mod mount;
 mod probe;
 mod profile;
+mod read;
 mod smi;
 
 use std::fmt;

@@ -5,9 +5,11 @@
 mod cuda;
 mod gpus;
 mod hosts;
+mod lookup;
 mod packages;
 mod pattern;
 mod plugins;
+mod source;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -20,6 +22,7 @@ pub use packages::{
 };
 pub use pattern::{Globs, Names};
 pub use plugins::{Extras, Launcher, Plugin};
+pub use source::Source;
 
 const BUILT_IN: [(&str, &str); 7] = [
     ("cuda.toml", include_str!("../rules/cuda.toml")),
@@ -30,19 +33,6 @@ const BUILT_IN: [(&str, &str); 7] = [
     ("gpus.toml", include_str!("../rules/gpus.toml")),
     ("plugins.toml", include_str!("../rules/plugins.toml")),
 ];
-
-/// Where a row's facts come from. Every row must say; only people read it.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Source;
-
-impl TryFrom<String> for Source {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text.trim().is_empty() { Err("say where the row's facts come from") } else { Ok(Self) }
-    }
-}
 
 macro_rules! tables {
     ($($field:ident: $row:ty = $key:literal,)*) => {

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Names, Source, Tables};
+use super::{Names, Source};
 use crate::base::path;
 use crate::base::version::Version;
 
@@ -107,53 +107,5 @@ impl Component {
             release.from.compare_shared(cuda).is_le() && release.to.major() >= cuda.major()
         };
         self.releases.iter().rfind(has).map(|release| release.so.clone())
-    }
-}
-
-impl Tables {
-    /// The component that a file name or soname belongs to, also when it was renamed.
-    pub fn component(&self, name: &str) -> Option<&Component> {
-        let stem = path::library_stem(name);
-        self.components.iter().find(|component| component.stems.matches(stem))
-    }
-
-    pub fn component_named(&self, name: &str) -> Option<&Component> {
-        self.component(&format!("lib{name}"))
-    }
-
-    pub fn newest_toolkit(&self) -> Option<&Toolkit> {
-        self.toolkits.iter().max_by_key(|toolkit| &toolkit.version)
-    }
-
-    pub fn toolkit(&self, version: &Version) -> Option<&Toolkit> {
-        self.toolkits.iter().find(|toolkit| toolkit.version == version.major_minor())
-    }
-
-    /// The newest toolkit that a driver is known to support in full.
-    pub fn toolkit_of_driver(&self, driver: &Version) -> Option<&Toolkit> {
-        let supported =
-            self.toolkits.iter().filter(|toolkit| toolkit.driver.major() <= driver.major());
-        supported.max_by_key(|toolkit| &toolkit.version)
-    }
-
-    /// The first toolkit whose driver can compile this version of PTX.
-    pub fn toolkit_of_ptx(&self, ptx: &Version) -> Option<&Toolkit> {
-        self.toolkits
-            .iter()
-            .filter(|toolkit| toolkit.ptx >= *ptx)
-            .min_by_key(|toolkit| &toolkit.version)
-    }
-
-    /// The least driver on which a runtime of this version starts.
-    pub fn driver_floor(&self, runtime: &Version) -> Option<&Version> {
-        let family = self.families.iter().find(|family| family.major == runtime.major());
-        family.map(|family| &family.driver).or_else(|| Some(&self.toolkit(runtime)?.driver))
-    }
-
-    /// The toolkit that introduced a driver function; `None` for old and unknown ones.
-    pub fn toolkit_of_function(&self, name: &str) -> Option<&Toolkit> {
-        let lists =
-            |row: &&DriverFunctions| row.names.split_whitespace().any(|listed| listed == name);
-        self.toolkit(&self.driver_functions.iter().find(lists)?.since)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Source, Tables};
+use super::Source;
 use crate::base::version::Version;
 use crate::elf::Arch;
 
@@ -70,34 +70,4 @@ impl Brand {
             Self::Geforce | Self::Titan => Some(false),
         }
     }
-}
-
-impl Tables {
-    pub fn generation(&self, arch: Arch) -> Option<&Generation> {
-        self.generations.iter().find(|generation| generation.arch == arch)
-    }
-
-    /// The model whose name stands, as whole words, in a name such as `NVIDIA A100-SXM4-80GB`.
-    /// The longest wins, so that `RTX A4000` is no `A40` and `Quadro RTX 6000` no `RTX 6000 Ada`.
-    pub fn gpu_model(&self, name: &str) -> Option<&GpuModel> {
-        let given = words(name);
-        let runs: Vec<String> = (0..given.len())
-            .flat_map(|start| (start + 1..=given.len()).map(move |end| start..end))
-            .map(|run| given[run].concat())
-            .collect();
-        let fit = |model: &GpuModel| {
-            let names = model.names.iter().map(|name| words(name).concat());
-            names
-                .filter(|name| runs.contains(name) || runs.contains(&format!("{name}ti")))
-                .map(|name| name.len())
-                .max()
-        };
-        let fits = self.gpus.iter().filter_map(|model| Some((fit(model)?, model)));
-        fits.rev().max_by_key(|(len, _)| *len).map(|(_, model)| model)
-    }
-}
-
-fn words(name: &str) -> Vec<String> {
-    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.take(32).map(str::to_lowercase).collect()
 }

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Names, Source, Tables};
-use crate::base::path;
+use super::{Names, Source};
 use crate::base::version::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -121,18 +120,4 @@ pub struct DriverLibrary {
     pub glibc: Option<Version>,
     #[serde(rename = "source")]
     _source: Source,
-}
-
-impl Tables {
-    pub fn runtime(&self, runtime: Runtime) -> Option<&RuntimeRow> {
-        self.runtimes.iter().find(|row| row.name == runtime)
-    }
-
-    /// The driver library that this is a name of, with or without a version.
-    pub fn driver_library(&self, name: &str) -> Option<&DriverLibrary> {
-        let (stem, _) = path::split_soname(name)?;
-        let has_stem =
-            |soname: &String| path::split_soname(soname).is_some_and(|(other, _)| other == stem);
-        self.driver_libraries.iter().find(|row| row.sonames.iter().any(has_stem))
-    }
 }

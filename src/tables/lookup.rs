@@ -1,0 +1,104 @@
+//! Finds the row for a CUDA component, a toolkit, a GPU, a driver library or a runtime.
+
+use super::{Component, DriverLibrary, Generation, GpuModel, Runtime, RuntimeRow, Tables, Toolkit};
+use crate::base::path;
+use crate::base::version::Version;
+use crate::elf::Arch;
+
+impl Tables {
+    /// The component that a file name or soname belongs to, also when it was renamed.
+    pub fn component(&self, name: &str) -> Option<&Component> {
+        let stem = path::library_stem(name);
+        self.components.iter().find(|component| component.stems.matches(stem))
+    }
+
+    pub fn component_named(&self, name: &str) -> Option<&Component> {
+        self.component(&format!("lib{name}"))
+    }
+
+    pub fn newest_toolkit(&self) -> Option<&Toolkit> {
+        self.toolkits.iter().max_by_key(|toolkit| &toolkit.version)
+    }
+
+    pub fn toolkit(&self, version: &Version) -> Option<&Toolkit> {
+        self.toolkits.iter().find(|toolkit| toolkit.version == version.major_minor())
+    }
+
+    /// The newest toolkit that a driver is known to support in full.
+    pub fn toolkit_of_driver(&self, driver: &Version) -> Option<&Toolkit> {
+        let supported =
+            self.toolkits.iter().filter(|toolkit| toolkit.driver.major() <= driver.major());
+        supported.max_by_key(|toolkit| &toolkit.version)
+    }
+
+    /// The first toolkit whose driver can compile this version of PTX.
+    pub fn toolkit_of_ptx(&self, ptx: &Version) -> Option<&Toolkit> {
+        self.toolkits
+            .iter()
+            .filter(|toolkit| toolkit.ptx >= *ptx)
+            .min_by_key(|toolkit| &toolkit.version)
+    }
+
+    /// The least driver on which a runtime of this version starts.
+    pub fn driver_floor(&self, runtime: &Version) -> Option<&Version> {
+        let family = self.families.iter().find(|family| family.major == runtime.major());
+        family.map(|family| &family.driver).or_else(|| Some(&self.toolkit(runtime)?.driver))
+    }
+
+    /// The toolkit that introduced a driver function; `None` for old and unknown ones.
+    pub fn toolkit_of_function(&self, name: &str) -> Option<&Toolkit> {
+        for row in &self.driver_functions {
+            if row.names.split_whitespace().any(|listed| listed == name) {
+                return self.toolkit(&row.since);
+            }
+        }
+        None
+    }
+
+    pub fn generation(&self, arch: Arch) -> Option<&Generation> {
+        self.generations.iter().find(|generation| generation.arch == arch)
+    }
+
+    /// The model whose name stands, as whole words, in a name such as `NVIDIA A100-SXM4-80GB`.
+    /// The longest wins, so that `RTX A4000` is no `A40` and `Quadro RTX 6000` no `RTX 6000 Ada`.
+    pub fn gpu_model(&self, name: &str) -> Option<&GpuModel> {
+        let given = words(name);
+        // Runs of neighbouring words are joined, so that `rtx3090` and `RTX 3090` are the same.
+        let mut runs = Vec::new();
+        for start in 0..given.len() {
+            for end in start + 1..=given.len() {
+                runs.push(given[start..end].concat());
+            }
+        }
+        let mut best: Option<(usize, &GpuModel)> = None;
+        for model in &self.gpus {
+            for name in &model.names {
+                let name = words(name).concat();
+                let fits = runs.contains(&name) || runs.contains(&format!("{name}ti"));
+                // Of two names of one length the earlier row's wins, and users' rows come first.
+                if fits && best.is_none_or(|(longest, _)| name.len() > longest) {
+                    best = Some((name.len(), model));
+                }
+            }
+        }
+        best.map(|(_, model)| model)
+    }
+
+    pub fn runtime(&self, runtime: Runtime) -> Option<&RuntimeRow> {
+        self.runtimes.iter().find(|row| row.name == runtime)
+    }
+
+    /// The driver library that this is a name of, with or without a version.
+    pub fn driver_library(&self, name: &str) -> Option<&DriverLibrary> {
+        let (stem, _) = path::split_soname(name)?;
+        let has_stem =
+            |soname: &String| path::split_soname(soname).is_some_and(|(other, _)| other == stem);
+        self.driver_libraries.iter().find(|row| row.sonames.iter().any(has_stem))
+    }
+}
+
+/// The first words of a name, in lower case.
+fn words(name: &str) -> Vec<String> {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.take(32).map(str::to_lowercase).collect()
+}
