@@ -7,6 +7,7 @@ mod gate;
 mod inspect;
 mod judging;
 mod manual;
+mod outcome;
 mod output;
 mod plugin;
 mod progress;
@@ -19,6 +20,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+
+use outcome::Outcome;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,19 +69,6 @@ enum Command {
     Completions(manual::CompletionsArgs),
     /// Print the man page
     Man(manual::ManArgs),
-}
-
-/// How a command that could do its work ends.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Outcome {
-    Passed,
-    Findings,
-}
-
-impl Outcome {
-    fn of(passed: bool) -> Self {
-        if passed { Self::Passed } else { Self::Findings }
-    }
 }
 
 /// Runs the `loadline` command. The first argument is the program's name.

@@ -2,6 +2,7 @@
 
 mod ignore;
 mod mistake;
+mod rule_id;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,9 +13,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub use ignore::parse_flag as parse_ignore;
-use mistake::Source;
+use mistake::{Source, Text};
+pub use rule_id::rule;
 
-use crate::checks::{RULES, Rule};
 use crate::finding::Severity;
 use crate::host::{Driver, Gpu, Target};
 use crate::launch::Override;
@@ -25,8 +26,6 @@ use crate::tables::{Runtime, Tables};
 pub const FILE_NAME: &str = "loadline.toml";
 pub const SCHEMA: &str = include_str!("config/schema.json");
 const FORMAT: u32 = 1;
-
-type Text = Spanned<String>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -168,13 +167,6 @@ pub fn directory(text: &str) -> Result<String, String> {
     } else {
         Err(format!("`{text}` is not an absolute path; did you mean `/{text}`?"))
     }
-}
-
-pub fn rule(id: &str) -> Result<&'static Rule, String> {
-    RULES.iter().find(|rule| rule.id == id).ok_or_else(|| {
-        let hint = mistake::did_you_mean(id, RULES.iter().map(|rule| rule.id));
-        format!("unknown rule `{id}`; {}", hint.as_deref().unwrap_or("`loadline rules` lists them"))
-    })
 }
 
 fn variable(value: &toml::Value) -> Result<Option<String>, &'static str> {

@@ -23,14 +23,13 @@ use hyper::{Request, StatusCode};
 use reqwest::{Body, Url};
 use tokio::sync::Semaphore;
 
-pub use verdict::Record;
+pub use admit::Judge;
+pub use verdict::{Mode, Record};
 
 use crate::base::limits::MIB;
-use crate::image::Image;
 use crate::input::scan::cache::Cache;
 use crate::input::source::net::{Identity, Network};
 use crate::input::source::registry::{Credentials, Repository, Server, Unauthorized};
-use crate::render::Report;
 use admit::Admission;
 use metrics::Metrics;
 use proxy::Proxy;
@@ -44,8 +43,6 @@ const MANIFEST_PATIENCE: Duration = Duration::from_secs(30);
 /// Manifests that are held while they wait for their turn.
 const QUEUE: usize = 64;
 
-pub type Judge = dyn Fn(&Image) -> Result<Report> + Send + Sync;
-
 pub struct Settings {
     pub listen: SocketAddr,
     pub tls: Option<Identity>,
@@ -58,13 +55,6 @@ pub struct Settings {
     pub grace: Duration,
     pub judge: Box<Judge>,
     pub observer: Box<dyn Observer>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    Enforce,
-    /// Every push is checked and logged, and then let through.
-    LogOnly,
 }
 
 /// Hears what the gate does.

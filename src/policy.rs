@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 pub use baseline::{Baseline, Comparison, Coverage, DriverChange, GpuChange, Record};
 pub use identity::fingerprint;
-pub use ignore::{Effect, Expiry, Ignore, PathPattern, Selector};
+pub use ignore::{Effect, Expiry, Ignore, Owner, PathPattern, Selector};
 
 use crate::finding::{Finding, Severity};
 
@@ -33,9 +33,6 @@ impl Default for Policy {
         }
     }
 }
-
-/// The name of the package that owns a file.
-pub type Owner<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// What a policy made of one image's findings.
 #[derive(Clone, Debug, Default)]

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::mistake::Source;
-use super::{Text, rule};
+use super::mistake::{Source, Text};
+use super::rule_id::rule;
 use crate::policy::{Expiry, Ignore, Selector};
 
 const KEYS: [&str; 4] = ["rule", "subject", "path", "package"];

@@ -10,6 +10,9 @@ use toml::Spanned;
 
 use crate::base::text;
 
+/// A string with its position in the file, so that a mistake can point at it.
+pub type Text = Spanned<String>;
+
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
     pub file: &'a Path,

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Judge;
 use super::manifest::{self, Content};
 use super::verdict::{Blocker, Verdict};
 use crate::base::digest::{Algorithm, Digest};
 use crate::base::limits;
+use crate::image::Image;
 use crate::input::scan::Silent;
 use crate::input::scan::cache::Cache;
 use crate::input::source::name::Version;
@@ -16,6 +16,10 @@ use crate::input::source::net::Network;
 use crate::input::source::oci::Descriptor;
 use crate::input::source::registry::{self, NotFound, Repository};
 use crate::input::source::{Request, Source};
+use crate::render::Report;
+
+/// Runs the checks on one image.
+pub type Judge = dyn Fn(&Image) -> Result<Report> + Send + Sync;
 
 pub struct Admission<'a> {
     pub repository: &'a Repository,

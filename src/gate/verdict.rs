@@ -5,7 +5,6 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::Mode;
 use super::route::Push;
 use crate::base::digest::{Algorithm, Digest};
 use crate::base::text;
@@ -14,6 +13,14 @@ use crate::render::Report;
 
 /// Each part of a message is cut apart from the others, so that the fix is never what is lost.
 const PART_CHARS: usize = 600;
+
+/// Whether a verdict against an image stops its push.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Enforce,
+    /// Every push is checked and logged, and then let through.
+    LogOnly,
+}
 
 pub enum Verdict {
     Passed,

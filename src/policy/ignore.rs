@@ -9,10 +9,12 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::Owner;
 use crate::base::wildcard::wildcard;
 use crate::finding::Finding;
 use crate::tables::Globs;
+
+/// The name of the package that owns a file.
+pub type Owner<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 #[derive(Clone, Debug)]
 pub struct Ignore {
