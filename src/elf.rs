@@ -22,7 +22,7 @@ pub use index::{exported_names, index};
 pub use layout::{Flaw, Stack};
 pub use notes::Priority;
 pub use object::{Kind, Object};
-pub use stream::{Keeper, index_stream};
+pub use stream::{KeptRanges, index_stream};
 pub use symbols::{Binding, Import, StringAbi, SymbolHash, VersionNeed};
 pub use view::ElfError;
 

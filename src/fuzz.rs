@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use crate::base::digest::Algorithm;
 use crate::base::text;
-use crate::elf::{self, ByteOrder, Keeper, Object};
+use crate::elf::{self, ByteOrder, KeptRanges, Object};
 use crate::gpu::require::Host;
 use crate::host::{Gpu, Profile, Target};
 use crate::image::{
     self, Access, Config, Content, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
 };
 use crate::input::scan::{self, Silent};
-use crate::input::source::{self, Request, net::Network};
+use crate::input::source::{self, ReadOptions, net::Network};
 use crate::loader::ldcache::Cache;
 use crate::options::Options;
 use crate::pipeline;
@@ -76,7 +76,7 @@ fn elf_tables(bytes: &[u8]) {
         &mut BufReader::with_capacity(777, &file[..]),
         size,
         &[],
-        &mut Keeper::default(),
+        &mut KeptRanges::default(),
     );
     let (Ok(streamed), Ok(direct)) = (streamed, elf::index(&file, size)) else { return };
     assert_eq!(
@@ -122,8 +122,8 @@ fn sif(bytes: &[u8]) {
     std::fs::write(&file, bytes).expect("room for a temporary file");
     let network =
         Network { ca_certs: Vec::new(), plain_http: false, timeout: Duration::ZERO, retries: 0 };
-    let request = Request { platform: None, network: &network, cache: None, progress: &Silent };
-    source::read(&file.path().to_string_lossy(), request).iter().for_each(judge);
+    let options = ReadOptions { platform: None, network: &network, cache: None, progress: &Silent };
+    source::read(&file.path().to_string_lossy(), options).iter().for_each(judge);
 }
 
 /// Checksums are mended, or few inputs would get past their first header.

@@ -38,7 +38,7 @@ pub struct Loader<'t> {
     /// Directories that are filled at run time.
     mounts: &'t [String],
     flavors: Mutex<FxHashMap<String, Flavor>>,
-    bindings: bind::Memo,
+    bindings: bind::BindingCache,
     attempts: AtomicUsize,
 }
 
@@ -49,7 +49,7 @@ impl<'t> Loader<'t> {
             user,
             mounts,
             flavors: Mutex::default(),
-            bindings: bind::Memo::default(),
+            bindings: bind::BindingCache::default(),
             attempts: AtomicUsize::new(0),
         }
     }

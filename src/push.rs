@@ -6,39 +6,39 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::image::{Image, Platform};
-use crate::input::scan::cache::{Located, Stamp};
-use crate::input::source::daemon::{self, Brand, Held};
+use crate::input::scan::cache::{LocatedSpan, Stamp};
+use crate::input::source::daemon::{self, EngineKind, LocalImage};
 use crate::input::source::name::{Name, Version};
 use crate::input::source::net::Network;
-use crate::input::source::{self, Request, sif};
+use crate::input::source::{self, ReadOptions, sif};
 
 /// An image that is pinned down, and where it is to go.
-pub enum Cargo {
-    Held { held: Box<Held>, name: String, destination: String },
+pub enum PinnedImage {
+    Local { local: Box<LocalImage>, name: String, destination: String },
     Sif { path: String, stamp: Stamp, destination: String },
 }
 
-impl Cargo {
+impl PinnedImage {
     /// Everything that is wrong with the arguments is found here, before the check.
     pub fn find(
         image: &str,
         destination: Option<&str>,
-        brands: &[Brand],
+        engines: &[EngineKind],
         network: &Network,
     ) -> Result<Self> {
         match image.split_once(':') {
             Some(("sif", path)) => Self::sif(path, destination),
-            Some(("docker-daemon", name)) => Self::held(name, destination, brands, network),
+            Some(("docker-daemon", name)) => Self::local(name, destination, engines, network),
             _ if source::is_path(image) => Self::sif(image, destination),
-            _ if image.parse::<Name>().is_ok() => Self::held(image, destination, brands, network),
+            _ if image.parse::<Name>().is_ok() => Self::local(image, destination, engines, network),
             _ => bail!("it is neither a SIF file nor the name of an image in Docker or Podman"),
         }
     }
 
-    fn held(
+    fn local(
         name: &str,
         destination: Option<&str>,
-        brands: &[Brand],
+        engines: &[EngineKind],
         network: &Network,
     ) -> Result<Self> {
         let destination =
@@ -58,15 +58,15 @@ impl Cargo {
         } else {
             format!("{destination}:latest")
         };
-        let held = Box::new(daemon::find(name, brands, network)?);
-        let program = held.engine.brand.program();
+        let local = Box::new(daemon::find(name, engines, network)?);
+        let program = local.engine.kind.program();
         ensure!(source::is_installed(program), "{program} is not installed");
-        Ok(Self::Held { held, name: name.to_owned(), destination })
+        Ok(Self::Local { local, name: name.to_owned(), destination })
     }
 
     fn sif(path: &str, destination: Option<&str>) -> Result<Self> {
         let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file);
-        let head = || Located::of_file(fs::File::open(path)?)?.span.head(64);
+        let head = || LocatedSpan::of_file(fs::File::open(path)?)?.span.head(64);
         let Some(metadata) = metadata.filter(|_| head().is_ok_and(|head| sif::is_sif(&head)))
         else {
             bail!(
@@ -86,21 +86,21 @@ impl Cargo {
     /// What must be checked: Docker pushes every platform that it holds, unless one is chosen.
     pub fn platforms(&self, chosen: Option<&Platform>) -> Vec<Option<Platform>> {
         match (self, chosen) {
-            (Self::Held { held, .. }, None) => {
-                held.image.platforms().into_iter().map(Some).collect()
+            (Self::Local { local, .. }, None) => {
+                local.image.platforms().into_iter().map(Some).collect()
             }
             _ => vec![chosen.cloned()],
         }
     }
 
-    pub fn read(&self, request: Request) -> Result<Image> {
+    pub fn read(&self, options: ReadOptions) -> Result<Image> {
         match self {
-            Self::Held { held, name, .. } => {
-                let image = held.open(request).and_then(|source| source.read(name, request));
+            Self::Local { local, name, .. } => {
+                let image = local.open(options).and_then(|source| source.read(name, options));
                 image.with_context(|| format!("cannot read {name}"))
             }
             Self::Sif { path, .. } => {
-                let mut image = source::read(&format!("sif:{path}"), request)?;
+                let mut image = source::read(&format!("sif:{path}"), options)?;
                 image.origin.reference.clone_from(path);
                 Ok(image)
             }
@@ -109,13 +109,13 @@ impl Cargo {
 
     pub fn push(&self, chosen: Option<&Platform>, network: &Network) -> Result<()> {
         match self {
-            Self::Held { held, destination, .. } if held.engine.brand == Brand::Podman => {
-                let mut podman = Command::new(Brand::Podman.program());
+            Self::Local { local, destination, .. } if local.engine.kind == EngineKind::Podman => {
+                let mut podman = Command::new(EngineKind::Podman.program());
                 podman.arg("push").args(network.plain_http.then_some("--tls-verify=false"));
-                run(podman.arg(held.image.id.hex()).arg(format!("docker://{destination}")))
+                run(podman.arg(local.image.id.hex()).arg(format!("docker://{destination}")))
             }
-            Self::Held { held, name, destination } => {
-                push_with_docker(held, name, destination, chosen)
+            Self::Local { local, name, destination } => {
+                push_with_docker(local, name, destination, chosen)
             }
             Self::Sif { path, stamp, destination } => {
                 let is_unchanged =
@@ -133,20 +133,20 @@ impl Cargo {
 
 /// Docker pushes names, not IDs, so the name is watched from both sides of the push.
 fn push_with_docker(
-    held: &Held,
+    local: &LocalImage,
     name: &str,
     destination: &str,
     chosen: Option<&Platform>,
 ) -> Result<()> {
-    let (id, docker) = (&held.image.id, || Command::new(Brand::Docker.program()));
+    let (id, docker) = (&local.image.id, || Command::new(EngineKind::Docker.program()));
     let is_checked_image =
-        || anyhow::Ok(held.engine.inspect(destination)?.is_some_and(|now| now.id == *id));
+        || anyhow::Ok(local.engine.inspect(destination)?.is_some_and(|now| now.id == *id));
     // Tagging an image with its own name would undo a build that ended during the check.
     if destination != name && destination != format!("{name}:latest") {
         run(docker().args(["tag", &id.to_string(), destination]))?;
     }
     ensure!(is_checked_image()?, "{destination} changed while it was checked; nothing was pushed");
-    let one_of_many = chosen.filter(|_| held.image.platforms().len() > 1);
+    let one_of_many = chosen.filter(|_| local.image.platforms().len() > 1);
     run(docker()
         .arg("push")
         .args(one_of_many.map(|platform| format!("--platform={platform}")))

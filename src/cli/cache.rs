@@ -1,4 +1,4 @@
-//! `loadline cache`
+//! `loadline cache`: shows or empties the layer cache.
 
 use anyhow::{Context, Result};
 use bytesize::ByteSize;

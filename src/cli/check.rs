@@ -1,4 +1,4 @@
-//! `loadline check`
+//! `loadline check`: reads an image, judges it and writes the report.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! `loadline gate`
+//! `loadline gate`: starts the gate, and logs what it decides.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;

@@ -1,4 +1,4 @@
-//! `loadline push`
+//! `loadline push`: checks an image, and pushes it if it passes.
 
 use anyhow::{Context, Result, anyhow};
 
@@ -7,10 +7,10 @@ use super::progress::Bars;
 use super::reading::ReadArgs;
 use super::reporting::ReportArgs;
 use super::{Outcome, output};
-use crate::input::source::Request;
-use crate::input::source::daemon::Brand;
+use crate::input::source::ReadOptions;
+use crate::input::source::daemon::EngineKind;
 use crate::pipeline;
-use crate::push::Cargo;
+use crate::push::PinnedImage;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +20,7 @@ pub struct Args {
     destination: Option<String>,
     /// The engine that holds the image [default: the first that does]
     #[arg(long, value_name = "ENGINE")]
-    with: Option<Brand>,
+    with: Option<EngineKind>,
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
@@ -33,13 +33,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (options, chosen) = (args.judge.options()?, args.read.platform.as_ref());
     let (network, cache) = (args.read.network.network(), args.read.cache.cache());
     let reporter = args.report.reporter()?;
-    let brands = args.with.as_ref().map_or(&Brand::ALL[..], std::slice::from_ref);
+    let engines = args.with.as_ref().map_or(&EngineKind::ALL[..], std::slice::from_ref);
     let failure = || format!("cannot push {}", args.image);
-    let cargo = Cargo::find(&args.image, args.destination.as_deref(), brands, &network)
+    let pinned = PinnedImage::find(&args.image, args.destination.as_deref(), engines, &network)
         .with_context(failure)?;
-    for platform in cargo.platforms(chosen) {
+    for platform in pinned.platforms(chosen) {
         let (platform, cache) = (platform.as_ref(), cache.as_ref());
-        let image = cargo.read(Request {
+        let image = pinned.read(ReadOptions {
             platform,
             network: &network,
             cache,
@@ -52,6 +52,6 @@ pub fn run(args: &Args) -> Result<Outcome> {
             return Ok(Outcome::Findings);
         }
     }
-    cargo.push(chosen, &network).with_context(failure)?;
+    pinned.push(chosen, &network).with_context(failure)?;
     Ok(Outcome::Passed)
 }

@@ -10,7 +10,7 @@ use super::access::{CacheArgs, NetworkArgs};
 use super::progress::Bars;
 use crate::base::limits;
 use crate::image::{Image, Platform};
-use crate::input::source::{self, Request};
+use crate::input::source::{self, ReadOptions};
 
 #[derive(Args)]
 pub struct ReadArgs {
@@ -29,7 +29,7 @@ impl ReadArgs {
         let progress = Bars::default();
         source::read(
             reference,
-            Request {
+            ReadOptions {
                 platform: self.platform.as_ref(),
                 network: &network,
                 cache: cache.as_ref(),

@@ -26,14 +26,14 @@ const LATE_BYTES: u64 = 64 * MIB;
 
 /// The kept parts of one file. Its memory is meant to be reused for the next.
 #[derive(Default)]
-pub struct Keeper {
+pub struct KeptRanges {
     size: u64,
     /// Sorted and apart; their bytes follow one another in `bytes`.
     ranges: Vec<Range<u64>>,
     bytes: Vec<u8>,
 }
 
-impl Keeper {
+impl KeptRanges {
     /// A file up to this size is kept whole, so that one pass is sure to do.
     pub const WHOLE_BYTES: u64 = HEAD_BYTES;
 
@@ -56,7 +56,7 @@ impl Keeper {
     }
 }
 
-impl View for Keeper {
+impl View for KeptRanges {
     fn size(&self) -> u64 {
         self.size
     }
@@ -81,16 +81,16 @@ pub fn index_stream(
     file: &mut dyn BufRead,
     size: u64,
     also: &[Range<u64>],
-    keeper: &mut Keeper,
+    kept: &mut KeptRanges,
 ) -> Result<Object> {
     let mut start = vec![0; size.min(PLANNING_BYTES) as usize];
     file.read_exact(&mut start).map_err(|_| cut_short())?;
-    keeper.size = size;
-    keeper.plan(std::iter::once(0..start.len() as u64).collect());
-    keeper.keep(0, &start);
+    kept.size = size;
+    kept.plan(std::iter::once(0..start.len() as u64).collect());
+    kept.keep(0, &start);
     let mut ranges = also.to_vec();
-    match Layout::read(keeper) {
-        Ok(layout) if !layout.is_loadable() => return index::tables(keeper, &layout, &mut |_| {}),
+    match Layout::read(kept) {
+        Ok(layout) if !layout.is_loadable() => return index::tables(kept, &layout, &mut |_| {}),
         Ok(layout) => ranges.extend(plan(&layout)),
         // The program headers are at the end, where patchelf also puts the tables it rewrites.
         Err(ElfError::NotKept(_)) => {
@@ -98,8 +98,8 @@ pub fn index_stream(
         }
         Err(error) => return Err(error),
     }
-    keeper.plan(ranges);
-    if keeper.planned_bytes() > 2 * limits::ELF_TABLE_BYTES {
+    kept.plan(ranges);
+    if kept.planned_bytes() > 2 * limits::ELF_TABLE_BYTES {
         return Err(damaged("its tables are larger than the limit"));
     }
 
@@ -112,16 +112,16 @@ pub fn index_stream(
         if piece.is_empty() {
             return Err(cut_short().into());
         }
-        keeper.keep(offset, piece);
+        kept.keep(offset, piece);
         sweep.feed(offset, piece);
         let len = piece.len();
         rest.consume(len);
         offset += len as u64;
     }
 
-    let layout = Layout::read(keeper)?;
-    let mut object = index::tables(keeper, &layout, &mut |_| {})?;
-    sweep.finish(&layout, &layout.sections(keeper)?, &mut object)?;
+    let layout = Layout::read(kept)?;
+    let mut object = index::tables(kept, &layout, &mut |_| {})?;
+    sweep.finish(&layout, &layout.sections(kept)?, &mut object)?;
     Ok(object)
 }
 

@@ -15,7 +15,7 @@ use crate::input::source::name::Version;
 use crate::input::source::net::Network;
 use crate::input::source::oci::Descriptor;
 use crate::input::source::registry::{self, NotFound, Repository};
-use crate::input::source::{Request, Source};
+use crate::input::source::{ReadOptions, Source};
 use crate::render::Report;
 
 /// Runs the checks on one image.
@@ -59,7 +59,12 @@ impl Admission<'_> {
             }
             Content::Sifs(layers) => worst(layers.into_iter().map(|layer| {
                 self.confirm([layer])?;
-                self.check(registry::open_sif(repository, layer, digest.clone(), self.request())?)
+                self.check(registry::open_sif(
+                    repository,
+                    layer,
+                    digest.clone(),
+                    self.read_options(),
+                )?)
             })),
         }
     }
@@ -94,12 +99,12 @@ impl Admission<'_> {
     }
 
     fn check(&self, source: Source) -> Result<Verdict> {
-        let image = source.read(self.reference, self.request())?;
+        let image = source.read(self.reference, self.read_options())?;
         Ok(Blocker::of(&(self.judge)(&image)?, &image).map_or(Verdict::Passed, Verdict::Failed))
     }
 
-    fn request(&self) -> Request<'_> {
-        Request { platform: None, network: self.network, cache: self.cache, progress: &Silent }
+    fn read_options(&self) -> ReadOptions<'_> {
+        ReadOptions { platform: None, network: self.network, cache: self.cache, progress: &Silent }
     }
 }
 

@@ -28,16 +28,16 @@ struct Totals {
 }
 
 /// Counts toward a gauge until it is dropped.
-pub struct Counted<'a>(&'a AtomicU64);
+pub struct GaugeGuard<'a>(&'a AtomicU64);
 
-impl<'a> Counted<'a> {
+impl<'a> GaugeGuard<'a> {
     fn new(gauge: &'a AtomicU64) -> Self {
         gauge.fetch_add(1, Ordering::Relaxed);
         Self(gauge)
     }
 }
 
-impl Drop for Counted<'_> {
+impl Drop for GaugeGuard<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
     }
@@ -48,12 +48,12 @@ impl Metrics {
         self.totals.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn waiting(&self) -> Counted<'_> {
-        Counted::new(&self.waiting)
+    pub fn waiting(&self) -> GaugeGuard<'_> {
+        GaugeGuard::new(&self.waiting)
     }
 
-    pub fn running(&self) -> Counted<'_> {
-        Counted::new(&self.running)
+    pub fn running(&self) -> GaugeGuard<'_> {
+        GaugeGuard::new(&self.running)
     }
 
     pub fn count_response(&self, status: StatusCode) {

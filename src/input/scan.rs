@@ -21,7 +21,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 
-pub use blob::{Blob, Seal};
+pub use blob::{Blob, ExpectedDigest};
 pub use compression::Compression;
 pub use layer_source::LayerSource;
 pub use progress::{Bar, Progress, Silent};

@@ -20,29 +20,29 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-pub use opened::{Request, Source};
+pub use opened::{ReadOptions, Source};
 pub use tools::is_installed;
 
 use crate::image::{Image, SourceKind};
-use crate::input::scan::cache::Located;
+use crate::input::scan::cache::LocatedSpan;
 use crate::input::scan::{self, Compression, LayerSource};
-use daemon::Brand;
+use daemon::EngineKind;
 use files::{DirectoryFiles, Files};
 use layered::Format;
 use name::Name;
 
-pub fn read(reference: &str, request: Request) -> Result<Image> {
+pub fn read(reference: &str, options: ReadOptions) -> Result<Image> {
     let name = match reference.rsplit_once('@') {
         _ if reference == "-" => "standard input",
         // What comes first may be a password.
         Some((before, rest)) if before.contains("://") && rest.contains('/') => rest,
         _ => reference,
     };
-    let image = open(reference, request).and_then(|source| source.read(reference, request));
+    let image = open(reference, options).and_then(|source| source.read(reference, options));
     image.with_context(|| format!("cannot read {name}"))
 }
 
-fn open(reference: &str, request: Request) -> Result<Source> {
+fn open(reference: &str, options: ReadOptions) -> Result<Source> {
     let (prefix, rest) = reference.split_once(':').unwrap_or_default();
     let (path, tag) = split_tag(rest);
     match prefix {
@@ -53,18 +53,18 @@ fn open(reference: &str, request: Request) -> Result<Source> {
                 SourceKind::OciLayout,
                 Some(Format::Oci),
                 tag,
-                request,
+                options,
             )
         }
-        "oci-archive" => open_archive(path, Some(Format::Oci), tag, request),
-        "docker-archive" => open_archive(path, Some(Format::DockerSave), tag, request),
-        "sif" => sif::open(&Located::of_file(File::open(rest)?)?, request),
+        "oci-archive" => open_archive(path, Some(Format::Oci), tag, options),
+        "docker-archive" => open_archive(path, Some(Format::DockerSave), tag, options),
+        "sif" => sif::open(&LocatedSpan::of_file(File::open(rest)?)?, options),
         "rootfs" => rootfs(Path::new(rest)),
-        "docker" | "oras" if rest.starts_with("//") => registry::open(&rest[2..].parse()?, request),
-        "docker-daemon" => daemon::find(rest, &Brand::ALL, request.network)?.open(request),
+        "docker" | "oras" if rest.starts_with("//") => registry::open(&rest[2..].parse()?, options),
+        "docker-daemon" => daemon::find(rest, &EngineKind::ALL, options.network)?.open(options),
         _ => match (reference.parse::<Name>(), split_tag(reference)) {
-            (Ok(name), _) if !is_path(reference) => open_named(reference, &name, request),
-            (_, (path, tag)) => recognise(path, tag, request),
+            (Ok(name), _) if !is_path(reference) => open_named(reference, &name, options),
+            (_, (path, tag)) => recognise(path, tag, options),
         },
     }
 }
@@ -76,7 +76,7 @@ pub fn is_path(reference: &str) -> bool {
         return Path::new(reference).symlink_metadata().is_ok();
     };
     let path = Path::new(path);
-    let head = || Located::of_file(File::open(path)?)?.span.head(512);
+    let head = || LocatedSpan::of_file(File::open(path)?)?.span.head(512);
     let is_layout = ["oci-layout", "index.json"].iter().any(|name| path.join(name).exists());
     is_layout || (path.is_file() && head().is_ok_and(|head| is_archive(&head)))
 }
@@ -86,14 +86,14 @@ fn is_archive(head: &[u8]) -> bool {
 }
 
 /// The local engine first, then the registry.
-fn open_named(reference: &str, name: &Name, request: Request) -> Result<Source> {
-    let absence = match daemon::find(reference, &Brand::ALL, request.network) {
-        Ok(held) => return held.open(request),
+fn open_named(reference: &str, name: &Name, options: ReadOptions) -> Result<Source> {
+    let absence = match daemon::find(reference, &EngineKind::ALL, options.network) {
+        Ok(local) => return local.open(options),
         Err(absence) => format!("no such file or directory; {absence:#}"),
     };
     // Without a tag it is more likely a mistyped path, which should not be sent anywhere.
     ensure!(name.version.is_some(), "{absence}; to ask a registry, add a tag or docker://");
-    registry::open(name, request).with_context(|| format!("{absence}; and in its registry"))
+    registry::open(name, options).with_context(|| format!("{absence}; and in its registry"))
 }
 
 /// `PATH:TAG`, where both may hold colons. A path that exists is taken whole.
@@ -114,9 +114,9 @@ fn metadata(path: &str) -> Result<std::fs::Metadata> {
     })
 }
 
-fn recognise(path: &str, tag: Option<&str>, request: Request) -> Result<Source> {
+fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Source> {
     if path == "-" {
-        return open_archive(path, None, tag, request);
+        return open_archive(path, None, tag, options);
     }
     let metadata = metadata(path)?;
     if metadata.is_dir() {
@@ -128,7 +128,7 @@ fn recognise(path: &str, tag: Option<&str>, request: Request) -> Result<Source> 
         if has("oci-layout")
             || (!is_root && (has("index.json") || has("manifest.json") || has("blobs")))
         {
-            return layered::open(&files, SourceKind::OciLayout, None, tag, request);
+            return layered::open(&files, SourceKind::OciLayout, None, tag, options);
         }
         ensure!(
             is_root,
@@ -137,14 +137,14 @@ fn recognise(path: &str, tag: Option<&str>, request: Request) -> Result<Source> 
         return rootfs(Path::new(path));
     }
     if metadata.is_file() {
-        let file = Located::of_file(File::open(path)?)?;
+        let file = LocatedSpan::of_file(File::open(path)?)?;
         let head = file.span.head(512)?;
         if sif::is_sif(&head) {
-            return sif::open(&file, request);
+            return sif::open(&file, options);
         } else if head.starts_with(scan::SQUASHFS_MAGIC) {
             return Ok(Source::of_one_layer(
                 SourceKind::Squashfs,
-                LayerSource::Squashfs { data: file, seal: None },
+                LayerSource::Squashfs { data: file, expected: None },
             ));
         }
         ensure!(!head.is_empty(), "the file is empty");
@@ -157,7 +157,7 @@ fn recognise(path: &str, tag: Option<&str>, request: Request) -> Result<Source> 
             "it is not an image: expected a SIF, a squashfs, or an OCI or Docker archive"
         );
     }
-    open_archive(path, None, tag, request)
+    open_archive(path, None, tag, options)
 }
 
 fn rootfs(path: &Path) -> Result<Source> {
@@ -171,28 +171,28 @@ fn open_archive(
     path: &str,
     format: Option<Format>,
     tag: Option<&str>,
-    request: Request,
+    options: ReadOptions,
 ) -> Result<Source> {
     let files: Box<dyn Files> = if path == "-" {
         ensure!(
             !io::stdin().is_terminal(),
             "it is a terminal; pipe in the output of `docker save`"
         );
-        Box::new(streamed::read(&mut io::stdin(), None, None, request.progress)?)
+        Box::new(streamed::read(&mut io::stdin(), None, None, options.progress)?)
     } else if metadata(path)?.is_file() {
-        let file = Located::of_file(File::open(path)?)?;
+        let file = LocatedSpan::of_file(File::open(path)?)?;
         match Compression::of(&file.span.head(512)?) {
             Some(_) => Box::new(streamed::read(
                 &mut file.span.clone(),
                 Some(&file.span),
                 None,
-                request.progress,
+                options.progress,
             )?),
             None => Box::new(archive::read(file)?),
         }
     } else {
         ensure!(!metadata(path)?.is_dir(), "it is a directory, not an archive");
-        Box::new(streamed::read(&mut File::open(path)?, None, None, request.progress)?)
+        Box::new(streamed::read(&mut File::open(path)?, None, None, options.progress)?)
     };
-    layered::open(&*files, SourceKind::OciArchive, format, tag, request)
+    layered::open(&*files, SourceKind::OciArchive, format, tag, options)
 }

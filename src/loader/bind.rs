@@ -17,9 +17,9 @@ fn identity(object: &Arc<Object>) -> Identity {
 
 /// Most libraries are bound in many processes, to the same providers each time.
 #[derive(Default)]
-pub struct Memo(RwLock<FxHashMap<(Identity, bool), Arc<Bound>>>);
+pub struct BindingCache(RwLock<FxHashMap<(Identity, bool), Arc<Bindings>>>);
 
-struct Bound {
+struct Bindings {
     providers: Vec<Identity>,
     /// Positions of the imports that those providers lack.
     rest: Vec<usize>,
@@ -40,7 +40,7 @@ impl Process {
     }
 }
 
-impl Memo {
+impl BindingCache {
     /// Binds the objects of `local` from `first_new` on, against the global scope and `local`.
     pub(super) fn bind(
         &self,
@@ -142,7 +142,7 @@ impl Memo {
                 .filter(|&position| provider_of(position).is_none())
                 .collect();
         }
-        let mut bound = Bound { providers: Vec::new(), rest: Vec::new() };
+        let mut bound = Bindings { providers: Vec::new(), rest: Vec::new() };
         let can_fail = |position: &usize| match importer.imports[*position].binding {
             Binding::Weak => false,
             Binding::OwnHidden => process.is_musl(),

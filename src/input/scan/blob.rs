@@ -19,16 +19,16 @@ impl Blob for Span {
     }
 }
 
-/// What vouches for a layer's bytes.
+/// The digest that a layer's bytes must have.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Seal {
+pub enum ExpectedDigest {
     /// The digest of the blob as it is stored.
     Stored(Digest),
     /// The digest of the tar after decompression: its `diff_id`.
     Unpacked(Digest),
 }
 
-impl Seal {
+impl ExpectedDigest {
     pub fn digest(&self) -> &Digest {
         let (Self::Stored(digest) | Self::Unpacked(digest)) = self;
         digest

@@ -15,9 +15,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use directory::Usage;
-pub use stamp::{Located, Place, Stamp};
+pub use stamp::{LocatedSpan, Location, Stamp};
 
-use super::{Bar, Compression, LayerSource, Progress, Seal};
+use super::{Bar, Compression, ExpectedDigest, LayerSource, Progress};
 use crate::base::digest::{Algorithm, Digest, Hasher};
 use crate::image::Layer;
 use claims::Claims;
@@ -29,11 +29,11 @@ const SCANNER: &str = env!("LOADLINE_SCANNER");
 #[derive(Serialize)]
 pub enum Key<'a> {
     /// The facts of a layer whose digest was verified.
-    Layer(&'a Seal),
+    Layer(&'a ExpectedDigest),
     /// The facts of a squashfs that has no digest.
     Volume(&'a Stamp),
-    /// Present if the bytes with this stamp were seen to match this seal.
-    Proof(&'a Stamp, &'a Seal),
+    /// Present if the bytes with this stamp were seen to have this digest.
+    Proof(&'a Stamp, &'a ExpectedDigest),
     /// What an engine's export said of the image with this ID, for this platform.
     Export(&'a Digest, &'a str),
 }
@@ -86,27 +86,29 @@ impl Cache {
 
     /// The facts of a layer, which is scanned only if they are not known.
     pub(super) fn scan(&self, source: &LayerSource, progress: &dyn Progress) -> Result<Arc<Layer>> {
-        let (seal, place) = (source.seal(), source.place());
-        let key = match (seal, place) {
+        let (expected, location) = (source.expected_digest(), source.location());
+        let key = match (expected, location) {
             _ if matches!(source, LayerSource::Known { .. }) => None,
-            (Some(seal), _) => Some(Key::Layer(seal)),
-            (None, Some(Place::File(stamp) | Place::Registry(stamp))) => Some(Key::Volume(stamp)),
+            (Some(expected), _) => Some(Key::Layer(expected)),
+            (None, Some(Location::File(stamp) | Location::Registry(stamp))) => {
+                Some(Key::Volume(stamp))
+            }
             (None, _) => None,
         };
         let Some(key) = key else { return source.scan(progress) };
         let _claim = key.name().map(|name| self.claims.claim(name));
-        let proof = match (seal, place) {
-            (Some(seal), Some(Place::File(stamp))) => Some(Key::Proof(stamp, seal)),
+        let proof = match (expected, location) {
+            (Some(expected), Some(Location::File(stamp))) => Some(Key::Proof(stamp, expected)),
             _ => None,
         };
         // A local file can hold anything, whatever digest it is filed under.
-        let is_proven = match (seal, place) {
-            (None, _) | (_, Some(Place::Registry(_))) => true,
+        let is_proven = match (expected, location) {
+            (None, _) | (_, Some(Location::Registry(_))) => true,
             _ => proof.as_ref().is_some_and(|proof| self.get::<()>(proof).is_some()),
         };
         let known = match source {
             LayerSource::Indexed { .. } => None,
-            _ => self.get(&key).filter(|_| is_proven || matches_seal(source, progress)),
+            _ => self.get(&key).filter(|_| is_proven || matches_expected_digest(source, progress)),
         };
         let layer = match known {
             Some(layer) => layer,
@@ -120,27 +122,36 @@ impl Cache {
 }
 
 /// Hashes a layer without indexing it. Where this fails, a scan will say why.
-fn matches_seal(source: &LayerSource, progress: &dyn Progress) -> bool {
-    let verify = |mut input: Box<dyn Read + Send + '_>, size: u64, seal: &Seal| {
-        let mut head = Vec::new();
-        input.by_ref().take(512).read_to_end(&mut head).ok()?;
-        if matches!(seal, Seal::Unpacked(_)) && Compression::of(&head).is_some() {
-            return None;
+fn matches_expected_digest(source: &LayerSource, progress: &dyn Progress) -> bool {
+    match source {
+        LayerSource::Tar { blob, size, expected, .. } => {
+            blob.open().is_ok_and(|input| has_digest(input, *size, expected, progress))
         }
-        let (expected, mut whole) = (seal.digest(), head.as_slice().chain(input));
-        let bar = progress.bar(expected.short(), Some(size));
-        Some(hash(&mut whole, expected.algorithm(), &*bar).ok()? == *expected)
-    };
-    let verdict = match source {
-        LayerSource::Tar { blob, size, seal, .. } => {
-            blob.open().ok().and_then(|input| verify(input, *size, seal))
+        LayerSource::Squashfs { data, expected: Some(expected) } => {
+            has_digest(data.span.clone(), data.span.len(), expected, progress)
         }
-        LayerSource::Squashfs { data, seal: Some(seal) } => {
-            verify(Box::new(data.span.clone()), data.span.len(), seal)
-        }
-        _ => None,
-    };
-    verdict == Some(true)
+        _ => false,
+    }
+}
+
+fn has_digest(
+    mut input: impl Read,
+    size: u64,
+    expected: &ExpectedDigest,
+    progress: &dyn Progress,
+) -> bool {
+    let mut head = Vec::new();
+    if input.by_ref().take(512).read_to_end(&mut head).is_err() {
+        return false;
+    }
+    // Nothing is decompressed here, so a compressed blob cannot be compared with its `diff_id`.
+    if matches!(expected, ExpectedDigest::Unpacked(_)) && Compression::of(&head).is_some() {
+        return false;
+    }
+    let digest = expected.digest();
+    let bar = progress.bar(digest.short(), Some(size));
+    let mut whole = head.as_slice().chain(input);
+    hash(&mut whole, digest.algorithm(), &*bar).is_ok_and(|actual| actual == *digest)
 }
 
 /// The digest of all that is left in `input`.

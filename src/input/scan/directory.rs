@@ -20,7 +20,7 @@ use crate::image::{Access, Content, DataKind, EntryKind, Layer};
 
 const KERNEL_DIRS: [&str; 3] = ["/proc", "/sys", "/dev"];
 
-struct Pending {
+struct UnreadFile {
     position: usize,
     on_disk: PathBuf,
     size: u64,
@@ -45,7 +45,7 @@ fn unreadable(path: &Path) -> String {
     format!("cannot read {}", path.display())
 }
 
-fn list(root: &Path) -> Result<(Entries, Vec<Pending>)> {
+fn list(root: &Path) -> Result<(Entries, Vec<UnreadFile>)> {
     let (mut entries, mut files) = (Entries::default(), Vec::new());
     let mut first_names: FxHashMap<(u64, u64), String> = FxHashMap::default();
     // A chroot under the root can have the kernel's file systems mounted too.
@@ -80,7 +80,7 @@ fn list(root: &Path) -> Result<(Entries, Vec<Pending>)> {
                         first.map(|first| first.or_insert_with(|| path.clone()));
                         let position = entries.push(path, access, EntryKind::Special)?;
                         let (size, is_executable) = (metadata.len(), access.is_executable());
-                        files.push(Pending { position, on_disk, size, is_executable });
+                        files.push(UnreadFile { position, on_disk, size, is_executable });
                         continue;
                     }
                 }
@@ -113,7 +113,7 @@ fn may_be_loaded(path: &str, is_executable: bool) -> bool {
     is_executable || path::file_name(path).contains(".so") || path.ends_with(".node")
 }
 
-fn read(path: &str, file: &Pending) -> Result<Content> {
+fn read(path: &str, file: &UnreadFile) -> Result<Content> {
     let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
     // Secrets such as /etc/shadow cannot change a verdict.
     let is_irrelevant =

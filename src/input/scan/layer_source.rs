@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::blob::{Blob, Seal};
-use super::cache::{Located, Place};
+use super::blob::{Blob, ExpectedDigest};
+use super::cache::{LocatedSpan, Location};
 use super::progress::Progress;
 use super::{directory, squashfs, stream};
 use crate::base::digest::Digest;
@@ -17,45 +17,45 @@ pub enum LayerSource {
     Tar {
         blob: Box<dyn Blob>,
         size: u64,
-        seal: Seal,
-        place: Place,
+        expected: ExpectedDigest,
+        location: Location,
     },
     Squashfs {
-        data: Located,
-        seal: Option<Seal>,
+        data: LocatedSpan,
+        expected: Option<ExpectedDigest>,
     },
     Directory(PathBuf),
     /// It was indexed as it passed by, in an archive that can only be read as a stream.
     Indexed {
         layer: Arc<Layer>,
-        seal: Seal,
+        expected: ExpectedDigest,
     },
     /// It came from the cache.
     Known {
         layer: Arc<Layer>,
-        seal: Seal,
+        expected: ExpectedDigest,
     },
 }
 
 impl LayerSource {
-    pub fn seal(&self) -> Option<&Seal> {
+    pub fn expected_digest(&self) -> Option<&ExpectedDigest> {
         match self {
-            Self::Tar { seal, .. } | Self::Indexed { seal, .. } | Self::Known { seal, .. } => {
-                Some(seal)
-            }
-            Self::Squashfs { seal, .. } => seal.as_ref(),
+            Self::Tar { expected, .. }
+            | Self::Indexed { expected, .. }
+            | Self::Known { expected, .. } => Some(expected),
+            Self::Squashfs { expected, .. } => expected.as_ref(),
             Self::Directory(_) => None,
         }
     }
 
     pub fn digest(&self) -> Option<&Digest> {
-        self.seal().map(Seal::digest)
+        self.expected_digest().map(ExpectedDigest::digest)
     }
 
-    pub(super) fn place(&self) -> Option<&Place> {
+    pub(super) fn location(&self) -> Option<&Location> {
         match self {
-            Self::Tar { place, .. } => Some(place),
-            Self::Squashfs { data, .. } => Some(&data.place),
+            Self::Tar { location, .. } => Some(location),
+            Self::Squashfs { data, .. } => Some(&data.location),
             Self::Directory(_) | Self::Indexed { .. } | Self::Known { .. } => None,
         }
     }
@@ -63,8 +63,8 @@ impl LayerSource {
     pub(super) fn scan(&self, progress: &dyn Progress) -> Result<Arc<Layer>> {
         let label = self.digest().map_or("files", Digest::short);
         Ok(Arc::new(match self {
-            Self::Tar { blob, size, seal, .. } => {
-                stream::scan_blob(&**blob, *size, seal, &*progress.bar(label, Some(*size)))?
+            Self::Tar { blob, size, expected, .. } => {
+                stream::scan_blob(&**blob, *size, expected, &*progress.bar(label, Some(*size)))?
             }
             Self::Squashfs { data, .. } => squashfs::scan(&data.span, self.digest(), progress)?,
             Self::Directory(root) => directory::scan(root, progress)?,

@@ -3,7 +3,7 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::base::limits::MIB;
-use crate::elf::Keeper;
+use crate::elf::KeptRanges;
 
 /// A larger file is only read while holding a `Lease`.
 pub const SMALL_FILE_BYTES: u64 = 8 * MIB;
@@ -12,7 +12,7 @@ const LEASES: usize = 3;
 struct Pool {
     lent: usize,
     /// Buffers whose pages are already mapped.
-    idle: Vec<Keeper>,
+    idle: Vec<KeptRanges>,
 }
 
 static POOL: Mutex<Pool> = Mutex::new(Pool { lent: 0, idle: Vec::new() });
@@ -22,7 +22,7 @@ fn pool() -> MutexGuard<'static, Pool> {
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub struct Lease(pub Keeper);
+pub struct Lease(pub KeptRanges);
 
 impl Lease {
     /// Waits for a turn if a file of this size needs one.

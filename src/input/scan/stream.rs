@@ -12,17 +12,17 @@ use super::entries::Entries;
 use super::memory::Lease;
 use super::pipe::{discard, pipe};
 use super::tar::{Member, MemberKind, TarReader};
-use super::{Bar, Blob, Seal, Silent};
+use super::{Bar, Blob, ExpectedDigest, Silent};
 use crate::base::digest::{Algorithm, Digest, Hasher};
 use crate::base::{limits, path};
-use crate::elf::{self, ElfError, Keeper};
+use crate::elf::{self, ElfError, KeptRanges};
 use crate::image::{Content, DataKind, EntryKind, Layer};
 
 /// Program headers, the dynamic segment and the tables can each be found out of reach once.
 const PASSES: usize = 4;
 
 /// For files whose tables were missed, by position in the layer: the ranges to keep next time.
-type Missed = BTreeMap<usize, Vec<Range<u64>>>;
+type MissedRanges = BTreeMap<usize, Vec<Range<u64>>>;
 
 pub struct Scanned {
     pub layer: Layer,
@@ -32,12 +32,12 @@ pub struct Scanned {
 }
 
 impl Scanned {
-    pub fn confirm(&self, seal: &Seal) -> Result<()> {
-        let actual = match seal {
-            Seal::Stored(_) => &self.stored,
-            Seal::Unpacked(_) => &self.unpacked,
+    pub fn confirm(&self, expected: &ExpectedDigest) -> Result<()> {
+        let actual = match expected {
+            ExpectedDigest::Stored(_) => &self.stored,
+            ExpectedDigest::Unpacked(_) => &self.unpacked,
         };
-        seal.digest().confirm(actual.as_ref().context("its digest could not be verified")?)
+        expected.digest().confirm(actual.as_ref().context("its digest could not be verified")?)
     }
 }
 
@@ -47,15 +47,24 @@ struct Hashing {
     unpacked: Option<Algorithm>,
 }
 
-pub fn scan_blob(blob: &dyn Blob, size: u64, seal: &Seal, bar: &dyn Bar) -> Result<Layer> {
-    let hashing = match seal {
-        Seal::Stored(digest) => Hashing { stored: Some(digest.algorithm()), unpacked: None },
-        Seal::Unpacked(digest) => Hashing { stored: None, unpacked: Some(digest.algorithm()) },
+pub fn scan_blob(
+    blob: &dyn Blob,
+    size: u64,
+    expected: &ExpectedDigest,
+    bar: &dyn Bar,
+) -> Result<Layer> {
+    let hashing = match expected {
+        ExpectedDigest::Stored(digest) => {
+            Hashing { stored: Some(digest.algorithm()), unpacked: None }
+        }
+        ExpectedDigest::Unpacked(digest) => {
+            Hashing { stored: None, unpacked: Some(digest.algorithm()) }
+        }
     };
     // One byte more shows a blob that is too long, without reading an endless one.
     let scanned = scan(&mut blob.open()?.take(size.saturating_add(1)), Some(blob), hashing, bar)?;
     ensure!(scanned.size == size, "it has {} bytes where {size} are expected", scanned.size);
-    scanned.confirm(seal)?;
+    scanned.confirm(expected)?;
     Ok(scanned.layer)
 }
 
@@ -76,7 +85,7 @@ fn scan(
     hashing: Hashing,
     bar: &dyn Bar,
 ) -> Result<Scanned> {
-    let mut missed = Missed::new();
+    let mut missed = MissedRanges::new();
     let mut scanned = pass(input, hashing, again.is_some(), &mut missed, bar)?;
     for _ in 1..PASSES {
         if let Some(blob) = again.filter(|_| scanned.1) {
@@ -92,7 +101,7 @@ fn pass(
     input: &mut (dyn Read + Send),
     hashing: Hashing,
     can_repeat: bool,
-    missed: &mut Missed,
+    missed: &mut MissedRanges,
     bar: &dyn Bar,
 ) -> Result<(Scanned, bool)> {
     let mut head = Vec::new();
@@ -103,7 +112,7 @@ fn pass(
         (stored, unpacked) = (Tap::new(hashing.stored.or(hashing.unpacked)), Tap::new(None));
     }
     let mut indexer =
-        Indexer { keeper: Keeper::default(), can_repeat, missed, is_incomplete: false };
+        Indexer { kept: KeptRanges::default(), can_repeat, missed, is_incomplete: false };
     let layer = std::thread::scope(|scope| {
         let raw = pipe(scope, stored.on(head.as_slice().chain(input), bar));
         let mut tar = match compression {
@@ -154,9 +163,9 @@ impl<R: Read> Read for Tapped<'_, R> {
 
 struct Indexer<'a> {
     /// For small files; large ones lease theirs.
-    keeper: Keeper,
+    kept: KeptRanges,
     can_repeat: bool,
-    missed: &'a mut Missed,
+    missed: &'a mut MissedRanges,
     is_incomplete: bool,
 }
 
@@ -221,10 +230,10 @@ impl Indexer<'_> {
             Sniffed::Elf => {
                 let mut file = head.as_slice().chain(file);
                 let mut lease = Lease::for_file(size);
-                let keeper = lease.as_mut().map_or(&mut self.keeper, |lease| &mut lease.0);
-                let indexed = if self.can_repeat || size <= Keeper::WHOLE_BYTES {
+                let kept = lease.as_mut().map_or(&mut self.kept, |lease| &mut lease.0);
+                let indexed = if self.can_repeat || size <= KeptRanges::WHOLE_BYTES {
                     let also = self.missed.get(&position).map_or(&[][..], Vec::as_slice);
-                    elf::index_stream(&mut file, size, also, keeper)
+                    elf::index_stream(&mut file, size, also, kept)
                 } else {
                     elf::index(&spool(&mut file).context("cannot write a temporary file")?, size)
                 };

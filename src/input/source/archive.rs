@@ -7,16 +7,16 @@ use anyhow::{Context, Result, ensure};
 
 use super::files::{Spans, follow};
 use crate::base::{limits, path};
-use crate::input::scan::cache::Located;
+use crate::input::scan::cache::LocatedSpan;
 use crate::input::scan::{MemberKind, TarReader};
 
 #[derive(Default)]
 pub struct Archive {
-    members: HashMap<String, Located>,
+    members: HashMap<String, LocatedSpan>,
     links: HashMap<String, String>,
 }
 
-pub fn read(file: Located) -> Result<Archive> {
+pub fn read(file: LocatedSpan) -> Result<Archive> {
     let mut archive = Archive::default();
     // Unbuffered in effect, so that the span always stands at the next unread byte.
     let mut tar = TarReader::new(BufReader::with_capacity(1, file.span.clone()));
@@ -46,7 +46,7 @@ pub fn read(file: Located) -> Result<Archive> {
 }
 
 impl Spans for Archive {
-    fn locate(&self, name: &str) -> Result<Located> {
+    fn locate(&self, name: &str) -> Result<LocatedSpan> {
         let member = self.members.get(&follow(name, |name| self.links.get(name)));
         member.cloned().with_context(|| format!("{name} is missing from the archive"))
     }

@@ -12,46 +12,46 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use inspection::Inspection;
-pub use kind::Brand;
+pub use kind::EngineKind;
 
 use super::name::Name;
 use super::net::{self, Network};
-use super::{Request, Source, layered, streamed};
+use super::{ReadOptions, Source, layered, streamed};
 use crate::image::{Platform, SourceKind};
 use crate::input::scan::cache::{Cache, Key};
-use crate::input::scan::{LayerSource, Seal};
+use crate::input::scan::{ExpectedDigest, LayerSource};
 use api::Api;
 use endpoint::Endpoint;
 
 pub struct Engine {
-    pub brand: Brand,
+    pub kind: EngineKind,
     /// Without it, the engine is asked through its program.
     api: Option<Api>,
 }
 
 /// An image that an engine holds.
-pub struct Held {
+pub struct LocalImage {
     pub engine: Engine,
     pub image: Inspection,
 }
 
 /// What only an export tells for certain.
 #[derive(Serialize, Deserialize)]
-struct Recipe {
-    seals: Vec<Seal>,
+struct ExportSummary {
+    digests: Vec<ExpectedDigest>,
     steps: Vec<String>,
 }
 
-/// Asks each engine of these brands in turn.
-pub fn find(name: &str, brands: &[Brand], network: &Network) -> Result<Held> {
+/// Asks each of these engines in turn.
+pub fn find(name: &str, engines: &[EngineKind], network: &Network) -> Result<LocalImage> {
     name.parse::<Name>()?;
     let mut reasons = Vec::new();
-    for &brand in brands {
-        let Some(endpoint) = endpoint::of(brand)? else { continue };
-        let found = Engine::new(brand, &endpoint, network)
+    for &kind in engines {
+        let Some(endpoint) = endpoint::of(kind)? else { continue };
+        let found = Engine::new(kind, &endpoint, network)
             .and_then(|engine| Ok((engine.inspect(name)?, engine)));
         match found {
-            Ok((Some(image), engine)) => return Ok(Held { engine, image }),
+            Ok((Some(image), engine)) => return Ok(LocalImage { engine, image }),
             Ok((None, _)) => reasons.push(format!("{endpoint} has no such image")),
             Err(error) => reasons.push(format!("{endpoint} cannot be asked: {error:#}")),
         }
@@ -64,8 +64,8 @@ pub fn find(name: &str, brands: &[Brand], network: &Network) -> Result<Held> {
 }
 
 impl Engine {
-    fn new(brand: Brand, endpoint: &Endpoint, network: &Network) -> Result<Self> {
-        Ok(Self { brand, api: Api::new(endpoint, network)? })
+    fn new(kind: EngineKind, endpoint: &Endpoint, network: &Network) -> Result<Self> {
+        Ok(Self { kind, api: Api::new(endpoint, network)? })
     }
 
     /// `name` must be a valid name or ID.
@@ -107,35 +107,36 @@ impl Engine {
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(self.brand.program());
+        let mut command = Command::new(self.kind.program());
         command.arg("image").args(arguments).stdin(Stdio::null());
         command
     }
 }
 
-impl Held {
+impl LocalImage {
     /// Reads by ID, so a name that moves meanwhile changes nothing.
-    pub fn open(&self, request: Request) -> Result<Source> {
+    pub fn open(&self, options: ReadOptions) -> Result<Source> {
         let own = self.image.platform();
-        let platform = request.platform.unwrap_or(&own);
+        let platform = options.platform.unwrap_or(&own);
         // The description is of one platform, though the engine may hold more.
-        let cache = request.cache.filter(|_| platform.accepts(&own));
+        let cache = options.cache.filter(|_| platform.accepts(&own));
         let own_name = own.to_string();
         let key = Key::Export(&self.image.id, &own_name);
         if let Some(source) = cache.and_then(|cache| self.recall(cache, &key)) {
             return Ok(source);
         }
-        let source = self.read_export(platform, request).context("the engine's export")?;
+        let source = self.read_export(platform, options).context("the engine's export")?;
         if let Some(cache) = cache {
-            let seals = source.layers.iter().filter_map(LayerSource::seal).cloned().collect();
-            cache.put(&key, &Recipe { seals, steps: source.steps.clone() });
+            let digests =
+                source.layers.iter().filter_map(LayerSource::expected_digest).cloned().collect();
+            cache.put(&key, &ExportSummary { digests, steps: source.steps.clone() });
         }
         Ok(Source { kind: SourceKind::Engine, digest: Some(self.image.id.clone()), ..source })
     }
 
-    fn read_export(&self, platform: &Platform, request: Request) -> Result<Source> {
+    fn read_export(&self, platform: &Platform, options: ReadOptions) -> Result<Source> {
         let read = |input: &mut (dyn Read + Send)| {
-            streamed::read(input, None, request.cache, request.progress)
+            streamed::read(input, None, options.cache, options.progress)
         };
         let files = self.engine.export(&self.image.id.to_string(), read)?;
         layered::open(
@@ -143,23 +144,25 @@ impl Held {
             SourceKind::Engine,
             None,
             None,
-            Request { platform: Some(platform), ..request },
+            ReadOptions { platform: Some(platform), ..options },
         )
     }
 
     /// The image without an export, if every layer is known.
     fn recall(&self, cache: &Cache, key: &Key) -> Option<Source> {
-        let known =
-            |seal: Seal| Some(LayerSource::Known { layer: cache.get(&Key::Layer(&seal))?, seal });
+        let known = |expected: ExpectedDigest| {
+            Some(LayerSource::Known { layer: cache.get(&Key::Layer(&expected))?, expected })
+        };
         let (layers, steps) = match cache.get(key) {
-            Some(Recipe { seals, steps }) => {
-                (seals.into_iter().map(known).collect::<Option<_>>()?, steps)
+            Some(ExportSummary { digests, steps }) => {
+                (digests.into_iter().map(known).collect::<Option<_>>()?, steps)
             }
             None => {
                 // An uncompressed blob has the digest of its tar.
                 let ids = self.image.diff_ids().iter();
                 let layers = ids.map(|id| {
-                    known(Seal::Unpacked(id.clone())).or_else(|| known(Seal::Stored(id.clone())))
+                    known(ExpectedDigest::Unpacked(id.clone()))
+                        .or_else(|| known(ExpectedDigest::Stored(id.clone())))
                 });
                 (layers.collect::<Option<_>>()?, self.steps()?)
             }

@@ -9,7 +9,7 @@ use super::oci::{self, ImageConfig};
 use crate::base::digest::Digest;
 use crate::base::{limits, path, text};
 use crate::image::{Platform, SourceKind};
-use crate::input::scan::Seal;
+use crate::input::scan::ExpectedDigest;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -46,7 +46,7 @@ pub fn open(files: &dyn Files, tag: Option<&str>, platform: Option<&Platform>) -
     config.expect_layers(layer_names.len())?;
     let mut layers = Vec::new();
     for (index, (name, diff_id)) in layer_names.iter().zip(&config.diff_ids).enumerate() {
-        let layer = files.layer(name, Seal::Unpacked(diff_id.clone()), None);
+        let layer = files.layer(name, ExpectedDigest::Unpacked(diff_id.clone()), None);
         layers.push(layer.with_context(|| format!("layer {index} ({diff_id})"))?);
     }
     let ImageConfig { config, steps, .. } = config;

@@ -10,19 +10,20 @@ use crate::base::digest::Digest;
 use crate::base::limits::{self, MIB};
 use crate::base::path;
 use crate::base::read_at::{ReadAt, Span};
-use crate::input::scan::cache::Located;
-use crate::input::scan::{self, LayerSource, Seal};
+use crate::input::scan::cache::LocatedSpan;
+use crate::input::scan::{self, ExpectedDigest, LayerSource};
 
 pub trait Files {
     fn has(&self, name: &str) -> bool;
     fn document(&self, name: &str) -> Result<Vec<u8>>;
     /// `size` is what the manifest states.
-    fn layer(&self, name: &str, seal: Seal, size: Option<u64>) -> Result<LayerSource>;
+    fn layer(&self, name: &str, expected: ExpectedDigest, size: Option<u64>)
+    -> Result<LayerSource>;
 }
 
 /// Files that can be read at any offset.
 pub trait Spans {
-    fn locate(&self, name: &str) -> Result<Located>;
+    fn locate(&self, name: &str) -> Result<LocatedSpan>;
 }
 
 impl<T: Spans> Files for T {
@@ -34,8 +35,13 @@ impl<T: Spans> Files for T {
         document(&self.locate(name)?.span).with_context(|| name.to_owned())
     }
 
-    fn layer(&self, name: &str, seal: Seal, size: Option<u64>) -> Result<LayerSource> {
-        layer(self.locate(name)?, seal, size)
+    fn layer(
+        &self,
+        name: &str,
+        expected: ExpectedDigest,
+        size: Option<u64>,
+    ) -> Result<LayerSource> {
+        layer(self.locate(name)?, expected, size)
     }
 }
 
@@ -49,7 +55,11 @@ pub fn document(span: &Span) -> Result<Vec<u8>> {
     Ok(span.vec_at(0, span.len() as usize)?)
 }
 
-pub fn layer(data: Located, seal: Seal, size: Option<u64>) -> Result<LayerSource> {
+pub fn layer(
+    data: LocatedSpan,
+    expected: ExpectedDigest,
+    size: Option<u64>,
+) -> Result<LayerSource> {
     match (data.span.len(), size) {
         (len, Some(size)) if len < size => {
             bail!("it is cut short: {len} of {size} bytes are there")
@@ -59,13 +69,13 @@ pub fn layer(data: Located, seal: Seal, size: Option<u64>) -> Result<LayerSource
     }
     let head = data.span.head(512)?;
     Ok(if head.starts_with(scan::SQUASHFS_MAGIC) && !scan::is_tar(&head) {
-        LayerSource::Squashfs { data, seal: Some(seal) }
+        LayerSource::Squashfs { data, expected: Some(expected) }
     } else {
         LayerSource::Tar {
             size: data.span.len(),
             blob: Box::new(data.span),
-            seal,
-            place: data.place,
+            expected,
+            location: data.location,
         }
     })
 }
@@ -83,10 +93,10 @@ pub fn follow<'a>(name: &str, target_of: impl Fn(&str) -> Option<&'a String>) ->
 pub struct DirectoryFiles(pub PathBuf);
 
 impl Spans for DirectoryFiles {
-    fn locate(&self, name: &str) -> Result<Located> {
+    fn locate(&self, name: &str) -> Result<LocatedSpan> {
         let path = self.0.join(&path::clean(name)[1..]);
         ensure!(path.is_file(), "{name} is missing");
-        Ok(Located::of_file(File::open(&path).with_context(|| name.to_owned())?)?)
+        Ok(LocatedSpan::of_file(File::open(&path).with_context(|| name.to_owned())?)?)
     }
 }
 
@@ -108,6 +118,10 @@ impl Store for Layout<'_> {
 
     fn layer(&self, descriptor: &Descriptor) -> Result<LayerSource> {
         let digest = &descriptor.digest;
-        self.0.layer(&blob_name(digest), Seal::Stored(digest.clone()), Some(descriptor.size))
+        self.0.layer(
+            &blob_name(digest),
+            ExpectedDigest::Stored(digest.clone()),
+            Some(descriptor.size),
+        )
     }
 }

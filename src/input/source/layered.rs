@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::files::{self, Files};
-use super::opened::{Request, Source};
+use super::opened::{ReadOptions, Source};
 use super::{docker_save, oci};
 use crate::image::SourceKind;
 
@@ -20,7 +20,7 @@ pub fn open(
     oci_kind: SourceKind,
     format: Option<Format>,
     tag: Option<&str>,
-    request: Request,
+    options: ReadOptions,
 ) -> Result<Source> {
     let (has_index, has_manifest) = (files.has("index.json"), files.has("manifest.json"));
     // Docker 25 and later write both; only the index tells platforms apart.
@@ -33,11 +33,11 @@ pub fn open(
             let kind = if has_manifest { SourceKind::DockerArchive } else { oci_kind };
             let index = files.document("index.json")?;
             if has_manifest && oci::lists_nothing(&index) {
-                return docker_save::open(files, tag, request.platform);
+                return docker_save::open(files, tag, options.platform);
             }
-            oci::open(&files::Layout(files), &index, kind, tag, request.platform)
+            oci::open(&files::Layout(files), &index, kind, tag, options.platform)
         }
-        (_, false, true) => docker_save::open(files, tag, request.platform),
+        (_, false, true) => docker_save::open(files, tag, options.platform),
         _ => bail!(
             "it has neither index.json nor manifest.json: it is cut short, or not an image \
              (unpack the output of `docker export`, and check the directory)"

@@ -10,7 +10,7 @@ use crate::input::scan::{self, LayerSource, Progress};
 
 /// How to read an image.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct ReadOptions<'a> {
     pub platform: Option<&'a Platform>,
     pub network: &'a Network,
     pub cache: Option<&'a Cache>,
@@ -34,18 +34,18 @@ impl Source {
         Self { kind, digest: None, config, layers, steps: Vec::new(), unread: Vec::new() }
     }
 
-    pub fn read(self, reference: &str, request: Request) -> Result<Image> {
+    pub fn read(self, reference: &str, options: ReadOptions) -> Result<Image> {
         if let Some(platform) = &self.config.platform {
             ensure!(
                 platform.os == "linux",
                 "it is an image for {platform}; only Linux images can be checked"
             );
-            if let Some(wanted) = request.platform.filter(|wanted| !wanted.accepts(platform)) {
+            if let Some(wanted) = options.platform.filter(|wanted| !wanted.accepts(platform)) {
                 bail!("it is an image for {platform}, not {wanted}");
             }
         }
         let (tree, removals) =
-            image::merge(scan::scan_layers(&self.layers, request.cache, request.progress)?)?;
+            image::merge(scan::scan_layers(&self.layers, options.cache, options.progress)?)?;
         let mut layers = Vec::new();
         for (index, layer) in self.layers.iter().enumerate() {
             let created_by = self.steps.get(index).filter(|step| !step.is_empty()).cloned();

@@ -16,16 +16,16 @@ pub use server::Server;
 
 use super::name::{Name, Version};
 use super::oci::{self, Descriptor, Document, Store};
-use super::{Request, Source, sif};
+use super::{ReadOptions, Source, sif};
 use crate::base::digest::Digest;
 use crate::base::limits;
 use crate::image::{Platform, SourceKind};
-use crate::input::scan::cache::Place;
-use crate::input::scan::{LayerSource, Seal};
+use crate::input::scan::cache::Location;
+use crate::input::scan::{ExpectedDigest, LayerSource};
 use download::RemoteBlob;
 
-pub fn open(name: &Name, request: Request) -> Result<Source> {
-    let server = Server::named(&name.host, request.network)?;
+pub fn open(name: &Name, options: ReadOptions) -> Result<Source> {
+    let server = Server::named(&name.host, options.network)?;
     let repository = Repository::new(server, name.repository.clone(), Credentials::Stored);
     let Manifest { bytes, digest } =
         repository.manifest(&name.version.clone().unwrap_or_default())?;
@@ -36,11 +36,11 @@ pub fn open(name: &Name, request: Request) -> Result<Source> {
         let usual = Platform::new("linux", "amd64", None);
         let has_usual =
             listed.iter().filter_map(|entry| entry.platform.as_ref()).any(|p| usual.accepts(p));
-        let platform = request.platform.or(has_usual.then_some(&usual));
+        let platform = options.platform.or(has_usual.then_some(&usual));
         return oci::open(&repository, &bytes, SourceKind::Registry, None, platform);
     }
     match document.layers.iter().flatten().find(|layer| layer.is_sif()) {
-        Some(layer) => open_sif(&repository, layer, digest, request),
+        Some(layer) => open_sif(&repository, layer, digest, options),
         None => {
             ensure!(document.is_image(), "it is a signature or another artifact, not an image");
             open_image(&repository, &document, digest)
@@ -57,9 +57,9 @@ pub fn open_sif(
     repository: &Repository,
     layer: &Descriptor,
     digest: Digest,
-    request: Request,
+    options: ReadOptions,
 ) -> Result<Source> {
-    let source = sif::open(&ranged::open(repository, layer)?, request);
+    let source = sif::open(&ranged::open(repository, layer)?, options);
     let source = source.with_context(|| format!("the SIF {}", layer.digest))?;
     let kind =
         if source.kind == SourceKind::Sif { SourceKind::RegistrySif } else { SourceKind::Registry };
@@ -86,14 +86,19 @@ impl Store for Repository {
     }
 
     fn layer(&self, descriptor: &Descriptor) -> Result<LayerSource> {
-        let seal = Seal::Stored(descriptor.digest.clone());
+        let expected = ExpectedDigest::Stored(descriptor.digest.clone());
         if descriptor.media_type.contains("squashfs") {
             return Ok(LayerSource::Squashfs {
                 data: ranged::open(self, descriptor)?,
-                seal: Some(seal),
+                expected: Some(expected),
             });
         }
         let (blob, size) = (Box::new(RemoteBlob::new(self, descriptor)), descriptor.size);
-        Ok(LayerSource::Tar { blob, size, seal, place: Place::Registry(self.stamp(descriptor)) })
+        Ok(LayerSource::Tar {
+            blob,
+            size,
+            expected,
+            location: Location::Registry(self.stamp(descriptor)),
+        })
     }
 }

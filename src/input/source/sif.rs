@@ -3,13 +3,13 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::oci::{self, Descriptor, Store};
-use super::{Request, Source, files};
+use super::{ReadOptions, Source, files};
 use crate::base::digest::Digest;
 use crate::base::read_at::{ReadAt, Span, le};
 use crate::base::{limits, text};
 use crate::image::{Platform, SourceKind};
-use crate::input::scan::cache::Located;
-use crate::input::scan::{LayerSource, Seal};
+use crate::input::scan::cache::LocatedSpan;
+use crate::input::scan::{ExpectedDigest, LayerSource};
 
 const HEADER_BYTES: usize = 128;
 const DESCRIPTOR_BYTES: usize = 585;
@@ -46,14 +46,14 @@ pub fn is_ext3(file: &Span) -> bool {
         .any(|at| file.vec_at(at, 4).is_ok_and(|field| field == [0x53, 0xef, 1, 0]))
 }
 
-pub fn open(file: &Located, request: Request) -> Result<Source> {
+pub fn open(file: &LocatedSpan, options: ReadOptions) -> Result<Source> {
     ensure!(is_sif(&file.span.head(64)?), "it is not a SIF");
     let header = file.span.vec_at(0, HEADER_BYTES).context("its SIF header")?;
     let sif = Sif(parts(file, &header)?);
     let mut source = if let Some((_, index)) =
         sif.0.iter().find(|(part, _)| matches!(part, Part::OciIndex))
     {
-        oci::open(&sif, &files::document(&index.span)?, SourceKind::OciSif, None, request.platform)?
+        oci::open(&sif, &files::document(&index.span)?, SourceKind::OciSif, None, options.platform)?
     } else {
         let root =
             sif.0.iter().find_map(
@@ -70,15 +70,15 @@ pub fn open(file: &Located, request: Request) -> Result<Source> {
             }
         };
         let mut source =
-            Source::of_one_layer(SourceKind::Sif, LayerSource::Squashfs { data, seal: None });
+            Source::of_one_layer(SourceKind::Sif, LayerSource::Squashfs { data, expected: None });
         let number = text::decode_c(&header[45..48]).parse::<usize>().ok();
         let architecture = number.and_then(|number| ARCHITECTURES.get(number.checked_sub(1)?));
         source.config.platform = architecture.map(|name| Platform::new("linux", name, None));
         source
     };
     // In an OCI-SIF, the overlay is the last layer.
-    let has_overlay_layer = matches!(source.layers.last(), Some(LayerSource::Tar { seal, .. })
-        if sif.blob(seal.digest()).is_ok_and(|blob| is_ext3(&blob.span)));
+    let has_overlay_layer = matches!(source.layers.last(), Some(LayerSource::Tar { expected, .. })
+        if sif.blob(expected.digest()).is_ok_and(|blob| is_ext3(&blob.span)));
     if has_overlay_layer {
         source.layers.pop();
     }
@@ -88,7 +88,7 @@ pub fn open(file: &Located, request: Request) -> Result<Source> {
     Ok(source)
 }
 
-fn parts(file: &Located, header: &[u8]) -> Result<Vec<(Part, Located)>> {
+fn parts(file: &LocatedSpan, header: &[u8]) -> Result<Vec<(Part, LocatedSpan)>> {
     let (count, table_at) = (le::<8>(header, 88), le::<8>(header, 96));
     ensure!(
         count <= 4 * limits::LAYERS as u64,
@@ -123,10 +123,10 @@ fn parts(file: &Located, header: &[u8]) -> Result<Vec<(Part, Located)>> {
     .collect()
 }
 
-struct Sif(Vec<(Part, Located)>);
+struct Sif(Vec<(Part, LocatedSpan)>);
 
 impl Sif {
-    fn blob(&self, wanted: &Digest) -> Result<&Located> {
+    fn blob(&self, wanted: &Digest) -> Result<&LocatedSpan> {
         let found = self
             .0
             .iter()
@@ -148,7 +148,7 @@ impl Store for Sif {
         let digest = &descriptor.digest;
         files::layer(
             self.blob(digest)?.clone(),
-            Seal::Stored(digest.clone()),
+            ExpectedDigest::Stored(digest.clone()),
             Some(descriptor.size),
         )
     }

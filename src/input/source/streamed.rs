@@ -15,7 +15,8 @@ use crate::base::{limits, path};
 use crate::image::Layer;
 use crate::input::scan::cache::{self, Cache, Key};
 use crate::input::scan::{
-    self, Bar, Blob, Compression, LayerSource, MemberKind, Progress, Scanned, Seal, TarReader,
+    self, Bar, Blob, Compression, ExpectedDigest, LayerSource, MemberKind, Progress, Scanned,
+    TarReader,
 };
 
 type Stream<'a> = Box<dyn BufRead + Send + 'a>;
@@ -110,7 +111,7 @@ fn read_layer(
         name.strip_prefix("/blobs/").and_then(|rest| rest.replace('/', ":").parse::<Digest>().ok());
     let algorithm = named.as_ref().map_or(Algorithm::Sha256, Digest::algorithm);
     if let Some((cache, digest)) = cache.zip(named)
-        && let Some(layer) = cache.get(&Key::Layer(&Seal::Stored(digest.clone())))
+        && let Some(layer) = cache.get(&Key::Layer(&ExpectedDigest::Stored(digest.clone())))
     {
         digest.confirm(&cache::hash(data, algorithm, bar)?)?;
         return Ok(Member::Known(layer, digest));
@@ -184,15 +185,15 @@ impl Files for Streamed {
         }
     }
 
-    fn layer(&self, name: &str, seal: Seal, _: Option<u64>) -> Result<LayerSource> {
+    fn layer(&self, name: &str, expected: ExpectedDigest, _: Option<u64>) -> Result<LayerSource> {
         match self.member(name)? {
             Member::Layer(layer, scanned) => {
-                scanned.confirm(&seal)?;
-                Ok(LayerSource::Indexed { layer: Arc::clone(layer), seal })
+                scanned.confirm(&expected)?;
+                Ok(LayerSource::Indexed { layer: Arc::clone(layer), expected })
             }
             Member::Known(layer, digest) => {
-                seal.digest().confirm(digest)?;
-                Ok(LayerSource::Known { layer: Arc::clone(layer), seal })
+                expected.digest().confirm(digest)?;
+                Ok(LayerSource::Known { layer: Arc::clone(layer), expected })
             }
             Member::Document(_) => bail!("it is not a tar archive"),
             Member::Unreadable(why) => Err(anyhow!("{why}")),

@@ -30,7 +30,7 @@ pub struct Usage {
     pub bytes: u64,
 }
 
-struct Listed {
+struct CacheFile {
     path: PathBuf,
     bytes: u64,
     used: SystemTime,
@@ -132,7 +132,7 @@ impl Directory {
     }
 
     /// Only the cache's own files: the user may have named a directory that holds others.
-    fn list(&self) -> io::Result<Vec<Listed>> {
+    fn list(&self) -> io::Result<Vec<CacheFile>> {
         let entries = match fs::read_dir(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries?,
@@ -141,13 +141,13 @@ impl Directory {
             let is_ours = entry.file_name().to_str()?.ends_with(SUFFIX);
             let file = entry.metadata().ok().filter(|file| is_ours && file.is_file())?;
             let bytes = file.len().max(BLOCK_BYTES);
-            Some(Listed { path: entry.path(), bytes, used: file.modified().ok()? })
+            Some(CacheFile { path: entry.path(), bytes, used: file.modified().ok()? })
         };
         Ok(entries.flatten().filter_map(describe).collect())
     }
 }
 
-fn total(files: &[Listed]) -> Usage {
+fn total(files: &[CacheFile]) -> Usage {
     Usage { entries: files.len(), bytes: files.iter().map(|file| file.bytes).sum() }
 }
 

@@ -13,13 +13,13 @@ use crate::base::read_at::Span;
 /// Names a stretch of bytes, and changes whenever they may have.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Stamp {
-    whole: Whole,
+    whole: FileOrBlob,
     offset: u64,
     len: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-enum Whole {
+enum FileOrBlob {
     /// No program can set `changed`, so restoring `modified` hides nothing.
     File {
         device: u64,
@@ -36,7 +36,7 @@ enum Whole {
 
 impl Stamp {
     pub fn of_file(file: &Metadata) -> Self {
-        let whole = Whole::File {
+        let whole = FileOrBlob::File {
             device: file.dev(),
             inode: file.ino(),
             size: file.len(),
@@ -47,21 +47,21 @@ impl Stamp {
     }
 
     pub fn of_blob(registry: &str, digest: &Digest, len: u64) -> Self {
-        let whole = Whole::Blob { registry: registry.to_owned(), digest: digest.clone() };
+        let whole = FileOrBlob::Blob { registry: registry.to_owned(), digest: digest.clone() };
         Self { whole, offset: 0, len }
     }
 }
 
 /// Where a layer's bytes are.
 #[derive(Clone, Debug)]
-pub enum Place {
+pub enum Location {
     File(Stamp),
     /// Written so lately that another write could leave its times as they are.
     FreshFile,
     Registry(Stamp),
 }
 
-impl Place {
+impl Location {
     fn of_file(file: &Metadata) -> Self {
         // Whole seconds are the mark of a file system that keeps nothing finer.
         let tick = Duration::from_millis(if file.ctime_nsec() == 0 { 2000 } else { 50 });
@@ -73,23 +73,23 @@ impl Place {
 
 /// Bytes, and where they are.
 #[derive(Clone)]
-pub struct Located {
+pub struct LocatedSpan {
     pub span: Span,
-    pub place: Place,
+    pub location: Location,
 }
 
-impl Located {
+impl LocatedSpan {
     /// The stamp is taken before any byte is read, so a write meanwhile makes it stale.
     pub fn of_file(file: File) -> io::Result<Self> {
         let metadata = file.metadata()?;
-        Ok(Self { span: Span::new(file, metadata.len()), place: Place::of_file(&metadata) })
+        Ok(Self { span: Span::new(file, metadata.len()), location: Location::of_file(&metadata) })
     }
 
     pub fn part(&self, offset: u64, len: u64) -> io::Result<Self> {
-        let (span, mut place) = (self.span.part(offset, len)?, self.place.clone());
-        if let Place::File(stamp) | Place::Registry(stamp) = &mut place {
+        let (span, mut location) = (self.span.part(offset, len)?, self.location.clone());
+        if let Location::File(stamp) | Location::Registry(stamp) = &mut location {
             (stamp.offset, stamp.len) = (stamp.offset + offset, len);
         }
-        Ok(Self { span, place })
+        Ok(Self { span, location })
     }
 }

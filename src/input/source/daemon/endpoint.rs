@@ -6,7 +6,7 @@ use std::{env, fmt, fs};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use super::Brand;
+use super::EngineKind;
 use crate::base::digest::{Algorithm, Digest};
 use crate::input::source::tools::{docker_directory, is_installed};
 
@@ -18,26 +18,26 @@ pub enum Endpoint {
         certificates: Option<PathBuf>,
     },
     /// Only its own program reaches it: over SSH, or Podman without a service.
-    Program(Brand),
+    Program(EngineKind),
 }
 
 /// `None` if there is no sign of such an engine.
-pub fn of(brand: Brand) -> Result<Option<Endpoint>> {
-    let (chosen, sockets) = match brand {
-        Brand::Docker => {
+pub fn of(kind: EngineKind) -> Result<Option<Endpoint>> {
+    let (chosen, sockets) = match kind {
+        EngineKind::Docker => {
             let desktop = docker_directory().map(|directory| directory.join("run/docker.sock"));
             (
                 chosen_docker()?,
                 [Some("/var/run/docker.sock".into()), runtime("docker.sock"), desktop],
             )
         }
-        Brand::Podman => {
+        EngineKind::Podman => {
             let chosen =
-                variable("CONTAINER_HOST").map(|host| parse(&host, None, brand)).transpose()?;
+                variable("CONTAINER_HOST").map(|host| parse(&host, None, kind)).transpose()?;
             let system =
                 rustix::process::geteuid().is_root().then(|| "/run/podman/podman.sock".into());
             // The program knows best which storage is the user's.
-            let program = is_installed(brand.program()).then_some(Endpoint::Program(brand));
+            let program = is_installed(kind.program()).then_some(Endpoint::Program(kind));
             (chosen.or(program), [runtime("podman/podman.sock"), system, None])
         }
     };
@@ -58,8 +58,12 @@ fn chosen_docker() -> Result<Option<Endpoint>> {
         let directory =
             || variable("DOCKER_CERT_PATH").map(PathBuf::from).or_else(docker_directory);
         let wants_tls = variable("DOCKER_TLS_VERIFY").or_else(|| variable("DOCKER_TLS")).is_some();
-        return parse(&host, wants_tls.then(|| directory().unwrap_or_default()), Brand::Docker)
-            .map(Some);
+        return parse(
+            &host,
+            wants_tls.then(|| directory().unwrap_or_default()),
+            EngineKind::Docker,
+        )
+        .map(Some);
     }
     let directory = docker_directory().unwrap_or_default();
     let current = || text_at(&directory.join("config.json"), "/currentContext");
@@ -73,8 +77,12 @@ fn chosen_docker() -> Result<Option<Endpoint>> {
         |kind: &str, name: &str| directory.join("contexts").join(kind).join(id.hex()).join(name);
     let host = text_at(&kept("meta", "meta.json"), "/Endpoints/docker/Host");
     let host = host.with_context(|| format!("the Docker context `{context}` does not exist"))?;
-    parse(&host, Some(kept("tls", "docker")).filter(|directory| directory.is_dir()), Brand::Docker)
-        .map(Some)
+    parse(
+        &host,
+        Some(kept("tls", "docker")).filter(|directory| directory.is_dir()),
+        EngineKind::Docker,
+    )
+    .map(Some)
 }
 
 fn text_at(file: &Path, pointer: &str) -> Option<String> {
@@ -82,10 +90,10 @@ fn text_at(file: &Path, pointer: &str) -> Option<String> {
     json.pointer(pointer)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
 }
 
-fn parse(host: &str, certificates: Option<PathBuf>, brand: Brand) -> Result<Endpoint> {
+fn parse(host: &str, certificates: Option<PathBuf>, kind: EngineKind) -> Result<Endpoint> {
     Ok(match host.split_once("://").unwrap_or(("tcp", host)) {
         ("unix", path) => Endpoint::Socket(path.into()),
-        ("ssh", _) => Endpoint::Program(brand),
+        ("ssh", _) => Endpoint::Program(kind),
         ("tcp", address) => {
             let address = address.trim_end_matches('/');
             let has_port =
@@ -107,7 +115,7 @@ impl fmt::Display for Endpoint {
         match self {
             Self::Socket(path) => write!(f, "the engine at {}", path.display()),
             Self::Tcp { address, .. } => write!(f, "the engine at {address}"),
-            Self::Program(brand) => f.write_str(brand.program()),
+            Self::Program(kind) => f.write_str(kind.program()),
         }
     }
 }

@@ -2,12 +2,12 @@
 
 /// The program that users drive an engine with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Brand {
+pub enum EngineKind {
     Docker,
     Podman,
 }
 
-impl Brand {
+impl EngineKind {
     pub const ALL: [Self; 2] = [Self::Docker, Self::Podman];
 
     pub fn program(self) -> &'static str {

@@ -61,7 +61,8 @@ impl Challenge {
     }
 }
 
-pub struct RunBuilder {
+/// The login to one repository, and the token that it has earned.
+pub struct AuthSession {
     repository: RepositoryName,
     is_lent: bool,
     /// Held during a renewal, so that layers in flight share one token.
@@ -77,13 +78,13 @@ struct State {
 }
 
 #[derive(Deserialize)]
-struct Grant {
+struct TokenResponse {
     token: Option<String>,
     access_token: Option<String>,
     expires_in: Option<u32>,
 }
 
-impl RunBuilder {
+impl AuthSession {
     pub fn new(repository: RepositoryName, credentials: Credentials) -> Self {
         let (is_lent, header) = match credentials {
             Credentials::Stored => (false, None),
@@ -202,7 +203,7 @@ impl RunBuilder {
             let error = anyhow!("the token service at {issuer} answered {status}");
             return Err(Failure::of_status(status, response.headers(), error));
         }
-        let grant = serde_json::from_slice::<Grant>(&server.body(response, MIB)?).ok();
+        let grant = serde_json::from_slice::<TokenResponse>(&server.body(response, MIB)?).ok();
         let seconds =
             grant.as_ref().and_then(|grant| grant.expires_in).filter(|&seconds| seconds > 0);
         let token = grant.and_then(|grant| {

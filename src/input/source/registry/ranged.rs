@@ -12,7 +12,7 @@ use super::download::RemoteBlob;
 use super::repository::Repository;
 use crate::base::limits::MIB;
 use crate::base::read_at::{ReadAt, Span};
-use crate::input::scan::cache::{self, Located, Place};
+use crate::input::scan::cache::{self, LocatedSpan, Location};
 use crate::input::scan::{Blob, Silent};
 use crate::input::source::oci::Descriptor;
 
@@ -22,7 +22,7 @@ const KEPT_BYTES: u64 = 64 * MIB;
 /// Up to this size ranges save nothing, and a blob that is read whole can be verified.
 const WHOLE_BYTES: u64 = MIB;
 
-pub fn open(repository: &Repository, blob: &Descriptor) -> Result<Located> {
+pub fn open(repository: &Repository, blob: &Descriptor) -> Result<LocatedSpan> {
     let span = if blob.size <= WHOLE_BYTES {
         let bytes = repository.head_of(blob, blob.size)?;
         blob.digest.verify(&bytes)?;
@@ -31,7 +31,7 @@ pub fn open(repository: &Repository, blob: &Descriptor) -> Result<Located> {
         let remote = RemoteBlob::new(repository, blob);
         Span::new(Ranged { remote, extents: Mutex::default(), copy: OnceLock::new() }, blob.size)
     };
-    Ok(Located { span, place: Place::Registry(repository.stamp(blob)) })
+    Ok(LocatedSpan { span, location: Location::Registry(repository.stamp(blob)) })
 }
 
 struct Extent {

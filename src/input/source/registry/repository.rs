@@ -8,7 +8,7 @@ use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderVal
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
-use super::auth::{Credentials, RunBuilder};
+use super::auth::{AuthSession, Credentials};
 use super::retry::{Failure, Retries};
 use super::server::{Call, Server};
 use crate::base::digest::{Algorithm, Digest};
@@ -30,7 +30,7 @@ const ERROR_BYTES: u64 = 64 * 1024;
 pub struct Repository {
     pub(super) server: Arc<Server>,
     name: RepositoryName,
-    session: Arc<RunBuilder>,
+    session: Arc<AuthSession>,
 }
 
 pub struct Manifest {
@@ -44,7 +44,7 @@ pub struct NotFound(String);
 
 impl Repository {
     pub fn new(server: Arc<Server>, name: RepositoryName, credentials: Credentials) -> Self {
-        Self { server, session: Arc::new(RunBuilder::new(name.clone(), credentials)), name }
+        Self { server, session: Arc::new(AuthSession::new(name.clone(), credentials)), name }
     }
 
     /// Verified against the digest that names it or, for a tag, the one that the registry states.
