@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # enter.sh IMAGE_DIR COMMAND...: runs a command in an image, with the image's environment.
-# There is no network and no GPU. The root is read-only, because images share files through hard links.
+# There is no GPU, and no network but a private loopback.
+# The root is read-only, because images share files through hard links.
 set -euo pipefail
 
 if (($$ != 1)); then
@@ -10,6 +11,7 @@ root=$1/rootfs
 mapfile -t variables <"$1/env"
 shift
 
+ip link set lo up
 mount --bind -o ro "$root" "$root"
 mount -t proc proc "$root/proc"
 for dir in dev run tmp var/log/nginx var/lib/nginx; do

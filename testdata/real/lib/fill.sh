@@ -33,6 +33,21 @@ wheels() {
     done
 }
 
+VENV_SITE=/opt/venv/lib/python3.11/site-packages
+
+create_venv() {
+    cp -a "$ROOTFS" "$TMPDIR/root"
+    chroot "$TMPDIR/root" /usr/bin/python3 -m venv /opt/venv
+    mkdir "$TREE/opt"
+    mv "$TMPDIR/root/opt/venv" "$TREE/opt"
+}
+
+venv() {
+    layer venv create_venv
+    IMAGE_ENV[VIRTUAL_ENV]=/opt/venv
+    IMAGE_ENV[PATH]=/opt/venv/bin:$SYSTEM_PATH
+}
+
 conda_env() { # PREFIX: the conda-forge packages in pins/$LAYER.txt
     CONDA_PKGS_DIRS=$TMPDIR/pkgs MAMBA_REGISTER_ENVS=false micromamba create --quiet --yes --no-pyc \
         --root-prefix "$TMPDIR/mamba" --override-channels --channel conda-forge \

@@ -28,19 +28,27 @@ layer_key() { # FUNCTION [ARGUMENT...]
         declare -f "$1"
         printf '%s\n' "$@"
         if [[ -f $HERE/pins/$LAYER.txt ]]; then cat "$HERE/pins/$LAYER.txt"; fi
-        if [[ -d $HERE/files/$LAYER ]]; then cat "$HERE/files/$LAYER"/*; fi
+        if [[ -d $HERE/files/$LAYER ]]; then
+            (cd "$HERE/files/$LAYER" && find . -type f -exec sha256sum {} + | sort)
+        fi
     } | sha256
 }
 
 sha256() { openssl dgst -sha256 -r | cut -c1-64; }
 
 pack_layer() { # DIR
-    tar -C "$1/tree" --sort=name --numeric-owner -cf - . | pigz -1 -n >"$1/blob"
-    pigz -d <"$1/blob" | sha256 >"$1/diff_id"
-    sha256 <"$1/blob" >"$1/digest"
+    { tar -C "$1/tree" --sort=name --numeric-owner -cf - . | tee /dev/fd/3 | sha256 >"$1/diff_id"; } 3>&1 |
+        pigz -1 -n | tee "$1/blob" | sha256 >"$1/digest"
+}
+
+unpack_layer() { # DIR: brings back a tree that was deleted to save space
+    mkdir "$WORK/tree"
+    pigz -d <"$1/blob" | tar -C "$WORK/tree" --numeric-owner -xf -
+    mv "$WORK/tree" "$1/tree"
 }
 
 apply_layer() { # DIR
+    [[ -d $1/tree ]] || unpack_layer "$1"
     cp -al --remove-destination "$1/tree/." "$ROOTFS"
     local whiteout
     find "$1/tree" -name '.wh.*' -printf '%P\n' | while read -r whiteout; do

@@ -1,12 +1,13 @@
 # shellcheck shell=bash disable=SC2034
-# Writes an image's OCI layout. A recipe sets IMAGE_ENV, ENTRYPOINT and CMD between begin and finish.
+# Writes an image's OCI layout. Between begin and finish, a recipe may set IMAGE_ENV, ENTRYPOINT, CMD,
+# WORKDIR and PORT.
 
 SYSTEM_PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 OCI_TYPE=application/vnd.oci.image
 
 begin_image() { # DIR
     IMAGE=$1 ROOTFS=$1/rootfs BLOBS=$1/oci/blobs/sha256
-    ENTRYPOINT=() CMD=(python3) DESCRIPTORS=() DIFF_IDS=() HISTORY=()
+    ENTRYPOINT=() CMD=(python3) WORKDIR='' PORT='' DESCRIPTORS=() DIFF_IDS=() HISTORY=()
     declare -gA IMAGE_ENV=([PATH]=$SYSTEM_PATH [LANG]=C.UTF-8)
     rm -rf --one-file-system "$IMAGE"
     mkdir -p "$ROOTFS" "$BLOBS"
@@ -26,9 +27,12 @@ finish_image() {
     env=$(for name in "${!IMAGE_ENV[@]}"; do echo "$name=${IMAGE_ENV[$name]}"; done | sort)
     config=$(jq -nc --arg env "$env" --argjson entrypoint "$(json_list "${ENTRYPOINT[@]}")" \
         --argjson cmd "$(json_list "${CMD[@]}")" --argjson ids "$(json_list "${DIFF_IDS[@]}")" \
-        --argjson history "$(json_list "${HISTORY[@]}")" '{
+        --argjson history "$(json_list "${HISTORY[@]}")" --arg workdir "$WORKDIR" --arg port "$PORT" '{
             architecture: "amd64", os: "linux",
-            config: {Env: ($env / "\n"), Entrypoint: $entrypoint, Cmd: $cmd} | del(.[] | select(. == [])),
+            config: {
+                Env: ($env / "\n"), Entrypoint: $entrypoint, Cmd: $cmd, WorkingDir: $workdir,
+                ExposedPorts: (if $port == "" then {} else {"\($port)/tcp": {}} end)
+            } | del(.[] | select(length == 0)),
             rootfs: {type: "layers", diff_ids: $ids},
             history: [{created_by: $history[]}]}' | put_blob config.v1+json)
     manifest=$(jq -sc --arg type "$OCI_TYPE.manifest.v1+json" --argjson config "$config" \

@@ -4,9 +4,9 @@ import argparse
 import shlex
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
-from typing import Any
+
+import verdicts
 
 SUITE = Path(__file__).resolve().parent.parent
 
@@ -26,7 +26,7 @@ def run(image: Path, probe: str) -> subprocess.CompletedProcess[str]:
     )
 
 
-def confirm(image: Path, case: dict[str, Any], verbose: bool) -> bool:
+def confirm(image: Path, case: verdicts.Case, verbose: bool) -> bool:
     """Print and return whether a case's probe bears out its verdict."""
     if not (image / "env").exists():
         print(f"FAIL {case['name']}: not built")
@@ -45,13 +45,15 @@ def main() -> int:
     parser.add_argument("-v", "--verbose", action="store_true", help="show what every probe prints")
     parser.add_argument("out", metavar="OUT", type=Path, help="the directory given to build.sh")
     parser.add_argument("names", metavar="CASE", nargs="*", default=[], help="default: all")
+    parser.add_argument("--small", action="store_true", help="default to the small cases")
     args = parser.parse_args()
 
-    cases = {case["name"]: case for case in tomllib.loads((SUITE / "verdicts.toml").read_text())["case"]}
+    cases = verdicts.cases()
     for name in args.names:
         if name not in cases:
             parser.error(f"no case is called {name}")
-    confirmed = [confirm(args.out / name, cases[name], args.verbose) for name in args.names or cases]
+    names = args.names or (verdicts.small() if args.small else list(cases))
+    confirmed = [confirm(args.out / name, cases[name], args.verbose) for name in names]
     return 0 if all(confirmed) else 1
 
 

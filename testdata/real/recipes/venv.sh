@@ -1,20 +1,5 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash
 # Wheels without CUDA in a virtual environment.
-
-VENV_SITE=/opt/venv/lib/python3.11/site-packages
-
-create_venv() {
-    cp -a "$ROOTFS" "$TMPDIR/root"
-    chroot "$TMPDIR/root" /usr/bin/python3 -m venv /opt/venv
-    mkdir "$TREE/opt"
-    mv "$TMPDIR/root/opt/venv" "$TREE/opt"
-}
-
-venv() {
-    layer venv create_venv
-    IMAGE_ENV[VIRTUAL_ENV]=/opt/venv
-    IMAGE_ENV[PATH]=/opt/venv/bin:$SYSTEM_PATH
-}
 
 bookworm_python_gl_gomp() {
     layer bookworm-python-gl-gomp debian bookworm python3 python3-venv libgl1 libglib2.0-0 libgomp1
