@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::support::loadline;
+use crate::support::{Report, loadline};
 
 #[derive(Deserialize)]
 struct Verdicts {
@@ -14,26 +14,53 @@ struct Case {
     name: String,
     healthy: bool,
     subject: Option<String>,
+    #[serde(default)]
+    warnings: Vec<String>,
+    #[serde(default)]
+    small: bool,
 }
 
-#[test]
-#[ignore = "needs the 22 GB that testdata/real/build.sh makes, in LOADLINE_REAL_IMAGES"]
-fn each_gets_the_verdict_of_its_real_run() {
+impl Case {
+    fn agrees_with(&self, report: &Report) -> bool {
+        if self.healthy {
+            let warnings = report.warnings();
+            return report.code == 0 && warnings.iter().all(|w| self.warnings.contains(&w.subject));
+        }
+        let subject = self.subject.as_ref().expect("a broken case needs a subject");
+        let errors = report.errors();
+        report.code == 1 && errors.iter().any(|error| error.json.to_string().contains(subject))
+    }
+}
+
+fn assert_verdicts(is_chosen: fn(&Case) -> bool) {
     let out = std::env::var("LOADLINE_REAL_IMAGES").expect("LOADLINE_REAL_IMAGES is not set");
     let verdicts: Verdicts =
         toml::from_str(include_str!("../../testdata/real/verdicts.toml")).unwrap();
-    let is_wrong = |case: &&Case| {
-        let report =
-            loadline(&["check", &format!("{out}/{}/oci", case.name), "--format", "json"]).report();
-        let names_subject = |subject: &String| {
-            report.errors().iter().any(|error| error.json.to_string().contains(subject))
-        };
-        let is_right = match case.healthy {
-            true => report.code == 0 && report.warnings().len() <= 3,
-            false => report.code == 1 && case.subject.as_ref().is_some_and(names_subject),
-        };
-        !is_right
-    };
-    let wrong: Vec<_> = verdicts.case.iter().filter(is_wrong).map(|case| &case.name).collect();
-    assert!(wrong.is_empty(), "wrong verdicts: {wrong:?}");
+    let cases: Vec<_> = verdicts.case.into_iter().filter(is_chosen).collect();
+    assert!(!cases.is_empty(), "no case was chosen");
+
+    let mut wrong = Vec::new();
+    for case in cases {
+        let image = format!("{out}/{}/oci", case.name);
+        let report = loadline(&["check", &image, "--format", "json"]).report();
+        if !case.agrees_with(&report) {
+            wrong.push(format!("{} exits with {}", case.name, report.code));
+            for finding in report.errors().into_iter().chain(report.warnings()) {
+                wrong.push(format!("  {}: {}", finding.severity, finding.message));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "wrong verdicts:\n{}", wrong.join("\n"));
+}
+
+#[test]
+#[ignore = "needs every image that testdata/real/build.sh makes, in LOADLINE_REAL_IMAGES"]
+fn all_get_the_verdicts_of_their_real_runs() {
+    assert_verdicts(|_| true);
+}
+
+#[test]
+#[ignore = "needs the images that testdata/real/build.sh makes with --small, in LOADLINE_REAL_IMAGES"]
+fn the_small_get_the_verdicts_of_their_real_runs() {
+    assert_verdicts(|case| case.small);
 }
