@@ -1,0 +1,72 @@
+"""Counts verdicts, prints the counts, and compares them with recorded ones."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+WHOLE = "whole image"
+COLUMNS = (
+    "broken: error",
+    "broken: warning",
+    "broken: silent",
+    "harmless: error",
+    "harmless: warning",
+    "harmless: silent",
+)
+MUST_NOT_FALL = ("broken: error",)
+MUST_NOT_RISE = ("broken: silent", "harmless: error")
+
+Figures = dict[str, dict[str, int]]  # This holds a count for each row and column.
+
+
+@dataclass
+class Verdict:
+    """What happened to one image when it ran, and the worst that loadline said about it."""
+
+    application: str
+    kind: str
+    path: str
+    broken: bool
+    severity: str  # This is "error", "warning" or "silent".
+    reason: str
+
+    def column(self) -> str:
+        return f"{'broken' if self.broken else 'harmless'}: {self.severity}"
+
+
+def count(groups: dict[str, list[Verdict]]) -> Figures:
+    figures = {}
+    for row, verdicts in groups.items():
+        figures[row] = dict.fromkeys(COLUMNS, 0)
+        for verdict in verdicts:
+            figures[row][verdict.column()] += 1
+    return figures
+
+
+def show(figures: Figures) -> None:
+    print(f"\n{'':16}{'broken':>9}{'':18}{'harmless':>12}")
+    print(f"{'':16}" + "".join(f"{column.split()[1]:>9}" for column in COLUMNS))
+    for row, counts in figures.items():
+        print(f"{row:16}" + "".join(f"{counts[column]:9}" for column in COLUMNS))
+
+
+def record(figures: Figures, file: Path) -> None:
+    file.write_text(json.dumps(figures, indent=2) + "\n")
+
+
+def hold_up(figures: Figures, file: Path) -> bool:
+    """Print how the figures differ from the recorded ones, and return whether none is worse."""
+    recorded: Figures = json.loads(file.read_text())
+    held = True
+    for row, counts in recorded.items():
+        for column, before in counts.items():
+            now = figures[row][column]
+            fell = column in MUST_NOT_FALL and now < before
+            rose = column in MUST_NOT_RISE and now > before
+            if fell or rose:
+                held = False
+            if now != before:
+                print(f"{'WORSE' if fell or rose else 'changed'}: {row}, {column}: {before} -> {now}")
+    if figures != recorded:
+        print(f"To accept these figures, --record writes them to {file.name}.")
+    return held
