@@ -14,7 +14,8 @@ SUITE = Path(__file__).resolve().parent.parent
 def run(image: Path, probe: str) -> subprocess.CompletedProcess[str]:
     """Run a probe in the image's shell, or as plain words if it has none."""
     has_shell = (image / "rootfs/bin/sh").exists()
-    command = ["/bin/sh", "-ec", probe] if has_shell else shlex.split(probe)
+    script = (SUITE / "probes/prelude.sh").read_text() + probe
+    command = ["/bin/sh", "-ec", script] if has_shell else shlex.split(probe)
     return subprocess.run(
         [SUITE / "enter.sh", image, *command],
         stdin=subprocess.DEVNULL,

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Extensions built for another release of PyTorch.
+# Extensions of PyTorch, some of them built for another release.
 
 torch_2_5_1() {
     bookworm_python
@@ -20,4 +20,10 @@ case_torch_new_torchvision() {
     torch_2_5_1
     layer no-torchvision remove "$SITE/torchvision*"
     layer torchvision-0.22.1 wheels "$SITE"
+}
+
+# cumm, which spconv builds on, bundles NVRTC and its builtins under other names.
+case_spconv() {
+    torch_2_5_1
+    layer spconv wheels "$SITE"
 }
