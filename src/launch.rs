@@ -1,19 +1,21 @@
 //! What a container runtime does with an image: the user, the environment, the host's driver, and
 //! the start of the entry point.
 
+mod command;
 mod exec;
 mod shell;
 mod user;
 
 use std::sync::Arc;
 
-pub use exec::{Failure, Launch, Obstacle, Start};
+pub use command::{
+    Command, CommandId, Exceeded, Failure, Gap, GapCause, Launch, Obstacle, Outcome, Start,
+};
 pub use user::{Account, account};
 
 use crate::base::path;
 use crate::base::text::{self, UNKNOWN};
 use crate::elf::Abi;
-use crate::finding::Importance;
 use crate::image::{Image, Tree, User};
 use crate::loader::{Environ, LIBRARY_PATH};
 use crate::tables::Tables;
@@ -98,16 +100,14 @@ impl Container<'_> {
             follower.follow_runscript(RUNSCRIPT);
         }
         let environ = Arc::clone(&follower.launch.environ);
-        entries.iter().for_each(|entry| follower.follow(entry, &environ, Importance::Required));
+        entries.iter().for_each(|entry| follower.follow(entry, &environ));
         follower.launch
     }
 
     /// Follows wrapper scripts that a user may run.
-    pub fn launch_scripts(self, scripts: &[(String, Importance)], environ: &Environ) -> Launch {
+    pub fn launch_scripts(self, scripts: &[String], environ: &Environ) -> Launch {
         let mut follower = Follower::new(self, environ);
-        scripts
-            .iter()
-            .for_each(|(script, importance)| follower.follow(script, environ, *importance));
+        scripts.iter().for_each(|script| follower.follow(script, environ));
         follower.launch
     }
 

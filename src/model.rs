@@ -4,6 +4,7 @@
 //! picks the roots, and loads each root inside the process that would really load it.
 
 mod changes;
+pub mod flat;
 mod plugins;
 mod programs;
 pub mod python;
@@ -23,11 +24,12 @@ use crate::finding::{Change, Importance};
 use crate::host::Target;
 use crate::host::mount::Mount;
 use crate::image::{Image, Tree};
-use crate::launch::{self, Account, Container, Failure, Launch, Prepared};
+use crate::launch::{self, Account, Container, Prepared};
 use crate::loader::{Environ, Glibc, Loader, ldconfig};
 use crate::options::Options;
 use crate::packages::Packages;
 use crate::tables::{Runtime, RuntimeRow, Tables};
+use flat::{Failure, Launch};
 use python::Pythons;
 
 pub struct ImageIndex<'a> {
@@ -167,6 +169,10 @@ impl<'a> Model<'a> {
         let (libraries, programs): (Vec<_>, Vec<_>) =
             options.entries.iter().cloned().partition(is_library);
         let launch = facts.container(&tree).launch(image, &given.environ, &programs);
+        if let Some(launch::Exceeded { what, limit, script }) = &launch.exceeded {
+            anyhow::bail!("{script} goes past the limit of {limit} {what}");
+        }
+        let launch = Launch::of(launch, &[]);
         if let Some((dirs, glibc)) =
             launch.ldconfig.as_ref().and_then(|dirs| Some((dirs, Glibc::of_tree(&tree, abi)?)))
         {

@@ -5,9 +5,10 @@ use super::evidence;
 use crate::base::{path, text};
 use crate::finding::{Finding, Importance, Severity};
 use crate::image::{DataKind, Unreachable};
-use crate::launch::{Failure, Obstacle};
+use crate::launch::Obstacle;
 use crate::loader::FaultKind;
 use crate::model::Analysis;
+use crate::model::flat::Failure;
 
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use super::Container;
+use super::command::{
+    Command, CommandId, Failure, Gap, GapCause, Launch, Obstacle, Outcome, Start,
+};
 use super::shell::Shell;
 use crate::base::{limits, path, text};
-use crate::elf::{Abi, Kind};
-use crate::finding::Importance;
-use crate::image::{Content, DataKind, Found, Unreachable};
+use crate::elf::Kind;
+use crate::graph::{Basis, Heuristic, Site, Step, When};
+use crate::image::{Content, DataKind, Found};
 use crate::loader::{Environ, LIBRARY_PATH};
 
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"];
@@ -15,55 +18,7 @@ pub const LOGIN_FILES: [&str; 3] = ["/etc/profile", "~/.bash_profile", "~/.profi
 pub const INTERACTIVE_FILES: [&str; 3] = ["/etc/bash.bashrc", "/etc/bashrc", "~/.bashrc"];
 /// Stands for a user that a script creates or computes.
 const NOBODY: u32 = 65_534;
-
-/// An ELF program that gets started.
-#[derive(Clone)]
-pub struct Start {
-    /// As it was found, with its links unresolved.
-    pub program: String,
-    pub arguments: Vec<String>,
-    pub environ: Arc<Environ>,
-    pub importance: Importance,
-}
-
-/// A command that cannot be started.
-pub struct Failure {
-    /// The file at fault, or the name that was looked for.
-    pub path: String,
-    pub obstacle: Obstacle,
-    /// It is what the `#!` line of the last of `through` names.
-    pub is_interpreter: bool,
-    /// The scripts that lead to it, outermost first.
-    pub through: Vec<String>,
-    pub importance: Importance,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Obstacle {
-    NotOnPath {
-        path_variable: String,
-    },
-    Unreachable(Unreachable),
-    NotAFile,
-    NoExecuteBit,
-    /// It has an execute bit, but not for this user; or a script is not readable.
-    NotForUser,
-    OtherArchitecture(Abi),
-    NotAProgram(DataKind),
-    Damaged(String),
-    CarriageReturn,
-}
-
-pub struct Launch {
-    /// What the container's main program runs with.
-    pub environ: Arc<Environ>,
-    pub starts: Vec<Start>,
-    pub failures: Vec<Failure>,
-    /// The directories given to `ldconfig`, if an entry script runs it.
-    pub ldconfig: Option<Vec<String>>,
-    /// The entry script that last set the library path.
-    pub path_set_by: Option<String>,
-}
+static SURE: Step = Step::SURE;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Caller {
@@ -77,12 +32,21 @@ enum Caller {
 #[derive(Clone, Copy)]
 struct Call<'a> {
     environ: &'a Environ,
-    importance: Importance,
+    parent: Option<CommandId>,
+    step: &'a Step,
+    site: Option<&'a Site>,
     caller: Caller,
     /// It replaces the container's first process, or is what that waits for.
     is_main: bool,
     /// For `id -u`. Files are judged for the image's user, since a script may have changed their owner.
     uid: u32,
+}
+
+impl Call<'_> {
+    /// What the command `parent` is sure to run in its turn.
+    fn under(self, parent: CommandId) -> Self {
+        Self { parent: Some(parent), step: &SURE, ..self }
+    }
 }
 
 pub struct Follower<'a> {
@@ -108,8 +72,11 @@ impl<'a> Follower<'a> {
         let environ = Arc::new(environ.clone());
         let launch = Launch {
             environ,
-            starts: Vec::new(),
-            failures: Vec::new(),
+            commands: Vec::new(),
+            entry_point: None,
+            stated: Vec::new(),
+            ends: Vec::new(),
+            exceeded: None,
             ldconfig: None,
             path_set_by: None,
         };
@@ -126,8 +93,8 @@ impl<'a> Follower<'a> {
     }
 
     fn first_call<'s>(&self, environ: &'s Environ, caller: Caller) -> Call<'s> {
-        let (importance, uid) = (Importance::Required, self.container.user.uid);
-        Call { environ, importance, caller, is_main: true, uid }
+        let uid = self.container.user.uid;
+        Call { environ, parent: None, step: &SURE, site: None, caller, is_main: true, uid }
     }
 
     pub fn follow_entry_point(&mut self, entrypoint: &[String], cmd: &[String]) {
@@ -136,6 +103,7 @@ impl<'a> Follower<'a> {
         let entrypoint = if entrypoint == [""] { &[] } else { entrypoint };
         let call = self.first_call(&environ, Caller::Runtime);
         self.exec(&[entrypoint, cmd].concat(), call);
+        self.launch.entry_point = self.launch.commands.first().map(|_| CommandId(0));
     }
 
     /// Apptainer's script only hands over to the image's own command, and is left out of the story.
@@ -147,35 +115,56 @@ impl<'a> Follower<'a> {
             self.exec(&[runscript.to_owned()], call);
         } else {
             let shell = Shell::new(self.container, &environ, vec![runscript.to_owned()]);
-            self.run_shell(shell, Some(text), call);
+            let id = self.record(runscript, Outcome::Script(runscript.to_owned()), call);
+            self.run_shell(shell, Some(text), call.under(id));
         }
+        self.launch.entry_point = Some(CommandId(0));
         // Apptainer starts in the user's own directory, where a relative path may well lead.
-        for failure in &mut self.launch.failures {
+        for command in &mut self.launch.commands {
+            let Outcome::Failure(failure) = &command.outcome else { continue };
             if matches!(failure.obstacle, Obstacle::Unreachable(_))
                 && !text.contains(&format!("\"{}", failure.path))
                 && !text.contains(&format!(" {}", failure.path))
-                && !failure.is_interpreter
+                && !command.is_interpreter
             {
-                failure.importance = failure.importance.min(Importance::OnUse);
+                command.step.basis = Basis::Guess(Heuristic::PathIsInTheImage);
             }
         }
     }
 
-    pub fn follow(&mut self, command: &str, environ: &Environ, importance: Importance) {
+    pub fn follow(&mut self, command: &str, environ: &Environ) {
+        self.launch.stated.push(CommandId(self.launch.commands.len()));
         (self.commands, self.shells, self.has_changed_files) = (0, 0, false);
-        let call = Call { importance, is_main: false, ..self.first_call(environ, Caller::Program) };
+        let call = Call { is_main: false, ..self.first_call(environ, Caller::Program) };
         self.exec(&[command.to_owned()], call);
     }
 
-    fn fail(&mut self, path: &str, obstacle: Obstacle, call: Call) {
-        let is_mounted = self.container.is_mounted(path);
-        self.launch.failures.push(Failure {
-            path: path.to_owned(),
-            obstacle,
+    fn record(&mut self, name: &str, outcome: Outcome, call: Call) -> CommandId {
+        let id = CommandId(self.launch.commands.len());
+        if call.is_main {
+            self.launch.ends = vec![id];
+        }
+        self.launch.commands.push(Command {
+            parent: call.parent,
+            step: call.step.clone(),
+            name: name.to_owned(),
             is_interpreter: call.caller == Caller::Shebang,
-            through: self.through.clone(),
-            importance: if is_mounted { Importance::Optional } else { call.importance },
+            outcome,
         });
+        id
+    }
+
+    fn gap(&mut self, name: &str, cause: GapCause, call: Call) {
+        self.record(name, Outcome::Unknown(Gap { cause, site: call.site.cloned() }), call);
+    }
+
+    fn fail(&mut self, name: &str, path: &str, obstacle: Obstacle, call: Call) {
+        let mounts = self.container.mounts;
+        if let Some(mount) = mounts.iter().find(|mount| path::below(path, mount).is_some()) {
+            return self.gap(name, GapCause::Mounted(mount.clone()), call);
+        }
+        let (path, through, site) = (path.to_owned(), self.through.clone(), call.site.cloned());
+        self.record(name, Outcome::Failure(Failure { path, obstacle, through, site }), call);
     }
 
     fn exec(&mut self, argv: &[String], call: Call) {
@@ -194,14 +183,18 @@ impl<'a> Follower<'a> {
             || self.depth >= limits::SHELL_NESTING
             || (self.commands > limits::SHELL_COMMANDS && !call.is_main)
         {
-            return;
+            return self.gap(name, GapCause::ComputedName, call);
         }
         self.depth += 1;
         match self.locate(name, call.environ) {
-            Ok((file, found)) => self.exec_file(&file, &found, arguments, call),
-            Err((_, Obstacle::NotOnPath { path_variable })) if !text::is_known(&path_variable) => {}
-            Err((file, _)) if !text::is_known(&file) => {}
-            Err((file, obstacle)) => self.fail(&file, obstacle, call),
+            Ok((file, found)) => self.exec_file(name, &file, &found, arguments, call),
+            Err((_, Obstacle::NotOnPath { path_variable })) if !text::is_known(&path_variable) => {
+                self.gap(name, GapCause::ComputedName, call)
+            }
+            Err((file, _)) if !text::is_known(&file) => {
+                self.gap(name, GapCause::ComputedName, call)
+            }
+            Err((file, obstacle)) => self.fail(name, &file, obstacle, call),
         }
         self.depth -= 1;
     }
@@ -229,7 +222,14 @@ impl<'a> Follower<'a> {
         }))
     }
 
-    fn exec_file(&mut self, file: &str, found: &Found, arguments: &[String], call: Call) {
+    fn exec_file(
+        &mut self,
+        name: &str,
+        file: &str,
+        found: &Found,
+        arguments: &[String],
+        call: Call,
+    ) {
         let obstacle = match found.node.content() {
             Some(Content::Elf(object)) if !self.container.abi.runs(object.abi) => {
                 Obstacle::OtherArchitecture(object.abi)
@@ -237,7 +237,7 @@ impl<'a> Follower<'a> {
             Some(Content::Elf(object)) if object.kind == Kind::Unloadable => {
                 Obstacle::NotAProgram(DataKind::Other)
             }
-            Some(Content::Elf(_)) => return self.start(file, arguments, call),
+            Some(Content::Elf(_)) => return self.start(name, file, arguments, call),
             Some(Content::DamagedElf(damage)) => Obstacle::Damaged(damage.reason.clone()),
             Some(Content::Script(script)) if script.shebang.ends_with('\r') => {
                 Obstacle::CarriageReturn
@@ -257,6 +257,7 @@ impl<'a> Follower<'a> {
                         .map(str::to_owned),
                 );
                 argv.extend_from_slice(arguments);
+                let call = call.under(self.record(name, Outcome::Script(file.to_owned()), call));
                 self.through.push(file.to_owned());
                 self.exec(&argv, Call { caller: Caller::Shebang, ..call });
                 self.through.pop();
@@ -269,18 +270,21 @@ impl<'a> Follower<'a> {
                 Obstacle::NotAProgram(*kind)
             }
             _ if call.caller != Caller::Program => Obstacle::NotAProgram(DataKind::Text),
-            _ => return self.shell("sh", &[&[file.to_owned()], arguments].concat(), call),
+            _ => {
+                let call = call.under(self.record(name, Outcome::Script(file.to_owned()), call));
+                return self.shell("sh", &[&[file.to_owned()], arguments].concat(), call);
+            }
         };
-        self.fail(file, obstacle, call);
+        self.fail(name, file, obstacle, call);
     }
 
-    fn start(&mut self, file: &str, arguments: &[String], call: Call) {
-        self.launch.starts.push(Start {
+    fn start(&mut self, name: &str, file: &str, arguments: &[String], call: Call) {
+        let start = Start {
             program: file.to_owned(),
             arguments: arguments.to_vec(),
             environ: Arc::new(call.environ.clone()),
-            importance: call.importance,
-        });
+        };
+        let call = call.under(self.record(name, Outcome::Program(start), call));
         let name = path::file_name(file);
         let passed_on = Call { caller: Caller::Program, ..call };
         if SHELLS.contains(&name) {
@@ -384,10 +388,12 @@ impl<'a> Follower<'a> {
             }
             // Scripts are often mounted at run time.
             (false, Err(why)) => {
+                let step = Step::guess(When::Always, Heuristic::ScriptIsNotMounted);
                 return self.fail(
+                    first,
                     &file,
                     Obstacle::Unreachable(why),
-                    Call { importance: call.importance.min(Importance::OnUse), ..call },
+                    Call { step: &step, ..call },
                 );
             }
         };
@@ -438,18 +444,25 @@ impl<'a> Follower<'a> {
         }
         let last = trace.invocations.len().saturating_sub(1);
         for (position, invocation) in trace.invocations.iter().enumerate() {
-            let is_certain = invocation.is_certain && !self.has_changed_files;
-            let importance = match (is_certain, invocation.is_vital) {
-                (true, true) => Importance::Required,
-                (false, false) => Importance::Optional,
-                _ => Importance::OnUse,
+            let when = match (invocation.is_certain, invocation.is_vital) {
+                (true, true) => When::Always,
+                (true, false) => When::Unchecked,
+                (false, true) => When::OnUse,
+                (false, false) => When::Guarded,
+            };
+            let step = if invocation.follows_changes || self.has_changed_files {
+                Step::guess(when, Heuristic::FilesAreUnchanged)
+            } else {
+                Step::read(when)
             };
             let is_main = call.is_main && position == last && invocation.is_vital;
             self.exec(
                 &invocation.argv,
                 Call {
                     environ: &invocation.environ,
-                    importance: importance.min(call.importance),
+                    parent: call.parent,
+                    step: &step,
+                    site: None,
                     caller: Caller::Program,
                     is_main,
                     uid: call.uid,

@@ -31,8 +31,10 @@ const BYTES_A_STEP: usize = 256;
 pub struct Invocation {
     pub argv: Vec<String>,
     pub environ: Environ,
-    /// No unknown condition leads to it, and nothing before it changed the files.
+    /// No unknown condition leads to it.
     pub is_certain: bool,
+    /// Something before it changed the files.
+    pub follows_changes: bool,
     /// If it fails, so does the script.
     pub is_vital: bool,
 }

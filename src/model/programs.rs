@@ -7,12 +7,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::LoadContext;
+use super::flat::{Failure, Launch, Start};
 use super::python::Pythons;
 use super::run::{Run, RunBuilder};
 use crate::base::path;
 use crate::finding::Importance;
 use crate::image::Content;
-use crate::launch::{Failure, Launch, Start};
 use crate::loader::{Environ, FaultKind};
 
 struct Root {
@@ -31,7 +31,8 @@ pub(super) fn run(
 ) -> (Vec<Run>, Vec<Failure>) {
     let LoadContext { facts, container, environ, .. } = context;
     let (programs, scripts) = on_path(context);
-    let wrapped = container.launch_scripts(&scripts, environ);
+    let (scripts, importances): (Vec<_>, Vec<_>) = scripts.into_iter().unzip();
+    let wrapped = Launch::of(container.launch_scripts(&scripts, environ), &importances);
 
     // By real path: a program that a script starts is judged as that script starts it.
     let mut roots: BTreeMap<String, Vec<Root>> = BTreeMap::new();

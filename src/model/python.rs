@@ -19,7 +19,7 @@ use crate::base::path;
 use crate::base::version::Version;
 use crate::finding::Importance;
 use crate::image::{Content, Tree};
-use crate::launch::Launch;
+use crate::model::flat::Launch;
 use crate::packages::{Manager, Package, normalised};
 use crate::tables::{Constant, GpuUse, PackageRow};
 use imports::{Graph, Reach};

@@ -192,12 +192,12 @@ impl Shell<'_> {
         let room = limits::SHELL_COMMANDS / if replaces_shell { 1 } else { 2 };
         if (!self.is_probing || replaces_shell) && self.trace.invocations.len() < room {
             let is_reached = !self.is_unsure && (replaces_shell || self.may_have_left.is_none());
-            let is_certain = is_reached && !self.trace.has_changed_files;
             let is_vital = replaces_shell || self.state.stops_on_error;
             self.trace.invocations.push(Invocation {
                 argv: argv.to_vec(),
                 environ: self.state.environ(),
-                is_certain,
+                is_certain: is_reached,
+                follows_changes: self.trace.has_changed_files,
                 is_vital,
             });
             self.closing = vec![self.trace.invocations.len() - 1];

@@ -8,7 +8,7 @@ use super::sites::{Pairing, home};
 use super::tags::Build;
 use crate::base::path;
 use crate::image::{Certainty, Content, Node, PythonModule, Tree};
-use crate::launch::Launch;
+use crate::model::flat::Launch;
 
 /// Carelessly packaged wheels install these beside the package.
 const NOT_PACKAGES: [&str; 8] =
@@ -238,7 +238,7 @@ impl<'a> Graph<'a> {
 
     /// What the scripts that this interpreter is started with are sure to import.
     fn entry_imports(&self, launch: &Launch, interpreter: &str) -> Vec<String> {
-        let is_ours = |start: &&crate::launch::Start| {
+        let is_ours = |start: &&crate::model::flat::Start| {
             start.importance == crate::finding::Importance::Required
                 && home(self.tree, &start.program) == home(self.tree, interpreter)
         };
