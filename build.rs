@@ -5,10 +5,11 @@ use std::path::Path;
 use std::{fs, io};
 
 /// Everything that decides what a `Layer` holds, or how it is serialised.
-const SCANNER: [&str; 11] = [
+const SCANNER: [&str; 12] = [
     "src/elf",
     "src/elf.rs",
     "src/image/layer.rs",
+    "src/image/script_text.rs",
     "src/base/limits.rs",
     "src/base/path.rs",
     "src/base/read_at.rs",

@@ -2,6 +2,7 @@
 
 mod layer;
 mod merge;
+mod script_text;
 mod tree;
 
 use std::fmt;
@@ -14,6 +15,7 @@ pub use layer::{
     PythonModule, Script,
 };
 pub use merge::{Removal, merge};
+pub use script_text::{Rest, ScriptText};
 pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User};
 
 use crate::base::digest::Digest;
@@ -101,6 +103,7 @@ pub struct Config {
     pub cmd: Vec<String>,
     pub user: String,
     pub working_dir: String,
+    pub volumes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

@@ -172,7 +172,6 @@ impl<'a> Model<'a> {
         if let Some(launch::Exceeded { what, limit, script }) = &launch.exceeded {
             anyhow::bail!("{script} goes past the limit of {limit} {what}");
         }
-        let launch = Launch::of(launch, &[]);
         if let Some((dirs, glibc)) =
             launch.ldconfig.as_ref().and_then(|dirs| Some((dirs, Glibc::of_tree(&tree, abi)?)))
         {
@@ -181,6 +180,7 @@ impl<'a> Model<'a> {
 
         let gpu_intent = self.gpu_intent(target, &launch.environ);
         let loader = Loader::new(&tree, &facts.account.user, &options.mounts);
+        let launch = Launch::of(launch, &[], &loader);
         let context = LoadContext {
             facts,
             container: facts.container(&tree),

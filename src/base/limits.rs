@@ -45,16 +45,19 @@ pub const FAT_BINARY_ENTRIES: usize = 65_536;
 
 /// Package lists, the loader cache and Python modules.
 pub const KEPT_FILE_BYTES: u64 = 64 * MIB;
-pub const SCRIPT_BYTES: u64 = 256 * 1024;
-pub const SHELL_STEPS: usize = 50_000;
-/// For all the scripts under the entry point, and for all those on `PATH`.
-pub const SHELL_STEPS_IN_ALL: usize = 1_000_000;
-/// Under one entry: the commands started, the shells among them, and commands within commands.
-pub const SHELL_COMMANDS: usize = 512;
-pub const SHELL_RUNS: usize = 24;
-pub const SHELL_NESTING: usize = 16;
-pub const SHELL_DEPTH: usize = 48;
-pub const SHELL_VALUE_BYTES: usize = 128 * 1024;
+/// What is read of a shell script. Any payload may follow its `exit`.
+pub const SCRIPT_BYTES: u64 = 4 * MIB;
+/// For all the scripts under one entry, and for all those on `PATH` together.
+pub const SHELL_STEPS: usize = 1_000_000;
+/// For one script on `PATH`, and for the start-up files of one environment.
+pub const SHELL_STEPS_ON_PATH: usize = 100_000;
+/// The commands under one entry, and how deep one may be within others.
+pub const SHELL_COMMANDS: usize = 20_000;
+pub const SHELL_NESTING: usize = 256;
+/// Levels of nesting as a script is written, and as it runs, with its functions and sourced files.
+pub const SHELL_SYNTAX_DEPTH: usize = 500;
+pub const SHELL_CALL_DEPTH: usize = 2000;
+pub const SHELL_VALUE_BYTES: usize = 4 * MIB as usize;
 
 /// The places that the loader tries in one analysis.
 pub const LOADER_ATTEMPTS: usize = 10_000_000;

@@ -10,6 +10,8 @@ use crate::loader::FaultKind;
 use crate::model::Analysis;
 use crate::model::flat::Failure;
 
+const USE_BASH: &str = "run the script with bash, as with the first line #!/bin/bash";
+
 pub fn check(case: &Case) -> Vec<Finding> {
     let analysis = case.analysis;
     let mut causes: BTreeMap<&str, Vec<(&Failure, Importance)>> = BTreeMap::new();
@@ -47,7 +49,8 @@ pub fn check(case: &Case) -> Vec<Finding> {
 
 fn of_failures(analysis: &Analysis, mut failures: Vec<(&Failure, Importance)>) -> Finding {
     failures.sort_by_key(|(_, importance)| std::cmp::Reverse(*importance));
-    let (Failure { path: file, obstacle, is_interpreter, through, .. }, importance) = failures[0];
+    let (Failure { path: file, obstacle, is_interpreter, through, site, .. }, importance) =
+        failures[0];
     let (word, uid) = (text::shell_word(file), analysis.facts.account.user.uid);
     let add_shebang = "start it with a line such as #!/bin/sh".to_owned();
     let (problem, fix) = match obstacle {
@@ -113,8 +116,58 @@ fn of_failures(analysis: &Analysis, mut failures: Vec<(&Failure, Importance)>) -
             "has CRLF line endings, so that its #! line ends in a carriage return".to_owned(),
             format!("sed -i 's/\\r$//' {word}"),
         ),
+        Obstacle::OwnInterpreter => (
+            "is the script itself".to_owned(),
+            "name the interpreter in the #! line, such as #!/bin/sh".to_owned(),
+        ),
+        Obstacle::NothingToSource(_) => (
+            format!("sources {file}, which does not exist"),
+            format!(
+                "copy {file} into the image, correct the path, or name its directory with --mount"
+            ),
+        ),
+        Obstacle::NoDirectory(Unreachable::NotADirectory) => {
+            (format!("changes to {file}, which is no directory"), "correct the path".to_owned())
+        }
+        Obstacle::NoDirectory(_) => (
+            format!("changes to the directory {file}, which does not exist"),
+            format!("make {file} in the image, correct the path, or name it with --mount"),
+        ),
+        Obstacle::BashBuiltin { shell } if file == "source" => (
+            format!("uses `source`, which {shell} does not have"),
+            format!("write `.` for `source`, or {USE_BASH}"),
+        ),
+        Obstacle::BashBuiltin { shell } => {
+            (format!("uses `{file}`, which {shell} does not have"), USE_BASH.to_owned())
+        }
+        Obstacle::BashSyntax { shell, construct } => {
+            (format!("uses `{construct}`, which {shell} does not have"), USE_BASH.to_owned())
+        }
+        Obstacle::Syntax { what, instead_of_bash: Some(shell) } => (
+            format!("is written for bash, and {shell} cannot parse it: {what}"),
+            USE_BASH.to_owned(),
+        ),
+        Obstacle::Syntax { what, instead_of_bash: None } => (
+            format!("has a syntax error: {what}"),
+            "correct the script; the shell's option -n checks it without running it".to_owned(),
+        ),
+        Obstacle::NoCondaHook => (
+            format!("runs `{file}` in a shell that has not loaded its hook"),
+            if file.starts_with("conda") {
+                "run eval \"$(conda shell.posix hook)\" first, or use conda run".to_owned()
+            } else {
+                let manager = file.trim_end_matches(" activate");
+                format!(
+                    "run eval \"$({manager} shell hook --shell bash)\" first, or use {manager} run"
+                )
+            },
+        ),
     };
     let message = match through.last() {
+        _ if is_in_script(obstacle) => match site {
+            Some(site) => format!("{site} {problem}"),
+            None => format!("the container's command {problem}"),
+        },
         Some(script) if *is_interpreter => {
             format!("{script} cannot start: its #! line names {file}, which {problem}")
         }
@@ -153,6 +206,19 @@ fn of_failures(analysis: &Analysis, mut failures: Vec<(&Failure, Importance)>) -
             .blame(Some(removal.by)),
         None => finding.blame(analysis.tree.entry(file).and_then(|node| node.layer)),
     }
+}
+
+/// Whether the shell itself stumbles, and not a program that it starts.
+fn is_in_script(obstacle: &Obstacle) -> bool {
+    matches!(
+        obstacle,
+        Obstacle::NothingToSource(_)
+            | Obstacle::NoDirectory(_)
+            | Obstacle::BashBuiltin { .. }
+            | Obstacle::BashSyntax { .. }
+            | Obstacle::Syntax { .. }
+            | Obstacle::NoCondaHook
+    )
 }
 
 fn without_loader(analysis: &Analysis) -> Vec<Finding> {

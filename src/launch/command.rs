@@ -87,6 +87,30 @@ pub enum Obstacle {
     NotAProgram(DataKind),
     Damaged(String),
     CarriageReturn,
+    /// Its `#!` line leads back to the script itself.
+    OwnInterpreter,
+    /// `.` or `source` cannot read the file.
+    NothingToSource(Unreachable),
+    /// `cd` cannot enter the directory.
+    NoDirectory(Unreachable),
+    /// The path is the name of a builtin that bash has and this shell lacks.
+    BashBuiltin {
+        shell: &'static str,
+    },
+    /// The script stops at an expansion or an option that bash has and this shell lacks.
+    BashSyntax {
+        shell: &'static str,
+        construct: String,
+    },
+    /// The shell cannot parse the script.
+    Syntax {
+        /// As in "unexpected `fi`".
+        what: String,
+        /// The shell that reads it, if bash would take the script.
+        instead_of_bash: Option<&'static str>,
+    },
+    /// The path is `conda activate` or the like, in a shell that lacks the function of that name.
+    NoCondaHook,
 }
 
 /// A command of which it is not known what it starts.
@@ -109,6 +133,12 @@ pub enum GapCause {
     UnknownSyntax,
     /// The script's text was not kept when the image was read.
     UnreadScript,
+    /// It is one of the driver's programs, which the runtime mounts.
+    FromHost,
+    /// The script exits with an error here whatever it is given, before it has done any work.
+    GivesUp,
+    /// Following stopped at a limit.
+    PastLimit,
 }
 
 /// A limit of `base::limits` that a script went past.

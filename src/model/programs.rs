@@ -32,7 +32,8 @@ pub(super) fn run(
     let LoadContext { facts, container, environ, .. } = context;
     let (programs, scripts) = on_path(context);
     let (scripts, importances): (Vec<_>, Vec<_>) = scripts.into_iter().unzip();
-    let wrapped = Launch::of(container.launch_scripts(&scripts, environ), &importances);
+    let wrapped =
+        Launch::of(container.launch_scripts(&scripts, environ), &importances, context.loader);
 
     // By real path: a program that a script starts is judged as that script starts it.
     let mut roots: BTreeMap<String, Vec<Root>> = BTreeMap::new();

@@ -74,7 +74,8 @@ pub fn read(path: &str, size: u64, file: &dyn ReadAt) -> Result<Content> {
     Ok(match sniff(path, size, &head) {
         Sniffed::Known(content) => content,
         Sniffed::Keep(keep) => {
-            let _lease = Lease::for_file(keep.checked_size(size)?);
+            let size = keep.checked_size(size)?;
+            let _lease = Lease::for_file(size);
             keep.content(path, &file.vec_at(0, size as usize)?)
         }
         Sniffed::Elf => of_elf(elf::index(file, size), &head)?,

@@ -13,7 +13,7 @@ use super::content::HEAD_BYTES;
 use super::python;
 use crate::base::limits::{self, MIB};
 use crate::base::{path, text};
-use crate::image::{Content, DataKind, Script};
+use crate::image::{Content, DataKind, Script, ScriptText};
 
 pub const GIT_LFS: &[u8] = b"version https://git-lfs";
 const SHELLS: [&str; 9] =
@@ -21,6 +21,8 @@ const SHELLS: [&str; 9] =
 const SHELL_EXTENSIONS: [&str; 4] = [".sh", ".bash", ".bashrc", "profile"];
 /// Small Python modules in which packages record how they were built.
 const BUILD_MODULES: [&str; 3] = ["/version.py", "/version/__init__.py", "/build_info.py"];
+/// The configuration of a server or of a Python environment.
+const CONFIGURATION_BYTES: u64 = 256 * 1024;
 const SMALL_TEXT_BYTES: u64 = 32 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,8 @@ pub enum Keep {
     LoaderCache,
     Whole,
     ShellScript,
+    /// Commands without a `#!` line, which a shell may be given or may source.
+    ShellText,
     PythonScript,
     PythonModule,
     /// A text without a telling name, kept if it defines or runs something.
@@ -44,7 +48,7 @@ pub enum Keep {
 impl Keep {
     pub fn of(path: &str, size: u64, head: &[u8]) -> Option<Self> {
         let (dir, name) = (path::parent(path), path::file_name(path));
-        let is_script_sized = size <= limits::SCRIPT_BYTES;
+        let is_configuration_sized = size <= CONFIGURATION_BYTES;
         let is_module_sized = size <= limits::KEPT_FILE_BYTES;
         if head.starts_with(b"glibc-ld.so.cache") || head.starts_with(b"ld.so-1.7.0") {
             return Some(Self::LoaderCache);
@@ -53,7 +57,7 @@ impl Keep {
             let shebang = script(head).shebang;
             let mut programs = shebang.split_whitespace().map(path::file_name);
             return if programs.clone().any(|program| SHELLS.contains(&program)) {
-                is_script_sized.then_some(Self::ShellScript)
+                Some(Self::ShellScript)
             } else {
                 let is_python = name.ends_with(".py") || programs.any(|p| p.starts_with("python"));
                 (is_python && is_module_sized).then_some(Self::PythonScript)
@@ -70,11 +74,11 @@ impl Keep {
                 _,
             )
             | (_, "nginx.conf" | "httpd.conf")
-                if is_script_sized =>
+                if is_configuration_sized =>
             {
                 Self::Whole
             }
-            (_, "pyvenv.cfg" | "_wheel.json") if is_script_sized => Self::Whole,
+            (_, "pyvenv.cfg" | "_wheel.json") if is_configuration_sized => Self::Whole,
             (info, "METADATA") if info.ends_with(".dist-info") => Self::WheelMetadata,
             (info, "PKG-INFO") if info.ends_with(".egg-info") => Self::WheelMetadata,
             (info, "RECORD") if info.ends_with(".dist-info") => Self::FileList,
@@ -89,15 +93,21 @@ impl Keep {
             {
                 return None;
             }
-            _ if SHELL_EXTENSIONS.iter().any(|end| name.ends_with(end)) && is_script_sized => {
-                Self::Whole
+            _ if SHELL_EXTENSIONS.iter().any(|end| name.ends_with(end)) => Self::ShellText,
+            _ if size <= SMALL_TEXT_BYTES && starts_as_commands(path, size, head) => {
+                Self::ShellText
             }
             _ if size <= SMALL_TEXT_BYTES && is_plain_name(name) => Self::IfShell,
             _ => return None,
         })
     }
 
+    /// How much of the file is to be read. For a script, one byte more than is kept shows that it
+    /// goes on.
     pub fn checked_size(self, size: u64) -> Result<u64> {
+        if matches!(self, Self::ShellScript | Self::ShellText) {
+            return Ok(size.min(limits::SCRIPT_BYTES + 1));
+        }
         let limit = limits::KEPT_FILE_BYTES;
         ensure!(size <= limit, "it is larger than the limit of {} MiB for such files", limit / MIB);
         Ok(size)
@@ -122,8 +132,9 @@ impl Keep {
             Self::LoaderCache => Content::LoaderCache(bytes.into()),
             Self::IfShell if !may_be_shell(bytes) => Content::Data(DataKind::Text),
             Self::Whole | Self::IfShell => Content::Text(text::decode(bytes).into()),
+            Self::ShellText => Content::Text(shell_text(bytes).into()),
             Self::ShellScript => Content::Script(Arc::new(Script {
-                shell: Some(text::decode(bytes)),
+                shell: Some(shell_text(bytes)),
                 ..script(bytes)
             })),
             Self::PythonScript => {
@@ -152,6 +163,32 @@ pub fn script(bytes: &[u8]) -> Script {
     let line = &bytes[2..bytes.len().min(HEAD_BYTES as usize - 1)];
     let line = &line[..memchr::memchr2(b'\n', 0, line).unwrap_or(line.len())];
     Script { shebang: text::decode(line), shell: None, python: None }
+}
+
+fn shell_text(bytes: &[u8]) -> String {
+    ScriptText::keep(bytes, bytes.len() as u64 > limits::SCRIPT_BYTES)
+}
+
+/// Whether a text of any name looks like something to give to `sh`. Its first line has to be a
+/// command that only a script starts with. Near the root, where such scripts are put, any command
+/// will do if the text is no longer than its head.
+fn starts_as_commands(path: &str, size: u64, head: &[u8]) -> bool {
+    const OPENERS: [&str; 8] = ["exec ", "set -", "cd ", "source ", ". /", "echo ", "if [", "./"];
+    let name = path::file_name(path);
+    if name.starts_with('.') || path::split_soname(name).is_some() {
+        return false;
+    }
+    let mut lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let Some(line) = lines.find(|line| !line.is_empty() && !line.starts_with(b"#")) else {
+        return false;
+    };
+    let is_near_root = path.matches('/').count() <= 4 && !path.starts_with("/etc/");
+    let is_name_byte = |byte: &u8| byte.is_ascii_lowercase() || b"/$_-".contains(byte);
+    let is_command = line.iter().take_while(|byte| **byte != b' ').take(8).all(is_name_byte);
+    let exports = line.starts_with(b"export ") && line.get(7).is_some_and(u8::is_ascii_uppercase);
+    OPENERS.iter().any(|opener| line.starts_with(opener.as_bytes()))
+        || exports
+        || (is_near_root && is_command && size <= HEAD_BYTES)
 }
 
 fn starts_with_any(line: &str, prefixes: &[&str]) -> bool {

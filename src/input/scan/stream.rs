@@ -215,7 +215,8 @@ impl Indexer<'_> {
         match sniffed {
             Sniffed::Known(content) => Ok(content),
             Sniffed::Keep(keep) => {
-                let _lease = Lease::for_file(keep.checked_size(size)?);
+                let size = keep.checked_size(size)?;
+                let _lease = Lease::for_file(size);
                 Ok(keep.content(path, &read_more(&mut file, head, size)?))
             }
             Sniffed::Elf => {

@@ -1,10 +1,12 @@
-//! A shell's variables, and how two possible futures become one.
+//! All that differs between two possible futures of a shell.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::choice;
+use super::reach::Reach;
+use super::shared_map::SharedMap;
+use super::status::{EventId, EventSet, Status};
 use super::syntax::Command;
-use crate::base::text::UNKNOWN;
 use crate::loader::Environ;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,116 +16,163 @@ pub struct Variable {
     pub is_exported: bool,
     /// The script that last assigned it.
     pub set_by: Option<Arc<str>>,
+    /// It holds `$?`, or the `$!` of a job that will end with this status.
+    pub saved: Option<Arc<SavedStatus>>,
 }
 
-/// The maps are shared until written, since every unknown condition copies the state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SavedStatus {
+    pub status: Status,
+    /// Where it was saved.
+    pub reach: Reach,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub body: Arc<Command>,
+    /// The script that defines it.
+    pub script: Option<Arc<str>>,
+    /// It was defined by `eval`, so its lines are not the script's.
+    pub is_inline: bool,
+}
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.body, &other.body)
+    }
+}
+
+/// What a function's name may stand for. `None` is for the runs that have not defined it.
+pub type Definitions = Vec<Option<Function>>;
+
+/// The programs that the script has last spent its time on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Work {
+    pub events: Vec<EventId>,
+    /// They are more than chores such as `rm`, which never take the place of a server.
+    pub is_major: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub errexit: bool,
+    pub nounset: bool,
+    pub pipefail: bool,
+    pub allexport: bool,
+    pub noglob: bool,
+    pub nullglob: bool,
+    pub inherit_errexit: bool,
+    /// A trap on `EXIT` makes the shell succeed whatever has failed.
+    pub forgives: bool,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    pub variables: Arc<BTreeMap<String, Arc<Variable>>>,
-    pub functions: Arc<BTreeMap<String, Arc<Command>>>,
-    /// `$0`, then the arguments.
-    pub arguments: Vec<String>,
-    pub cwd: String,
+    variables: SharedMap<Variable>,
+    cwd: String,
+    /// The exported variables and the directory, until one of them changes.
+    environ: Option<Arc<Environ>>,
+    pub functions: SharedMap<Definitions>,
+    /// From `$1` on. One that is unknown may stand for any number of them.
+    pub arguments: Arc<[String]>,
     /// What `pushd` has put aside.
     pub earlier_dirs: Vec<String>,
-    pub stops_on_error: bool,
-    /// `shopt -s nullglob`
-    pub drops_unmatched_patterns: bool,
-    pub exports_all: bool,
+    pub options: Options,
+    /// Commands that could not be read have run, so any variable or function may be set.
+    pub has_lost_track: bool,
     /// What has been printed, inside `$(...)`.
     pub output: Option<String>,
+    pub status: Status,
+    /// The events that may have failed.
+    pub suspects: EventSet,
+    pub reach: Reach,
+    pub work: Work,
+    /// The work of the commands in the background.
+    pub jobs: Work,
+    /// No run gets here: all have left by `exit`, `return` or the like.
+    pub is_over: bool,
+}
+
+impl Work {
+    pub fn add(&mut self, other: &Self) {
+        self.events.extend(&other.events);
+        self.events.sort_unstable();
+        self.events.dedup();
+        self.is_major |= other.is_major;
+    }
+
+    /// `later` comes after this work.
+    pub fn go_on_with(&mut self, later: Self) {
+        if later.is_major || (!self.is_major && !later.events.is_empty()) {
+            *self = later;
+        }
+    }
 }
 
 impl State {
-    pub fn new(environ: &Environ, arguments: Vec<String>) -> Self {
-        let inherited = |(name, value): (&String, &String)| {
-            (
-                name.clone(),
-                Arc::new(Variable { values: vec![value.clone()], is_exported: true, set_by: None }),
-            )
-        };
-        let variables = Arc::new(environ.vars.iter().map(inherited).collect());
-        Self { variables, arguments, cwd: environ.cwd.clone(), ..Self::default() }
+    pub fn new(environ: &Environ, arguments: &[String]) -> Self {
+        let mut state =
+            Self { arguments: arguments.into(), cwd: environ.cwd.clone(), ..Self::default() };
+        for (name, value) in &environ.vars {
+            let values = vec![value.clone()];
+            state.put(name, Variable { values, is_exported: true, ..Variable::default() });
+        }
+        state
     }
 
-    /// What a program started now would get.
-    pub fn environ(&self) -> Environ {
-        let exported = self.variables.iter().filter(|(_, variable)| variable.is_exported);
-        let env = exported
-            .filter_map(|(name, variable)| Some((name.clone(), variable.values.first()?.clone())));
-        Environ { vars: env.collect(), cwd: self.cwd.clone() }
+    /// What a program started now would get, and how many variables were read to make it.
+    pub fn environ(&mut self) -> (Arc<Environ>, usize) {
+        if let Some(environ) = &self.environ {
+            return (Arc::clone(environ), 0);
+        }
+        let mut environ = Environ { cwd: choice::plain(&self.cwd), ..Environ::default() };
+        let mut read = 0;
+        for (name, variable) in self.variables.iter() {
+            read += 1;
+            if let (true, Some(value)) = (variable.is_exported, variable.values.first()) {
+                read += value.len() / 64;
+                environ.vars.insert(name.to_owned(), choice::plain(value));
+            }
+        }
+        (Arc::clone(self.environ.insert(Arc::new(environ))), read)
+    }
+
+    pub fn cwd(&self) -> &str {
+        &self.cwd
+    }
+
+    pub fn set_cwd(&mut self, dir: String) {
+        self.cwd = dir;
+        self.environ = None;
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&Arc<Variable>> {
+        self.variables.get(name)
+    }
+
+    /// A copy to change and `put` back.
+    pub fn copy_of(&self, name: &str) -> Variable {
+        self.variable(name).map(|variable| Variable::clone(variable)).unwrap_or_default()
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.variables.get(name)?.values.first().map(String::as_str)
+        self.variable(name)?.values.first().map(String::as_str)
     }
 
-    pub fn variable(&mut self, name: &str) -> &mut Variable {
-        Arc::make_mut(Arc::make_mut(&mut self.variables).entry(name.to_owned()).or_default())
+    pub fn put(&mut self, name: &str, variable: Variable) {
+        self.restore(name, Some(Arc::new(variable)));
     }
 
-    pub fn unset(&mut self, name: &str) {
-        Arc::make_mut(&mut self.variables).remove(name);
+    /// `None` unsets it.
+    pub fn restore(&mut self, name: &str, variable: Option<Arc<Variable>>) {
+        if [self.variable(name), variable.as_ref()].iter().flatten().any(|it| it.is_exported) {
+            self.environ = None;
+        }
+        self.variables.set(name, variable);
     }
 
-    pub fn restore(&mut self, name: &str, before: Option<Arc<Variable>>) {
-        match before {
-            Some(variable) => {
-                drop(Arc::make_mut(&mut self.variables).insert(name.to_owned(), variable))
-            }
-            None => self.unset(name),
-        }
+    pub fn differing_variables(&self, other: &Self) -> Vec<Arc<str>> {
+        self.variables.differences(&other.variables)
     }
-
-    /// Keeps what holds whichever of two branches was taken.
-    pub fn merge(&mut self, other: &Self) {
-        if !Arc::ptr_eq(&self.variables, &other.variables) {
-            let names = self.variables.keys().chain(other.variables.keys());
-            let differing: Vec<_> = names
-                .filter(|name| self.variables.get(*name) != other.variables.get(*name))
-                .cloned()
-                .collect();
-            for name in differing {
-                let (ours, theirs) =
-                    (self.variable(&name), other.variables.get(&name).cloned().unwrap_or_default());
-                if ours.values != theirs.values {
-                    ours.values =
-                        vec![either(&name, &ours.values.join(" "), &theirs.values.join(" "))];
-                }
-                ours.is_exported |= theirs.is_exported;
-                ours.set_by = ours.set_by.take().or_else(|| theirs.set_by.clone());
-            }
-        }
-        if !Arc::ptr_eq(&self.functions, &other.functions) {
-            Arc::make_mut(&mut self.functions).extend(
-                other.functions.iter().map(|(name, body)| (name.clone(), Arc::clone(body))),
-            );
-        }
-        if self.arguments != other.arguments {
-            self.arguments.truncate(1);
-            self.arguments.push(UNKNOWN.to_string());
-        }
-        if self.cwd != other.cwd {
-            self.cwd = UNKNOWN.to_string();
-        }
-        if self.output != other.output {
-            self.output = Some(UNKNOWN.to_string());
-        }
-        self.stops_on_error &= other.stops_on_error;
-    }
-}
-
-/// A search path keeps the directories of both, behind a mark that it is not sure.
-pub fn either(name: &str, one: &str, other: &str) -> String {
-    let unknown = UNKNOWN.to_string();
-    let mut elements = vec![unknown.as_str()];
-    let (longer, shorter) = if one.len() >= other.len() { (one, other) } else { (other, one) };
-    for element in
-        longer.split(':').chain(shorter.split(':')).filter(|_| name.ends_with("PATH")).take(512)
-    {
-        if !element.is_empty() && !elements.contains(&element) {
-            elements.push(element);
-        }
-    }
-    elements.join(":")
 }

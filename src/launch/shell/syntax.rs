@@ -2,50 +2,49 @@
 
 use std::sync::Arc;
 
-#[derive(Debug, Default)]
+/// The builtins that take assignments as their arguments.
+pub const DECLARERS: [&str; 5] = ["export", "local", "declare", "typeset", "readonly"];
+
+#[derive(Clone, Debug, Default)]
 pub struct Word(pub Vec<Part>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Part {
     pub kind: PartKind,
     pub is_quoted: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum PartKind {
     Literal(String),
-    Parameter {
-        name: String,
-        index: Option<String>,
-        operation: Option<(Operator, Word)>,
-    },
-    Output(Vec<Command>),
-    /// Arithmetic, a process substitution, or an expansion that is not modelled.
+    Parameter(Arc<Parameter>),
+    Output(Arc<[Command]>),
+    Arithmetic(Word),
+    /// A process substitution, or an expansion that is not modelled.
     Opaque,
+    /// An expansion of bash's, as it is written. dash parses it, and stops when it gets there.
+    BadSubstitution(String),
 }
 
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub index: Option<String>,
+    /// `${!name}`
+    pub is_indirect: bool,
+    pub operation: Option<(Operator, Word)>,
+}
+
+/// With `colon`, an empty value counts as unset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
-    /// With a colon, an empty value counts as unset.
-    Default {
-        colon: bool,
-    },
-    Assign {
-        colon: bool,
-    },
-    Alternative {
-        colon: bool,
-    },
-    Demand,
-    TrimPrefix {
-        longest: bool,
-    },
-    TrimSuffix {
-        longest: bool,
-    },
-    Replace {
-        all: bool,
-    },
+    Default { colon: bool },
+    Assign { colon: bool },
+    Alternative { colon: bool },
+    Demand { colon: bool },
+    TrimPrefix { longest: bool },
+    TrimSuffix { longest: bool },
+    Replace { all: bool },
     Slice,
     Length,
 }
@@ -61,27 +60,69 @@ pub struct Assignment {
 pub enum Value {
     Scalar(Word),
     Array(Vec<Word>),
+    /// `name[index]=word`
+    Element(Word),
+}
+
+#[derive(Debug)]
+pub struct Redirection {
+    pub kind: RedirectionKind,
+    pub is_stdout: bool,
+    pub target: Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RedirectionKind {
+    Read,
+    Write,
+    /// To or from another descriptor, or from text in the script.
+    NoFile,
 }
 
 #[derive(Debug, Default)]
 pub struct Simple {
-    /// Those before the command, and those that `export` and its kin take as arguments.
+    pub line: u32,
+    /// Those before the command.
     pub assignments: Vec<Assignment>,
     pub words: Vec<Word>,
-    /// Where its standard output goes instead.
-    pub output: Option<Word>,
+    /// The assignments that `export` and its kin take as arguments.
+    pub declarations: Vec<Assignment>,
+    pub redirections: Vec<Redirection>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Connector {
+    And,
+    Or,
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    pub patterns: Vec<Word>,
+    pub body: Vec<Command>,
+    pub end: ArmEnd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArmEnd {
+    /// `;;`
+    Leave,
+    /// `;&`
+    RunNext,
+    /// `;;&`
+    TestNext,
 }
 
 #[derive(Debug)]
 pub enum Command {
     Simple(Simple),
-    /// Each later command runs if the status so far is as given: success for `&&`.
-    Chain(Box<Command>, Vec<(bool, Command)>),
+    Chain(Box<Command>, Vec<(Connector, Command)>),
     Not(Box<Command>),
     Pipeline(Vec<Command>),
     Background(Box<Command>),
     Group(Vec<Command>),
     Subshell(Vec<Command>),
+    Redirected(Box<Command>, Vec<Redirection>),
     If {
         condition: Vec<Command>,
         then: Vec<Command>,
@@ -100,7 +141,7 @@ pub enum Command {
     },
     Case {
         word: Word,
-        arms: Vec<(Vec<Word>, Vec<Command>)>,
+        arms: Vec<Arm>,
     },
     Function {
         name: String,
@@ -109,19 +150,7 @@ pub enum Command {
     /// `[[ ... ]]`
     Test(Vec<Word>),
     /// `(( ... ))`
-    Arithmetic,
-    /// The rest of the text could not be parsed.
-    Unparsed,
-}
-
-impl Command {
-    /// It sets a variable or decides where the script goes on, and does none of its work.
-    pub fn only_steers(&self) -> bool {
-        const STEERING: [&str; 7] =
-            ["export", "set", "unset", "exit", "return", "break", "continue"];
-        let steers = |name: &Word| name.bare().is_some_and(|name| STEERING.contains(&name));
-        matches!(self, Self::Simple(simple) if simple.words.first().is_none_or(steers))
-    }
+    Arithmetic(Word),
 }
 
 impl Word {
@@ -129,10 +158,31 @@ impl Word {
         Self(vec![Part { kind: PartKind::Literal(text.to_owned()), is_quoted: false }])
     }
 
+    pub fn opaque() -> Self {
+        Self(vec![Part { kind: PartKind::Opaque, is_quoted: false }])
+    }
+
+    pub fn push(&mut self, text: &str, is_quoted: bool) {
+        match self.0.last_mut() {
+            Some(Part { kind: PartKind::Literal(last), is_quoted: same }) if *same == is_quoted => {
+                last.push_str(text);
+            }
+            _ => self.0.push(Part { kind: PartKind::Literal(text.to_owned()), is_quoted }),
+        }
+    }
+
     /// The word's text, if it is written without quotes or expansions.
     pub fn bare(&self) -> Option<&str> {
         match &self.0[..] {
             [Part { kind: PartKind::Literal(text), is_quoted: false }] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The parameter that is the whole word, quoted or not.
+    pub fn parameter(&self) -> Option<&Parameter> {
+        match &self.0[..] {
+            [Part { kind: PartKind::Parameter(parameter), .. }] => Some(parameter),
             _ => None,
         }
     }

@@ -37,6 +37,7 @@ impl ImageConfig {
                 cmd: run.cmd().clone().unwrap_or_default(),
                 user: run.user().clone().unwrap_or_default(),
                 working_dir: run.working_dir().clone().unwrap_or_default(),
+                volumes: run.volumes().clone().unwrap_or_default(),
             },
             diff_ids: diff_ids.collect::<Result<_>>().context(MALFORMED)?,
             steps: steps.map(|step| step.created_by().clone().unwrap_or_default()).collect(),

@@ -1,0 +1,88 @@
+//! Collects a shell's events and the ways in which it ends, and then works out when each event
+//! happens and what its failure does.
+
+use std::collections::BTreeSet;
+
+use super::reach::{Certainty, Cover, Forks, Reach};
+use super::status::{EventId, EventSet};
+use super::trace::{Action, Event, GroupId};
+use crate::graph::{Site, When};
+
+/// What a command's status is used for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Use {
+    Plain,
+    /// It runs for its output, inside `$(...)`.
+    Output,
+    /// It stands before `&&` or `||`.
+    Tested,
+    /// It is the condition of an `if` or a loop.
+    Condition,
+}
+
+pub struct Entry {
+    pub action: Action,
+    pub site: Option<Site>,
+    pub reach: Reach,
+    pub used_as: Use,
+    pub is_major: bool,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    pub entries: Vec<Entry>,
+    /// The events that may have failed in a run that ends well.
+    pub survivable: EventSet,
+    /// The last work of the runs that may end well.
+    pub ends: BTreeSet<EventId>,
+}
+
+impl Ledger {
+    pub fn settle(self, forks: &Forks) -> Vec<Event> {
+        let certainties = forks.certainties();
+        let ends = self.main_ends();
+        let mut groups = vec![None; self.entries.len()];
+        let mut whens = vec![When::Guarded; self.entries.len()];
+        let mut cover = Cover::new(forks);
+        // From the back, so that each branch is represented by its last command.
+        for (position, entry) in self.entries.iter().enumerate().rev() {
+            if matches!(entry.action, Action::Write(_)) {
+                continue;
+            }
+            let is_vital = !self.survivable.contains(EventId(position));
+            whens[position] = match (certainties.of(entry.reach), is_vital) {
+                (Certainty::Sure, true) => When::Always,
+                (Certainty::Sure, false) if entry.used_as == Use::Plain => When::Unchecked,
+                (Certainty::Possible, true) => When::OnUse,
+                _ => When::Guarded,
+            };
+            if whens[position] == When::OnUse {
+                for member in cover.add(entry.reach, position).into_iter().flatten() {
+                    groups[member] = Some(GroupId(position));
+                }
+            }
+        }
+        let mut events = Vec::with_capacity(self.entries.len());
+        for (position, Entry { action, site, .. }) in self.entries.into_iter().enumerate() {
+            let is_end = ends.contains(&EventId(position));
+            events.push(Event {
+                action,
+                site,
+                when: whens[position],
+                group: groups[position],
+                is_end,
+            });
+        }
+        events
+    }
+
+    /// Chores and probes only count as ends of a script that has no other.
+    fn main_ends(&self) -> BTreeSet<EventId> {
+        let is_main = |id: &EventId| {
+            let Some(entry) = self.entries.get(id.0) else { return false };
+            entry.is_major && !(entry.used_as == Use::Condition && self.survivable.contains(*id))
+        };
+        let main: BTreeSet<_> = self.ends.iter().copied().filter(is_main).collect();
+        if main.is_empty() { self.ends.clone() } else { main }
+    }
+}
