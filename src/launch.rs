@@ -12,6 +12,9 @@ mod start;
 mod tools;
 mod user;
 
+#[cfg(test)]
+mod tests;
+
 pub use command::{
     Command, CommandId, Exceeded, Failure, Gap, GapCause, Launch, Obstacle, Outcome, Start,
 };

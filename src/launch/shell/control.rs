@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::ledger::Use;
 use super::machine::{Context, Shell};
-use super::state::Function;
+use super::state::{Function, State};
 use super::status::Code;
 use super::syntax::{Arm, ArmEnd, Command, Connector, Word};
 use super::trace::Action;
@@ -96,21 +96,60 @@ impl Shell<'_> {
             && later.iter().all(|(connector, _)| *connector == Connector::And);
         let mut events = self.ledger.entries.len();
         self.run_tested(Use::Tested, std::slice::from_ref(first));
+        // The runs that skip a command are kept apart, so that `a && b || c` runs one of the two.
+        let mut skipping: Option<State> = None;
         for (position, (connector, command)) in later.iter().enumerate() {
+            let needs_success = *connector == Connector::And;
+            let is_last = position + 1 == later.len();
             let is_preparation = is_sequence && self.has_only_prepared(events);
             events = self.ledger.entries.len();
-            let reach = self.state.reach;
-            self.branch(wants, &mut |shell, is_success| {
-                if is_success != (*connector == Connector::And) {
-                    if is_preparation && shell.state.reach != reach {
-                        shell.forks.make_void(shell.state.reach);
+            if skipping.is_none() && self.state.status.code != Code::Unknown {
+                self.branch(wants, &mut |shell, is_success| {
+                    if is_success == needs_success {
+                        shell.run_link(command, is_last);
                     }
-                } else if position + 1 < later.len() {
-                    shell.run_tested(Use::Tested, std::slice::from_ref(command));
-                } else {
-                    shell.run(command);
+                });
+                continue;
+            }
+            let earlier = skipping.take();
+            skipping = self.set_aside_unless(needs_success);
+            if is_preparation && let Some(failed) = &skipping {
+                self.forks.make_void(failed.reach);
+            }
+            match (earlier, &mut skipping) {
+                (None, _) => {}
+                (Some(earlier), _) if later[position - 1].0 != *connector => self.join(earlier),
+                (Some(earlier), Some(skipping)) => {
+                    self.steps += skipping.merge(earlier, &mut self.forks, &mut self.choices);
                 }
-            });
+                (earlier, None) => skipping = earlier,
+            }
+            self.run_link(command, is_last);
+        }
+        if let Some(skipping) = skipping {
+            self.join(skipping);
+        }
+    }
+
+    fn run_link(&mut self, command: &Command, is_last: bool) {
+        if is_last {
+            self.run(command);
+        } else {
+            self.run_tested(Use::Tested, std::slice::from_ref(command));
+        }
+    }
+
+    /// Goes on in the runs whose last status is as given, and returns the others if there are any.
+    fn set_aside_unless(&mut self, is_success: bool) -> Option<State> {
+        match self.state.status.code.is_success() {
+            _ if self.state.is_over => None,
+            None => Some(self.split_off(is_success)),
+            Some(known) if known == is_success => None,
+            Some(_) => {
+                let others = self.state.clone();
+                self.state.is_over = true;
+                Some(others)
+            }
         }
     }
 

@@ -1,1 +1,5 @@
-
+mod differential;
+mod generate;
+mod support;
+mod syntax_errors;
+mod values;

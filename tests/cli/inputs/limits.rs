@@ -188,22 +188,27 @@ fn busy(steps: usize) -> String {
 }
 
 #[test]
-fn an_entry_script_past_a_limit_leaves_the_search_path_unknown() {
-    let nested = format!("{}A=b{}\n", "if true; then ".repeat(49), "; fi".repeat(49));
-    let long_value = format!(
-        "LD_LIBRARY_PATH=x\n{}",
-        "LD_LIBRARY_PATH=$LD_LIBRARY_PATH$LD_LIBRARY_PATH\n".repeat(18)
-    );
-    for body in [busy(51_000), nested, long_value, format!("#{}\n", " ".repeat(256 << 10))] {
-        let image = Image::glibc()
-            .libraries("/opt/lib", &["liba.so"])
-            .executable("/usr/bin/real", Elf::program().needs("liba.so"))
-            .app(format!("#!/bin/sh\n{body}export LD_LIBRARY_PATH\nexec real\n"));
-        let report = image.check(&[]);
-        assert!(report.errors().is_empty(), "{report}");
-        let unknown = report.notes().into_iter().find(|note| note.subject == LIBRARY_PATH);
-        unknown.unwrap().assert_files(&[APP]).assert_mentions("unknown until the image runs");
+fn an_entry_script_past_a_limit_is_refused() {
+    let nested = format!("{}A=b{}\n", "if true; then ".repeat(501), "; fi".repeat(501));
+    for (body, limit) in [
+        (busy(1_010_000), "1000000 steps"),
+        (nested, "500 levels of nesting"),
+        ("f() { f; }; f\n".to_owned(), "2000 levels of calls"),
+        (format!("A=x\n{}", "A=$A$A\n".repeat(23)), "4194304 bytes in one shell value"),
+        (format!("#{}\n", " ".repeat(4 << 20)), "4194304 bytes of commands"),
+        ("/bin/sh\n".repeat(20_001), "20000 commands"),
+    ] {
+        let image = Image::glibc().executable("/start", format!("#!/bin/sh\n{body}"));
+        let refusal = format!("limit of {limit}");
+        image.clone().cmd(&["/start"]).run("check", &[]).assert_code(2).assert_stderr(&refusal);
+        image.env("PATH", "/").check(&[]).assert_code(0);
     }
+}
+
+#[test]
+fn an_endless_loop_is_no_limit() {
+    let script = "#!/bin/sh\nn=0\nwhile true; do n=$((n + 1)); log=$log.; /bin/sh; done\n";
+    Image::glibc().app(script).check(&[]).assert_empty();
 }
 
 #[test]
@@ -224,9 +229,9 @@ fn scripts_within_scripts_are_followed_to_a_depth() {
         let image = (1..=scripts).fold(Image::glibc(), |image, n| {
             image.executable(&format!("/s{n}"), format!("#!/bin/sh\nexec /s{}\n", n + 1))
         });
-        image.entrypoint(&["/s1"]).check(&[]).code
+        image.entrypoint(&["/s1"]).run("check", &[]).code
     };
-    assert_eq!([code(7), code(8)], [1, 0]);
+    assert_eq!([code(127), code(128)], [1, 2]);
 }
 
 #[test]
