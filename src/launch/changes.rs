@@ -258,6 +258,6 @@ impl Changes {
 }
 
 /// An unknown name may well be absolute.
-fn absolute(cwd: &str, name: &str) -> String {
+pub fn absolute(cwd: &str, name: &str) -> String {
     if name.starts_with(UNKNOWN) { name.to_owned() } else { path::join(cwd, name) }
 }

@@ -61,8 +61,10 @@ impl<'a> Container<'a> {
     /// Follows the image's entry point, and then each of `entries`, to the programs that they start.
     pub fn launch(self, image: &Image, environ: &Environ, entries: &[String]) -> Launch {
         let config = &image.config;
-        let changes =
-            Changes::at_start(self.tree, &environ.cwd, &config.volumes, image.is_singularity());
+        // Apptainer also runs OCI images, and then its directory ends the library path.
+        let shares_host =
+            image.is_singularity() || environ.var(LIBRARY_PATH).ends_with(APPTAINER_LIBS);
+        let changes = Changes::at_start(self.tree, &environ.cwd, &config.volumes, shares_host);
         with_deep_stack(|| {
             let mut follower = Follower::new(self, environ, changes.clone());
             if !image.is_singularity() {

@@ -1,5 +1,6 @@
 //! What the common tools of entry scripts are for.
 
+use super::dialect::SHELLS;
 use crate::base::path;
 
 /// After one of these, as a program or as `python -m` runs it, programs and libraries may be there
@@ -27,6 +28,12 @@ fn name_of(argv: &[String]) -> &str {
 }
 
 pub fn is_installer(argv: &[String]) -> bool {
+    // As in `curl ... | sh`, it runs commands that cannot be seen.
+    let reads_input = argv.iter().skip(1).all(|it| it.starts_with('-'))
+        || argv.get(1).is_some_and(|it| it == "-s");
+    if reads_input && SHELLS.contains(&name_of(argv)) {
+        return true;
+    }
     let module = argv.iter().position(|word| word == "-m");
     let argv = match module {
         Some(option) if name_of(argv).starts_with("python") => &argv[option + 1..],

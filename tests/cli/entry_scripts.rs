@@ -37,6 +37,7 @@ fn a_step_before_and_is_only_vital_at_the_end() {
 #[test]
 fn what_is_installed_at_the_start_may_be_absent() {
     started_by("python -m pip install x\nexec x").check(&[]).warning(RULE, "x");
+    started_by("python get.py | sh\nexec x").check(&[]).warning(RULE, "x");
     started_by("python -m http.server\nexec x").check(&[]).error(RULE, "x");
     let image = started_by("/setup\nexec x").executable("/setup", "#!/bin/sh\npython -m venv /v\n");
     image.check(&[]).warning(RULE, "x");
@@ -233,7 +234,10 @@ fn patterns_have_ranges_and_classes() {
 fn a_sourced_file_is_absent() {
     const FILE: &str = "/opt/venv/bin/activate";
     under("bash", &format!("set -e; source {FILE}")).check(&[]).error(RULE, FILE);
-    under("bash", &format!("source {FILE}")).check(&[]).warning(RULE, FILE);
+    // bash only survives it under its own name.
+    let unchecked = under("bash", &format!("source {FILE}"));
+    unchecked.check(&[]).error(RULE, FILE);
+    unchecked.entrypoint(&["/bin/bash", APP]).check(&[]).warning(RULE, FILE);
     under("dash", &format!(". {FILE}")).check(&[]).error(RULE, FILE).assert_mentions("/app/main:2");
     under("dash", &format!(". {FILE}")).check(&["--mount", "/opt/venv"]).assert_quiet();
     for line in [format!("[ ! -f {FILE} ] || . {FILE}"), format!("echo A=1 >{FILE}; . {FILE}")] {
@@ -263,6 +267,7 @@ fn what_only_bash_has_fails_in_the_shells_that_lack_it() {
         ("source /env.sh", "source", true),
         ("[[ -d /srv ]]", "[[", true),
         ("pushd /srv", "pushd", false),
+        ("[ a == a ]", APP, true),
         ("list=(a b)", APP, false),
         ("echo ${HOME/a/b}", APP, true),
     ] {

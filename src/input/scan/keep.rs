@@ -130,6 +130,8 @@ impl Keep {
         };
         match self {
             Self::LoaderCache => Content::LoaderCache(bytes.into()),
+            // Sourcing it does nothing, which is more than is known of a text that is not kept.
+            Self::IfShell if is_all_comments(bytes) => Content::Text("".into()),
             Self::IfShell if !may_be_shell(bytes) => Content::Data(DataKind::Text),
             Self::Whole | Self::IfShell => Content::Text(text::decode(bytes).into()),
             Self::ShellText => Content::Text(shell_text(bytes).into()),
@@ -193,6 +195,12 @@ fn starts_as_commands(path: &str, size: u64, head: &[u8]) -> bool {
 
 fn starts_with_any(line: &str, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| line.starts_with(prefix))
+}
+
+fn is_all_comments(bytes: &[u8]) -> bool {
+    bytes
+        .split(|&byte| byte == b'\n')
+        .all(|line| line.trim_ascii().first().is_none_or(|b| *b == b'#'))
 }
 
 fn may_be_shell(bytes: &[u8]) -> bool {

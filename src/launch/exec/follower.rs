@@ -135,6 +135,10 @@ impl<'a> Follower<'a> {
             let (id, call) = self.begin(Root::EntryPoint, Caller::Runtime);
             self.launch.entry_point = Some(id);
             self.exec(&argv, &call);
+            // A script that only ever restarts itself is its own end.
+            if self.launch.ends.is_empty() {
+                self.launch.ends.push(id);
+            }
         }
     }
 

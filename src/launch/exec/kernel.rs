@@ -67,9 +67,7 @@ impl<'a> Follower<'a> {
         if let Some(mount) = mount {
             self.gap(name, GapCause::Mounted(mount.to_owned()), call);
         } else if self.changes.has_installed()
-            || places.iter().any(|it| {
-                self.changes.may_have_made(tree, it) && !self.changes.is_in_volume(tree, it)
-            })
+            || places.iter().any(|it| self.changes.may_have_made(tree, it))
         {
             self.fail(name, &file, obstacle, &call.guessed(Heuristic::FilesAreUnchanged));
         } else {

@@ -114,17 +114,12 @@ impl Shell<'_> {
             match option.text.as_str() {
                 "-v" | "-V" | "-pv" => return self.look_up("command", rest),
                 "-p" | "--" => (arguments, words) = (rest, &[]),
-                // It takes away what is fatal about a special builtin.
-                "." => {
-                    return self
-                        .within(Context { forgives_builtins: true, ..self.context }, |shell| {
-                            shell.source_command(".", rest)
-                        });
-                }
                 _ => break,
             }
         }
-        self.deeper(|shell| shell.builtin_or_program(arguments, words));
+        self.within(Context { forgives_builtins: true, ..self.context }, |shell| {
+            shell.deeper(|shell| shell.builtin_or_program(arguments, words));
+        });
     }
 
     fn exec(&mut self, mut command: &[Field], words: &[Word]) {

@@ -1,7 +1,8 @@
 //! `test`, `[` and `[[`, in three-valued logic: `None` is "cannot be known".
 
 use super::field::Field;
-use super::machine::{Shell, Want};
+use super::ledger::Use;
+use super::machine::{Context, Shell, Want};
 use super::status::{Code, Comparison, Status};
 use super::syntax::Word;
 use crate::base::{path, text};
@@ -45,7 +46,11 @@ impl Shell<'_> {
             }
         }
         if self.dialect == Dialect::Dash && arguments.len() == 3 && arguments[1].text == "==" {
-            return self.set_code(Code::of(2));
+            // The test is false whatever it compares, which no script is ready for.
+            let fault = self.needs_bash("[ a == b ]");
+            return self.within(Context { used_as: Use::Plain, ..self.context }, |shell| {
+                shell.fail(fault)
+            });
         }
         self.set_test_status(arguments, Brackets::Single);
     }

@@ -189,6 +189,9 @@ impl Shell<'_> {
     pub fn set_option(&mut self, letters: &str, long_name: Option<&str>) {
         if long_name == Some("pipefail") && self.dialect.lacks_pipefail(self.container.tree) {
             let fault = self.needs_bash("set -o pipefail");
+            if self.context.forgives_builtins {
+                return self.fail(fault);
+            }
             self.fail_fatally(fault);
         }
         let options = &mut self.state.options;

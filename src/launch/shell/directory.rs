@@ -8,6 +8,7 @@ use super::trace::Fault;
 use crate::base::path;
 use crate::base::text::{self, UNKNOWN};
 use crate::image::Unreachable;
+use crate::launch::changes;
 use crate::launch::command::Obstacle;
 
 impl Shell<'_> {
@@ -17,9 +18,7 @@ impl Shell<'_> {
         let fallback = self.state.get(if goes_back { "OLDPWD" } else { "HOME" });
         let name = operand.or(fallback).map_or(UNKNOWN.to_string(), str::to_owned);
         let tree = self.container.tree;
-        // An unknown name may well be absolute.
-        let joined =
-            if name.starts_with(UNKNOWN) { name } else { path::join(self.state.cwd(), &name) };
+        let joined = changes::absolute(self.state.cwd(), &name);
         if !text::is_known(&joined) {
             self.enter(command, joined);
             return self.set_code(Code::Unknown);

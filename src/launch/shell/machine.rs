@@ -9,9 +9,8 @@ use super::reach::{Forks, Reach};
 use super::state::{State, Variable};
 use super::status::{Code, EventId, Status};
 use super::trace::Action;
-use crate::base::path;
 use crate::graph::Site;
-use crate::launch::changes::Changes;
+use crate::launch::changes::{self, Changes};
 use crate::launch::container::Container;
 use crate::launch::dialect::Dialect;
 use crate::launch::limit::Limit;
@@ -246,7 +245,7 @@ impl<'a> Shell<'a> {
 
     /// `name` as seen from the working directory.
     pub(super) fn absolute(&self, name: &str) -> String {
-        choice::plain(&path::join(self.state.cwd(), name))
+        choice::plain(&changes::absolute(self.state.cwd(), name))
     }
 
     pub(super) fn site(&self) -> Option<Site> {

@@ -194,10 +194,9 @@ impl Shell<'_> {
             return self.source_absent(command, name, file, why);
         }
         let Some(text) = tree.text(&file) else {
-            // Completions are large, and a file that was not kept for its content has no effect here.
-            if file.contains("completion")
-                || !path::file_name(&file).trim_start_matches('.').contains('.')
-            {
+            // Completions are large and harmless, and so is a file of aliases for the prompt.
+            let has_extension = path::file_name(&file).trim_start_matches('.').contains('.');
+            if file.contains("completion") || (self.context.is_start_up && !has_extension) {
                 return self.set_code(Code::Unknown);
             }
             return self.unread_source(name, GapCause::UnreadScript);
@@ -241,7 +240,7 @@ impl Shell<'_> {
             doubt,
         };
         self.wants.push(Want::Script);
-        if command == "." && self.dialect.is_strict() && !self.context.forgives_builtins {
+        if self.dialect.is_strict() && !self.context.forgives_builtins {
             // The file will have set something that the rest of the script needs.
             self.lose_track();
             self.fail_fatally(fault);

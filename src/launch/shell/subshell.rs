@@ -38,13 +38,13 @@ impl Shell<'_> {
         let outer_output = self.state.output.replace(String::new());
         let mut context =
             Context { used_as: self.context.used_as.max(Use::Output), ..self.context };
-        // Unlike bash, these start afresh with `set -e`, even inside a condition.
-        let is_almquist = matches!(self.dialect, Dialect::Dash | Dialect::Ash);
-        context.ignores_errexit &= !is_almquist;
+        // dash starts afresh with `set -e` in there, even inside a condition.
+        context.ignores_errexit &= self.dialect != Dialect::Dash;
         self.within(context, |shell| {
             shell.subshell(|shell| {
                 let options = &mut shell.state.options;
-                options.errexit &= shell.dialect.is_strict() || options.inherit_errexit;
+                options.errexit &= matches!(shell.dialect, Dialect::Dash | Dialect::BashAsSh)
+                    || options.inherit_errexit;
                 if commands.is_empty() {
                     shell.set_code(Code::Zero);
                 }

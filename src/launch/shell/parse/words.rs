@@ -89,6 +89,8 @@ impl<'a> Parser<'a> {
                 return match within {
                     Within::Command | Within::Arithmetic => Ok(()),
                     Within::DoubleQuotes => Err(self.invalid("a `\"` is never closed".to_owned())),
+                    // The others may have ended it sooner, at a character that they do not know.
+                    _ if !self.dialect.has_arrays() => Err(Refusal::Unknown),
                     _ => Err(self.invalid("a `${` is never closed".to_owned())),
                 };
             };
@@ -278,6 +280,14 @@ impl<'a> Parser<'a> {
         );
         let within =
             if is_quoted && !takes_pattern { Within::QuotedBraces } else { Within::Braces };
+        // dash and BusyBox skip the character at which they give up on an expansion, even a quote.
+        let is_foreign =
+            matches!(operator, None | Some(Operator::Slice | Operator::Replace { .. }));
+        if is_foreign && !self.dialect.has_arrays() {
+            self.is_unsure |= name.is_none()
+                || self.rest.starts_with(['\'', '"', '`', '\\', '$'])
+                || (operator.is_some() && self.rest.starts_with('}'));
+        }
         let mut word = Word::default();
         self.parts(&mut word, within)?;
 

@@ -72,9 +72,12 @@ struct Tally {
 fn compare(dialect: Dialect, file: &Path, text: &str, tally: &mut Tally) -> Result<(), String> {
     let refusal = with_deep_stack(|| Parser::new(text, dialect).all_lines().err());
     let real = support::real_shell(dialect).arg("-n").arg(file).output().unwrap();
+    // bash stops at an error inside `[[`, and says so, but its status stays zero.
+    let complaint = String::from_utf8_lossy(&real.stderr);
+    let is_taken = real.status.success() && (complaint.is_empty() || complaint.contains("warning"));
     tally.texts += 1;
-    tally.refused += usize::from(!real.status.success());
-    match (refusal, real.status.success()) {
+    tally.refused += usize::from(!is_taken);
+    match (refusal, is_taken) {
         (Some(Refusal::Invalid(what)), true) => return Err(format!("{}: {what}", dialect.name())),
         (Some(Refusal::Invalid(_)), false) => tally.found += 1,
         (Some(_), true) => tally.unknown += 1,
