@@ -186,6 +186,14 @@ impl<'a> Follower<'a> {
         }
         let mut groups: BTreeMap<GroupId, CommandId> = BTreeMap::new();
         for Event { action, site, when, group, is_end } in trace.events {
+            if let Some(limit) = self.limit_reached() {
+                self.exceed(limit, site.as_ref());
+                return self.gap(
+                    name_of(&action),
+                    GapCause::PastLimit,
+                    &Call { site, ..call.clone() },
+                );
+            }
             let basis = match call.step.basis {
                 Basis::Guess(heuristic) => Basis::Guess(heuristic),
                 _ => Basis::Read(site.clone()),
@@ -206,11 +214,7 @@ impl<'a> Follower<'a> {
                 }
                 call.parent = Some(any_of);
             }
-            let is_last_allowed = self.limit_reached().is_some();
             self.follow_action(action, call);
-            if is_last_allowed {
-                break;
-            }
         }
     }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{LIBX, Layout, base_tar, header, libx, member, needing_libx, pax, with_layer};
-use crate::support::{APP, Elf, Format, Image, LIBRARY_PATH, Layer, Loadline, loadline};
+use crate::support::{Elf, Format, Image, Layer, Loadline, loadline};
 
 #[test]
 fn names_and_headers_in_a_tar_are_bounded() {

@@ -84,7 +84,7 @@ pub fn seeds() -> std::ops::Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-#[expect(clippy::print_stderr, reason = "the figures are for the manual")]
+/// Prints the figures that the manual gives.
 pub fn report(tally: &impl std::fmt::Debug) {
     eprintln!("{tally:?}");
 }

@@ -109,6 +109,8 @@ fn mutated_scripts_get_no_false_syntax_error() {
         for has_bash in [false, false, true] {
             let text = mutate(&generate::script(seed, has_bash), &mut rng);
             fs::write(file.path(), &text).unwrap();
+            // Whatever the text has become, the evaluator must get through it.
+            support::evaluate(if has_bash { Dialect::Bash } else { Dialect::Dash }, &[], &text);
             for dialect in support::real_shells() {
                 if let Err(what) = compare(dialect, file.path(), &text, &mut tally) {
                     failures.push(format!("seed {seed}, {what}\n{text}"));
