@@ -5,16 +5,19 @@ use std::path::Path;
 use std::{fs, io};
 
 /// Everything that decides what a `Layer` holds, or how it is serialised.
-const SCANNER: [&str; 11] = [
+const SCANNER: &[&str] = &[
     "src/elf",
     "src/elf.rs",
     "src/image/layer.rs",
+    "src/image/python.rs",
+    "src/image/script_text.rs",
     "src/base/limits.rs",
     "src/base/path.rs",
     "src/base/read_at.rs",
     "src/input/scan",
     "src/input/scan.rs",
     "src/input/source/daemon",
+    "src/input/source/daemon.rs",
     "src/base/text.rs",
     "src/base/version.rs",
 ];

@@ -1,35 +1,36 @@
 //! The one list of rules. A rule is a source file here, a page in `rules/docs` and a test file in
 //! `tests/cli/rules`, all under one name. Rules do not import each other; what they share is in
-//! `evidence`.
+//! `evidence`. A rule says what fails and where in the graph, and never how much that matters.
 
 mod evidence;
+mod input;
 
-use crate::finding::Finding;
-use crate::gpu::CudaFile;
+use std::cmp::Reverse;
+
+pub use evidence::fault_of_request;
+pub use input::ShellView;
+
+use crate::finding::{Advice, Finding};
+use crate::gpu::{self, CudaFile};
+use crate::graph::Paths;
+use crate::loader::LIBRARY_PATH;
 use crate::model::Analysis;
+use input::CheckInput;
 
 pub struct Rule {
     /// Public interface: it never changes.
     pub id: &'static str,
     pub summary: &'static str,
     pub page: &'static str,
-    check: fn(&Case) -> Vec<Finding>,
+    check: fn(&CheckInput) -> Vec<Finding>,
 }
 
-/// What the rules look at.
-pub struct Case<'a> {
-    pub analysis: &'a Analysis<'a>,
-    pub units: &'a [CudaFile<'a>],
-    /// What an interactive shell changes; absent in trials.
-    pub shell: Option<&'a ShellView>,
-}
-
-/// The findings with and without the start-up files of a shell.
-pub struct ShellView {
-    pub script: String,
-    pub library_path: String,
-    pub without: Vec<Finding>,
-    pub with: Vec<Finding>,
+/// What the rules found, with the paths that graded it.
+pub struct Checked<'a> {
+    /// The worst first.
+    pub findings: Vec<Finding>,
+    pub paths: Paths<'a>,
+    pub cuda_files: Vec<CudaFile<'a>>,
 }
 
 macro_rules! rules {
@@ -65,6 +66,7 @@ mod no_kernel_image;
 mod ptx_too_new;
 mod shell_environment;
 mod unexpected_copy;
+mod unknown_command;
 mod unknown_environment;
 mod unknown_target;
 mod unloadable_library;
@@ -74,6 +76,7 @@ mod unreachable_library;
 rules! {
     incomplete_image = "incomplete-image": "A part of the image was not read",
     broken_entrypoint = "broken-entrypoint": "The entry point or a program cannot start",
+    unknown_command = "unknown-command": "The main command cannot be worked out",
     missing_library = "missing-library": "A needed library is not in the image",
     unreachable_library = "unreachable-library": "A library is in the image, but is not found",
     unloadable_library = "unloadable-library": "The loader finds a library and refuses it",
@@ -100,19 +103,38 @@ rules! {
     unknown_target = "unknown-target": "A GPU or toolkit is newer than the tables",
 }
 
-/// The worst first.
-pub fn run(case: &Case) -> Vec<Finding> {
-    let of_rule = |rule: &Rule| {
-        (rule.check)(case)
-            .into_iter()
-            .map(|finding| {
-                evidence::with_setter(case.analysis, Finding { rule: rule.id, ..finding })
-            })
-            .collect::<Vec<_>>()
-    };
-    let mut findings: Vec<_> = RULES.iter().flat_map(of_rule).collect();
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-    findings
+pub fn run<'a>(analysis: &'a Analysis, shell: Option<&ShellView>) -> Checked<'a> {
+    let first = run_along(analysis, shell, Paths::new(&analysis.graph, []));
+    // Whether every choice of an `AnyOf` fails is only known once all rules have run.
+    match first.paths.revised(first.findings.iter().flat_map(Finding::faults)) {
+        Some(paths) => run_along(analysis, shell, paths),
+        None => first,
+    }
+}
+
+fn run_along<'a>(
+    analysis: &'a Analysis,
+    shell: Option<&ShellView>,
+    paths: Paths<'a>,
+) -> Checked<'a> {
+    let cuda_files = gpu::cuda_files(analysis, &paths);
+    let input = CheckInput { analysis, paths: &paths, cuda_files: &cuda_files, shell };
+    let mut findings = Vec::new();
+    for rule in RULES {
+        for mut finding in (rule.check)(&input) {
+            finding.rule = rule.id;
+            // Where an entry script sets the library path, a change to the image's may be lost.
+            let mut changes = finding.remedies.iter().flatten();
+            if let Some(script) = &analysis.entry.launch.path_set_by
+                && changes.any(|change| change.variable() == Some(LIBRARY_PATH))
+            {
+                finding = finding.advise(Advice::ScriptSetsPath(script.clone()));
+            }
+            findings.push(finding);
+        }
+    }
+    findings.sort_by_key(|finding| Reverse(finding.severity()));
+    Checked { findings, paths, cuda_files }
 }
 
 #[cfg(test)]

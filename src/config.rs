@@ -16,7 +16,7 @@ pub use ignore::parse_flag as parse_ignore;
 use mistake::{Source, Text};
 pub use rule_id::rule;
 
-use crate::finding::Severity;
+use crate::graph::Severity;
 use crate::host::{Driver, Gpu, Target};
 use crate::launch::Override;
 use crate::options::{Expectation, FailOn, Options};

@@ -1,17 +1,18 @@
 //! Tries each proposed remedy on the model, and keeps those that work.
 //!
-//! A remedy works if its finding goes and no new error comes. Changes to the environment add up,
-//! so that one value of a variable mends every finding that names it.
+//! A remedy works if its finding goes and nothing that the image's author wants breaks. Changes to
+//! the environment add up, so that one value of a variable mends every finding that names it.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::base::{path, text};
-use crate::finding::{Change, Finding, Fix, Severity};
+use crate::base::text;
+use crate::finding::{Advice, Finding, Fix};
+use crate::graph::{Caveat, Purpose, Severity};
 use crate::host::mount::CAPABILITIES;
 use crate::loader::Environ;
-use crate::model::apply_to_environment;
+use crate::model::{Change, apply_to_environment};
 
 /// Each trial is a whole analysis.
 const TRIALS: usize = 24;
@@ -39,7 +40,7 @@ impl Prover<'_> {
         let mut own: BTreeMap<usize, Vec<Change>> = BTreeMap::new();
         let mut trials = TRIALS;
         for (position, finding) in
-            before.iter().enumerate().filter(|(_, finding)| finding.severity > Severity::Note)
+            before.iter().enumerate().filter(|(_, finding)| finding.severity() > Severity::Note)
         {
             for remedy in &finding.remedies {
                 let is_shared = remedy.iter().any(Change::is_to_environment);
@@ -87,7 +88,7 @@ impl Prover<'_> {
             *trials = left;
             let after = (self.trial)(&[base, &changes].concat())?;
             if after.iter().any(|finding| {
-                finding.severity > Severity::Note
+                finding.severity() > Severity::Note
                     && must_go.iter().any(|gone| gone.overlaps(finding))
             }) {
                 break;
@@ -95,14 +96,14 @@ impl Prover<'_> {
             let is_known = |finding: &Finding, subject: &String| {
                 before.iter().any(|known| {
                     known.rule == finding.rule
-                        && known.severity == Severity::Error
+                        && is_grave(known)
                         && known.subjects().any(|s| s == subject)
                 })
             };
             let new: Vec<_> = after
                 .iter()
                 .filter(|finding| {
-                    finding.severity == Severity::Error
+                    is_grave(finding)
                         && !finding.subjects().all(|subject| is_known(finding, subject))
                 })
                 .collect();
@@ -137,7 +138,7 @@ impl Prover<'_> {
     fn fix(&self, own: &[Change], shared: &[Change]) -> Fix {
         let mut env = self.values(shared);
         env.retain(|name, _| own.iter().any(|change| change.variable() == Some(name)));
-        let commands: Vec<_> = own.iter().filter_map(command).collect();
+        let commands: Vec<_> = own.iter().filter_map(Change::command).collect();
         let mut lines = Vec::new();
         match self.recipe {
             Recipe::Dockerfile => {
@@ -163,8 +164,14 @@ impl Prover<'_> {
                 }
             }
         }
-        Fix { text: describe(own), env, lines, is_proven: true }
+        Fix { advice: vec![Advice::Proven(own.to_vec())], env, lines, is_proven: true }
     }
+}
+
+/// Whether it is an error, or would be one if the image were a toolbox.
+fn is_grave(finding: &Finding) -> bool {
+    let grade = finding.grade();
+    grade.severity == Severity::Error || grade.caveat == Some(Caveat::Root(Purpose::Chosen))
 }
 
 /// The variables that remedies set are lists, and one remedy must not undo another's.
@@ -182,53 +189,9 @@ fn joined(change: &Change, earlier: &[Change]) -> Change {
     Change::Set { name: name.clone(), value: items.join(separator) }
 }
 
-fn command(change: &Change) -> Option<String> {
-    match change {
-        Change::Link { path, target } => {
-            Some(format!("ln -sf {} {}", text::shell_word(&dotted(target)), text::shell_word(path)))
-        }
-        Change::Remove(path) => Some(format!("rm {}", text::shell_word(path))),
-        Change::Ldconfig => Some("ldconfig".to_owned()),
-        _ => None,
-    }
-}
-
-/// So that a name cannot pass for an option.
-fn dotted(name: &str) -> String {
-    if name.starts_with('-') { path::join(".", name) } else { name.to_owned() }
-}
-
 fn dockerfile_word(value: &str) -> String {
     if text::shell_word(value) == value {
         return value.to_owned();
     }
     format!("\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$"))
-}
-
-fn describe(changes: &[Change]) -> String {
-    let dirs = |select: fn(&Change) -> Option<&String>| {
-        Some(text::list(changes.iter().filter_map(select), 2)).filter(|dirs| !dirs.is_empty())
-    };
-    let mut steps: Vec<_> =
-        changes.iter().filter_map(command).map(|command| format!("run {command}")).collect();
-    steps.extend(
-        dirs(|change| if let Change::Prepend(dir) = change { Some(dir) } else { None })
-            .map(|dirs| format!("put {dirs} first in LD_LIBRARY_PATH")),
-    );
-    steps.extend(
-        dirs(|change| if let Change::Append(dir) = change { Some(dir) } else { None })
-            .map(|dirs| format!("add {dirs} to LD_LIBRARY_PATH")),
-    );
-    steps.extend(
-        dirs(|change| if let Change::Drop(dir) = change { Some(dir) } else { None })
-            .map(|dirs| format!("take {dirs} off LD_LIBRARY_PATH")),
-    );
-    steps.extend(changes.iter().filter_map(|change| {
-        if let Change::Set { name, value } = change {
-            Some(format!("set {name} to {value}"))
-        } else {
-            None
-        }
-    }));
-    steps.join(", then ")
 }

@@ -2,6 +2,8 @@
 
 mod layer;
 mod merge;
+mod python;
+mod script_text;
 mod tree;
 
 use std::fmt;
@@ -9,11 +11,10 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-pub use layer::{
-    Access, Certainty, Content, Damage, DataKind, Entry, EntryKind, Layer, PythonImport,
-    PythonModule, Script,
-};
+pub use layer::{Access, Content, Damage, DataKind, Entry, EntryKind, Layer, Script};
 pub use merge::{Removal, merge};
+pub use python::{Certainty, LibraryOpen, PythonImport, PythonModule};
+pub use script_text::{Rest, ScriptText};
 pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User};
 
 use crate::base::digest::Digest;
@@ -101,6 +102,7 @@ pub struct Config {
     pub cmd: Vec<String>,
     pub user: String,
     pub working_dir: String,
+    pub volumes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

@@ -4,10 +4,10 @@
 //! what the dynamic loader and the GPU driver will do, and says what will fail.
 //!
 //! ```text
-//! source -> scan -> image -> runtime -> loader -> model -> checks -> prove -> report
+//! input -> image -> launch -> loader -> model -> graph -> checks -> fix -> render
 //! ```
 //!
-//! Bytes are read once, in `scan`; all that follows is a function of the facts found there.
+//! Bytes are read once, in `input`; all that follows is a function of the facts found there.
 //! Modules import only from those before them in the list below. `docs/architecture.md` has more.
 //!
 //! The library's interface is that of the command: [`run`] takes its arguments, and
@@ -19,15 +19,13 @@ mod elf;
 
 mod image;
 
-mod graph;
-
-mod finding;
-
-mod tables;
-
 mod input;
 
 mod loader;
+
+mod graph;
+
+mod tables;
 
 mod packages;
 
@@ -35,17 +33,19 @@ mod host;
 
 mod launch;
 
-mod policy;
-
-mod options;
-
 mod model;
 
 mod gpu;
 
+mod finding;
+
 mod checks;
 
 mod fix;
+
+mod policy;
+
+mod options;
 
 mod config;
 

@@ -1,10 +1,10 @@
 //! Everything that the user can say about how an image is to be judged.
 
-use std::str::FromStr;
-
-use crate::finding::Severity;
+use crate::graph::Severity;
 use crate::host::Target;
 use crate::launch::Override;
+pub use crate::model::Expectation;
+use crate::model::RunOptions;
 use crate::policy::Policy;
 use crate::tables::Tables;
 
@@ -36,6 +36,16 @@ impl Options {
             policy: Policy::default(),
         }
     }
+
+    /// The part that bears on what happens in the image, rather than on what is made of it.
+    pub fn run_options(&self) -> RunOptions<'_> {
+        RunOptions {
+            env: &self.env,
+            entries: &self.entries,
+            expectations: &self.expectations,
+            mounts: &self.mounts,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
@@ -52,30 +62,6 @@ impl FailOn {
             Self::Error => severity >= Severity::Error,
             Self::Warning => severity >= Severity::Warning,
             Self::Never => false,
-        }
-    }
-}
-
-/// Which copy of a library must win.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Expectation {
-    /// With or without its version.
-    pub soname: String,
-    pub dir: String,
-}
-
-impl FromStr for Expectation {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.split_once('=') {
-            Some((soname, dir)) if !soname.is_empty() && dir.starts_with('/') => {
-                Ok(Self { soname: soname.to_owned(), dir: crate::base::path::clean(dir) })
-            }
-            _ => Err(
-                "expected SONAME=DIR with an absolute DIR, such as libcudart.so.11.0=/opt/sim/lib"
-                    .to_owned(),
-            ),
         }
     }
 }

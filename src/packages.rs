@@ -1,9 +1,9 @@
 //! Who owns each file and what it requires: wheels, conda, dpkg and apk.
 
 use rustc_hash::FxHashMap;
+use serde::Serialize;
 
 use crate::base::path;
-use crate::finding::PackageName;
 use crate::image::Tree;
 
 /// Databases that are not read. Where one exists, its distribution owns the system directories.
@@ -35,6 +35,8 @@ pub struct Package {
     pub version: String,
     /// Its `site-packages`, its conda prefix, or `/`.
     pub root: String,
+    /// A wheel's `.dist-info` or `.egg-info` directory.
+    pub record: Option<String>,
     pub requires: Vec<Requirement>,
     /// Those that can be loaded or run, whether or not they are still there.
     pub files: Vec<Claim>,
@@ -43,6 +45,18 @@ pub struct Package {
 impl std::fmt::Display for Package {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.label().fmt(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct PackageName {
+    pub name: String,
+    pub version: String,
+}
+
+impl std::fmt::Display for PackageName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.name, self.version)
     }
 }
 
@@ -191,6 +205,7 @@ fn wheel(tree: &Tree, dir: &str) -> Option<Package> {
             .filter(|name| !name.is_empty())?,
         version: value(metadata, "Version:").unwrap_or_else(|| numbered.to_owned()),
         root: path::parent(dir).to_owned(),
+        record: Some(dir.to_owned()),
         requires: values(metadata, "Requires-Dist:").map(requirement).collect(),
         files: claims(tree, path::parent(dir), rows),
     })
@@ -205,6 +220,7 @@ fn conda(tree: &Tree, prefix: &str) -> Vec<Package> {
             name: value(record, "Name:")?,
             version: value(record, "Version:")?,
             root: prefix.to_owned(),
+            record: None,
             requires: values(record, "Depends:").map(requirement).collect(),
             files: claims(tree, prefix, values(record, "File:").map(|file| (file, None))),
         })
@@ -223,6 +239,7 @@ fn system_package(
         name,
         version: version.unwrap_or_default(),
         root: "/".to_owned(),
+        record: None,
         requires: Vec::new(),
         files,
     }

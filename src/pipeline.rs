@@ -1,52 +1,59 @@
 //! From an image's facts to a report. Nothing here or below touches a file or the network, and
 //! the only clock is the one that the policy brings.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
-use crate::checks::{self, Case, ShellView};
-use crate::finding::{Change, Finding};
+use crate::base::text::{self, UNKNOWN};
+use crate::checks::{self, ShellView};
+use crate::finding::{Evidence, Finding};
 use crate::fix::{Prover, Recipe};
-use crate::gpu::{self, Matrix, Requirements};
-use crate::host::Target;
-use crate::image::Image;
+use crate::gpu::{CudaUse, Requirements};
+use crate::image::{Image, SourceKind};
 use crate::loader::LIBRARY_PATH;
-use crate::model::{Analysis, ImageIndex, Model};
+use crate::model::{Analysis, Change, Coverage, ImageIndex, Model};
 pub use crate::options::Options;
 use crate::render::Report;
 
 pub fn judge(image: &Image, options: &Options) -> Result<Report> {
-    let facts = ImageIndex::new(image, options);
-    let model = Model::new(&facts);
-    let mut report = Report::new(image, facts.survey.elf_count, options.fail_on);
+    let index = ImageIndex::new(image, options.run_options(), &options.tables);
+    ensure!(
+        image.origin.kind != SourceKind::Directory
+            || index.survey.files.iter().any(|file| file.object.is_program()),
+        "{} holds no program that could run, so it is not the root of an image; if it holds \
+         images, check each of them",
+        image.origin.reference
+    );
+    let model = Model::new(&index);
+    let is_apptainers = image.origin.kind.is_sif() || image.is_singularity();
+    let recipe = if is_apptainers { Recipe::Definition } else { Recipe::Dockerfile };
+
+    let mut report: Option<Report> = None;
     for target in &options.targets {
         let analysis = model.analyse(target, &[])?;
-        let units = gpu::units(&analysis);
-        let trial = |changes: &[Change]| Ok(findings_of(&model.analyse(target, changes)?));
-
+        let trial =
+            |changes: &[Change]| Ok(checks::run(&model.analyse(target, changes)?, None).findings);
         let shell = shell_view(&analysis, &trial)?;
-        let mut findings =
-            checks::run(&Case { analysis: &analysis, units: &units, shell: shell.as_ref() });
-        shell.iter().for_each(|shell| note_what_a_shell_mends(&mut findings, shell));
-        let recipe = if image.origin.kind.is_sif() || image.is_singularity() {
-            Recipe::Definition
-        } else {
-            Recipe::Dockerfile
-        };
-        Prover { trial: &trial, environ: &analysis.given.environ, recipe }.prove(&mut findings)?;
+        let mut checked = checks::run(&analysis, shell.as_ref());
+        let coverage = Coverage::of(&analysis, &checked.paths)?;
+        if let Some(shell) = &shell {
+            note_what_a_shell_mends(&mut checked.findings, shell);
+        }
+        Prover { trial: &trial, environ: &analysis.given.environ, recipe }
+            .prove(&mut checked.findings)?;
 
-        let requirements = Requirements::of(&units, &options.tables);
-        report.matrix = report.matrix.or_else(|| Matrix::of(&units, &options.tables, &[], &[]));
+        let report = report.get_or_insert_with(|| {
+            let cuda = CudaUse::of(&analysis, &checked.cuda_files, &[], &[]);
+            Report::new(image, index.survey.elf_count, coverage, cuda, options.fail_on)
+        });
+        let requirements = Requirements::of(&checked.cuda_files, &options.tables);
         let assumption =
-            (requirements.is_some() || target.is_stated()).then(|| assumption(&analysis, target));
-        report.add(findings, target.host.as_deref(), assumption, requirements);
+            (requirements.is_some() || target.is_stated()).then(|| assumption(&analysis));
+        report.add(checked.findings, target.host.as_deref(), assumption, requirements);
     }
-    let owner = |file: &str| facts.packages.owner(file).map(|package| package.name.clone());
+    let mut report = report.context("there is no target")?;
+    let owner = |file: &str| index.packages.owner(file).map(|package| package.name.clone());
     report.ruling = options.policy.apply(&mut report.findings, &owner);
     Ok(report)
-}
-
-fn findings_of(analysis: &Analysis) -> Vec<Finding> {
-    checks::run(&Case { analysis, units: &gpu::units(analysis), shell: None })
 }
 
 /// `None` if the start-up files of a shell leave the library path alone.
@@ -55,49 +62,40 @@ fn shell_view(
     trial: &dyn Fn(&[Change]) -> Result<Vec<Finding>>,
 ) -> Result<Option<ShellView>> {
     let given = &analysis.given.environ;
-    let shell = analysis.facts.container(&analysis.tree).interactive(given);
+    let shell = analysis.index.container(&analysis.tree).interactive(given);
     let library_path = shell.environ.var(LIBRARY_PATH).to_owned();
-    let is_changed = library_path.trim_start_matches([crate::base::text::UNKNOWN, ':'])
-        != given.var(LIBRARY_PATH).trim_start_matches([crate::base::text::UNKNOWN, ':']);
-    let Some(script) = shell.path_set_by.filter(|_| is_changed) else { return Ok(None) };
+    let is_changed = library_path.trim_start_matches([UNKNOWN, ':'])
+        != given.var(LIBRARY_PATH).trim_start_matches([UNKNOWN, ':']);
+    let (Some(script), true) = (shell.path_set_by, is_changed) else { return Ok(None) };
     let with =
         trial(&[Change::Set { name: LIBRARY_PATH.to_owned(), value: library_path.clone() }])?;
-    Ok(Some(ShellView { script, library_path, without: findings_of(analysis), with }))
+    let without = checks::run(analysis, None).findings;
+    Ok(Some(ShellView { script, library_path, without, with }))
 }
 
 fn note_what_a_shell_mends(findings: &mut [Finding], shell: &ShellView) {
-    let is_among =
-        |finding: &Finding, others: &[Finding]| others.iter().any(|other| other.overlaps(finding));
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| is_among(finding, &shell.without) && !is_among(finding, &shell.with))
-    {
-        let text = format!(
-            "it works there, since {} sets {LIBRARY_PATH}; docker run does not read that file",
-            shell.script
-        );
-        *finding = finding.clone().detail("in a shell", text);
+    for finding in findings {
+        let [without, with] = [&shell.without, &shell.with]
+            .map(|others| others.iter().any(|other| other.overlaps(finding)));
+        if without && !with {
+            finding.evidence.push(Evidence::WorksInShell { script: shell.script.clone() });
+        }
     }
 }
 
-fn assumption(analysis: &Analysis, target: &Target) -> String {
-    let gpus = crate::base::text::list(target.gpus.iter().map(ToString::to_string), 8);
-    let parts = [
-        if gpus.is_empty() { "any GPU".to_owned() } else { gpus },
-        target
-            .driver
-            .as_ref()
-            .map_or_else(|| "any driver".to_owned(), |driver| format!("driver {driver}")),
-        format!(
-            "{}{}",
-            analysis.runtime.title,
-            if target.runtime.is_none() { " (see --runtime)" } else { "" }
-        ),
-    ];
-    let host = target.host.as_ref().map(|host| format!("{host}: ")).unwrap_or_default();
-    if analysis.runtime.places.is_none() {
-        analysis.runtime.title.clone()
-    } else {
-        host + &parts.join(", ")
+/// What the image was taken to run on.
+fn assumption(analysis: &Analysis) -> String {
+    let Analysis { target, runtime, .. } = *analysis;
+    if runtime.places.is_none() {
+        return runtime.title.clone();
     }
+    let host = target.host.as_ref().map(|host| format!("{host}: ")).unwrap_or_default();
+    let gpus = match target.gpus[..] {
+        [] => "any GPU".to_owned(),
+        _ => text::list(target.gpus.iter().map(ToString::to_string), 8),
+    };
+    let driver =
+        target.driver.as_ref().map_or("any driver".to_owned(), |driver| format!("driver {driver}"));
+    let hint = if target.runtime.is_none() { " (see --runtime)" } else { "" };
+    format!("{host}{gpus}, {driver}, {}{hint}", runtime.title)
 }

@@ -7,11 +7,12 @@ mod ignore;
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-pub use baseline::{Baseline, Comparison, Coverage, DriverChange, GpuChange, Record};
+pub use baseline::{Baseline, Comparison, DriverChange, GpuChange, Record, Served};
 pub use identity::fingerprint;
 pub use ignore::{Effect, Expiry, Ignore, Owner, PathPattern, Selector};
 
-use crate::finding::{Finding, Severity};
+use crate::finding::{Evidence, Finding};
+use crate::graph::Severity;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -59,7 +60,7 @@ impl Policy {
         let mut ignores: Vec<_> = self.ignores.iter().map(start).collect();
         let mut ignored = Vec::new();
         for mut finding in std::mem::take(findings) {
-            finding.severity = *self.severities.get(finding.rule).unwrap_or(&finding.severity);
+            finding.configure(self.severities.get(finding.rule).copied());
             let matching: Vec<_> = ignores
                 .iter_mut()
                 .filter(|(ignore, effect)| {
@@ -77,12 +78,10 @@ impl Policy {
             match rest {
                 None => ignored.push(Ignored { finding, reason: reasons.join("; ") }),
                 Some(_) if reasons.is_empty() => findings.push(finding),
-                Some(rest) => {
-                    findings.push(finding.detail("ignored", format!("in part, but not for {rest}")))
-                }
+                Some(rest) => findings.push(finding.with([Evidence::PartlyIgnored { rest }])),
             }
         }
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
         Ruling { file: self.file.clone(), ignored, ignores }
     }
 }

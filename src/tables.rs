@@ -2,6 +2,7 @@
 //!
 //! Users add rows in the same format, so a new GPU needs no release. Their rows come first and win.
 
+mod applications;
 mod cuda;
 mod gpus;
 mod hosts;
@@ -14,17 +15,20 @@ mod source;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
+pub use applications::{Argument, PythonLauncher, StandardModules, Toolbox};
 pub use cuda::{Component, DriverFunctions, Family, Toolkit};
 pub use gpus::{Brand, Generation, GpuModel};
 pub use hosts::{Capability, DriverLibrary, Placement, Runtime, RuntimeRow};
 pub use packages::{
-    Constant, DebianPackage, GpuUse, LibraryRow, Opens, PackageRow, Place, Tool, Twins, Variant,
+    Constant, DebianPackage, GpuUse, LibraryRow, Need, Opens, PackageRow, Place, Tool, Twins,
+    Variant,
 };
 pub use pattern::{Globs, Names};
 pub use plugins::{Extras, Launcher, Plugin};
 pub use source::Source;
 
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 8] = [
+    ("applications.toml", include_str!("../rules/applications.toml")),
     ("cuda.toml", include_str!("../rules/cuda.toml")),
     ("debian.toml", include_str!("../rules/debian.toml")),
     ("dlopen.toml", include_str!("../rules/dlopen.toml")),
@@ -67,6 +71,9 @@ tables! {
     plugins: Plugin = "plugin",
     extras: Extras = "extras",
     launchers: Launcher = "launcher",
+    python_launchers: PythonLauncher = "python_launcher",
+    standard_modules: StandardModules = "standard_modules",
+    toolboxes: Toolbox = "toolbox",
 }
 
 impl Tables {

@@ -1,190 +1,125 @@
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Case;
 use super::evidence;
-use crate::base::{path, text};
-use crate::finding::{Finding, Importance, Severity};
-use crate::image::{DataKind, Unreachable};
-use crate::launch::{Failure, Obstacle};
+use super::input::CheckInput;
+use crate::base::path;
+use crate::finding::{Advice, Evidence, Finding, Nearest, Problem, StartFailure};
+use crate::graph::{Doubt, Fault, Purpose, Severity};
+use crate::launch::{Failure, Obstacle, Outcome};
 use crate::loader::FaultKind;
-use crate::model::Analysis;
+use crate::model::{Commands, LoadFailure};
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
-    let mut causes: BTreeMap<&str, Vec<(&Failure, Importance)>> = BTreeMap::new();
-    // A command in a branch that may not be taken is often one that the script checks for first.
-    let of_entry =
-        analysis.launch.failures.iter().filter(|failure| failure.importance > Importance::Optional);
-    of_entry.for_each(|failure| {
-        causes.entry(&failure.path).or_default().push((failure, failure.importance))
-    });
-    // Other scripts on PATH only count where they cannot even begin.
-    let cannot_begin =
-        |failure: &&Failure| failure.through.len() == usize::from(failure.is_interpreter);
-    for failure in analysis.script_failures.iter().filter(cannot_begin) {
-        causes
-            .entry(&failure.path)
-            .or_default()
-            .push((failure, failure.importance.min(Importance::OnUse)));
+/// One command that fails.
+struct Failed<'a> {
+    failure: &'a Failure,
+    is_interpreter: bool,
+    fault: Fault,
+}
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let analysis = input.analysis;
+    let mut causes: BTreeMap<&str, Vec<Failed>> = BTreeMap::new();
+    for failed in failed_commands(&analysis.entry) {
+        causes.entry(&failed.failure.path).or_default().push(failed);
+    }
+    for mut failed in failed_commands(&analysis.wrappers) {
+        // A script on PATH is followed without the arguments and the variables that it is meant for.
+        let cannot_begin = failed.failure.through.len() == usize::from(failed.is_interpreter);
+        if cannot_begin {
+            failed.fault.doubts.push(Doubt::HelperScript);
+        } else if input.paths.purpose(failed.fault.at) <= Purpose::Chosen {
+            failed.fault.doubts.push(Doubt::OtherArguments);
+        } else {
+            // That says nothing of a package's script, which its makers have tested with those.
+            continue;
+        }
+        causes.entry(&failed.failure.path).or_default().push(failed);
     }
     let mut findings: Vec<_> =
-        causes.into_values().map(|failures| of_failures(analysis, failures)).collect();
-    findings.extend(without_loader(analysis));
-    findings.extend(analysis.facts.account.unknown_name.as_ref().map(|name| {
-        Finding::new(
-            Severity::Error,
-            name,
-            format!(
-                "the container cannot start: USER names {name}, which /etc/passwd or /etc/group \
-                 lacks"
-            ),
-        )
-        .fix("create the user in the image, or give USER as a number")
-    }));
+        causes.into_values().filter_map(|failed| of_commands(input, failed)).collect();
+
+    let lacking = analysis.failures().filter_map(|failure| match &failure.fault.kind {
+        FaultKind::Interpreter { path } => Some((path, failure)),
+        _ => None,
+    });
+    for (loader, failures) in evidence::group(input, lacking) {
+        findings.extend(without_loader(input, loader, &failures));
+    }
+    if let Some(name) = &analysis.index.account.unknown_name {
+        let finding =
+            input.finding([input.container()], name, Problem::UnknownUser { name: name.clone() });
+        findings.extend(finding.map(|finding| finding.advise(Advice::CreateUser)));
+    }
     findings
 }
 
-fn of_failures(analysis: &Analysis, mut failures: Vec<(&Failure, Importance)>) -> Finding {
-    failures.sort_by_key(|(_, importance)| std::cmp::Reverse(*importance));
-    let (Failure { path: file, obstacle, is_interpreter, through, .. }, importance) = failures[0];
-    let (word, uid) = (text::shell_word(file), analysis.facts.account.user.uid);
-    let add_shebang = "start it with a line such as #!/bin/sh".to_owned();
-    let (problem, fix) = match obstacle {
-        Obstacle::NotOnPath { .. } => {
-            ("is not on PATH".to_owned(), format!("install {file}, or add its directory to PATH"))
-        }
-        Obstacle::Unreachable(Unreachable::Dangling { target }) => {
-            (format!("is a dangling link to {target}"), format!("put {target} into the image too"))
-        }
-        Obstacle::Unreachable(Unreachable::Loop) => {
-            ("is a loop of links".to_owned(), "replace the link with the program".to_owned())
-        }
-        Obstacle::Unreachable(Unreachable::Denied { path }) => (
-            format!("is out of reach of USER (uid {uid}): {path} is closed to it"),
-            format!("chmod a+rx {}", text::shell_word(path)),
-        ),
-        Obstacle::Unreachable(_) if *is_interpreter => {
-            ("does not exist".to_owned(), format!("install {file}, or correct the #! line"))
-        }
-        Obstacle::Unreachable(_) => (
-            "does not exist".to_owned(),
-            format!("copy {file} into the image, or correct the path"),
-        ),
-        Obstacle::NotAFile => (
-            "is a directory, or another thing that is no file".to_owned(),
-            "name the program itself".to_owned(),
-        ),
-        Obstacle::NoExecuteBit => ("is not executable".to_owned(), format!("chmod +x {word}")),
-        Obstacle::NotForUser => {
-            (format!("may not be run by USER (uid {uid})"), format!("chmod a+rx {word}"))
-        }
-        Obstacle::OtherArchitecture(abi) => {
-            let own = analysis.facts.abi.name();
-            (
-                format!("is built for {}, and the image is for {own}", abi.name()),
-                format!("build it for {own}"),
-            )
-        }
-        Obstacle::NotAProgram(DataKind::Empty) => {
-            ("is empty".to_owned(), "copy the program again".to_owned())
-        }
-        Obstacle::NotAProgram(DataKind::Text) => {
-            ("is text without a #! line".to_owned(), add_shebang)
-        }
-        Obstacle::NotAProgram(DataKind::ScriptWithBom) => (
-            "has a byte order mark before its #! line".to_owned(),
-            "save it as UTF-8 without a BOM".to_owned(),
-        ),
-        Obstacle::NotAProgram(DataKind::GitLfsPointer) => (
-            "is a Git LFS pointer".to_owned(),
-            "run git lfs pull before building the image".to_owned(),
-        ),
-        Obstacle::NotAProgram(DataKind::ForeignProgram) => {
-            ("is a program for macOS or Windows".to_owned(), "build it for Linux".to_owned())
-        }
-        Obstacle::NotAProgram(_) => {
-            ("is not a program".to_owned(), "name a program or a script with a #! line".to_owned())
-        }
-        Obstacle::Damaged(why) => {
-            (format!("is a damaged ELF file: {why}"), "copy the program again".to_owned())
-        }
-        Obstacle::CarriageReturn => (
-            "has CRLF line endings, so that its #! line ends in a carriage return".to_owned(),
-            format!("sed -i 's/\\r$//' {word}"),
-        ),
-    };
-    let message = match through.last() {
-        Some(script) if *is_interpreter => {
-            format!("{script} cannot start: its #! line names {file}, which {problem}")
-        }
-        Some(script) => format!("{script} runs {file}, which {problem}"),
-        None => format!("{file} cannot start: it {problem}"),
-    };
-    let at_fault = |failure: &Failure| failure.through.last().unwrap_or(&failure.path).clone();
-    let finding = Finding::new(importance.severity(), file, message).fix(fix);
-    let mut finding = evidence::of_files(
-        analysis,
-        evidence::unique(failures.iter().map(|(failure, _)| at_fault(failure))),
-        finding,
-    );
-    finding.roots = evidence::unique(
-        failures
-            .iter()
-            .map(|(failure, _)| failure.through.first().unwrap_or(&failure.path).clone()),
-    );
-    finding.chain = through.clone();
-    if let Obstacle::NotOnPath { path_variable } = obstacle {
-        finding = finding.detail("PATH", path_variable);
-    }
-    let elsewhere = analysis.facts.survey.kin(file).iter().find(|other| {
-        path::file_name(other) == path::file_name(file)
-            && analysis.tree.real_path(other) != analysis.tree.real_path(file)
-    });
-    if let Some(other) = elsewhere.filter(|_| !analysis.tree.exists(file)) {
-        finding = finding.detail("nearest", other);
-    }
-    match evidence::removal(analysis, &analysis.tree.real_path(file))
-        .or_else(|| evidence::removal(analysis, file))
-        .filter(|_| !analysis.tree.exists(file))
-    {
-        Some(removal) => finding
-            .detail("deleted", format!("by {}", evidence::layer_name(analysis, removal.by)))
-            .blame(Some(removal.by)),
-        None => finding.blame(analysis.tree.entry(file).and_then(|node| node.layer)),
-    }
+fn failed_commands(commands: &Commands) -> impl Iterator<Item = Failed<'_>> {
+    commands.iter().filter_map(|(node, command)| {
+        let Outcome::Failure(failure) = &command.outcome else { return None };
+        Some(Failed { failure, is_interpreter: command.is_interpreter, fault: Fault::at(node) })
+    })
 }
 
-fn without_loader(analysis: &Analysis) -> Vec<Finding> {
-    let lacking = analysis.issues().filter_map(|issue| {
-        if let FaultKind::Interpreter { path } = &issue.fault.kind {
-            Some((path, issue))
-        } else {
-            None
-        }
-    });
-    let finding = |(loader, issues): (&String, Vec<crate::model::Issue>)| {
-        let state =
-            if analysis.tree.exists(loader) { "cannot be used" } else { "is not in the image" };
-        let fix =
-            match (loader.contains("ld-musl"), analysis.tree.glob("/lib/ld-musl-*").is_empty()) {
-                (true, _) => {
-                    "it is built for musl, as on Alpine: build it on this image's base, or link it \
-                     statically"
-                }
-                (false, false) => {
-                    "it is built for glibc and the image has musl: use a base with glibc, or link \
-                     it statically"
-                }
-                (false, true) => {
-                    "use a base image that has the C library for this architecture, or link it \
-                     statically"
-                }
-            };
-        let message =
-            format!("{} cannot start: its ELF interpreter {loader} {state}", issues[0].run.root);
-        let removed =
-            evidence::removal(analysis, &analysis.tree.real_path(loader)).map(|removal| removal.by);
-        evidence::of_issues(analysis, &issues, loader, message).fix(fix).blame(removed)
+fn of_commands(input: &CheckInput, mut failed: Vec<Failed>) -> Option<Finding> {
+    let (analysis, tree) = (input.analysis, &input.analysis.tree);
+    failed.sort_by_key(|failed| Reverse(Severity::of(input.paths, &failed.fault)));
+    let Failure { path: file, obstacle, through, site } = failed.first()?.failure;
+    let start = StartFailure {
+        file: file.clone(),
+        obstacle: obstacle.clone(),
+        script: through.last().cloned(),
+        is_interpreter: failed[0].is_interpreter,
+        site: site.clone(),
+        uid: analysis.index.account.user.uid,
+        abi: analysis.index.abi,
     };
-    evidence::group(lacking).into_iter().map(finding).collect()
+    let (mut innermost, mut outermost) = (Vec::new(), Vec::new());
+    for Failed { failure, .. } in &failed {
+        innermost.push(failure.through.last().unwrap_or(&failure.path).clone());
+        outermost.push(failure.through.first().unwrap_or(&failure.path).clone());
+    }
+    let faults = failed.iter().map(|failed| failed.fault.clone());
+    let finding = input.finding(faults, file, Problem::CannotStart(start.clone()))?;
+    let mut finding = evidence::of_files(analysis, evidence::unique(innermost), finding)
+        .with(site.clone().filter(|_| !start.is_the_shells_own()).map(Evidence::Line))
+        .advise(Advice::MendStart(start));
+    finding.roots = evidence::unique(outermost);
+    finding.chain = through.clone();
+    if let Obstacle::NotOnPath { path_variable } = obstacle {
+        finding.evidence.push(Evidence::SearchPath(path_variable.clone()));
+    }
+    if tree.exists(file) {
+        return Some(finding.blame(tree.entry(file).and_then(|node| node.layer)));
+    }
+    let real = tree.real_path(file);
+    let mut kin = analysis.index.survey.kin(file).iter();
+    let elsewhere = kin.find(|other| {
+        path::file_name(other) == path::file_name(file) && tree.real_path(other) != real
+    });
+    let finding = finding
+        .with(elsewhere.map(|other| Evidence::Nearest(Nearest::File(other.clone()))))
+        .blame(tree.entry(file).and_then(|node| node.layer));
+    let removal = evidence::removal(analysis, &real).or_else(|| evidence::removal(analysis, file));
+    Some(evidence::with_removal(analysis, finding, removal))
+}
+
+fn without_loader(input: &CheckInput, loader: &str, failures: &[LoadFailure]) -> Option<Finding> {
+    let (analysis, tree) = (input.analysis, &input.analysis.tree);
+    let advice = if loader.contains("ld-musl") {
+        Advice::BuildWithoutMusl
+    } else if tree.glob("/lib/ld-musl-*").is_empty() {
+        Advice::UseBaseWithLibc
+    } else {
+        Advice::BuildWithoutGlibc
+    };
+    let program = failures.first()?.run.root.clone();
+    let problem = Problem::NoElfInterpreter {
+        program,
+        loader: loader.to_owned(),
+        is_there: tree.exists(loader),
+    };
+    let removal = evidence::removal(analysis, &tree.real_path(loader));
+    let finding = evidence::of_failures(input, failures, loader, problem)?;
+    Some(finding.advise(advice).blame(removal.map(|removal| removal.by)))
 }

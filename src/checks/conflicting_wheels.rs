@@ -1,66 +1,76 @@
 use std::collections::BTreeMap;
 
-use super::Case;
 use super::evidence;
-use crate::base::{path, text};
-use crate::finding::{Finding, Severity};
+use super::input::CheckInput;
+use crate::base::path;
+use crate::finding::{Advice, Finding, Problem};
+use crate::graph::{Fault, Harm};
+use crate::model::ImageIndex;
 use crate::packages::{Claim, Manager, Package};
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let (analysis, facts) = (case.analysis, case.analysis.facts);
-    let mut overwritten: BTreeMap<(String, String), (&Package, &Package, Vec<String>)> =
-        BTreeMap::new();
-    for loser in facts.packages.wheels() {
-        for Claim { path: file, size } in loser.files.iter().filter(|claim| claim.size.is_some()) {
-            let Some(object) =
-                analysis.tree.object(file).filter(|object| Some(object.size) != *size)
-            else {
-                continue;
-            };
-            let wrote_it = |other: &&Package| {
-                other.manager == Manager::Wheel
-                    && other.name != loser.name
-                    && other
-                        .files
-                        .iter()
-                        .any(|claim| claim.path == *file && claim.size == Some(object.size))
-            };
-            if let Some(winner) = facts.packages.owners(file).find(wrote_it) {
-                overwritten
-                    .entry((loser.to_string(), winner.to_string()))
-                    .or_insert((loser, winner, Vec::new()))
-                    .2
-                    .push(file.clone());
+struct Conflict<'a> {
+    loser: &'a Package,
+    winner: &'a Package,
+    files: Vec<String>,
+}
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let index = input.analysis.index;
+    let mut conflicts: BTreeMap<[&str; 4], Conflict> = BTreeMap::new();
+    for loser in index.packages.wheels() {
+        for claim in &loser.files {
+            let Some(winner) = overwriter(index, loser, claim) else { continue };
+            // The CPU wheel written over its GPU twin is `cpu-fallback`.
+            if !are_twins(index, winner, loser) {
+                let key = [&loser.name[..], &loser.version, &winner.name, &winner.version];
+                let conflict =
+                    conflicts.entry(key).or_insert(Conflict { loser, winner, files: Vec::new() });
+                conflict.files.push(claim.path.clone());
             }
         }
     }
-    let finding = |(loser, winner, files): (&Package, &Package, Vec<String>)| {
-        let is_twin = |cpu: &Package, gpu: &Package| {
-            facts
-                .tables
-                .twins
+    conflicts.into_values().filter_map(|conflict| finding(input, conflict)).collect()
+}
+
+/// The other wheel whose version of a claimed file is the one in the image, going by its size.
+fn overwriter<'a>(index: &'a ImageIndex, loser: &Package, claim: &Claim) -> Option<&'a Package> {
+    let size = index.image.tree.object(&claim.path)?.size;
+    if claim.size? == size {
+        return None;
+    }
+    index.packages.owners(&claim.path).find(|other| {
+        other.manager == Manager::Wheel
+            && other.name != loser.name
+            && other
+                .files
                 .iter()
-                .any(|twins| twins.cpu.matches(&cpu.name) && twins.gpu.matches(&gpu.name))
-        };
-        // The GPU twin does all that the CPU one does; the other way round is `cpu-fallback`.
-        let severity = if is_twin(loser, winner) || facts.is_extra(&files[0]) {
-            Severity::Note
-        } else {
-            Severity::Warning
-        };
-        let name = path::file_name(&files[0]).to_owned();
-        let message = format!(
-            "{} and {} both install {name}; the file is that of {}",
-            loser, winner, winner.name
-        );
-        let fix = format!(
-            "pip uninstall -y {} {}, then install only the one that is needed",
-            text::shell_word(&loser.name),
-            text::shell_word(&winner.name)
-        );
-        (!is_twin(winner, loser)).then(|| {
-            evidence::of_files(analysis, files, Finding::new(severity, name, message).fix(fix))
-        })
+                .any(|theirs| theirs.path == claim.path && theirs.size == Some(size))
+    })
+}
+
+fn are_twins(index: &ImageIndex, cpu: &Package, gpu: &Package) -> bool {
+    index
+        .tables
+        .twins
+        .iter()
+        .any(|twins| twins.cpu.matches(&cpu.name) && twins.gpu.matches(&gpu.name))
+}
+
+fn finding(input: &CheckInput, Conflict { loser, winner, files }: Conflict) -> Option<Finding> {
+    let (analysis, first) = (input.analysis, files.first()?);
+    // The GPU twin does all that the CPU one does.
+    let is_harmless = are_twins(analysis.index, loser, winner) || analysis.index.is_extra(first);
+    let mut dists = analysis.pythons.dists().map(|(_, dist)| dist);
+    let dist = dists.find(|dist| dist.package.is_some_and(|package| std::ptr::eq(package, loser)));
+    let fault = dist.map_or(input.container(), |dist| Fault::at(dist.nodes.files));
+    let fault = fault.harm(if is_harmless { Harm::Harmless } else { Harm::Impairs });
+    let name = path::file_name(first);
+    let problem = Problem::WheelsConflict {
+        loser: loser.label(),
+        winner: winner.label(),
+        file: name.to_owned(),
     };
-    overwritten.into_values().filter_map(finding).collect()
+    let finding = input.finding([fault.wanting(name)], name, problem)?;
+    let advice = Advice::KeepOneWheel(loser.name.clone(), winner.name.clone());
+    Some(evidence::of_files(analysis, files, finding).advise(advice))
 }

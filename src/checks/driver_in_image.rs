@@ -1,117 +1,104 @@
-use super::Case;
 use super::evidence::{self, Winner};
+use super::input::CheckInput;
 use crate::base::path;
-use crate::finding::{Change, Finding, Severity};
+use crate::base::version::Version;
+use crate::finding::{Advice, DriverOutcome, Evidence, Finding, Problem};
 use crate::gpu;
+use crate::graph::{Doubt, Harm};
+use crate::host::Target;
 use crate::host::mount::CUDA_DRIVER;
 use crate::image::SourceKind;
 use crate::loader::FaultKind;
-use crate::model::{Analysis, Issue};
+use crate::model::{Change, LoadFailure};
 use crate::tables::Runtime;
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let (analysis, tables) = (case.analysis, case.analysis.facts.tables);
-    let is_driver = |name: &str| tables.driver_library(name).is_some();
-    let mut real = evidence::winners(analysis, |loaded| {
-        is_driver(loaded.soname()) && !gpu::is_stub(tables, &loaded.real, &loaded.object)
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let tables = input.analysis.index.tables;
+    let mut real = evidence::winners(input, |loaded| {
+        tables.driver_library(loaded.soname()).is_some()
+            && !gpu::is_stub(tables, &loaded.real, &loaded.object)
     });
-    // One driver is one cause; `libcuda` speaks for the rest of its directory.
+    // One driver is one cause, so `libcuda` speaks for the rest of its directory.
     real.sort_by_key(|winner| {
         (path::parent(&winner.loaded.real), winner.loaded.soname() != CUDA_DRIVER)
     });
     real.dedup_by_key(|winner| path::parent(&winner.loaded.real));
-    let leftovers = analysis.issues().filter_map(|issue| match &issue.fault.kind {
-        FaultKind::Refused { name, path, .. } if is_driver(name) => Some((path, issue)),
+    let mut findings: Vec<_> = real.iter().filter_map(|winner| baked(input, winner)).collect();
+
+    let leftovers = input.analysis.failures().filter_map(|failure| match &failure.fault.kind {
+        FaultKind::Refused { name, path, .. } if tables.driver_library(name).is_some() => {
+            Some((path, failure))
+        }
         _ => None,
     });
-    let leftovers =
-        evidence::group(leftovers).into_values().filter_map(|issues| leftover(analysis, &issues));
-    real.iter().filter_map(|winner| baked(analysis, winner)).chain(leftovers).collect()
+    for failures in evidence::group(input, leftovers).values() {
+        findings.extend(leftover(input, failures));
+    }
+    findings
 }
 
-fn baked(analysis: &Analysis, winner: &Winner) -> Option<Finding> {
-    let (loaded, target) = (winner.loaded, analysis.target);
-    let is_expected = analysis
-        .facts
-        .options
-        .expectations
-        .iter()
-        .any(|expectation| path::below(&loaded.path, &expectation.dir).is_some());
+fn baked(input: &CheckInput, winner: &Winner) -> Option<Finding> {
+    let (analysis, index, loaded) = (input.analysis, input.analysis.index, winner.loaded);
+    let mut expectations = index.options.expectations.iter();
+    let is_expected =
+        expectations.any(|expectation| path::below(&loaded.path, &expectation.dir).is_some());
     let is_the_hosts =
-        analysis.facts.image.origin.kind == SourceKind::Machine && target.driver.is_none();
+        index.image.origin.kind == SourceKind::Machine && analysis.target.driver.is_none();
     if is_expected || is_the_hosts || analysis.runtime.name == Runtime::None {
         return None;
     }
-    let owner = analysis.facts.packages.owner(&loaded.real);
+    let owner = index.packages.owner(&loaded.real);
     let is_compat =
         loaded.real.contains("compat") || owner.is_some_and(|owner| owner.name.contains("compat"));
     let version = gpu::driver_version(loaded);
-    let kind = if is_compat { "cuda-compat" } else { "driver" };
-    let what = version.as_ref().map_or_else(
-        || format!("the image's own {kind}"),
-        |version| format!("the image's {kind} {version}"),
-    );
-    let lacks_forward = target
-        .gpus
-        .iter()
-        .find(|gpu| gpu.brand.and_then(|brand| brand.has_forward_compatibility()) == Some(false));
-    let (severity, outcome) = match version.as_ref().zip(target.driver.as_ref()) {
-        None if is_compat => {
-            (Severity::Warning, "it only works on older drivers and data-centre GPUs".to_owned())
+    let outcome = outcome(analysis.target, version.as_ref(), is_compat)?;
+    let is_known =
+        matches!(outcome, DriverOutcome::Mismatch(_) | DriverOutcome::NoForwardCompat(_));
+    let problem =
+        Problem::DriverInImage { soname: loaded.soname().to_owned(), is_compat, version, outcome };
+    let finding = winner.finding(input, problem, |fault| {
+        if is_known {
+            fault.harm(Harm::FailsOnTarget)
+        } else {
+            fault.unless([Doubt::DependsOnHost])
         }
-        None => {
-            (Severity::Warning, "it only works where the host has exactly that version".to_owned())
-        }
-        Some((own, host)) if *own == host.version && host.spelling == host.version.to_string() => {
-            return None;
-        }
-        Some((own, host)) if own.compare_shared(&host.version).is_eq() => {
-            (Severity::Warning, format!("it must match the kernel module of {host} exactly"))
-        }
-        Some((own, host)) if !is_compat || *own < host.version => (
-            Severity::Error,
-            format!("it does not match the host's {host}, so CUDA fails with error 803"),
-        ),
-        Some(_) => (
-            Severity::Error,
-            format!(
-                "{} has no forward compatibility, so CUDA fails with error 804",
-                lacks_forward?
-            ),
-        ),
-    };
-    let finding = winner
-        .finding(analysis, format!("{} is {what}, not the host's: {outcome}", loaded.soname()))
-        .at_most(severity);
-    Some(
-        finding.fix(match is_compat {
-            true => format!(
-                "keep {} off the search path; the runtime uses it by itself where it helps",
-                path::parent(&loaded.path)
-            ),
-            false => {
-                "remove the driver's libraries from the image; the runtime supplies the host's"
-                    .to_owned()
-            }
-        }),
-    )
+    })?;
+    let dir = path::parent(&loaded.path).to_owned();
+    Some(finding.advise(if is_compat { Advice::HideCompat(dir) } else { Advice::RemoveDriver }))
 }
 
-fn leftover(analysis: &Analysis, issues: &[Issue]) -> Option<Finding> {
-    let FaultKind::Refused { name, path: file, why, via } = &issues.first()?.fault.kind else {
-        return None;
+/// `None` if the image's driver works on the target.
+fn outcome(target: &Target, own: Option<&Version>, is_compat: bool) -> Option<DriverOutcome> {
+    let Some((own, host)) = own.zip(target.driver.as_ref()) else {
+        return Some(if is_compat {
+            DriverOutcome::NeedsOlderHost
+        } else {
+            DriverOutcome::NeedsSameHost
+        });
     };
-    let finding = evidence::of_issues(
-        analysis,
-        issues,
-        name,
-        format!("{name} in the image hides the host's driver, and it {}", why.reason()),
-    )
-    .detail("found", format!("{file}, through {}", issues[0].run.process.describe(*via)))
-    .fix(format!("remove {file}; docker commit leaves such files where the driver was mounted"));
-    Some(
-        finding
-            .blame(analysis.tree.entry(file).and_then(|node| node.layer))
-            .remedy([Change::Remove(file.clone())]),
-    )
+    if *own == host.version && host.spelling == host.version.to_string() {
+        None
+    } else if own.compare_shared(&host.version).is_eq() {
+        Some(DriverOutcome::NeedsSameRelease(host.clone()))
+    } else if !is_compat || *own < host.version {
+        Some(DriverOutcome::Mismatch(host.clone()))
+    } else {
+        let mut gpus = target.gpus.iter();
+        let gpu = gpus.find(|gpu| {
+            gpu.brand.and_then(|brand| brand.has_forward_compatibility()) == Some(false)
+        })?;
+        Some(DriverOutcome::NoForwardCompat(gpu.clone()))
+    }
+}
+
+fn leftover(input: &CheckInput, failures: &[LoadFailure]) -> Option<Finding> {
+    let first = failures.first()?;
+    let FaultKind::Refused { name, path: file, why, via } = &first.fault.kind else { return None };
+    let problem = Problem::DriverLeftover { name: name.clone(), why: why.clone() };
+    let finding = evidence::of_failures(input, failures, name, problem)?
+        .with([Evidence::Found { file: file.clone(), through: first.run.process.describe(*via) }])
+        .advise(Advice::RemoveLeftover(file.clone()))
+        .blame(input.analysis.tree.entry(file).and_then(|node| node.layer))
+        .remedy([Change::Remove(file.clone())]);
+    Some(finding)
 }

@@ -1,10 +1,11 @@
-use super::Case;
 use super::evidence;
-use crate::base::{path, text};
-use crate::finding::{Change, Finding, Severity};
+use super::input::CheckInput;
+use crate::base::path;
+use crate::finding::{Advice, Finding, Problem};
+use crate::graph::Doubt;
 use crate::host::mount::{self, CAPABILITIES, Mount};
-use crate::loader::{FaultKind, LIBRARY_PATH, Request};
-use crate::model::{Analysis, Issue};
+use crate::loader::{FaultKind, Request};
+use crate::model::{Analysis, Change, LoadFailure};
 use crate::tables::{Capability, DriverLibrary, Runtime};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -12,32 +13,19 @@ enum Cause<'a> {
     NoRuntime,
     /// The runtime mounts it here, where nothing looks.
     OffPath(String),
-    Capability(&'static str),
+    Withheld(Capability),
     BareName(&'a str),
     NotAmongThem(&'a str),
 }
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
-    let undelivered = analysis.issues().filter_map(|issue| {
-        let FaultKind::NotFound { name, .. } = &issue.fault.kind else { return None };
-        Some((cause(analysis, name, analysis.facts.tables.driver_library(name)?), issue))
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let analysis = input.analysis;
+    let undelivered = analysis.failures().filter_map(|failure| {
+        let FaultKind::NotFound { name, .. } = &failure.fault.kind else { return None };
+        Some((cause(analysis, name, analysis.index.tables.driver_library(name)?), failure))
     });
-    evidence::group(undelivered)
-        .into_iter()
-        .filter_map(|(cause, issues)| finding(analysis, cause, &issues))
-        .collect()
-}
-
-fn mount_dir(analysis: &Analysis) -> Option<String> {
-    let facts = analysis.facts;
-    Mount {
-        tables: facts.tables,
-        target: analysis.target,
-        runtime: analysis.runtime,
-        abi: facts.abi,
-    }
-    .directory(&analysis.tree)
+    let groups = evidence::group(input, undelivered);
+    groups.iter().filter_map(|(cause, failures)| finding(input, cause, failures)).collect()
 }
 
 fn granted(analysis: &Analysis) -> Vec<Capability> {
@@ -45,81 +33,78 @@ fn granted(analysis: &Analysis) -> Vec<Capability> {
 }
 
 fn cause<'a>(analysis: &Analysis, name: &'a str, library: &DriverLibrary) -> Cause<'a> {
-    let Some(dir) = mount_dir(analysis) else { return Cause::NoRuntime };
-    let is_withheld = |needed: &Capability| {
-        analysis.runtime.reads_capabilities
-            && !granted(analysis).iter().any(|granted| granted.brings(*needed))
-    };
-    match library.capability.filter(is_withheld) {
-        Some(capability) => Cause::Capability(capability.name()),
-        None if analysis.tree.exists(&path::join(&dir, name)) => Cause::OffPath(dir),
-        None if name.ends_with(".so") => Cause::BareName(name),
-        None => Cause::NotAmongThem(name),
+    let Analysis { index, target, runtime, .. } = *analysis;
+    let mount = Mount { tables: index.tables, target, runtime, abi: index.abi };
+    let Some(dir) = mount.directory(&analysis.tree) else { return Cause::NoRuntime };
+    if let Some(needed) = library.capability
+        && runtime.reads_capabilities
+        && !granted(analysis).iter().any(|granted| granted.brings(needed))
+    {
+        Cause::Withheld(needed)
+    } else if analysis.tree.exists(&path::join(&dir, name)) {
+        Cause::OffPath(dir)
+    } else if name.ends_with(".so") {
+        Cause::BareName(name)
+    } else {
+        Cause::NotAmongThem(name)
     }
 }
 
-fn finding(analysis: &Analysis, cause: Cause, issues: &[Issue]) -> Option<Finding> {
-    let names = evidence::unique(issues.iter().filter_map(|issue| issue.fault.kind.name()));
-    let (listed, runtime) = (text::list(&names, 4), &analysis.runtime.title);
-    let start = |message: String| Finding {
-        related: names[1..].iter().map(|name| (*name).to_owned()).collect(),
-        ..evidence::of_issues(analysis, issues, names[0], message)
-    };
-    let finding = match cause {
-        Cause::NoRuntime => {
-            let is_linked = issues.iter().any(|issue| {
-                issue.fault.request == Request::Needed && evidence::severity(issue) > Severity::Note
-            });
-            let finding = start(format!(
-                "{listed} comes from the host's driver, and there is no GPU runtime to deliver it"
-            ));
-            finding
-                .at_most(if is_linked { Severity::Error } else { Severity::Note })
-                .fix("run the image with a GPU runtime, or use a build for the CPU")
+fn doubt(analysis: &Analysis, cause: &Cause, failure: &LoadFailure) -> Option<Doubt> {
+    let target = analysis.target;
+    match cause {
+        // A file that opens the driver by itself can usually do without it.
+        Cause::NoRuntime if failure.fault.request != Request::Needed => Some(Doubt::NoGpuAskedFor),
+        // Apptainer binds the bare name too if the host's cache happens to list it.
+        Cause::BareName("libcuda.so")
+            if analysis.runtime.name == Runtime::Apptainer
+                && target.libraries.is_empty()
+                && target.runtime.is_none() =>
+        {
+            Some(Doubt::DependsOnHost)
         }
-        Cause::OffPath(dir) => {
-            start(format!("{runtime} puts {listed} in {dir}, which is not on the search path"))
-                .fix(format!("keep {dir} on {LIBRARY_PATH}"))
-                .remedy([Change::Append(dir)])
-        }
-        Cause::Capability(capability) => {
-            let value = granted(analysis)
-                .into_iter()
-                .map(Capability::name)
-                .chain([capability])
-                .collect::<Vec<_>>()
-                .join(",");
-            start(format!("{listed} is not delivered, since {CAPABILITIES} lacks {capability}"))
-                .fix(format!("set {CAPABILITIES}={value}"))
-                .remedy([Change::Set { name: CAPABILITIES.to_owned(), value }])
+        _ => (!target.is_stated()).then_some(Doubt::NoTargetNamed),
+    }
+}
+
+fn finding(input: &CheckInput, cause: &Cause, failures: &[LoadFailure]) -> Option<Finding> {
+    let analysis = input.analysis;
+    let all = evidence::unique(failures.iter().filter_map(|failure| failure.fault.kind.name()));
+    let names = all.iter().map(|name| (*name).to_owned()).collect();
+    let runtime = analysis.runtime.title.clone();
+    let (problem, advice, remedy) = match cause {
+        Cause::NoRuntime => (Problem::NoGpuRuntime { names }, Advice::UseGpuRuntime, None),
+        Cause::OffPath(dir) => (
+            Problem::DriverOffPath { runtime, names, dir: dir.clone() },
+            Advice::KeepOnPath(dir.clone()),
+            Some(Change::Append(dir.clone())),
+        ),
+        Cause::Withheld(capability) => {
+            let words = granted(analysis).into_iter().chain([*capability]).map(Capability::name);
+            let value = words.collect::<Vec<_>>().join(",");
+            (
+                Problem::CapabilityWithheld { names, capability: *capability },
+                Advice::SetCapabilities(value.clone()),
+                Some(Change::Set { name: CAPABILITIES.to_owned(), value }),
+            )
         }
         Cause::BareName(name) => {
-            let soname = analysis
-                .facts
-                .tables
-                .driver_library(name)?
-                .sonames
-                .iter()
-                .find(|soname| soname.starts_with(name))?;
-            let finding = start(format!(
-                "{name} is asked for without its version, and {runtime} only delivers {soname}"
-            ));
-            let finding = finding
-                .fix(format!("link against or open {soname}, or add a link to it in the image"));
-            // Apptainer binds the bare name too if the host's cache happens to list it.
-            let is_up_to_host = analysis.runtime.name == Runtime::Apptainer
-                && analysis.target.libraries.is_empty()
-                && name == "libcuda.so";
-            finding.at_most(if is_up_to_host && analysis.target.runtime.is_none() {
-                Severity::Warning
-            } else {
-                Severity::Error
-            })
+            let mut sonames = analysis.index.tables.driver_library(name)?.sonames.iter();
+            let soname = sonames.find(|soname| soname.starts_with(name))?.clone();
+            let advice = Advice::UseSoname(soname.clone());
+            (Problem::BareDriverName { name: (*name).to_owned(), runtime, soname }, advice, None)
         }
-        Cause::NotAmongThem(name) => {
-            start(format!("{name} is not among the driver libraries that {runtime} delivers"))
-                .fix("use the library's public soname, or a runtime and a host that have it")
-        }
+        Cause::NotAmongThem(name) => (
+            Problem::NotDelivered { name: (*name).to_owned(), runtime },
+            Advice::UsePublicSoname,
+            None,
+        ),
     };
-    Some(if analysis.target.is_stated() { finding } else { finding.at_most(Severity::Warning) })
+    let (subject, related) = all.split_first()?;
+    let mut finding =
+        evidence::of_failures_as(input, failures, subject, problem, |failure, fault| {
+            fault.unless(doubt(analysis, cause, failure))
+        })?;
+    finding.remedies.extend(remedy.map(|change| vec![change]));
+    Some(finding.related_to(related).advise(advice))
 }

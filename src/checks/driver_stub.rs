@@ -1,27 +1,25 @@
-use super::Case;
-use super::evidence::{self, Winner};
+use super::evidence;
+use super::input::CheckInput;
 use crate::base::path;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Advice, Finding, Problem};
 use crate::gpu;
+use crate::graph::Doubt;
 use crate::tables::Runtime;
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
-    let stubs = evidence::winners(analysis, |loaded| {
-        gpu::is_stub(analysis.facts.tables, &loaded.real, &loaded.object)
-    });
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let (tables, runtime) = (input.analysis.index.tables, input.analysis.runtime);
     // Without a GPU, a stub is what lets a program that is linked to the driver start.
-    let most =
-        if analysis.runtime.name == Runtime::None { Severity::Note } else { Severity::Error };
-    let finding = |stub: Winner| {
-        let message = format!(
-            "{} resolves to a stub that only exists for linking, so every call fails",
-            stub.loaded.soname()
-        );
-        let dir = path::parent(&stub.loaded.path);
-        stub.finding(analysis, message).at_most(most).fix(format!(
-            "keep {dir} off the run-time search path; for linking, use LIBRARY_PATH or -L"
-        ))
-    };
-    stubs.into_iter().map(finding).collect()
+    let doubt = (runtime.name == Runtime::None).then_some(Doubt::NoGpuAskedFor);
+    let mut findings = Vec::new();
+    for stub in
+        evidence::winners(input, |loaded| gpu::is_stub(tables, &loaded.real, &loaded.object))
+    {
+        let problem = Problem::Stub { soname: stub.loaded.soname().to_owned() };
+        if let Some(finding) = stub.finding(input, problem, |fault| fault.unless(doubt.clone())) {
+            findings.push(
+                finding.advise(Advice::HideStubs(path::parent(&stub.loaded.path).to_owned())),
+            );
+        }
+    }
+    findings
 }

@@ -1,161 +1,169 @@
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Case;
 use super::evidence;
-use crate::base::text;
+use super::input::CheckInput;
 use crate::base::version::Version;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Advice, Evidence, Finding, Problem};
 use crate::gpu::{self, CudaFile, DriverNeed, Reason};
+use crate::graph::{Fault, Harm};
 use crate::host::Driver;
 use crate::host::mount::CUDA_DRIVER;
-use crate::model::Analysis;
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let (analysis, tables) = (case.analysis, case.analysis.facts.tables);
+/// A file that holds or is linked to a CUDA runtime for which the driver is too old.
+struct RuntimeUser<'a> {
+    file: &'a CudaFile<'a>,
+    cuda: Version,
+    is_static: bool,
+}
+
+/// A file that imports functions which the driver lacks.
+struct FunctionUser<'a> {
+    file: &'a CudaFile<'a>,
+    names: Vec<&'a str>,
+    /// The first driver that has them all.
+    least: Option<&'a Version>,
+}
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let (analysis, tables) = (input.analysis, input.analysis.index.tables);
     let Some(driver) = &analysis.target.driver else { return Vec::new() };
-    let exports = analysis
-        .target
-        .libraries
-        .iter()
+    let mut libraries = analysis.target.libraries.iter();
+    let exports = libraries
         .find(|library| library.soname == CUDA_DRIVER)
         .and_then(|library| library.exports.as_ref());
-    let mut by_runtime: BTreeMap<&Version, Vec<(&CudaFile, DriverNeed)>> = BTreeMap::new();
-    let mut by_function: Vec<(&CudaFile, Vec<&str>, Option<&Version>)> = Vec::new();
-    for unit in case.units {
-        let Some(version) = unit.driver(analysis) else { continue };
-        let unmet = unit
-            .driver_needs(tables)
-            .into_iter()
-            .filter(|need| need.least.is_some_and(|least| gpu::is_older(&version, least)));
-        let (runtimes, mut functions): (Vec<_>, Vec<_>) =
-            unmet.partition(|need| matches!(need.reason, Reason::Runtime { .. }));
-        functions.sort_by_key(|need| std::cmp::Reverse(need.least));
-        // What the host's profile lists beats the tables.
-        let names: Vec<_> = match exports.filter(|_| version == driver.version) {
-            Some(exports) => unit
-                .driver_imports()
-                .filter(|name| !exports.split_whitespace().any(|export| export == *name))
-                .collect(),
-            None => functions
-                .iter()
-                .filter_map(|need| {
-                    if let Reason::Function { name } = need.reason { Some(name) } else { None }
-                })
-                .collect(),
-        };
-        if runtimes.is_empty() && !names.is_empty() {
-            by_function.push((unit, names, functions.first().and_then(|need| need.least)));
+    let mut by_least: BTreeMap<&Version, Vec<RuntimeUser>> = BTreeMap::new();
+    let mut function_users = Vec::new();
+    for file in input.cuda_files {
+        let Some(version) = file.driver(analysis) else { continue };
+        let (mut functions, mut has_old_runtime) = (Vec::new(), false);
+        for DriverNeed { least, reason } in file.driver_needs(tables) {
+            let Some(least) = least.filter(|least| gpu::is_older(&version, least)) else {
+                continue;
+            };
+            match reason {
+                Reason::Runtime { version: cuda, is_static } => {
+                    by_least.entry(least).or_default().push(RuntimeUser { file, cuda, is_static });
+                    has_old_runtime = true;
+                }
+                Reason::Function { name } => functions.push((least, name)),
+            }
         }
-        for need in runtimes {
-            need.least
-                .into_iter()
-                .zip([need])
-                .for_each(|(least, need)| by_runtime.entry(least).or_default().push((unit, need)));
+        functions.sort_by_key(|(least, _)| Reverse(*least));
+        let mut names: Vec<_> = functions.iter().map(|(_, name)| *name).collect();
+        // What the host's profile lists beats the tables.
+        if let Some(exports) = exports.filter(|_| version == driver.version) {
+            names = file.driver_imports().collect();
+            names.retain(|name| !exports.split_whitespace().any(|export| export == *name));
+        }
+        if !has_old_runtime && !names.is_empty() {
+            function_users.push(FunctionUser {
+                file,
+                names,
+                least: functions.first().map(|(least, _)| *least),
+            });
         }
     }
-    let lift = gpu::lift(analysis, driver, &analysis.target.gpus);
-    let lifted = |finding, least: Option<&Version>| {
-        evidence::unless_lifted(
-            finding,
-            lift.as_ref()
-                .filter(|lift| least.is_none_or(|least| !gpu::is_older(&lift.version, least))),
-        )
-    };
-    let runtimes = by_runtime.iter().filter_map(|(least, needs)| {
-        Some((*least, lifted(for_runtime(analysis, driver, least, needs)?, Some(least))))
-    });
-    let runtimes: Vec<_> = runtimes.collect();
-    // The driver that a runtime calls for brings the older functions with it.
-    let functions = by_function.iter().filter_map(|(unit, names, least)| {
-        let finding = lifted(for_functions(analysis, driver, unit, names, *least), *least);
-        let covers = |(floor, other): &(&Version, Finding)| {
-            least.is_some_and(|least| least <= *floor) && other.severity >= finding.severity
-        };
-        (!runtimes.iter().any(covers)).then_some(finding)
-    });
-    let functions: Vec<_> = functions.collect();
-    runtimes
-        .into_iter()
-        .map(|(_, finding)| finding)
-        .chain(functions)
-        .chain(for_gpus(analysis, driver))
-        .collect()
+
+    let mut runtimes = Vec::new();
+    for (least, users) in &by_least {
+        runtimes.extend(for_runtime(input, driver, least, users).map(|finding| (*least, finding)));
+    }
+    let mut functions = Vec::new();
+    for user in &function_users {
+        let Some(finding) = for_functions(input, driver, user) else { continue };
+        // The driver that a runtime calls for brings the older functions with it.
+        let is_covered = runtimes.iter().any(|(floor, other)| {
+            user.least.is_some_and(|least| least <= *floor)
+                && other.severity() >= finding.severity()
+        });
+        if !is_covered {
+            functions.push(finding);
+        }
+    }
+    let runtimes = runtimes.into_iter().map(|(_, finding)| finding);
+    runtimes.chain(functions).chain(for_gpus(input, driver)).collect()
+}
+
+/// The faults of a file that needs driver `least`, which the image's `cuda-compat` may supply.
+fn faults(
+    input: &CheckInput,
+    driver: &Driver,
+    file: &CudaFile,
+    least: Option<&Version>,
+) -> Vec<Fault> {
+    let compat = gpu::forward_compat(input.analysis, driver, &input.analysis.target.gpus);
+    let enough =
+        compat.filter(|compat| least.is_none_or(|least| !gpu::is_older(&compat.version, least)));
+    file.faults().map(|fault| fault.unless(enough.as_ref().map(|compat| compat.doubt()))).collect()
 }
 
 fn for_runtime(
-    analysis: &Analysis,
+    input: &CheckInput,
     driver: &Driver,
     least: &Version,
-    needs: &[(&CudaFile, DriverNeed)],
+    users: &[RuntimeUser],
 ) -> Option<Finding> {
-    let units: Vec<_> = needs.iter().map(|(unit, _)| *unit).collect();
-    let is_shared =
-        |need: &DriverNeed| matches!(need.reason, Reason::Runtime { is_static: false, .. });
-    let (_, need) = needs.iter().find(|(_, need)| is_shared(need)).or(needs.first())?;
-    let Reason::Runtime { version, is_static } = &need.reason else { return None };
+    let tables = input.analysis.index.tables;
+    let files: Vec<_> = users.iter().map(|user| user.file).collect();
+    let RuntimeUser { cuda: version, is_static, .. } =
+        users.iter().min_by_key(|user| user.is_static)?;
     let cuda = if version.major() < 11 { version.to_string() } else { version.major().to_string() };
-    let soname = analysis
-        .facts
-        .tables
-        .component("libcudart")
-        .and_then(|runtime| runtime.number_under(version));
-    let subject = format!("libcudart.so.{}", soname.unwrap_or_else(|| cuda.clone()));
-    let (labels, how) =
-        (evidence::labels(&units), if *is_static { "statically linked " } else { "" });
-    let message = format!(
-        "driver {driver} is too old for {labels}: the {how}CUDA {cuda} runtime needs {least} or later"
-    );
-    let older = analysis
-        .facts
-        .tables
-        .toolkit_of_driver(&driver.version)
-        .map(|toolkit| format!(", or use builds for CUDA {}", toolkit.version.major()));
-    let fix = format!("upgrade the host's driver to {least} or later{}", older.unwrap_or_default());
+    let number = tables.component("libcudart").and_then(|runtime| runtime.number_under(version));
+    let subject = format!("libcudart.so.{}", number.unwrap_or_else(|| cuda.clone()));
+    let problem = Problem::DriverTooOld {
+        driver: driver.clone(),
+        users: evidence::labels(&files),
+        cuda,
+        is_static: *is_static,
+        least: least.clone(),
+    };
+    let older_cuda =
+        tables.toolkit_of_driver(&driver.version).map(|toolkit| toolkit.version.major());
+    let finding = evidence::of_cuda_files(input, &files, &subject, problem, |file| {
+        faults(input, driver, file, Some(least))
+    })?;
     Some(
-        evidence::of_units(analysis, &units, &subject, message)
-            .detail("fails with", "error 35, CUDA driver version is insufficient")
-            .fix(fix),
+        finding
+            .with([Evidence::InsufficientDriver])
+            .advise(Advice::UpgradeDriver { least: least.clone(), older_cuda }),
     )
 }
 
-fn for_functions(
-    analysis: &Analysis,
-    driver: &Driver,
-    unit: &CudaFile,
-    names: &[&str],
-    least: Option<&Version>,
-) -> Finding {
-    let message =
-        format!("driver {driver} lacks {}, which {} imports", text::list(names, 3), unit.label);
-    let upgrade = least.map_or_else(
-        || "upgrade the host's driver".to_owned(),
-        |least| format!("upgrade the host's driver to {least} or later"),
-    );
-    let finding = evidence::of_units(analysis, &[unit], names[0], message)
-        .fix(format!("{upgrade}, or look the function up with cuGetProcAddress"));
-    Finding { related: names[1..].iter().map(|name| (*name).to_owned()).collect(), ..finding }
+fn for_functions(input: &CheckInput, driver: &Driver, user: &FunctionUser) -> Option<Finding> {
+    let FunctionUser { file, ref names, least } = *user;
+    let (subject, related) = names.split_first()?;
+    let functions = names.iter().map(|name| (*name).to_owned()).collect();
+    let problem = Problem::DriverLacksFunctions {
+        driver: driver.clone(),
+        functions,
+        user: file.label.clone(),
+    };
+    let finding = evidence::of_cuda_files(input, &[file], subject, problem, |file| {
+        faults(input, driver, file, least)
+    })?;
+    Some(finding.related_to(related).advise(Advice::UpgradeForFunction { least: least.cloned() }))
 }
 
-/// No such host exists, so the target is probably mistaken; the image is not at fault.
-fn for_gpus(analysis: &Analysis, driver: &Driver) -> Vec<Finding> {
-    let finding = |gpu: &crate::host::Gpu| {
-        let first = analysis
-            .facts
-            .tables
-            .generation(gpu.arch?)?
-            .first_driver
-            .as_ref()
-            .filter(|first| gpu::is_older(&driver.version, first))?;
-        let message = format!("driver {driver} does not support {gpu}, which came with {first}");
-        Some(Finding::new(Severity::Warning, &gpu.name, message).fix(format!(
-            "check --gpu and --driver, or upgrade the host's driver to {first} or later"
-        )))
-    };
-    analysis
-        .target
-        .gpus
-        .iter()
-        .filter(|_| analysis.target.host.is_none())
-        .filter_map(finding)
-        .collect()
+/// No such host exists, so the target is probably mistaken, and what the image does there is unknown.
+fn for_gpus(input: &CheckInput, driver: &Driver) -> Vec<Finding> {
+    let (target, tables) = (input.analysis.target, input.analysis.index.tables);
+    let mut findings = Vec::new();
+    if target.host.is_some() {
+        return findings;
+    }
+    for gpu in &target.gpus {
+        let first = gpu.arch.and_then(|arch| tables.generation(arch)?.first_driver.as_ref());
+        let Some(first) = first.filter(|first| gpu::is_older(&driver.version, first)) else {
+            continue;
+        };
+        let problem = Problem::DriverOlderThanGpu {
+            driver: driver.clone(),
+            gpu: gpu.clone(),
+            first: first.clone(),
+        };
+        let finding = input.finding([input.container().harm(Harm::Unknown)], &gpu.name, problem);
+        findings.extend(finding.map(|finding| finding.advise(Advice::CheckTarget(first.clone()))));
+    }
+    findings
 }

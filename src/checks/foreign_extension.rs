@@ -1,93 +1,81 @@
-use super::Case;
-use super::evidence;
-use crate::base::{path, text};
-use crate::finding::{Finding, Importance, Severity};
-use crate::model::Analysis;
-use crate::model::python::{Dist, Environment, Role};
+use std::cmp::Reverse;
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
-    let (stranded, paired): (Vec<_>, Vec<_>) =
-        analysis.pythons.environments.iter().partition(|environment| environment.is_stranded);
-    let of_dists = paired.into_iter().flat_map(|environment| {
-        environment.dists.iter().filter_map(|dist| of_dist(analysis, environment, dist))
-    });
-    stranded
-        .into_iter()
-        .filter_map(|environment| of_site(analysis, environment))
-        .chain(of_dists)
-        .collect()
+use super::evidence;
+use super::input::CheckInput;
+use crate::base::path;
+use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::graph::{Fault, Harm, NodeId};
+use crate::model::python::{Dist, Environment};
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let (mut sites, mut dists) = (Vec::new(), Vec::new());
+    for environment in &input.analysis.pythons.environments {
+        match environment.stranded {
+            Some(node) => sites.extend(of_site(input, environment, node)),
+            None => dists.extend(
+                environment.dists.iter().filter_map(|dist| of_dist(input, environment, dist)),
+            ),
+        }
+    }
+    [sites, dists].concat()
 }
 
-fn of_dist(analysis: &Analysis, environment: &Environment, dist: &Dist) -> Option<Finding> {
+fn of_dist(input: &CheckInput, environment: &Environment, dist: &Dist) -> Option<Finding> {
     let mut foreign: Vec<_> =
         dist.natives.iter().filter(|native| native.foreign.is_some()).collect();
-    foreign.sort_by_key(|native| std::cmp::Reverse(native.role.importance()));
+    foreign.sort_by_key(|native| Reverse(input.paths.likelihood(native.node)));
     let first = foreign.first()?;
-    let has_no_other =
-        dist.natives.iter().all(|native| native.module.is_none() || native.foreign.is_some());
-    let importance = match first.role {
-        // The package falls back to slower code.
-        Role::Guarded if has_no_other => Importance::OnUse,
-        Role::Module if has_no_other => Importance::Required,
-        // The wheel is for this interpreter, and its makers left a stray build in it.
-        Role::Module => Importance::Optional,
-        Role::Core if !has_no_other && is_private_top(first.module.as_ref()?) => {
-            Importance::Optional
-        }
-        role => role.importance(),
+    let mut faults: Vec<_> = foreign.iter().map(|native| Fault::at(native.node)).collect();
+    // A package that survives without any of its extensions falls back to slower code.
+    if dist.natives.iter().all(|native| native.module.is_none() || native.foreign.is_some()) {
+        faults.push(Fault::at(dist.nodes.files).harm(Harm::Impairs));
+    }
+    let problem = Problem::ForeignExtension {
+        package: dist.label(),
+        module: first.module.clone()?,
+        built_for: first.foreign.clone()?,
+        interpreter: environment.build.clone(),
     };
-    let message = format!(
-        "{} is built for {}, so that {} cannot be imported by {}",
-        dist.label(),
-        first.foreign.as_ref()?,
-        first.module.as_ref()?,
-        environment.build
-    );
-    let fix = format!(
-        "install it with the image's own interpreter: {} -m pip install --force-reinstall {}",
-        text::shell_word(&environment.interpreter),
-        text::shell_word(&dist.name)
-    );
-    let finding = Finding::new(importance.min(dist.ceiling).severity(), &dist.name, message)
-        .detail("imported by", &environment.interpreter)
-        .fix(fix);
-    Some(evidence::of_files(
-        analysis,
-        foreign.iter().map(|native| native.path.clone()).collect(),
-        finding,
-    ))
-}
-
-/// Such a module only counts as core because nothing says who imports it.
-fn is_private_top(module: &str) -> bool {
-    module.starts_with('_') && !module.contains('.')
+    let interpreter = environment.interpreter.clone();
+    let finding = input
+        .finding(faults, &dist.name, problem)?
+        .with([Evidence::Interpreter(interpreter.clone())])
+        .advise(Advice::InstallWithInterpreter { interpreter, package: dist.name.clone() });
+    let files = foreign.iter().map(|native| native.path.clone()).collect();
+    Some(evidence::of_files(input.analysis, files, finding))
 }
 
 /// Packages that were copied from an image with another Python.
-fn of_site(analysis: &Analysis, environment: &Environment) -> Option<Finding> {
-    let site = environment.sites.first()?;
-    let is_users = |dist: &&Dist| !matches!(dist.name.as_str(), "pip" | "setuptools" | "wheel");
-    let dists: Vec<_> = environment.dists.iter().filter(is_users).collect();
-    let installed_too = |dist: &&Dist| {
-        analysis.pythons.dists().any(|(other, known)| !other.is_stranded && known.name == dist.name)
+fn of_site(input: &CheckInput, environment: &Environment, node: NodeId) -> Option<Finding> {
+    let (analysis, site) = (input.analysis, environment.sites.first()?);
+    let mut dists: Vec<_> = environment.dists.iter().collect();
+    dists.retain(|dist| !matches!(dist.name.as_str(), "pip" | "setuptools" | "wheel"));
+    if dists.is_empty() {
+        return None;
+    }
+    let are_spare = dists.iter().all(|dist| {
+        analysis
+            .pythons
+            .dists()
+            .any(|(other, known)| other.stranded.is_none() && known.name == dist.name)
+    });
+    let fault = Fault::at(node).harm(if are_spare { Harm::Harmless } else { Harm::Fails });
+    let problem = Problem::StrandedSite {
+        packages: dists.iter().map(|dist| dist.name.clone()).collect(),
+        site: site.clone(),
+        python: path::file_name(path::parent(site)).to_owned(),
+        interpreter: environment.build.clone(),
     };
-    let severity = if dists.iter().all(installed_too) { Severity::Note } else { Severity::Error };
-    let message = format!(
-        "{} in {site} cannot be imported: that directory is for {}, and the interpreter is {}",
-        text::list(dists.iter().map(|dist| &dist.name), 3),
-        path::file_name(path::parent(site)),
-        environment.build
-    );
-    let finding = Finding::new(severity.min(dists.first()?.ceiling.severity()), site, message)
-        .detail("imported by", &environment.interpreter);
-    let files = dists
-        .iter()
-        .flat_map(|dist| &dist.natives)
-        .filter(|native| native.module.is_some())
-        .map(|native| native.path.clone());
-    let finding = finding
-        .fix("build the packages with the same Python version as the final image")
+    let finding = input
+        .finding([fault], site, problem)?
+        .with([Evidence::Interpreter(environment.interpreter.clone())])
+        .advise(Advice::BuildWithSamePython)
         .blame(analysis.tree.node(site)?.layer);
-    Some(evidence::of_files(analysis, files.collect(), finding))
+    let extensions =
+        dists.iter().flat_map(|dist| &dist.natives).filter(|native| native.module.is_some());
+    Some(evidence::of_files(
+        analysis,
+        extensions.map(|native| native.path.clone()).collect(),
+        finding,
+    ))
 }

@@ -1,81 +1,65 @@
-use super::Case;
 use super::evidence;
-use crate::finding::{Finding, Severity};
+use super::input::CheckInput;
+use crate::finding::{Advice, Finding, Problem};
+use crate::graph::{Doubt, Fault, Harm};
 use crate::host::mount::CUDA_DRIVER;
 use crate::loader::FaultKind;
-use crate::model::{Analysis, Issue};
+use crate::model::LoadFailure;
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
-    let unmet =
-        analysis.issues().filter(|issue| evidence::is_hosts(issue.needer())).filter_map(|issue| {
-            match &issue.fault.kind {
-                FaultKind::NotFound { name, .. } if !issue.run.process.is_musl() => {
-                    Some((name, issue))
-                }
-                FaultKind::Version { version, .. } => Some((version, issue)),
-                _ => None,
-            }
-        });
-    let groups = evidence::group(unmet);
-    groups
-        .into_iter()
-        .map(|(subject, issues)| finding(analysis, subject, &issues))
-        .chain(under_musl(analysis))
-        .collect()
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let of_host = input.analysis.failures().filter(|failure| evidence::is_hosts(failure.needer()));
+    let unmet = of_host.filter_map(|failure| match &failure.fault.kind {
+        FaultKind::NotFound { name, .. } if !failure.run.process.is_musl() => Some((name, failure)),
+        FaultKind::Version { version, .. } => Some((version, failure)),
+        _ => None,
+    });
+    let groups = evidence::group(input, unmet);
+    let findings =
+        groups.iter().filter_map(|(subject, failures)| finding(input, subject, failures));
+    findings.chain(under_musl(input)).collect()
 }
 
-fn finding(analysis: &Analysis, subject: &str, issues: &[Issue]) -> Finding {
-    let (first, library) = (&issues[0], issues[0].needer().soname());
-    let (lack, fix) = match &first.fault.kind {
+fn finding(input: &CheckInput, subject: &str, failures: &[LoadFailure]) -> Option<Finding> {
+    let (analysis, first) = (input.analysis, failures.first()?);
+    let (library, name) = (first.needer().soname().to_owned(), subject.to_owned());
+    let (problem, advice, doubt) = match first.fault.kind {
         FaultKind::Version { .. } => (
-            "which the image's glibc is too old for",
-            "use a base image whose glibc is as new as the host's".to_owned(),
+            Problem::HostNeedsGlibc { library, version: name },
+            Advice::MatchHostsGlibc,
+            // Without a profile the need is that of one release, which an older one may not share.
+            analysis.target.libraries.is_empty().then_some(Doubt::DependsOnHost),
         ),
         _ => (
-            "which the image does not have on its search path",
+            Problem::HostNeedsLibrary { library, name },
             evidence::install(analysis, first, subject),
+            None,
         ),
     };
-    let mut finding = evidence::of_issues(
-        analysis,
-        issues,
-        subject,
-        format!("the host's {library} needs {subject}, {lack}"),
-    )
-    .fix(fix);
-    finding.files = evidence::unique(
-        issues
-            .iter()
-            .filter_map(|issue| issue.run.chain(issue.fault.needer).into_iter().rev().nth(1)),
-    );
-    // Without a profile the needs are those of one driver release, which an older one may not share.
-    let is_sure = !analysis.target.libraries.is_empty()
-        || !matches!(first.fault.kind, FaultKind::Version { .. });
-    if is_sure { finding } else { finding.at_most(Severity::Warning) }
+    let mut finding = evidence::of_failures_as(input, failures, subject, problem, |_, fault| {
+        fault.unless(doubt.clone())
+    })?;
+    let askers = failures.iter().filter_map(|failure| failure.run.asker_of(failure.fault.needer));
+    finding.files = evidence::unique(askers.map(|asker| asker.real.clone()));
+    Some(finding.advise(advice))
 }
 
 /// NVIDIA only builds its driver for glibc.
-fn under_musl(analysis: &Analysis) -> Option<Finding> {
-    let uses_driver = |run: &&crate::model::Run| {
-        run.process.is_musl()
-            && run
-                .process
-                .named(CUDA_DRIVER)
-                .is_some_and(|id| evidence::is_hosts(&run.process.objects[id]))
-    };
-    let runs: Vec<_> =
-        analysis.runs.iter().filter(uses_driver).filter(|_| analysis.target.wants_gpu()).collect();
-    let severity =
-        runs.iter().map(|run| run.importance.min(run.gpu).severity()).max()?.min(Severity::Warning);
-    let finding = Finding::new(
-        severity,
-        CUDA_DRIVER,
-        format!("the host's {CUDA_DRIVER} is built for glibc, and is loaded under musl"),
-    );
-    Some(evidence::of_files(
-        analysis,
-        runs.iter().map(|run| run.root.clone()).collect(),
-        finding.fix("use a base image with glibc"),
-    ))
+fn under_musl(input: &CheckInput) -> Option<Finding> {
+    if !input.analysis.target.wants_gpu() {
+        return None;
+    }
+    let (mut faults, mut roots) = (Vec::new(), Vec::new());
+    for run in input.analysis.runs.iter().filter(|run| run.process.is_musl()) {
+        if let Some(driver) = run.process.named(CUDA_DRIVER)
+            && evidence::is_hosts(&run.process.objects[driver])
+        {
+            faults.push(Fault {
+                step: run.gpu.clone(),
+                ..Fault::at(run.node_of(driver)).harm(Harm::Unknown)
+            });
+            roots.push(run.root.clone());
+        }
+    }
+    let finding = input.finding(faults, CUDA_DRIVER, Problem::DriverUnderMusl)?;
+    Some(evidence::of_files(input.analysis, roots, finding).advise(Advice::UseGlibc))
 }

@@ -1,73 +1,64 @@
-use super::Case;
-use crate::finding::{Finding, Severity};
+use super::input::CheckInput;
+use crate::finding::{Advice, Finding, Problem, Refusal};
 use crate::gpu::require::{self, Host, Verdict};
+use crate::graph::Doubt;
 use crate::host::mount::{self, CAPABILITIES};
+use crate::model::Analysis;
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let (analysis, target) = (case.analysis, case.analysis.target);
-    let (environ, runtime) = (&analysis.given.environ, analysis.runtime);
-    let mut findings = Vec::new();
-    if let Some(word) = mount::capabilities(environ).err().filter(|_| runtime.reads_capabilities) {
-        let message = format!(
-            "{} refuses to start the container: {CAPABILITIES} has the unknown word {word}",
-            runtime.title
-        );
-        let fix = "use only compute, utility, video, graphics, display, ngx, compat32 or all";
-        findings.push(
-            Finding::new(
-                if target.is_stated() { Severity::Error } else { Severity::Warning },
-                CAPABILITIES,
-                message,
-            )
-            .fix(fix),
-        );
-    }
-    let gpus: Vec<_> =
-        if target.gpus.is_empty() { vec![None] } else { target.gpus.iter().map(Some).collect() };
-    for (name, expression) in require::requirements(environ)
-        .iter()
-        .filter(|_| runtime.enforces_requirements && target.is_stated())
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let Analysis { target, runtime, .. } = *input.analysis;
+    let environ = &input.analysis.given.environ;
+    let mut refusals = Vec::new();
+    if runtime.reads_capabilities
+        && let Err(word) = mount::capabilities(environ)
     {
-        let verdicts = gpus.iter().map(|&gpu| {
-            (
-                gpu,
-                Host { tables: analysis.facts.tables, driver: target.driver.as_ref(), gpu }
-                    .judge(expression),
-            )
-        });
-        let Some((gpu, verdict)) = verdicts
-            .into_iter()
-            .find(|(_, verdict)| matches!(verdict, Verdict::Fails | Verdict::Malformed(_)))
-        else {
-            continue;
-        };
-        let host: Vec<_> = target
-            .driver
-            .iter()
-            .map(|driver| format!("driver {driver}"))
-            .chain(gpu.map(ToString::to_string))
-            .collect();
-        let mut alternatives = expression.split_whitespace();
-        let first = alternatives.next().unwrap_or_default();
-        let why = match verdict {
-            Verdict::Malformed(term) => format!("{name} has the malformed term {term}"),
-            _ if alternatives.next().is_some() => {
-                format!("{name} asks for {first}, and no alternative fits {}", host.join(" with "))
+        refusals.push((
+            CAPABILITIES.to_owned(),
+            Refusal::UnknownCapability(word),
+            Advice::UseKnownCapabilities,
+        ));
+    }
+    if runtime.enforces_requirements && target.is_stated() {
+        for (variable, expression) in &require::requirements(environ) {
+            if let Some(refusal) = refusal(input.analysis, variable, expression) {
+                refusals.push((variable.to_string(), refusal, Advice::MeetRequirement));
             }
-            _ => {
-                format!("{name} asks for {first}, which does not hold for {}", host.join(" with "))
-            }
-        };
-        let fix = "use a host that meets it or a base image for an older CUDA; if nothing else is \
-                   reported, set NVIDIA_DISABLE_REQUIRE=1";
-        findings.push(
-            Finding::new(
-                Severity::Error,
-                name,
-                format!("{} refuses to start the container: {why}", runtime.title),
-            )
-            .fix(fix),
+        }
+    }
+    let mut findings = Vec::new();
+    for (variable, refusal, advice) in refusals {
+        let fault = input.container().unless((!target.is_stated()).then_some(Doubt::NoTargetNamed));
+        let problem = Problem::HostRefuses { runtime: runtime.title.clone(), refusal };
+        findings.extend(
+            input.finding([fault], &variable, problem).map(|finding| finding.advise(advice)),
         );
     }
     findings
+}
+
+/// Why the first GPU that does not meet a requirement is refused.
+fn refusal(analysis: &Analysis, variable: &str, expression: &str) -> Option<Refusal> {
+    let (target, variable) = (analysis.target, variable.to_owned());
+    let gpus: Vec<_> =
+        if target.gpus.is_empty() { vec![None] } else { target.gpus.iter().map(Some).collect() };
+    for gpu in gpus {
+        let host = Host { tables: analysis.index.tables, driver: target.driver.as_ref(), gpu };
+        match host.judge(expression) {
+            Verdict::Malformed(term) => {
+                return Some(Refusal::Malformed { variable, term: term.to_string() });
+            }
+            Verdict::Fails => {
+                let mut alternatives = expression.split_whitespace();
+                return Some(Refusal::Unmet {
+                    variable,
+                    first: alternatives.next().unwrap_or_default().to_owned(),
+                    has_alternatives: alternatives.next().is_some(),
+                    driver: target.driver.clone(),
+                    gpu: gpu.cloned(),
+                });
+            }
+            _ => {}
+        }
+    }
+    None
 }

@@ -1,17 +1,12 @@
-use super::Case;
-use crate::finding::{Finding, Severity};
+use super::input::CheckInput;
+use crate::finding::{Advice, Finding, Problem};
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let finding = |part: &String| {
-        Finding::new(
-            Severity::Error,
-            part,
-            format!("{part} was not read, and it can add, change or hide any file"),
-        )
-        .fix(
-            "check a sandbox that has the overlay's files merged in, or an image built without \
-             the overlay",
-        )
-    };
-    case.analysis.facts.image.unread.iter().map(finding).collect()
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for part in &input.analysis.index.image.unread {
+        let finding =
+            input.finding([input.container()], part, Problem::Unread { part: part.clone() });
+        findings.extend(finding.map(|finding| finding.advise(Advice::MergeOverlay)));
+    }
+    findings
 }

@@ -1,27 +1,20 @@
-use super::Case;
 use super::evidence;
-use crate::finding::{Finding, Severity};
-use crate::gpu::{CudaFile, Fit};
-use crate::host::Gpu;
+use super::input::CheckInput;
+use crate::finding::{Advice, Finding, Problem};
+use crate::gpu::Fit;
+use crate::graph::Harm;
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let finding = |(gpu, fits): (&Gpu, Vec<(&CudaFile, ())>)| {
-        let (arch, units): (_, Vec<_>) =
-            (gpu.arch?, fits.into_iter().map(|(unit, ())| unit).collect());
-        let message = format!(
-            "{} runs on {gpu} only after JIT compilation of its PTX, which slows the start",
-            evidence::labels(&units)
-        );
-        let fix =
-            format!("add machine code for {arch}, or keep CUDA_CACHE_PATH on a volume that lasts");
-        Some(
-            evidence::of_units(case.analysis, &units, &arch.to_string(), message)
-                .at_most(Severity::Note)
-                .fix(fix),
-        )
-    };
-    evidence::fits(case, |fit| matches!(fit, Fit::Jit(_)).then_some(()))
-        .into_iter()
-        .filter_map(finding)
-        .collect()
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (gpu, fits) in evidence::fits(input, |fit| matches!(fit, Fit::Jit(_)).then_some(())) {
+        let Some(arch) = gpu.arch else { continue };
+        let files: Vec<_> =
+            fits.into_iter().map(|(file, ())| file).filter(|file| !file.is_special).collect();
+        let problem = Problem::JitOnly { users: evidence::labels(&files), gpu: gpu.clone() };
+        let finding = evidence::of_cuda_files(input, &files, &arch.to_string(), problem, |file| {
+            file.faults().map(|fault| fault.harm(Harm::Harmless)).collect()
+        });
+        findings.extend(finding.map(|finding| finding.advise(Advice::AvoidJit(arch))));
+    }
+    findings
 }

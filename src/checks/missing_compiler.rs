@@ -1,139 +1,119 @@
-use super::Case;
 use super::evidence;
+use super::input::CheckInput;
+use crate::base::path;
 use crate::base::version::Version;
-use crate::base::{path, text};
-use crate::finding::{Finding, Severity};
+use crate::finding::{Advice, Finding, Install, Installer, Problem};
+use crate::graph::{Doubt, Fault};
 use crate::model::python::{Dist, Environment};
 use crate::model::{Analysis, GpuIntent};
 use crate::packages::Distribution;
 use crate::tables::Tool;
 
-struct Lack {
-    subject: &'static str,
-    what: &'static str,
-    fix: String,
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let dists = input.analysis.pythons.dists();
+    dists.filter_map(|(environment, dist)| finding(input, environment, dist)).collect()
 }
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
-    let of_dist = |(environment, dist): (&Environment, &Dist)| {
-        let lacks: Vec<_> = dist
-            .rows
-            .iter()
-            .flat_map(|row| &row.tools)
-            .filter_map(|tool| lack(analysis, environment, dist, *tool))
-            .collect();
-        let severity = if analysis.gpu_intent == GpuIntent::None && dist.gpu_use().is_none() {
-            Severity::Note
-        } else {
-            Severity::Warning
+fn finding(input: &CheckInput, environment: &Environment, dist: &Dist) -> Option<Finding> {
+    let analysis = input.analysis;
+    let (mut tools, mut subjects, mut installs) = (Vec::new(), Vec::new(), Vec::new());
+    for &tool in dist.rows.iter().flat_map(|row| &row.tools) {
+        let (subject, install) = match tool {
+            Tool::CCompiler => ("gcc", c_compiler(analysis)),
+            Tool::PythonHeaders => ("Python.h", python_headers(analysis, environment)),
+            Tool::CudaHeaders => ("vector_types.h", cuda_headers(analysis, environment, dist)),
         };
-        let message = format!(
-            "{} compiles code at run time, but the image lacks {}",
-            dist.label(),
-            text::list(lacks.iter().map(|lack| lack.what), 3)
-        );
-        let mut finding = Finding::new(severity, lacks.first()?.subject, message)
-            .at_most(dist.ceiling.severity());
-        finding.related = lacks[1..].iter().map(|lack| lack.subject.to_owned()).collect();
-        let file = dist
-            .natives
-            .iter()
-            .max_by_key(|native| native.role.importance())
-            .map(|native| native.path.clone());
-        let fixes: Vec<_> = lacks.into_iter().map(|lack| lack.fix).collect();
-        Some(evidence::of_files(
-            analysis,
-            file.into_iter().collect(),
-            finding.fix(fixes.join(" && ")),
-        ))
-    };
-    analysis.pythons.dists().filter_map(of_dist).collect()
-}
-
-fn lack(analysis: &Analysis, environment: &Environment, dist: &Dist, tool: Tool) -> Option<Lack> {
-    let (tree, environ) = (&analysis.tree, &analysis.launch.environ);
-    let install =
-        |debian: &str, red_hat: &str, alpine: &str| match analysis.facts.packages.distribution {
-            Distribution::RedHat => format!("dnf install {red_hat}"),
-            Distribution::Alpine => format!("apk add {alpine}"),
-            Distribution::Debian | Distribution::Other => format!("apt-get install {debian}"),
-        };
-    match tool {
-        Tool::CCompiler => {
-            let names = environ
-                .var("CC")
-                .split_whitespace()
-                .next()
-                .map_or(vec!["gcc", "clang"], |chosen| vec![chosen]);
-            let has_one = names
-                .iter()
-                .any(|name| analysis.facts.container(tree).find_program(name, environ).is_some());
-            (!has_one).then(|| Lack {
-                subject: "gcc",
-                what: "a C compiler",
-                fix: install("gcc libc6-dev", "gcc", "gcc musl-dev"),
-            })
-        }
-        Tool::PythonHeaders => {
-            let (real, version) =
-                (tree.real_path(&environment.interpreter), environment.build.version.as_ref()?);
-            let has_them = !tree
-                .glob(&format!(
-                    "{}/include/python{version}*/Python.h",
-                    path::parent(path::parent(&real))
-                ))
-                .is_empty();
-            let fix = || install(&format!("python{version}-dev"), "python3-devel", "python3-dev");
-            (!has_them).then(|| Lack { subject: "Python.h", what: "Python.h", fix: fix() })
-        }
-        Tool::CudaHeaders => {
-            let nvrtc = analysis
-                .runs
-                .iter()
-                .filter(|run| path::below(&run.root, &dist.site).is_some())
-                .find_map(|run| {
-                    run.process
-                        .objects
-                        .iter()
-                        .find(|loaded| path::library_stem(loaded.soname()) == "libnvrtc")
-                })?;
-            let builtins = nvrtc
-                .object
-                .library_strings
-                .iter()
-                .find_map(|name| Version::leading(name.strip_prefix("libnvrtc-builtins.so.")?));
-            let version = builtins.filter(|version| *version >= Version::new(12, 2))?;
-            let nvcc =
-                analysis.facts.container(tree).find_program("nvcc", environ).unwrap_or_default();
-            let beside = |file: &str| path::parent(path::parent(file)).to_owned();
-            let named =
-                ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"].map(|name| environ.var(name).to_owned());
-            let wheels = environment.sites.iter().map(|site| format!("{site}/nvidia/*"));
-            let mut roots = named
-                .into_iter()
-                .chain([
-                    beside(&nvcc),
-                    beside(&nvrtc.real),
-                    beside(&environment.interpreter),
-                    "/usr/local/cuda".to_owned(),
-                ])
-                .chain(wheels);
-            let has_them = roots.any(|root| {
-                ["include", "targets/*/include"]
-                    .iter()
-                    .any(|dir| !tree.glob(&format!("{root}/{dir}/vector_types.h")).is_empty())
-            });
-            let wheel = if version.major() == 12 {
-                "nvidia-cuda-runtime-cu12"
-            } else {
-                "nvidia-cuda-runtime"
-            };
-            (!has_them).then(|| Lack {
-                subject: "vector_types.h",
-                what: "the CUDA headers",
-                fix: format!("pip install '{wheel}=={version}.*'"),
-            })
+        if let Some(install) = install {
+            tools.push(tool);
+            subjects.push(subject);
+            installs.push(install);
         }
     }
+    let (subject, related) = subjects.split_first()?;
+    let is_for_cpu = analysis.gpu_intent == GpuIntent::None && dist.gpu_use().is_none();
+    let fault = Fault::at(dist.nodes.tools)
+        .wanting(subject)
+        .unless(is_for_cpu.then_some(Doubt::NoGpuAskedFor));
+    let finding =
+        input.finding([fault], subject, Problem::NoCompiler { package: dist.label(), tools })?;
+    let files = dist.main_file().cloned().into_iter().collect();
+    Some(
+        evidence::of_files(analysis, files, finding)
+            .related_to(related)
+            .advise(Advice::Run(installs)),
+    )
+}
+
+fn system_install(analysis: &Analysis, [debian, red_hat, alpine]: [&[&str]; 3]) -> Install {
+    match analysis.index.packages.distribution {
+        Distribution::RedHat => Installer::Dnf.of(red_hat),
+        Distribution::Alpine => Installer::Apk.of(alpine),
+        Distribution::Debian | Distribution::Other => Installer::Apt.of(debian),
+    }
+}
+
+fn find_program(analysis: &Analysis, name: &str) -> Option<String> {
+    analysis.index.container(&analysis.tree).find_program(name, analysis.environ())
+}
+
+/// What installs a C compiler, if the image lacks one. The next two do the same for their headers.
+fn c_compiler(analysis: &Analysis) -> Option<Install> {
+    let chosen = analysis.environ().var("CC").split_whitespace().next();
+    let names = chosen.map_or(vec!["gcc", "clang"], |chosen| vec![chosen]);
+    if names.iter().any(|name| find_program(analysis, name).is_some()) {
+        return None;
+    }
+    Some(system_install(analysis, [&["gcc", "libc6-dev"], &["gcc"], &["gcc", "musl-dev"]]))
+}
+
+fn python_headers(analysis: &Analysis, environment: &Environment) -> Option<Install> {
+    let (real, version) =
+        (analysis.tree.real_path(&environment.interpreter), environment.build.version.as_ref()?);
+    if !analysis
+        .tree
+        .glob(&format!("{}/include/python{version}*/Python.h", prefix_of(&real)))
+        .is_empty()
+    {
+        return None;
+    }
+    Some(system_install(
+        analysis,
+        [&[&format!("python{version}-dev")], &["python3-devel"], &["python3-dev"]],
+    ))
+}
+
+fn cuda_headers(analysis: &Analysis, environment: &Environment, dist: &Dist) -> Option<Install> {
+    let runs = analysis.runs.iter().filter(|run| path::below(&run.root, &dist.site).is_some());
+    let mut objects = runs.flat_map(|run| &run.process.objects);
+    let nvrtc = objects.find(|loaded| path::library_stem(loaded.soname()) == "libnvrtc")?;
+    let mut names = nvrtc.object.library_strings.iter();
+    let version =
+        names.find_map(|name| Version::leading(name.strip_prefix("libnvrtc-builtins.so.")?))?;
+    if version < Version::new(12, 2) {
+        return None;
+    }
+    let mut roots: Vec<_> = ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"]
+        .map(|name| analysis.environ().var(name).to_owned())
+        .into();
+    let nvcc = find_program(analysis, "nvcc").unwrap_or_default();
+    roots.extend(
+        [&nvcc, &nvrtc.real, &environment.interpreter].map(|file| prefix_of(file).to_owned()),
+    );
+    roots.push("/usr/local/cuda".to_owned());
+    roots.extend(environment.sites.iter().map(|site| format!("{site}/nvidia/*")));
+    for root in roots {
+        for dir in ["include", "targets/*/include"] {
+            if !analysis.tree.glob(&format!("{root}/{dir}/vector_types.h")).is_empty() {
+                return None;
+            }
+        }
+    }
+    let wheel =
+        if version.major() == 12 { "nvidia-cuda-runtime-cu12" } else { "nvidia-cuda-runtime" };
+    Some(Installer::Pip.of(&[&format!("{wheel}=={version}.*")]))
+}
+
+/// The `/usr` of `/usr/bin/python3`.
+fn prefix_of(file: &str) -> &str {
+    path::parent(path::parent(file))
 }

@@ -1,10 +1,15 @@
-use super::Case;
+use std::collections::BTreeMap;
+
 use super::evidence::{self, Miss};
+use super::input::CheckInput;
+use crate::base::path;
 use crate::base::version::Version;
-use crate::base::{path, text};
-use crate::finding::{Finding, Severity};
-use crate::loader::{Doubt, Request};
-use crate::model::{Analysis, Issue};
+use crate::elf::Object;
+use crate::finding::{Advice, Evidence, Finding, Nearest, Problem};
+use crate::gpu;
+use crate::graph::Severity;
+use crate::loader::Request;
+use crate::model::{Analysis, LoadFailure};
 
 /// So many libraries missing for one part are reported together. Errors stand alone for longer.
 const STACK: usize = 4;
@@ -13,133 +18,131 @@ const STACK_OF_ERRORS: usize = 6;
 const STACK_OF_CUDA: usize = 3;
 const MOST_JOINED: usize = 32;
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
-    let absent =
-        evidence::misses(analysis).filter(|(_, issue)| Miss::of(analysis, issue) == Miss::Absent);
-    let mut findings: Vec<_> = evidence::group(absent)
-        .into_iter()
-        .map(|(name, issues)| finding(analysis, name, &issues))
-        .collect();
-    // A part that lacks a whole stack, such as FFmpeg's or a desktop's, has one problem.
-    let part = |finding: &Finding| {
-        let stands_alone = finding.severity == Severity::Error
-            && evidence::removal(analysis, &finding.subject).is_some();
-        let owner = finding.package.as_ref().map(|package| package.name.clone());
-        let part = owner.or(finding.files.first().cloned());
-        (!stands_alone).then(|| (finding.severity, part, is_cuda(analysis, finding)))
-    };
-    findings.sort_by_cached_key(part);
-    let parts = findings.chunk_by(|a, b| part(a).is_some() && part(a) == part(b));
-    let report = |lacks: &[Finding]| {
-        let least = match lacks[0].severity {
-            _ if is_cuda(analysis, &lacks[0]) => STACK_OF_CUDA,
+/// One library that is missing, and all who miss it.
+struct Lack<'a> {
+    name: &'a str,
+    failures: Vec<LoadFailure<'a>>,
+}
+
+/// What the libraries of one stack, such as FFmpeg's or a desktop's, have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Stack {
+    severity: Severity,
+    /// The package that misses them, or else the file.
+    part: String,
+    is_cuda: bool,
+}
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let analysis = input.analysis;
+    let absent = evidence::misses(analysis)
+        .filter(|(_, failure)| Miss::of(analysis, failure) == Miss::Absent);
+    let mut findings = Vec::new();
+    let mut stacks: BTreeMap<Stack, Vec<Lack>> = BTreeMap::new();
+    for (name, failures) in evidence::group(input, absent) {
+        let (severity, asker) =
+            (evidence::severity(input, &failures[0]), evidence::asker(&failures[0]));
+        // A library that a layer deleted has a cause of its own.
+        if severity == Severity::Error && evidence::removal(analysis, name).is_some() {
+            findings.extend(alone(input, &Lack { name, failures }));
+            continue;
+        }
+        let part = analysis
+            .index
+            .packages
+            .owner(&asker)
+            .map_or(asker.clone(), |package| package.name.clone());
+        let is_cuda = analysis.index.tables.component(name).is_some();
+        stacks.entry(Stack { severity, part, is_cuda }).or_default().push(Lack { name, failures });
+    }
+    for (stack, lacks) in &stacks {
+        let least = match stack.severity {
+            _ if stack.is_cuda => STACK_OF_CUDA,
             Severity::Error => STACK_OF_ERRORS,
             _ => STACK,
         };
-        if lacks.len() < least { lacks.to_vec() } else { vec![joined(analysis, lacks)] }
-    };
-    parts.flat_map(|lacks| lacks.chunks(MOST_JOINED)).flat_map(report).collect()
-}
-
-fn is_cuda(analysis: &Analysis, lack: &Finding) -> bool {
-    analysis.facts.tables.component(&lack.subject).is_some()
-}
-
-fn joined(analysis: &Analysis, lacks: &[Finding]) -> Finding {
-    let names: Vec<_> = lacks.iter().map(|lack| lack.subject.clone()).collect();
-    let all = |field: fn(&Finding) -> &Vec<String>| {
-        evidence::unique(lacks.iter().flat_map(field).cloned())
-    };
-    // Commands that differ only in their last word become one.
-    let fixes: Vec<_> = evidence::unique(lacks.iter().map(|lack| lack.fix.text.as_str()));
-    let fixes: Vec<_> = fixes.iter().map(|fix| fix.rsplit_once(' ').unwrap_or((fix, ""))).collect();
-    let command = |same: &[(&str, &str)]| {
-        same.iter().fold(same[0].0.to_owned(), |all, (_, last)| all + " " + last)
-    };
-    let commands: Vec<_> = fixes.chunk_by(|a, b| a.0 == b.0).map(command).collect();
-    // One part of a toolkit shows which release the image has.
-    let of_cuda = lacks.iter().filter(|lack| is_cuda(analysis, lack));
-    let nearest = of_cuda.flat_map(|lack| &lack.details).filter(|detail| detail.label == "nearest");
-    let finding = Finding {
-        message: format!("{} cannot be found", text::list(&names, MOST_JOINED)),
-        related: names[1..].to_vec(),
-        files: all(|lack| &lack.files),
-        roots: all(|lack| &lack.roots),
-        details: nearest.take(1).cloned().collect(),
-        ..lacks[0].clone()
-    };
-    finding.fix(commands.join("; "))
-}
-
-fn finding(analysis: &Analysis, name: &str, issues: &[Issue]) -> Finding {
-    let first = &issues[0];
-    let message = match first.fault.request {
-        Request::Preload => format!("{name} is to be preloaded, but cannot be found"),
-        _ => format!("{name} cannot be found"),
-    };
-    let mut finding = evidence::of_issues(analysis, issues, name, message)
-        .fix(evidence::install(analysis, first, name));
-    // No search path, known or not, leads to a file that is not there.
-    let is_certain = |issue: &&Issue| !matches!(issue.fault.doubt, Some(Doubt::Mount(_)));
-    if first.fault.doubt == Some(Doubt::UnknownPath) {
-        finding.details.retain(|detail| detail.label != "unless");
-    }
-    finding.severity = issues
-        .iter()
-        .filter(is_certain)
-        .map(|issue| issue.importance.severity())
-        .max()
-        .unwrap_or(Severity::Note);
-    if let Some(nearest) = nearest(analysis, first, name) {
-        finding = finding.detail("nearest", nearest);
-    }
-    match evidence::removal(analysis, name) {
-        Some(removal) => finding
-            .detail(
-                "deleted",
-                format!("{} by {}", removal.path, evidence::layer_name(analysis, removal.by)),
-            )
-            .blame(Some(removal.by)),
-        None => finding,
-    }
-}
-
-fn nearest(analysis: &Analysis, issue: &Issue, name: &str) -> Option<String> {
-    let wanted = Version::of_soname(name).unwrap_or_else(|| Version::new(0, 0));
-    let files = analysis
-        .facts
-        .survey
-        .kin(name)
-        .iter()
-        .filter_map(|file| Some((file, analysis.tree.object(file)?)));
-    let distance = |(file, object): &(&String, &std::sync::Arc<crate::elf::Object>)| {
-        let soname = object.soname.as_deref().unwrap_or(path::file_name(file));
-        let own = Version::of_soname(soname).unwrap_or_else(|| Version::new(0, 0));
-        let is_renamed = path::split_soname(soname).map(|(stem, _)| stem)
-            != path::split_soname(path::file_name(name)).map(|(stem, _)| stem);
-        (
-            is_renamed,
-            own.major().abs_diff(wanted.major()),
-            own.minor().abs_diff(wanted.minor()),
-            path::file_name(file) != soname,
-        )
-    };
-    let (file, object) = files.min_by_key(distance)?;
-    let soname = object.soname.as_deref().unwrap_or(path::file_name(file));
-    let release =
-        analysis.facts.tables.component(soname).and_then(|component| component.release(soname));
-    Some(match release {
-        _ if object.abi != issue.run.process.abi() => {
-            format!("{file}, which is built for {}", object.abi.name())
+        for lacks in lacks.chunks(MOST_JOINED) {
+            if lacks.len() < least {
+                findings.extend(lacks.iter().filter_map(|lack| alone(input, lack)));
+            } else {
+                findings.extend(together(input, lacks, stack));
+            }
         }
-        _ if crate::gpu::is_stub(analysis.facts.tables, file, object) => {
-            format!("{file}, which is only a stub for linking")
+    }
+    findings
+}
+
+fn alone(input: &CheckInput, Lack { name, failures }: &Lack) -> Option<Finding> {
+    let (analysis, first) = (input.analysis, failures.first()?);
+    let problem = match first.fault.request {
+        Request::Preload => Problem::PreloadNotFound { name: (*name).to_owned() },
+        _ => Problem::NotFound { names: vec![(*name).to_owned()] },
+    };
+    let finding = evidence::of_failures(input, failures, name, problem)?
+        .with(nearest(analysis, first, name).map(Evidence::Nearest))
+        .advise(evidence::install(analysis, first, name));
+    Some(evidence::with_removal(analysis, finding, evidence::removal(analysis, name)))
+}
+
+fn together(input: &CheckInput, lacks: &[Lack], stack: &Stack) -> Option<Finding> {
+    let analysis = input.analysis;
+    let names: Vec<_> = lacks.iter().map(|lack| lack.name.to_owned()).collect();
+    let failures: Vec<_> = lacks.iter().flat_map(|lack| &lack.failures).copied().collect();
+    let mut finding = evidence::of_failures(
+        input,
+        &failures,
+        &names[0],
+        Problem::NotFound { names: names.clone() },
+    )?
+    .related_to(&names[1..])
+    .blame(evidence::removal(analysis, &names[0]).map(|removal| removal.by));
+    for Lack { name, failures } in lacks {
+        let advice = evidence::install(analysis, &failures[0], name);
+        if !finding.fix.advice.iter_mut().any(|earlier: &mut Advice| earlier.absorb(&advice)) {
+            finding.fix.advice.push(advice);
         }
-        Some(release) if release.from == release.to => {
-            format!("{file}, which is from CUDA {}", release.from)
+        // One part of a toolkit shows which release the image has.
+        if stack.is_cuda && finding.evidence.is_empty() {
+            finding.evidence.extend(nearest(analysis, &failures[0], name).map(Evidence::Nearest));
         }
-        Some(release) => format!("{file}, which is from CUDA {} to {}", release.from, release.to),
-        None => file.clone(),
+    }
+    Some(finding)
+}
+
+fn nearest(analysis: &Analysis, failure: &LoadFailure, name: &str) -> Option<Nearest> {
+    let kin = analysis.index.survey.kin(name).iter();
+    let files = kin.filter_map(|file| Some((file, analysis.tree.object(file)?)));
+    let (file, object) = files.min_by_key(|(file, object)| distance(file, object, name))?;
+    let (tables, soname) = (analysis.index.tables, soname_of(file, object));
+    let file = file.clone();
+    Some(if object.abi != failure.run.process.abi() {
+        Nearest::OtherArchitecture(file, object.abi)
+    } else if gpu::is_stub(tables, &file, object) {
+        Nearest::Stub(file)
+    } else if let Some(release) =
+        tables.component(soname).and_then(|component| component.release(soname))
+    {
+        Nearest::FromCuda { file, from: release.from.clone(), to: release.to.clone() }
+    } else {
+        Nearest::File(file)
     })
+}
+
+fn soname_of<'a>(file: &'a str, object: &'a Object) -> &'a str {
+    object.soname.as_deref().unwrap_or(path::file_name(file))
+}
+
+/// How far a file is from being the library `name`: renamed, another major, another minor, no link.
+fn distance(file: &str, object: &Object, name: &str) -> (bool, u32, u32, bool) {
+    let soname = soname_of(file, object);
+    let [own, wanted] =
+        [soname, name].map(|name| Version::of_soname(name).unwrap_or(Version::new(0, 0)));
+    let [own_stem, wanted_stem] =
+        [soname, path::file_name(name)].map(|name| path::split_soname(name).map(|(stem, _)| stem));
+    (
+        own_stem != wanted_stem,
+        own.major().abs_diff(wanted.major()),
+        own.minor().abs_diff(wanted.minor()),
+        path::file_name(file) != soname,
+    )
 }

@@ -1,23 +1,36 @@
-use super::Case;
-use super::evidence;
-use crate::base::version::Version;
-use crate::base::{path, text};
-use crate::elf::Object;
-use crate::finding::Finding;
-use crate::loader::FaultKind;
-use crate::model::{Analysis, Issue};
+use std::cmp::Reverse;
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
-    let lacking = analysis.issues().filter_map(|issue| match &issue.fault.kind {
-        // libc and libm are one release.
-        FaultKind::Version { provider, version } if !evidence::is_hosts(issue.needer()) => {
-            let file = issue.object(*provider).real.as_str();
-            Some((if version.starts_with("GLIBC_") { "glibc" } else { file }, issue))
+use super::evidence;
+use super::input::CheckInput;
+use crate::base::path;
+use crate::base::version::Version;
+use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::loader::{FaultKind, ObjectId};
+use crate::model::LoadFailure;
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let mut lacking = Vec::new();
+    for failure in input.analysis.failures().filter(|failure| !evidence::is_hosts(failure.needer()))
+    {
+        if let Some((provider, version)) = need(&failure) {
+            // libc and libm are one release.
+            let library = if version.starts_with("GLIBC_") {
+                "glibc"
+            } else {
+                &failure.object(provider).real
+            };
+            lacking.push((library, failure));
         }
-        _ => None,
-    });
-    evidence::group(lacking).values().filter_map(|issues| finding(analysis, issues)).collect()
+    }
+    evidence::group(input, lacking)
+        .into_values()
+        .filter_map(|failures| finding(input, failures))
+        .collect()
+}
+
+fn need<'a>(failure: &LoadFailure<'a>) -> Option<(ObjectId, &'a str)> {
+    let FaultKind::Version { provider, version } = &failure.fault.kind else { return None };
+    Some((*provider, version))
 }
 
 /// `GLIBCXX_3.4.29` as `GLIBCXX` and 3.4.29.
@@ -27,59 +40,41 @@ fn split(name: &str) -> (&str, Option<Version>) {
         .unwrap_or((name, None))
 }
 
-fn finding(analysis: &Analysis, issues: &[Issue]) -> Option<Finding> {
-    let worst = evidence::severity(issues.first()?);
-    let need = |issue: &'_ Issue<'_>| {
-        if let FaultKind::Version { provider, version } = &issue.fault.kind {
-            Some((*provider, version.clone()))
-        } else {
-            None
-        }
-    };
-    let leading = issues.iter().filter(|issue| evidence::severity(issue) == worst).rev();
-    let (first, (provider, version)) = leading
-        .filter_map(|issue| Some((issue, need(issue)?)))
-        .max_by_key(|(_, (_, version))| split(version).1)?;
-    let versions = evidence::unique(
-        std::iter::once(version.clone())
-            .chain(issues.iter().filter_map(need).map(|(_, version)| version)),
-    );
+fn finding(input: &CheckInput, mut failures: Vec<LoadFailure>) -> Option<Finding> {
+    let analysis = input.analysis;
+    // Of the worst, the newest version leads, since a library that has it has the others too.
+    let leader = (0..failures.len()).min_by_key(|&position| {
+        let failure = &failures[position];
+        Reverse((
+            evidence::severity(input, failure),
+            need(failure).and_then(|(_, version)| split(version).1),
+        ))
+    })?;
+    failures[..=leader].rotate_right(1);
+    let first = &failures[0];
+    let (provider, version) = need(first)?;
+    let versions =
+        evidence::unique(failures.iter().filter_map(need).map(|(_, version)| version.to_owned()));
     let library = first.object(provider);
-    let name = path::file_name(&library.path);
+    let name = path::file_name(&library.path).to_owned();
 
-    let (family, number) = split(&version);
-    let defined = library
-        .object
-        .exports
-        .defined_versions
-        .iter()
-        .flatten()
-        .filter(|defined| split(defined).0 == family);
-    let has = defined
-        .max_by_key(|defined| split(defined).1)
-        .map_or_else(|| "has no such version".to_owned(), |newest| format!("goes up to {newest}"));
-    let ordered: Vec<_> = std::iter::once(*first).chain(issues.iter().copied()).collect();
-    let mut finding = evidence::of_issues(
-        analysis,
-        &ordered,
-        &version,
-        format!("{name} lacks version {}", text::list(&versions, 3)),
-    )
-    .detail("found", format!("{}, which {has}", library.path));
-    finding.related = versions[1..].to_vec();
-    let would_do =
-        |copy: &Object| versions.iter().all(|version| copy.exports.defines_version(version));
-    Some(match (evidence::hidden_copy(analysis, first, provider, would_do), family, number) {
+    let (family, number) = split(version);
+    let defined = library.object.exports.defined_versions.iter().flatten();
+    let newest =
+        defined.filter(|defined| split(defined).0 == family).max_by_key(|defined| split(defined).1);
+    let problem = Problem::LacksVersions { library: name.clone(), versions: versions.clone() };
+    let finding = evidence::of_failures(input, &failures, version, problem)?
+        .related_to(&versions[1..])
+        .with([Evidence::FoundVersion { file: library.path.clone(), newest: newest.cloned() }]);
+    let hidden = evidence::hidden_copy(analysis, first, provider, |copy| {
+        versions.iter().all(|version| copy.exports.defines_version(version))
+    });
+    Some(match (hidden, family, number) {
         (Some(hidden), ..) => {
             evidence::with_hidden_copy(analysis, finding, first, provider, hidden)
         }
-        (None, "GLIBC", Some(number)) => finding.fix(format!(
-            "use a base image with glibc {number} or later, or build the file on this image's base"
-        )),
-        (None, "GLIBCXX" | "CXXABI", _) => {
-            finding.fix("install a newer libstdc++, or build the file with this image's compiler")
-        }
-        _ => finding
-            .fix(format!("install a newer {name}, or build the file against the one in the image")),
+        (None, "GLIBC", Some(number)) => finding.advise(Advice::NewerGlibc(number)),
+        (None, "GLIBCXX" | "CXXABI", _) => finding.advise(Advice::NewerLibstdcxx),
+        _ => finding.advise(Advice::NewerLibrary(name)),
     })
 }

@@ -1,85 +1,86 @@
 use std::collections::BTreeMap;
 
-use super::Case;
 use super::evidence;
-use crate::finding::{Finding, Severity};
+use super::input::CheckInput;
+use crate::finding::{Advice, Evidence, Finding, Problem};
 use crate::gpu::{CudaFile, Fit, Holding};
+use crate::graph::{Doubt, Fault, Severity};
 use crate::host::Gpu;
-use crate::model::Analysis;
 
-pub fn check(case: &Case) -> Vec<Finding> {
+/// A file with no code for a GPU, or with only a part of its code.
+type Unfit<'a> = (&'a CudaFile<'a>, Fit);
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (gpu, units) in
-        evidence::fits(case, |fit| matches!(fit, Fit::NoCode | Fit::Partial { .. }).then_some(fit))
+    for (gpu, unfit) in
+        evidence::fits(input, |fit| matches!(fit, Fit::NoCode | Fit::Partial { .. }).then_some(fit))
     {
-        // NVIDIA's libraries are replaced together with the package that brought them.
-        let leader = |vendors: &CudaFile| {
-            let shares_a_root = |unit: &&CudaFile| {
-                unit.users.iter().any(|(run, _)| {
-                    vendors.users.iter().any(|(other, _)| std::ptr::eq(*run, *other))
-                })
-            };
-            let others = units
-                .iter()
-                .filter(|(unit, fit)| !unit.is_vendors() && *fit == Fit::NoCode)
-                .map(|(unit, _)| *unit);
-            others
-                .filter(shares_a_root)
-                .max_by_key(|unit| (unit.importance, unit.object().size))
-                .map(|unit| unit.label.as_str())
-        };
-        let mut packages: BTreeMap<&str, Vec<(&CudaFile, &Fit)>> = BTreeMap::new();
-        for (unit, fit) in &units {
+        let mut packages: BTreeMap<&str, Vec<Unfit>> = BTreeMap::new();
+        for (file, fit) in &unfit {
+            // NVIDIA's libraries are replaced together with the package that brought them.
             let label =
-                if unit.is_vendors() { leader(unit).unwrap_or("CUDA") } else { &unit.label };
-            packages.entry(label).or_default().push((unit, fit));
+                if file.is_vendors { bringer(file, &unfit).unwrap_or("CUDA") } else { &file.label };
+            packages.entry(label).or_default().push((file, fit.clone()));
         }
-        findings.extend(packages.values().filter_map(|units| finding(case.analysis, gpu, units)));
+        findings.extend(packages.values().filter_map(|unfit| finding(input, gpu, unfit)));
     }
     findings
 }
 
-fn finding(analysis: &Analysis, gpu: &Gpu, units: &[(&CudaFile, &Fit)]) -> Option<Finding> {
-    let severity = |unit: &CudaFile, fit: &Fit| {
-        unit.importance.severity().min(if *fit == Fit::NoCode {
-            Severity::Error
-        } else {
-            Severity::Warning
-        })
+/// The package that loads one of NVIDIA's libraries, and has no code for the GPU either.
+fn bringer<'a>(library: &CudaFile, unfit: &[Unfit<'a>]) -> Option<&'a str> {
+    let mut bringers = Vec::new();
+    for (file, fit) in unfit {
+        let shares_a_process = file
+            .users
+            .iter()
+            .any(|user| library.users.iter().any(|other| std::ptr::eq(user.run, other.run)));
+        if !file.is_vendors && *fit == Fit::NoCode && shares_a_process {
+            bringers.push(*file);
+        }
+    }
+    let best = bringers
+        .into_iter()
+        .max_by_key(|file| (!file.is_special, file.likelihood, file.object().size))?;
+    Some(&best.label)
+}
+
+fn faults(file: &CudaFile, fit: &Fit) -> Vec<Fault> {
+    let doubt = (*fit != Fit::NoCode).then_some(Doubt::KernelsNotLaunched);
+    file.kernel_faults().map(|fault| fault.unless(doubt.clone())).collect()
+}
+
+fn finding(input: &CheckInput, gpu: &Gpu, unfit: &[Unfit]) -> Option<Finding> {
+    let (index, arch) = (input.analysis.index, gpu.arch?);
+    let (file, fit) = unfit.iter().max_by_key(|(file, fit)| {
+        let worst = faults(file, fit).iter().map(|fault| Severity::of(input.paths, fault)).max();
+        (worst, !file.is_special, file.likelihood, !file.is_vendors, file.object().size)
+    })?;
+    let (user, gpu) = (file.label.clone(), gpu.clone());
+    let problem = match *fit {
+        Fit::Partial { unfit, total } => Problem::PartlyCovered { user, gpu, unfit, total },
+        _ => Problem::NoKernelImage { user, gpu },
     };
-    let (unit, fit) = *units
-        .iter()
-        .max_by_key(|(unit, fit)| (severity(unit, fit), !unit.is_vendors(), unit.object().size))?;
-    let (arch, holding) = (gpu.arch?, Holding::as_linked(unit));
-    let message = match fit {
-        Fit::Partial { unfit, total } => format!(
-            "{} covers {gpu} only in part: {unfit} of its {total} fat binaries have no code for it",
-            unit.label
-        ),
-        _ => format!("{} has no kernel image for {gpu}", unit.label),
+    // A GPU that is newer than all the code may need a newer toolkit too.
+    let mut cuda = None;
+    if file.object().gpu_code.iter().flat_map(|group| &group.codes).all(|code| code.arch < arch) {
+        let first_driver = index.tables.generation(arch)?.first_driver.as_ref();
+        let toolkit = first_driver.and_then(|driver| index.tables.toolkit_of_driver(driver));
+        cuda = toolkit.map(|toolkit| toolkit.version.clone());
+    }
+    let advice = match index.packages.owner(&file.loaded.real) {
+        Some(package) => Advice::InstallForGpu { package: package.name.clone(), arch, cuda },
+        None => Advice::CompileForGpu { arch, cuda },
     };
-    let tables = analysis.facts.tables;
-    let first_toolkit = tables
-        .generation(arch)?
-        .first_driver
-        .as_ref()
-        .and_then(|driver| tables.toolkit_of_driver(driver));
-    let is_newer_than_code =
-        unit.object().gpu_code.iter().flat_map(|group| &group.codes).all(|code| code.arch < arch);
-    let toolkit = first_toolkit
-        .filter(|_| is_newer_than_code)
-        .map(|toolkit| format!(" (CUDA {} or later)", toolkit.version))
-        .unwrap_or_default();
-    let flag = format!("-gencode arch=compute_{0},code=sm_{0}", arch.0);
-    let fix = match analysis.facts.packages.owner(&unit.loaded.real) {
-        Some(package) => format!(
-            "install a build of {} for {arch}{toolkit}, or compile it with {flag}",
-            package.name
-        ),
-        None => format!("compile it with {flag}{toolkit}"),
-    };
-    let all: Vec<_> = std::iter::once(unit).chain(units.iter().map(|(unit, _)| *unit)).collect();
-    let finding =
-        evidence::of_units(analysis, &all, &unit.loaded.real, message).at_most(severity(unit, fit));
-    Some(finding.detail("has", [holding.machine_code, holding.ptx].concat().join(" ")).fix(fix))
+    let files: Vec<_> = unfit.iter().map(|(file, _)| *file).collect();
+    let finding = evidence::of_cuda_files(input, &files, &file.loaded.real, problem, |file| {
+        let fit = unfit.iter().find(|(other, _)| std::ptr::eq(other.loaded, file.loaded));
+        fit.map(|(_, fit)| faults(file, fit)).unwrap_or_default()
+    })?;
+    let holding = Holding::as_linked(file);
+    Some(
+        finding
+            .with([Evidence::GpuCode([holding.machine_code, holding.ptx].concat())])
+            .advise(advice),
+    )
 }

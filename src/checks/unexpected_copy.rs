@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
 
-use super::Case;
 use super::evidence;
-use crate::base::{path, text};
-use crate::finding::{Change, Finding, Importance, Severity};
-use crate::loader::{LIBRARY_PATH, ObjectId, Via};
-use crate::model::{Analysis, Run};
-use crate::options::Expectation;
+use super::input::CheckInput;
+use crate::base::path;
+use crate::finding::{Advice, CopyLoss, Finding, Problem};
+use crate::graph::Likelihood;
+use crate::loader::{ObjectId, Via};
+use crate::model::{Change, Expectation, Run};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Loss<'a> {
@@ -17,119 +17,123 @@ enum Loss<'a> {
     Static,
 }
 
-/// A process, the file in it that asks, and the copy that it gets.
-type User<'a> = (&'a Run, ObjectId, Option<ObjectId>);
-
-pub fn check(case: &Case) -> Vec<Finding> {
-    case.analysis
-        .facts
-        .options
-        .expectations
-        .iter()
-        .flat_map(|expectation| judge(case.analysis, expectation))
-        .collect()
+/// A file in a process that asks for the library, and the copy that it gets.
+struct User<'a> {
+    run: &'a Run,
+    asker: ObjectId,
+    winner: Option<ObjectId>,
 }
 
-fn judge(analysis: &Analysis, Expectation { soname, dir }: &Expectation) -> Vec<Finding> {
-    let (tree, tables, stem) = (&analysis.tree, analysis.facts.tables, path::library_stem(soname));
-    let offered: Vec<_> = tree
-        .list(dir)
-        .map(|(name, _)| name)
-        .filter(|name| {
-            path::library_stem(name) == stem && tree.object(&path::join(dir, name)).is_some()
-        })
-        .collect();
-    if offered.is_empty() {
-        return vec![
-            Finding::new(
-                Severity::Error,
-                soname,
-                format!("{soname} is expected in {dir}, but is not there"),
-            )
-            .fix(format!("install it in {dir}, or correct --expect")),
-        ];
+/// An expectation is about the image as a whole: it holds for all that ordinary use loads.
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let tree = &input.analysis.tree;
+    let mut findings = Vec::new();
+    for expectation in input.analysis.index.options.expectations {
+        let Expectation { soname, dir } = expectation;
+        let mut offered: Vec<_> = tree.list(dir).map(|(name, _)| name).collect();
+        offered.retain(|name| {
+            path::library_stem(name) == path::library_stem(soname)
+                && tree.object(&path::join(dir, name)).is_some()
+        });
+        if offered.is_empty() {
+            let problem = Problem::ExpectedCopyAbsent { soname: soname.clone(), dir: dir.clone() };
+            let finding = input.finding([input.container()], soname, problem);
+            findings.extend(
+                finding.map(|finding| finding.advise(Advice::InstallExpected(dir.clone()))),
+            );
+            continue;
+        }
+        for (loss, users) in losses(input, expectation, &offered) {
+            findings.extend(finding(input, expectation, &offered, &loss, &users));
+        }
     }
-    let is_expected = |run: &Run, id: ObjectId| {
-        offered
-            .iter()
-            .any(|name| tree.real_path(&path::join(dir, name)) == run.process.objects[id].real)
-    };
+    findings
+}
+
+fn losses<'a>(
+    input: &CheckInput<'a>,
+    Expectation { soname, dir }: &Expectation,
+    offered: &[&str],
+) -> BTreeMap<Loss<'a>, Vec<User<'a>>> {
+    let (analysis, stem) = (input.analysis, path::library_stem(soname));
+    let expected: Vec<_> =
+        offered.iter().map(|name| analysis.tree.real_path(&path::join(dir, name))).collect();
     let mut losses: BTreeMap<Loss, Vec<User>> = BTreeMap::new();
-    // NVIDIA's own libraries all carry a runtime inside, which nobody expects to replace.
-    let is_users = |run: &Run, id: ObjectId| {
-        tables.component(run.process.objects[id].soname()).is_none() && !is_expected(run, id)
-    };
-    for run in analysis.runs.iter().filter(|run| run.importance > Importance::Optional) {
-        for (id, _) in run.reached().filter(|(_, importance)| *importance > Importance::Optional) {
-            if stem == "libcudart"
-                && run.process.objects[id].object.cuda_runtime.is_some()
-                && is_users(run, id)
-            {
-                losses.entry(Loss::Static).or_default().push((run, id, None));
+    for run in &analysis.runs {
+        for (asker, loaded) in run.reached() {
+            if input.paths.likelihood(run.node_of(asker)) < Likelihood::Plausible {
+                continue;
             }
-            let requests = run.process.links.iter().filter(|link| {
-                link.from == id && path::library_stem(path::file_name(&link.name)) == stem
-            });
-            for link in requests.filter(|link| !link.to.is_some_and(|to| is_expected(run, to))) {
+            // NVIDIA's own libraries all carry a runtime inside, which nobody expects to replace.
+            let is_users = analysis.index.tables.component(loaded.soname()).is_none()
+                && !expected.contains(&loaded.real);
+            if stem == "libcudart" && loaded.object.cuda_runtime.is_some() && is_users {
+                losses.entry(Loss::Static).or_default().push(User { run, asker, winner: None });
+            }
+            for link in run.process.links.iter().filter(|link| link.from == asker) {
                 let name = path::file_name(&link.name);
-                let loss =
-                    if offered.contains(&name) { Loss::Order(name) } else { Loss::Soname(name) };
-                losses.entry(loss).or_default().push((run, id, link.to));
+                let is_met =
+                    link.to.is_some_and(|to| expected.contains(&run.process.objects[to].real));
+                if path::library_stem(name) == stem && !is_met {
+                    let loss = if offered.contains(&name) {
+                        Loss::Order(name)
+                    } else {
+                        Loss::Soname(name)
+                    };
+                    losses.entry(loss).or_default().push(User { run, asker, winner: link.to });
+                }
             }
         }
     }
-    let finding = |(loss, users): (Loss, Vec<User>)| {
-        let (run, asker, winner) = users[0];
-        let winner = winner.map(|id| &run.process.objects[id]);
-        let start = |why: String| {
-            Finding::new(
-                Severity::Error,
-                soname,
-                format!("{soname} from {dir} is not the one in use: {why}"),
-            )
-        };
-        let finding = match (loss, winner) {
-            (Loss::Static, _) => {
-                start("the CUDA runtime is statically linked, so no library is loaded".to_owned())
-                    .fix("link the program with nvcc -cudart shared")
-            }
-            (Loss::Soname(asked), _) => start(format!(
-                "another soname is asked for, {asked}, and the directory has {}",
-                text::list(&offered, 4)
-            ))
-            .fix(format!(
-                "build the program and the library against the same CUDA version, so that the \
-                 directory has {asked}"
-            )),
-            (Loss::Order(name), winner) => {
-                let why = winner.map_or_else(
-                    || "its directory is not on the search path".to_owned(),
-                    |winner| {
-                        format!(
-                            "it loses on path order to {}, found through {}",
-                            winner.path,
-                            run.process.describe(winner.via)
-                        )
-                    },
-                );
-                let fix = match winner.map(|winner| winner.via) {
-                    Some(Via::Rpath(_)) => {
-                        "link the program without that RPATH, or preload the library".to_owned()
-                    }
-                    _ => format!("put {dir} first in {LIBRARY_PATH}"),
-                };
-                start(why)
-                    .fix(fix)
-                    .remedy([Change::Prepend(dir.clone())])
-                    .remedy([evidence::preload(analysis, &path::join(dir, name))])
-            }
-        };
-        let files = evidence::unique(
-            users.iter().map(|(run, id, _)| run.process.objects[*id].real.clone()),
-        );
-        let roots = evidence::unique(users.iter().map(|(run, ..)| run.root.clone()));
-        Finding { roots, chain: run.chain(asker), ..evidence::of_files(analysis, files, finding) }
-            .blame(winner.and_then(|winner| winner.layer))
+    losses
+}
+
+fn finding(
+    input: &CheckInput,
+    Expectation { soname, dir }: &Expectation,
+    offered: &[&str],
+    loss: &Loss,
+    users: &[User],
+) -> Option<Finding> {
+    let User { run, asker, winner } = *users.first()?;
+    let winner = winner.map(|id| &run.process.objects[id]);
+    let (why, advice) = match (loss, winner) {
+        (Loss::Static, _) => (CopyLoss::Static, Advice::LinkSharedRuntime),
+        (Loss::Soname(asked), _) => {
+            let (asked, offered) =
+                ((*asked).to_owned(), offered.iter().map(|name| (*name).to_owned()).collect());
+            (CopyLoss::OtherSoname { asked: asked.clone(), offered }, Advice::MatchSoname(asked))
+        }
+        (Loss::Order(_), None) => (CopyLoss::OffPath, Advice::PutFirst(dir.clone())),
+        (Loss::Order(_), Some(winner)) => (
+            CopyLoss::Order {
+                winner: winner.path.clone(),
+                through: run.process.describe(winner.via),
+            },
+            if matches!(winner.via, Via::Rpath(_)) {
+                Advice::DropRpath
+            } else {
+                Advice::PutFirst(dir.clone())
+            },
+        ),
     };
-    losses.into_iter().map(finding).collect()
+    let problem =
+        Problem::ExpectedCopyLoses { soname: soname.clone(), dir: dir.clone(), loss: why };
+    let files = evidence::unique(
+        users.iter().map(|user| user.run.process.objects[user.asker].real.clone()),
+    );
+    let mut finding = evidence::of_files(
+        input.analysis,
+        files,
+        input.finding([input.container()], soname, problem)?,
+    )
+    .advise(advice)
+    .blame(winner.and_then(|winner| winner.layer));
+    finding.roots = evidence::unique(users.iter().map(|user| user.run.root.clone()));
+    finding.chain = run.chain(asker);
+    if let Loss::Order(name) = loss {
+        let preload = evidence::preload(input.analysis, &path::join(dir, name));
+        finding = finding.remedy([Change::Prepend(dir.clone())]).remedy([preload]);
+    }
+    Some(finding)
 }

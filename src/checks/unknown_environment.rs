@@ -1,31 +1,33 @@
-use super::Case;
 use super::evidence;
+use super::input::CheckInput;
 use crate::base::text;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::graph::Harm;
 use crate::loader::LIBRARY_PATH;
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
-    let environ = &analysis.launch.environ;
-    let finding = |name: &str| {
-        let script = analysis
-            .launch
-            .path_set_by
-            .as_ref()
-            .or(analysis.given.path_set_by.as_ref())
-            .filter(|_| name == LIBRARY_PATH);
-        let finding = Finding::new(
-            Severity::Note,
-            name,
-            format!("a part of {name} is unknown until the image runs"),
-        )
-        .detail("value", environ.var(name))
-        .fix(format!("give the value that it will have with --env {name}=..."));
-        evidence::of_files(analysis, script.into_iter().cloned().collect(), finding)
-    };
-    [LIBRARY_PATH, "LD_PRELOAD", "PATH"]
-        .into_iter()
-        .filter(|name| !text::is_known(environ.var(name)))
-        .map(finding)
-        .collect()
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let analysis = input.analysis;
+    let mut findings = Vec::new();
+    for variable in [LIBRARY_PATH, "LD_PRELOAD", "PATH"] {
+        let value = analysis.environ().var(variable);
+        if text::is_known(value) {
+            continue;
+        }
+        let mut scripts = Vec::new();
+        if variable == LIBRARY_PATH {
+            scripts.extend(
+                analysis.entry.launch.path_set_by.clone().or(analysis.given.path_set_by.clone()),
+            );
+        }
+        // What the unknown part may change is a doubt on the findings that it bears on.
+        let fault = input.container().harm(Harm::Harmless);
+        let Some(finding) = input.finding([fault], variable, Problem::UnknownVariable { variable })
+        else {
+            continue;
+        };
+        let finding =
+            finding.with([Evidence::Value(value.to_owned())]).advise(Advice::GiveValue(variable));
+        findings.push(evidence::of_files(analysis, scripts, finding));
+    }
+    findings
 }

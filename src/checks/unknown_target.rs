@@ -1,56 +1,41 @@
-use super::Case;
 use super::evidence;
-use crate::finding::{Finding, Severity};
+use super::input::CheckInput;
+use crate::finding::{Advice, Finding, Problem};
 use crate::gpu::{CudaFile, Fit, Reason};
+use crate::graph::{Fault, Harm};
 
-const FIX: &str = "add rows for it with --rules, or use a newer loadline";
-
-pub fn check(case: &Case) -> Vec<Finding> {
-    let (analysis, tables) = (case.analysis, case.analysis.facts.tables);
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let (analysis, tables) = (input.analysis, input.analysis.index.tables);
     let mut findings = Vec::new();
-    for gpu in
-        analysis.target.gpus.iter().filter(|gpu| gpu.arch.is_none() && !case.units.is_empty())
-    {
-        findings.push(
-            Finding::new(
-                Severity::Note,
+    for gpu in &analysis.target.gpus {
+        if gpu.arch.is_none() && !input.cuda_files.is_empty() {
+            let fault = input.container().harm(Harm::Harmless);
+            findings.extend(input.finding(
+                [fault],
                 &gpu.name,
-                format!("the compute capability of {gpu} is unknown, so GPU code is not judged"),
-            )
-            .fix(FIX),
-        );
+                Problem::UnknownGpu { gpu: gpu.clone() },
+            ));
+        }
     }
-    let mut note = |units: &[&CudaFile], subject: &str, message| {
-        findings.push(
-            evidence::of_units(analysis, units, subject, message).at_most(Severity::Note).fix(FIX),
-        )
-    };
-    for (gpu, fits) in evidence::fits(case, |fit| (fit == Fit::Unknown).then_some(())) {
-        let units: Vec<_> = fits.into_iter().map(|(unit, ())| unit).collect();
-        note(
-            &units,
-            &gpu.name,
-            format!(
-                "it is unknown whether {} runs on {gpu}: the tables do not cover the GPU or the code",
-                evidence::labels(&units)
-            ),
-        );
+    for (gpu, fits) in evidence::fits(input, |fit| (fit == Fit::Unknown).then_some(())) {
+        let files: Vec<_> =
+            fits.into_iter().map(|(file, ())| file).filter(|file| !file.is_special).collect();
+        let problem = Problem::UnknownFit { users: evidence::labels(&files), gpu: gpu.clone() };
+        findings.extend(evidence::of_cuda_files(input, &files, &gpu.name, problem, remarks));
     }
-    let has_unknown_runtime = |unit: &&CudaFile| {
-        unit.driver_needs(tables)
+    let mut files: Vec<_> = input.cuda_files.iter().collect();
+    files.retain(|file| {
+        let needs = file.driver_needs(tables);
+        needs
             .iter()
             .any(|need| need.least.is_none() && matches!(need.reason, Reason::Runtime { .. }))
-    };
-    let units: Vec<_> = case.units.iter().filter(has_unknown_runtime).collect();
-    if !units.is_empty() {
-        note(
-            &units,
-            "libcudart",
-            format!(
-                "it is unknown which driver {} needs: its CUDA version is not in the tables",
-                evidence::labels(&units)
-            ),
-        );
-    }
-    findings
+    });
+    let problem = Problem::UnknownCuda { users: evidence::labels(&files) };
+    findings.extend(evidence::of_cuda_files(input, &files, "libcudart", problem, remarks));
+    findings.into_iter().map(|finding| finding.advise(Advice::AddRows)).collect()
+}
+
+/// That the tables end here is no fault of the image's.
+fn remarks(file: &CudaFile) -> Vec<Fault> {
+    file.faults().map(|fault| fault.harm(Harm::Harmless)).collect()
 }

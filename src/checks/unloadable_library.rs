@@ -1,71 +1,58 @@
-use super::Case;
 use super::evidence;
-use crate::base::{path, text};
+use super::input::CheckInput;
+use crate::base::path;
 use crate::elf::Flaw;
-use crate::finding::{Change, Finding};
+use crate::finding::{Advice, Evidence, Finding, Problem};
 use crate::loader::{FaultKind, Refusal, Via};
-use crate::model::{Analysis, Issue};
+use crate::model::{Analysis, Change, LoadFailure};
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
-    let refusals = analysis.issues().filter_map(|issue| match &issue.fault.kind {
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let analysis = input.analysis;
+    let refusals = analysis.failures().filter_map(|failure| match &failure.fault.kind {
         FaultKind::Refused { name, path, .. }
-            if analysis.facts.tables.driver_library(name).is_none() =>
+            if analysis.index.tables.driver_library(name).is_none() =>
         {
-            Some((analysis.tree.real_path(path), issue))
+            Some((analysis.tree.real_path(path), failure))
         }
         _ => None,
     });
-    evidence::group(refusals).values().filter_map(|issues| finding(analysis, issues)).collect()
+    evidence::group(input, refusals)
+        .values()
+        .filter_map(|failures| finding(input, failures))
+        .collect()
 }
 
-fn finding(analysis: &Analysis, issues: &[Issue]) -> Option<Finding> {
-    let first = issues.first()?;
+fn finding(input: &CheckInput, failures: &[LoadFailure]) -> Option<Finding> {
+    let (analysis, first) = (input.analysis, failures.first()?);
     let FaultKind::Refused { name, path: file, why, via } = &first.fault.kind else { return None };
     let name = path::file_name(name);
-    let mut finding = evidence::of_issues(
-        analysis,
-        issues,
-        name,
-        format!("{name} is found, but cannot be loaded: it {}", why.reason()),
-    )
-    .detail("found", format!("{file}, through {}", first.run.process.describe(*via)))
-    .blame(analysis.tree.node(file).and_then(|node| node.layer));
-    let is_sound = |copy: &&String| {
-        path::file_name(copy) == name
-            && analysis.tree.real_path(copy) != analysis.tree.real_path(file)
-            && analysis.tree.object(copy).is_some_and(|object| object.flaw.is_none())
-    };
-    let other = analysis
-        .facts
-        .survey
-        .kin(name)
-        .iter()
-        .find(is_sound)
-        .filter(|_| *via != Via::Path && *why != Refusal::ExecutableStack);
-    if let Some(copy) = other {
+    let problem = Problem::Unloadable { name: name.to_owned(), why: why.clone() };
+    let mut finding = evidence::of_failures(input, failures, name, problem)?
+        .with([Evidence::Found { file: file.clone(), through: first.run.process.describe(*via) }])
+        .blame(analysis.tree.node(file).and_then(|node| node.layer));
+    if *via != Via::Path
+        && *why != Refusal::ExecutableStack
+        && let Some(copy) = sound_copy(analysis, name, file)
+    {
         finding = finding
-            .detail("hidden", format!("{copy}, which the search does not get to"))
+            .with([Evidence::UnreachedCopy { file: copy.clone() }])
             .remedy([Change::Remove(file.clone())])
             .remedy([Change::Prepend(path::parent(copy).to_owned())]);
     }
-    Some(match why {
-        Refusal::ExecutableStack => finding.fix(format!(
-            "upgrade the package, or run: patchelf --clear-execstack {}; glibc 2.42 also takes \
-             GLIBC_TUNABLES=glibc.rtld.execstack=2",
-            text::shell_word(file)
-        )),
-        Refusal::LinkerScript => finding.fix(
-            "ask for the library by its soname, with the version; this name is only for the linker",
-        ),
-        Refusal::GitLfsPointer => finding.fix("run git lfs pull before building the image"),
-        Refusal::Flaw(Flaw::Misaligned) => finding.fix(
-            "do not strip a library that patchelf has rewritten; install it again as it was \
-             shipped",
-        ),
-        _ => finding.fix(format!(
-            "replace {file} with a sound library for {}",
-            first.run.process.abi().name()
-        )),
+    Some(finding.advise(match why {
+        Refusal::ExecutableStack => Advice::ClearExecutableStack(file.clone()),
+        Refusal::LinkerScript => Advice::AskBySoname,
+        Refusal::GitLfsPointer => Advice::PullLfs,
+        Refusal::Flaw(Flaw::Misaligned) => Advice::DoNotStrip,
+        _ => Advice::Replace(file.clone(), first.run.process.abi()),
+    }))
+}
+
+fn sound_copy<'a>(analysis: &'a Analysis, name: &str, refused: &str) -> Option<&'a String> {
+    let tree = &analysis.tree;
+    analysis.index.survey.kin(name).iter().find(|copy| {
+        path::file_name(copy) == name
+            && tree.real_path(copy) != tree.real_path(refused)
+            && tree.object(copy).is_some_and(|object| object.flaw.is_none())
     })
 }

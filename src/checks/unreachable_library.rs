@@ -1,172 +1,163 @@
-use super::Case;
-use super::evidence::{self, Miss};
-use crate::base::{path, text};
-use crate::finding::{Change, Finding, Severity};
-use crate::loader::{FaultKind, LIBRARY_PATH, Skip, Via, ldconfig};
-use crate::model::{Analysis, Issue, RootKind};
+use std::cmp::Reverse;
 
+use super::evidence::{self, Miss};
+use super::input::CheckInput;
+use crate::base::path;
+use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::graph::Severity;
+use crate::loader::{FaultKind, Skip, Via, ldconfig};
+use crate::model::{Analysis, Change, LoadFailure, RootKind};
+
+/// A library that is in the image, and all who do not find it.
 struct Lost<'a> {
     name: &'a str,
     miss: Miss,
-    issues: Vec<Issue<'a>>,
+    failures: Vec<LoadFailure<'a>>,
+    severity: Severity,
+    /// It lies where `ldconfig` would list it.
+    is_configured: bool,
 }
 
-pub fn check(case: &Case) -> Vec<Finding> {
-    let analysis = case.analysis;
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let analysis = input.analysis;
     // That a library which nothing loads cannot be opened is no fault.
     let present = evidence::misses(analysis)
-        .filter(|(_, issue)| issue.run.kind != RootKind::Orphan || issue.run.head.is_some())
-        .filter(|(_, issue)| Miss::of(analysis, issue) != Miss::Absent);
+        .filter(|(_, failure)| failure.run.kind != RootKind::Orphan || failure.run.head.is_some())
+        .filter(|(_, failure)| Miss::of(analysis, failure) != Miss::Absent);
     let mut causes: Vec<Vec<Lost>> = Vec::new();
-    for (name, issues) in evidence::group(present) {
-        let lost = Lost { name, miss: Miss::of(analysis, &issues[0]), issues };
-        let (joined, apart): (Vec<_>, Vec<_>) = causes
-            .into_iter()
-            .partition(|cause| cause.iter().any(|other| share_a_cause(analysis, &lost, other)));
-        causes = apart;
-        causes.push(joined.into_iter().flatten().chain([lost]).collect());
+    for (name, failures) in evidence::group(input, present) {
+        let first = &failures[0];
+        let (miss, severity) = (Miss::of(analysis, first), evidence::severity(input, first));
+        let is_configured =
+            matches!(&miss, Miss::OffPath(file) if is_configured(analysis, first, file));
+        let lost = Lost { name, miss, failures, severity, is_configured };
+        let shared =
+            causes.extract_if(.., |cause| cause.iter().any(|other| share_a_cause(&lost, other)));
+        let mut joined: Vec<_> = shared.flatten().collect();
+        joined.push(lost);
+        causes.push(joined);
     }
     for cause in &mut causes {
-        cause.sort_by_key(|lost| {
-            (std::cmp::Reverse(evidence::severity(&lost.issues[0])), lost.name)
-        });
+        cause.sort_by_key(|lost| (Reverse(lost.severity), lost.name));
     }
-    causes.iter().map(|cause| finding(analysis, cause)).collect()
+    causes.iter().filter_map(|cause| finding(input, cause)).collect()
 }
 
 /// One change to the search path, or one run of `ldconfig`, mends both.
-fn share_a_cause(analysis: &Analysis, one: &Lost, other: &Lost) -> bool {
-    let (a, b) = (&one.issues[0], &other.issues[0]);
+fn share_a_cause(one: &Lost, other: &Lost) -> bool {
+    let (a, b) = (one.failures[0].run, other.failures[0].run);
     let is_shared = match (&one.miss, &other.miss) {
         (Miss::OffPath(x), Miss::OffPath(y)) => {
-            let same_package = a.run.root == b.run.root
-                || (a.run.kind == b.run.kind && matches!(a.run.kind, RootKind::Python(..)));
+            let same_package =
+                a.root == b.root || (a.kind == b.kind && matches!(a.kind, RootKind::Python(_)));
             (path::parent(x) == path::parent(y) || same_package)
-                && is_configured(analysis, a, x) == is_configured(analysis, b, y)
+                && one.is_configured == other.is_configured
         }
         (Miss::NoLink(x), Miss::NoLink(y)) => path::parent(x) == path::parent(y),
         (Miss::Denied { barrier: x, .. }, Miss::Denied { barrier: y, .. }) => x == y,
         _ => false,
     };
-    is_shared
-        && (evidence::severity(a) == Severity::Note) == (evidence::severity(b) == Severity::Note)
+    is_shared && (one.severity == Severity::Note) == (other.severity == Severity::Note)
 }
 
-/// `ldconfig` would list the file.
-fn is_configured(analysis: &Analysis, issue: &Issue, file: &str) -> bool {
-    let dir = analysis.tree.real_path(path::parent(file));
-    !issue.run.process.is_musl()
-        && ldconfig::configured_dirs(&analysis.tree)
-            .iter()
-            .any(|known| analysis.tree.real_path(known) == dir)
+fn is_configured(analysis: &Analysis, failure: &LoadFailure, file: &str) -> bool {
+    let (tree, dir) = (&analysis.tree, analysis.tree.real_path(path::parent(file)));
+    !failure.run.process.is_musl()
+        && ldconfig::configured_dirs(tree).iter().any(|known| tree.real_path(known) == dir)
 }
 
-fn finding(analysis: &Analysis, cause: &[Lost]) -> Finding {
-    let (Lost { name, miss, issues }, tree) = (&cause[0], &analysis.tree);
-    let all: Vec<_> = cause.iter().flat_map(|lost| lost.issues.iter().copied()).collect();
-    let names = text::list(cause.iter().map(|lost| lost.name), 12);
-    let are = if cause.len() == 1 { "is" } else { "are" };
-    let start = |message: String, blamed: &str| Finding {
-        related: cause[1..].iter().map(|lost| lost.name.to_owned()).collect(),
-        ..evidence::of_issues(analysis, &all, name, message)
-            .blame(tree.entry(blamed).and_then(|node| node.layer))
-    };
-    let files = || {
-        cause.iter().filter_map(|lost| {
-            if let Miss::OffPath(file) | Miss::NoLink(file) = &lost.miss {
-                Some((lost.name, file))
-            } else {
-                None
-            }
-        })
-    };
-    let dirs = evidence::unique(files().map(|(_, file)| path::parent(file).to_owned()));
-    let appends = || dirs.iter().cloned().map(Change::Append);
-    match miss {
-        Miss::OffPath(file) if is_configured(analysis, &issues[0], file) => {
-            let finding = start(
-                format!("{names} {are} in the image, but not in ld.so.cache, which is stale"),
-                file,
-            );
-            let finding = finding
-                .detail("present", text::list(files().map(|(_, file)| file), 6))
-                .fix("run ldconfig after installing the library");
-            stale_entry(&issues[0])
-                .into_iter()
-                .fold(finding, |finding, entry| finding.detail("cached", entry))
-                .remedy([Change::Ldconfig])
-                .remedy(appends())
+fn finding(input: &CheckInput, cause: &[Lost]) -> Option<Finding> {
+    let (analysis, lost) = (input.analysis, cause.first()?);
+    let names: Vec<_> = cause.iter().map(|lost| lost.name.to_owned()).collect();
+    let (problem, blamed) = match &lost.miss {
+        Miss::OffPath(file) if lost.is_configured => {
+            (Problem::StaleCache { names: names.clone() }, file)
         }
-        Miss::OffPath(file) => {
-            start(format!("{names} {are} in the image, but not on the search path"), file)
-                .detail("present", text::list(files().map(|(_, file)| file), 12))
-                .fix(format!("add {} to {LIBRARY_PATH}", text::list(&dirs, 12)))
-                .remedy(appends())
-                .remedy(dirs.iter().rev().cloned().map(Change::Prepend))
-        }
-        Miss::NoLink(file) => {
-            let links = || {
-                files().map(|(name, file)| Change::Link {
-                    path: path::join(path::parent(file), name),
-                    target: path::file_name(file).to_owned(),
-                })
-            };
-            start(
-                format!(
-                    "{names} cannot be found: the library is there, but the link with that name \
-                     is not"
-                ),
-                file,
-            )
-            .detail("present", text::list(files().map(|(_, file)| file), 6))
-            .fix(format!(
-                "copy the links with the library, or link {name} to {}",
-                path::file_name(file)
-            ))
-            .remedy(links())
-            .remedy([Change::Ldconfig])
-            .remedy(links().chain([Change::Ldconfig]))
-            .remedy(links().chain(appends()))
-        }
+        Miss::OffPath(file) => (Problem::OffPath { names: names.clone() }, file),
+        Miss::NoLink(file) => (Problem::NoLink { names: names.clone() }, file),
         Miss::Dangling { link, target } => {
-            let message = if link == target { "is a loop of links" } else { "is a dangling link" };
-            let mut finding = start(format!("{name} {message}"), link)
-                .detail("link", format!("{link} leads to {target}, which is not there"));
-            if let Some(removal) = evidence::removal(analysis, target) {
-                finding = finding
-                    .detail("deleted", format!("by {}", evidence::layer_name(analysis, removal.by)))
-                    .blame(Some(removal.by));
-            }
-            let has_soname = |file: &&String| {
-                tree.object(file).is_some_and(|object| object.soname.as_deref() == Some(*name))
-            };
-            let relinks = analysis.facts.survey.kin(name).iter().filter(has_soname).take(2);
-            let finding = finding.fix(format!(
-                "copy the file that the link leads to as well (cp -L), or {}",
-                evidence::install(analysis, &issues[0], name)
-            ));
-            relinks.fold(finding, |finding, file| {
-                finding.remedy([Change::Link { path: link.clone(), target: file.clone() }])
-            })
+            (Problem::DanglingLink { name: names[0].clone(), is_loop: link == target }, link)
+        }
+        Miss::Denied { barrier, .. } => (Problem::Unreadable { names: names.clone() }, barrier),
+        Miss::Absent => return None,
+    };
+    let failures: Vec<_> = cause.iter().flat_map(|lost| &lost.failures).copied().collect();
+    let finding = evidence::of_failures(input, &failures, lost.name, problem)?
+        .related_to(&names[1..])
+        .blame(analysis.tree.entry(blamed).and_then(|node| node.layer));
+    Some(match &lost.miss {
+        Miss::Dangling { link, target } => {
+            with_dangling_link(analysis, finding, lost, link, target)
         }
         Miss::Denied { file, barrier } => {
-            start(format!("{names} cannot be read by the image's user"), barrier)
-                .detail(
-                    "present",
-                    format!(
-                        "{file}, but {barrier} is closed to uid {}",
-                        analysis.facts.account.user.uid
-                    ),
-                )
-                .fix(format!("chmod a+rX {}", text::shell_word(barrier)))
+            let uid = analysis.index.account.user.uid;
+            let closed = Evidence::Closed { file: file.clone(), barrier: barrier.clone(), uid };
+            finding.with([closed]).advise(Advice::Open(barrier.clone()))
         }
-        Miss::Absent => start(String::new(), ""),
+        _ => with_copies(finding, cause),
+    })
+}
+
+/// Says where the libraries are, and proposes the ways to lead the loader there.
+fn with_copies(finding: Finding, cause: &[Lost]) -> Finding {
+    let (mut files, mut links) = (Vec::new(), Vec::new());
+    for lost in cause {
+        if let Miss::OffPath(file) | Miss::NoLink(file) = &lost.miss {
+            files.push(file.clone());
+            let target = path::file_name(file).to_owned();
+            links.push(Change::Link { path: path::join(path::parent(file), lost.name), target });
+        }
+    }
+    let dirs = evidence::unique(files.iter().map(|file| path::parent(file).to_owned()));
+    let appends: Vec<_> = dirs.iter().cloned().map(Change::Append).collect();
+    let (finding, first) = (finding.with([Evidence::Present(files)]), &cause[0]);
+    match &first.miss {
+        Miss::NoLink(file) => finding
+            .advise(Advice::MakeLink {
+                name: first.name.to_owned(),
+                target: path::file_name(file).to_owned(),
+            })
+            .remedy(links.clone())
+            .remedy([Change::Ldconfig])
+            .remedy([&links[..], &[Change::Ldconfig]].concat())
+            .remedy([links, appends].concat()),
+        _ if first.is_configured => finding
+            .with(stale_entry(&first.failures[0]))
+            .advise(Advice::RunLdconfig)
+            .remedy([Change::Ldconfig])
+            .remedy(appends),
+        _ => finding
+            .advise(Advice::AddToPath(dirs.clone()))
+            .remedy(appends)
+            .remedy(dirs.into_iter().rev().map(Change::Prepend)),
     }
 }
 
-fn stale_entry(issue: &Issue) -> Option<String> {
-    let FaultKind::NotFound { trail, .. } = &issue.fault.kind else { return None };
+fn with_dangling_link(
+    analysis: &Analysis,
+    finding: Finding,
+    lost: &Lost,
+    link: &str,
+    target: &str,
+) -> Finding {
+    let install = evidence::install(analysis, &lost.failures[0], lost.name);
+    let finding = finding
+        .with([Evidence::Link { link: link.to_owned(), target: target.to_owned() }])
+        .advise(Advice::CopyLinkTarget(Box::new(install)));
+    let mut finding =
+        evidence::with_removal(analysis, finding, evidence::removal(analysis, target));
+    let copies = analysis.index.survey.kin(lost.name).iter().filter(|file| {
+        analysis.tree.object(file).is_some_and(|object| object.soname.as_deref() == Some(lost.name))
+    });
+    for copy in copies.take(2) {
+        finding = finding.remedy([Change::Link { path: link.to_owned(), target: copy.clone() }]);
+    }
+    finding
+}
+
+fn stale_entry(failure: &LoadFailure) -> Option<Evidence> {
+    let FaultKind::NotFound { trail, .. } = &failure.fault.kind else { return None };
     let cached =
         trail.iter().find(|attempt| attempt.via == Via::Cache && attempt.why != Skip::NotListed)?;
-    Some(format!("{}: {}", cached.path, cached.reason()))
+    Some(Evidence::Cached { file: cached.path.clone(), reason: cached.reason() })
 }

@@ -8,7 +8,8 @@ use super::check::IMAGE_HELP;
 use super::judging::{self, RunArgs};
 use super::reading::ReadArgs;
 use super::{Outcome, output};
-use crate::gpu::{self, Matrix};
+use crate::checks::{self, Checked};
+use crate::gpu::CudaUse;
 use crate::host::{self, Driver, Gpu};
 use crate::image::Content;
 use crate::loader::{Loader, Mode};
@@ -100,13 +101,13 @@ fn with_analysis<T>(
     image: &str,
     read: &ReadArgs,
     options: &Options,
-    answer: impl FnOnce(&Analysis) -> Result<T>,
+    answer: impl FnOnce(&Analysis, Checked) -> Result<T>,
 ) -> Result<T> {
     let image = read.read(image)?;
-    let facts = ImageIndex::new(&image, options);
-    answer(
-        &Model::new(&facts).analyse(options.targets.first().context("there is no target")?, &[])?,
-    )
+    let index = ImageIndex::new(&image, options.run_options(), &options.tables);
+    let model = Model::new(&index);
+    let analysis = model.analyse(options.targets.first().context("there is no target")?, &[])?;
+    answer(&analysis, checks::run(&analysis, None))
 }
 
 pub fn ldd(args: &LddArgs) -> Result<Outcome> {
@@ -117,17 +118,17 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
         })?;
         Ok(Outcome::of(libraries.all_load()))
     };
-    with_analysis(&args.image, &args.read, &args.run.options()?, |analysis| {
-        let (facts, environ) = (analysis.facts, &analysis.launch.environ);
-        let file = facts
+    with_analysis(&args.image, &args.read, &args.run.options()?, |analysis, checked| {
+        let (index, environ) = (analysis.index, &analysis.entry.launch.environ);
+        let file = index
             .container(&analysis.tree)
             .find_program(&args.path, environ)
             .unwrap_or_else(|| crate::base::path::join(&environ.cwd, &args.path));
-        if let Some((run, head)) = analysis.run_of(&file) {
+        if let Some((run, head)) = analysis.run_of(&file, &checked.paths) {
             return show(Libraries { tree: &analysis.tree, process: &run.process, head });
         }
         // No root leads to it: a file for another architecture, or one in a system root.
-        let loader = Loader::new(&analysis.tree, &facts.account.user, &[]);
+        let loader = Loader::new(&analysis.tree, &index.account.user, &[]);
         let object = match analysis
             .tree
             .node(&file)
@@ -167,8 +168,8 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
 }
 
 pub fn why(args: &WhyArgs) -> Result<Outcome> {
-    with_analysis(&args.image, &args.read, &args.run.options()?, |analysis| {
-        let story = Story::new(analysis, &args.soname);
+    with_analysis(&args.image, &args.read, &args.run.options()?, |analysis, checked| {
+        let story = Story::new(analysis, &checked.paths, &args.soname);
         output::print(&match args.format {
             Format::Text => story.text(if args.verbose { usize::MAX } else { LISTED }),
             Format::Json => json::to_text(&story),
@@ -183,13 +184,13 @@ pub fn compat(args: &CompatArgs) -> Result<Outcome> {
         args.gpu.iter().map(|name| Gpu::parse(name, &options.tables)).collect::<Result<_>>()?;
     let archs: Vec<_> = gpus.iter().filter_map(|gpu| gpu.arch).collect();
     let drivers: Vec<_> = args.driver.iter().map(|driver| driver.version.clone()).collect();
-    let matrix = with_analysis(&args.image, &args.read, &options, |analysis| {
-        Ok(Matrix::of(&gpu::units(analysis), analysis.facts.tables, &archs, &drivers))
+    let cuda = with_analysis(&args.image, &args.read, &options, |analysis, checked| {
+        Ok(CudaUse::of(analysis, &checked.cuda_files, &archs, &drivers))
     })?;
     output::print(&match args.format {
-        TableFormat::Text => compat::text(matrix.as_ref(), output::width()),
-        TableFormat::Markdown => compat::markdown(matrix.as_ref()),
-        TableFormat::Json => compat::json(matrix.as_ref()),
+        TableFormat::Text => compat::text(&cuda, output::width()),
+        TableFormat::Markdown => compat::markdown(&cuda),
+        TableFormat::Json => compat::json(&cuda),
     })?;
     Ok(Outcome::Passed)
 }

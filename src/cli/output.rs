@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 
-use crate::finding::Severity;
+use crate::graph::Severity;
 use crate::render::style::{self, PLAIN, Page};
 
 /// A reader that has seen enough, as `head` has, is no error.

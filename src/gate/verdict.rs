@@ -67,8 +67,8 @@ impl Blocker {
         report.first_blocker().map(|finding| Self {
             rule: finding.rule.to_string(),
             subject: part(&finding.subject),
-            message: part(&finding.message),
-            fix: part(&finding.fix.text),
+            message: part(&finding.message()),
+            fix: part(&finding.fix.text()),
             platform: image.config.platform.as_ref().map(|platform| part(&platform.to_string())),
         })
     }

@@ -2,10 +2,12 @@
 
 use serde::Serialize;
 
-use super::{CudaFile, Fit, is_older};
+use super::driver::is_older;
+use super::file::CudaFile;
+use super::fit::Fit;
 use crate::base::version::Version;
 use crate::elf::{Arch, CodeKind, FatBinaries, Placement};
-use crate::finding::Importance;
+use crate::graph::Likelihood;
 use crate::tables::{Generation, Tables};
 
 /// The long-lived branches; those after the last are all shown.
@@ -75,13 +77,12 @@ pub struct Row {
     pub cells: Vec<Cell>,
 }
 
-/// The files that set the limits: those that matter most.
-fn deciding<'u, 'a>(units: &'u [CudaFile<'a>]) -> Vec<&'u CudaFile<'a>> {
-    let most =
-        units.iter().map(|unit| unit.importance).max().filter(|most| *most > Importance::Optional);
-    let mut deciding: Vec<_> = units.iter().filter(|unit| Some(unit.importance) == most).collect();
+/// The files that set the limits: those that are likeliest to be used.
+fn deciding<'u, 'a>(files: &'u [CudaFile<'a>]) -> Vec<&'u CudaFile<'a>> {
+    let most = files.iter().map(|file| file.likelihood).max();
+    let mut deciding: Vec<_> = files.iter().filter(|file| Some(file.likelihood) == most).collect();
     // Of equals the first is named, and users know a framework better than the libraries under it.
-    deciding.sort_by_key(|unit| (unit.is_vendors, std::cmp::Reverse(unit.object().size)));
+    deciding.sort_by_key(|file| (file.is_vendors, std::cmp::Reverse(file.object().size)));
     deciding
 }
 
@@ -96,20 +97,24 @@ fn generations(tables: &Tables) -> Vec<&Generation> {
     generations
 }
 
-fn floor<'k>(units: &[&CudaFile<'k>], tables: &'k Tables) -> Option<(&'k Version, String)> {
-    let floors = units.iter().rev().flat_map(|unit| {
-        unit.driver_needs(tables).into_iter().filter_map(move |need| Some((need.least?, *unit)))
+fn floor<'k>(files: &[&CudaFile<'k>], tables: &'k Tables) -> Option<(&'k Version, String)> {
+    let floors = files.iter().rev().flat_map(|file| {
+        file.driver_needs(tables).into_iter().filter_map(move |need| Some((need.least?, *file)))
     });
-    floors.max_by_key(|(least, _)| *least).map(|(least, unit)| (least, unit.label.clone()))
+    floors.max_by_key(|(least, _)| *least).map(|(least, file)| (least, file.label.clone()))
 }
 
-fn cell(units: &[&CudaFile], tables: &Tables, arch: Arch, driver: Option<&Version>) -> Cell {
+fn cell(files: &[&CudaFile], tables: &Tables, arch: Arch, driver: Option<&Version>) -> Cell {
     // A framework loads libraries that it hardly calls, so their PTX says little about its start.
     let has_framework =
-        units.iter().any(|unit| !unit.is_vendors && !unit.object().gpu_code.is_empty());
-    let fits = units.iter().rev().map(|unit| (unit.fit(tables, arch, driver), unit));
+        files.iter().any(|file| !file.is_vendors && !file.object().gpu_code.is_empty());
+    let fits = files
+        .iter()
+        .rev()
+        .filter(|file| !file.is_special)
+        .map(|file| (file.fit(tables, arch, driver), file));
     let fits = fits
-        .filter(|(fit, unit)| !(has_framework && unit.is_vendors && matches!(fit, Fit::Jit(_))));
+        .filter(|(fit, file)| !(has_framework && file.is_vendors && matches!(fit, Fit::Jit(_))));
     let status_of = |fit: &Fit| match fit {
         Fit::Runs => Status::Runs,
         Fit::Jit(_) => Status::Jit,
@@ -117,7 +122,7 @@ fn cell(units: &[&CudaFile], tables: &Tables, arch: Arch, driver: Option<&Versio
         Fit::Partial { .. } => Status::Partial,
         Fit::PtxTooNew(_) | Fit::NoCode => Status::Fails,
     };
-    let (fit, unit) = fits.max_by_key(|(fit, _)| status_of(fit)).unzip();
+    let (fit, file) = fits.max_by_key(|(fit, _)| status_of(fit)).unzip();
     let reason = match &fit {
         None | Some(Fit::Runs) => None,
         Some(Fit::Jit(_)) => Some("has only PTX for it".to_owned()),
@@ -128,15 +133,18 @@ fn cell(units: &[&CudaFile], tables: &Tables, arch: Arch, driver: Option<&Versio
         }
         Some(Fit::NoCode) => Some("has no code for it".to_owned()),
     };
-    let limited_by = unit.filter(|_| reason.is_some()).map(|unit| unit.label.clone());
+    let limited_by = file.filter(|_| reason.is_some()).map(|file| file.label.clone());
     Cell { status: fit.as_ref().map_or(Status::Runs, status_of), limited_by, reason }
 }
 
 impl Requirements {
-    /// `None` if nothing in the image uses CUDA.
-    pub fn of<'k>(units: &[CudaFile<'k>], tables: &'k Tables) -> Option<Self> {
-        let deciding = Some(deciding(units)).filter(|deciding| !deciding.is_empty())?;
-        let has_code = deciding.iter().any(|unit| !unit.object().gpu_code.is_empty());
+    /// `None` if the image's ordinary use does not get as far as CUDA.
+    pub fn of<'k>(files: &[CudaFile<'k>], tables: &'k Tables) -> Option<Self> {
+        let deciding = deciding(files);
+        if deciding.first()?.likelihood < Likelihood::Plausible {
+            return None;
+        }
+        let has_code = deciding.iter().any(|file| !file.object().gpu_code.is_empty());
         let support = |generation: &Generation| Support {
             arch: generation.arch.to_string(),
             generation: generation.name.clone(),
@@ -149,9 +157,9 @@ impl Requirements {
             driver,
             driver_for,
             gpus: generations(tables).into_iter().filter(|_| has_code).map(support).collect(),
-            inventory: units
+            inventory: files
                 .iter()
-                .filter(|unit| !unit.object().gpu_code.is_empty())
+                .filter(|file| !file.object().gpu_code.is_empty())
                 .map(Holding::of)
                 .collect(),
         })
@@ -159,19 +167,19 @@ impl Requirements {
 }
 
 impl Holding {
-    pub fn of(unit: &CudaFile) -> Self {
-        Self::of_groups(unit, unit.object().gpu_code.iter().collect())
+    pub fn of(file: &CudaFile) -> Self {
+        Self::of_groups(file, file.object().gpu_code.iter().collect())
     }
 
     /// Without the relocatable code of libraries that were linked in, which may cover more.
-    pub fn as_linked(unit: &CudaFile) -> Self {
-        let groups = unit.object().gpu_code.iter();
+    pub fn as_linked(file: &CudaFile) -> Self {
+        let groups = file.object().gpu_code.iter();
         let linked: Vec<_> =
             groups.filter(|group| group.placement != Placement::Relocatable).collect();
-        if linked.is_empty() { Self::of(unit) } else { Self::of_groups(unit, linked) }
+        if linked.is_empty() { Self::of(file) } else { Self::of_groups(file, linked) }
     }
 
-    fn of_groups(unit: &CudaFile, groups: Vec<&FatBinaries>) -> Self {
+    fn of_groups(file: &CudaFile, groups: Vec<&FatBinaries>) -> Self {
         let names = |is_wanted: fn(CodeKind) -> bool| {
             let mut codes: Vec<_> = groups
                 .iter()
@@ -184,8 +192,8 @@ impl Holding {
             names
         };
         Self {
-            path: unit.loaded.real.clone(),
-            package: unit.label.clone(),
+            path: file.loaded.real.clone(),
+            package: file.label.clone(),
             machine_code: names(|kind| kind == CodeKind::Machine),
             ptx: names(|kind| matches!(kind, CodeKind::Ptx(..))),
             fat_binaries: groups.iter().map(|group| group.count).sum(),
@@ -194,14 +202,17 @@ impl Holding {
 }
 
 impl Matrix {
-    /// Without `archs` or `drivers`, the usual ones are shown. `None` if nothing uses CUDA.
+    /// Without `archs` or `drivers`, the usual ones are shown. `None` if no loaded file has CUDA code.
     pub fn of<'k>(
-        units: &[CudaFile<'k>],
+        files: &[CudaFile<'k>],
         tables: &'k Tables,
         archs: &[Arch],
         drivers: &[Version],
     ) -> Option<Self> {
-        let deciding = Some(deciding(units)).filter(|deciding| !deciding.is_empty())?;
+        let deciding = deciding(files);
+        if deciding.is_empty() {
+            return None;
+        }
         let mut drivers = drivers.to_vec();
         if drivers.is_empty() {
             let branches = tables.toolkits.iter().map(|toolkit| toolkit.driver.major());

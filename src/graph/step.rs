@@ -11,8 +11,8 @@ pub struct Step {
     pub basis: Basis,
 }
 
-/// When a step is taken, and what its failure does to the one who takes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// When a step is taken, and what its failure does to the one who takes it. The surest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum When {
     /// Every time, and its failure is the caller's failure.
@@ -47,6 +47,20 @@ pub struct Site {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Heuristic {
+    /// A file that can call `dlopen` opens the libraries whose names are in its data.
+    OpensWhatItNames,
+    /// A Python package loads the native files that it ships, though no line is seen to do so.
+    LoadsWhatItShips,
+    /// Files whose names differ only in numbers are builds of one thing, and one of them is loaded.
+    LoadsOneBuild,
+    /// A program loads the plug-ins that are installed for it.
+    LoadsItsPlugins,
+    /// A library that uses the symbols of a program is a plug-in of that program.
+    HostHasItsSymbols,
+    /// Nothing says that the image is meant for a GPU, so its packages are taken to use the CPU.
+    ComputesOnCpu,
+    /// The only sign of a GPU is the CUDA that another framework brought along.
+    SharesAnothersCuda,
     /// An earlier command installs or changes files, so the image's files may not be the ones used.
     FilesAreUnchanged,
     /// A script that is named but absent is often mounted when the container starts.
@@ -73,6 +87,12 @@ impl Step {
 
     pub const fn guess(when: When, heuristic: Heuristic) -> Self {
         Self { when, basis: Basis::Guess(heuristic) }
+    }
+
+    /// The less sure of two conditions that must both hold.
+    pub fn and(self, other: &Self) -> Self {
+        let weakness = |step: &Self| (step.when, matches!(step.basis, Basis::Guess(_)));
+        if weakness(other) > weakness(&self) { other.clone() } else { self }
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::python::PythonModule;
 use crate::elf::{Abi, Object};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -89,34 +90,6 @@ pub struct Script {
     /// The whole file, for a shell script.
     pub shell: Option<String>,
     pub python: Option<PythonModule>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct PythonModule {
-    pub imports: Vec<PythonImport>,
-    /// File names of libraries that it quotes.
-    pub libraries: Vec<String>,
-    /// It calls `ctypes`, `cffi` or the like.
-    pub opens_libraries: bool,
-    /// The source of a module that states how its package was built.
-    pub text: Option<String>,
-}
-
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PythonImport {
-    /// The module, with leading dots if relative, then each name imported from it, space-separated.
-    pub names: Box<str>,
-    pub certainty: Certainty,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Certainty {
-    /// Inside a `try` that survives its failure.
-    Guarded,
-    /// Inside a function or a condition.
-    Deferred,
-    /// If it fails, importing the module fails.
-    Always,
 }
 
 impl Content {

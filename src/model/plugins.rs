@@ -1,16 +1,19 @@
-//! Libraries that no program is linked to, each inside the host that would open it.
+//! Loads the libraries that no program is linked to, each inside the host that would open it.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::LoadContext;
-use super::run::{RootKind, Run, RunBuilder};
+use super::context::LoadContext;
+use super::dlopen;
+use super::load::{Load, LoadFault, RootKind};
+use super::run::Run;
 use super::survey::ElfFile;
 use crate::base::path;
 use crate::elf::Object;
-use crate::finding::Importance;
+use crate::graph::{Doubt, Graph, Heuristic, NodeId, Paths, Purpose, Step, When};
 use crate::loader::{FaultKind, Mode, Process};
 use crate::tables::Plugin;
 
@@ -25,183 +28,249 @@ struct Host<'r> {
     configured: Vec<&'r str>,
 }
 
-pub(super) fn run<'r>(context: LoadContext<'r, 'r>, runs: &'r [Run]) -> Vec<Run> {
-    let facts = context.facts;
-    let loaded: FxHashSet<_> = runs
-        .iter()
-        .flat_map(|run| &run.process.objects)
-        .map(|loaded| Arc::as_ptr(&loaded.object))
-        .collect();
-    let is_left = |file: &&ElfFile| {
-        file.object.is_library()
-            && file.object.abi == facts.abi
-            && !loaded.contains(&Arc::as_ptr(&file.object))
-    };
-    let left: Vec<_> = facts.survey.files.iter().filter(is_left).collect();
-
-    let programs = || {
-        runs.iter().filter(|run| {
-            run.kind == RootKind::Program
-                && run.process.flavor.is_some()
-                && run.process.abi() == facts.abi
-        })
-    };
-    let rows = facts.tables.plugins.iter();
-    let hosts: Vec<_> = rows
-        .flat_map(|row| {
-            programs()
-                .filter(|run| row.hosts.matches(&run.root))
-                .map(move |run| host(context, row, run))
-        })
-        .collect();
-    let exporters: Vec<_> = programs()
-        .filter(|run| run.process.objects[0].object.exports.len() >= HOST_EXPORTS)
-        .collect();
-    let plainest = programs().min_by_key(|run| {
-        (!facts.packages.is_from_distribution(&run.root), run.process.objects.len())
-    });
-    let needed: FxHashSet<&str> =
-        left.iter().flat_map(|file| &file.object.needed).map(String::as_str).collect();
-
-    let open = |file: &&ElfFile| {
-        let fits = |host: &&Host| {
-            host.row.files.matches(&file.path)
-                || host.row.defines.iter().any(|name| file.object.exports.has(name))
-        };
-        let nearest = hosts
-            .iter()
-            .filter(fits)
-            .max_by_key(|host| (path::kinship(&host.run.root, &file.path), host.run.importance));
-        let is_configured = |host: &Host| host.configured.contains(&path::file_name(&file.path));
-        // What another library is linked to is judged there.
-        let is_dependency =
-            file.object.soname.as_deref().is_some_and(|soname| needed.contains(soname));
-        let (kind, process, importance, mode) = match (nearest, || {
-            by_symbols(context, &exporters, &file.object)
-        }) {
-            (Some(host), _) if !is_dependency => {
-                let importance =
-                    if is_configured(host) { host.run.importance } else { Importance::OnUse };
-                (
-                    RootKind::Plugin,
-                    &host.process,
-                    importance,
-                    if host.row.lazy { Mode::LAZY } else { Mode::NOW },
-                )
-            }
-            (_, exporter) => match exporter().filter(|_| !is_dependency) {
-                Some(run) => (
-                    RootKind::Plugin,
-                    &run.process,
-                    run.importance.min(Importance::OnUse),
-                    Mode::LAZY,
-                ),
-                None => (RootKind::Orphan, &plainest?.process, Importance::Optional, Mode::LAZY),
-            },
-        };
-        let is_for_other_libc = file.object.needed.iter().any(|name| {
-            if process.is_musl() { name == "libc.so.6" } else { name.starts_with("libc.musl") }
-        });
-        let importance = if is_for_other_libc {
-            Importance::Optional
-        } else {
-            importance.min(facts.ceiling(&file.path))
-        };
-        let mut session =
-            RunBuilder::inside(context, &file.path, kind, importance, process.clone());
-        session.open_root(mode);
-        Some(tempered(context, session.finish()))
-    };
-    left.par_iter().filter_map(open).collect()
+/// The programs that may open a library. Of equals, the one most likely to run comes first.
+struct Hosts<'r> {
+    context: LoadContext<'r, 'r>,
+    by_row: Vec<Host<'r>>,
+    exporters: Vec<&'r Run>,
+    /// Stands in for the host of a library that has none.
+    plainest: Option<&'r Run>,
 }
 
-fn host<'r>(context: LoadContext<'r, 'r>, row: &'r Plugin, run: &'r Run) -> Host<'r> {
-    let (tree, mut process) = (context.container.tree, run.process.clone());
-    for library in row
-        .loaded
-        .iter()
-        .flat_map(|pattern| tree.glob(&path::join(path::parent(&run.root), pattern)))
-    {
-        context.loader.open(&mut process, &tree.real_name(&library), 0, 0, Mode::GLOBAL);
-    }
-    let files = row.configuration.iter().flat_map(|pattern| tree.glob(pattern));
-    let lines = files.filter_map(|file| tree.text(&file)).flat_map(str::lines);
-    let directives =
-        lines.filter_map(|line| line.trim_start().strip_prefix(row.directive.as_deref()?));
-    let configured =
-        directives.filter_map(|rest| rest.split(['#', ';']).next()?.split_whitespace().next_back());
-    Host {
-        row,
-        run,
-        process,
-        configured: configured
-            .map(|file| path::file_name(file.trim_matches(['"', '\''])))
-            .collect(),
-    }
+/// Where a library is loaded, and what leads to it.
+struct Placement<'p> {
+    process: &'p Process,
+    mode: Mode,
+    /// The host's node, and how it comes to open the library.
+    host: Option<(NodeId, Step)>,
+    purpose: Purpose,
 }
 
-/// The program that defines most of what a library leaves to its host.
-fn by_symbols<'r>(
+pub fn run<'r>(context: LoadContext<'r, 'r>, runs: &'r [Run], graph: &mut Graph) -> Vec<Run> {
+    let index = context.index;
+    let objects = runs.iter().flat_map(|run| &run.process.objects);
+    let loaded: FxHashSet<_> = objects.map(|loaded| Arc::as_ptr(&loaded.object)).collect();
+    let mut left = Vec::new();
+    for file in &index.survey.files {
+        let is_loadable = file.object.is_library() && file.object.abi == index.abi;
+        if is_loadable && !loaded.contains(&Arc::as_ptr(&file.object)) {
+            left.push(file);
+        }
+    }
+    let needed: FxHashSet<&String> = left.iter().flat_map(|file| &file.object.needed).collect();
+    let hosts = Hosts::new(context, runs, graph);
+
+    let loads: Vec<_> = left
+        .par_iter()
+        .filter_map(|file| {
+            // A library that another is linked to is no plug-in, and is judged with that other.
+            let is_dependency =
+                file.object.soname.as_ref().is_some_and(|name| needed.contains(name));
+            let plugin = if is_dependency { None } else { hosts.place_plugin(file) };
+            let placement = plugin.or_else(|| hosts.place_orphan(file))?;
+            Some(load(context, file, placement))
+        })
+        .collect();
+    let mut plugins = Vec::new();
+    for (load, host, purpose) in loads {
+        let run = Run::new(load, graph);
+        if let Some((host, step)) = host {
+            graph.link(host, run.node, step);
+        }
+        graph.root(run.node, purpose);
+        plugins.push(run);
+    }
+    plugins
+}
+
+fn load(
     context: LoadContext,
-    exporters: &[&'r Run],
-    library: &Object,
-) -> Option<&'r Run> {
-    let any_copy =
-        |name: &String| context.container.tree.object(context.facts.survey.any_named(name)?);
-    let linked: Vec<_> = library.needed.iter().filter_map(any_copy).collect();
-    // Templates and inline functions are defined by every C++ program.
-    let wanted: Vec<_> = library
-        .imports
-        .iter()
-        .filter(|import| import.version.is_none() && !import.name.starts_with("_Z"))
-        .filter(|import| !linked.iter().any(|other| other.exports.has_any_version(import.hash)))
-        .collect();
-    let defined = |run: &Run| {
-        let exports = &run.process.objects[0].object.exports;
-        wanted.iter().filter(|import| exports.has_any_version(import.hash)).count()
-    };
-    let (count, _, run) = exporters
-        .iter()
-        .map(|run| (defined(run), run.importance, *run))
-        .max_by_key(|(count, importance, _)| (*count, *importance))?;
-    // A client that shares a few functions with an absent server is not that server.
-    let undefined =
-        || wanted.iter().filter(|import| !context.facts.survey.anyone_defines(import.hash));
-    (count >= 2 && undefined().nth(count).is_none()).then_some(run)
+    file: &ElfFile,
+    placement: Placement,
+) -> (Load, Option<(NodeId, Step)>, Purpose) {
+    let Placement { process, mode, host, purpose } = placement;
+    let kind = if host.is_some() { RootKind::Plugin } else { RootKind::Orphan };
+    let mut load = Load::inside(process.clone(), &file.path, kind);
+    load.open_root(context.loader, mode);
+    let mut load = dlopen::finish(context, load);
+
+    let is_configured = host.as_ref().is_some_and(|(_, step)| step.when == When::Always);
+    let is_suggestion = !is_configured && context.index.packages.is_from_distribution(&file.path);
+    if kind == RootKind::Orphan {
+        // The process is made up, so only what would fail in every process is known to fail.
+        load.faults.retain(|failure| fails_in_any_process(context, &failure.fault.kind));
+    } else {
+        for failure in &mut load.faults {
+            add_doubts(context, failure, &file.path, is_suggestion);
+        }
+    }
+
+    let is_for_other_libc = file.object.needed.iter().any(|name| {
+        if process.is_musl() { name == "libc.so.6" } else { name.starts_with("libc.musl") }
+    });
+    if is_for_other_libc || context.index.is_extra(&file.path) {
+        return (load, None, Purpose::Unused);
+    }
+    (load, host, purpose)
 }
 
-/// Hosts load their plug-ins in an order, and from paths, that are not known here. So only what no
-/// order could mend counts.
-fn tempered(context: LoadContext, mut run: Run) -> Run {
-    let (survey, tree, kind, root) =
-        (&context.facts.survey, context.container.tree, run.kind, run.root.clone());
-    let has_soname = |copy: &&String, name: &str| {
-        path::file_name(copy) == name
-            || tree.object(copy).is_some_and(|object| object.soname.as_deref() == Some(name))
-    };
-    let is_near = |copy: &String| path::below(copy, path::parent(path::parent(&root))).is_some();
-    // A distribution only suggests what its optional plug-ins need.
-    let is_optional =
-        run.importance < Importance::Required && context.facts.packages.is_from_distribution(&root);
-    let was_deleted = |name: &str| {
-        context.facts.image.removals.iter().any(|gone| path::file_name(&gone.path) == name)
-    };
-    run.temper(|_, fault| match &fault.kind {
+impl<'r> Hosts<'r> {
+    fn new(context: LoadContext<'r, 'r>, runs: &'r [Run], graph: &Graph) -> Self {
+        let index = context.index;
+        let mut programs = Vec::new();
+        for run in runs {
+            let is_dynamic = run.process.flavor.is_some() && run.process.abi() == index.abi;
+            if run.kind == RootKind::Program && is_dynamic {
+                programs.push(run);
+            }
+        }
+        let plainest = programs.iter().copied().min_by_key(|run| {
+            (!index.packages.is_from_distribution(&run.root), run.process.objects.len())
+        });
+        let paths = Paths::new(graph, []);
+        programs.sort_by_key(|run| Reverse(paths.likelihood(run.node)));
+
+        let mut by_row = Vec::new();
+        for row in &index.tables.plugins {
+            for run in programs.iter().filter(|run| row.hosts.matches(&run.root)) {
+                by_row.push(Host::new(context, row, run));
+            }
+        }
+        programs.retain(|run| run.process.objects[0].object.exports.len() >= HOST_EXPORTS);
+        Self { context, by_row, exporters: programs, plainest }
+    }
+
+    fn place_plugin(&self, file: &ElfFile) -> Option<Placement<'_>> {
+        let fitting = self.by_row.iter().filter(|host| host.takes(file));
+        let Some(host) =
+            fitting.min_by_key(|host| Reverse(path::kinship(&host.run.root, &file.path)))
+        else {
+            let run = self.host_by_symbols(&file.object)?;
+            let step = Step::guess(When::OnUse, Heuristic::HostHasItsSymbols);
+            let (process, host) = (&run.process, Some((run.node, step)));
+            return Some(Placement {
+                process,
+                mode: Mode::LAZY,
+                host,
+                purpose: Purpose::Incidental,
+            });
+        };
+        let step = if host.configured.contains(&path::file_name(&file.path)) {
+            Step::row(When::Always)
+        } else {
+            Step::guess(When::OnUse, Heuristic::LoadsItsPlugins)
+        };
+        Some(Placement {
+            process: &host.process,
+            mode: if host.row.lazy { Mode::LAZY } else { Mode::NOW },
+            host: Some((host.run.node, step)),
+            purpose: Purpose::Installed,
+        })
+    }
+
+    fn place_orphan(&self, file: &ElfFile) -> Option<Placement<'_>> {
+        // A toolkit brings dozens of libraries, of which an image uses a few.
+        let soname = file.object.soname.as_deref().unwrap_or(path::file_name(&file.path));
+        let is_nvidias = self.context.index.tables.component(soname).is_some();
+        let purpose = if is_nvidias { Purpose::Unused } else { Purpose::Incidental };
+        Some(Placement { process: &self.plainest?.process, mode: Mode::LAZY, host: None, purpose })
+    }
+
+    /// The program that defines most of what a library leaves to its host.
+    fn host_by_symbols(&self, library: &Object) -> Option<&'r Run> {
+        let (survey, tree) = (&self.context.index.survey, self.context.container.tree);
+        let linked: Vec<_> =
+            library.needed.iter().filter_map(|name| tree.object(survey.any_named(name)?)).collect();
+        let mut wanted = Vec::new();
+        for import in &library.imports {
+            // Templates and inline functions are defined by every C++ program.
+            let is_telling = import.version.is_none() && !import.name.starts_with("_Z");
+            if is_telling && !linked.iter().any(|other| other.exports.has_any_version(import.hash))
+            {
+                wanted.push(import.hash);
+            }
+        }
+        let (mut best, mut most) = (None, 1);
+        for &run in &self.exporters {
+            let exports = &run.process.objects[0].object.exports;
+            let count = wanted.iter().filter(|&&symbol| exports.has_any_version(symbol)).count();
+            if count > most {
+                (best, most) = (Some(run), count);
+            }
+        }
+        // A client that shares a few functions with an absent server is not that server.
+        let mut undefined = wanted.iter().filter(|&&symbol| !survey.anyone_defines(symbol));
+        best.filter(|_| undefined.nth(most).is_none())
+    }
+}
+
+impl<'r> Host<'r> {
+    fn new(context: LoadContext<'r, 'r>, row: &'r Plugin, run: &'r Run) -> Self {
+        let (tree, mut process) = (context.container.tree, run.process.clone());
+        for pattern in &row.loaded {
+            for library in tree.glob(&path::join(path::parent(&run.root), pattern)) {
+                context.loader.open(&mut process, &tree.real_name(&library), 0, 0, Mode::GLOBAL);
+            }
+        }
+        let mut configured = Vec::new();
+        for file in row.configuration.iter().flat_map(|pattern| tree.glob(pattern)) {
+            for line in tree.text(&file).unwrap_or_default().lines() {
+                configured.extend(row.directive.as_ref().and_then(|word| plugin_named(line, word)));
+            }
+        }
+        Self { row, run, process, configured }
+    }
+
+    fn takes(&self, file: &ElfFile) -> bool {
+        self.row.files.matches(&file.path)
+            || self.row.defines.iter().any(|name| file.object.exports.has(name))
+    }
+}
+
+/// The `geo.so` of `load_module "modules/geo.so"; # comment`.
+fn plugin_named<'l>(line: &'l str, directive: &str) -> Option<&'l str> {
+    let arguments = line.trim_start().strip_prefix(directive)?.split(['#', ';']).next()?;
+    Some(path::file_name(arguments.split_whitespace().next_back()?.trim_matches(['"', '\''])))
+}
+
+/// The files anywhere in the image that have this name or soname.
+fn copies<'a>(context: LoadContext<'_, 'a>, name: &str) -> impl Iterator<Item = &'a String> {
+    context.index.survey.kin(name).iter().filter(move |copy| {
+        let soname =
+            context.container.tree.object(copy).and_then(|object| object.soname.as_deref());
+        path::file_name(copy) == name || soname == Some(name)
+    })
+}
+
+fn fails_in_any_process(context: LoadContext, fault: &FaultKind) -> bool {
+    match fault {
+        FaultKind::NotFound { name, .. } => copies(context, name).next().is_none(),
+        FaultKind::Symbol { provider, .. } => provider.is_some(),
+        _ => true,
+    }
+}
+
+/// Hosts load their plug-ins in an order, and from paths, that are not known here.
+fn add_doubts(context: LoadContext, failure: &mut LoadFault, plugin: &str, is_suggestion: bool) {
+    let index = context.index;
+    match &failure.fault.kind {
         FaultKind::NotFound { name, .. } => {
-            let mut copies = survey.kin(name).iter().filter(|copy| has_soname(copy, name));
-            let ceiling = if is_optional && !was_deleted(name) {
-                Importance::Optional
-            } else {
-                Importance::Required
-            };
-            (!copies.any(|copy| kind == RootKind::Orphan || is_near(copy))).then_some(ceiling)
+            let home = path::parent(path::parent(plugin));
+            let mut removals = index.image.removals.iter();
+            if copies(context, name).any(|copy| path::below(copy, home).is_some()) {
+                failure.doubts.push(Doubt::LoadedByHost);
+            } else if is_suggestion && !removals.any(|gone| path::file_name(&gone.path) == name) {
+                // A distribution only suggests the packages that its optional plug-ins need.
+                failure.doubts.push(Doubt::PluginStaysOff);
+            }
         }
-        FaultKind::Symbol { provider: Some(_), .. } => Some(Importance::Required),
-        FaultKind::Symbol { import, is_lazy, .. } => {
-            let counts = kind == RootKind::Plugin && !survey.anyone_defines(import.hash);
-            counts.then_some(if *is_lazy { Importance::Optional } else { Importance::Required })
+        FaultKind::Symbol { import, provider: None, is_lazy } => {
+            if index.survey.anyone_defines(import.hash) {
+                failure.doubts.push(Doubt::LoadedByHost);
+            } else if *is_lazy {
+                failure.doubts.push(Doubt::NeverCalled);
+            }
         }
-        _ => Some(Importance::Required),
-    });
-    run
+        _ => {}
+    }
 }

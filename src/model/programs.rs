@@ -1,4 +1,4 @@
-//! Programs as roots: the entry point, those on `PATH`, and all the others.
+//! Starts every program: those that commands run, those on `PATH`, and all the others.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,162 +6,221 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::LoadContext;
+use super::commands::Commands;
+use super::context::LoadContext;
+use super::dlopen;
+use super::load::Load;
 use super::python::Pythons;
-use super::run::{Run, RunBuilder};
+use super::run::Run;
 use crate::base::path;
-use crate::finding::Importance;
+use crate::graph::{Doubt, Graph, NodeId, Purpose, Step};
 use crate::image::Content;
-use crate::launch::{Failure, Launch, Start};
 use crate::loader::{Environ, FaultKind};
 
-struct Root {
-    program: String,
+/// A program with one environment, and all that leads to it.
+struct Program {
+    path: String,
     environ: Arc<Environ>,
-    importance: Importance,
-    /// Nothing is known to start it, so a launcher may well set its library path.
+    commands: Vec<NodeId>,
+    purposes: Vec<Purpose>,
+    /// Nothing is known to start it.
     is_off_path: bool,
 }
 
-/// Also returns the scripts on `PATH` that cannot start.
-pub(super) fn run(
+/// By real path, so that a program that a script starts is only judged as that script starts it.
+struct Programs<'s, 'a> {
+    context: LoadContext<'s, 'a>,
+    by_file: BTreeMap<String, Vec<Program>>,
+}
+
+/// Also returns what the scripts on `PATH` run.
+pub fn run(
     context: LoadContext,
-    launch: &Launch,
+    entry: &Commands,
     pythons: &Pythons,
-) -> (Vec<Run>, Vec<Failure>) {
-    let LoadContext { facts, container, environ, .. } = context;
-    let (programs, scripts) = on_path(context);
-    let wrapped = container.launch_scripts(&scripts, environ);
+    graph: &mut Graph,
+) -> (Vec<Run>, Commands) {
+    let LoadContext { index, container, environ, .. } = context;
+    let on_path = OnPath::list(context);
+    let (scripts, purposes): (Vec<_>, Vec<_>) = on_path.scripts.into_iter().unzip();
+    let wrappers = Commands::new(container.launch_scripts(&scripts, environ), graph);
+    for (&script, purpose) in wrappers.launch.stated.iter().zip(purposes) {
+        graph.root(wrappers.node(script), purpose);
+    }
 
-    // By real path: a program that a script starts is judged as that script starts it.
-    let mut roots: BTreeMap<String, Vec<Root>> = BTreeMap::new();
-    let mut add = |start: &Start, importance: Importance| {
-        let known = roots.entry(container.tree.real_path(&start.program)).or_default();
-        match known.iter_mut().find(|root| root.environ == start.environ) {
-            Some(root) => root.importance = root.importance.max(importance),
-            None => known.push(Root {
-                program: start.program.clone(),
-                environ: Arc::clone(&start.environ),
-                importance,
-                is_off_path: false,
-            }),
+    let mut programs = Programs { context, by_file: BTreeMap::new() };
+    for (node, start) in entry.starts() {
+        programs.started(&start.program, &start.environ).commands.push(node);
+    }
+    for (node, start) in wrappers.starts() {
+        // The distribution's tools are judged once, on `PATH`, and not again for each script.
+        let real = container.tree.real_path(&start.program);
+        if !index.packages.is_from_distribution(&real) && !index.is_set_apart(&real) {
+            programs.started(&start.program, &start.environ).commands.push(node);
         }
-    };
-    launch.starts.iter().for_each(|start| add(start, start.importance));
-    let is_own = |start: &&Start| {
-        !facts.packages.is_from_distribution(&container.tree.real_path(&start.program))
-    };
-    wrapped.starts.iter().filter(is_own).for_each(|start| {
-        add(start, start.importance.min(facts.ceiling_of_chosen(&start.program)))
-    });
+    }
+    for (program, purpose) in on_path.programs {
+        programs.add_root(&program, environ, purpose);
+    }
+    for environment in &pythons.environments {
+        let environ = environment.environ(context);
+        programs.add_root(&environment.interpreter, &environ, Purpose::Installed);
+    }
+    programs.add_the_rest(pythons);
 
-    let interpreters = pythons
-        .interpreters(context)
-        .into_iter()
-        .map(|(program, environ)| (program, environ, Importance::OnUse, false));
-    let on_path = programs
-        .into_iter()
-        .map(|(program, importance)| (program, Arc::clone(environ), importance, false));
-    let others = facts
-        .survey
-        .files
-        .iter()
-        .filter(|file| file.object.is_program() && file.is_executable)
-        .map(|file| {
-            let is_own = !facts.packages.is_owned(&file.path)
-                && !pythons.holds(&file.path)
-                && !file.path.contains("/node_modules/");
-            let importance = if is_own && file.object.abi == facts.abi {
-                Importance::OnUse
-            } else {
-                Importance::Optional
-            };
-            (
-                file.path.clone(),
-                Arc::clone(environ),
-                importance.min(facts.ceiling(&file.path)),
-                true,
-            )
+    let programs: Vec<_> = programs.by_file.into_values().flatten().collect();
+    let loads: Vec<_> = programs.par_iter().map(|program| program.load(context)).collect();
+    let mut runs = Vec::new();
+    for (program, load) in programs.into_iter().zip(loads) {
+        let Some(load) = load else { continue };
+        let run = Run::new(load, graph);
+        for command in program.commands {
+            graph.link(command, run.node, Step::SURE);
+        }
+        for purpose in program.purposes {
+            graph.root(run.node, purpose);
+        }
+        runs.push(run);
+    }
+    (runs, wrappers)
+}
+
+impl Programs<'_, '_> {
+    fn started(&mut self, path: &str, environ: &Arc<Environ>) -> &mut Program {
+        let known = self.by_file.entry(self.context.container.tree.real_path(path)).or_default();
+        let position = known.iter().position(|program| program.environ == *environ);
+        let position = position.unwrap_or_else(|| {
+            known.push(Program::new(path, environ));
+            known.len() - 1
         });
-    for (program, environ, importance, is_off_path) in on_path.chain(interpreters).chain(others) {
-        let known = roots.entry(container.tree.real_path(&program)).or_default();
+        &mut known[position]
+    }
+
+    fn add_root(&mut self, path: &str, environ: &Arc<Environ>, purpose: Purpose) {
+        let known = self.by_file.entry(self.context.container.tree.real_path(path)).or_default();
         if known.is_empty() {
-            known.push(Root { program, environ, importance, is_off_path });
-        } else if let Some(root) =
-            known.iter_mut().find(|root| root.environ == environ && !is_off_path)
-        {
-            root.importance = root.importance.max(importance);
+            known.push(Program::new(path, environ));
+        }
+        // A script may have to set things up for it, so it is not started in any other way.
+        let same = known.iter().position(|program| program.environ == *environ);
+        match same {
+            Some(position) => known[position].purposes.push(purpose),
+            None => known[0].purposes.push(purpose.max(Purpose::Installed)),
         }
     }
 
-    let roots: Vec<_> = roots.into_values().flatten().collect();
-    (roots.par_iter().filter_map(|root| start(context, root)).collect(), wrapped.failures)
-}
-
-fn start(context: LoadContext, root: &Root) -> Option<Run> {
-    let process = context
-        .loader
-        .start(&root.program, &root.environ)
-        .filter(|process| context.facts.abi.runs(process.abi()))?;
-    let real = process.objects[0].real.clone();
-    let mut run = RunBuilder::program(context, &real, root.importance, process).finish();
-    let has_copy = |name: &str| context.facts.survey.any_named(name).is_some();
-    run.temper(|process, fault| {
-        Some(match &fault.kind {
-            FaultKind::NotFound { name, .. } if root.is_off_path && has_copy(name) => {
-                Importance::Optional
-            }
-            // Prebuilt programs come in pairs, one for each C library.
-            FaultKind::Interpreter { .. } if root.is_off_path && process.flavor.is_none() => {
-                Importance::Optional
-            }
-            _ => Importance::Required,
-        })
-    });
-    Some(run)
-}
-
-type Commands = Vec<(String, Importance)>;
-
-/// The ELF programs on `PATH`, and the scripts that are not the distribution's.
-fn on_path(context: LoadContext) -> (Commands, Commands) {
-    let LoadContext { facts, container, environ, .. } = context;
-    let (mut programs, mut scripts) = (Vec::new(), Vec::new());
-    let (mut names, mut dirs) = (FxHashSet::default(), FxHashSet::default());
-    for dir in environ
-        .dirs("PATH")
-        .map(|dir| container.tree.real_path(&dir))
-        .filter(|dir| dirs.insert(dir.clone()))
-    {
-        for (name, _) in container.tree.list(&dir) {
-            let command = path::join(&dir, name);
-            let Ok(found) = container.tree.resolve_as(&command, container.user) else { continue };
-            if !container.user.can_execute(found.node) {
+    fn add_the_rest(&mut self, pythons: &Pythons) {
+        let LoadContext { index, environ, .. } = self.context;
+        for file in &index.survey.files {
+            if !file.object.is_program() || !file.is_executable {
                 continue;
             }
-            let is_first = names.insert(name);
-            let is_own = !facts.packages.is_owned(&found.path);
-            let importance =
-                if is_own && is_first { Importance::Required } else { Importance::OnUse };
-            let importance = importance.min(facts.ceiling_of_chosen(&found.path));
-            match found.node.content() {
-                Some(Content::Elf(object)) if object.is_program() && object.abi == facts.abi => {
-                    programs.push((command, importance))
-                }
-                Some(Content::Elf(object)) if object.is_program() => {
-                    programs.push((command, importance.min(Importance::OnUse)))
-                }
-                Some(Content::Script(script))
-                    if !facts.packages.is_from_distribution(&found.path) =>
+            let is_authors = !index.packages.is_owned(&file.path)
+                && !pythons.holds(&file.path)
+                && !file.path.contains("/node_modules/");
+            let purpose = if index.is_extra(&file.path) || file.object.abi != index.abi {
+                Purpose::Unused
+            } else if is_authors {
+                Purpose::Installed
+            } else {
+                Purpose::Incidental
+            };
+            let known = self.by_file.entry(file.path.clone()).or_default();
+            if known.is_empty() {
+                known.push(Program { is_off_path: true, ..Program::new(&file.path, environ) });
+            }
+            known[0].purposes.push(purpose);
+        }
+    }
+}
+
+impl Program {
+    fn new(path: &str, environ: &Arc<Environ>) -> Self {
+        Self {
+            path: path.to_owned(),
+            environ: Arc::clone(environ),
+            commands: Vec::new(),
+            purposes: Vec::new(),
+            is_off_path: false,
+        }
+    }
+
+    fn load(&self, context: LoadContext) -> Option<Load> {
+        let process = context.loader.start(&self.path, &self.environ)?;
+        if !context.index.abi.runs(process.abi()) {
+            return None;
+        }
+        let mut load = dlopen::finish(context, Load::program(process));
+        if !self.is_off_path {
+            return Some(load);
+        }
+        for failure in &mut load.faults {
+            match &failure.fault.kind {
+                FaultKind::NotFound { name, .. }
+                    if context.index.survey.any_named(name).is_some() =>
                 {
-                    // A package's own scripts often want tools that few users need.
-                    let matters = is_own || script.python.is_some();
-                    scripts
-                        .push((command, if matters { importance } else { Importance::Optional }));
+                    failure.doubts.push(Doubt::LauncherSetsPath);
                 }
+                FaultKind::Interpreter { .. } => failure.doubts.push(Doubt::BuildForOtherLibc),
                 _ => {}
             }
         }
+        Some(load)
     }
-    (programs, scripts)
+}
+
+/// The commands on `PATH`, with what each is to the image.
+#[derive(Default)]
+struct OnPath {
+    programs: Vec<(String, Purpose)>,
+    /// Without the distribution's own.
+    scripts: Vec<(String, Purpose)>,
+}
+
+impl OnPath {
+    fn list(context: LoadContext) -> Self {
+        let LoadContext { index, container, environ, .. } = context;
+        let mut on_path = Self::default();
+        let (mut names, mut dirs) = (FxHashSet::default(), FxHashSet::default());
+        for dir in environ.dirs("PATH").map(|dir| container.tree.real_path(&dir)) {
+            if !dirs.insert(dir.clone()) {
+                continue;
+            }
+            for (name, _) in container.tree.list(&dir) {
+                let command = path::join(&dir, name);
+                let Ok(found) = container.tree.resolve_as(&command, container.user) else {
+                    continue;
+                };
+                if !container.user.can_execute(found.node) {
+                    continue;
+                }
+                let is_first = names.insert(name);
+                let is_owned = index.packages.is_owned(&found.path);
+                let purpose = if index.is_set_apart(&found.path) {
+                    Purpose::Unused
+                } else if is_first && !is_owned {
+                    Purpose::Chosen
+                } else {
+                    Purpose::Installed
+                };
+                match found.node.content() {
+                    Some(Content::Elf(object)) if object.is_program() => {
+                        // One for another architecture may be there for an emulator or a target.
+                        let most =
+                            if object.abi == index.abi { purpose } else { Purpose::Installed };
+                        on_path.programs.push((command, purpose.max(most)));
+                    }
+                    Some(Content::Script(_))
+                        if index.packages.is_from_distribution(&found.path) => {}
+                    // A package's shell scripts often want tools that few of its users need.
+                    Some(Content::Script(script)) if is_owned && script.python.is_none() => {
+                        on_path.scripts.push((command, purpose.max(Purpose::Incidental)));
+                    }
+                    Some(Content::Script(_)) => on_path.scripts.push((command, purpose)),
+                    _ => {}
+                }
+            }
+        }
+        on_path
+    }
 }

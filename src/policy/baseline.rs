@@ -6,12 +6,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::identity::{Key, victim};
-use crate::base::text;
 use crate::base::version::Version;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Evidence, Finding};
+use crate::graph::Severity;
+
+/// The rules whose findings named a GPU in the first release.
+const RULES_FOR_ONE_GPU: [&str; 7] = [
+    "driver-in-image",
+    "driver-too-old",
+    "host-refused",
+    "jit-only",
+    "no-kernel-image",
+    "ptx-too-new",
+    "unknown-target",
+];
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Baseline {
@@ -38,6 +49,13 @@ pub struct Record {
     pub message: String,
     #[serde(default)]
     pub roots: Vec<String>,
+    /// Absent in the reports of the first release, and null if the finding is about no one GPU.
+    #[serde(default, deserialize_with = "stated", skip_serializing)]
+    gpu: Option<Option<String>>,
+}
+
+fn stated<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Option<String>>, D::Error> {
+    Option::deserialize(field).map(Some)
 }
 
 /// The drivers and GPUs that an image runs on.
@@ -46,20 +64,20 @@ pub struct Record {
 struct Reach {
     driver: Option<Version>,
     /// Empty if no GPU is ruled out.
-    gpus: Vec<Served>,
+    gpus: Vec<ServedGpu>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-struct Served {
+struct ServedGpu {
     arch: String,
     generation: String,
-    status: Coverage,
+    status: Served,
 }
 
 /// How well a GPU is served, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Coverage {
+pub enum Served {
     Runs,
     Jit,
     Partial,
@@ -83,8 +101,8 @@ pub struct Comparison {
 pub struct GpuChange {
     pub arch: String,
     pub generation: String,
-    pub before: Coverage,
-    pub after: Coverage,
+    pub before: Served,
+    pub after: Served,
 }
 
 /// Of the oldest driver that will do.
@@ -96,13 +114,33 @@ pub struct DriverChange {
 
 impl Record {
     fn of(finding: &Finding) -> Self {
-        let Finding { rule, severity, subject, related, message, roots, .. } = finding.clone();
-        Self { rule: rule.to_owned(), severity, subject, related, message, roots }
+        Self {
+            rule: finding.rule.to_owned(),
+            severity: finding.severity(),
+            subject: finding.subject.clone(),
+            related: finding.related.clone(),
+            message: finding.message(),
+            roots: finding.roots.clone(),
+            gpu: Some(finding.gpu().map(|arch| arch.to_string())),
+        }
+    }
+
+    /// A record without the field only has the GPU in its message, after any name from the image.
+    fn gpu(&self) -> Option<&str> {
+        if let Some(stated) = &self.gpu {
+            return stated.as_deref();
+        } else if !RULES_FOR_ONE_GPU.contains(&self.rule.as_str()) {
+            return None;
+        }
+        let mut words = self.message.rsplit([' ', '(', ')', ',', ':']);
+        words.find(|word| {
+            word.strip_prefix("sm_").is_some_and(|number| number.parse::<u16>().is_ok())
+        })
     }
 
     fn keys(&self) -> impl Iterator<Item = (&String, Key)> {
         let subjects = std::iter::once(&self.subject).chain(&self.related);
-        subjects.map(|subject| (subject, Key::new(&self.rule, subject, &self.message)))
+        subjects.map(|subject| (subject, Key::new(&self.rule, subject, self.gpu())))
     }
 }
 
@@ -147,7 +185,7 @@ impl Baseline {
         for finding in std::mem::take(findings) {
             match standing(&Record::of(&finding), &before) {
                 Standing::Known => known.push(finding),
-                Standing::Worse(how) => findings.push(finding.detail("new", how)),
+                Standing::Worse(how) => findings.push(finding.with([how])),
                 Standing::New => findings.push(finding),
             }
         }
@@ -165,7 +203,7 @@ impl Baseline {
 
 enum Standing {
     New,
-    Worse(String),
+    Worse(Evidence),
     Known,
 }
 
@@ -175,32 +213,34 @@ fn standing(record: &Record, before: &BTreeMap<Key, Vec<&Record>>) -> Standing {
     if known.is_empty() {
         return Standing::New;
     } else if !new.is_empty() {
-        let subjects = text::list(new.iter().map(|(subject, _)| subject), 3);
-        return Standing::Worse(format!("{subjects}; the rest was known"));
+        let subjects = new.iter().map(|(subject, _)| (*subject).clone());
+        return Standing::Worse(Evidence::NewSubjects(subjects.collect()));
     }
     let earlier: Vec<_> = known.iter().filter_map(|(_, key)| before.get(key)).collect();
     let worst = |records: &&Vec<&Record>| records.iter().map(|record| record.severity).max();
     if let Some(was) = earlier.iter().filter_map(worst).min().filter(|was| *was < record.severity) {
-        return Standing::Worse(format!("it was only a {}", was.name()));
+        return Standing::Worse(Evidence::WasMilder(was));
     }
     let victims: BTreeSet<_> =
         earlier.into_iter().flatten().flat_map(|record| &record.roots).map(|r| victim(r)).collect();
     let current: BTreeSet<_> = record.roots.iter().map(|root| victim(root)).collect();
     // A program that was moved or renamed is not one more.
     if !victims.is_empty() && current.len() > victims.len() {
-        return Standing::Worse(format!("it also breaks {}", text::list(&current - &victims, 3)));
+        return Standing::Worse(Evidence::NewVictims(
+            current.difference(&victims).cloned().collect(),
+        ));
     }
     Standing::Known
 }
 
 fn gpu_changes(before: &Reach, after: &Reach) -> Vec<GpuChange> {
-    let change = |gpu: &Served| {
+    let change = |gpu: &ServedGpu| {
         let [before, after] = [before, after].map(|reach| {
             let listed = reach.gpus.iter().find(|other| other.arch == gpu.arch);
-            let unlisted = if reach.gpus.is_empty() { Coverage::Runs } else { Coverage::Unknown };
+            let unlisted = if reach.gpus.is_empty() { Served::Runs } else { Served::Unknown };
             listed.map_or(unlisted, |gpu| gpu.status)
         });
-        (before != after && before.max(after) != Coverage::Unknown).then(|| GpuChange {
+        (before != after && before.max(after) != Served::Unknown).then(|| GpuChange {
             arch: gpu.arch.clone(),
             generation: gpu.generation.clone(),
             before,

@@ -19,17 +19,13 @@ static VOLATILE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 pub struct Key {
     rule: String,
     subject: String,
-    /// One file can lack code for several GPUs, and only the message tells those findings apart.
+    /// One file can lack code for several GPUs, and each is a finding of its own.
     gpu: Option<String>,
 }
 
 impl Key {
-    pub fn new(rule: &str, subject: &str, message: &str) -> Self {
-        let words = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let is_arch =
-            |word: &&str| word.strip_prefix("sm_").is_some_and(|n| n.parse::<u16>().is_ok());
-        let gpu = words.into_iter().find(is_arch).map(str::to_owned);
-        Self { rule: rule.to_owned(), subject: steady(subject), gpu }
+    pub fn new(rule: &str, subject: &str, gpu: Option<&str>) -> Self {
+        Self { rule: rule.to_owned(), subject: steady(subject), gpu: gpu.map(str::to_owned) }
     }
 }
 
@@ -51,7 +47,8 @@ pub fn victim(root: &str) -> String {
 
 /// Names a finding for other programs. Stored reports are compared by their fields, never by this.
 pub fn fingerprint(finding: &Finding) -> String {
-    let Key { rule, subject, gpu } = Key::new(finding.rule, &finding.subject, &finding.message);
+    let arch = finding.gpu().map(|arch| arch.to_string());
+    let Key { rule, subject, gpu } = Key::new(finding.rule, &finding.subject, arch.as_deref());
     let identity = [rule, subject, gpu.unwrap_or_default()].join("\0");
     Digest::of(Algorithm::Sha256, identity.as_bytes()).hex()[..32].to_owned()
 }
@@ -68,12 +65,5 @@ mod tests {
         );
         assert_ne!(steady("libnvrtc.so.11.1"), steady("libnvrtc.so.11.2"));
         assert_ne!(steady("/lib/libcudart.so.11"), steady("/lib/libcudart.so.12"));
-    }
-
-    #[test]
-    fn each_gpu_is_a_finding_of_its_own() {
-        let key = |message| Key::new("no-kernel-image", "/app", message);
-        assert_eq!(key("app 1.0 has none for H100 (sm_90)"), key("app 2.0 has none for sm_90"));
-        assert_ne!(key("app has none for sm_90"), key("app has none for sm_120"));
     }
 }

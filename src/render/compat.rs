@@ -7,10 +7,9 @@ use serde::Serialize;
 use super::json;
 use super::style::{self, BOLD, DIM, GOOD, PLAIN, Page};
 use crate::base::text;
-use crate::finding::Severity;
-use crate::gpu::{Cell, Matrix, Status};
+use crate::gpu::{Cell, CudaUse, Matrix, Status};
+use crate::graph::Severity;
 
-const NO_CUDA: &str = "Nothing in this image uses CUDA.";
 const LEGEND: &str = "jit: runs after JIT compilation.  -: the driver does not support the GPU.";
 
 pub fn word(status: Status) -> &'static str {
@@ -49,9 +48,23 @@ pub fn limits(matrix: &Matrix) -> Vec<String> {
     limits.collect()
 }
 
-pub fn text(matrix: Option<&Matrix>, width: Option<usize>) -> String {
+/// The matrix, or the sentence that stands in its place.
+pub fn matrix_of(cuda: &CudaUse) -> Result<&Matrix, String> {
+    match cuda {
+        CudaUse::Judged(matrix) => Ok(matrix),
+        CudaUse::Unjudged(user) => Err(format!(
+            "{user} uses CUDA, but no GPU code or CUDA runtime is loaded that could be judged."
+        )),
+        CudaUse::None => Err("Nothing in this image uses CUDA.".to_owned()),
+    }
+}
+
+pub fn text(cuda: &CudaUse, width: Option<usize>) -> String {
     let mut page = Page::new(width);
-    let Some(matrix) = matrix else { return format!("{NO_CUDA}\n") };
+    let matrix = match matrix_of(cuda) {
+        Ok(matrix) => matrix,
+        Err(sentence) => return format!("{}\n", text::inert(&sentence)),
+    };
     let column =
         matrix.drivers.iter().map(|driver| driver.to_string().len()).max().unwrap_or(0).max(5);
     let drivers: String =
@@ -77,8 +90,11 @@ pub fn text(matrix: Option<&Matrix>, width: Option<usize>) -> String {
     page.finish()
 }
 
-pub fn markdown(matrix: Option<&Matrix>) -> String {
-    let Some(matrix) = matrix else { return format!("{NO_CUDA}\n") };
+pub fn markdown(cuda: &CudaUse) -> String {
+    let matrix = match matrix_of(cuda) {
+        Ok(matrix) => matrix,
+        Err(sentence) => return text::markdown(&sentence) + "\n",
+    };
     let drivers: String = matrix.drivers.iter().map(|driver| format!(" {driver} |")).collect();
     let mut lines = vec![
         format!("| GPU \\ driver |{drivers}"),
@@ -97,7 +113,7 @@ pub fn markdown(matrix: Option<&Matrix>) -> String {
     lines.join("\n") + &format!("\n\n{LEGEND}\n")
 }
 
-pub fn json(matrix: Option<&Matrix>) -> String {
+pub fn json(cuda: &CudaUse) -> String {
     #[derive(Serialize)]
     struct CompatJson<'a> {
         schema_version: u32,
@@ -108,7 +124,7 @@ pub fn json(matrix: Option<&Matrix>) -> String {
     let empty = Matrix { drivers: Vec::new(), rows: Vec::new() };
     json::to_text(&CompatJson {
         schema_version: json::SCHEMA_VERSION,
-        uses_cuda: matrix.is_some(),
-        matrix: matrix.unwrap_or(&empty),
+        uses_cuda: !matches!(cuda, CudaUse::None),
+        matrix: matrix_of(cuda).unwrap_or(&empty),
     })
 }

@@ -3,13 +3,13 @@
 use super::dockerfile::Dockerfile;
 use super::{Report, wording};
 use crate::base::text;
-use crate::finding::Severity;
+use crate::graph::Severity;
 
 pub fn render(report: &Report, dockerfile: Option<&Dockerfile>, is_verbose: bool) -> String {
     let blame = dockerfile.map(|dockerfile| dockerfile.blame(report));
     let mut out = String::new();
     for finding in &report.findings {
-        let command = match finding.severity {
+        let command = match finding.severity() {
             Severity::Error => "error",
             Severity::Warning => "warning",
             Severity::Note if is_verbose => "notice",
@@ -30,6 +30,9 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>, is_verbose: bool
             let message = data(&format!("{label}: {}", text::inert(&line)));
             out += &format!("::{command} title=loadline::{message}\n");
         }
+    }
+    for (label, line) in wording::coverage_lines(report) {
+        out += &format!("loadline: {label} {}\n", data(&text::inert(&line)));
     }
     out + &format!("loadline: {}\n", wording::summary(report))
 }

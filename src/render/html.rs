@@ -4,6 +4,7 @@
 //! load nothing, and run no script but its own.
 
 mod cuda;
+mod definitions;
 mod findings;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -13,7 +14,8 @@ use sha2::{Digest, Sha256};
 use super::Report;
 use super::wording::{self, Line};
 use crate::base::text::{self, inert};
-use crate::finding::Severity;
+use crate::graph::Severity;
+use definitions::definitions;
 
 const STYLE: &str = include_str!("html/page.css");
 const SCRIPT: &str = include_str!("html/page.js");
@@ -54,6 +56,7 @@ fn verdict(report: &Report) -> Markup {
     let mut lines: Vec<Line> = Vec::new();
     lines.extend(report.origin.digest.iter().map(|digest| ("digest", digest.to_string())));
     lines.extend(report.platform.iter().map(|platform| ("platform", platform.to_string())));
+    lines.extend(wording::coverage_lines(report));
     lines.extend(wording::target_lines(report));
     lines.extend(wording::policy_lines(report, false));
     let (class, word) = if report.passed() { ("passed", "Passed") } else { ("failed", "Failed") };
@@ -68,10 +71,6 @@ fn verdict(report: &Report) -> Markup {
             (definitions(&lines))
         }
     }
-}
-
-fn definitions(lines: &[Line]) -> Markup {
-    html! { dl { @for (label, value) in lines { dt { (label) } dd { (inert(value)) } } } }
 }
 
 fn layers(report: &Report) -> Markup {
@@ -103,7 +102,7 @@ fn blamed(report: &Report, index: usize) -> Markup {
         || report.findings.iter().filter(|finding| finding.layer.map(usize::from) == Some(index));
     html! {
         @for severity in [Severity::Error, Severity::Warning, Severity::Note] {
-            @let count = own().filter(|finding| finding.severity == severity).count();
+            @let count = own().filter(|finding| finding.severity() == severity).count();
             @if count > 0 { span.badge.(severity.name()) { (text::count(count, severity.name())) } " " }
         }
     }

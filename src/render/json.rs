@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Report;
+use super::coverage::{self, CoverageJson};
+use super::{Report, path};
 use crate::base::digest::Digest;
 use crate::base::text;
-use crate::finding::{Detail, Finding, PackageName, Severity};
+use crate::finding::{Detail, Finding};
 use crate::gpu::Requirements;
+use crate::graph::{Purpose, Severity};
 use crate::image::{LayerInfo, SourceKind};
+use crate::packages::PackageName;
 use crate::policy::{self, DriverChange, Effect, GpuChange, Ignore, PathPattern, Record};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -21,6 +24,7 @@ struct ReportJson<'a> {
     image: ImageJson<'a>,
     passed: bool,
     summary: Summary,
+    coverage: CoverageJson<'a>,
     findings: Vec<FindingJson<'a>>,
     assumptions: &'a [String],
     requirements: Option<&'a Requirements>,
@@ -80,12 +84,16 @@ struct FindingJson<'a> {
     severity: Severity,
     subject: &'a str,
     related: &'a [String],
-    message: &'a str,
+    gpu: Option<String>,
+    message: String,
+    purpose: Purpose,
+    path: Vec<String>,
+    caveat: Option<String>,
     files: &'a [String],
     roots: &'a [String],
     chain: &'a [String],
     package: Option<&'a PackageName>,
-    details: &'a [Detail],
+    details: Vec<Detail>,
     hosts: &'a [String],
     layer: Option<&'a LayerInfo>,
     fix: FixJson<'a>,
@@ -94,7 +102,7 @@ struct FindingJson<'a> {
 
 #[derive(Serialize)]
 struct FixJson<'a> {
-    text: &'a str,
+    text: String,
     proven: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     env: &'a BTreeMap<String, String>,
@@ -103,38 +111,30 @@ struct FixJson<'a> {
 
 impl<'a> FindingJson<'a> {
     fn new(report: &'a Report, finding: &'a Finding) -> Self {
-        let Finding {
-            rule,
-            severity,
-            subject,
-            related,
-            message,
-            files,
-            roots,
-            chain,
-            package,
-            details,
-            hosts,
-            fix,
-            ..
-        } = finding;
-        let fix =
-            FixJson { text: &fix.text, proven: fix.is_proven, env: &fix.env, lines: &fix.lines };
-        let (package, layer) = (package.as_ref(), report.layer_of(finding));
+        let (fix, grade) = (&finding.fix, finding.grade());
         Self {
-            rule,
-            severity: *severity,
-            subject,
-            related,
-            message,
-            files,
-            roots,
-            chain,
-            package,
-            details,
-            hosts,
-            layer,
-            fix,
+            rule: finding.rule,
+            severity: finding.severity(),
+            subject: &finding.subject,
+            related: &finding.related,
+            gpu: finding.gpu().map(|arch| arch.to_string()),
+            message: finding.message(),
+            purpose: grade.purpose,
+            path: path::names(&grade.path),
+            caveat: path::caveat(grade),
+            files: &finding.files,
+            roots: &finding.roots,
+            chain: &finding.chain,
+            package: finding.package.as_ref(),
+            details: finding.details(),
+            hosts: &finding.hosts,
+            layer: report.layer_of(finding),
+            fix: FixJson {
+                text: fix.text(),
+                proven: fix.is_proven,
+                env: &fix.env,
+                lines: &fix.lines,
+            },
             fingerprint: policy::fingerprint(finding),
         }
     }
@@ -175,6 +175,7 @@ pub fn render(report: &Report) -> String {
             warnings: report.count(Severity::Warning),
             notes: report.count(Severity::Note),
         },
+        coverage: coverage::json(&report.coverage),
         findings: report.findings.iter().map(finding).collect(),
         assumptions: &report.assumptions,
         requirements: report.requirements.as_ref(),

@@ -80,6 +80,16 @@ fn write(writer: &mut Writer<Vec<u8>>, report: &Report) -> io::Result<()> {
             .with_attributes(totals)
             .with_attribute(("skipped", &*skipped))
             .write_inner_content(|writer| {
+                writer.create_element("properties").write_inner_content(|writer| {
+                    for (name, value) in wording::coverage_lines(report) {
+                        let attributes = [("name", name), ("value", &*text::inert(&value))];
+                        writer
+                            .create_element("property")
+                            .with_attributes(attributes)
+                            .write_empty()?;
+                    }
+                    Ok(())
+                })?;
                 cases.iter().try_for_each(|case| write_case(writer, report, case))
             })
             .map(drop)
@@ -97,14 +107,14 @@ fn write_case(writer: &mut Writer<Vec<u8>>, report: &Report, case: &Case) -> io:
     match &case.result {
         CaseResult::Clean => element.write_empty(),
         CaseResult::Remark(finding) => element.write_inner_content(|writer| {
-            let words = format!("{}: {}", finding.severity.name(), body(finding));
+            let words = format!("{}: {}", finding.severity().name(), body(finding));
             writer.create_element("system-out").write_text_content(BytesText::new(&words)).map(drop)
         }),
         CaseResult::Failure(finding) => element.write_inner_content(|writer| {
             writer
                 .create_element("failure")
-                .with_attribute(("type", finding.severity.name()))
-                .with_attribute(("message", &*text::inert(&finding.message)))
+                .with_attribute(("type", finding.severity().name()))
+                .with_attribute(("message", &*text::inert(&finding.message())))
                 .write_text_content(BytesText::new(&body(finding)))
                 .map(drop)
         }),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::json;
 use super::style::{self, BOLD, DIM, PLAIN, Page};
 use crate::base::path;
-use crate::finding::Severity;
+use crate::graph::Severity;
 use crate::image::Tree;
 use crate::loader::{Attempt, FaultKind, Link, Loaded, ObjectId, Process, Request};
 

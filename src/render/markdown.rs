@@ -3,7 +3,8 @@
 use super::Report;
 use super::wording::{self, Line};
 use crate::base::text;
-use crate::finding::{Finding, Severity};
+use crate::finding::Finding;
+use crate::graph::Severity;
 
 /// Together they stay below the 65,536 characters of a comment on GitHub.
 const FINDING_BYTES: usize = 48_000;
@@ -18,15 +19,17 @@ pub fn render(report: &Report, is_verbose: bool) -> String {
         notes => format!("; {}\n\n", text::count(notes, "note")),
     };
     let shown =
-        report.findings.iter().filter(|finding| is_verbose || finding.severity > Severity::Note);
+        report.findings.iter().filter(|finding| is_verbose || finding.severity() > Severity::Note);
     out += &within(FINDING_BYTES, shown.map(|finding| section(report, finding)), "more finding");
 
-    let closing =
-        [wording::policy_lines(report, is_verbose), wording::target_lines(report)].concat();
-    if !closing.is_empty() {
-        out += "---\n\n";
-        out += &within(CLOSING_BYTES, closing.iter().map(item), "more line");
-    }
+    let closing = [
+        wording::coverage_lines(report),
+        wording::policy_lines(report, is_verbose),
+        wording::target_lines(report),
+    ]
+    .concat();
+    out += "---\n\n";
+    out += &within(CLOSING_BYTES, closing.iter().map(item), "more line");
     out.trim_end().to_owned() + "\n"
 }
 
@@ -47,10 +50,10 @@ fn within(bytes: usize, parts: impl Iterator<Item = String>, noun: &str) -> Stri
 }
 
 fn section(report: &Report, finding: &Finding) -> String {
-    let (severity, message) = (finding.severity.name(), escaped(&finding.message));
+    let (severity, message) = (finding.severity().name(), escaped(&finding.message()));
     let mut out = format!("### {severity} `{}`: {message}\n\n", finding.rule);
     out.extend(wording::facts(report, finding, 3).iter().map(item));
-    out += &item(&("fix", finding.fix.text.clone()));
+    out += &item(&("fix", finding.fix.text()));
     if !finding.fix.lines.is_empty() {
         let lines: Vec<_> = finding.fix.lines.iter().map(|line| text::inert(line)).collect();
         let code = lines.join("\n");

@@ -50,7 +50,11 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>) -> String {
                 "toolExecutionNotifications": remarks.iter().map(notification).collect::<Vec<_>>(),
             }],
             "results": results.collect::<Vec<_>>(),
-            "properties": { "image": report.origin.reference, "digest": report.origin.digest },
+            "properties": {
+                "image": report.origin.reference,
+                "digest": report.origin.digest,
+                "coverage": super::coverage::json(&report.coverage),
+            },
         }],
     }))
 }
@@ -76,7 +80,7 @@ fn result(report: &Report, finding: &Finding, blame: Option<&Blame>) -> Value {
     json!({
         "ruleId": finding.rule,
         "ruleIndex": RULES.iter().position(|rule| rule.id == finding.rule),
-        "level": finding.severity.name(),
+        "level": finding.severity().name(),
         "message": { "text": literal(&wording::plain(report, finding)) },
         "locations": [{
             "physicalLocation": {

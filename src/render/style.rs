@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use crate::base::text;
-use crate::finding::Severity;
+use crate::graph::Severity;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

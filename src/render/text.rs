@@ -3,8 +3,8 @@
 use super::style::{self, BOLD, GOOD, PLAIN, Page};
 use super::{Report, wording};
 use crate::base::text;
-use crate::finding::{Finding, Severity};
-use crate::gpu::{Requirements, Status};
+use crate::finding::Finding;
+use crate::graph::Severity;
 
 const INDENT: usize = 2;
 
@@ -20,7 +20,7 @@ pub fn render(report: &Report, layout: Layout) -> String {
     for finding in report
         .findings
         .iter()
-        .filter(|finding| layout.is_verbose || finding.severity > Severity::Note)
+        .filter(|finding| layout.is_verbose || finding.severity() > Severity::Note)
     {
         write_finding(&mut page, report, finding, layout);
         page.line(PLAIN, "");
@@ -40,31 +40,37 @@ pub fn render(report: &Report, layout: Layout) -> String {
     if let Some(place) = report.origin.place() {
         page.field(0, "read from", PLAIN, &place);
     }
-    for unknown in report
-        .findings
-        .iter()
-        .filter(|finding| finding.rule.starts_with("unknown-") && !layout.is_verbose)
-    {
-        page.field(0, "unknown", PLAIN, &unknown.message);
+    for (label, line) in wording::coverage_lines(report) {
+        page.field(0, label, PLAIN, &line);
     }
-    report.assumptions.iter().for_each(|assumption| page.field(0, "assumed", PLAIN, assumption));
-    report
-        .requirements
-        .iter()
-        .flat_map(requirement_lines)
-        .for_each(|(label, line)| page.field(0, label, PLAIN, &line));
+    for finding in &report.findings {
+        // What could not be known bears on a pass, so it is not hidden with the other notes.
+        if finding.rule.starts_with("unknown-")
+            && finding.severity() == Severity::Note
+            && !layout.is_verbose
+        {
+            page.field(0, "unknown", PLAIN, &finding.message());
+        }
+    }
+    for (label, line) in wording::target_lines(report) {
+        page.field(0, label, PLAIN, &line);
+    }
     page.finish()
 }
 
 fn write_finding(page: &mut Page, report: &Report, finding: &Finding, layout: Layout) {
-    let heading = format!("{}[{}]", finding.severity.name(), finding.rule);
-    page.push(style::of(finding.severity), &heading).push(BOLD, ": ").paragraph(
+    let heading = format!("{}[{}]", finding.severity().name(), finding.rule);
+    page.push(style::of(finding.severity()), &heading).push(BOLD, ": ").paragraph(
         BOLD,
-        &finding.message,
+        &finding.message(),
         heading.len() + 2,
         INDENT,
     );
-    let shown = |path: &String| if layout.is_verbose { path.clone() } else { shortened(path) };
+    for (label, line) in wording::grade_lines(finding.grade()) {
+        page.field(INDENT, label, PLAIN, &line);
+    }
+    let shown =
+        |path: &String| if layout.is_verbose { path.clone() } else { wording::shortened(path) };
     let mut list = |label: &str, paths: &[&String], most: usize, first_suffix: &str| {
         let most = if layout.is_verbose || paths.len() == most + 1 { paths.len() } else { most };
         for (position, path) in paths.iter().take(most).enumerate() {
@@ -80,7 +86,7 @@ fn write_finding(page: &mut Page, report: &Report, finding: &Finding, layout: La
     let files: Vec<_> = finding
         .files
         .iter()
-        .filter(|file| **file != finding.subject || !finding.message.contains(*file))
+        .filter(|file| **file != finding.subject || !finding.problem.names_its_file())
         .collect();
     list(
         if finding.chain.is_empty() { "in" } else { "needed by" },
@@ -94,7 +100,10 @@ fn write_finding(page: &mut Page, report: &Report, finding: &Finding, layout: La
         1,
         "",
     );
-    finding.details.iter().for_each(|detail| page.field(INDENT, detail.label, PLAIN, &detail.text));
+    finding
+        .details()
+        .iter()
+        .for_each(|detail| page.field(INDENT, detail.label, PLAIN, &detail.text));
     if report.assumptions.len() > 1 && !finding.hosts.is_empty() {
         page.field(INDENT, "on", PLAIN, &text::list(&finding.hosts, 8));
     }
@@ -107,50 +116,6 @@ fn write_finding(page: &mut Page, report: &Report, finding: &Finding, layout: La
             &format!("{}: {}", layer.index, step.unwrap_or_default()),
         );
     }
-    page.field(INDENT, "fix", GOOD, &finding.fix.text);
+    page.field(INDENT, "fix", GOOD, &finding.fix.text());
     finding.fix.lines.iter().for_each(|line| page.literal(INDENT, BOLD, line));
-}
-
-/// What precedes a `site-packages` directory says little.
-pub(super) fn shortened(path: &str) -> String {
-    let site = ["/site-packages/", "/dist-packages/"].into_iter().find_map(|site| path.find(site));
-    site.map_or_else(|| path.to_owned(), |at| format!("…{}", &path[at..]))
-}
-
-pub fn requirement_lines(requirements: &Requirements) -> Vec<(&'static str, String)> {
-    let driver = match requirements.driver.as_ref().zip(requirements.driver_for.as_ref()) {
-        Some((least, package)) => format!("driver {least} or later, for {package}"),
-        None => "an NVIDIA driver".to_owned(),
-    };
-    let with = |status: Status| {
-        let supports: Vec<_> =
-            requirements.gpus.iter().filter(|support| support.cell.status == status).collect();
-        let generations = supports.chunk_by(|a, b| a.generation == b.generation);
-        let named = generations.map(|same| {
-            format!(
-                "{} ({})",
-                same[0].generation,
-                same.iter().map(|support| support.arch.as_str()).collect::<Vec<_>>().join(" ")
-            )
-        });
-        Some(named.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
-    };
-    let mut lines = vec![("requires", driver)];
-    lines.extend(
-        [("runs on", Status::Runs), ("after JIT", Status::Jit), ("in part", Status::Partial)]
-            .into_iter()
-            .filter_map(|(label, status)| Some((label, with(status)?))),
-    );
-    if lines.len() == 1 {
-        lines.push((
-            "runs on",
-            if requirements.gpus.is_empty() {
-                "any GPU, as far as its files tell"
-            } else {
-                "no known GPU"
-            }
-            .to_owned(),
-        ));
-    }
-    lines
 }

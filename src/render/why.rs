@@ -1,15 +1,19 @@
 //! One library across the whole image: its copies, its history, and who gets which.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::json;
+use super::path as route;
 use super::style::{self, BOLD, DIM, PLAIN, Page};
+use super::{json, wording};
 use crate::base::{path, text};
-use crate::finding::Severity;
+use crate::checks;
+use crate::graph::{Grade, Paths, Severity, grade};
 use crate::image::{LayerIndex, LayerInfo, Node};
-use crate::model::Analysis;
+use crate::loader::{Link, Request};
+use crate::model::{Analysis, Run};
 
 #[derive(Serialize)]
 pub struct Story<'a> {
@@ -37,12 +41,17 @@ struct Use<'a> {
     through: Option<String>,
     needed_by: BTreeSet<&'a str>,
     roots: BTreeSet<&'a str>,
+    /// The surest path to it, and what would make its failure less than an error.
+    route: Vec<String>,
+    caveat: Option<String>,
+    #[serde(skip)]
+    grade: Grade,
 }
 
 impl<'a> Story<'a> {
     /// A name without a version stands for every version.
-    pub fn new(analysis: &'a Analysis, soname: &'a str) -> Self {
-        let (facts, image) = (analysis.facts, analysis.facts.image);
+    pub fn new(analysis: &'a Analysis, paths: &Paths, soname: &'a str) -> Self {
+        let (index, image) = (analysis.index, analysis.index.image);
         let is_it = |name: &str| {
             name == soname
                 || path::split_soname(soname).is_none() && path::library_stem(name) == soname
@@ -51,42 +60,21 @@ impl<'a> Story<'a> {
             is_it(path::file_name(file))
                 || node.object().and_then(|object| object.soname.as_deref()).is_some_and(is_it)
         };
-        let layer = |index: Option<LayerIndex>| image.layers.get(usize::from(index?));
+        let layer = |layer: Option<LayerIndex>| image.layers.get(usize::from(layer?));
         let copy = |path: &'a str, node: &'a Node, deleted_by| Copy {
             path,
             link_to: node.link_target(),
-            package: facts.packages.owner(path).map(|package| package.name.as_str()),
+            package: index.packages.owner(path).map(|package| package.name.as_str()),
             added_by: layer(node.layer),
             deleted_by: layer(deleted_by),
         };
-        let kin = facts
+        let kin = index
             .survey
             .kin(soname)
             .iter()
             .filter_map(|file| Some((file, image.tree.entry(file)?)));
         let (copies, others): (Vec<_>, Vec<_>) = kin.partition(|(file, node)| is_copy(file, node));
 
-        let mut uses: BTreeMap<(Option<&str>, Option<String>), Use> = BTreeMap::new();
-        for run in &analysis.runs {
-            let process = &run.process;
-            for link in process.links.iter().filter(|link| {
-                is_it(path::file_name(&link.name)) && run.reached().any(|(id, _)| id == link.from)
-            }) {
-                let winner = link.to.map(|id| &process.objects[id]);
-                let (path, through) = winner
-                    .map(|winner| (winner.path.as_str(), process.describe(winner.via)))
-                    .unzip();
-                let new = Use {
-                    path,
-                    through: through.clone(),
-                    needed_by: BTreeSet::new(),
-                    roots: BTreeSet::new(),
-                };
-                let entry = uses.entry((path, through)).or_insert(new);
-                entry.needed_by.insert(&process.objects[link.from].real);
-                entry.roots.insert(&run.root);
-            }
-        }
         Self {
             schema_version: json::SCHEMA_VERSION,
             soname,
@@ -98,7 +86,7 @@ impl<'a> Story<'a> {
                 .map(|gone| copy(&gone.path, &gone.node, Some(gone.by)))
                 .collect(),
             other_versions: others.into_iter().map(|(file, _)| file).collect(),
-            uses: uses.into_values().collect(),
+            uses: uses(analysis, paths, is_it),
         }
     }
 
@@ -125,13 +113,19 @@ impl<'a> Story<'a> {
             }
         }
         self.other_versions.iter().take(most).for_each(|file| page.field(2, "other", PLAIN, file));
-        for Use { path, through, needed_by, roots } in &self.uses {
+        for Use { path, through, needed_by, roots, grade, .. } in &self.uses {
             page.line(PLAIN, "");
             match path.zip(through.as_ref()) {
                 Some((path, through)) => {
                     page.line(BOLD, &format!("{path} wins, through {through}"))
                 }
                 None => page.line(style::of(Severity::Error), "it is not found"),
+            }
+            for (label, line) in wording::grade_lines(grade) {
+                page.field(2, label, PLAIN, &line);
+            }
+            for doubt in &grade.doubts {
+                page.field(2, "unless", PLAIN, &doubt.to_string());
             }
             for (label, files) in [
                 ("needed by", needed_by.iter().collect::<Vec<_>>()),
@@ -155,4 +149,51 @@ impl<'a> Story<'a> {
         }
         page.finish()
     }
+}
+
+/// The requests for a library, by the copy that they get.
+fn uses<'a>(analysis: &'a Analysis, paths: &Paths, is_it: impl Fn(&str) -> bool) -> Vec<Use<'a>> {
+    let mut by_copy: BTreeMap<_, Vec<(&Run, &Link)>> = BTreeMap::new();
+    for run in &analysis.runs {
+        for link in &run.process.links {
+            if is_it(path::file_name(&link.name))
+                && (run.reaches(link.from) || run.failure_of(link).is_some())
+            {
+                let winner = link.to.map(|id| &run.process.objects[id]);
+                let copy =
+                    winner.map(|winner| (winner.path.as_str(), run.process.describe(winner.via)));
+                by_copy.entry(copy).or_default().push((run, link));
+            }
+        }
+    }
+    let mut uses = Vec::new();
+    for (copy, requests) in by_copy {
+        let faults = requests
+            .iter()
+            .map(|(run, link)| (checks::fault_of_request(analysis, run, link), run, link));
+        let surest = faults.min_by_key(|(fault, run, link)| {
+            let is_linked = link.request == Request::Needed;
+            (
+                Reverse(Severity::of(paths, fault)),
+                paths.purpose(fault.at),
+                !is_linked,
+                run.head != Some(link.from),
+            )
+        });
+        let Some((fault, ..)) = surest else { continue };
+        let (grade, (path, through)) = (grade(paths, &fault), copy.unzip());
+        uses.push(Use {
+            path,
+            through,
+            needed_by: requests
+                .iter()
+                .map(|(run, link)| run.process.objects[link.from].real.as_str())
+                .collect(),
+            roots: requests.iter().map(|(run, _)| run.root.as_str()).collect(),
+            route: route::names(&grade.path),
+            caveat: route::caveat(&grade),
+            grade,
+        });
+    }
+    uses
 }

@@ -1,10 +1,12 @@
 //! The sentences that several renderers share. They are raw: each renderer escapes them its own way.
 
 use super::Report;
-use super::text::requirement_lines;
+use super::{coverage, path};
 use crate::base::text;
-use crate::finding::{Finding, Severity};
-use crate::policy::{Comparison, Coverage, DriverChange, Record};
+use crate::finding::Finding;
+use crate::gpu::{Requirements, Status};
+use crate::graph::{Caveat, Grade, Severity};
+use crate::policy::{Comparison, DriverChange, Record, Served};
 
 /// A label and its value.
 pub type Line = (&'static str, String);
@@ -19,22 +21,44 @@ pub fn summary(report: &Report) -> String {
 
 /// "error[missing-library]: libz.so.1 cannot be found"
 pub fn headline(finding: &Finding) -> String {
-    format!("{}[{}]: {}", finding.severity.name(), finding.rule, finding.message)
+    format!("{}[{}]: {}", finding.severity().name(), finding.rule, finding.message())
+}
+
+/// The path that leads to a fault, and what makes it less than an error.
+pub fn grade_lines(grade: &Grade) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let names = path::names(&grade.path);
+    if !names.is_empty() {
+        lines.push(("path", path::line(&names)));
+    }
+    // Every doubt has a line of its own among the details.
+    if !matches!(grade.caveat, Some(Caveat::Doubt(_))) {
+        lines.extend(path::caveat(grade).map(|caveat| ("caveat", caveat)));
+    }
+    lines
+}
+
+pub fn coverage_lines(report: &Report) -> Vec<Line> {
+    vec![
+        ("taken for", coverage::taken_for(&report.coverage)),
+        ("followed", coverage::followed(&report.coverage)),
+    ]
 }
 
 /// All that is known of a finding, but for its message and its fix. Lists are cut after `most`.
 pub fn facts(report: &Report, finding: &Finding, most: usize) -> Vec<Line> {
     let others = finding.roots.iter().filter(|root| !finding.files.contains(root));
     let package = finding.package.as_ref().map(ToString::to_string);
-    let mut lines = vec![
+    let mut lines = grade_lines(finding.grade());
+    lines.extend([
         (
             if finding.chain.is_empty() { "in" } else { "needed by" },
             text::list(&finding.files, most),
         ),
         ("package", package.unwrap_or_default()),
         ("breaks", text::list(others, most)),
-    ];
-    lines.extend(finding.details.iter().map(|detail| (detail.label, detail.text.clone())));
+    ]);
+    lines.extend(finding.details().iter().map(|detail| (detail.label, detail.text.clone())));
     if report.assumptions.len() > 1 {
         lines.push(("on", text::list(&finding.hosts, most)));
     }
@@ -48,8 +72,8 @@ pub fn facts(report: &Report, finding: &Finding, most: usize) -> Vec<Line> {
 
 /// A finding as inert lines of plain text: its message, its facts and its fix.
 pub fn plain(report: &Report, finding: &Finding) -> String {
-    let facts = facts(report, finding, 3).into_iter().chain([("fix", finding.fix.text.clone())]);
-    let lines = std::iter::once(finding.message.clone())
+    let facts = facts(report, finding, 3).into_iter().chain([("fix", finding.fix.text())]);
+    let lines = std::iter::once(finding.message())
         .chain(facts.map(|(label, value)| format!("{label}: {value}")))
         .chain(finding.fix.lines.iter().map(|line| format!("    {line}")));
     lines.map(|line| cut(&text::inert(&line), 1000)).collect::<Vec<_>>().join("\n")
@@ -112,10 +136,10 @@ fn comparison_lines(comparison: &Comparison, is_verbose: bool) -> Vec<Line> {
     {
         let names = alike.iter().map(|gpu| format!("{} ({})", gpu.generation, gpu.arch));
         let now = match alike[0].after {
-            Coverage::Runs => "now runs on",
-            Coverage::Jit => "now runs after JIT compilation on",
-            Coverage::Partial => "now runs in part on",
-            Coverage::Fails | Coverage::Unknown => "no longer runs on",
+            Served::Runs => "now runs on",
+            Served::Jit => "now runs after JIT compilation on",
+            Served::Partial => "now runs in part on",
+            Served::Fails | Served::Unknown => "no longer runs on",
         };
         let label = if alike[0].after < alike[0].before { "gained" } else { "lost" };
         lines.push((label, format!("{now} {}", text::list(names, 20))));
@@ -135,4 +159,48 @@ fn driver_line(change: &DriverChange) -> Option<Line> {
         (None, Some(after)) => ("lost", format!("drivers before {after}; there was no limit")),
         (before, None) => ("gained", format!("any driver; it took {}", before?)),
     })
+}
+
+/// What precedes a `site-packages` directory says little.
+pub fn shortened(path: &str) -> String {
+    let site = ["/site-packages/", "/dist-packages/"].into_iter().find_map(|site| path.find(site));
+    site.map_or_else(|| path.to_owned(), |at| format!("…{}", &path[at..]))
+}
+
+fn requirement_lines(requirements: &Requirements) -> Vec<(&'static str, String)> {
+    let driver = match requirements.driver.as_ref().zip(requirements.driver_for.as_ref()) {
+        Some((least, package)) => format!("driver {least} or later, for {package}"),
+        None => "an NVIDIA driver".to_owned(),
+    };
+    let with = |status: Status| {
+        let supports: Vec<_> =
+            requirements.gpus.iter().filter(|support| support.cell.status == status).collect();
+        let generations = supports.chunk_by(|a, b| a.generation == b.generation);
+        let named = generations.map(|same| {
+            format!(
+                "{} ({})",
+                same[0].generation,
+                same.iter().map(|support| support.arch.as_str()).collect::<Vec<_>>().join(" ")
+            )
+        });
+        Some(named.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
+    };
+    let mut lines = vec![("requires", driver)];
+    lines.extend(
+        [("runs on", Status::Runs), ("after JIT", Status::Jit), ("in part", Status::Partial)]
+            .into_iter()
+            .filter_map(|(label, status)| Some((label, with(status)?))),
+    );
+    if lines.len() == 1 {
+        lines.push((
+            "runs on",
+            if requirements.gpus.is_empty() {
+                "any GPU, as far as its files tell"
+            } else {
+                "no known GPU"
+            }
+            .to_owned(),
+        ));
+    }
+    lines
 }

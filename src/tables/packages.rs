@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Globs, Names, Source};
 use crate::base::version::Range;
-use crate::finding::Importance;
+use crate::graph::{Step, When};
 
 /// Facts about a Python package. Every row that matches applies. Paths are relative to its
 /// `site-packages`.
@@ -58,8 +58,30 @@ pub struct PackageRow {
     pub gpu_files: Option<Globs>,
     #[serde(default)]
     pub tools: Vec<Tool>,
+    /// Functions of other packages, such as `torch.compile`, whose call makes this one compile.
+    #[serde(default)]
+    pub compiles_for: Vec<String>,
     #[serde(rename = "source")]
     _source: Source,
+}
+
+/// When a file or a library is loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Need {
+    Optional,
+    OnUse,
+    Required,
+}
+
+impl Need {
+    pub fn step(self) -> Step {
+        Step::row(match self {
+            Self::Optional => When::Guarded,
+            Self::OnUse => When::OnUse,
+            Self::Required => When::Always,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -93,15 +115,15 @@ pub struct Opens {
     #[serde(default = "by_caller")]
     pub search: Vec<Place>,
     #[serde(default = "required")]
-    pub need: Importance,
+    pub need: Need,
 }
 
 fn by_caller() -> Vec<Place> {
     vec![Place::Caller]
 }
 
-fn required() -> Importance {
-    Importance::Required
+fn required() -> Need {
+    Need::Required
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -175,7 +197,7 @@ pub struct LibraryRow {
     #[serde(default)]
     pub opens_beside: Names,
     #[serde(default = "required")]
-    pub need: Importance,
+    pub need: Need,
     /// Python packages that load what it opens from its own directory, when they load it by path.
     #[serde(default)]
     pub helped_by: Names,

@@ -450,6 +450,37 @@ fn xgboost_and_lightgbm_are_wrappers_around_one_library() {
 }
 
 #[test]
+fn some_packages_need_a_core_that_no_statement_imports() {
+    for (name, module) in [
+        ("opencv-python", "cv2.cv2"),
+        ("PySide6_Essentials", "PySide6.QtCore"),
+        ("psutil", "psutil._psutil_linux"),
+    ] {
+        let wheel =
+            Wheel::new(name, "1").extension(module, Elf::module().needs("libglib-2.0.so.0"));
+        assert_lacks(&Image::python().wheel(wheel), "libglib-2.0.so.0");
+    }
+}
+
+#[test]
+fn numpys_imports_are_sure_outside_its_own_build() {
+    let source = "if __NUMPY_SETUP__:\n    pass\nelse:\n    from . import _core\n";
+    let wheel = Wheel::new("numpy", "2.2.6")
+        .extension("numpy._core", Elf::module().needs("libstdc++.so.6"))
+        .file("numpy/__init__.py", source);
+    assert_lacks(&Image::python().wheel(wheel), "libstdc++.so.6");
+}
+
+#[test]
+fn torchaudio_loads_its_library_before_its_extension() {
+    let wheel = Wheel::new("torchaudio", "2.5.1")
+        .file("torchaudio/__init__.py", "import torch\ntorch.ops.load_library(path)\n")
+        .file("torchaudio/lib/libtorchaudio.so", Elf::library("libtorchaudio.so"))
+        .file("torchaudio/lib/_torchaudio.so", Elf::module().needs("libtorchaudio.so"));
+    Image::python().wheel(wheel).check(&[]).assert_empty();
+}
+
+#[test]
 fn nvrtc_opens_its_builtins_under_any_name() {
     let builtins = "libnvrtc-builtins.so.12.4";
     for soname in ["libnvrtc.so.12", "libnvrtc-b51b459d.so.12"] {

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::print_stderr, reason = "test helpers fail by panicking")]
 
+mod applications;
 mod architecture;
 mod baseline;
 mod cache;
@@ -20,6 +21,7 @@ mod oracle;
 mod push;
 mod real_images;
 mod registry;
+mod released;
 mod roots;
 mod rules;
 mod servers;

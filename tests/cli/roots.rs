@@ -130,10 +130,10 @@ fn a_modules_severity_follows_how_it_is_imported() {
 }
 
 #[test]
-fn tkinter_without_x11_is_a_warning() {
-    let file = format!("/usr/local/lib/python3.11/lib-dynload/_tkinter.{TAG}");
-    let image = Image::python().file(&file, Elf::module().needs("libX11.so.6"));
-    image.check(&[]).warning(MISSING, "libX11.so.6").assert_roots(&[&file]);
+fn a_part_of_the_standard_library_is_a_warning() {
+    let file = format!("/usr/local/lib/python3.11/lib-dynload/_ssl.{TAG}");
+    let image = Image::python().file(&file, Elf::module().needs("libssl.so.3"));
+    image.check(&[]).warning(MISSING, "libssl.so.3").assert_roots(&[&file]);
 }
 
 #[test]
@@ -271,7 +271,7 @@ fn one_value_mends_every_finding_that_names_the_variable() {
         .library("/new", Elf::library("libb.so").defines("new"))
         .executable("/usr/local/bin/tool", Elf::program().needs("libb.so").calls("new"))
         .env(LIBRARY_PATH, "/old");
-    let report = image.check(&[]);
+    let report = image.check(&["--entry", "tool"]);
     let [one, other] = report.errors()[..] else { panic!("expected two errors, got {report}") };
     assert_eq!(one.env(LIBRARY_PATH), other.env(LIBRARY_PATH));
     image.check_with_fix(one, &[]).assert_empty();

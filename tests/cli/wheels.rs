@@ -58,7 +58,11 @@ fn one_build_for_each_implementation_of_mpi() {
         .file("mpi4py/MPI.openmpi.cpython-311-x86_64-linux-gnu.so", build("libmpi.so.40"));
     let image = Image::python().wheel(wheel);
     image.check(&[]).warning("missing-library", "libmpi.so.40");
-    image.libraries("/usr/lib", &["libmpi.so.12"]).check(&[]).assert_quiet();
+    let application = image.clone().cmd(&["python3", "-c", "from mpi4py import MPI"]);
+    application.check(&[]).error("missing-library", "libmpi.so.40");
+    for image in [image, application] {
+        image.libraries("/usr/lib", &["libmpi.so.12"]).check(&[]).assert_quiet();
+    }
 }
 
 #[test]
@@ -94,7 +98,9 @@ fn a_package_may_open_anothers_extension_for_its_symbols() {
             .file("search/__init__.py", format!("{code}import search._s\n"));
         Image::python().wheel(kernels).wheel(search).check(&[])
     };
-    with(OPENS).assert_empty();
+    with("import ctypes, kernels\nctypes.CDLL(kernels._k.__file__, ctypes.RTLD_GLOBAL)\n")
+        .assert_empty();
+    with(OPENS).warning("missing-symbol", "dot").assert_field("/details/0/label", "unless");
     with("").error("missing-symbol", "dot");
 }
 

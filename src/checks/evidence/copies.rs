@@ -1,13 +1,12 @@
 //! The other copies of a library, and why the loader did not take them.
 
-use super::layer_name;
 use crate::base::path;
-use crate::elf::Object;
-use crate::finding::{Change, Finding};
+use crate::elf::{Import, Object};
+use crate::finding::{Advice, Evidence, Finding};
 use crate::gpu;
-use crate::image::{Removal, Unreachable};
-use crate::loader::{FaultKind, LIBRARY_PATH, ObjectId, Skip, Via};
-use crate::model::{Analysis, Issue};
+use crate::image::{LayerIndex, LayerInfo, Removal, Unreachable};
+use crate::loader::{FaultKind, ObjectId, Skip, Via};
+use crate::model::{Analysis, Change, LoadFailure};
 
 /// Why a name was not found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,22 +27,26 @@ pub enum Miss {
 }
 
 /// Usable files for any version of the library, the nearest to `needer` first.
-fn usable<'a>(analysis: &'a Analysis, issue: &Issue, name: &str) -> Vec<(&'a String, &'a Object)> {
-    let facts = analysis.facts;
+fn usable<'a>(
+    analysis: &'a Analysis,
+    failure: &LoadFailure,
+    name: &str,
+) -> Vec<(&'a String, &'a Object)> {
+    let index = analysis.index;
     let is_usable = |(file, object): &(&String, &Object)| {
         let is_for_other_libc = object.needed.iter().any(|name| name.starts_with("libc.musl"))
-            && !issue.run.process.is_musl();
+            && !failure.run.process.is_musl();
         // A profiler's own Qt is no answer to a program that lacks one. CUPTI does lie among extras.
-        let is_private = facts.is_set_apart(file)
-            && !facts.is_set_apart(&issue.needer().real)
-            && facts.tables.component(name).is_none();
+        let is_private = index.is_set_apart(file)
+            && !index.is_set_apart(&failure.needer().real)
+            && index.tables.component(name).is_none();
         object.is_library()
             && !is_private
-            && object.abi == issue.run.process.abi()
+            && object.abi == failure.run.process.abi()
             && !is_for_other_libc
-            && !gpu::is_stub(facts.tables, &analysis.tree.real_path(file), object)
+            && !gpu::is_stub(index.tables, &analysis.tree.real_path(file), object)
     };
-    let files = facts
+    let files = index
         .survey
         .kin(name)
         .iter()
@@ -51,8 +54,8 @@ fn usable<'a>(analysis: &'a Analysis, issue: &Issue, name: &str) -> Vec<(&'a Str
     let mut files: Vec<_> = files.filter(is_usable).collect();
     files.sort_by_key(|(file, _)| {
         (
-            facts.is_extra(file),
-            std::cmp::Reverse(path::kinship(file, &issue.needer().real)),
+            index.is_extra(file),
+            std::cmp::Reverse(path::kinship(file, &failure.needer().real)),
             file.len(),
         )
     });
@@ -60,8 +63,8 @@ fn usable<'a>(analysis: &'a Analysis, issue: &Issue, name: &str) -> Vec<(&'a Str
 }
 
 impl Miss {
-    pub fn of(analysis: &Analysis, issue: &Issue) -> Self {
-        let FaultKind::NotFound { name, trail } = &issue.fault.kind else { return Self::Absent };
+    pub fn of(analysis: &Analysis, failure: &LoadFailure) -> Self {
+        let FaultKind::NotFound { name, trail } = &failure.fault.kind else { return Self::Absent };
         let barred = trail.iter().find_map(|attempt| match &attempt.why {
             Skip::Unreachable(Unreachable::Denied { path })
                 if analysis.tree.exists(&attempt.path) =>
@@ -83,7 +86,7 @@ impl Miss {
         });
         let dangling = dangling
             .map(|(link, target)| Self::Dangling { link: analysis.tree.real_name(link), target });
-        let files = if name.contains('/') { Vec::new() } else { usable(analysis, issue, name) };
+        let files = if name.contains('/') { Vec::new() } else { usable(analysis, failure, name) };
         let named = files
             .iter()
             .find(|(file, _)| path::file_name(file) == name)
@@ -110,28 +113,28 @@ pub fn removal<'a>(analysis: &'a Analysis, name: &str) -> Option<&'a Removal> {
             removal.path == name || path::file_name(&removal.path) == name || soname == Some(name);
         is_named
             && analysis
-                .facts
+                .index
                 .image
                 .tree
                 .object(&removal.path)
                 .is_none_or(|now| now.soname.as_deref() != soname)
     };
-    analysis.facts.image.removals.iter().rfind(is_it)
+    analysis.index.image.removals.iter().rfind(is_it)
 }
 
 /// Another copy of the library that won, for which `would_do` holds.
 pub fn hidden_copy<'a>(
     analysis: &'a Analysis,
-    issue: &Issue,
+    failure: &LoadFailure,
     winner: ObjectId,
     would_do: impl Fn(&Object) -> bool,
 ) -> Option<&'a String> {
-    let winner = issue.object(winner);
+    let winner = failure.object(winner);
     let name = path::file_name(&winner.path);
     // The C library only works with its own loader.
     let is_libc = winner.object.exports.defines_version("GLIBC_PRIVATE")
         || matches!(name, "libc.so.6" | "libm.so.6");
-    let mut copies = usable(analysis, issue, name).into_iter().filter(|_| !is_libc);
+    let mut copies = usable(analysis, failure, name).into_iter().filter(|_| !is_libc);
     copies
         .find(|(file, object)| {
             path::file_name(file) == name
@@ -145,40 +148,28 @@ pub fn hidden_copy<'a>(
 pub fn with_hidden_copy(
     analysis: &Analysis,
     finding: Finding,
-    issue: &Issue,
+    failure: &LoadFailure,
     winner: ObjectId,
     hidden: &str,
 ) -> Finding {
-    let (process, loaded) = (&issue.run.process, issue.object(winner));
+    let (process, loaded) = (&failure.run.process, failure.object(winner));
     let (winning_dir, dir) = (path::parent(&loaded.path), path::parent(hidden));
-    let first_asker = loaded
-        .parent
-        .filter(|&parent| parent != issue.fault.needer)
-        .map(|parent| format!(", loaded earlier for {}", process.objects[parent].real));
-    let by = format!(
-        "{} wins through {}{}",
-        loaded.path,
-        process.describe(loaded.via),
-        first_asker.unwrap_or_default()
-    );
-    let added = analysis
-        .tree
-        .entry(hidden)
-        .and_then(|node| node.layer)
-        .filter(|_| analysis.facts.image.layers.len() > 1);
-    let from =
-        added.map(|layer| format!(", from {}", layer_name(analysis, layer))).unwrap_or_default();
-    let finding = finding
-        .detail("hidden", format!("{hidden} would work{from}"))
-        .detail("hidden by", by)
-        .blame(loaded.layer);
-    let finding = match loaded.via {
-        Via::Rpath(_) => finding
-            .fix(format!("remove {}, or rebuild without the RPATH that leads to it", loaded.path)),
-        _ => finding.fix(format!(
-            "put {dir} before {winning_dir} in {LIBRARY_PATH}, or remove the copy that hides it"
-        )),
+    let first_asker = loaded.parent.filter(|&parent| parent != failure.fault.needer);
+    let by = Evidence::HiddenBy {
+        file: loaded.path.clone(),
+        through: process.describe(loaded.via),
+        loaded_for: first_asker.map(|parent| process.objects[parent].real.clone()),
     };
+    let from = match analysis.tree.entry(hidden).and_then(|node| node.layer) {
+        Some(layer) if analysis.index.image.layers.len() > 1 => Some(layer_info(analysis, layer)),
+        _ => None,
+    };
+    let advice = match loaded.via {
+        Via::Rpath(_) => Advice::RemoveRpathCopy(loaded.path.clone()),
+        _ => Advice::Reorder { dir: dir.to_owned(), winner: winning_dir.to_owned() },
+    };
+    let copy = Evidence::HiddenCopy { file: hidden.to_owned(), from };
+    let finding = finding.with([copy, by]).blame(loaded.layer).advise(advice);
     finding
         .remedy([Change::Prepend(dir.to_owned())])
         .remedy([Change::Drop(winning_dir.to_owned())])
@@ -189,4 +180,35 @@ pub fn with_hidden_copy(
 pub fn preload(analysis: &Analysis, file: &str) -> Change {
     let files = [file, analysis.given.environ.var("LD_PRELOAD")].join(":");
     Change::Set { name: "LD_PRELOAD".to_owned(), value: files.trim_end_matches(':').to_owned() }
+}
+
+/// The library that ought to have a symbol: the one that its version names, or one that hides a
+/// copy that has it.
+pub fn suspect(analysis: &Analysis, failure: &LoadFailure, import: &Import) -> Option<ObjectId> {
+    let FaultKind::Symbol { provider, .. } = &failure.fault.kind else { return None };
+    let has_it = |copy: &Object| copy.exports.has_any_version(import.hash);
+    let mut linked = failure.run.process.dependencies(failure.fault.needer);
+    provider.or_else(|| {
+        linked.find(|&library| hidden_copy(analysis, failure, library, has_it).is_some())
+    })
+}
+
+/// Says which layer deleted a file, and blames that layer.
+pub fn with_removal(analysis: &Analysis, finding: Finding, removal: Option<&Removal>) -> Finding {
+    let Some(removal) = removal else { return finding };
+    let file = (removal.path != finding.subject).then(|| removal.path.clone());
+    finding
+        .with([Evidence::Deleted { file, by: layer_info(analysis, removal.by) }])
+        .blame(Some(removal.by))
+}
+
+fn layer_info(analysis: &Analysis, layer: LayerIndex) -> LayerInfo {
+    let index = usize::from(layer);
+    analysis
+        .index
+        .image
+        .layers
+        .get(index)
+        .cloned()
+        .unwrap_or(LayerInfo { index, ..LayerInfo::default() })
 }

@@ -6,15 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use memchr::memmem;
 
-use super::keep::{self, Keep};
+use super::keep::{self, HEAD_BYTES, Keep};
 use super::memory::Lease;
 use crate::base::path;
 use crate::base::read_at::ReadAt;
 use crate::elf::{self, Abi, ElfError, Object};
 use crate::image::{Content, Damage, DataKind};
-
-/// The kernel's `BINPRM_BUF_SIZE`.
-pub const HEAD_BYTES: u64 = 256;
 
 pub enum Sniffed {
     Known(Content),
@@ -74,7 +71,8 @@ pub fn read(path: &str, size: u64, file: &dyn ReadAt) -> Result<Content> {
     Ok(match sniff(path, size, &head) {
         Sniffed::Known(content) => content,
         Sniffed::Keep(keep) => {
-            let _lease = Lease::for_file(keep.checked_size(size)?);
+            let size = keep.checked_size(size)?;
+            let _lease = Lease::for_file(size);
             keep.content(path, &file.vec_at(0, size as usize)?)
         }
         Sniffed::Elf => of_elf(elf::index(file, size), &head)?,

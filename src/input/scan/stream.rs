@@ -212,7 +212,7 @@ impl Indexer<'_> {
     ) -> Result<Content> {
         let size = member.size;
         let mut file = tar.content(member);
-        let head = read_more(&mut file, Vec::new(), size.min(content::HEAD_BYTES))?;
+        let head = read_more(&mut file, Vec::new(), size.min(super::keep::HEAD_BYTES))?;
         let sniffed = content::sniff(path, size, &head);
         if member.is_sparse() && !matches!(sniffed, Sniffed::Known(_)) {
             *sparse_bytes = sparse_bytes.saturating_add(size);
@@ -224,7 +224,8 @@ impl Indexer<'_> {
         match sniffed {
             Sniffed::Known(content) => Ok(content),
             Sniffed::Keep(keep) => {
-                let _lease = Lease::for_file(keep.checked_size(size)?);
+                let size = keep.checked_size(size)?;
+                let _lease = Lease::for_file(size);
                 Ok(keep.content(path, &read_more(&mut file, head, size)?))
             }
             Sniffed::Elf => {

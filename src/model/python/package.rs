@@ -1,330 +1,239 @@
-//! Loads each native file of one distribution, and weighs what its failure means.
+//! Loads the native files of one distribution, each in the process that its import leaves.
 
-mod preloads;
+use std::sync::Arc;
 
-use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
-use super::builds::weigh_builds;
-use super::load::Importer;
-use super::{Dist, Native, Role};
+use super::dist::{Dist, Native};
+use super::importer::Importer;
+use super::preloads::{Preload, Preloader};
 use crate::base::path;
-use crate::finding::Importance;
-use crate::loader::{Fault, FaultKind, Mode, Process};
-use crate::model::GpuIntent;
-use crate::model::run::{RootKind, Run, RunBuilder};
-use crate::tables::{GpuUse, Opens, PackageRow, Place};
+use crate::graph::{Doubt, Heuristic, Step, When};
+use crate::loader::{Fault, FaultKind, Mode, ObjectId, Process};
+use crate::model::dlopen;
+use crate::model::load::{DistId, Load, LoadFault, RootKind};
+use crate::tables::{Need, Opens, PackageRow, Place};
 
 /// Each round finds what the libraries of the round before it lacked.
-const RESCUES: usize = 4;
+const PRELOAD_ROUNDS: usize = 4;
 /// How far a chain of libraries is followed up to the file that Python opens.
 const DEPENDENTS: usize = 8;
 
-/// One distribution, about to be imported.
-pub(super) struct Package<'i, 's, 'a> {
+pub struct PackageLoader<'i, 's, 'a> {
     importer: &'i Importer<'s, 'a>,
-    index: usize,
+    id: DistId,
     pub dist: &'s Dist<'a>,
     related: Vec<&'s Dist<'a>>,
-    /// Before its first extension.
+    /// The process before its first extension.
     prepared: Process,
-    /// After `import`.
+    /// The process after its import.
     imported: Process,
-    gpu: Importance,
-    variant: Option<String>,
+    /// When it goes on to use the GPU.
+    pub gpu: Step,
+    /// The one build of many that it chooses.
+    pub variant: Option<String>,
+    /// For a library's name, the file of this distribution that is likeliest to bring it in.
+    dependents: FxHashMap<&'s str, &'s Native>,
 }
 
-impl<'i, 's, 'a> Package<'i, 's, 'a> {
-    pub fn new(importer: &'i Importer<'s, 'a>, index: usize, dist: &'s Dist<'a>) -> Self {
+impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
+    pub fn new(importer: &'i Importer<'s, 'a>, id: DistId, gpu: Step) -> Self {
         let environment = importer.environment;
+        let dist = &environment.dists[id.dist];
         let mut prepared = importer.host.clone();
-        importer.import_providers(index, &mut prepared, &mut vec![index]);
+        importer.import_providers(id.dist, &mut prepared, &mut vec![id.dist]);
         importer.prepare(dist, &mut prepared);
         let mut imported = prepared.clone();
         importer.import_alone(dist, &mut imported);
-        let brought_cuda = |other: &Dist| other.name != dist.name && other.states_cuda;
-        let gpu = match (dist.gpu_use(), importer.context.gpu_intent) {
-            (Some(GpuUse::Always), _) => Importance::Required,
-            (_, GpuIntent::None) => Importance::Optional,
-            (Some(GpuUse::IfPossible), GpuIntent::Libraries)
-                if environment.dists.iter().any(brought_cuda) =>
-            {
-                Importance::OnUse
+
+        let mut dependents: FxHashMap<&str, &Native> = FxHashMap::default();
+        let weight =
+            |native: &Native| (native.module.is_some(), native.is_imported, native.is_opened);
+        for native in dist.natives.iter().filter(|native| native.foreign.is_none()) {
+            let object = importer.context.container.tree.object(&native.path);
+            for name in object.into_iter().flat_map(|object| &object.needed) {
+                let known = dependents.entry(name).or_insert(native);
+                if weight(native) >= weight(known) {
+                    *known = native;
+                }
             }
-            _ => Importance::Required,
-        };
-        Self {
-            importer,
-            index,
-            dist,
-            related: importer
-                .related(index)
-                .into_iter()
-                .map(|other| &environment.dists[other])
-                .collect(),
-            variant: dist.rows.iter().find_map(|row| {
-                environment.variant(dist, row.variant.as_ref()?, &prepared.environ)
-            }),
-            prepared,
-            imported,
-            gpu,
         }
+        let related = importer.related(id.dist).into_iter().map(|other| &environment.dists[other]);
+        let mut variants = dist.rows.iter().filter_map(|row| row.variant.as_ref());
+        let variant = variants.find_map(|row| environment.variant(dist, row, &prepared.environ));
+        let related = related.collect();
+        Self { importer, id, dist, related, prepared, imported, gpu, variant, dependents }
     }
 
-    fn rows<T: 's>(&self, field: fn(&'a PackageRow) -> &'a Vec<T>) -> impl Iterator<Item = &'a T> {
-        self.dist.rows.iter().flat_map(move |row| field(row))
+    fn rows<T: Clone>(&self, field: fn(&PackageRow) -> &Vec<T>) -> Vec<T> {
+        self.dist.rows.iter().flat_map(|row| field(row)).cloned().collect()
     }
 
-    fn opens_of(&self, native: &Native) -> impl Iterator<Item = &'a Opens> {
-        self.rows(|row| &row.opens)
-            .filter(move |opens| opens.caller.matches(self.dist.relative(&native.path)))
+    fn opens(&self) -> impl Iterator<Item = &'a Opens> {
+        self.dist.rows.iter().flat_map(|row| &row.opens)
     }
 
-    pub fn is_loadable(&self, native: &Native) -> bool {
-        self.importer
-            .context
-            .container
-            .tree
-            .object(&native.path)
-            .is_none_or(|object| object.abi == self.prepared.abi())
+    fn preloader(&self) -> Preloader<'_, 's, 'a> {
+        Preloader { importer: self.importer, position: self.id.dist, related: &self.related }
     }
 
-    fn is_hosts_library(&self, soname: &str) -> bool {
-        self.related.iter().flat_map(|other| &other.rows).any(|row| row.hosts.matches(soname))
+    pub fn can_load(&self, native: &Native) -> bool {
+        let object = self.importer.context.container.tree.object(&native.path);
+        native.foreign.is_none() && object.is_none_or(|object| object.abi == self.prepared.abi())
     }
 
-    /// It is built against another package's own libraries, as an extension of PyTorch is.
-    fn is_hosted(&self, native: &Native) -> bool {
-        let mut needed = self
-            .importer
-            .context
-            .container
-            .tree
-            .object(&native.path)
-            .into_iter()
-            .flat_map(|object| &object.needed);
-        !matches!(native.role, Role::Optional | Role::OnUse)
-            && needed.any(|name| self.is_hosts_library(name))
-    }
-
-    /// Another of the package's files that is linked to this library.
-    fn dependent(&self, library: &Native) -> Option<&'s Native> {
-        let tree = self.importer.context.container.tree;
-        let name = path::file_name(&library.path);
-        let needs_it = |other: &&Native| {
-            other.foreign.is_none()
-                && tree
-                    .object(&other.path)
-                    .is_some_and(|object| object.needed.iter().any(|needed| needed == name))
-        };
-        let dependents =
-            self.dist.natives.iter().filter(|_| library.module.is_none()).filter(needs_it);
-        dependents.max_by_key(|other| (other.module.is_some(), other.role.importance()))
-    }
-
-    /// Whether it is a root even if another file loads it.
-    pub fn leads(&self, native: &Native) -> bool {
-        let is_wrapped = self.dist.opens_libraries
-            && self.dist.natives.iter().all(|native| native.module.is_none());
-        let by_role = match native.role {
-            Role::Named | Role::Library => is_wrapped && self.dependent(native).is_none(),
-            role => role != Role::Optional,
-        };
-        let by_row =
-            self.opens_of(native).next().is_some() || self.variant.as_ref() == Some(&native.path);
-        native.foreign.is_none()
-            && self.is_loadable(native)
-            && (by_role || by_row || self.is_hosted(native))
-    }
-
-    pub fn leading_runs(&self) -> Vec<Run> {
-        let natives: Vec<_> =
-            self.dist.natives.iter().filter(|native| self.leads(native)).collect();
-        let mut runs: Vec<_> =
-            natives.par_iter().map(|native| self.load(native, self.importance(native))).collect();
-        self.weigh(&natives, &mut runs);
-        runs.extend(self.opens_without_caller());
-        runs.iter_mut().for_each(|run| run.importance = run.importance.min(self.dist.ceiling));
-        runs
-    }
-
-    fn importance(&self, native: &Native) -> Importance {
-        if self.variant.as_ref() == Some(&native.path) {
-            self.gpu
-        } else if self.is_hosted(native) || self.opens_of(native).next().is_some() {
-            Importance::Required
-        } else {
-            native.role.importance()
+    pub fn load(&self, native: &Native) -> Load {
+        let context = self.importer.context;
+        let process = self.process_before(native);
+        let mut load = self.open(&native.path, process.clone());
+        let mut preloads: Vec<Preload> = Vec::new();
+        for _ in 0..PRELOAD_ROUNDS {
+            let mut more = self.preloader().for_misses(&load.process, 0, &process);
+            more.retain(|new| preloads.iter().all(|known| known.file != new.file));
+            if more.is_empty() {
+                break;
+            }
+            preloads.extend(more);
+            load = self.open(&native.path, self.preloader().prepared_with(&preloads));
         }
-    }
-
-    /// Mends what the roles alone get wrong, now that it is known which files load.
-    fn weigh(&self, natives: &[&Native], runs: &mut [Run]) {
-        let is_spare = weigh_builds(natives, runs);
-        // However a package loads its files, it is of no use once most of them are broken.
-        let counted = |role: Role| {
-            matches!(role, Role::Core | Role::Module | Role::Named | Role::Library | Role::Guarded)
-        };
-        let positions: Vec<_> = (0..runs.len())
-            .filter(|&position| !is_spare[position] && counted(natives[position].role))
-            .collect();
-        let broken: Vec<_> =
-            positions.iter().copied().filter(|&position| runs[position].is_broken()).collect();
-        let is_part = self.dist.is_add_on || self.dist.site.ends_with("/lib-dynload");
-        for position in
-            broken.iter().copied().filter(|_| 2 * broken.len() > positions.len() && !is_part)
-        {
-            let floor = match natives[position].role {
-                Role::Guarded => Importance::OnUse,
-                Role::Library if broken.len() < positions.len() => Importance::Optional,
-                Role::Library => Importance::OnUse,
-                _ => Importance::Required,
-            };
-            runs[position].importance = runs[position].importance.max(floor);
+        if let Some(head) = load.head {
+            for opens in self.opens() {
+                if opens.caller.matches(self.dist.relative(&native.path)) {
+                    self.open_by_row(&mut load, opens, head);
+                }
+            }
         }
+        let mut load = dlopen::finish(context, load);
+        let mut faults = std::mem::take(&mut load.faults);
+        faults.retain_mut(|failure| self.qualify(native, &load.process, failure));
+        load.faults = faults;
+        keep_guessed_misses(&mut load, preloads);
+        load
     }
 
-    fn session(&self, root: &str, importance: Importance, process: Process) -> RunBuilder<'s, 'a> {
-        let kind = RootKind::Python(self.importer.index, self.index);
-        let mut session =
-            RunBuilder::inside(self.importer.context, root, kind, importance, process);
-        session.run.gpu = self.gpu;
-        session
-    }
-
-    pub fn load(&self, native: &Native, importance: Importance) -> Run {
-        let Importer { context, .. } = self.importer;
-        // A core file is judged on its own, so that the first to fail does not hide the others.
-        let mut process = if native.role == Role::Core
-            && self.imported.faults.len() > self.prepared.faults.len()
-        {
-            &self.prepared
-        } else {
-            &self.imported
+    /// What the package's Python code opens by itself, by its rows.
+    pub fn load_without_caller(&self) -> Option<Load> {
+        let rows: Vec<_> = self.opens().filter(|opens| opens.caller.is_empty()).collect();
+        if rows.is_empty() {
+            return None;
         }
-        .clone();
-        let needed = context
-            .container
-            .tree
-            .object(&native.path)
-            .into_iter()
-            .flat_map(|object| &object.needed);
-        let linked_search: Vec<_> = self.rows(|row| &row.linked_search).cloned().collect();
-        self.importer.preload(
-            &mut process,
-            needed.filter(|name| context.facts.tables.component(name).is_some()),
-            &linked_search,
-        );
+        let root = path::join(&self.dist.site, &self.dist.name.replace('-', "_"));
+        let mut load = self.begin(&root, self.imported.clone());
+        for opens in rows {
+            self.open_by_row(&mut load, opens, 0);
+        }
+        Some(dlopen::finish(self.importer.context, load))
+    }
+
+    fn process_before(&self, native: &Native) -> Process {
+        let context = self.importer.context;
+        // Each file of a failing import is judged alone, so that the first does not hide the others.
+        let import_fails = self.imported.faults.len() > self.prepared.faults.len();
+        let is_core = native.is_imported && native.need.is_none();
+        let mut process =
+            if is_core && import_fails { &self.prepared } else { &self.imported }.clone();
+
+        let object = context.container.tree.object(&native.path);
+        let needed = object.into_iter().flat_map(|object| &object.needed);
+        let of_cuda = needed.filter(|name| context.index.tables.component(name).is_some());
+        self.importer.preload(&mut process, of_cuda, &self.rows(|row| &row.linked_search));
 
         // A library may rely on the run path of the extension that brings it in.
         let dependents =
             std::iter::successors(self.dependent(native), |other| self.dependent(other));
-        if let Some(outermost) =
-            dependents.take(DEPENDENTS).last().filter(|_| native.role != Role::Required)
+        if let Some(outermost) = dependents.take(DEPENDENTS).last()
+            && native.need != Some(Need::Required)
         {
             self.importer.open(&mut process, &outermost.path, Mode::NOW);
         }
-
-        let mut session = self.attempt(native, importance, process.clone());
-        let mut rescued: Vec<String> = Vec::new();
-        for _ in 0..RESCUES {
-            let mut rescuers = self.rescuers(&session.run.process, 0, &process);
-            rescuers.retain(|file| !rescued.contains(file));
-            if rescuers.is_empty() {
-                break;
-            }
-            rescued.extend(rescuers);
-            session = self.attempt(native, importance, self.prepared_with(&rescued));
-        }
-        for (opens, head) in self.opens_of(native).zip(std::iter::repeat(session.run.head)) {
-            head.into_iter().for_each(|head| self.open_by_row(&mut session, opens, head));
-        }
-        let mut run = session.finish();
-        run.temper(|process, fault| self.ceiling(native, process, fault));
-        run
+        process
     }
 
-    fn attempt(
-        &self,
-        native: &Native,
-        importance: Importance,
-        process: Process,
-    ) -> RunBuilder<'s, 'a> {
-        let mut session = self.session(&native.path, importance, process);
-        session.open_root(Mode::NOW);
-        session
+    fn dependent(&self, library: &Native) -> Option<&'s Native> {
+        if library.module.is_some() {
+            return None;
+        }
+        self.dependents.get(path::file_name(&library.path)).copied()
     }
 
-    fn open_by_row(&self, session: &mut RunBuilder, opens: &Opens, caller: usize) {
+    fn begin(&self, root: &str, process: Process) -> Load {
+        let mut load = Load::inside(process, root, RootKind::Python(self.id));
+        load.gpu = self.gpu.clone();
+        load
+    }
+
+    fn open(&self, file: &str, process: Process) -> Load {
+        let mut load = self.begin(file, process);
+        load.open_root(self.importer.context.loader, Mode::NOW);
+        load
+    }
+
+    fn open_by_row(&self, load: &mut Load, opens: &Opens, caller: ObjectId) {
         let Importer { context, environment, .. } = self.importer;
-        for sonames in
-            opens.libraries.iter().map(|name| self.dist.sonames(context.facts.tables, name))
-        {
-            let process = &session.run.process;
-            let loaded = sonames
-                .iter()
-                .find(|soname| process.named(soname).is_some())
-                .map(|soname| (soname.clone(), 0));
-            let found = loaded.or_else(|| {
+        for name in &opens.libraries {
+            let sonames = self.dist.sonames(context.index.tables, name);
+            let Some(best) = sonames.first() else { continue };
+            let loaded = sonames.iter().find(|soname| load.process.named(soname).is_some());
+            let found = loaded.map(|soname| (soname.clone(), 0)).or_else(|| {
                 sonames.iter().find_map(|soname| {
-                    environment.locate(*context, process, soname, &opens.search, caller)
+                    environment.locate(*context, &load.process, soname, &opens.search, caller)
                 })
             });
             let searcher = if opens.search.contains(&Place::Caller) { caller } else { 0 };
-            if let Some((name, searcher)) =
-                found.or_else(|| Some((sonames.first()?.clone(), searcher)))
-            {
-                session.open(&name, caller, searcher, opens.need.min(self.gpu));
-            }
+            let (name, searcher) = found.unwrap_or((best.clone(), searcher));
+            load.open(context.loader, &name, [caller, searcher], opens.need.step().and(&self.gpu));
         }
     }
 
-    /// What the package's Python code opens by itself.
-    fn opens_without_caller(&self) -> Option<Run> {
-        let rows: Vec<_> =
-            self.rows(|row| &row.opens).filter(|opens| opens.caller.is_empty()).collect();
-        let root = path::join(&self.dist.site, &self.dist.name.replace('-', "_"));
-        let mut session = (!rows.is_empty())
-            .then(|| self.session(&root, Importance::Required, self.imported.clone()))?;
-        rows.into_iter().for_each(|opens| self.open_by_row(&mut session, opens, 0));
-        Some(session.finish())
-    }
-
-    /// The most that a fault can matter; `None` if it is none after all.
-    fn ceiling(&self, native: &Native, process: &Process, fault: &Fault) -> Option<Importance> {
+    /// Adds what the package's rows and code say of a fault. False if they show that it is none.
+    fn qualify(&self, native: &Native, process: &Process, failure: &mut LoadFault) -> bool {
         let Importer { context, environment, .. } = self.importer;
-        match &fault.kind {
+        match &failure.fault.kind {
             FaultKind::NotFound { name, .. } => {
-                let on_request: Vec<_> = self.rows(|row| &row.user_search).cloned().collect();
-                let is_third_party = || {
-                    context.facts.tables.component(name).is_none() && !self.is_hosts_library(name)
-                };
-                Some(if self.dist.rows.iter().any(|row| row.optional_libraries.matches(name)) {
-                    Importance::Optional
+                let on_request = self.rows(|row| &row.user_search);
+                let mut hosts = self.related.iter().flat_map(|other| &other.rows);
+                let is_third_partys = context.index.tables.component(name).is_none()
+                    && !hosts.any(|row| row.hosts.matches(name));
+                if self.dist.rows.iter().any(|row| row.optional_libraries.matches(name)) {
+                    failure.step = Need::Optional.step();
                 } else if environment.locate(*context, process, name, &on_request, 0).is_some() {
-                    Importance::OnUse
-                } else if self.is_hosted(native)
-                    && native.role.importance() < Importance::Required
-                    && is_third_party()
+                    failure.doubts.push(Doubt::LoadedOnRequest);
+                } else if native.is_hosted
+                    && !native.is_imported
+                    && native.need.is_none()
+                    && is_third_partys
                 {
-                    native.role.importance().max(Importance::OnUse)
-                } else {
-                    Importance::Required
-                })
+                    // A host's row says that such a file must fit the host, not that its back end is used.
+                    failure.step =
+                        Step::guess(When::Always, Heuristic::LoadsWhatItShips).and(&failure.step);
+                }
             }
-            // Python code can load any of these with RTLD_GLOBAL.
             FaultKind::Symbol { import, provider: None, .. } => {
-                // Rows say how a host's libraries are loaded.
-                let is_preloaded = |dist: &Dist| self.dist.opens_libraries && dist.rows.is_empty();
-                let natives = std::iter::once(&self.dist)
-                    .chain(&self.related)
-                    .filter(|dist| dist.opens_libraries || is_preloaded(dist))
-                    .flat_map(|dist| &dist.natives);
-                let mut objects =
-                    natives.filter_map(|native| context.container.tree.object(&native.path));
-                (!objects.any(|object| object.exports.has_any_version(import.hash)))
-                    .then_some(Importance::Required)
+                match self.preloader().for_symbol(import.hash) {
+                    Some((_, true)) => return false,
+                    Some((file, false)) => {
+                        failure.doubts.push(Doubt::PreloadedByPython(file.to_owned()))
+                    }
+                    None => {}
+                }
             }
-            _ => Some(Importance::Required),
+            _ => {}
         }
+        true
+    }
+}
+
+/// Puts back each miss that only a guessed preload mended, as a fault with that doubt.
+fn keep_guessed_misses(load: &mut Load, preloads: Vec<Preload>) {
+    for Preload { file, unless } in preloads {
+        let Some((miss, needer)) = unless else { continue };
+        let needer = load.reached.iter().find(|&&id| load.process.objects[id].real == needer);
+        let Some(&needer) = needer else { continue };
+        // The trail names objects of the process that failed, which this one need not have.
+        let FaultKind::NotFound { name, .. } = &miss.kind else { continue };
+        let kind = FaultKind::NotFound { name: name.clone(), trail: Vec::new() };
+        let fault = Arc::new(Fault { needer, kind, doubt: None, request: miss.request });
+        let doubts = vec![Doubt::PreloadedByPython(file)];
+        load.faults.push(LoadFault { fault, step: Step::SURE, doubts });
     }
 }

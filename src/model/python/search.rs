@@ -1,10 +1,11 @@
 //! Turns a row's names and places into the file that a package would open.
 
-use super::{Dist, Environment};
+use super::dist::Dist;
+use super::environment::Environment;
 use crate::base::path;
 use crate::base::version::Version;
 use crate::loader::{ObjectId, Process};
-use crate::model::LoadContext;
+use crate::model::context::LoadContext;
 use crate::tables::{Place, Tables, Variant};
 
 const TOOLKIT_DIRS: [&str; 2] = ["lib64", "lib"];
@@ -34,7 +35,7 @@ impl Environment<'_> {
         places: &[Place],
         caller: ObjectId,
     ) -> Option<(String, ObjectId)> {
-        let component = context.facts.tables.component(soname);
+        let component = context.index.tables.component(soname);
         let in_toolkit = |root: &str| -> Vec<String> {
             let dirs = TOOLKIT_DIRS
                 .into_iter()

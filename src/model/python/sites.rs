@@ -4,7 +4,7 @@ use super::tags::Build;
 use crate::base::path;
 use crate::image::Tree;
 use crate::loader::Environ;
-use crate::model::ImageIndex;
+use crate::model::index::ImageIndex;
 
 pub struct Pairing {
     pub interpreter: String,
@@ -16,8 +16,8 @@ pub struct Pairing {
     pub is_stranded: bool,
 }
 
-pub fn pair(facts: &ImageIndex, environ: &Environ) -> Vec<Pairing> {
-    let (tree, container) = (&facts.image.tree, facts.container(&facts.image.tree));
+pub fn pair(index: &ImageIndex, environ: &Environ) -> Vec<Pairing> {
+    let (tree, container) = (&index.image.tree, index.container(&index.image.tree));
     let on_path = |name: &str| {
         container.find_program(name, environ).filter(|program| tree.object(program).is_some())
     };
@@ -54,14 +54,14 @@ pub fn pair(facts: &ImageIndex, environ: &Environ) -> Vec<Pairing> {
         .filter(|dir| dir != "/" && tree.exists(dir))
         .collect();
     let has_wheels =
-        facts.packages.wheels().any(|wheel| wheel.root == environ.cwd) && environ.cwd != "/";
+        index.packages.wheels().any(|wheel| wheel.root == environ.cwd) && environ.cwd != "/";
     for (site, interpreter) in
         targets.iter().chain(has_wheels.then_some(&environ.cwd)).zip(default.iter().cycle())
     {
         add(site, interpreter.clone(), false);
     }
     let mut dirs: Vec<_> =
-        facts.survey.module_dirs.iter().filter(|dir| !targets.contains(dir)).collect();
+        index.survey.module_dirs.iter().filter(|dir| !targets.contains(dir)).collect();
     dirs.sort_by_key(|dir| (!dir.contains("/.local/"), !dir.starts_with("/usr/local/")));
     for site in dirs {
         // <prefix>/lib/python3.11/site-packages
@@ -85,14 +85,14 @@ pub fn pair(facts: &ImageIndex, environ: &Environ) -> Vec<Pairing> {
         if is_shared {
             candidates.extend(on_path(name).filter(|_| prefix != "/usr/local"));
             // Debian's own Python keeps to `dist-packages`.
-            let is_debians = facts.packages.distribution == crate::packages::Distribution::Debian
+            let is_debians = index.packages.distribution == crate::packages::Distribution::Debian
                 && prefix == "/usr/local";
             if !is_debians || site.ends_with("/dist-packages") {
                 candidates.insert(0, format!("/usr/bin/{name}"));
                 candidates.push("/usr/bin/python3".to_owned());
             }
         }
-        let has_wheels = facts.packages.wheels().any(|wheel| wheel.root == **site);
+        let has_wheels = index.packages.wheels().any(|wheel| wheel.root == **site);
         match (candidates.into_iter().find(is_right), own.or(default.clone().filter(|_| is_shared)))
         {
             (Some(interpreter), _) => add(site, interpreter, false),
@@ -102,8 +102,8 @@ pub fn pair(facts: &ImageIndex, environ: &Environ) -> Vec<Pairing> {
     }
 
     // A virtual environment uses its base's standard library, and on request its packages.
-    for index in 0..pairings.len() {
-        let interpreter = &pairings[index].interpreter;
+    for position in 0..pairings.len() {
+        let interpreter = &pairings[position].interpreter;
         let Some(configuration) =
             tree.text(&format!("{}/pyvenv.cfg", path::parent(path::parent(interpreter))))
         else {
@@ -125,8 +125,8 @@ pub fn pair(facts: &ImageIndex, environ: &Environ) -> Vec<Pairing> {
             .filter(|site| shares || site.ends_with("/lib-dynload"))
             .cloned()
             .collect();
-        pairings[index].library = base.library.clone();
-        pairings[index].sites.extend(sites);
+        pairings[position].library = base.library.clone();
+        pairings[position].sites.extend(sites);
     }
     pairings
 }

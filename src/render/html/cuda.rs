@@ -12,9 +12,9 @@ pub fn sections(report: &Report) -> Markup {
     html! {
         section #matrix {
             h2 { "GPUs and drivers" }
-            @match &report.matrix {
-                Some(known) => (matrix(known)),
-                None => p { "Nothing in this image uses CUDA." },
+            @match compat::matrix_of(&report.cuda) {
+                Ok(known) => (matrix(known)),
+                Err(sentence) => p { (inert(&sentence)) },
             }
         }
         @if let Some(holdings @ [_, ..]) = holdings {

@@ -2,11 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::definitions;
+use super::definitions::definitions;
 use crate::base::path;
 use crate::base::text::{self, inert};
 use crate::finding::Finding;
-use crate::render::text::shortened;
+use crate::render::wording::shortened;
 use crate::render::{Report, wording};
 
 /// Beyond this many, files are folded away.
@@ -22,7 +22,7 @@ struct Card<'a> {
 pub fn section(report: &Report) -> Markup {
     let card = |kind, finding, excuse| Card { kind, finding, excuse };
     let current =
-        report.findings.iter().map(|finding| card(finding.severity.name(), finding, None));
+        report.findings.iter().map(|finding| card(finding.severity().name(), finding, None));
     let known = report.known().iter().map(|finding| card("known", finding, None));
     let ignored = report.ruling.ignored.iter();
     let ignored = ignored.map(|ignored| card("ignored", &ignored.finding, Some(&*ignored.reason)));
@@ -64,14 +64,14 @@ fn article(report: &Report, card: &Card) -> Markup {
         details.finding.(kind) data-kind=(kind) open[matches!(kind, "error" | "warning")] {
             summary {
                 span.badge.(kind) { (kind) } " "
-                strong { (inert(&finding.message)) } " "
+                strong { (inert(&finding.message())) } " "
                 code.rule { (finding.rule) }
             }
             (chain(finding))
             (definitions(&facts))
             div.fix {
                 p {
-                    strong { "Fix: " } (inert(&finding.fix.text))
+                    strong { "Fix: " } (inert(&finding.fix.text()))
                     @if finding.fix.is_proven { " " span.badge.runs { "checked in the model" } }
                 }
                 @if !finding.fix.lines.is_empty() {

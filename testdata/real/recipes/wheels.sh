@@ -14,14 +14,19 @@ case_usearch_no_numkong() {
 }
 
 # The wheel has one extension for each family of MPI, and no MPI.
+mpi4py_job() {
+    layer mpi4py wheels "$SITE"
+    CMD=(python3 -c 'from mpi4py import MPI')
+}
+
 case_mpi4py_openmpi() {
     layer bookworm-python-openmpi debian bookworm python3 libopenmpi3
-    layer mpi4py wheels "$SITE"
+    mpi4py_job
 }
 
 case_mpi4py_no_mpi() {
     bookworm_python
-    layer mpi4py wheels "$SITE"
+    mpi4py_job
 }
 
 case_mpi4py_no_hwloc() {

@@ -54,8 +54,9 @@ fn json_and_xml_stay_well_formed() {
     for format in ["json", "sarif"] {
         serde_json::from_str::<serde_json::Value>(&report(format)).unwrap();
     }
-    let (xml, own) =
-        (report("junit"), ["testsuites", "testsuite", "testcase", "failure", "system-out"]);
+    let xml = report("junit");
+    let own =
+        ["testsuites", "testsuite", "properties", "property", "testcase", "failure", "system-out"];
     assert!(elements(&xml).iter().all(|name| own.contains(&name.as_str())), "{xml}");
 }
 
@@ -80,7 +81,8 @@ fn markdown_gains_no_markup() {
 #[test]
 fn each_finding_is_one_workflow_command() {
     let (commands, findings) = (report("github"), image().check(&[]).findings.len());
-    assert_eq!(commands.lines().count(), findings + 1, "{commands}");
+    // Two lines of coverage and the summary follow the findings.
+    assert_eq!(commands.lines().count(), findings + 3, "{commands}");
     assert!(!commands.contains("##[") && commands.contains("%250A"), "{commands}");
 }
 

@@ -50,3 +50,17 @@ fn cupy_without_headers() {
     cupy("12.4").file(&header, "").check(&[]).assert_empty();
     cupy("12.1").check(&[]).assert_empty();
 }
+
+#[test]
+fn triton_that_came_with_torch_only_counts_where_something_uses_it() {
+    let torch = Wheel::torch("2.5.1", Some("12.4"), Elf::library("libtorch_cuda.so"))
+        .requires("triton==3.1.0")
+        .file("torch/_inductor/kernels.py", "import triton\n");
+    let image = triton().for_gpu().file(HEADER, "").wheel(torch);
+    image.check(&[]).note(RULE, "gcc");
+    let with =
+        |source| image.clone().file("/main.py", source).cmd(&["python3", "/main.py"]).check(&[]);
+    with("import torch\n").note(RULE, "gcc");
+    with("import torch\ndef fast(model):\n    return torch.compile(model)\n").warning(RULE, "gcc");
+    with("import triton.language\n").warning(RULE, "gcc");
+}

@@ -22,6 +22,7 @@ mod no_kernel_image;
 mod ptx_too_new;
 mod shell_environment;
 mod unexpected_copy;
+mod unknown_command;
 mod unknown_environment;
 mod unknown_target;
 mod unloadable_library;

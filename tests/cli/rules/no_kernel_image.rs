@@ -79,7 +79,7 @@ fn a_sample_that_nothing_runs() {
 }
 
 #[test]
-fn a_packages_extension_for_one_generation_is_only_called_there() {
+fn a_packages_extension_for_one_generation_may_only_be_called_there() {
     let with = |general: &str| {
         let extension = |codes| Elf::module().needs("libtorch.so").kernels(codes);
         let engine = Wheel::new("engine", "1.0")
@@ -89,7 +89,9 @@ fn a_packages_extension_for_one_generation_is_only_called_there() {
         let torch = Wheel::torch("2.8.0", Some("12.8"), Elf::library("libtorch.so"));
         Image::python().wheel(torch).wheel(engine).check(&["--gpu", "a100"])
     };
-    with("sm_80 sm_90").assert_quiet();
+    with("sm_80 sm_90")
+        .warning(RULE, &format!("{SITE}/engine/_hopper.{TAG}"))
+        .assert_mentions("only called");
     assert_eq!(with("sm_86 sm_90").errors()[0].rule, RULE);
 }
 

@@ -40,6 +40,8 @@ fn a_library_for_one_feature_does_not_limit_the_framework_that_loads_it() {
         let image = image.library("/usr/lib", framework).library("/usr/lib", vendors);
         image.check(&["--gpu", "v100", "--driver", "535"])
     };
-    with("libcusparseLt-294d6944.so.0").assert_quiet();
+    let sparse = "libcusparseLt-294d6944.so.0";
+    let report = with(sparse);
+    report.warning(RULE, &format!("/usr/lib/{sparse}")).assert_mentions("only called");
     with("libcublas.so.12").error(RULE, "/usr/lib/libcublas.so.12");
 }

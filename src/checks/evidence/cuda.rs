@@ -1,0 +1,63 @@
+//! From files that use CUDA to a finding.
+
+use std::cmp::Reverse;
+
+use super::files::{of_files, unique};
+use crate::checks::input::CheckInput;
+use crate::finding::{Finding, Problem};
+use crate::gpu::{CudaFile, Fit};
+use crate::graph::Fault;
+use crate::host::Gpu;
+
+/// The likeliest first, and then a framework before the libraries under it.
+fn sorted<'f, 'a>(files: &[&'f CudaFile<'a>]) -> Vec<&'f CudaFile<'a>> {
+    let mut files = files.to_vec();
+    files.sort_by_key(|file| {
+        (Reverse(file.likelihood), file.is_vendors, Reverse(file.object().size))
+    });
+    files
+}
+
+/// The packages that have the files, or else their names.
+pub fn labels(files: &[&CudaFile]) -> Vec<String> {
+    unique(sorted(files).iter().map(|file| file.label.clone()))
+}
+
+pub fn of_cuda_files(
+    input: &CheckInput,
+    files: &[&CudaFile],
+    subject: &str,
+    problem: Problem,
+    faults_of: impl Fn(&CudaFile) -> Vec<Fault>,
+) -> Option<Finding> {
+    let files = sorted(files);
+    let finding = input.finding(files.iter().flat_map(|file| faults_of(file)), subject, problem)?;
+    let paths = unique(files.iter().map(|file| file.loaded.real.clone()));
+    let mut finding = of_files(input.analysis, paths, finding);
+    let users = files.iter().flat_map(|file| &file.users);
+    finding.roots = unique(users.map(|user| user.run.root.clone()));
+    let first = files.first()?.users.first()?;
+    finding.chain = first.run.chain(first.object);
+    Some(finding)
+}
+
+/// For each GPU of the target, the files for which `select` gives something from their fit.
+pub fn fits<'c, T>(
+    input: &'c CheckInput,
+    select: impl Fn(Fit) -> Option<T>,
+) -> Vec<(&'c Gpu, Vec<(&'c CudaFile<'c>, T)>)> {
+    let analysis = input.analysis;
+    let mut by_gpu = Vec::new();
+    for gpu in &analysis.target.gpus {
+        let Some(arch) = gpu.arch else { continue };
+        let mut selected = Vec::new();
+        for file in input.cuda_files {
+            let fit = file.fit(analysis.index.tables, arch, file.driver(analysis).as_ref());
+            selected.extend(select(fit).map(|value| (file, value)));
+        }
+        if !selected.is_empty() {
+            by_gpu.push((gpu, selected));
+        }
+    }
+    by_gpu
+}

@@ -1,0 +1,91 @@
+//! The parts of a problem that vary by themselves. Each completes its problem's sentence.
+
+use std::fmt;
+
+use derive_more::Display;
+
+use crate::base::text::{count, list};
+use crate::host::mount::CAPABILITIES;
+use crate::host::{Driver, Gpu};
+
+/// The first of some symbols, and how many there are besides.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbols {
+    pub first: String,
+    pub others: usize,
+}
+
+/// Why the copy that `--expect` names is not used.
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
+pub enum CopyLoss {
+    #[display("the CUDA runtime is statically linked, so no library is loaded")]
+    Static,
+    #[display("another soname is asked for, {asked}, and the directory has {}", list(offered, 4))]
+    OtherSoname { asked: String, offered: Vec<String> },
+    #[display("its directory is not on the search path")]
+    OffPath,
+    #[display("it loses on path order to {winner}, found through {through}")]
+    Order { winner: String, through: String },
+}
+
+/// What comes of using a driver that the image holds.
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
+pub enum DriverOutcome {
+    #[display("it only works on older drivers and data-centre GPUs")]
+    NeedsOlderHost,
+    #[display("it only works where the host has exactly that version")]
+    NeedsSameHost,
+    #[display("it must match the kernel module of {_0} exactly")]
+    NeedsSameRelease(Driver),
+    #[display("it does not match the host's {_0}, so CUDA fails with error 803")]
+    Mismatch(Driver),
+    #[display("{_0} has no forward compatibility, so CUDA fails with error 804")]
+    NoForwardCompat(Gpu),
+}
+
+/// Why NVIDIA's hook does not start the container.
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
+pub enum Refusal {
+    #[display("{CAPABILITIES} has the unknown word {_0}")]
+    UnknownCapability(String),
+    #[display("{variable} has the malformed term {term}")]
+    Malformed { variable: String, term: String },
+    #[display("{variable} asks for {first}, {} {}",
+        if *has_alternatives { "and no alternative fits" } else { "which does not hold for" }, host(driver, gpu))]
+    Unmet {
+        variable: String,
+        first: String,
+        has_alternatives: bool,
+        driver: Option<Driver>,
+        gpu: Option<Gpu>,
+    },
+}
+
+impl fmt::Display for Symbols {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&demangled(&self.first))?;
+        if self.others > 0 {
+            write!(f, " and {}", count(self.others, "more symbol"))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn demangled(name: &str) -> String {
+    const STRING: &str =
+        "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >";
+    if name.starts_with("_Z")
+        && name.len() < 1024
+        && let Ok(symbol) = cpp_demangle::Symbol::new(name)
+        && let Ok(readable) = symbol.demangle()
+        && readable.len() < 4096
+    {
+        return readable.replace(STRING, "std::string");
+    }
+    name.to_owned()
+}
+
+fn host(driver: &Option<Driver>, gpu: &Option<Gpu>) -> String {
+    let driver = driver.iter().map(|driver| format!("driver {driver}"));
+    driver.chain(gpu.iter().map(Gpu::to_string)).collect::<Vec<_>>().join(" with ")
+}

@@ -1,0 +1,154 @@
+//! A finding: one cause, however many files it breaks.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::advice::Advice;
+use super::evidence::{Detail, Evidence};
+use super::problem::Problem;
+use crate::elf::Arch;
+use crate::graph::{Fault, Grade, Paths, Severity, grade};
+use crate::image::LayerIndex;
+use crate::model::Change;
+use crate::packages::PackageName;
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// Set from the rule that returned it.
+    pub rule: &'static str,
+    pub subject: String,
+    /// Further sonames, symbols or paths with the same cause.
+    pub related: Vec<String>,
+    pub problem: Problem,
+    /// Who needs it, the most important first.
+    pub files: Vec<String>,
+    /// Every program or module that it breaks.
+    pub roots: Vec<String>,
+    /// The files from the most important of those to the one that needs the subject.
+    pub chain: Vec<String>,
+    /// The owner of the first file.
+    pub package: Option<PackageName>,
+    pub evidence: Vec<Evidence>,
+    /// The host files that it holds for.
+    pub hosts: Vec<String>,
+    pub layer: Option<LayerIndex>,
+    pub fix: Fix,
+    /// Changes that may mend it, best first. One becomes the fix if analysing again proves it.
+    pub remedies: Vec<Vec<Change>>,
+    /// Where in the graph of its analysis it strikes.
+    faults: Vec<Fault>,
+    /// That of the worst fault.
+    grade: Grade,
+    /// What the configuration says of its rule.
+    configured: Option<Severity>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Fix {
+    pub advice: Vec<Advice>,
+    /// Whole new values.
+    pub env: BTreeMap<String, String>,
+    /// To paste into a Dockerfile or a definition file.
+    pub lines: Vec<String>,
+    pub is_proven: bool,
+}
+
+impl Fix {
+    pub fn text(&self) -> String {
+        self.advice.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+    }
+}
+
+impl Finding {
+    /// The graph grades it by the first of its worst faults. `None` if there is no fault.
+    pub fn new(paths: &Paths, faults: Vec<Fault>, subject: &str, problem: Problem) -> Option<Self> {
+        let worst = faults.iter().min_by_key(|fault| Reverse(Severity::of(paths, fault)))?;
+        Some(Self {
+            rule: "",
+            subject: subject.to_owned(),
+            related: Vec::new(),
+            problem,
+            files: Vec::new(),
+            roots: Vec::new(),
+            chain: Vec::new(),
+            package: None,
+            evidence: Vec::new(),
+            hosts: Vec::new(),
+            layer: None,
+            fix: Fix::default(),
+            remedies: Vec::new(),
+            grade: grade(paths, worst),
+            faults,
+            configured: None,
+        })
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.configured.unwrap_or(self.grade.severity)
+    }
+
+    pub fn grade(&self) -> &Grade {
+        &self.grade
+    }
+
+    pub fn faults(&self) -> &[Fault] {
+        &self.faults
+    }
+
+    /// Puts the user's own severity for the rule in the place of the grade's.
+    pub fn configure(&mut self, severity: Option<Severity>) {
+        self.configured = severity;
+    }
+
+    /// The GPU that it is about, where one subject can have a finding for each of several.
+    pub fn gpu(&self) -> Option<Arch> {
+        self.problem.gpu()?.arch
+    }
+
+    pub fn message(&self) -> String {
+        self.problem.to_string()
+    }
+
+    /// Its evidence, and then what could not be known.
+    pub fn details(&self) -> Vec<Detail> {
+        let doubts = self.grade.doubts.iter();
+        let unless = doubts.map(|doubt| Detail { label: "unless", text: doubt.to_string() });
+        self.evidence.iter().map(Evidence::detail).chain(unless).collect()
+    }
+
+    pub fn with(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+        self.evidence.extend(evidence);
+        self
+    }
+
+    pub fn related_to<S: AsRef<str>>(mut self, others: &[S]) -> Self {
+        self.related = others.iter().map(|other| other.as_ref().to_owned()).collect();
+        self
+    }
+
+    pub fn advise(mut self, advice: Advice) -> Self {
+        self.fix.advice.push(advice);
+        self
+    }
+
+    pub fn remedy(mut self, changes: impl IntoIterator<Item = Change>) -> Self {
+        self.remedies.push(changes.into_iter().collect());
+        self
+    }
+
+    /// Blames a layer, if one is known.
+    pub fn blame(mut self, layer: Option<LayerIndex>) -> Self {
+        self.layer = layer.or(self.layer);
+        self
+    }
+
+    pub fn subjects(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.subject).chain(&self.related)
+    }
+
+    /// Whether two analyses of one image found the same thing, if only in part.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.rule == other.rule
+            && self.subjects().any(|subject| other.subjects().any(|s| s == subject))
+    }
+}

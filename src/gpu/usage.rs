@@ -1,0 +1,52 @@
+//! Whether an image uses CUDA at all, and if so, on which GPUs and drivers.
+
+use super::file::CudaFile;
+use super::support::Matrix;
+use crate::base::path;
+use crate::base::version::Version;
+use crate::elf::Arch;
+use crate::model::Analysis;
+
+#[derive(Clone, Debug)]
+pub enum CudaUse {
+    Judged(Matrix),
+    /// This file or package asks for CUDA, but no GPU code or runtime was loaded.
+    Unjudged(String),
+    None,
+}
+
+impl CudaUse {
+    /// Without `archs` or `drivers`, the usual ones are shown.
+    pub fn of(
+        analysis: &Analysis,
+        files: &[CudaFile],
+        archs: &[Arch],
+        drivers: &[Version],
+    ) -> Self {
+        match Matrix::of(files, analysis.index.tables, archs, drivers) {
+            Some(matrix) => Self::Judged(matrix),
+            None => first_to_ask(analysis).map_or(Self::None, Self::Unjudged),
+        }
+    }
+}
+
+/// A file or a package that asks for CUDA or the driver, though it may hold no code to judge.
+fn first_to_ask(analysis: &Analysis) -> Option<String> {
+    let (tables, packages) = (analysis.index.tables, &analysis.index.packages);
+    for run in &analysis.runs {
+        for link in run.process.links.iter().filter(|link| run.reaches(link.from)) {
+            let name = path::file_name(&link.name);
+            if name.starts_with("libcuda.so") || tables.component(name).is_some() {
+                return Some(packages.owner_or_name(&run.process.objects[link.from].real));
+            }
+        }
+    }
+    // A file for another interpreter or architecture is never loaded, but may hold GPU code.
+    if let Some(file) =
+        analysis.index.survey.files.iter().find(|file| !file.object.gpu_code.is_empty())
+    {
+        return Some(packages.owner_or_name(&file.path));
+    }
+    let mut dists = analysis.pythons.dists().map(|(_, dist)| dist);
+    dists.find(|dist| dist.gpu_use().is_some() || dist.cuda.is_some()).map(|dist| dist.label())
+}

@@ -1,0 +1,91 @@
+//! What an image was taken to be for, and how far that was followed.
+
+use anyhow::{Result, bail};
+use rustc_hash::FxHashSet;
+
+use super::analysis::Analysis;
+use super::context::GpuIntent;
+use super::stop::Stop;
+use crate::base::limits;
+use crate::graph::{Fault, Hop, ImageKind, Node, Paths, Purpose, grade};
+use crate::launch::Outcome;
+
+#[derive(Clone, Debug)]
+pub struct Coverage {
+    pub kind: ImageKind,
+    pub is_meant_for_gpu: bool,
+    /// From the entry point to where following it ended.
+    pub main: Vec<Hop>,
+    /// Why that is not the end of an application.
+    pub stop: Option<Stop>,
+    /// The commands and libraries that the user named.
+    pub stated: Vec<String>,
+    /// What the entry point and those cannot work without.
+    pub python_modules: usize,
+    pub elf_files: usize,
+    /// Commands beside the main one of which it is not known what they start.
+    pub unknown_commands: usize,
+    /// The programs and packages that must work besides.
+    pub chosen: usize,
+    pub gpu_packages: usize,
+}
+
+impl Coverage {
+    /// It fails if a limit hid a part of what the entry point is sure to import.
+    pub fn of(analysis: &Analysis, paths: &Paths) -> Result<Self> {
+        for environment in &analysis.pythons.environments {
+            for (node, file) in &environment.cut_modules {
+                if paths.is_sure_from_entry(*node) {
+                    bail!(
+                        "the entry point imports {file}, which is past the limit of {} imports or \
+                         {} MiB in one module",
+                        limits::PYTHON_IMPORTS,
+                        limits::KEPT_FILE_BYTES / limits::MIB
+                    );
+                }
+            }
+        }
+        let (mut python_modules, mut elf_files) = (0, FxHashSet::default());
+        for (id, node) in analysis.graph.nodes() {
+            match node {
+                _ if !paths.is_sure_from_entry(id) => {}
+                Node::Module(..) => python_modules += 1,
+                Node::Object(loaded) if loaded.object.stand_in.is_none() => {
+                    elf_files.insert(&loaded.real);
+                }
+                _ => {}
+            }
+        }
+        let mut unknown_commands = 0;
+        for (node, command) in analysis.entry.iter() {
+            let is_end = analysis.ends.iter().any(|end| end.node == node);
+            if matches!(command.outcome, Outcome::Unknown(_)) && !is_end {
+                unknown_commands += 1;
+            }
+        }
+        let graph = &analysis.graph;
+        let end = analysis.ends.iter().find(|end| end.stop.is_some()).or(analysis.ends.first());
+        let is_toolbox = graph.kind == ImageKind::Toolbox;
+        Ok(Self {
+            kind: graph.kind,
+            is_meant_for_gpu: analysis.gpu_intent != GpuIntent::None,
+            main: end.map(|end| grade(paths, &Fault::at(end.node)).path).unwrap_or_default(),
+            stop: end.map_or(Some(Stop::NoEntryPoint), |end| end.stop.clone()),
+            stated: analysis.index.options.entries.to_vec(),
+            python_modules,
+            elf_files: elf_files.len(),
+            unknown_commands,
+            chosen: if is_toolbox { count_roots(analysis, Purpose::Chosen) } else { 0 },
+            gpu_packages: count_roots(analysis, Purpose::GpuPath),
+        })
+    }
+}
+
+/// How many programs and packages have this purpose, however many names or nodes each has.
+fn count_roots(analysis: &Analysis, purpose: Purpose) -> usize {
+    let mut roots: FxHashSet<_> = analysis.graph.roots(purpose).collect();
+    for (_, dist) in analysis.pythons.dists() {
+        roots.remove(&dist.nodes.called);
+    }
+    roots.len()
+}

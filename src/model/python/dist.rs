@@ -1,0 +1,218 @@
+//! An installed distribution, and the part that each of its native files plays.
+
+use std::collections::BTreeSet;
+
+use super::module::ModuleId;
+use super::modules::Modules;
+use super::tags::Build;
+use crate::base::path;
+use crate::base::version::Version;
+use crate::graph::{Graph, Node, NodeId, Purpose, Step, When};
+use crate::model::index::ImageIndex;
+use crate::packages::{Package, normalised};
+use crate::tables::{Constant, GpuUse, Need, PackageRow};
+
+/// An installed distribution, or a top-level module with native files that none claims.
+pub struct Dist<'a> {
+    pub name: String,
+    pub package: Option<&'a Package>,
+    pub version: Option<Version>,
+    pub site: String,
+    pub rows: Vec<&'a PackageRow>,
+    pub natives: Vec<Native>,
+    pub cuda: Option<Version>,
+    /// Its own files say so, and not just its name or requirements.
+    pub states_cuda: bool,
+    pub nodes: DistNodes,
+    /// What it is to the image, whether or not that is meant for a GPU.
+    pub(super) purpose: Purpose,
+    /// No other distribution requires it.
+    pub(super) is_leaf: bool,
+    pub(super) cudnn: Option<u32>,
+    /// The modules that a user imports first.
+    pub(super) heads: Vec<ModuleId>,
+    /// The positions of the distributions that it requires or imports.
+    pub(super) uses: BTreeSet<usize>,
+    pub(super) habits: Habits<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub struct DistNodes {
+    /// The distribution as a root. It leads to the heads.
+    pub whole: NodeId,
+    /// It leads to the native files, and is reached by importing any of the heads.
+    pub files: NodeId,
+    /// It leads to the files that the distribution needs to compute on a GPU.
+    pub gpu_path: NodeId,
+    /// Something calls the distribution, which is more than that it can be imported.
+    pub called: NodeId,
+    pub tools: NodeId,
+}
+
+/// What a distribution's Python code does with libraries.
+#[derive(Default)]
+pub(super) struct Habits<'a> {
+    /// It calls `ctypes` or the like.
+    pub opens_libraries: bool,
+    /// Some such call makes a library's symbols visible to all that is loaded later.
+    pub opens_globally: bool,
+    /// The file names of the libraries that it names.
+    pub quoted: BTreeSet<&'a str>,
+}
+
+pub struct Native {
+    pub path: String,
+    /// Its module's name, if it is an extension.
+    pub module: Option<String>,
+    /// It is built for another interpreter, and no file beside it stands in.
+    pub foreign: Option<Build>,
+    pub node: NodeId,
+    /// What a row says of it.
+    pub(super) need: Option<Need>,
+    /// The import of its package, or of the application, is sure to load it.
+    pub(super) is_imported: bool,
+    /// It is built against another package's own libraries, as an extension of PyTorch is.
+    pub(super) is_hosted: bool,
+    /// Python may load it by itself, rather than only through another file.
+    pub(super) is_opened: bool,
+}
+
+impl<'a> Dist<'a> {
+    pub(super) fn new(
+        index: &'a ImageIndex<'a>,
+        name: &str,
+        package: Option<&'a Package>,
+        site: &str,
+        graph: &mut Graph,
+    ) -> Self {
+        let nodes = DistNodes::new(name, graph);
+        let name = &normalised(name)[..];
+        let version = package.and_then(|package| Version::leading(&package.version));
+        let mut rows: Vec<_> = index.tables.packages.iter().collect();
+        rows.retain(|row| row.names.matches(name) && row.versions.admits(version.as_ref()));
+        let stated_cuda = rows.iter().find_map(|row| constant(index, site, row.cuda.as_ref()?));
+        let stated_cudnn = rows.iter().find_map(|row| constant(index, site, row.cudnn.as_ref()?));
+        let requires = package.map_or(&[][..], |package| &package.requires);
+        let mut names = std::iter::once(name).chain(requires.iter().map(|wanted| &wanted.name[..]));
+        let cudnn_wheel = requires.iter().find(|wanted| wanted.name.starts_with("nvidia-cudnn"));
+        let cudnn = stated_cudnn.or_else(|| lower_bound(&cudnn_wheel?.versions));
+        Self {
+            name: name.to_owned(),
+            package,
+            version,
+            site: site.to_owned(),
+            rows,
+            natives: Vec::new(),
+            states_cuda: stated_cuda.is_some(),
+            cuda: stated_cuda.or_else(|| names.find_map(cuda_in_name)),
+            nodes,
+            purpose: Purpose::Installed,
+            is_leaf: true,
+            cudnn: cudnn.map(|version| version.major()),
+            heads: Vec::new(),
+            uses: BTreeSet::new(),
+            habits: Habits::default(),
+        }
+    }
+
+    pub fn gpu_use(&self) -> Option<GpuUse> {
+        self.rows.iter().find_map(|row| row.gpu)
+    }
+
+    pub fn relative<'p>(&self, file: &'p str) -> &'p str {
+        path::below(file, &self.site).unwrap_or(file)
+    }
+
+    pub fn label(&self) -> String {
+        self.package.map_or_else(|| self.name.clone(), Package::to_string)
+    }
+
+    /// The file that stands for it in a finding about it as a whole.
+    pub fn main_file(&self) -> Option<&String> {
+        let weight = |native: &&Native| (native.is_core(), native.module.is_some());
+        self.natives.iter().max_by_key(weight).map(|native| &native.path)
+    }
+
+    /// Its heads, and all modules in them.
+    pub(super) fn modules(&self, modules: &Modules) -> Vec<ModuleId> {
+        self.heads.iter().flat_map(|&head| modules.below(&modules[head].name)).collect()
+    }
+
+    /// What the rows say of one of its files.
+    pub(super) fn need_of(&self, file: &str) -> Option<Need> {
+        let relative = self.relative(file);
+        if self.rows.iter().any(|row| row.required.matches(relative)) {
+            Some(Need::Required)
+        } else if self.rows.iter().any(|row| row.on_use.matches(relative)) {
+            Some(Need::OnUse)
+        } else if self.rows.iter().any(|row| row.optional.matches(relative)) {
+            Some(Need::Optional)
+        } else {
+            None
+        }
+    }
+
+    /// Whether a row says that this file opens libraries.
+    pub(super) fn is_caller(&self, file: &str) -> bool {
+        let mut opens = self.rows.iter().flat_map(|row| &row.opens);
+        opens.any(|opens| opens.caller.matches(self.relative(file)))
+    }
+}
+
+impl Native {
+    /// Whether its package is of no use without it.
+    pub fn is_core(&self) -> bool {
+        self.is_imported || self.need == Some(Need::Required)
+    }
+}
+
+impl DistNodes {
+    fn new(name: &str, graph: &mut Graph) -> Self {
+        let package = Node::Package(name.into());
+        let whole = graph.add(package.clone());
+        let files = graph.add_below(whole, package.clone(), Step::SURE);
+        let gpu_path = graph.add(package.clone());
+        let called = graph.add(package);
+        let tools = graph.add_below(called, Node::Tool, Step::row(When::OnUse));
+        Self { whole, files, gpu_path, called, tools }
+    }
+}
+
+fn constant(index: &ImageIndex, site: &str, Constant { file, key }: &Constant) -> Option<Version> {
+    Version::leading(quoted_after(index.image.tree.text(&path::join(site, file))?, key)?)
+}
+
+/// The 9.8 of `<10.0,>=9.8`.
+fn lower_bound(versions: &str) -> Option<Version> {
+    let mut bounds = versions.split(',').filter(|bound| !bound.starts_with('<'));
+    bounds.find_map(|bound| Version::leading(bound.trim_start_matches(['=', '>', '~', ' '])))
+}
+
+/// The 12 of `cupy-cuda12x`, `jax-cuda12-plugin` or `nvidia-cublas-cu12`.
+fn cuda_in_name(name: &str) -> Option<Version> {
+    let digits =
+        |word: &str| Version::leading(word.strip_prefix("cuda").or(word.strip_prefix("cu"))?);
+    let number = name.split('-').skip(1).find_map(digits)?.major();
+    // `cuda118` is 11.8.
+    Version::exact(&if number >= 90 {
+        format!("{}.{}", number / 10, number % 10)
+    } else {
+        number.to_string()
+    })
+}
+
+/// The quoted value after a key, on its line: `cuda: Optional[str] = '12.4'` or `"cuda": "11.x"`.
+fn quoted_after<'t>(text: &'t str, key: &str) -> Option<&'t str> {
+    let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let value = |(at, _): (usize, &str)| {
+        let rest = text[at + key.len()..]
+            .lines()
+            .next()
+            .filter(|rest| !rest.starts_with(in_word) && !text[..at].ends_with(in_word))?;
+        rest.trim_start_matches(['"', '\''])
+            .split(['"', '\''])
+            .nth(1)
+            .filter(|value| value.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    text.match_indices(key).find_map(value)
+}

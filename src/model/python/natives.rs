@@ -1,0 +1,257 @@
+//! The edges from a distribution to its native files, other than its import statements.
+//!
+//! A row says most. Then come the calls of `ctypes` and the like. What is left is reached by a
+//! guess, so that a broken file is never an error for that alone, and never goes unreported.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::dist::{Dist, Native};
+use super::imports::{self, ImportGraph};
+use super::module::Origin;
+use super::modules::Modules;
+use crate::base::path;
+use crate::graph::{Graph, Heuristic, NodeId, Pick, Purpose, Site, Step, When};
+use crate::image::Certainty;
+use crate::model::index::ImageIndex;
+use crate::tables::{Names, Need};
+
+/// `is_imported` says for each module whether some head or application is sure to import it.
+pub fn link(
+    index: &ImageIndex,
+    modules: &Modules,
+    imports: &ImportGraph,
+    is_imported: &[bool],
+    dists: &mut [Dist],
+    graph: &mut Graph,
+) {
+    let mut surest_imports: FxHashMap<NodeId, Certainty> = FxHashMap::default();
+    for importer in modules.all.iter().filter(|module| !module.name.contains(".test")) {
+        for import in importer.imports.iter().filter(|import| modules[import.module].is_native) {
+            if importer.origin != Origin::Standard {
+                let surest =
+                    surest_imports.entry(imports.node(import.module)).or_insert(import.certainty);
+                *surest = import.certainty.max(*surest);
+            }
+        }
+    }
+    let mut hosts: Vec<(usize, &Names)> = Vec::new();
+    for (position, dist) in dists.iter().enumerate() {
+        let lists = dist.rows.iter().map(|row| &row.hosts).filter(|names| !names.0.is_empty());
+        hosts.extend(lists.map(|names| (position, names)));
+    }
+    for (position, dist) in dists.iter_mut().enumerate() {
+        for native in &mut dist.natives {
+            let extension = modules.extension(&native.path);
+            let extension =
+                extension.filter(|extension| native.module.is_some() && !extension.is_variant);
+            let is_wanted = matches!(native.need, None | Some(Need::Required));
+            native.is_imported =
+                is_wanted && extension.is_some_and(|extension| is_imported[extension.module.0]);
+            let object = index.image.tree.object(&native.path);
+            let mut needed = object.into_iter().flat_map(|object| &object.needed);
+            native.is_hosted = is_wanted
+                && needed.any(|name| {
+                    hosts.iter().any(|(host, names)| *host != position && names.matches(name))
+                });
+        }
+        let mut linker =
+            Linker { index, modules, imports, is_imported, surest_imports: &surest_imports, graph };
+        linker.link_variants(dist);
+        linker.link_opened(dist);
+        linker.link_the_rest(dist);
+    }
+}
+
+struct Linker<'l, 'a> {
+    index: &'l ImageIndex<'l>,
+    modules: &'l Modules<'a>,
+    imports: &'l ImportGraph,
+    is_imported: &'l [bool],
+    /// For each extension that a statement imports, the surest such statement.
+    surest_imports: &'l FxHashMap<NodeId, Certainty>,
+    graph: &'l mut Graph,
+}
+
+impl Linker<'_, '_> {
+    /// Links each module that comes in several builds to the choice among them.
+    fn link_variants(&mut self, dist: &Dist) {
+        let mut variants: BTreeMap<NodeId, Vec<NodeId>> = BTreeMap::new();
+        for native in dist.natives.iter().filter(|native| native.module.is_some()) {
+            if let Some(extension) = self.modules.extension(&native.path)
+                && extension.is_variant
+            {
+                variants.entry(self.imports.node(extension.module)).or_default().push(native.node);
+            }
+        }
+        for (module, builds) in variants {
+            let any = self.graph.any_of(Pick::Working, &builds);
+            self.graph.link(module, any, Step::SURE);
+        }
+    }
+
+    /// Links each call of `ctypes` or the like to the distribution's libraries that it names.
+    fn link_opened(&mut self, dist: &mut Dist) {
+        if !dist.habits.opens_libraries || dist.natives.is_empty() {
+            return;
+        }
+        let mut by_name: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+        for (position, native) in dist.natives.iter().enumerate() {
+            if native.module.is_none() && native.need.is_none() {
+                by_name.entry(path::file_name(&native.path).to_owned()).or_default().push(position);
+            }
+        }
+        let named = |names: &[String]| -> Vec<usize> {
+            names.iter().filter_map(|name| by_name.get(name)).flatten().copied().collect()
+        };
+        let ids = dist.modules(self.modules);
+        // A call with a computed path can only mean the one library of a wrapper that names just one.
+        let mut wrapped = Vec::new();
+        if is_wrapper(dist) {
+            for &id in ids.iter().filter(|id| self.is_imported[id.0]) {
+                wrapped.extend(
+                    self.modules[id].source.iter().flat_map(|source| named(&source.libraries)),
+                );
+            }
+            wrapped.sort_unstable();
+            wrapped.dedup();
+        }
+        for id in ids {
+            let module = &self.modules[id];
+            for open in module.source.iter().flat_map(|source| &source.opens) {
+                let positions = match open.names[..] {
+                    [] if wrapped.len() == 1 => wrapped.clone(),
+                    _ => named(&open.names),
+                };
+                let Some(when) = imports::when(module, open.certainty, true) else { continue };
+                if positions.is_empty() {
+                    continue;
+                }
+                let mut choices = Vec::new();
+                for &position in &positions {
+                    let native = &mut dist.natives[position];
+                    native.is_opened = true;
+                    native.is_imported |=
+                        positions.len() == 1 && self.is_imported[id.0] && when == When::Always;
+                    choices.push(native.node);
+                }
+                let site = Site { file: Arc::clone(&module.file), line: open.line };
+                let target = self.graph.any_of(Pick::Working, &choices);
+                self.graph.link(self.imports.node(id), target, Step::at(when, site));
+            }
+        }
+        // The libraries of other packages may rely on it, however it comes to be loaded.
+        if let [only] = wrapped[..] {
+            dist.natives[only].is_imported = true;
+        }
+    }
+
+    fn link_the_rest(&mut self, dist: &mut Dist) {
+        let files = dist.nodes.files;
+        let objects =
+            dist.natives.iter().filter_map(|native| self.index.image.tree.object(&native.path));
+        let linked_to: FxHashSet<&str> =
+            objects.flat_map(|object| &object.needed).map(String::as_str).collect();
+        let is_wrapper = is_wrapper(dist);
+        let (mut builds, mut wrapped) = (BTreeMap::<String, Vec<usize>>::new(), Vec::new());
+        for position in 0..dist.natives.len() {
+            let native = &dist.natives[position];
+            let is_caller = dist.is_caller(&native.path);
+            let inside = dist.relative(&native.path).split_once('/');
+            let is_extra = inside.is_some_and(|(_, rest)| self.index.is_extra(rest));
+            let native = &mut dist.natives[position];
+            let need = if is_caller { Some(Need::Required) } else { native.need };
+            match need {
+                // Such a library is there for others to load, or is a build that is not chosen.
+                Some(Need::Optional) if native.module.is_none() => {
+                    self.graph.root(native.node, Purpose::Unused)
+                }
+                Some(need) => {
+                    native.is_opened = true;
+                    self.graph.link(files, native.node, need.step());
+                }
+                None if is_extra => {
+                    native.is_hosted = false;
+                    self.graph.root(native.node, Purpose::Unused);
+                }
+                None if native.module.is_some() || native.is_hosted => {
+                    native.is_opened = true;
+                    builds.entry(shared_name(&native.path)).or_default().push(position);
+                }
+                None if is_wrapper && !linked_to.contains(path::file_name(&native.path)) => {
+                    native.is_opened = true;
+                    wrapped.push(position);
+                }
+                None => self.graph.link(files, native.node, shipped(When::Guarded)),
+            }
+        }
+        for positions in builds.values() {
+            match positions[..] {
+                [only] => self.link_single(dist, &dist.natives[only]),
+                _ => self.link_any(
+                    dist,
+                    positions,
+                    Step::guess(When::OnUse, Heuristic::LoadsOneBuild),
+                ),
+            }
+        }
+        // A wrapper is of no use unless one of its libraries loads, and its code may say which.
+        let is_quoted = |&position: &usize| {
+            dist.habits.quoted.contains(path::file_name(&dist.natives[position].path))
+        };
+        let (quoted, unquoted): (Vec<_>, Vec<_>) = wrapped.into_iter().partition(is_quoted);
+        let rest = if quoted.is_empty() { When::OnUse } else { When::Guarded };
+        self.link_any(dist, &quoted, shipped(When::OnUse));
+        self.link_any(dist, &unquoted, shipped(rest));
+    }
+
+    fn link_any(&mut self, dist: &Dist, positions: &[usize], step: Step) {
+        let choices: Vec<_> =
+            positions.iter().map(|&position| dist.natives[position].node).collect();
+        if !choices.is_empty() {
+            let any = self.graph.any_of(Pick::Working, &choices);
+            self.graph.link(dist.nodes.files, any, step);
+        }
+    }
+
+    /// Links an extension, or a library that is built against a host, which has no other builds.
+    fn link_single(&mut self, dist: &Dist, native: &Native) {
+        let surest = self.surest_imports.get(&native.node);
+        let is_stray = native.foreign.is_some()
+            && dist.natives.iter().any(|other| other.module.is_some() && other.foreign.is_none());
+        let step = match surest {
+            // A package loads what it built against its host, if only through the host's functions.
+            None if native.is_hosted && !is_stray => Step::row(When::Always),
+            Some(_) if native.is_hosted && !is_stray => Step::row(When::OnUse),
+            Some(Certainty::Guarded) => shipped(When::Guarded),
+            // The wheel is for this interpreter, and its makers left a stray build in it.
+            _ if is_stray => shipped(When::Guarded),
+            _ => shipped(When::OnUse),
+        };
+        self.graph.link(dist.nodes.files, native.node, step);
+        if native.is_hosted && !is_stray {
+            self.graph.link(dist.nodes.gpu_path, native.node, Step::row(When::Always));
+        }
+    }
+}
+
+fn shipped(when: When) -> Step {
+    Step::guess(when, Heuristic::LoadsWhatItShips)
+}
+
+/// Whether a distribution has no extension, and reaches its libraries through `ctypes` or the like.
+fn is_wrapper(dist: &Dist) -> bool {
+    dist.habits.opens_libraries && dist.natives.iter().all(|native| native.module.is_none())
+}
+
+pub fn without_digits(name: &str) -> String {
+    name.replace(|c: char| c.is_ascii_digit(), "")
+}
+
+/// Builds differ in numbers, or after the first dot: `MPI.mpich.so` and `MPI.openmpi.so`.
+fn shared_name(file: &str) -> String {
+    let stem = path::file_name(file).split('.').next().unwrap_or_default();
+    without_digits(&path::join(path::parent(file), stem))
+}

@@ -1,0 +1,10 @@
+//! A list of labels and their values.
+
+use maud::{Markup, html};
+
+use crate::base::text::inert;
+use crate::render::wording::Line;
+
+pub fn definitions(lines: &[Line]) -> Markup {
+    html! { dl { @for (label, value) in lines { dt { (label) } dd { (inert(value)) } } } }
+}
