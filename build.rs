@@ -18,6 +18,10 @@ const SCANNER: &[&str] = &[
     "src/input/scan.rs",
     "src/input/source/daemon",
     "src/input/source/daemon.rs",
+    "src/python/imports.rs",
+    "src/python/statements.rs",
+    "src/python/strings.rs",
+    "src/python/tokens.rs",
     "src/base/text.rs",
     "src/base/version.rs",
 ];

@@ -59,10 +59,12 @@ mod incomplete_image;
 mod jit_only;
 mod missing_compiler;
 mod missing_library;
+mod missing_module;
 mod missing_symbol;
 mod missing_symbol_version;
 mod mixed_cuda;
 mod no_kernel_image;
+mod numpy_mismatch;
 mod ptx_too_new;
 mod shell_environment;
 mod unexpected_copy;
@@ -70,6 +72,7 @@ mod unknown_command;
 mod unknown_environment;
 mod unknown_target;
 mod unloadable_library;
+mod unmet_requirement;
 mod unreachable_library;
 
 // Reports list findings of one severity in this order.
@@ -77,12 +80,14 @@ rules! {
     incomplete_image = "incomplete-image": "A part of the image was not read",
     broken_entrypoint = "broken-entrypoint": "The entry point or a program cannot start",
     unknown_command = "unknown-command": "The main command cannot be worked out",
+    missing_module = "missing-module": "A Python module, script or name is not there",
     missing_library = "missing-library": "A needed library is not in the image",
     unreachable_library = "unreachable-library": "A library is in the image, but is not found",
     unloadable_library = "unloadable-library": "The loader finds a library and refuses it",
     missing_symbol_version = "missing-symbol-version": "A library is too old for a symbol version",
     missing_symbol = "missing-symbol": "Nothing in the process defines a symbol",
     foreign_extension = "foreign-extension": "A wheel is built for another Python or C library",
+    numpy_mismatch = "numpy-mismatch": "An extension for NumPy 1 meets NumPy 2",
     damaged_elf = "damaged-elf": "An ELF file is cut short or malformed",
     unexpected_copy = "unexpected-copy": "Another copy wins than --expect names",
     driver_stub = "driver-stub": "A link-time stub is loaded at run time",
@@ -99,6 +104,7 @@ rules! {
     missing_compiler = "missing-compiler": "What is needed to compile at run time is absent",
     shell_environment = "shell-environment": "The image behaves differently in a shell",
     jit_only = "jit-only": "The GPU is only served by compiling PTX",
+    unmet_requirement = "unmet-requirement": "A package asks for another version, or an absent package",
     unknown_environment = "unknown-environment": "A search path is only known at run time",
     unknown_target = "unknown-target": "A GPU or toolkit is newer than the tables",
 }

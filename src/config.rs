@@ -18,7 +18,7 @@ pub use rule_id::rule;
 
 use crate::graph::Severity;
 use crate::host::{Driver, Gpu, Target};
-use crate::launch::Override;
+use crate::launch::{MODULE_ENTRY, Override};
 use crate::options::{Expectation, FailOn, Options};
 use crate::policy::Policy;
 use crate::tables::{Runtime, Tables};
@@ -33,7 +33,7 @@ struct Document {
     #[serde(rename = "format")]
     _format: u32,
     fail_on: Option<FailOn>,
-    entries: Vec<String>,
+    entries: Vec<Spanned<String>>,
     mounts: Vec<Text>,
     rule_files: Vec<Text>,
     env: BTreeMap<Text, Spanned<toml::Value>>,
@@ -72,7 +72,9 @@ pub fn parse(file: &Path, text: &str, mut tables: Tables, read: &Readers) -> Res
     }
     let mut options = Options::new(tables.with_built_in()?);
     options.fail_on = document.fail_on.unwrap_or(options.fail_on);
-    options.entries = document.entries;
+    for written in &document.entries {
+        options.entries.push(source.check(written, |text| entry(text))?);
+    }
     for mount in &document.mounts {
         options.mounts.push(source.check(mount, |dir| directory(dir))?);
     }
@@ -166,6 +168,21 @@ pub fn directory(text: &str) -> Result<String, String> {
         Ok(crate::base::path::clean(text))
     } else {
         Err(format!("`{text}` is not an absolute path; did you mean `/{text}`?"))
+    }
+}
+
+/// A command, a library, or `python:MODULE`.
+pub fn entry(text: &str) -> Result<String, String> {
+    let is_name = |part: &str| {
+        !part.is_empty()
+            && !part.starts_with(|c: char| c.is_ascii_digit())
+            && part.chars().all(|c| c.is_alphanumeric() || c == '_')
+    };
+    match text.strip_prefix(MODULE_ENTRY) {
+        Some(module) if !module.split('.').all(is_name) => {
+            Err(format!("`{module}` is not the name of a module, such as app or app.main"))
+        }
+        _ => Ok(text.to_owned()),
     }
 }
 

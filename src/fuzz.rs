@@ -148,8 +148,12 @@ fn loader_cache(bytes: &[u8]) {
 }
 
 fn shell(bytes: &[u8]) {
-    let script =
-        Script { shebang: "/bin/bash".to_owned(), shell: Some(text::decode(bytes)), python: None };
+    let script = Script {
+        shebang: "/bin/bash".to_owned(),
+        shell: Some(text::decode(bytes)),
+        python: None,
+        archive: None,
+    };
     let bash = Object { kind: elf::Kind::Executable, ..Object::default() };
     judge_files([
         ("/app", Content::Script(Arc::new(script))),

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use layer::{Access, Content, Damage, DataKind, Entry, EntryKind, Layer, Script};
 pub use merge::{Removal, merge};
-pub use python::{Certainty, LibraryOpen, PythonImport, PythonModule};
+pub use python::{Certainty, PackedCode, PythonArchive, PythonImport, PythonModule};
 pub use script_text::{Rest, ScriptText};
 pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User};
 
@@ -24,7 +24,7 @@ pub struct Image {
     pub config: Config,
     pub layers: Vec<LayerInfo>,
     pub tree: Tree,
-    /// Programs, libraries and links that a later layer deleted or replaced.
+    /// Programs, libraries, modules and links that a later layer deleted or replaced.
     pub removals: Vec<Removal>,
     /// Parts of the image that can change its files but were not read.
     pub unread: Vec<String>,

@@ -19,5 +19,7 @@ pub use command::{
     Command, CommandId, Exceeded, Failure, Gap, GapCause, Launch, Obstacle, Outcome, Start,
 };
 pub use container::Container;
+pub use exec::MODULE_ENTRY;
+pub use limit::with_deep_stack;
 pub use start::{APPTAINER_LIBS, Override, Prepared, append_apptainer_libs};
 pub use user::{Account, account};

@@ -17,6 +17,8 @@ mod base;
 
 mod elf;
 
+mod python;
+
 mod image;
 
 mod input;

@@ -5,6 +5,7 @@
 //! that would really load it, and records all of that in one graph. It grades nothing.
 
 mod analysis;
+mod catalog;
 mod change;
 mod commands;
 mod context;
@@ -20,6 +21,7 @@ mod stop;
 mod survey;
 
 pub use analysis::{Analysis, Model};
+pub use catalog::stem_of;
 pub use change::{Change, apply_to_environment};
 pub use commands::Commands;
 pub use context::GpuIntent;

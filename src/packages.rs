@@ -66,6 +66,8 @@ pub struct Requirement {
     /// What follows the name, up to any marker.
     pub versions: String,
     pub is_extra: bool,
+    /// All of it, as it is written.
+    pub line: String,
 }
 
 #[derive(Debug)]
@@ -167,7 +169,12 @@ fn requirement(line: &str) -> Requirement {
         spec.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).unwrap_or(spec.len()),
     );
     let versions = versions.trim_matches([' ', '(', ')']).to_owned();
-    Requirement { name: normalised(name), versions, is_extra: marker.contains("extra") }
+    Requirement {
+        name: normalised(name),
+        versions,
+        is_extra: marker.contains("extra"),
+        line: line.to_owned(),
+    }
 }
 
 /// Package lists name directories by links, as `/bin` for `/usr/bin`.

@@ -15,7 +15,10 @@ mod source;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-pub use applications::{Argument, PythonLauncher, StandardModules, Toolbox};
+pub use applications::{
+    Argument, EnvironmentRunner, ModuleProviders, PythonCall, PythonHook, PythonLauncher,
+    RemovedModules, Setting, SoughtLibraries, StandardModules, Toolbox,
+};
 pub use cuda::{Component, DriverFunctions, Family, Toolkit};
 pub use gpus::{Brand, Generation, GpuModel};
 pub use hosts::{Capability, DriverLibrary, Placement, Runtime, RuntimeRow};
@@ -27,7 +30,7 @@ pub use pattern::{Globs, Names};
 pub use plugins::{Extras, Launcher, Plugin};
 pub use source::Source;
 
-const BUILT_IN: [(&str, &str); 8] = [
+const BUILT_IN: [(&str, &str); 9] = [
     ("applications.toml", include_str!("../rules/applications.toml")),
     ("cuda.toml", include_str!("../rules/cuda.toml")),
     ("debian.toml", include_str!("../rules/debian.toml")),
@@ -35,6 +38,7 @@ const BUILT_IN: [(&str, &str); 8] = [
     ("driver.toml", include_str!("../rules/driver.toml")),
     ("driver-functions.toml", include_str!("../rules/driver-functions.toml")),
     ("gpus.toml", include_str!("../rules/gpus.toml")),
+    ("modules.toml", include_str!("../rules/modules.toml")),
     ("plugins.toml", include_str!("../rules/plugins.toml")),
 ];
 
@@ -72,6 +76,12 @@ tables! {
     extras: Extras = "extras",
     launchers: Launcher = "launcher",
     python_launchers: PythonLauncher = "python_launcher",
+    environment_runners: EnvironmentRunner = "environment_runner",
+    python_calls: PythonCall = "python_call",
+    python_hooks: PythonHook = "python_hook",
+    removed_modules: RemovedModules = "removed_modules",
+    module_providers: ModuleProviders = "module_providers",
+    sought_libraries: SoughtLibraries = "sought_libraries",
     standard_modules: StandardModules = "standard_modules",
     toolboxes: Toolbox = "toolbox",
 }

@@ -65,17 +65,29 @@ pub const LOADER_ATTEMPTS: usize = 10_000_000;
 /// Of one Python module.
 pub const PYTHON_STATEMENTS: usize = 2_000_000;
 pub const PYTHON_IMPORTS: usize = 65_536;
-/// The calls that open a library.
-pub const PYTHON_OPENS: usize = 4096;
-/// Each of the library names, the imported names and the called names of a module.
+/// The library names of a module.
 pub const PYTHON_NAMES: usize = 65_536;
-/// Of one statement.
+/// Of one import statement.
 pub const PYTHON_TOKENS: usize = 1_000_000;
+/// Any other statement with more is a table of data, and its value is unknown.
+pub const PYTHON_PARSED_TOKENS: usize = 50_000;
 /// Blocks within blocks. Python itself refuses more than 100.
 pub const PYTHON_DEPTH: usize = 128;
-/// How much of a call's arguments is read.
-pub const PYTHON_ARGUMENT_TOKENS: usize = 256;
-/// The library names of one call.
-pub const PYTHON_OPEN_NAMES: usize = 32;
+/// Expressions within expressions. A deeper one has an unknown value.
+pub const PYTHON_EXPRESSION_DEPTH: usize = 200;
 /// A dotted name, or a library's file name. The kernel's `NAME_MAX`.
 pub const PYTHON_NAME_BYTES: usize = 255;
+/// A longer string, or a larger collection, has an unknown value.
+pub const PYTHON_STRING_BYTES: usize = PATH_BYTES;
+pub const PYTHON_ITEMS: usize = 4096;
+/// Imports, calls, blocks and expressions within one another, as a module runs.
+pub const PYTHON_NESTING: usize = 5000;
+/// The steps that the calls and loops under one statement of a module may take. What they would
+/// do after that is unknown. The application's own code gets more than a library's.
+pub const PYTHON_OWN_STEPS: usize = 200_000;
+pub const PYTHON_LIBRARY_STEPS: usize = 5000;
+/// All such steps in one environment: these, and as many more for each statement of a module.
+pub const PYTHON_FREE_STEPS: usize = 2_000_000;
+pub const PYTHON_STEPS_PER_STATEMENT: usize = 50;
+/// The Python source in one zip file.
+pub const PYTHON_ARCHIVE_BYTES: u64 = 256 * MIB;

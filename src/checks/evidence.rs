@@ -5,6 +5,7 @@ mod cuda;
 mod failures;
 mod files;
 mod install;
+mod modules;
 mod winners;
 
 pub use copies::{Miss, hidden_copy, preload, removal, suspect, with_hidden_copy, with_removal};
@@ -14,4 +15,5 @@ pub use failures::{
 };
 pub use files::{of_files, unique};
 pub use install::install;
+pub use modules::{ModuleCause, pip, with_unmet};
 pub use winners::{Winner, winners};

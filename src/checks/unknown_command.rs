@@ -16,16 +16,8 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
     for end in &analysis.ends {
         let fault = Fault::at(end.node).harm(Harm::Unknown);
-        let finding = match &end.stop {
-            Some(Stop::Gap(gap)) => of_gap(input, fault, gap, entry_point),
-            Some(Stop::AbsentApplication(name)) => {
-                let finding =
-                    input.finding([fault], name, Problem::AbsentApplication { name: name.clone() });
-                finding.map(|finding| finding.advise(Advice::SupplyApplication))
-            }
-            _ => None,
-        };
-        if let Some(finding) = finding
+        let Some(Stop::Gap(gap)) = &end.stop else { continue };
+        if let Some(finding) = of_gap(input, fault, gap, entry_point)
             && findings.iter().all(|known| known.subject != finding.subject)
         {
             findings.push(finding);

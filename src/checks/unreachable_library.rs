@@ -4,8 +4,9 @@ use super::evidence::{self, Miss};
 use super::input::CheckInput;
 use crate::base::path;
 use crate::finding::{Advice, Evidence, Finding, Problem};
-use crate::graph::Severity;
+use crate::graph::{Fault, Severity};
 use crate::loader::{FaultKind, Skip, Via, ldconfig};
+use crate::model::python::Unfound;
 use crate::model::{Analysis, Change, LoadFailure, RootKind};
 
 /// A library that is in the image, and all who do not find it.
@@ -40,7 +41,26 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     for cause in &mut causes {
         cause.sort_by_key(|lost| (Reverse(lost.severity), lost.name));
     }
-    causes.iter().filter_map(|cause| finding(input, cause)).collect()
+    let mut findings: Vec<_> = causes.iter().filter_map(|cause| finding(input, cause)).collect();
+    findings.extend(analysis.unfound.iter().filter_map(|unfound| not_listed(input, unfound)));
+    findings
+}
+
+/// A library that `ctypes.util.find_library` does not find.
+fn not_listed(input: &CheckInput, Unfound { open, name, copy }: &Unfound) -> Option<Finding> {
+    let subject = input.analysis.index.tables.sought_soname(name);
+    let fault = Fault { step: open.step.clone(), ..Fault::at(open.node).wanting(&subject) };
+    let problem = Problem::NotListed { name: (*name).to_owned(), copy: copy.clone() };
+    let finding = input.finding([fault], &subject, problem)?;
+    let finding = evidence::of_files(input.analysis, vec![open.file.to_string()], finding);
+    if !input.analysis.tree.exists("/sbin/ldconfig") {
+        return Some(finding.advise(Advice::InstallLdconfig));
+    }
+    Some(
+        finding
+            .advise(Advice::ListForLdconfig(path::parent(copy).to_owned()))
+            .remedy([Change::Ldconfig]),
+    )
 }
 
 /// One change to the search path, or one run of `ldconfig`, mends both.

@@ -26,8 +26,8 @@ pub struct RunArgs {
     /// Set a variable, as `docker run` does; NAME alone passes on its value here
     #[arg(long, short, value_name = "NAME[=VALUE]", value_parser = parse_override)]
     env: Vec<Override>,
-    /// Another program that must work
-    #[arg(long, value_name = "PATH")]
+    /// Another program that must work, or python:MODULE for a module that must import
+    #[arg(long, value_name = "PATH", value_parser = config::entry)]
     entry: Vec<String>,
     /// A directory of the image that is filled at run time
     #[arg(long, value_name = "DIR", value_parser = config::directory)]

@@ -34,6 +34,8 @@ pub struct Object {
     pub gpu_code: Vec<FatBinaries>,
     /// The major version of the CUDA runtime whose code is inside this file.
     pub cuda_runtime: Option<u32>,
+    /// It imports NumPy's C interface, and was compiled against the headers of NumPy 1.
+    pub needs_numpy_1: bool,
     /// Set when the file is glibc's loader.
     pub loader: Option<LoaderBuild>,
     /// Set for a library that the host will supply: patterns for the symbols it is taken to have.

@@ -28,11 +28,18 @@ const RUNTIME_NAME: &str = "/cudart.shm.";
 const RUNTIME_MARKS: [(&str, u32); 3] =
     [("cudaErrorStubLibrary\0", 11), ("cudaErrorCdpNotSupported\0", 12), ("cudaLogsCurrent\0", 13)];
 
+/// NumPy's headers put this message into whatever calls `import_array`. Since NumPy 2 they also put
+/// in the module's new name, and only such a file works with NumPy 2.
+const NUMPY_ANCHOR: &str = "_ARRAY_API is NULL pointer\0";
+const NUMPY_2_MODULE: &str = "numpy._core._multiarray_umath\0";
+
 struct Needles {
     fat_binary: Finder<'static>,
     library: Finder<'static>,
     section: Finder<'static>,
     runtime: Finder<'static>,
+    numpy: Finder<'static>,
+    numpy_2: Finder<'static>,
 }
 
 static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
@@ -40,6 +47,8 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
     library: Finder::new(".so"),
     section: Finder::new("fatbin\0"),
     runtime: Finder::new(RUNTIME_ANCHOR),
+    numpy: Finder::new(NUMPY_ANCHOR),
+    numpy_2: Finder::new(NUMPY_2_MODULE),
 });
 
 struct OpenFatBinary {
@@ -65,6 +74,8 @@ pub struct Sweep {
     section_names: Vec<(u64, Placement)>,
     runtime_names: Vec<u64>,
     runtime_marks: Vec<(u64, u32)>,
+    imports_numpy: bool,
+    knows_numpy_2: bool,
     is_over_limit: bool,
 }
 
@@ -168,6 +179,9 @@ impl Sweep {
                 self.runtime_marks.push((offset, *major));
             }
         }
+        let has = |needle: &Finder| anchors(needle, window, range.clone()).next().is_some();
+        self.imports_numpy |= has(&NEEDLES.numpy);
+        self.knows_numpy_2 |= has(&NEEDLES.numpy_2);
         if self.fat_binaries.is_empty() || self.section_names.len() >= limits::ELF_STRINGS {
             return;
         }
@@ -224,6 +238,8 @@ impl Sweep {
             let marks = self.runtime_marks.iter().filter(|(at, _)| in_data(at));
             object.cuda_runtime = marks.map(|(_, major)| *major).max().or(Some(10));
         }
+
+        object.needs_numpy_1 = self.imports_numpy && !self.knows_numpy_2;
 
         let is_linked =
             |name: &String| object.needed.contains(name) || object.soname.as_ref() == Some(name);

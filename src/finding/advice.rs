@@ -153,6 +153,39 @@ pub enum Advice {
 
     // Python packages.
     #[display(
+        "install the package that has it, or copy it into the image; if it is mounted at the start, \
+        say so with --mount DIR"
+    )]
+    SupplyModule,
+    #[display("correct the name to {_0}, if that is meant")]
+    CorrectName(String),
+    #[display("keep {_0} in the image")]
+    KeepFile(String),
+    #[display("run it with {interpreter}, or put {bin} first in PATH")]
+    UseEnvironment { interpreter: String, bin: String },
+    #[display("add {_0} to PYTHONPATH, or work in that directory")]
+    AddToPythonPath(String),
+    #[display("install it without --user, or for the user that the image runs as")]
+    InstallForUser,
+    #[display("install a release of {package} that has {name}, or update the code that imports it")]
+    InstallReleaseWith { package: String, name: String },
+    #[display("use a Python before {_0}, or update the code that imports it")]
+    UseOlderPython(Version),
+    #[display(
+        "{_0} belongs to the standard library: install the part of Python that has it, or a Python that is built with it"
+    )]
+    UseWholePython(String),
+    #[display("upgrade {package} to a release for NumPy 2, or run: {install}")]
+    UpgradeOrInstall { package: String, install: Install },
+    #[display(
+        "install the package with /sbin/ldconfig and run it; find_library asks it, and not the loader"
+    )]
+    InstallLdconfig,
+    #[display(
+        "list {_0} in /etc/ld.so.conf.d and run ldconfig; find_library does not read {LIBRARY_PATH}"
+    )]
+    ListForLdconfig(String),
+    #[display(
         "install it with the image's own interpreter: {} -m pip install --force-reinstall {}",
         shell_word(interpreter),
         shell_word(package)
@@ -234,6 +267,8 @@ pub enum Advice {
 pub struct Install {
     pub installer: Installer,
     pub packages: Vec<String>,
+    /// The Python whose pip is to be run, rather than the first on `PATH`.
+    interpreter: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
@@ -263,12 +298,22 @@ impl Installer {
         Install {
             installer: self,
             packages: packages.iter().map(|name| (*name).to_owned()).collect(),
+            interpreter: None,
         }
+    }
+}
+
+impl Install {
+    pub fn with_interpreter(self, interpreter: &str) -> Self {
+        Self { interpreter: Some(interpreter.to_owned()), ..self }
     }
 }
 
 impl fmt::Display for Install {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(interpreter) = &self.interpreter {
+            write!(f, "{} -m ", shell_word(interpreter))?;
+        }
         self.installer.fmt(f)?;
         self.packages.iter().try_for_each(|name| write!(f, " {}", shell_word(name)))
     }

@@ -3,7 +3,7 @@
 use derive_more::Display;
 use serde::Serialize;
 
-use super::parts::demangled;
+use super::parts::{demangled, unmet};
 use super::problem::Problem;
 use crate::base::path::file_name;
 use crate::base::text::list;
@@ -12,6 +12,8 @@ use crate::elf::{Abi, StringAbi};
 use crate::graph::{Severity, Site};
 use crate::image::LayerInfo;
 use crate::loader::LIBRARY_PATH;
+use crate::model::python::Unmet;
+use crate::packages::PackageName;
 
 #[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Evidence {
@@ -85,6 +87,25 @@ pub enum Evidence {
         abi: StringAbi,
     },
     Interpreter(String),
+    #[display("{}", _0.join(":"))]
+    PythonPath(Vec<String>),
+    #[display("{file}{}", owner.as_ref().map(|owner| format!(" ({owner})")).unwrap_or_default())]
+    Module {
+        file: String,
+        owner: Option<PackageName>,
+    },
+    #[display("{file}, where {interpreter} does not look")]
+    OtherPlace {
+        file: String,
+        interpreter: String,
+    },
+    Similar(String),
+    #[display("{}", list(_0, 4))]
+    TriedBefore(Vec<String>),
+    #[display("from the standard library in Python {_0}")]
+    RemovedFromPython(Version),
+    #[display("{}", unmet(_0))]
+    Unmet(Unmet),
     Replaced(String),
     BoundTo(String),
     #[display("{}", _0.join(" "))]
@@ -152,6 +173,13 @@ impl Evidence {
             Self::BoundLazily => "when",
             Self::OtherStringAbi { .. } => "string ABI",
             Self::Interpreter(_) => "imported by",
+            Self::PythonPath(_) => "sys.path",
+            Self::Module { .. } => "found",
+            Self::OtherPlace { .. } => "present",
+            Self::Similar(_) => "nearest",
+            Self::TriedBefore(_) => "also tried",
+            Self::RemovedFromPython(_) => "removed",
+            Self::Unmet(_) => "pin",
             Self::Replaced(_) => "replaced",
             Self::BoundTo(_) => "goes to",
             Self::GpuCode(_) => "has",

@@ -7,6 +7,7 @@ use derive_more::Display;
 use crate::base::text::{count, list};
 use crate::host::mount::CAPABILITIES;
 use crate::host::{Driver, Gpu};
+use crate::model::python::Unmet;
 
 /// The first of some symbols, and how many there are besides.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,6 +69,14 @@ impl fmt::Display for Symbols {
             write!(f, " and {}", count(self.others, "more symbol"))?;
         }
         Ok(())
+    }
+}
+
+/// "a 1.0 requires b>=2, but 1.5 is installed"
+pub fn unmet(Unmet { by, requirement, installed, .. }: &Unmet) -> String {
+    match installed {
+        Some(version) => format!("{by} requires {requirement}, but {version} is installed"),
+        None => format!("{by} requires {requirement}, which is not installed"),
     }
 }
 

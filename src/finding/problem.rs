@@ -3,7 +3,7 @@
 use derive_more::Display;
 
 use super::obstacle::StartFailure;
-use super::parts::{CopyLoss, DriverOutcome, Refusal, Symbols};
+use super::parts::{CopyLoss, DriverOutcome, Refusal, Symbols, unmet};
 use crate::base::text::list;
 use crate::base::version::Version;
 use crate::graph::Site;
@@ -11,7 +11,7 @@ use crate::host::mount::{CAPABILITIES, CUDA_DRIVER};
 use crate::host::{Driver, Gpu};
 use crate::launch::GapCause;
 use crate::loader::{self, LIBRARY_PATH};
-use crate::model::python::Build;
+use crate::model::python::{Build, Unmet};
 use crate::packages::PackageName;
 use crate::tables::{Capability, Tool};
 
@@ -40,12 +40,6 @@ pub enum Problem {
     UnknownCommand {
         cause: GapCause,
         site: Option<Site>,
-    },
-    #[display(
-        "the main command cannot be followed: Python is to run {name}, which is not in the image"
-    )]
-    AbsentApplication {
-        name: String,
     },
     #[display("a part of {variable} is unknown until the image runs")]
     UnknownVariable {
@@ -131,6 +125,31 @@ pub enum Problem {
     },
 
     // Python packages.
+    #[display("Python cannot find the module {name}")]
+    NoModule {
+        name: String,
+    },
+    #[display("Python is to run {file}, which is not in the image")]
+    NoScript {
+        file: String,
+    },
+    #[display("{name} cannot be imported from {module}, which has no such name")]
+    NoName {
+        module: String,
+        name: String,
+    },
+    #[display("find_library(\"{name}\") does not find {copy}, since ldconfig does not list it")]
+    NotListed {
+        name: String,
+        copy: String,
+    },
+    #[display("{package} is built for NumPy 1, and cannot use {numpy}")]
+    BuiltForNumpy1 {
+        package: String,
+        numpy: String,
+    },
+    #[display("{}", unmet(_0))]
+    Unmet(Unmet),
     #[display(
         "{package} is built for {built_for}, so that {module} cannot be imported by {interpreter}"
     )]

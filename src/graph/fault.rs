@@ -3,7 +3,7 @@
 use derive_more::Display;
 
 use super::node::NodeId;
-use super::step::Step;
+use super::step::{Site, Step};
 use crate::base::version::Version;
 
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ pub enum Harm {
 }
 
 /// A way in which a fault may not come about after all. Each text completes "unless ...".
-#[derive(Clone, Debug, PartialEq, Eq, Display)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Display)]
 pub enum Doubt {
     #[display("a part of LD_LIBRARY_PATH that is only known at run time supplies it")]
     UnknownLibraryPath,
@@ -40,6 +40,24 @@ pub enum Doubt {
     UnknownCopy,
     #[display("the mount at {_0} supplies it")]
     Mount(String),
+    #[display("the volume at {_0} supplies it")]
+    Volume(String),
+    #[display("a part of PYTHONPATH that is only known at run time supplies it")]
+    UnknownPythonPath,
+    #[display("the directory that {_0} adds to sys.path has it")]
+    ComputedPath(Site),
+    #[display("the import hook or the change to sys.modules at {_0} supplies it")]
+    ImportHook(Site),
+    #[display("the command at {_0} installs or builds it")]
+    InstalledAtStart(Site),
+    #[display("the command that starts Python installs it first")]
+    InstalledByRunner,
+    #[display("it lies in the directory where Apptainer starts")]
+    InUsersDirectory,
+    #[display("its users bring it along, or never import this package")]
+    UsersSupplyIt,
+    #[display("nothing imports the module that needs it")]
+    NotImported,
     #[display("the function is never called, as is common in packaged libraries")]
     NeverCalled,
     #[display("Python code loads {_0} first")]

@@ -36,7 +36,7 @@ pub enum Basis {
 }
 
 /// A line of a script or a module.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Site {
     pub file: Arc<str>,
     /// The first is 1.
@@ -51,6 +51,8 @@ pub enum Heuristic {
     OpensWhatItNames,
     /// A Python package loads the native files that it ships, though no line is seen to do so.
     LoadsWhatItShips,
+    /// Compiled code imports an extension that its package shipped.
+    ImportsWhatItShipped,
     /// Files whose names differ only in numbers are builds of one thing, and one of them is loaded.
     LoadsOneBuild,
     /// A program loads the plug-ins that are installed for it.

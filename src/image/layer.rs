@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::python::PythonModule;
+use super::python::{PythonArchive, PythonModule};
 use crate::elf::{Abi, Object};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -58,6 +58,8 @@ pub enum Content {
     DamagedElf(Arc<Damage>),
     Script(Arc<Script>),
     Python(Arc<PythonModule>),
+    /// A zip file with Python modules in it.
+    Archive(Arc<PythonArchive>),
     /// Configuration, a shell fragment or package metadata, possibly cut down to what is used.
     Text(Arc<str>),
     LoaderCache(Arc<[u8]>),
@@ -90,6 +92,8 @@ pub struct Script {
     /// The whole file, for a shell script.
     pub shell: Option<String>,
     pub python: Option<PythonModule>,
+    /// The zip file that follows the first line of a zip application.
+    pub archive: Option<PythonArchive>,
 }
 
 impl Content {
@@ -99,6 +103,14 @@ impl Content {
             Self::Script(script) => script.shell.as_deref(),
             Self::Python(module) => module.text.as_deref(),
             Self::Data(DataKind::Empty) => Some(""),
+            _ => None,
+        }
+    }
+
+    pub fn archive(&self) -> Option<&PythonArchive> {
+        match self {
+            Self::Archive(archive) => Some(archive),
+            Self::Script(script) => script.archive.as_ref(),
             _ => None,
         }
     }

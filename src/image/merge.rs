@@ -103,8 +103,9 @@ impl Stack {
         let mut record = |path: &str, node: &Node| {
             let matters = matches!(
                 node.kind,
-                NodeKind::Symlink(_) | NodeKind::File(Content::Elf(_) | Content::Script(_))
-            );
+                NodeKind::Symlink(_)
+                    | NodeKind::File(Content::Elf(_) | Content::Script(_) | Content::Python(_))
+            ) || path.ends_with("/__init__.py");
             if matters && node.layer != Some(self.layer) {
                 self.removals.push(Removal {
                     path: path.to_owned(),

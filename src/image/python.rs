@@ -1,57 +1,59 @@
-//! The outline of a Python module: what it imports and opens, and how surely.
+//! What is kept of a Python module: an outline that is cheap to go through, and its code.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::limits::KEPT_FILE_BYTES;
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct PythonModule {
-    /// In the order of the source.
+    /// In the order of the source, without those for type checkers and for `__main__`.
     pub imports: Vec<PythonImport>,
-    /// Its calls of `ctypes.CDLL`, cffi's `dlopen` and the like, in the order of the source.
-    pub opens: Vec<LibraryOpen>,
+    /// It calls `ctypes.CDLL`, cffi's `dlopen` or the like.
+    pub opens_libraries: bool,
+    /// It names `RTLD_GLOBAL` too.
+    pub opens_globally: bool,
     /// File names such as `libfoo.so.1` that end a string literal in its code; sorted and unique.
     pub libraries: Vec<String>,
-    /// The line of the first call that imports or runs a module whose name is no literal.
-    pub computed_import: Option<u32>,
-    /// The imported things that it calls or decorates with, spelled by their real module, such as
-    /// `torch.compile`; sorted and unique. Only `scan_with_calls` fills this.
-    pub calls: Vec<Box<str>>,
     /// A limit was passed, so imports are missing.
     pub is_cut: bool,
     /// The source of a module that states how its package was built.
     pub text: Option<String>,
+    /// `None` for a module that is compiled, and for the tests of an installed package.
+    pub code: Option<PackedCode>,
 }
 
-/// One module of an `import` statement, one `from` statement, or one call with a literal name.
+/// The modules in a zip file, by their paths in it.
+pub type PythonArchive = BTreeMap<String, PythonModule>;
+
+/// Source without comments and docstrings, line for line, as a zstd frame.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PackedCode(#[serde(with = "serde_bytes")] pub Box<[u8]>);
+
+impl PackedCode {
+    pub fn unpack(&self) -> Option<Vec<u8>> {
+        let size = zstd::zstd_safe::get_frame_content_size(&self.0).ok()??;
+        zstd::bulk::decompress(&self.0, size.min(KEPT_FILE_BYTES) as usize).ok()
+    }
+}
+
+/// One module of an `import` statement, or one `from` statement.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct PythonImport {
     pub line: u32,
+    /// Going by the statements that it is within, whatever their conditions are.
     pub certainty: Certainty,
+    pub is_in_function: bool,
     /// The module with its leading dots, then each name behind a space. An image may hold millions
     /// of imports, so each has one allocation.
-    words: Box<str>,
+    pub words: Box<str>,
 }
 
 impl PythonImport {
-    /// `module` has its leading dots if it is relative.
-    pub fn new<S: AsRef<str>>(line: u32, certainty: Certainty, module: &str, names: &[S]) -> Self {
-        let name_bytes: usize = names.iter().map(|name| 1 + name.as_ref().len()).sum();
-        let mut words = String::with_capacity(module.len() + name_bytes);
-        words.push_str(module);
-        for name in names {
-            words.push(' ');
-            words.push_str(name.as_ref());
-        }
-        Self { line, certainty, words: words.into() }
-    }
-
-    /// The number of leading dots.
-    pub fn level(&self) -> usize {
-        self.words.bytes().take_while(|&byte| byte == b'.').count()
-    }
-
-    /// Without the leading dots, so it is empty in `from . import x`.
+    /// With its leading dots.
     pub fn module(&self) -> &str {
-        self.words.trim_start_matches('.').split(' ').next().unwrap_or_default()
+        self.words.split(' ').next().unwrap_or_default()
     }
 
     /// The names after `from x import`, without `*`.
@@ -60,26 +62,12 @@ impl PythonImport {
     }
 }
 
-/// A call that loads a shared library.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct LibraryOpen {
-    pub line: u32,
-    pub certainty: Certainty,
-    /// `RTLD_GLOBAL` is among its arguments.
-    pub is_global: bool,
-    /// The library file names in literals among its arguments, or in variables among them that are
-    /// assigned once.
-    pub names: Vec<String>,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Certainty {
     /// Its failure is survived.
     Guarded,
-    /// It is in a function that may not be called, or under a condition that cannot be known.
+    /// It is in a function that may not be called, or under a condition that is not known.
     Deferred,
-    /// Like `Always`, but only when the file runs as `__main__`.
-    AsMain,
     /// It happens whenever the module is imported, and its failure fails the import.
     Always,
 }

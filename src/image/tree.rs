@@ -2,6 +2,7 @@
 //! tree with a driver mounted or a fix applied costs almost nothing.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 
 use super::layer::{Access, Content};
@@ -56,6 +57,16 @@ impl Node {
     pub fn children(&self) -> impl Iterator<Item = (&str, &Self)> {
         let children = if let NodeKind::Directory(map) = &self.kind { Some(map) } else { None };
         children.into_iter().flat_map(|map| map.iter().map(|(name, node)| (&**name, node)))
+    }
+
+    /// The children whose names start with `prefix`.
+    pub fn children_starting(&self, prefix: &str) -> impl Iterator<Item = (&str, &Self)> {
+        let children = if let NodeKind::Directory(map) = &self.kind { Some(map) } else { None };
+        let from = (Bound::Included(prefix), Bound::Unbounded);
+        let later = children.into_iter().flat_map(move |map| map.range::<str, _>(from));
+        later
+            .map(|(name, node)| (&**name, node))
+            .take_while(move |(name, _)| name.starts_with(prefix))
     }
 
     /// Visits everything below this node, whose own path is `path`, in name order.

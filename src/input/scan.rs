@@ -25,7 +25,6 @@ pub use blob::{Blob, ExpectedDigest};
 pub use compression::Compression;
 pub use layer_source::LayerSource;
 pub use progress::{Bar, Progress, Silent};
-pub use python::scan_with_calls as python_with_calls;
 pub use squashfs::MAGIC as SQUASHFS_MAGIC;
 pub use stream::{Scanned, scan_member};
 pub use tar::{MemberKind, TarReader, is_tar};

@@ -60,6 +60,8 @@ pub struct Start {
     pub program: String,
     pub arguments: Vec<String>,
     pub environ: Arc<Environ>,
+    /// What runs it has first installed the Python packages that its project lacks.
+    pub has_installed_packages: bool,
 }
 
 /// A command that cannot be started, or a script that cannot go on.
@@ -148,6 +150,12 @@ pub struct Exceeded {
     pub what: &'static str,
     pub limit: usize,
     pub script: String,
+}
+
+impl Command {
+    pub fn start(&self) -> Option<&Start> {
+        if let Outcome::Program(start) = &self.outcome { Some(start) } else { None }
+    }
 }
 
 impl CommandId {

@@ -3,8 +3,9 @@
 mod follower;
 mod kernel;
 mod launchers;
+mod runners;
 mod scripts;
 mod unknown_names;
 
-pub use follower::Follower;
+pub use follower::{Follower, MODULE_ENTRY};
 pub use scripts::{INTERACTIVE_FILES, LOGIN_FILES};

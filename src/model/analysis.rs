@@ -9,7 +9,7 @@ use super::change::{self, Change};
 use super::commands::Commands;
 use super::context::{GpuIntent, LoadContext};
 use super::index::ImageIndex;
-use super::python::{self, Pythons};
+use super::python::{self, Pythons, Unfound};
 use super::run::{LoadFailure, Run};
 use super::stop::Stop;
 use super::{plugins, programs};
@@ -44,6 +44,8 @@ pub struct Analysis<'a> {
     pub gpu_intent: GpuIntent,
     pub pythons: &'a Pythons<'a>,
     pub runs: Vec<Run>,
+    /// The libraries that the image has, and that `find_library` does not find.
+    pub unfound: Vec<Unfound<'a>>,
     pub graph: Graph,
     /// One for each of the survey's damaged files.
     pub damaged: Vec<NodeId>,
@@ -94,7 +96,8 @@ impl<'a> Model<'a> {
             gpu_intent,
         };
         let (mut runs, wrappers) = programs::run(context, &entry, pythons, &mut graph);
-        runs.extend(python::run(context, &entry, pythons, &mut graph));
+        let (python_runs, unfound) = python::run(context, &entry, pythons, &mut graph);
+        runs.extend(python_runs);
         let ends = ends(index, &entry, pythons, &runs);
         if !ends.is_empty() && ends.iter().all(|end| end.stop.is_none()) {
             graph.kind = ImageKind::Application;
@@ -128,6 +131,7 @@ impl<'a> Model<'a> {
             gpu_intent,
             pythons,
             runs,
+            unfound,
             graph,
             container,
         })
@@ -139,8 +143,7 @@ fn is_library(tree: &Tree, file: &str) -> bool {
 }
 
 fn runtime<'a>(index: &ImageIndex<'a>, target: &Target) -> Result<&'a RuntimeRow> {
-    let is_apptainers = index.image.is_singularity() || index.image.origin.kind.is_sif();
-    let usual = if is_apptainers { Runtime::Apptainer } else { Runtime::Docker };
+    let usual = if index.is_apptainers() { Runtime::Apptainer } else { Runtime::Docker };
     let row = index.tables.runtime(target.runtime.unwrap_or(usual));
     row.context("the tables have no row for this runtime")
 }

@@ -37,9 +37,6 @@ impl Commands {
 
     /// The ELF programs that get started.
     pub fn starts(&self) -> impl Iterator<Item = (NodeId, &Start)> {
-        self.iter().filter_map(|(node, command)| match &command.outcome {
-            Outcome::Program(start) => Some((node, start)),
-            _ => None,
-        })
+        self.iter().filter_map(|(node, command)| Some((node, command.start()?)))
     }
 }

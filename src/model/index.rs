@@ -1,12 +1,17 @@
 //! What is worked out once for an image, whatever the target.
 
 use std::str::FromStr;
+use std::sync::OnceLock;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::catalog;
 use super::survey::Survey;
+use crate::base::path;
 use crate::elf::Abi;
 use crate::image::{Image, Tree};
 use crate::launch::{self, Account, Container, Override};
-use crate::packages::Packages;
+use crate::packages::{Packages, normalised};
 use crate::tables::Tables;
 
 pub struct ImageIndex<'a> {
@@ -17,6 +22,9 @@ pub struct ImageIndex<'a> {
     pub packages: Packages,
     pub account: Account,
     pub abi: Abi,
+    modules: OnceLock<FxHashMap<String, Vec<String>>>,
+    lost_modules: OnceLock<FxHashMap<String, String>>,
+    required: OnceLock<FxHashSet<String>>,
 }
 
 /// What the user says of how the image is run.
@@ -47,7 +55,32 @@ impl<'a> ImageIndex<'a> {
             account: launch::account(tree, &image.config.user),
             abi,
             survey,
+            modules: OnceLock::new(),
+            lost_modules: OnceLock::new(),
+            required: OnceLock::new(),
         }
+    }
+
+    pub fn is_apptainers(&self) -> bool {
+        self.image.is_singularity() || self.image.origin.kind.is_sif()
+    }
+
+    /// The files and directories, anywhere, that Python could import under a name without dots.
+    pub fn modules_named(&self, name: &str) -> &[String] {
+        let modules = self.modules.get_or_init(|| catalog::modules_by_name(&self.image.tree));
+        modules.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The file of a module in `dir`, if a package lists it and it is not there.
+    pub fn lost_module(&self, dir: &str, name: &str) -> Option<&String> {
+        let find = || catalog::lost_modules(&self.image.tree, &self.packages);
+        self.lost_modules.get_or_init(find).get(&path::join(dir, name))
+    }
+
+    /// Whether a wheel requires the distribution that has a top-level module.
+    pub fn is_required(&self, module: &str) -> bool {
+        let required = self.required.get_or_init(|| catalog::required_names(&self.packages));
+        required.contains(&normalised(self.tables.provider_of(module).unwrap_or(module)))
     }
 
     pub fn container<'c>(&'c self, tree: &'c Tree) -> Container<'c> {
@@ -86,7 +119,7 @@ impl FromStr for Expectation {
     fn from_str(text: &str) -> Result<Self, String> {
         match text.split_once('=') {
             Some((soname, dir)) if !soname.is_empty() && dir.starts_with('/') => {
-                Ok(Self { soname: soname.to_owned(), dir: crate::base::path::clean(dir) })
+                Ok(Self { soname: soname.to_owned(), dir: path::clean(dir) })
             }
             _ => Err(
                 "expected SONAME=DIR with an absolute DIR, such as libcudart.so.11.0=/opt/sim/lib"

@@ -12,6 +12,8 @@ use crate::loader::{Fault, Loader, Mode, ObjectId, Process, Request};
 pub enum RootKind {
     Program,
     Python(DistId),
+    /// A library that Python code opens, and that is no file of a distribution.
+    Opened,
     Plugin,
     /// A library that nothing is known to load.
     Orphan,

@@ -112,9 +112,6 @@ pub fn followed(coverage: &Coverage) -> String {
             count(coverage.unknown_commands, "command")
         ));
     }
-    if coverage.python_modules > 0 {
-        parts.push("absent Python modules are not looked for".to_owned());
-    }
     if parts.is_empty() {
         return "nothing that must work; name a program with --entry".to_owned();
     }

@@ -105,6 +105,9 @@ fn guess(heuristic: Heuristic, from: &str, to: &str) -> String {
     match heuristic {
         Heuristic::OpensWhatItNames => format!("{from} holds the name {to}, and may never open it"),
         Heuristic::LoadsWhatItShips => format!("{from} ships {to}, and nothing is sure to load it"),
+        Heuristic::ImportsWhatItShipped => {
+            format!("{from} shipped {to}, and only its compiled code may import it")
+        }
         Heuristic::LoadsOneBuild => format!("{from} ships several builds, and may load none"),
         Heuristic::LoadsItsPlugins => format!("{from} only loads {to} when it is asked to"),
         Heuristic::HostHasItsSymbols => format!("{to} only looks like a plug-in of {from}"),

@@ -6,6 +6,20 @@ use crate::base::version::Version;
 use crate::elf::Arch;
 
 impl Tables {
+    /// What to give to pip for a module, if that is not the module's own name.
+    pub fn provider_of(&self, module: &str) -> Option<&str> {
+        self.module_providers
+            .iter()
+            .find_map(|row| row.distributions.get(module))
+            .map(String::as_str)
+    }
+
+    /// The library that a name for `find_library` stands for.
+    pub fn sought_soname(&self, name: &str) -> String {
+        let known = self.sought_libraries.iter().find_map(|row| row.sonames.get(name));
+        known.cloned().unwrap_or_else(|| format!("lib{name}.so"))
+    }
+
     /// The component that a file name or soname belongs to, also when it was renamed.
     pub fn component(&self, name: &str) -> Option<&Component> {
         let stem = path::library_stem(name);

@@ -14,15 +14,7 @@ pub fn install(analysis: &Analysis, failure: &LoadFailure, soname: &str) -> Advi
     if let Some(package) =
         index.packages.all.iter().find(|package| has_lost(analysis, package, soname))
     {
-        let install = match package.manager {
-            Manager::Wheel => {
-                Installer::PipAgain.of(&[&format!("{}=={}", package.name, package.version)])
-            }
-            Manager::Conda => Installer::CondaAgain.of(&[&package.name]),
-            Manager::Dpkg => Installer::AptAgain.of(&[&package.name]),
-            Manager::Apk => Installer::ApkAgain.of(&[&package.name]),
-        };
-        return Advice::Reinstall { package: package.name.clone(), install };
+        return reinstall(package);
     }
     if let Some(component) = index.tables.component(soname) {
         return install_cuda(analysis, failure, soname, component, is_condas);
@@ -43,6 +35,18 @@ pub fn install(analysis: &Analysis, failure: &LoadFailure, soname: &str) -> Advi
         Distribution::Other => return Advice::CopyLibraries(vec![soname.to_owned()]),
     };
     Advice::InstallPackages { is_guess: install.installer == Installer::Apt, install }
+}
+
+pub fn reinstall(package: &Package) -> Advice {
+    let install = match package.manager {
+        Manager::Wheel => {
+            Installer::PipAgain.of(&[&format!("{}=={}", package.name, package.version)])
+        }
+        Manager::Conda => Installer::CondaAgain.of(&[&package.name]),
+        Manager::Dpkg => Installer::AptAgain.of(&[&package.name]),
+        Manager::Apk => Installer::ApkAgain.of(&[&package.name]),
+    };
+    Advice::Reinstall { package: package.name.clone(), install }
 }
 
 /// Whether a package lists a file of this name that is no longer there.

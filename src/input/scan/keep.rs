@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use memchr::memmem;
 use serde::Deserialize;
 
-use super::python;
+use super::python::{self, Detail};
 use crate::base::limits::{self, MIB};
 use crate::base::{path, text};
 use crate::image::{Content, DataKind, Script, ScriptText};
@@ -20,6 +20,7 @@ pub const GIT_LFS: &[u8] = b"version https://git-lfs";
 const SHELLS: [&str; 9] =
     ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox", "with-contenv"];
 const SHELL_EXTENSIONS: [&str; 4] = [".sh", ".bash", ".bashrc", "profile"];
+const ARCHIVE_EXTENSIONS: [&str; 3] = [".zip", ".egg", ".pyz"];
 /// Small Python modules in which packages record how they were built.
 const BUILD_MODULES: [&str; 3] = ["/version.py", "/version/__init__.py", "/build_info.py"];
 /// The configuration of a server or of a Python environment.
@@ -35,6 +36,7 @@ pub enum Keep {
     ShellText,
     PythonScript,
     PythonModule,
+    PythonArchive,
     /// A text without a telling name, kept if it defines or runs something.
     IfShell,
     /// The header lines that start with one of these, and the blank lines between records.
@@ -66,6 +68,13 @@ impl Keep {
         }
         Some(match (path::file_name(dir), name) {
             _ if name.ends_with(".py") => return is_module_sized.then_some(Self::PythonModule),
+            _ if head.starts_with(python::ZIP_MAGIC) => {
+                let may_hold_modules = ARCHIVE_EXTENSIONS.iter().any(|end| name.ends_with(end));
+                return (may_hold_modules && is_module_sized).then_some(Self::PythonArchive);
+            }
+            (site, _) if site.ends_with("-packages") && name.ends_with(".pth") => {
+                return is_configuration_sized.then_some(Self::Whole);
+            }
             ("etc", "passwd" | "group" | "ld.so.preload") => Self::Whole,
             ("ld.so.conf.d", _) | (_, "ld.so.conf") => Self::Whole,
             _ if name.starts_with("ld-musl-") && name.ends_with(".path") => Self::Whole,
@@ -124,10 +133,8 @@ impl Keep {
         };
         let module = || {
             let states_build = BUILD_MODULES.iter().any(|name| path.ends_with(name));
-            // What installed packages call is not looked at, and there are thousands of their modules.
-            let is_installed = path.contains("-packages/") || path.contains("/lib/python");
-            let mut module =
-                if is_installed { python::scan(bytes) } else { python::scan_with_calls(bytes) };
+            let detail = if is_installed_test(path) { Detail::Outline } else { Detail::WithCode };
+            let mut module = python::scan(bytes, detail);
             module.text = (states_build && bytes.len() as u64 <= SMALL_TEXT_BYTES)
                 .then(|| text::decode(bytes));
             module
@@ -144,8 +151,17 @@ impl Keep {
                 ..script(bytes)
             })),
             Self::PythonScript => {
-                Content::Script(Arc::new(Script { python: Some(module()), ..script(bytes) }))
+                let second_line = memchr::memchr(b'\n', bytes).map_or(0, |end| end + 1);
+                Content::Script(Arc::new(if bytes[second_line..].starts_with(python::ZIP_MAGIC) {
+                    Script { archive: python::read_archive(bytes), ..script(bytes) }
+                } else {
+                    Script { python: Some(module()), ..script(bytes) }
+                }))
             }
+            Self::PythonArchive => match python::read_archive(bytes) {
+                Some(archive) if !archive.is_empty() => Content::Archive(Arc::new(archive)),
+                _ => Content::Data(DataKind::Other),
+            },
             Self::PythonModule => Content::Python(Arc::new(module())),
             Self::Fields(fields) => {
                 lines(&|line| line.is_empty() || starts_with_any(line, fields), bytes)
@@ -168,7 +184,13 @@ impl Keep {
 pub fn script(bytes: &[u8]) -> Script {
     let line = &bytes[2..bytes.len().min(HEAD_BYTES as usize - 1)];
     let line = &line[..memchr::memchr2(b'\n', 0, line).unwrap_or(line.len())];
-    Script { shebang: text::decode(line), shell: None, python: None }
+    Script { shebang: text::decode(line), shell: None, python: None, archive: None }
+}
+
+/// Tests are a third of the code of scientific packages, and applications do not import them.
+fn is_installed_test(path: &str) -> bool {
+    let Some((_, inside)) = path.split_once("/lib/python") else { return false };
+    inside.contains("/tests/") || inside.split('/').nth(1) == Some("test")
 }
 
 fn shell_text(bytes: &[u8]) -> String {

@@ -12,6 +12,9 @@ use crate::launch::container::Container;
 use crate::launch::limit::Limit;
 use crate::loader::Environ;
 
+/// An `--entry` that starts so names a module to import, rather than a command.
+pub const MODULE_ENTRY: &str = "python:";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Caller {
     /// `execve` by the runtime, which has no fallback for a script without `#!`.
@@ -45,6 +48,8 @@ pub(super) struct Call {
     pub uid: u32,
     /// The name may be meant as an argument of the command in this unset variable.
     pub unset_variable: Option<String>,
+    /// A command above it has first installed the Python packages that its project lacks.
+    pub installs_packages: bool,
 }
 
 impl Call {
@@ -123,6 +128,7 @@ impl<'a> Follower<'a> {
             is_main: true,
             uid: self.container.user.uid,
             unset_variable: None,
+            installs_packages: false,
         };
         (CommandId(self.first_command), call)
     }
@@ -145,7 +151,12 @@ impl<'a> Follower<'a> {
     pub fn follow_stated(&mut self, command: &str) {
         let (id, call) = self.begin(Root::Stated, Caller::Program);
         self.launch.stated.push(id);
-        self.exec(&[command.to_owned()], &call);
+        let Some(module) = command.strip_prefix(MODULE_ENTRY) else {
+            return self.exec(&[command.to_owned()], &call);
+        };
+        let has = |name: &str| self.container.find_program(name, &call.environ).is_some();
+        let python = if has("python3") || !has("python") { "python3" } else { "python" };
+        self.exec(&[python, "-c", &format!("import {module}")].map(str::to_owned), &call);
     }
 
     pub fn follow_on_path(&mut self, script: &str) {

@@ -133,6 +133,7 @@ impl<'a> Follower<'a> {
             Some(Content::Data(
                 kind @ (DataKind::Other | DataKind::ForeignProgram | DataKind::GitLfsPointer),
             )) => Obstacle::NotAProgram(*kind),
+            Some(Content::Archive(_)) => Obstacle::NotAProgram(DataKind::Other),
             Some(Content::Data(kind)) if call.caller != Caller::Program => {
                 Obstacle::NotAProgram(*kind)
             }
@@ -185,6 +186,7 @@ impl<'a> Follower<'a> {
             program: file.to_owned(),
             arguments: arguments.to_vec(),
             environ: Arc::clone(&call.environ),
+            has_installed_packages: call.installs_packages,
         };
         let id = self.record(name, Outcome::Program(start), call);
         if program == "ldconfig" && self.root == Root::EntryPoint {

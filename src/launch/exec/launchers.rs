@@ -37,6 +37,15 @@ impl<'a> Follower<'a> {
             (_, [script, "run"]) if name.starts_with("python") && script.ends_with("bin/conda") => {
                 self.conda_run(&arguments[1..], &passed_on);
             }
+            _ if let Some(row) = self.runner(name) => {
+                return self.run_in_project(row, arguments, &passed_on);
+            }
+            (_, [script, ..])
+                if name.starts_with("python")
+                    && let Some(row) = self.runner(path::file_name(script)) =>
+            {
+                return self.run_in_project(row, &arguments[1..], &passed_on);
+            }
             _ => match self.launcher(name) {
                 Some(launcher) => self.launch_with(launcher, arguments, passed_on),
                 None => return false,

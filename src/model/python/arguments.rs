@@ -10,63 +10,106 @@ pub enum Main<'a> {
     Code(&'a str),
 }
 
-/// What the interpreter runs, and the arguments for that. `None` if it reads standard input.
-pub fn of_python(arguments: &[String]) -> Option<(Main<'_>, &[String])> {
-    let mut rest = arguments;
+/// The options of the interpreter that bear on `sys.path`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flags {
+    pub ignores_environment: bool,
+    pub skips_site: bool,
+    pub skips_user_site: bool,
+    /// The script's directory, or the working directory, is left off.
+    pub has_safe_path: bool,
+}
+
+pub struct Invocation<'a> {
+    pub main: Main<'a>,
+    pub flags: Flags,
+    /// The arguments for `main`.
+    pub rest: &'a [String],
+}
+
+/// `None` if the interpreter reads standard input.
+pub fn of_python(arguments: &[String]) -> Option<Invocation<'_>> {
+    let (mut rest, mut flags) = (arguments, Flags::default());
     loop {
-        let (word, after) = rest.split_first()?;
-        rest = after;
+        let word = rest.split_off_first()?;
         let letters = match word.strip_prefix('-') {
-            None => return Some((Main::Script(word), rest)),
-            Some("") => return None,
+            None => return Some(Invocation { main: Main::Script(word), flags, rest }),
+            Some("" | "V" | "h" | "-version" | "-help") => return None,
             Some("-check-hash-based-pycs") => {
-                rest = rest.get(1..)?;
+                rest.split_off_first()?;
                 continue;
             }
             Some(long) if long.starts_with('-') => continue,
             Some(letters) => letters,
         };
         // Letters may be run together, as in `-um`. The first that takes a value ends them.
-        let Some(at) = letters.find(['m', 'c', 'W', 'X']) else { continue };
-        let mut value = &letters[at + 1..];
+        let (plain, valued) =
+            letters.split_at(letters.find(['m', 'c', 'W', 'X']).unwrap_or(letters.len()));
+        flags.ignores_environment |= plain.contains(['E', 'I']);
+        flags.skips_site |= plain.contains('S');
+        flags.skips_user_site |= plain.contains(['s', 'I']);
+        flags.has_safe_path |= plain.contains(['P', 'I']);
+        let Some((letter, mut value)) = valued.split_at_checked(1) else { continue };
         if value.is_empty() {
-            let (next, after) = rest.split_first()?;
-            (value, rest) = (next, after);
+            value = rest.split_off_first()?;
         }
-        match &letters[at..=at] {
-            "m" => return Some((Main::Module(value), rest)),
-            "c" => return Some((Main::Code(value), rest)),
+        match letter {
+            "m" => return Some(Invocation { main: Main::Module(value), flags, rest }),
+            "c" => return Some(Invocation { main: Main::Code(value), flags, rest }),
             _ => {}
         }
     }
 }
 
-/// The application that a launcher's arguments name.
+/// The word that names the application among a launcher's arguments. Not all of its options are
+/// known, so a word behind one is only taken if it looks like an application or `exists`.
 pub fn of_launcher<'a>(
     row: &PythonLauncher,
     arguments: &'a [String],
-    environ: &'a Environ,
-) -> Option<Main<'a>> {
-    let others = values(arguments, &row.other_options);
-    let mut operands = arguments
-        .iter()
-        .map(String::as_str)
-        .filter(|word| !word.starts_with('-') && !others.contains(word));
-    let in_arguments = match &row.runs {
-        Argument::Object => {
-            only_object(arguments, operands.filter(|word| is_object(word)).collect())
+    exists: impl Fn(&str) -> bool,
+) -> Option<&'a str> {
+    let mut operands = Vec::new();
+    for (position, word) in arguments.iter().enumerate() {
+        let option =
+            arguments[..position].last().filter(|it| it.starts_with('-') && !it.contains('='));
+        let valued = [&row.other_options, &row.dir_options, &row.chdir_options];
+        let is_value = option.is_some_and(|option| valued.iter().any(|it| it.contains(option)));
+        if !word.starts_with('-') && !is_value {
+            operands.push((word.as_str(), option));
         }
-        Argument::Script => operands.find(|word| word.ends_with(".py")),
-        Argument::Options(options) => values(arguments, options).pop(),
-    };
-    let in_variable = row.variable.as_ref().and_then(|name| environ.vars.get(name));
-    let named = in_arguments.or(in_variable.map(String::as_str))?;
-    let module = named.split(':').next().unwrap_or(named);
-    Some(if module.ends_with(".py") { Main::Script(module) } else { Main::Module(module) })
+    }
+    match &row.runs {
+        Argument::Options(options) => given(arguments, options).pop(),
+        Argument::Script => {
+            let is_module = |option: &String| row.module_options.contains(option);
+            let mut named = operands.iter().filter(|(word, _)| !word.contains("://"));
+            named
+                .find(|(word, option)| word.ends_with(".py") || option.is_some_and(is_module))
+                .map(|it| it.0)
+        }
+        Argument::Object => {
+            if operands.iter().any(|(word, _)| is_object(word)) {
+                operands.retain(|(word, _)| is_object(word));
+            } else {
+                operands
+                    .retain(|(word, option)| is_dotted(word) && (option.is_none() || exists(word)));
+            }
+            if operands.len() > 1 {
+                operands.retain(|(_, option)| option.is_none());
+            }
+            if let [(object, _)] = operands[..] { Some(object) } else { None }
+        }
+    }
 }
 
-/// The values of these options, whether written as `--option value` or `--option=value`.
-pub fn values<'a>(arguments: &'a [String], options: &[String]) -> Vec<&'a str> {
+/// The values of these options, whether written as `--option value` or `--option=value`. An option
+/// that starts with `$` is a variable, and the others come after it.
+pub fn values(arguments: &[String], options: &[String], environ: &Environ) -> Vec<String> {
+    let variables = options.iter().filter_map(|option| environ.vars.get(option.strip_prefix('$')?));
+    variables.map(String::as_str).chain(given(arguments, options)).map(str::to_owned).collect()
+}
+
+fn given<'a>(arguments: &'a [String], options: &[String]) -> Vec<&'a str> {
     let mut values = Vec::new();
     for (position, word) in arguments.iter().enumerate() {
         let (option, joined) =
@@ -78,27 +121,26 @@ pub fn values<'a>(arguments: &'a [String], options: &[String]) -> Vec<&'a str> {
     values
 }
 
-/// Of several words that look like an application, those that follow an option are its values.
-fn only_object<'a>(arguments: &[String], mut objects: Vec<&'a str>) -> Option<&'a str> {
-    if objects.len() > 1 {
-        for pair in arguments.windows(2) {
-            if pair[0].starts_with('-') && !pair[0].contains('=') {
-                objects.retain(|object| *object != pair[1]);
-            }
-        }
-    }
-    if let [object] = objects[..] { Some(object) } else { None }
+fn is_name(part: &str) -> bool {
+    part.starts_with(|c: char| c.is_alphabetic() || c == '_')
 }
 
 /// `main:app` or `pkg.wsgi:create_app()`, but not `localhost:8000` or `unix:/run/app.sock`.
 fn is_object(word: &str) -> bool {
-    let is_name = |part: &str| part.starts_with(|c: char| c.is_alphabetic() || c == '_');
     word.split_once(':').is_some_and(|(module, name)| is_name(module) && is_name(name))
+}
+
+pub fn is_dotted(word: &str) -> bool {
+    word.split('.').all(is_name) && word.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn words(line: &str) -> Vec<String> {
+        line.split(' ').map(str::to_owned).collect()
+    }
 
     #[test]
     fn options_of_the_interpreter_are_passed_over() {
@@ -108,10 +150,16 @@ mod tests {
             ("-Wignore -mjob", Some(Main::Module("job"))),
             ("-I -c pass", Some(Main::Code("pass"))),
             ("-i", None),
+            ("-V app.py", None),
             ("- app.py", None),
         ] {
-            let arguments: Vec<_> = line.split(' ').map(str::to_owned).collect();
-            assert_eq!(of_python(&arguments).map(|(main, _)| main), expected, "{line}");
+            assert_eq!(of_python(&words(line)).map(|it| it.main), expected, "{line}");
         }
+    }
+
+    #[test]
+    fn a_letter_in_an_options_value_is_no_flag() {
+        assert_eq!(of_python(&words("-uWIgnorES a.py")).unwrap().flags, Flags::default());
+        assert!(of_python(&words("-uSm job")).unwrap().flags.skips_site);
     }
 }

@@ -1,21 +1,26 @@
 //! Finds each environment's distributions, who owns which file, and what the author chose.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::application::{self, Followed};
+use super::arguments::Flags;
 use super::dist::{Dist, Native};
-use super::environment::{Application, Environment, Pythons, is_same};
-use super::imports::{ImportGraph, Tops};
-use super::module::{ModuleId, Origin};
+use super::environment::{Application, Environment, Pythons, environ_for, is_same};
+use super::eval::Machine;
+use super::imports::{self, ImportGraph, Tops};
 use super::modules::Modules;
-use super::natives;
+use super::need::{ModuleId, Origin};
+use super::opens::OpenLinker;
 use super::sites::{self, Pairing};
+use super::{lost, natives, requirements};
 use crate::base::path;
 use crate::base::version::Version;
-use crate::graph::{Graph, Node, NodeId, Purpose, Step, When};
-use crate::launch::{Launch, Outcome, Start};
+use crate::graph::{Graph, Node, NodeId, Purpose, Step};
+use crate::launch::{Command, Launch, Start, with_deep_stack};
+use crate::loader::Environ;
 use crate::model::index::ImageIndex;
 use crate::packages::{Manager, Package};
 use crate::tables::Need;
@@ -27,8 +32,14 @@ const NOT_PACKAGES: [&str; 8] =
 const SHARED_TOP: usize = 4;
 
 pub fn discover<'a>(index: &'a ImageIndex<'a>, launch: &Launch) -> Pythons<'a> {
+    with_deep_stack(|| discover_here(index, launch))
+}
+
+fn discover_here<'a>(index: &'a ImageIndex<'a>, launch: &Launch) -> Pythons<'a> {
     let mut graph = Graph::default();
-    let pairings = sites::pair(index, &launch.environ);
+    let starts: Vec<_> = launch.commands.iter().filter_map(Command::start).collect();
+    let programs: Vec<_> = starts.iter().map(|start| start.program.as_str()).collect();
+    let pairings = sites::pair(index, &launch.environ, &programs);
     // An import that finds nothing may be meant for packages that are stranded.
     let mut stranded = Vec::new();
     for pairing in &pairings {
@@ -37,9 +48,14 @@ pub fn discover<'a>(index: &'a ImageIndex<'a>, launch: &Launch) -> Pythons<'a> {
     }
     let stranded_sites: Vec<_> = stranded.iter().flatten().cloned().collect();
     let mut environments = Vec::new();
-    for (pairing, own) in pairings.into_iter().zip(stranded) {
-        let mut found = Discovery::new(index, &pairing, &mut graph);
-        let applications = found.follow_applications(&pairing, launch);
+    for (pairing, own) in pairings.iter().zip(stranded) {
+        let mut found = Discovery::new(index, pairing, &launch.environ, &mut graph);
+        let applications = found.follow_applications(pairing, &starts);
+        found.add_natives();
+        found.find_heads();
+        if !pairing.is_stranded {
+            found.import_heads(pairing, &launch.environ);
+        }
         let mut environment = found.finish(pairing, applications, &stranded_sites);
         environment.stranded = own.map(|(_, node)| node);
         environments.push(environment);
@@ -50,13 +66,19 @@ pub fn discover<'a>(index: &'a ImageIndex<'a>, launch: &Launch) -> Pythons<'a> {
 struct Discovery<'g, 'a> {
     index: &'a ImageIndex<'a>,
     graph: &'g mut Graph,
-    modules: Modules<'a>,
+    machine: Machine<'g, 'a>,
+    imports: ImportGraph,
     dists: Vec<Dist<'a>>,
     tops: Tops,
 }
 
 impl<'g, 'a> Discovery<'g, 'a> {
-    fn new(index: &'a ImageIndex<'a>, pairing: &Pairing, graph: &'g mut Graph) -> Self {
+    fn new(
+        index: &'a ImageIndex<'a>,
+        pairing: &'g Pairing,
+        environ: &Arc<Environ>,
+        graph: &'g mut Graph,
+    ) -> Self {
         let (mut dists, mut own_sites) = (Vec::new(), Vec::new());
         for site in &pairing.sites {
             let earlier = dists.len();
@@ -75,83 +97,148 @@ impl<'g, 'a> Discovery<'g, 'a> {
             }
         }
         let modules = Modules::new(&index.image.tree, pairing, &own_sites);
-        Self { index, graph, modules, dists, tops }
+        let environ =
+            environ_for(index.container(&index.image.tree), &pairing.interpreter, environ);
+        let machine = Machine::new(index, pairing, modules, &environ);
+        Self { index, graph, machine, imports: ImportGraph::default(), dists, tops }
     }
 
     fn follow_applications(
         &mut self,
         pairing: &Pairing,
-        launch: &Launch,
+        starts: &[&Start],
     ) -> Vec<(Start, Followed)> {
         let tree = &self.index.image.tree;
         let home = sites::home(tree, &pairing.interpreter);
         let mut applications: Vec<(Start, Followed)> = Vec::new();
-        for command in &launch.commands {
-            let Outcome::Program(start) = &command.outcome else { continue };
+        for &start in starts {
             let is_ours = tree.real_path(&start.program) == tree.real_path(&pairing.interpreter)
                 || path::file_name(&start.program).starts_with("python");
             if pairing.is_stranded || !is_ours || sites::home(tree, &start.program) != home {
                 continue;
             }
             if !applications.iter().any(|(known, _)| is_same(known, start)) {
-                let followed = application::follow(self.index, &mut self.modules, start);
+                let followed = application::follow(self.index, &mut self.machine, start);
                 applications.push((start.clone(), followed));
             }
         }
         applications
     }
 
+    /// The packages in a directory of `PYTHONPATH`, which were put there on purpose.
+    fn own_packages(&self) -> Vec<ModuleId> {
+        let modules = &self.machine.modules;
+        let is_own_package = |id: &ModuleId| {
+            let module = &modules[*id];
+            module.origin == Origin::Own
+                && module.is_package
+                && !module.name.contains('.')
+                && !NOT_PACKAGES.contains(&&*module.name)
+                && modules.named(&module.name) == Some(*id)
+        };
+        (0..modules.all.len()).map(ModuleId).filter(is_own_package).collect()
+    }
+
+    /// Runs what a user of the environment may import.
+    fn import_heads(&mut self, pairing: &Pairing, environ: &Arc<Environ>) {
+        let heads = self.dists.iter().flat_map(|dist| dist.heads.iter().copied());
+        let heads = heads.chain(self.own_packages());
+        let names: Vec<_> = heads.map(|id| Arc::clone(&self.machine.modules[id].name)).collect();
+        let container = self.index.container(&self.index.image.tree);
+        let environ = environ_for(container, &pairing.interpreter, environ);
+        self.machine.start(&environ, Flags::default(), Vec::new());
+        self.machine.add_to_end(&pairing.sites);
+        self.machine.import_each(&names);
+        self.machine.explore_own_functions();
+    }
+
     fn finish(
         mut self,
-        pairing: Pairing,
+        pairing: &Pairing,
         applications: Vec<(Start, Followed)>,
         stranded_sites: &[(String, NodeId)],
     ) -> Environment<'a> {
-        let imports = ImportGraph::new(&self.modules, self.graph);
-        self.add_natives(&imports);
-        self.find_heads();
+        self.machine.modules.add_outlines();
+        self.imports.add_nodes(&self.machine.modules, self.graph);
         self.find_relations();
         self.find_purposes();
 
-        let heads = self.dists.iter().flat_map(|dist| dist.heads.iter().copied());
-        let mains =
-            applications.iter().flat_map(|(_, followed)| [followed.first, followed.launched]);
-        let is_imported = self.modules.closure(heads.chain(mains.flatten()));
+        let mains: Vec<_> =
+            applications.iter().filter_map(|(_, followed)| followed.first).collect();
+        let (mut missed, mut opens) = (Vec::new(), Vec::new());
         if !pairing.is_stranded {
-            imports.link(&self.modules, &self.dists, &self.tops, self.graph);
-            imports.link_to_stranded(self.index, &self.modules, stranded_sites, self.graph);
-            self.link_heads(&imports);
-            let Self { index, modules, dists, graph, .. } = &mut self;
-            natives::link(index, modules, &imports, &is_imported, dists, graph);
+            self.link_heads();
+            let own_packages = self.own_packages();
+            let Self { index, machine: Machine { modules, .. }, imports, dists, tops, graph } =
+                &mut self;
+            let heads = dists.iter().flat_map(|dist| &dist.heads).chain(&mains);
+            let is_imported = &modules.closure(heads.copied());
+            let main_heads =
+                dists.iter().flat_map(|dist| dist.main_heads(modules)).chain(own_packages);
+            missed = imports.missed(modules, &modules.closure(main_heads));
+            imports::link_to_stranded(index, &mut missed, stranded_sites, graph);
+            imports.link(modules, dists, tops, graph);
+            opens = OpenLinker { index, modules, imports, tops, is_imported, dists, graph }.link();
+            natives::link(index, modules, imports, is_imported, dists, graph);
+            missed.extend(lost::extensions(index, modules, dists));
         }
 
         let mut cut_modules = Vec::new();
-        for (module, node) in imports.iter(&self.modules) {
+        for (module, node) in self.imports.iter(&self.machine.modules) {
             if module.is_cut {
                 cut_modules.push((node, module.file.clone()));
             }
         }
         let mut linked = Vec::new();
         for (start, Followed { first, launched, stop }) in applications {
-            let [first, launched] = [first, launched].map(|id| id.map(|id| imports.node(id)));
-            if let Some((first, launched)) = first.zip(launched) {
-                self.graph.link(first, launched, Step::row(When::Always));
-            }
+            let [first, launched] = [first, launched].map(|id| id.map(|id| self.imports.node(id)));
             linked.push(Application { start, first, main: launched.or(first), stop });
         }
-        let Pairing { interpreter, build, sites, .. } = pairing;
-        let (dists, applications) = (self.dists, linked);
-        Environment { interpreter, build, sites, dists, stranded: None, cut_modules, applications }
+        Environment {
+            interpreter: pairing.interpreter.clone(),
+            build: pairing.build.clone(),
+            sites: pairing.sites.clone(),
+            stranded: None,
+            cut_modules,
+            applications: linked,
+            missed,
+            opens,
+            unmet: requirements::unmet(&self.dists, &pairing.build),
+            imported: self.imported_by(&mains),
+            dists: self.dists,
+        }
     }
 
-    fn add_natives(&mut self, imports: &ImportGraph) {
-        let index = self.index;
+    /// The distributions that some modules import as they run, in that order.
+    fn imported_by(&self, mains: &[ModuleId]) -> Vec<usize> {
+        let modules = &self.machine.modules;
+        let (mut order, mut is_listed) = (Vec::new(), vec![false; self.dists.len()]);
+        let mut is_seen = vec![false; modules.all.len()];
+        let mut pending: Vec<_> = mains.iter().rev().copied().collect();
+        while let Some(id) = pending.pop() {
+            if std::mem::replace(&mut is_seen[id.0], true) {
+                continue;
+            }
+            for &owner in owners(&self.tops, modules[id].top()) {
+                if !std::mem::replace(&mut is_listed[owner], true) {
+                    order.push(owner);
+                }
+            }
+            let imported = modules[id].imports().filter(|(_, need)| need.is_run);
+            pending.extend(imported.map(|(id, _)| id).collect::<Vec<_>>().into_iter().rev());
+        }
+        order
+    }
+
+    fn add_natives(&mut self) {
+        self.imports.add_nodes(&self.machine.modules, self.graph);
+        let (index, imports) = (self.index, &self.imports);
         let mut by_record = FxHashMap::default();
         for (position, dist) in self.dists.iter().enumerate() {
             by_record
                 .extend(dist.package.and_then(|wheel| wheel.record.as_ref()).zip(Some(position)));
         }
-        for (site, file) in self.modules.natives() {
+        for (site, file) in self.machine.modules.natives() {
             let top = first_name(path::below(file, site).unwrap_or(file));
             let claimant =
                 writer(index, file).and_then(|wheel| by_record.get(wheel.record.as_ref()?));
@@ -163,13 +250,15 @@ impl<'g, 'a> Discovery<'g, 'a> {
             });
             self.tops.entry(top.to_owned()).or_default().insert(position);
 
-            let extension = self.modules.extension(file);
-            let is_spare = extension.is_some_and(|extension| self.modules.is_spare(extension));
+            let extension = self.machine.modules.extension(file);
+            let is_spare =
+                extension.is_some_and(|extension| self.machine.modules.is_spare(extension));
             let extension = extension.filter(|_| !is_spare);
             let dist = &mut self.dists[position];
             dist.natives.push(Native {
                 path: file.clone(),
-                module: extension.map(|extension| self.modules[extension.module].name.to_string()),
+                module: extension
+                    .map(|extension| self.machine.modules[extension.module].name.to_string()),
                 foreign: extension.and_then(|extension| extension.foreign.clone()),
                 node: match extension {
                     Some(extension) if !extension.is_variant => imports.node(extension.module),
@@ -186,7 +275,7 @@ impl<'g, 'a> Discovery<'g, 'a> {
     /// A distribution's heads are its top-level modules, or its own parts of a shared namespace.
     fn find_heads(&mut self) {
         for (top, owners) in &self.tops {
-            if let Some(id) = self.modules.named(top)
+            if let Some(id) = self.machine.modules.named(top)
                 && owners.len() < SHARED_TOP
             {
                 if !NOT_PACKAGES.contains(&top.as_str()) {
@@ -201,7 +290,9 @@ impl<'g, 'a> Discovery<'g, 'a> {
                     if let Some(rest) =
                         claim.strip_prefix(top).and_then(|rest| rest.strip_prefix('/'))
                     {
-                        parts.extend(self.modules.named(&format!("{top}.{}", first_name(rest))));
+                        parts.extend(
+                            self.machine.modules.named(&format!("{top}.{}", first_name(rest))),
+                        );
                     }
                 }
                 dist.heads.extend(parts);
@@ -209,7 +300,7 @@ impl<'g, 'a> Discovery<'g, 'a> {
         }
         // A private module is only imported through the public ones, if there are any.
         let is_public = |id: &ModuleId| {
-            let name = &self.modules[*id].name;
+            let name = &self.machine.modules[*id].name;
             !name.starts_with('_') && !name.contains("._")
         };
         for dist in &mut self.dists {
@@ -236,22 +327,23 @@ impl<'g, 'a> Discovery<'g, 'a> {
             }
         }
         for dist in &mut self.dists {
-            for module in dist.modules(&self.modules).into_iter().map(|id| &self.modules[id]) {
+            for module in
+                dist.modules(&self.machine.modules).into_iter().map(|id| &self.machine.modules[id])
+            {
                 let Some(source) = module.source.filter(|_| !module.name.contains(".test")) else {
                     continue;
                 };
-                dist.habits.opens_libraries |= !source.opens.is_empty();
-                dist.habits.opens_globally |= source.opens.iter().any(|open| open.is_global);
+                dist.habits.opens_libraries |= source.opens_libraries;
+                dist.habits.opens_globally |= source.opens_globally;
                 dist.habits.quoted.extend(source.libraries.iter().map(String::as_str));
+                for (imported, _) in module.imports().filter(|(_, need)| need.is_run) {
+                    dist.imports.extend(owners(&self.tops, self.machine.modules[imported].top()));
+                }
                 if dist.natives.is_empty() {
                     continue;
                 }
-                for import in source.imports.iter().filter(|import| import.level() == 0) {
-                    if let Some(owners) = self.tops.get(first_name(import.module()))
-                        && owners.len() < SHARED_TOP
-                    {
-                        dist.uses.extend(owners);
-                    }
+                for import in &source.imports {
+                    dist.uses.extend(owners(&self.tops, first_name(import.module())));
                 }
             }
         }
@@ -290,12 +382,13 @@ impl<'g, 'a> Discovery<'g, 'a> {
         }
     }
 
-    fn link_heads(&mut self, imports: &ImportGraph) {
+    fn link_heads(&mut self) {
+        let imports = &self.imports;
         for dist in &self.dists {
             for &head in &dist.heads {
                 self.graph.link(dist.nodes.whole, imports.node(head), Step::SURE);
                 // Importing a package does not load what another distribution adds to it.
-                let module = &self.modules[head];
+                let module = &self.machine.modules[head];
                 let is_its_own =
                     self.tops.get(&*module.name).is_none_or(|owners| owners.len() == 1)
                         || claims(dist).any(|claim| claim == dist.relative(&module.file));
@@ -304,17 +397,15 @@ impl<'g, 'a> Discovery<'g, 'a> {
                 }
             }
         }
-        // What lies in a directory of `PYTHONPATH` was put there on purpose too.
-        for (module, node) in imports.iter(&self.modules) {
-            let is_head =
-                self.modules.named(&module.name).is_some_and(|id| imports.node(id) == node)
-                    && !module.name.contains('.')
-                    && !NOT_PACKAGES.contains(&&*module.name);
-            if module.origin == Origin::Own && is_head && module.is_package {
-                self.graph.root(node, Purpose::Chosen);
-            }
+        for id in self.own_packages() {
+            self.graph.root(imports.node(id), Purpose::Chosen);
         }
     }
+}
+
+/// The distributions that have a top-level name, unless so many do that it says nothing of any.
+fn owners<'t>(tops: &'t Tops, top: &str) -> impl Iterator<Item = &'t usize> + use<'t> {
+    tops.get(top).filter(|owners| owners.len() < SHARED_TOP).into_iter().flatten()
 }
 
 /// The files that a distribution lists, relative to its site and without its own record.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::module::ModuleId;
 use super::modules::Modules;
+use super::need::ModuleId;
 use super::tags::Build;
 use crate::base::path;
 use crate::base::version::Version;
@@ -33,6 +33,8 @@ pub struct Dist<'a> {
     pub(super) heads: Vec<ModuleId>,
     /// The positions of the distributions that it requires or imports.
     pub(super) uses: BTreeSet<usize>,
+    /// Those of them whose modules its own are seen to import as they run.
+    pub(super) imports: BTreeSet<usize>,
     pub(super) habits: Habits<'a>,
 }
 
@@ -111,6 +113,7 @@ impl<'a> Dist<'a> {
             cudnn: cudnn.map(|version| version.major()),
             heads: Vec::new(),
             uses: BTreeSet::new(),
+            imports: BTreeSet::new(),
             habits: Habits::default(),
         }
     }
@@ -138,8 +141,15 @@ impl<'a> Dist<'a> {
         self.heads.iter().flat_map(|&head| modules.below(&modules[head].name)).collect()
     }
 
+    /// The head that has its own name, or else all of them. The others are often plug-ins for tools
+    /// that it does not require.
+    pub(super) fn main_heads(&self, modules: &Modules) -> Vec<ModuleId> {
+        let named = self.heads.iter().find(|&&head| normalised(&modules[head].name) == self.name);
+        named.map_or_else(|| self.heads.clone(), |&head| vec![head])
+    }
+
     /// What the rows say of one of its files.
-    pub(super) fn need_of(&self, file: &str) -> Option<Need> {
+    pub fn need_of(&self, file: &str) -> Option<Need> {
         let relative = self.relative(file);
         if self.rows.iter().any(|row| row.required.matches(relative)) {
             Some(Need::Required)
@@ -150,6 +160,15 @@ impl<'a> Dist<'a> {
         } else {
             None
         }
+    }
+
+    pub fn is_extension(&self, file: &str) -> bool {
+        self.natives.iter().any(|native| native.path == file && native.module.is_some())
+    }
+
+    /// Whether it has no extension, and reaches its libraries through `ctypes` or the like.
+    pub(super) fn is_wrapper(&self) -> bool {
+        self.habits.opens_libraries && self.natives.iter().all(|native| native.module.is_none())
     }
 
     /// Whether a row says that this file opens libraries.

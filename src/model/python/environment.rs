@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use super::dist::Dist;
+use super::need::{Absence, Library};
+use super::requirements::Unmet;
 use super::tags::Build;
 use crate::base::path;
-use crate::graph::{Graph, NodeId};
-use crate::launch::Start;
+use crate::graph::{Graph, NodeId, Step};
+use crate::image::Tree;
+use crate::launch::{Container, Start};
 use crate::loader::Environ;
 use crate::model::context::LoadContext;
 use crate::model::load::DistId;
@@ -30,6 +33,34 @@ pub struct Environment<'a> {
     /// The modules of which a limit hid some imports, with their files.
     pub(in crate::model) cut_modules: Vec<(NodeId, Arc<str>)>,
     pub(super) applications: Vec<Application>,
+    pub missed: Vec<Missed>,
+    pub(super) opens: Vec<Open>,
+    pub unmet: Vec<Unmet>,
+    /// The positions of the distributions that the applications import, in that order.
+    pub(super) imported: Vec<usize>,
+}
+
+/// Something that a module needs and does not find.
+pub struct Missed {
+    pub node: NodeId,
+    pub step: Step,
+    pub absence: Arc<Absence>,
+    /// That of the module.
+    pub file: Arc<str>,
+    /// An application imports the module, or the main package of a distribution does.
+    pub is_core: bool,
+}
+
+/// A call that opens a library which is no file of a distribution.
+pub struct Open {
+    /// That of the module which makes the call as it is imported.
+    pub node: NodeId,
+    pub step: Step,
+    pub(super) library: Arc<Library>,
+    /// Where the call is written.
+    pub file: Arc<str>,
+    /// The top-level name of that module, unless it is the application's.
+    pub(super) package: Option<String>,
 }
 
 /// What one start of an interpreter runs.
@@ -75,17 +106,26 @@ impl<'a> Environment<'a> {
         self.dists.iter().find(|dist| dist.name == name)
     }
 
-    /// A conda environment that the launch does not put on `PATH` is used by activating it.
-    pub(in crate::model) fn environ(&self, context: LoadContext) -> Arc<Environ> {
-        let LoadContext { container, environ, .. } = context;
-        let bin = path::parent(&self.interpreter);
-        let prefix = path::parent(bin);
-        let is_dormant = container.conda_prefixes.iter().any(|known| known == prefix)
-            && !environ.dirs("PATH").any(|dir| container.tree.real_path(&dir) == bin);
-        if is_dormant {
-            Arc::new(container.activated(environ, prefix))
-        } else {
-            Arc::clone(environ)
-        }
+    /// Whether it is a virtual or a conda environment, which is chosen by `PATH`.
+    pub fn is_isolated(&self, tree: &Tree) -> bool {
+        let prefix = path::parent(path::parent(&self.interpreter));
+        ["pyvenv.cfg", "conda-meta"].iter().any(|mark| tree.exists(&path::join(prefix, mark)))
     }
+
+    pub(in crate::model) fn environ(&self, context: LoadContext) -> Arc<Environ> {
+        environ_for(context.container, &self.interpreter, context.environ)
+    }
+}
+
+/// A conda environment that the launch does not put on `PATH` is used by activating it.
+pub(super) fn environ_for(
+    container: Container,
+    interpreter: &str,
+    environ: &Arc<Environ>,
+) -> Arc<Environ> {
+    let bin = path::parent(interpreter);
+    let prefix = path::parent(bin);
+    let is_dormant = container.conda_prefixes.iter().any(|known| known == prefix)
+        && !environ.dirs("PATH").any(|dir| container.tree.real_path(&dir) == bin);
+    if is_dormant { Arc::new(container.activated(environ, prefix)) } else { Arc::clone(environ) }
 }

@@ -1,4 +1,4 @@
-//! The modules of an environment as nodes of the graph, and their imports as edges.
+//! The modules of an environment as nodes of the graph, and their needs as edges.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -6,34 +6,36 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::dist::Dist;
-use super::module::{Import, Module, ModuleId, Origin};
+use super::environment::Missed;
+use super::module::{Module, top_of};
 use super::modules::Modules;
+use super::need::{ModuleId, Need, Origin, Target};
 use crate::base::path;
-use crate::graph::{Graph, ModuleKind, Node, NodeId, Site, Step, When};
+use crate::graph::{Graph, ModuleKind, Node, NodeId, Step, When};
 use crate::image::Certainty;
 use crate::model::index::ImageIndex;
-use crate::tables::Need;
+use crate::tables;
 
 /// For each top-level name, the positions of the distributions that have files under it.
 pub type Tops = BTreeMap<String, BTreeSet<usize>>;
 
+#[derive(Default)]
 pub struct ImportGraph {
     /// One for each module.
     nodes: Vec<NodeId>,
 }
 
 impl ImportGraph {
-    pub fn new(modules: &Modules, graph: &mut Graph) -> Self {
-        let mut nodes = Vec::with_capacity(modules.all.len());
-        for module in &modules.all {
+    /// Adds a node for each module that has none yet.
+    pub fn add_nodes(&mut self, modules: &Modules, graph: &mut Graph) {
+        for module in &modules.all[self.nodes.len()..] {
             let kind = match module.origin {
                 _ if module.is_native => ModuleKind::Extension,
                 Origin::Own => ModuleKind::Own,
                 Origin::Installed | Origin::Standard => ModuleKind::Installed,
             };
-            nodes.push(graph.add(Node::Module(Arc::clone(&module.name), kind)));
+            self.nodes.push(graph.add(Node::Module(Arc::clone(&module.name), kind)));
         }
-        Self { nodes }
     }
 
     pub fn node(&self, id: ModuleId) -> NodeId {
@@ -49,7 +51,7 @@ impl ImportGraph {
 
     pub fn link(&self, modules: &Modules, dists: &[Dist], tops: &Tops, graph: &mut Graph) {
         let natives = dists.iter().flat_map(|dist| &dist.natives);
-        let needs: FxHashMap<_, _> =
+        let by_rows: FxHashMap<_, _> =
             natives.filter_map(|native| Some((native.node, native.need?))).collect();
         let mut compilers: FxHashMap<&str, Vec<NodeId>> = FxHashMap::default();
         for (top, owners) in tops {
@@ -60,9 +62,9 @@ impl ImportGraph {
             }
         }
         for (importer, from) in self.iter(modules) {
-            for import in &importer.imports {
-                let (imported, to) = (&modules[import.module], self.node(import.module));
-                let Some(step) = step(importer, import, imported, needs.get(&to).copied()) else {
+            for (id, need) in importer.imports() {
+                let (imported, to) = (&modules[id], self.node(id));
+                let Some(step) = step(importer, need, imported, by_rows.get(&to).copied()) else {
                     continue;
                 };
                 if let Some(called) = compilers.get(imported.top())
@@ -72,67 +74,90 @@ impl ImportGraph {
                 }
                 graph.link(from, to, step);
             }
-            let Some(source) = importer.source.filter(|source| !source.calls.is_empty()) else {
-                continue;
-            };
-            for dist in dists {
-                let mut functions = dist.rows.iter().flat_map(|row| &row.compiles_for);
-                if functions.any(|name| source.calls.iter().any(|call| **call == **name)) {
-                    graph.link(from, dist.nodes.called, Step::row(When::OnUse));
-                }
-            }
-        }
-    }
-
-    /// Leads each sure import that finds nothing to the stranded site that has its module.
-    pub fn link_to_stranded(
-        &self,
-        index: &ImageIndex,
-        modules: &Modules,
-        sites: &[(String, NodeId)],
-        graph: &mut Graph,
-    ) {
-        for (site, stranded) in sites {
-            for (module, node) in self.iter(modules) {
-                for (top, line) in &module.not_found {
-                    let base = path::join(site, top);
-                    if index.image.tree.exists(&base)
-                        || index.image.tree.exists(&format!("{base}.py"))
+            for need in &importer.needs {
+                let Target::Call(function) = &need.target else { continue };
+                for dist in dists {
+                    if dist
+                        .rows
+                        .iter()
+                        .flat_map(|row| &row.compiles_for)
+                        .any(|it| **it == **function)
                     {
-                        let site = Site { file: Arc::clone(&module.file), line: *line };
-                        graph.link(node, *stranded, Step::at(When::Always, site));
+                        graph.link(from, dist.nodes.called, Step::row(When::OnUse));
                     }
                 }
             }
         }
     }
+
+    /// What modules need and do not find. A library is ready for the absence of what it is not sure
+    /// to import, and so is an application that guards the import.
+    pub fn missed(&self, modules: &Modules, is_core: &[bool]) -> Vec<Missed> {
+        let mut missed = Vec::new();
+        for (position, (module, node)) in self.iter(modules).enumerate() {
+            for need in &module.needs {
+                let (Target::Absent(absence), when) = (&need.target, when(need, false)) else {
+                    continue;
+                };
+                if when != When::Guarded {
+                    let step = Step { when, basis: need.basis.clone() };
+                    let (absence, file) = (Arc::clone(absence), Arc::clone(&module.file));
+                    missed.push(Missed { node, step, absence, file, is_core: is_core[position] });
+                }
+            }
+        }
+        missed
+    }
 }
 
-/// `need` is what a row says of the imported extension. `None` if the import does not happen.
-fn step(importer: &Module, import: &Import, imported: &Module, need: Option<Need>) -> Option<Step> {
+/// Leads each import that a stranded site would have served to that site, which is its cause.
+pub fn link_to_stranded(
+    index: &ImageIndex,
+    missed: &mut Vec<Missed>,
+    sites: &[(String, NodeId)],
+    graph: &mut Graph,
+) {
+    for (site, stranded) in sites {
+        let has_it = |miss: &mut Missed| {
+            let base = path::join(site, top_of(&miss.absence.name));
+            let is_module = !miss.absence.name.starts_with('/');
+            is_module
+                && (index.image.tree.exists(&base)
+                    || index.image.tree.exists(&format!("{base}.py")))
+        };
+        for miss in missed.extract_if(.., has_it) {
+            graph.link(miss.node, *stranded, miss.step);
+        }
+    }
+}
+
+/// `by_row` is what a row says of the imported extension. `None` if the import shows nothing.
+fn step(
+    importer: &Module,
+    need: &Need,
+    imported: &Module,
+    by_row: Option<tables::Need>,
+) -> Option<Step> {
     // The standard library's lazy imports lead all over itself, and show nothing that the image uses.
-    if importer.origin == Origin::Standard && import.certainty != Certainty::Always {
+    if need.by == Origin::Standard && need.certainty != Certainty::Always {
         return None;
     }
     let is_own_extension = imported.is_native && importer.top() == imported.top();
-    let when = when(importer, import.certainty, is_own_extension)?;
-    let site = import.line.map(|line| Site { file: Arc::clone(&importer.file), line });
-    let step = site.map_or(Step::read(when), |site| Step::at(when, site));
+    let step = Step { when: when(need, is_own_extension), basis: need.basis.clone() };
     // A row knows better than the package's own statements, but not better than the application's.
-    Some(match need {
-        Some(need) if importer.origin != Origin::Own => step.and(&need.step()),
+    Some(match by_row {
+        Some(by_row) if need.by != Origin::Own => step.and(&by_row.step()),
         _ => step,
     })
 }
 
-/// When a statement of a module is run. `is_for_own_file` if it loads a native file of its package.
-pub fn when(module: &Module, certainty: Certainty, is_for_own_file: bool) -> Option<When> {
-    match certainty {
-        Certainty::Always => Some(When::Always),
-        Certainty::AsMain => None,
+/// `is_for_own_file` if a module loads a native file of its own package.
+pub fn when(need: &Need, is_for_own_file: bool) -> When {
+    match need.certainty {
+        Certainty::Always => When::Always,
         // The application's functions are there to be called. A library's mostly serve features that
         // this application does not use, such as a Tk back end or a bridge to another framework.
-        Certainty::Deferred if module.origin == Origin::Own || is_for_own_file => Some(When::OnUse),
-        Certainty::Deferred | Certainty::Guarded => Some(When::Guarded),
+        Certainty::Deferred if need.by == Origin::Own || is_for_own_file => When::OnUse,
+        Certainty::Deferred | Certainty::Guarded => When::Guarded,
     }
 }

@@ -1,21 +1,10 @@
-//! One Python module, and the modules that it imports.
+//! One Python module, and what it needs.
 
 use std::sync::Arc;
 
-use crate::image::{Certainty, Content, DataKind, Node, PythonImport, PythonModule};
-
-/// A position in `Modules::all`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ModuleId(pub usize);
-
-/// Whose code a module is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    /// The application's.
-    Own,
-    Installed,
-    Standard,
-}
+use super::need::{ModuleId, Need, Origin};
+use crate::image::{Content, DataKind, Node, PythonModule};
+use crate::model::stop::Stop;
 
 pub struct Module<'a> {
     pub name: Arc<str>,
@@ -26,21 +15,15 @@ pub struct Module<'a> {
     pub is_native: bool,
     /// A limit kept some of its imports from being read.
     pub is_cut: bool,
-    pub imports: Vec<Import>,
-    /// The first names of its sure imports that were not found, with their lines.
-    pub not_found: Vec<(String, u32)>,
+    pub needs: Vec<Need>,
+    /// Why an application cannot be followed beyond it.
+    pub stop: Option<Stop>,
+    /// Its code was run, so its own statements in `needs` are not just those of its outline.
+    pub was_run: bool,
     /// A file that this interpreter can import is there.
     pub is_importable: bool,
     /// The position of the directory that it is imported from.
     pub site: usize,
-}
-
-#[derive(Clone, Copy)]
-pub struct Import {
-    pub module: ModuleId,
-    pub certainty: Certainty,
-    /// `None` for the package that holds the importer.
-    pub line: Option<u32>,
 }
 
 impl<'a> Module<'a> {
@@ -54,8 +37,9 @@ impl<'a> Module<'a> {
             is_package: false,
             is_native: false,
             is_cut: false,
-            imports: Vec::new(),
-            not_found: Vec::new(),
+            needs: Vec::new(),
+            stop: None,
+            was_run: false,
             is_importable: false,
             site: usize::MAX,
         }
@@ -74,20 +58,32 @@ impl<'a> Module<'a> {
         self.is_cut |= was_too_large || self.source.is_some_and(|source| source.is_cut);
     }
 
-    /// The absolute name of the module that one of its statements imports, or imports from.
-    pub fn absolute_name(&self, import: &PythonImport) -> String {
-        if import.level() == 0 {
-            return import.module().to_owned();
-        }
-        let mut parts: Vec<_> = self.name.split('.').collect();
-        parts.truncate((parts.len() + usize::from(self.is_package)).saturating_sub(import.level()));
-        if !import.module().is_empty() {
-            parts.push(import.module());
-        }
-        parts.join(".")
+    /// What a name with leading dots means in its import statements.
+    pub fn absolute_name(&self, written: &str) -> Option<String> {
+        let package = match self.name.rsplit_once('.') {
+            _ if self.is_package => &self.name,
+            Some((package, _)) => package,
+            None => "",
+        };
+        absolute_name(written, package)
+    }
+
+    pub fn imports(&self) -> impl Iterator<Item = (ModuleId, &Need)> {
+        self.needs.iter().filter_map(|need| Some((need.module()?, need)))
     }
 }
 
 pub fn top_of(name: &str) -> &str {
     name.split('.').next().unwrap_or(name)
+}
+
+/// `None` if the dots lead out of the package.
+pub fn absolute_name(written: &str, package: &str) -> Option<String> {
+    let rest = written.trim_start_matches('.');
+    let level = written.len() - rest.len();
+    if level == 0 {
+        return Some(written.to_owned());
+    }
+    let base = package.rsplitn(level, '.').nth(level - 1).filter(|base| !base.is_empty())?;
+    Some(if rest.is_empty() { base.to_owned() } else { format!("{base}.{rest}") })
 }

@@ -1,4 +1,4 @@
-//! The modules that one interpreter can import, and which of them each import statement means.
+//! The modules that one interpreter can import.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,11 +6,14 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::extension::{as_extension, is_native, variant_of};
-use super::module::{Import, Module, ModuleId, Origin, top_of};
+use super::finder::{Form, Found};
+use super::module::Module;
+use super::need::{ModuleId, Need, Origin, Target};
 use super::sites::Pairing;
 use super::tags::Build;
 use crate::base::path;
-use crate::image::{Certainty, Node, PythonModule, Tree};
+use crate::graph::{Basis, Site};
+use crate::image::{Certainty, Node, Tree};
 
 /// A native file that is named and built like a module.
 pub struct Extension {
@@ -23,12 +26,11 @@ pub struct Extension {
 
 pub struct Modules<'a> {
     pub all: Vec<Module<'a>>,
-    tree: &'a Tree,
     interpreter: Build,
     /// Those on the interpreter's own `sys.path`.
     by_name: BTreeMap<Arc<str>, ModuleId>,
-    /// Those in an application's directories, which are only looked at when an import names them.
-    by_file: FxHashMap<String, ModuleId>,
+    /// By name and file, those that are only looked at when an import finds them.
+    elsewhere: FxHashMap<(String, String), ModuleId>,
     /// Every native file, with its module if it is an extension.
     natives: BTreeMap<String, Option<Extension>>,
     /// The standard library, if there is one, comes last.
@@ -41,10 +43,9 @@ impl<'a> Modules<'a> {
         let sites: Vec<_> = pairing.sites.iter().chain(&pairing.library).cloned().collect();
         let mut modules = Self {
             all: Vec::new(),
-            tree,
             interpreter: pairing.build.clone(),
             by_name: BTreeMap::new(),
-            by_file: FxHashMap::default(),
+            elsewhere: FxHashMap::default(),
             natives: BTreeMap::new(),
             sites: sites.clone(),
         };
@@ -67,12 +68,6 @@ impl<'a> Modules<'a> {
                 add(&file, node);
                 node.walk(&mut file, &mut add);
             }
-        }
-        for id in (0..modules.all.len()).map(ModuleId) {
-            if let Some(source) = modules[id].source {
-                modules.resolve(id, source, &[]);
-            }
-            modules.import_parent(id, &[]);
         }
         modules
     }
@@ -118,6 +113,10 @@ impl<'a> Modules<'a> {
             self.natives
                 .insert(file.to_owned(), Some(Extension { module: id, foreign, is_variant }));
         } else {
+            // A package comes before a module of its name.
+            if module.file.ends_with("/__init__.py") && stem != "__init__" {
+                return;
+            }
             module.file = file.into();
             module.read(node);
         }
@@ -128,126 +127,89 @@ impl<'a> Modules<'a> {
         ModuleId(self.all.len() - 1)
     }
 
-    /// Records what the imports in `source` lead to. `dirs` come before the interpreter's own.
-    pub fn resolve(&mut self, id: ModuleId, source: &PythonModule, dirs: &[String]) {
-        let mut imports = Vec::new();
-        for import in &source.imports {
-            let name = self[id].absolute_name(import);
-            let earlier = imports.len();
-            let (certainty, line) = (import.certainty, Some(import.line));
-            // After `from a import b`, `b` may be a module too. Its import brings `a` with it.
-            for inner in import.names() {
-                if let Some(module) = self.find(&format!("{name}.{inner}"), dirs) {
-                    imports.push(Import { module, certainty, line });
-                }
-            }
-            if let Some(module) = self.find_nearest(&name, dirs) {
-                imports.push(Import { module, certainty, line });
-            }
-            let is_sure = certainty >= Certainty::AsMain && import.level() == 0;
-            if is_sure && imports.len() == earlier && !self.is_namespace(top_of(&name), dirs) {
-                self.all[id.0].not_found.push((top_of(&name).to_owned(), import.line));
-            }
+    /// The module for what the finder found. One outside of the sites is added to `all`.
+    pub fn intern(&mut self, name: &str, found: &Found<'a>, origin: Origin) -> ModuleId {
+        if let Some(Some(extension)) = self.natives.get(&found.file) {
+            let id = extension.module;
+            // The source beside an extension is not what gets loaded.
+            self.all[id.0].file = found.file.as_str().into();
+            return id;
         }
-        // Of several imports of one module, the surest and then the first is kept.
-        imports.sort_by_key(|import| (import.module, std::cmp::Reverse(import.certainty)));
-        imports.dedup_by_key(|import| import.module);
-        imports.sort_by_key(|import| import.line);
-        self.all[id.0].imports.extend(imports);
+        let listed = self.named(name).filter(|&id| *self[id].file == *found.file);
+        let key = (name.to_owned(), found.file.clone());
+        let id = match listed.or(self.elsewhere.get(&key).copied()) {
+            Some(id) => id,
+            None => {
+                let id = self.push(Module::new(name, &found.file, origin));
+                self.elsewhere.insert(key, id);
+                id
+            }
+        };
+        let module = &mut self.all[id.0];
+        module.is_package = !found.dirs.is_empty();
+        module.is_importable = true;
+        match &found.form {
+            Form::Source(node) => module.read(node),
+            Form::Zipped(source) => module.source = Some(source),
+            Form::Extension(build) => {
+                let foreign = Some(build.clone()).filter(|it| !self.interpreter.imports(it));
+                (module.is_native, module.is_importable) = (true, foreign.is_none());
+                let extension = Extension { module: id, foreign, is_variant: false };
+                self.natives.insert(found.file.clone(), Some(extension));
+            }
+            Form::Compiled | Form::Namespace => {}
+        }
+        id
     }
 
-    /// Importing `a.b` imports `a` first.
-    pub fn import_parent(&mut self, id: ModuleId, dirs: &[String]) {
-        let name = Arc::clone(&self[id].name);
-        let Some((parent, _)) = name.rsplit_once('.') else { return };
-        if let Some(module) = self.find_nearest(parent, dirs) {
-            self.all[id.0].imports.push(Import {
-                module,
-                certainty: Certainty::Always,
-                line: None,
-            });
+    /// Adds the imports that running did not get to: those of functions that were not called, and
+    /// all of a module that was not run.
+    pub fn add_outlines(&mut self) {
+        for position in 0..self.all.len() {
+            let module = &self.all[position];
+            let mut needs = Vec::new();
+            let mut add = |id: Option<ModuleId>, certainty: Certainty, basis: &Basis| {
+                let (basis, by) = (basis.clone(), module.origin);
+                needs.extend(id.map(|id| Need {
+                    target: Target::Module(id),
+                    certainty,
+                    basis,
+                    by,
+                    is_run: false,
+                }));
+            };
+            // Every function of the application's own has been run.
+            let is_complete = module.was_run && module.origin == Origin::Own;
+            for import in module.source.iter().flat_map(|source| &source.imports) {
+                let is_known = is_complete || (module.was_run && !import.is_in_function);
+                let name = module.absolute_name(import.module());
+                let Some(name) = name.filter(|_| !is_known) else { continue };
+                let site = Site { file: Arc::clone(&module.file), line: import.line };
+                let basis = Basis::Read(Some(site));
+                // After `from a import b`, `b` may be a module too.
+                for inner in import.names() {
+                    add(self.named(&format!("{name}.{inner}")), import.certainty, &basis);
+                }
+                add(self.nearest(&name), import.certainty, &basis);
+            }
+            // Importing `a.b` imports `a` first.
+            if let Some((parent, _)) = module.name.rsplit_once('.').filter(|_| !module.was_run) {
+                add(self.nearest(parent), Certainty::Always, &Basis::Read(None));
+            }
+            let module = &mut self.all[position];
+            module.needs.extend(needs);
+            keep_surest(&mut module.needs);
         }
     }
 
     /// The module, or else the innermost of its packages that there is.
-    fn find_nearest(&mut self, mut name: &str, dirs: &[String]) -> Option<ModuleId> {
+    pub fn nearest(&self, mut name: &str) -> Option<ModuleId> {
         loop {
-            if let Some(id) = self.find(name, dirs) {
+            if let Some(id) = self.named(name) {
                 return Some(id);
             }
             name = name.rsplit_once('.')?.0;
         }
-    }
-
-    /// A module that is new to this search is added to the end of `all`, with its imports unresolved.
-    pub fn find(&mut self, name: &str, dirs: &[String]) -> Option<ModuleId> {
-        let top = top_of(name);
-        for dir in dirs {
-            if self.sites.contains(dir) {
-                continue;
-            }
-            // A plain directory gives way to a real package of its name further along the path.
-            if self.file_in(dir, top).is_some() {
-                return self.own_module(dir, name);
-            } else if self.named(top).is_none()
-                && let Some(id) = self.own_module(dir, name)
-            {
-                return Some(id);
-            }
-        }
-        self.named(name)
-    }
-
-    fn own_module(&mut self, dir: &str, name: &str) -> Option<ModuleId> {
-        let (file, node, build) = self.file_in(dir, name)?;
-        if let Some(id) = self.by_file.get(&file) {
-            return Some(*id);
-        }
-        let mut module = Module::new(name, &file, Origin::Own);
-        module.is_package = file.ends_with("/__init__.py");
-        module.is_native = build.is_some();
-        module.read(node);
-        let foreign = build.clone().filter(|build| !self.interpreter.imports(build));
-        module.is_importable = foreign.is_none();
-        let id = self.push(module);
-        if build.is_some() {
-            self.natives
-                .insert(file.clone(), Some(Extension { module: id, foreign, is_variant: false }));
-        }
-        self.by_file.insert(file, id);
-        Some(id)
-    }
-
-    /// The file that has a module below a directory, with its build if it is an extension.
-    fn file_in(&self, dir: &str, name: &str) -> Option<(String, &'a Node, Option<Build>)> {
-        if name.is_empty() || name.contains('/') {
-            return None;
-        }
-        let base = path::join(dir, &name.replace('.', "/"));
-        for file in [format!("{base}/__init__.py"), format!("{base}.py")] {
-            if let Some(node) = self.tree.node(&file) {
-                return Some((file, node, None));
-            }
-        }
-        let (parent, stem) = (path::parent(&base), path::file_name(&base));
-        let mut builds = Vec::new();
-        for (file_name, node) in self.tree.list(parent) {
-            if file_name.starts_with(stem)
-                && is_native(file_name, node)
-                && let Some((own, build)) = as_extension(file_name, node, false)
-                && own == stem
-            {
-                builds.push((path::join(parent, file_name), node, build));
-            }
-        }
-        let best = builds.into_iter().max_by_key(|(.., build)| self.interpreter.imports(build));
-        best.map(|(file, node, build)| (file, node, Some(build)))
-    }
-
-    /// Whether a name is that of a directory without an `__init__`.
-    fn is_namespace(&self, top: &str, dirs: &[String]) -> bool {
-        let is_there = |dir: &String| self.tree.exists(&path::join(dir, top));
-        self.below(top).next().is_some() || dirs.iter().any(is_there)
     }
 
     pub fn named(&self, name: &str) -> Option<ModuleId> {
@@ -265,7 +227,7 @@ impl<'a> Modules<'a> {
     pub fn natives(&self) -> impl Iterator<Item = (&str, &String)> {
         self.natives.iter().filter_map(|(file, extension)| {
             let own = extension.as_ref().map(|extension| &self[extension.module]);
-            if let Some(module) = own.filter(|_| self.by_file.contains_key(file)) {
+            if let Some(module) = own.filter(|module| module.site == usize::MAX) {
                 let dir = module.name.split('.').fold(file.as_str(), |path, _| path::parent(path));
                 return Some((dir, file));
             }
@@ -290,13 +252,33 @@ impl<'a> Modules<'a> {
         let mut pending: Vec<_> = first.into_iter().collect();
         while let Some(id) = pending.pop() {
             if !std::mem::replace(&mut is_reached[id.0], true) {
-                let sure =
-                    self[id].imports.iter().filter(|import| import.certainty == Certainty::Always);
-                pending.extend(sure.map(|import| import.module));
+                let sure = self[id].imports().filter(|(_, it)| it.certainty == Certainty::Always);
+                pending.extend(sure.map(|(imported, _)| imported));
             }
         }
         is_reached
     }
+}
+
+/// Of several needs for one thing, the surest and then the first is kept.
+fn keep_surest(needs: &mut Vec<Need>) {
+    let mut positions: FxHashMap<Target, usize> = FxHashMap::default();
+    for need in std::mem::take(needs) {
+        match positions.get(&need.target) {
+            Some(&known) => {
+                let is_run = need.is_run || needs[known].is_run;
+                if needs[known].certainty < need.certainty {
+                    needs[known] = need;
+                }
+                needs[known].is_run = is_run;
+            }
+            None => {
+                positions.insert(need.target.clone(), needs.len());
+                needs.push(need);
+            }
+        }
+    }
+    needs.shrink_to_fit();
 }
 
 impl<'a> std::ops::Index<ModuleId> for Modules<'a> {

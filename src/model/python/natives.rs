@@ -1,19 +1,18 @@
 //! The edges from a distribution to its native files, other than its import statements.
 //!
-//! A row says most. Then come the calls of `ctypes` and the like. What is left is reached by a
+//! A row says most, and `opens` has linked the calls of `ctypes` and the like. What is left is reached by a
 //! guess, so that a broken file is never an error for that alone, and never goes unreported.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dist::{Dist, Native};
-use super::imports::{self, ImportGraph};
-use super::module::Origin;
+use super::imports::ImportGraph;
 use super::modules::Modules;
+use super::need::Origin;
 use crate::base::path;
-use crate::graph::{Graph, Heuristic, NodeId, Pick, Purpose, Site, Step, When};
+use crate::graph::{Graph, Heuristic, NodeId, Pick, Purpose, Step, When};
 use crate::image::Certainty;
 use crate::model::index::ImageIndex;
 use crate::tables::{Names, Need};
@@ -29,10 +28,9 @@ pub fn link(
 ) {
     let mut surest_imports: FxHashMap<NodeId, Certainty> = FxHashMap::default();
     for importer in modules.all.iter().filter(|module| !module.name.contains(".test")) {
-        for import in importer.imports.iter().filter(|import| modules[import.module].is_native) {
+        for (id, import) in importer.imports().filter(|(id, _)| modules[*id].is_native) {
             if importer.origin != Origin::Standard {
-                let surest =
-                    surest_imports.entry(imports.node(import.module)).or_insert(import.certainty);
+                let surest = surest_imports.entry(imports.node(id)).or_insert(import.certainty);
                 *surest = import.certainty.max(*surest);
             }
         }
@@ -48,7 +46,7 @@ pub fn link(
             let extension =
                 extension.filter(|extension| native.module.is_some() && !extension.is_variant);
             let is_wanted = matches!(native.need, None | Some(Need::Required));
-            native.is_imported =
+            native.is_imported |=
                 is_wanted && extension.is_some_and(|extension| is_imported[extension.module.0]);
             let object = index.image.tree.object(&native.path);
             let mut needed = object.into_iter().flat_map(|object| &object.needed);
@@ -57,10 +55,8 @@ pub fn link(
                     hosts.iter().any(|(host, names)| *host != position && names.matches(name))
                 });
         }
-        let mut linker =
-            Linker { index, modules, imports, is_imported, surest_imports: &surest_imports, graph };
+        let mut linker = Linker { index, modules, imports, surest_imports: &surest_imports, graph };
         linker.link_variants(dist);
-        linker.link_opened(dist);
         linker.link_the_rest(dist);
     }
 }
@@ -69,7 +65,6 @@ struct Linker<'l, 'a> {
     index: &'l ImageIndex<'l>,
     modules: &'l Modules<'a>,
     imports: &'l ImportGraph,
-    is_imported: &'l [bool],
     /// For each extension that a statement imports, the surest such statement.
     surest_imports: &'l FxHashMap<NodeId, Certainty>,
     graph: &'l mut Graph,
@@ -92,69 +87,13 @@ impl Linker<'_, '_> {
         }
     }
 
-    /// Links each call of `ctypes` or the like to the distribution's libraries that it names.
-    fn link_opened(&mut self, dist: &mut Dist) {
-        if !dist.habits.opens_libraries || dist.natives.is_empty() {
-            return;
-        }
-        let mut by_name: FxHashMap<String, Vec<usize>> = FxHashMap::default();
-        for (position, native) in dist.natives.iter().enumerate() {
-            if native.module.is_none() && native.need.is_none() {
-                by_name.entry(path::file_name(&native.path).to_owned()).or_default().push(position);
-            }
-        }
-        let named = |names: &[String]| -> Vec<usize> {
-            names.iter().filter_map(|name| by_name.get(name)).flatten().copied().collect()
-        };
-        let ids = dist.modules(self.modules);
-        // A call with a computed path can only mean the one library of a wrapper that names just one.
-        let mut wrapped = Vec::new();
-        if is_wrapper(dist) {
-            for &id in ids.iter().filter(|id| self.is_imported[id.0]) {
-                wrapped.extend(
-                    self.modules[id].source.iter().flat_map(|source| named(&source.libraries)),
-                );
-            }
-            wrapped.sort_unstable();
-            wrapped.dedup();
-        }
-        for id in ids {
-            let module = &self.modules[id];
-            for open in module.source.iter().flat_map(|source| &source.opens) {
-                let positions = match open.names[..] {
-                    [] if wrapped.len() == 1 => wrapped.clone(),
-                    _ => named(&open.names),
-                };
-                let Some(when) = imports::when(module, open.certainty, true) else { continue };
-                if positions.is_empty() {
-                    continue;
-                }
-                let mut choices = Vec::new();
-                for &position in &positions {
-                    let native = &mut dist.natives[position];
-                    native.is_opened = true;
-                    native.is_imported |=
-                        positions.len() == 1 && self.is_imported[id.0] && when == When::Always;
-                    choices.push(native.node);
-                }
-                let site = Site { file: Arc::clone(&module.file), line: open.line };
-                let target = self.graph.any_of(Pick::Working, &choices);
-                self.graph.link(self.imports.node(id), target, Step::at(when, site));
-            }
-        }
-        // The libraries of other packages may rely on it, however it comes to be loaded.
-        if let [only] = wrapped[..] {
-            dist.natives[only].is_imported = true;
-        }
-    }
-
     fn link_the_rest(&mut self, dist: &mut Dist) {
         let files = dist.nodes.files;
         let objects =
             dist.natives.iter().filter_map(|native| self.index.image.tree.object(&native.path));
         let linked_to: FxHashSet<&str> =
             objects.flat_map(|object| &object.needed).map(String::as_str).collect();
-        let is_wrapper = is_wrapper(dist);
+        let is_wrapper = dist.is_wrapper();
         let (mut builds, mut wrapped) = (BTreeMap::<String, Vec<usize>>::new(), Vec::new());
         for position in 0..dist.natives.len() {
             let native = &dist.natives[position];
@@ -239,11 +178,6 @@ impl Linker<'_, '_> {
 
 fn shipped(when: When) -> Step {
     Step::guess(when, Heuristic::LoadsWhatItShips)
-}
-
-/// Whether a distribution has no extension, and reaches its libraries through `ctypes` or the like.
-fn is_wrapper(dist: &Dist) -> bool {
-    dist.habits.opens_libraries && dist.natives.iter().all(|native| native.module.is_none())
 }
 
 pub fn without_digits(name: &str) -> String {

@@ -1,11 +1,11 @@
 //! Loads the native files of one distribution, each in the process that its import leaves.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
 use super::dist::{Dist, Native};
-use super::importer::Importer;
+use super::importer::{Importer, Reach};
 use super::preloads::{Preload, Preloader};
 use crate::base::path;
 use crate::graph::{Doubt, Heuristic, Step, When};
@@ -23,11 +23,16 @@ pub struct PackageLoader<'i, 's, 'a> {
     importer: &'i Importer<'s, 'a>,
     id: DistId,
     pub dist: &'s Dist<'a>,
-    related: Vec<&'s Dist<'a>>,
+    /// Only a file that fails has a use for these.
+    related: OnceLock<Vec<&'s Dist<'a>>>,
+    /// Where it looks for what the loader misses.
+    fallback: Vec<Place>,
     /// The process before its first extension.
     prepared: Process,
     /// The process after its import.
     imported: Process,
+    /// The same, once its functions have imported more.
+    in_use: Process,
     /// When it goes on to use the GPU.
     pub gpu: Step,
     /// The one build of many that it chooses.
@@ -41,10 +46,15 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
         let environment = importer.environment;
         let dist = &environment.dists[id.dist];
         let mut prepared = importer.host.clone();
-        importer.import_providers(id.dist, &mut prepared, &mut vec![id.dist]);
+        let mut providers = vec![id.dist];
+        importer.import_providers(id.dist, Reach::Seen, &mut prepared, &mut providers);
+        let fallback = importer.fallback_places(dist, &prepared);
+        importer.fall_back(dist, &mut prepared, &fallback);
         importer.prepare(dist, &mut prepared);
         let mut imported = prepared.clone();
-        importer.import_alone(dist, &mut imported);
+        importer.import_prepared(dist, &mut imported);
+        let mut in_use = imported.clone();
+        importer.import_providers(id.dist, Reach::Plausible, &mut in_use, &mut providers);
 
         let mut dependents: FxHashMap<&str, &Native> = FxHashMap::default();
         let weight =
@@ -58,11 +68,29 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
                 }
             }
         }
-        let related = importer.related(id.dist).into_iter().map(|other| &environment.dists[other]);
         let mut variants = dist.rows.iter().filter_map(|row| row.variant.as_ref());
         let variant = variants.find_map(|row| environment.variant(dist, row, &prepared.environ));
-        let related = related.collect();
-        Self { importer, id, dist, related, prepared, imported, gpu, variant, dependents }
+        let related = OnceLock::new();
+        Self {
+            importer,
+            id,
+            dist,
+            related,
+            fallback,
+            prepared,
+            imported,
+            in_use,
+            gpu,
+            variant,
+            dependents,
+        }
+    }
+
+    fn related(&self) -> &[&'s Dist<'a>] {
+        self.related.get_or_init(|| {
+            let positions = self.importer.related(self.id.dist, Reach::Plausible);
+            positions.into_iter().map(|other| &self.importer.environment.dists[other]).collect()
+        })
     }
 
     fn rows<T: Clone>(&self, field: fn(&PackageRow) -> &Vec<T>) -> Vec<T> {
@@ -74,7 +102,8 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
     }
 
     fn preloader(&self) -> Preloader<'_, 's, 'a> {
-        Preloader { importer: self.importer, position: self.id.dist, related: &self.related }
+        let (importer, position) = (self.importer, self.id.dist);
+        Preloader { importer, position, related: self.related(), fallback: &self.fallback }
     }
 
     pub fn can_load(&self, native: &Native) -> bool {
@@ -88,6 +117,9 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
         let mut load = self.open(&native.path, process.clone());
         let mut preloads: Vec<Preload> = Vec::new();
         for _ in 0..PRELOAD_ROUNDS {
+            if load.process.faults.is_empty() {
+                break;
+            }
             let mut more = self.preloader().for_misses(&load.process, 0, &process);
             more.retain(|new| preloads.iter().all(|known| known.file != new.file));
             if more.is_empty() {
@@ -130,8 +162,13 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
         // Each file of a failing import is judged alone, so that the first does not hide the others.
         let import_fails = self.imported.faults.len() > self.prepared.faults.len();
         let is_core = native.is_imported && native.need.is_none();
-        let mut process =
-            if is_core && import_fails { &self.prepared } else { &self.imported }.clone();
+        let mut process = if is_core && import_fails {
+            self.prepared.clone()
+        } else if native.is_core() || self.dist.is_caller(&native.path) {
+            self.imported.clone()
+        } else {
+            self.in_use.clone()
+        };
 
         let object = context.container.tree.object(&native.path);
         let needed = object.into_iter().flat_map(|object| &object.needed);
@@ -191,7 +228,7 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
         match &failure.fault.kind {
             FaultKind::NotFound { name, .. } => {
                 let on_request = self.rows(|row| &row.user_search);
-                let mut hosts = self.related.iter().flat_map(|other| &other.rows);
+                let mut hosts = self.related().iter().flat_map(|other| &other.rows);
                 let is_third_partys = context.index.tables.component(name).is_none()
                     && !hosts.any(|row| row.hosts.matches(name));
                 if self.dist.rows.iter().any(|row| row.optional_libraries.matches(name)) {

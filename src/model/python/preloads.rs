@@ -7,10 +7,11 @@
 use std::sync::Arc;
 
 use super::dist::Dist;
-use super::importer::Importer;
+use super::importer::{Importer, Reach};
 use crate::base::path;
 use crate::elf::SymbolHash;
 use crate::loader::{Fault, FaultKind, Mode, Process, Request};
+use crate::tables::Place;
 
 /// The most files that are loaded for the sake of one.
 const MOST_PRELOADS: usize = 64;
@@ -19,6 +20,8 @@ pub struct Preloader<'p, 's, 'a> {
     pub importer: &'p Importer<'s, 'a>,
     pub position: usize,
     pub related: &'p [&'s Dist<'a>],
+    /// Where the package looks for what the loader misses.
+    pub fallback: &'p [Place],
 }
 
 /// A file that would mend a miss, if it were loaded first.
@@ -54,7 +57,12 @@ impl<'s, 'a> Preloader<'_, 's, 'a> {
                 waiting.push(file);
             }
         }
-        self.importer.import_providers(self.position, &mut process, &mut vec![self.position]);
+        self.importer.import_providers(
+            self.position,
+            Reach::Plausible,
+            &mut process,
+            &mut vec![self.position],
+        );
         for file in waiting {
             self.load(file, &mut process, &mut Vec::new());
         }
@@ -84,14 +92,15 @@ impl<'s, 'a> Preloader<'_, 's, 'a> {
     fn for_miss(&self, failed: &Process, fault: &Arc<Fault>, before: &Process) -> Option<Preload> {
         let FaultKind::NotFound { name, .. } = &fault.kind else { return None };
         let (Importer { context, environment, .. }, own) = (self.importer, self.dist());
-        let mut places = Vec::new();
-        places.extend(own.rows.iter().flat_map(|row| &row.fallback_search).cloned());
+        let mut places = self.fallback.to_vec();
         places.extend(own.rows.iter().flat_map(|row| &row.linked_search).cloned());
         if let Some((file, _)) = environment.locate(*context, before, name, &places, 0) {
             return Some(Preload { file, unless: None });
         }
         // Rows say all there is to say of how these packages find CUDA.
-        if own.gpu_use().is_some() && context.index.tables.component(name).is_some() {
+        let has_rows =
+            own.gpu_use().is_some() || own.rows.iter().any(|row| !row.fallback_search.is_empty());
+        if has_rows && context.index.tables.component(name).is_some() {
             return None;
         }
 

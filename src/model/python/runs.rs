@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use super::dist::{Dist, Native};
 use super::environment::{Environment, Pythons};
 use super::importer::Importer;
+use super::opened::{self, Unfound};
 use super::package::PackageLoader;
 use crate::graph::{Graph, Heuristic, Purpose, Step, When};
 use crate::model::commands::Commands;
@@ -14,18 +15,18 @@ use crate::model::load::{DistId, Load};
 use crate::model::run::Run;
 use crate::tables::GpuUse;
 
-pub fn run(
+pub fn run<'a>(
     context: LoadContext,
     entry: &Commands,
-    pythons: &Pythons,
+    pythons: &'a Pythons,
     graph: &mut Graph,
-) -> Vec<Run> {
+) -> (Vec<Run>, Vec<Unfound<'a>>) {
     for (node, start) in entry.starts() {
         if let Some(first) = pythons.application(start).and_then(|application| application.first) {
             graph.link(node, first, Step::SURE);
         }
     }
-    let mut runs = Vec::new();
+    let (mut runs, mut unfound) = (Vec::new(), Vec::new());
     for (position, environment) in pythons.environments.iter().enumerate() {
         for dist in &environment.dists {
             add_roots(context, dist, graph);
@@ -34,14 +35,15 @@ pub fn run(
             }
         }
         let host = context.loader.start(&environment.interpreter, &environment.environ(context));
-        if let Some(host) = host
+        if let Some(mut host) = host
             && host.flavor.is_some()
             && environment.stranded.is_none()
         {
+            runs.extend(opened::load(context, environment, &mut host, &mut unfound, graph));
             runs.extend(load_natives(&Importer::new(context, environment, host), position, graph));
         }
     }
-    runs
+    (runs, unfound)
 }
 
 fn add_roots(context: LoadContext, dist: &Dist, graph: &mut Graph) {

@@ -14,9 +14,24 @@ pub struct Pairing {
     /// The standard library's Python modules.
     pub library: Option<String>,
     pub is_stranded: bool,
+    /// Those of the sites that only `PYTHONPATH` leads to.
+    conditional_sites: Vec<String>,
 }
 
-pub fn pair(index: &ImageIndex, environ: &Environ) -> Vec<Pairing> {
+impl Pairing {
+    fn new(tree: &Tree, interpreter: String, is_stranded: bool) -> Self {
+        let (build, sites, conditional_sites) = (build(tree, &interpreter), Vec::new(), Vec::new());
+        Self { interpreter, build, sites, library: None, is_stranded, conditional_sites }
+    }
+
+    /// Whether the interpreter imports from a site however it is started.
+    pub fn is_own_site(&self, site: &str) -> bool {
+        !site.contains("/.local/lib/") && !self.conditional_sites.iter().any(|known| known == site)
+    }
+}
+
+/// `starts` are the programs that the entry point starts.
+pub fn pair(index: &ImageIndex, environ: &Environ, starts: &[&str]) -> Vec<Pairing> {
     let (tree, container) = (&index.image.tree, index.container(&index.image.tree));
     let on_path = |name: &str| {
         container.find_program(name, environ).filter(|program| tree.object(program).is_some())
@@ -29,13 +44,7 @@ pub fn pair(index: &ImageIndex, environ: &Environ) -> Vec<Pairing> {
                 && home(tree, &pairing.interpreter) == home(tree, &interpreter)
         };
         let position = pairings.iter().position(same).unwrap_or_else(|| {
-            pairings.push(Pairing {
-                build: build(tree, &interpreter),
-                interpreter,
-                sites: Vec::new(),
-                library: None,
-                is_stranded,
-            });
+            pairings.push(Pairing::new(tree, interpreter, is_stranded));
             pairings.len() - 1
         });
         let pairing = &mut pairings[position];
@@ -99,6 +108,22 @@ pub fn pair(index: &ImageIndex, environ: &Environ) -> Vec<Pairing> {
             (None, Some(other)) if has_wheels && !is_right(&other) => add(site, other, true),
             _ => {}
         }
+    }
+
+    // An interpreter whose own site is empty has no directory of that name.
+    for start in starts {
+        let is_paired =
+            |it: &Pairing| !it.is_stranded && home(tree, &it.interpreter) == home(tree, start);
+        let is_python =
+            path::file_name(start).starts_with("python") && tree.object(start).is_some();
+        if is_python && !pairings.iter().any(is_paired) && build(tree, start).version.is_some() {
+            pairings.push(Pairing::new(tree, (*start).to_owned(), false));
+        }
+    }
+    for pairing in &mut pairings {
+        let prefix = tree.real_path(path::parent(path::parent(&pairing.interpreter)));
+        let is_foreign = |site: &&String| path::below(site, &prefix).is_none();
+        pairing.conditional_sites = targets.iter().filter(is_foreign).cloned().collect();
     }
 
     // A virtual environment uses its base's standard library, and on request its packages.

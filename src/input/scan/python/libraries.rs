@@ -1,15 +1,14 @@
-//! The library file names in string literals, and what an expression says about a library.
+//! The library file names in string literals, and the calls that open libraries.
 
-use super::strings;
-use super::tokens::{Token, TokenKind};
-use crate::base::limits::{PYTHON_NAME_BYTES, PYTHON_OPEN_NAMES};
+use crate::base::limits::PYTHON_NAME_BYTES;
+use crate::python::{self, Token, TokenKind};
 
 /// The file name, such as `libfoo.so.1`, that a string literal ends with.
 pub fn quoted<'a>(token: &Token<'a>) -> Option<&'a [u8]> {
     if token.kind != TokenKind::String {
         return None;
     }
-    let text = strings::contents(token.text);
+    let text = python::contents(token.text);
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-+.".contains(byte);
     let len = text.iter().rev().take(PYTHON_NAME_BYTES + 1).take_while(in_name).count();
     let (before, name) = text.split_at(text.len() - len);
@@ -25,35 +24,16 @@ pub fn quoted<'a>(token: &Token<'a>) -> Option<&'a [u8]> {
     (has_stem && is_version && is_whole && len <= PYTHON_NAME_BYTES).then_some(name)
 }
 
-/// What the arguments of a call, or the value of a variable, say about the library to open.
-#[derive(Default)]
-pub struct Mentions<'a> {
-    pub names: Vec<&'a [u8]>,
-    pub is_global: bool,
-    /// The value is chosen when the code runs, as in `os.getenv("FOO", "libfoo.so")`.
-    pub has_choice: bool,
-}
-
-impl<'a> Mentions<'a> {
-    pub fn read(&mut self, token: &Token<'a>) {
-        self.is_global |= token.is("RTLD_GLOBAL");
-        self.has_choice |= token.is_any(&["if", "or", "get", "getenv", "getattr"]);
-        if let Some(name) = quoted(token) {
-            self.add(name);
+/// Whether a statement calls a function that loads a library, going by that function's name.
+pub fn opens_one(tokens: &[Token]) -> bool {
+    const OPENERS: [&str; 5] = ["CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library"];
+    const NOT_CALLERS: [&str; 5] = ["def", "windll", "oledll", "kernel32", "win32api"];
+    for (at, pair) in tokens.windows(2).enumerate() {
+        let is_opener = pair[0].is_any(&OPENERS) || pair[0].text.ends_with(b"_dynamic_lib");
+        let before = &tokens[at.saturating_sub(2)..at];
+        if is_opener && pair[1].is("(") && !before.iter().any(|token| token.is_any(&NOT_CALLERS)) {
+            return true;
         }
     }
-
-    pub fn merge(&mut self, other: &Self) {
-        self.is_global |= other.is_global;
-        self.has_choice |= other.has_choice && !other.names.is_empty();
-        for name in &other.names {
-            self.add(name);
-        }
-    }
-
-    fn add(&mut self, name: &'a [u8]) {
-        if self.names.len() < PYTHON_OPEN_NAMES && !self.names.contains(&name) {
-            self.names.push(name);
-        }
-    }
+    false
 }

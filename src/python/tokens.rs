@@ -2,8 +2,10 @@
 //! token, so the code in its fields is not seen.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::strings::{self, is_word_byte};
+use crate::base::text::decode;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TokenKind {
@@ -13,7 +15,7 @@ pub enum TokenKind {
     String,
     Open,
     Close,
-    /// One character, or one and the `=` that follows it.
+    /// One character or one that is doubled, with any `=` that follows.
     Operator,
 }
 
@@ -21,8 +23,6 @@ pub enum TokenKind {
 pub struct Token<'a> {
     pub kind: TokenKind,
     pub text: &'a [u8],
-    /// Its position in the source.
-    pub offset: u32,
 }
 
 impl<'a> Token<'a> {
@@ -38,13 +38,11 @@ impl<'a> Token<'a> {
         self.kind == TokenKind::Word
     }
 
-    /// The value of a string that has neither escapes nor fields.
-    pub fn literal(&self) -> Option<&'a [u8]> {
-        if self.kind != TokenKind::String {
-            return None;
+    pub fn name(&self) -> Rc<str> {
+        match str::from_utf8(self.text) {
+            Ok(text) if text.is_ascii() => text.into(),
+            _ => decode(self.text).into(),
         }
-        let contents = strings::contents(self.text);
-        memchr::memchr2(b'\\', b'{', contents).is_none().then_some(contents)
     }
 }
 
@@ -77,7 +75,11 @@ impl<'a> Iterator for Tokens<'a> {
             b'"' | b'\'' => (TokenKind::String, strings::string_end(source, start)),
             b'(' | b'[' | b'{' => (TokenKind::Open, start + 1),
             b')' | b']' | b'}' => (TokenKind::Close, start + 1),
-            b'0'..=b'9' => (TokenKind::Number, word_end(source, start)),
+            b'0'..=b'9' => {
+                let end = word_end(source, start);
+                let has_fraction = source.get(end) == Some(&b'.');
+                (TokenKind::Number, if has_fraction { word_end(source, end + 1) } else { end })
+            }
             byte if is_word_byte(byte) => {
                 let end = word_end(source, start);
                 let is_before_quote = matches!(source.get(end), Some(b'"' | b'\''));
@@ -88,11 +90,15 @@ impl<'a> Iterator for Tokens<'a> {
                 }
             }
             b',' | b'.' => (TokenKind::Operator, start + 1),
+            byte @ (b'*' | b'/' | b'<' | b'>') if source.get(start + 1) == Some(&byte) => {
+                let assigns = source.get(start + 2) == Some(&b'=');
+                (TokenKind::Operator, start + 2 + usize::from(assigns))
+            }
             _ if source.get(start + 1) == Some(&b'=') => (TokenKind::Operator, start + 2),
             _ => (TokenKind::Operator, start + 1),
         };
         self.at = end;
-        Some(Token { kind, text: &source[start..end], offset: start as u32 })
+        Some(Token { kind, text: &source[start..end] })
     }
 }
 

@@ -5,6 +5,7 @@
 //! The result is a tree in a flat list: a header is followed by its block, and knows where that
 //! ends. So `if a: b; c` gives the same three statements as it would on three lines.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::strings;
@@ -20,6 +21,8 @@ pub enum Kind {
     /// `break` or `continue`.
     Jump,
     Decorator,
+    /// `global` or `nonlocal`.
+    Global,
     /// Any other statement without a block.
     Simple,
     Def,
@@ -45,6 +48,7 @@ impl Kind {
             b"raise" => Self::Raise,
             b"break" | b"continue" => Self::Jump,
             b"" if rest.starts_with(b"@") => Self::Decorator,
+            b"global" | b"nonlocal" => Self::Global,
             b"def" => Self::Def,
             b"class" => Self::Class,
             b"if" => Self::If,
@@ -69,7 +73,7 @@ impl Kind {
 
     pub fn is_header(self) -> bool {
         use Kind::*;
-        !matches!(self, Import | Return | Raise | Jump | Decorator | Simple)
+        !matches!(self, Import | Return | Raise | Jump | Decorator | Global | Simple)
     }
 }
 
@@ -94,7 +98,8 @@ impl Statement {
 }
 
 pub struct Code<'a> {
-    pub source: &'a [u8],
+    /// Without a byte order mark, and with `\n` at the end of each line.
+    pub source: Cow<'a, [u8]>,
     pub statements: Vec<Statement>,
     /// The rest of the source passed a limit.
     pub is_cut: bool,
@@ -102,8 +107,18 @@ pub struct Code<'a> {
 
 impl<'a> Code<'a> {
     pub fn split(source: &'a [u8]) -> Self {
+        Self::of_lines(plain_lines(source))
+    }
+
+    pub fn of_lines(source: Cow<'a, [u8]>) -> Self {
+        let Code { statements, is_cut, .. } = Code::split_lines(&source);
+        Self { source, statements, is_cut }
+    }
+
+    fn split_lines(source: &'a [u8]) -> Self {
         let statements = Vec::with_capacity((source.len() / 48).min(PYTHON_STATEMENTS));
-        let mut code = Self { source, statements, is_cut: u32::try_from(source.len()).is_err() };
+        let is_cut = u32::try_from(source.len()).is_err();
+        let mut code = Self { source: source.into(), statements, is_cut };
         // The indentation and the index of each header whose block has not ended.
         let mut headers: Vec<(usize, usize)> = Vec::new();
         let mut at = 0;
@@ -117,7 +132,7 @@ impl<'a> Code<'a> {
                 code.end_block(header);
             }
             let first = code.statements.len();
-            at = code.push_line(start) + 1;
+            at = code.push_line(source, start) + 1;
             if code.statements.get(first).is_some_and(|statement| statement.kind.is_header()) {
                 headers.push((indent, first));
                 code.is_cut |= headers.len() > PYTHON_DEPTH;
@@ -132,8 +147,18 @@ impl<'a> Code<'a> {
         code
     }
 
-    pub fn tokens(&self, index: usize) -> Tokens<'a> {
-        Tokens::new(self.source, self.statements[index].span())
+    pub fn tokens(&self, index: usize) -> Tokens<'_> {
+        Tokens::new(&self.source, self.statements[index].span())
+    }
+
+    pub fn text(&self, index: usize) -> &[u8] {
+        &self.source[self.statements[index].span()]
+    }
+
+    /// The text of a statement with that of its block.
+    pub fn whole_text(&self, index: usize) -> &[u8] {
+        let last = self.statements[self.statements[index].next() - 1];
+        &self.source[self.statements[index].span().start..last.span().end]
     }
 
     /// The statements under a header, at any depth.
@@ -151,8 +176,7 @@ impl<'a> Code<'a> {
     }
 
     /// Adds the statements of one logical line, and returns where it ends.
-    fn push_line(&mut self, mut at: usize) -> usize {
-        let source = self.source;
+    fn push_line(&mut self, source: &[u8], mut at: usize) -> usize {
         let mut is_first = true;
         loop {
             let mut kind = Kind::of(&source[at..]);
@@ -192,6 +216,25 @@ impl<'a> Code<'a> {
         let last = self.siblings(0..self.statements.len()).filter(starts_one).last();
         self.statements.truncate(last.unwrap_or(0));
     }
+}
+
+/// Drops a byte order mark and ends every line with `\n`, as Python does before it reads a file.
+fn plain_lines(source: &[u8]) -> Cow<'_, [u8]> {
+    let source = source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source);
+    if memchr::memchr(b'\r', source).is_none() {
+        return Cow::Borrowed(source);
+    }
+    let mut plain = Vec::with_capacity(source.len());
+    let mut from = 0;
+    for at in memchr::memchr_iter(b'\r', source) {
+        plain.extend_from_slice(&source[from..at]);
+        if source.get(at + 1) != Some(&b'\n') {
+            plain.push(b'\n');
+        }
+        from = at + 1;
+    }
+    plain.extend_from_slice(&source[from..]);
+    Cow::Owned(plain)
 }
 
 /// The width of the blanks at `at`, and the position behind them.

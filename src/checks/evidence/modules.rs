@@ -1,0 +1,246 @@
+//! Why a Python module is not found, and what mends it.
+
+use super::copies::with_removal;
+use super::install::reinstall;
+use crate::base::path;
+use crate::finding::{Advice, Evidence, Finding, Install, Installer};
+use crate::model::python::{Absence, Absent, Environment, Unmet};
+use crate::model::{Analysis, stem_of};
+use crate::packages::{Manager, Package, normalised};
+
+pub struct ModuleCause<'c> {
+    pub analysis: &'c Analysis<'c>,
+    pub environment: &'c Environment<'c>,
+    pub absence: &'c Absence,
+}
+
+impl ModuleCause<'_> {
+    /// Adds the likeliest cause to a finding, with its advice.
+    pub fn explain(&self, finding: Finding) -> Finding {
+        match &self.absence.kind {
+            Absent::Unreadable { file, barrier } => {
+                let uid = self.analysis.index.account.user.uid;
+                let closed = Evidence::Closed { file: file.clone(), barrier: barrier.clone(), uid };
+                let layer = self.analysis.tree.entry(barrier).and_then(|node| node.layer);
+                finding.with([closed]).blame(layer).advise(Advice::Open(barrier.clone()))
+            }
+            Absent::Script => self.of_script(finding),
+            Absent::Name { file } => self.of_name(finding, file),
+            Absent::Module => self.of_module(finding),
+        }
+    }
+
+    /// The last part of the name.
+    fn own_name(&self) -> &str {
+        self.absence.name.rsplit('.').next().unwrap_or_default()
+    }
+
+    fn of_script(&self, finding: Finding) -> Finding {
+        let (analysis, file) = (self.analysis, &self.absence.name);
+        if let Some(removal) = analysis.index.image.removals.iter().rfind(|it| it.path == *file) {
+            return with_removal(analysis, finding, Some(removal))
+                .advise(Advice::KeepFile(file.clone()));
+        }
+        let (dir, name) = (path::parent(file), path::file_name(file));
+        let beside = analysis.tree.list(dir).map(|(other, _)| other).find(|it| is_near(it, name));
+        let elsewhere = analysis.index.modules_named(name.trim_end_matches(".py")).iter();
+        let mut elsewhere =
+            elsewhere.filter(|it| it.ends_with(name) && !it.contains("/lib/python"));
+        match elsewhere.next().cloned().or(beside.map(|it| path::join(dir, it))) {
+            Some(other) => {
+                finding.with([Evidence::Similar(other.clone())]).advise(Advice::CorrectName(other))
+            }
+            None => finding.advise(Advice::SupplyApplication),
+        }
+    }
+
+    fn of_name(&self, finding: Finding, file: &str) -> Finding {
+        let package = self.owner_of_module(file);
+        let Some(package) = package else {
+            let finding = finding.with([Evidence::Module { file: file.to_owned(), owner: None }]);
+            return self.of_module(finding);
+        };
+        let finding = finding
+            .with([Evidence::Module { file: file.to_owned(), owner: Some(package.label()) }]);
+        match self.unmet(&package.name) {
+            Some(unmet) => with_unmet(self.environment, finding, unmet),
+            None => finding.advise(Advice::InstallReleaseWith {
+                package: package.name.clone(),
+                name: self.own_name().to_owned(),
+            }),
+        }
+    }
+
+    /// Records only list the `__init__` of a top-level package.
+    fn owner_of_module(&self, file: &str) -> Option<&Package> {
+        let packages = &self.analysis.index.packages;
+        let mut dirs =
+            std::iter::successors(Some(file), |it| (it.len() > 1).then(|| path::parent(it)));
+        let in_package = || dirs.find_map(|dir| packages.owner(&format!("{dir}/__init__.py")));
+        packages.owner(file).or_else(in_package).filter(|package| package.manager != Manager::Conda)
+    }
+
+    fn unmet(&self, distribution: &str) -> Option<&Unmet> {
+        self.environment.unmet.iter().find(|unmet| unmet.name == distribution)
+    }
+
+    fn of_module(&self, finding: Finding) -> Finding {
+        let (analysis, name, own) = (self.analysis, &self.absence.name, self.own_name());
+        let (index, searched) = (analysis.index, &self.absence.searched);
+        let is_it = |file: &str| {
+            let rest = searched.iter().filter_map(|dir| path::below(file, dir));
+            rest.into_iter().any(|rest| rest.split(['/', '.']).next() == Some(own))
+        };
+        let removal = index
+            .image
+            .removals
+            .iter()
+            .rfind(|it| is_it(&it.path) && !analysis.tree.exists(&it.path));
+        let lost = searched.iter().find_map(|dir| index.lost_module(dir, own));
+        if let Some(package) = lost.and_then(|file| index.packages.owner(file)) {
+            let finding = with_removal(analysis, finding, removal);
+            return finding.advise(reinstall(package));
+        } else if removal.is_some() {
+            return with_removal(analysis, finding, removal).advise(Advice::KeepFile(name.clone()));
+        }
+        if let Some(file) = self.elsewhere() {
+            return self.of_other_place(finding, file);
+        }
+        let provider = index.tables.provider_of(name);
+        let distribution = provider.unwrap_or(name).split('<').next().unwrap_or_default();
+        if let Some(unmet) =
+            self.unmet(&normalised(distribution)).filter(|it| it.installed.is_none())
+        {
+            return with_unmet(self.environment, finding, unmet);
+        }
+        if let Some(finding) = self.of_standard_library(&finding) {
+            return finding;
+        }
+        if let Some(other) = self.near_name() {
+            let full = format!(
+                "{}{}",
+                &name[..name.len() - own.len()],
+                stem_of(path::file_name(&other)).unwrap_or(path::file_name(&other))
+            );
+            return finding.with([Evidence::Similar(other)]).advise(Advice::CorrectName(full));
+        }
+        let package = searched.first().and_then(|dir| self.owner_of_module(&format!("{dir}/x")));
+        match (provider, package.filter(|_| name.contains('.'))) {
+            (Some(provider), _) => {
+                finding.advise(Advice::Run(vec![pip(self.environment, provider)]))
+            }
+            (None, Some(package)) => match self.unmet(&package.name) {
+                Some(unmet) => with_unmet(self.environment, finding, unmet),
+                None => finding.advise(Advice::InstallReleaseWith {
+                    package: package.name.clone(),
+                    name: name.clone(),
+                }),
+            },
+            (None, None) if name.contains('.') => finding.advise(Advice::SupplyApplication),
+            (None, None) => finding
+                .with([Evidence::PythonPath(self.existing_dirs())])
+                .advise(Advice::SupplyModule),
+        }
+    }
+
+    fn existing_dirs(&self) -> Vec<String> {
+        let dirs = self.absence.searched.iter().filter(|dir| self.analysis.tree.exists(dir));
+        dirs.filter(|dir| !dir.ends_with("/lib-dynload")).cloned().collect()
+    }
+
+    fn of_standard_library(&self, finding: &Finding) -> Option<Finding> {
+        let (tables, name) = (self.analysis.index.tables, &self.absence.name);
+        let (top, version) = (name.split('.').next()?, self.environment.build.version.as_ref()?);
+        let mut removed = tables.removed_modules.iter().filter(|row| row.version <= *version);
+        if let Some(row) = removed.find(|row| row.names.matches(top)) {
+            let finding = finding.clone().with([Evidence::RemovedFromPython(row.version.clone())]);
+            return Some(finding.advise(match tables.provider_of(top) {
+                Some(provider) => Advice::Run(vec![pip(self.environment, provider)]),
+                None => Advice::UseOlderPython(row.version.clone()),
+            }));
+        }
+        let mut rows = tables.standard_modules.iter();
+        let is_standard = rows.any(|row| row.names.matches(top) || row.optional.matches(top));
+        is_standard.then(|| finding.clone().advise(Advice::UseWholePython(top.to_owned())))
+    }
+
+    /// A top-level module of this name, in a directory that was not searched.
+    fn elsewhere(&self) -> Option<&String> {
+        let (tree, name) = (&self.analysis.tree, &self.absence.name);
+        let is_top_level = |file: &&String| {
+            let dir = path::parent(file);
+            let is_in_python = dir.contains("/lib/python") || dir.contains("-packages");
+            !self.analysis.index.is_extra(file)
+                && !self.absence.searched.iter().any(|searched| searched == dir)
+                && if is_in_python {
+                    dir.ends_with("-packages")
+                } else {
+                    !tree.exists(&format!("{dir}/__init__.py"))
+                }
+        };
+        let files = self.analysis.index.modules_named(name).iter().filter(is_top_level);
+        files.min_by_key(|file| (!file.contains("-packages/"), file.len()))
+    }
+
+    fn of_other_place(&self, finding: Finding, file: &str) -> Finding {
+        let dir = path::parent(file);
+        let mut environments = self.analysis.pythons.environments.iter();
+        let other = environments.find(|it| it.sites.iter().any(|site| site == dir));
+        let interpreter = self.environment.interpreter.clone();
+        let finding = finding.with([Evidence::OtherPlace {
+            file: file.to_owned(),
+            interpreter: interpreter.clone(),
+        }]);
+        match other.filter(|other| other.stranded.is_none() && other.interpreter != interpreter) {
+            Some(other) if other.is_isolated(&self.analysis.tree) => {
+                let bin = path::parent(&other.interpreter).to_owned();
+                finding
+                    .advise(Advice::UseEnvironment { interpreter: other.interpreter.clone(), bin })
+            }
+            Some(_) => {
+                let package = self
+                    .analysis
+                    .index
+                    .tables
+                    .provider_of(&self.absence.name)
+                    .unwrap_or(&self.absence.name);
+                finding.advise(Advice::Run(vec![pip(self.environment, package)]))
+            }
+            None if dir.contains("/.local/") => finding.advise(Advice::InstallForUser),
+            None => finding.advise(Advice::AddToPythonPath(dir.to_owned())),
+        }
+    }
+
+    /// A module in the searched directories whose name is one slip of the hand away.
+    fn near_name(&self) -> Option<String> {
+        for dir in self.absence.searched.iter() {
+            for (entry, node) in self.analysis.tree.list(dir) {
+                let stem = if node.is_directory() { Some(entry) } else { stem_of(entry) };
+                if stem.is_some_and(|stem| is_near(stem, self.own_name())) {
+                    return Some(path::join(dir, entry));
+                }
+            }
+        }
+        None
+    }
+}
+
+fn is_near(one: &str, other: &str) -> bool {
+    let is_slip = || {
+        other.len() > 3
+            && one.len().abs_diff(other.len()) <= 1
+            && strsim::osa_distance(one, other) == 1
+    };
+    one != other && (one.eq_ignore_ascii_case(other) || is_slip())
+}
+
+/// Installs into the environment that lacks the package, whichever `pip` comes first on `PATH`.
+pub fn pip(environment: &Environment, requirement: &str) -> Install {
+    Installer::Pip.of(&[requirement]).with_interpreter(&environment.interpreter)
+}
+
+/// Says which requirement is not met, and advises to meet it.
+pub fn with_unmet(environment: &Environment, finding: Finding, unmet: &Unmet) -> Finding {
+    let install = pip(environment, &unmet.requirement);
+    finding.with([Evidence::Unmet(unmet.clone())]).advise(Advice::Run(vec![install]))
+}

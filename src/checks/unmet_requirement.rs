@@ -1,0 +1,35 @@
+use std::collections::BTreeMap;
+
+use super::evidence;
+use super::input::CheckInput;
+use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::graph::{Fault, Harm};
+use crate::model::python::{Environment, Unmet};
+
+/// More requirements of one distribution are not listed.
+const MOST_LISTED: usize = 4;
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for environment in &input.analysis.pythons.environments {
+        let mut by_name: BTreeMap<&str, Vec<&Unmet>> = BTreeMap::new();
+        for unmet in environment.unmet.iter().filter(|_| environment.stranded.is_none()) {
+            by_name.entry(&unmet.name).or_default().push(unmet);
+        }
+        findings.extend(by_name.into_values().filter_map(|all| finding(input, environment, &all)));
+    }
+    findings
+}
+
+fn finding(input: &CheckInput, environment: &Environment, all: &[&Unmet]) -> Option<Finding> {
+    let first = *all.first()?;
+    let node = environment.dist(&first.by.name)?.nodes.whole;
+    let fault = Fault::at(node).wanting(&first.name).harm(Harm::Harmless);
+    let finding = input.finding([fault], &first.name, Problem::Unmet(first.clone()))?;
+    let others = all[1..].iter().take(MOST_LISTED).map(|&unmet| Evidence::Unmet(unmet.clone()));
+    let mut install = evidence::pip(environment, &first.requirement);
+    install.packages = evidence::unique(all.iter().map(|unmet| unmet.requirement.clone()));
+    let mut finding = finding.with(others).advise(Advice::Run(vec![install]));
+    finding.package = Some(first.by.clone());
+    Some(finding)
+}

@@ -1,0 +1,25 @@
+//! Python's syntax.
+//!
+//! Every module of an image is split into statements as its layer is read, which must keep up with
+//! decompression. So `statements` looks only at brackets, strings, comments and indentation. A
+//! statement is made into tokens and parsed only if it is an import, or when the model runs it.
+//!
+//! Any bytes are accepted. What cannot be parsed becomes a statement of which nothing is known.
+
+#[cfg(test)]
+mod ast_tests;
+mod expressions;
+mod imports;
+mod literals;
+mod parse;
+mod statements;
+mod strings;
+mod syntax;
+mod tokens;
+
+pub use imports::Import;
+pub use parse::{defined_name, parameters, parse};
+pub use statements::{Code, Kind};
+pub use strings::{contents, is_word_byte};
+pub use syntax::{Argument, Comparison, Comprehension, Expr, Name, Operator, Parameter, Stmt};
+pub use tokens::{Token, TokenKind};

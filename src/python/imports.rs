@@ -1,0 +1,82 @@
+//! Import statements.
+
+use super::tokens::{Token, dotted_len, items};
+use crate::base::limits::PYTHON_NAME_BYTES;
+use crate::base::text::decode;
+
+/// One module of an `import` statement, or a whole `from` statement.
+pub struct Import {
+    /// With its leading dots.
+    pub module: String,
+    /// The `b` of `import a as b`.
+    pub alias: Option<String>,
+    /// What follows `from a import`, each with the name that it is bound to.
+    pub names: Vec<(String, String)>,
+    pub is_star: bool,
+}
+
+impl Import {
+    pub fn all_in(statement: &[Token]) -> Vec<Self> {
+        match statement {
+            [keyword, modules @ ..] if keyword.is("import") => {
+                items(modules).into_iter().filter_map(Self::parse_plain).collect()
+            }
+            [_, rest @ ..] => Self::parse_from(rest).into_iter().collect(),
+            [] => Vec::new(),
+        }
+    }
+
+    pub fn is_from(&self) -> bool {
+        self.is_star || !self.names.is_empty()
+    }
+
+    fn parse_plain(clause: &[Token]) -> Option<Self> {
+        let (dotted, rest) = clause.split_at(dotted_len(clause));
+        let alias = match rest {
+            [] => None,
+            [keyword, alias] if keyword.is("as") => Some(decode(alias.text)),
+            _ => return None,
+        };
+        Some(Self { module: spell(dotted)?, alias, names: Vec::new(), is_star: false })
+    }
+
+    fn parse_from(tokens: &[Token]) -> Option<Self> {
+        let keyword = tokens.iter().position(|token| token.is("import"))?;
+        let dots = tokens.iter().take_while(|token| token.is(".")).count();
+        if dots + dotted_len(&tokens[dots..keyword]) != keyword {
+            return None;
+        }
+        let module = spell(&tokens[..keyword])?;
+        let list = match &tokens[keyword + 1..] {
+            [open, list @ ..] if open.is("(") => list,
+            list => list,
+        };
+        let mut import = Self { module, alias: None, names: Vec::new(), is_star: false };
+        for item in items(list) {
+            match item {
+                [star] if star.is("*") => import.is_star = true,
+                [name] if name.is_word() => {
+                    import.names.push((decode(name.text), decode(name.text)));
+                }
+                [name, keyword, alias] if name.is_word() && keyword.is("as") => {
+                    import.names.push((decode(name.text), decode(alias.text)));
+                }
+                _ => return None,
+            }
+        }
+        import.is_from().then_some(import)
+    }
+}
+
+/// The tokens without the blanks between them, unless there are none or they are too long.
+fn spell(tokens: &[Token]) -> Option<String> {
+    let len: usize = tokens.iter().map(|token| token.text.len()).sum();
+    if len == 0 || len > PYTHON_NAME_BYTES {
+        return None;
+    }
+    let mut bytes = Vec::with_capacity(len);
+    for token in tokens {
+        bytes.extend_from_slice(token.text);
+    }
+    Some(decode(&bytes))
+}
