@@ -44,10 +44,10 @@ def count(groups: dict[str, list[Verdict]]) -> Figures:
 
 
 def show(figures: Figures) -> None:
-    print(f"\n{'':16}{'broken':>9}{'':18}{'harmless':>12}")
-    print(f"{'':16}" + "".join(f"{column.split()[1]:>9}" for column in COLUMNS))
+    print(f"\n{'':18}{'broken':>9}{'':18}{'harmless':>12}")
+    print(f"{'':18}" + "".join(f"{column.split()[1]:>9}" for column in COLUMNS))
     for row, counts in figures.items():
-        print(f"{row:16}" + "".join(f"{counts[column]:9}" for column in COLUMNS))
+        print(f"{row:18}" + "".join(f"{counts[column]:9}" for column in COLUMNS))
 
 
 def record(figures: Figures, file: Path) -> None:

@@ -20,12 +20,20 @@ from parts import KINDS
 HERE = Path(__file__).resolve().parent
 SEED = 1
 SMALL = ["black-tool", "fastapi-service", "flask-service", "shell-report"]
+NOT_PYTHON = {"r-script", "shell-report"}
 SMALL_FIGURES = HERE / "small.json"
 
 
-def applications() -> list[str]:
-    functions = re.findall(r"^case_(\w+)\(\)", (HERE / "recipes.sh").read_text(), re.MULTILINE)
+def applications(recipes: str) -> list[str]:
+    functions = re.findall(r"^case_(\w+)\(\)", (HERE / recipes).read_text(), re.MULTILINE)
     return sorted(function.replace("_", "-") for function in functions)
+
+
+def selected(args: argparse.Namespace) -> list[str]:
+    if args.small:
+        return SMALL
+    names = args.names or applications("recipes.sh")
+    return [name for name in names if not (args.python and name in NOT_PYTHON)]
 
 
 def worst(findings: list[Finding], otherwise: str = "") -> tuple[str, str]:
@@ -66,10 +74,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=SEED, help="draw another sample")
     parser.add_argument("--small", action="store_true", help="run a few, and fail if a figure gets worse")
     parser.add_argument("--record", action="store_true", help="with --small, record the figures instead")
+    parser.add_argument("--python", action="store_true", help="run only the Python applications")
+    parser.add_argument("--no-build", action="store_true", help="take the images that OUT already has")
     args = parser.parse_args()
     if args.record and not args.small:
         parser.error("--record needs --small")
-    if args.small and (args.names or args.seed != SEED):
+    if args.small and (args.names or args.python or args.seed != SEED):
         parser.error("--small has its own applications and seed")
     return args
 
@@ -77,8 +87,11 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     args = parse_arguments()
     out = args.out.resolve()
-    names = SMALL if args.small else args.names or applications()
-    if status := subprocess.run([HERE / "build.sh", out, *names], check=False).returncode:
+    names = selected(args)
+    if not names:
+        sys.exit("no application is selected")
+    build = [HERE / "build.sh", out, *names]
+    if not args.no_build and (status := subprocess.run(build, check=False).returncode):
         return status
 
     by_application = {}

@@ -33,6 +33,17 @@ wheels() {
     done
 }
 
+download_wheels() { # DIR: the wheels in pins/$LAYER.txt for bookworm's Python, for another installer to take
+    local platforms=(manylinux{1,2010,2014}_x86_64 manylinux_2_{5..36}_x86_64)
+    python3 -m pip download --quiet --no-cache-dir --no-deps --only-binary :all: --python-version 3.11 \
+        "${platforms[@]/#/--platform=}" --dest "$1" --requirement "$HERE/pins/$LAYER.txt"
+}
+
+run_in() { # ROOT DIR COMMAND...: as a Dockerfile's RUN, but with no network. ROOT is a copy of $ROOTFS.
+    env -i HOME=/tmp PATH="$SYSTEM_PATH" LANG=C.UTF-8 PYTHONDONTWRITEBYTECODE=1 \
+        unshare --net --pid --fork --mount-proc --root="$1" --wd="$2" "${@:3}"
+}
+
 VENV_SITE=/opt/venv/lib/python3.11/site-packages
 
 create_venv() {
