@@ -13,7 +13,8 @@ def main(caption: str) -> None:
     ort.disable_telemetry_events()
     model = onnx.parser.parse_model(Path("model.onnxtxt").read_text())
     session = ort.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
-    tokens = np.array(Tokenizer.from_file("tokenizer.json").encode(caption).ids, np.int64)
+    tokenizer = Tokenizer.from_file("tokenizer.json").compile()
+    tokens = np.array(tokenizer.encode(caption).ids, np.int64)
     [scores] = session.run(None, {"pixels": picture.prepare(picture.sample()), "tokens": tokens})
     print(scores.round(3))
 
