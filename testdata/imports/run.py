@@ -82,11 +82,11 @@ class Checker:
     def __init__(self, binary: Path, cache: Path, image: Path) -> None:
         options = ["--format=json", "--no-config", f"--cache-dir={cache}"]
         self._command = [str(binary), "check", Layout(image / "oci").reference(), *options]
-        self._known = set(self._check([]))
+        self.known = self._check([])
 
     def findings(self, modules: list[str]) -> list[Finding]:
         """Return the errors, then the warnings, that the check without entries does not have."""
-        new = [finding for finding in self._check(modules) if finding not in self._known]
+        new = [finding for finding in self._check(modules) if finding not in self.known]
         return sorted(new, key=lambda finding: SEVERITIES.index(finding.severity))
 
     def _check(self, modules: list[str]) -> list[Finding]:
@@ -179,6 +179,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         for name, failures in outcomes.items():
             checker = Checker(args.loadline.resolve(), args.cache_dir or Path(scratch), images[name])
+            for finding in checker.known:
+                if finding.severity == "error" or args.verbose or args.together:
+                    print(f"{name}: with no entry\n    {finding}")
             if args.together:
                 false_error |= judge_together(name, checker, failures)
             else:
