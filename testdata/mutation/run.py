@@ -32,7 +32,7 @@ def applications(recipes: str) -> list[str]:
 def selected(args: argparse.Namespace) -> list[str]:
     if args.small:
         return SMALL
-    names = args.names or applications("recipes.sh")
+    names = args.names or applications("held-out.sh" if args.held_out else "recipes.sh")
     return [name for name in names if not (args.python and name in NOT_PYTHON)]
 
 
@@ -75,12 +75,17 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--small", action="store_true", help="run a few, and fail if a figure gets worse")
     parser.add_argument("--record", action="store_true", help="with --small, record the figures instead")
     parser.add_argument("--python", action="store_true", help="run only the Python applications")
+    parser.add_argument("--held-out", action="store_true", help="run the held-out applications instead")
     parser.add_argument("--no-build", action="store_true", help="take the images that OUT already has")
     args = parser.parse_args()
     if args.record and not args.small:
         parser.error("--record needs --small")
     if args.small and (args.names or args.python or args.seed != SEED):
         parser.error("--small has its own applications and seed")
+    if args.held_out and (args.small or args.names):
+        parser.error("--held-out has its own applications")
+    if set(args.names) & set(applications("held-out.sh")):
+        parser.error("a held-out application runs only with --held-out")
     return args
 
 
@@ -109,7 +114,8 @@ def main() -> int:
         for verdict in verdicts:
             by_kind[verdict.kind].append(verdict)
             everything.append(verdict)
-    figures.show(figures.count(by_application))
+    if not args.held_out:
+        figures.show(figures.count(by_application))
     figures.show(figures.count(by_kind | {"all": everything}))
 
     if args.record:
