@@ -79,10 +79,6 @@ impl Step {
         Self { when, basis: Basis::Read(None) }
     }
 
-    pub fn at(when: When, site: Site) -> Self {
-        Self { when, basis: Basis::Read(Some(site)) }
-    }
-
     pub const fn row(when: When) -> Self {
         Self { when, basis: Basis::Row }
     }
