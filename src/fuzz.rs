@@ -13,7 +13,7 @@ use crate::elf::{self, ByteOrder, KeptRanges, Object};
 use crate::gpu::require::Host;
 use crate::host::{Gpu, Profile, Target};
 use crate::image::{
-    self, Access, Config, Content, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
+    self, Access, Config, Content, DataKind, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
 };
 use crate::input::scan::{self, Silent};
 use crate::input::source::{self, ReadOptions, net::Network};
@@ -25,13 +25,14 @@ use crate::tables::Tables;
 
 pub type FuzzTarget = fn(&[u8]);
 
-pub const TARGETS: [(&str, FuzzTarget); 8] = [
+pub const TARGETS: [(&str, FuzzTarget); 9] = [
     ("elf", elf_tables),
     ("fatbin", fat_binaries),
     ("sif", sif),
     ("tar", tar),
     ("ldcache", loader_cache),
     ("shell", shell),
+    ("python", python),
     ("require", requirement),
     ("host", host),
 ];
@@ -59,13 +60,12 @@ fn judge_layer(layer: Layer) {
     judge(&Image { origin, config, layers: Vec::new(), tree, removals, unread: Vec::new() });
 }
 
+fn file(path: &str, content: Content) -> Entry {
+    Entry { path: path.to_owned(), access: Access::PUBLIC, kind: EntryKind::File(content) }
+}
+
 fn judge_files<const N: usize>(files: [(&str, Content); N]) {
-    let entry = |(path, content): (&str, Content)| Entry {
-        path: path.to_owned(),
-        access: Access::PUBLIC,
-        kind: EntryKind::File(content),
-    };
-    judge_layer(Layer { entries: files.map(entry).into() });
+    judge_layer(Layer { entries: files.map(|(path, content)| file(path, content)).into() });
 }
 
 /// Reading by stream and by random access must agree on what the loader sees.
@@ -159,6 +159,27 @@ fn shell(bytes: &[u8]) {
         ("/app", Content::Script(Arc::new(script))),
         ("/bin/bash", Content::Elf(Arc::new(bash))),
     ]);
+}
+
+/// The bytes are a script, and a module that it can import.
+fn python(bytes: &[u8]) {
+    let mut layer = tar::Builder::new(Vec::new());
+    let script = [b"#!/usr/bin/python3.11\n", bytes].concat();
+    for (path, bytes) in [("app", &script[..]), ("m.py", bytes)] {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        header.set_mode(0o755);
+        layer.append_data(&mut header, path, bytes).expect("room in memory");
+    }
+    let layer = layer.into_inner().expect("room in memory");
+    if let Ok(mut scanned) = scan::scan_member(&mut &layer[..], None, Algorithm::Sha256, &Silent) {
+        let python = Object { kind: elf::Kind::Executable, ..Object::default() };
+        scanned.layer.entries.extend([
+            file("/usr/bin/python3.11", Content::Elf(Arc::new(python))),
+            file("/usr/lib/python3.11/site-packages/n.py", Content::Data(DataKind::Text)),
+        ]);
+        judge_layer(scanned.layer);
+    }
 }
 
 fn requirement(bytes: &[u8]) {

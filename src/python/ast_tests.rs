@@ -1,80 +1,41 @@
-//! Compares the imports with those that Python's own parser finds.
+//! Compares the imports and the calls with those that Python's own parser finds.
 
 use std::collections::BTreeSet;
 use std::process::Command;
 
 use serde::Deserialize;
 
-use super::scan;
+use super::{Code, Expr, Kind, Stmt, parameters, parse};
 
-/// Prints one `Parsed` for each file that parses. Python itself evaluates the platform tests.
+/// Prints one `Parsed` for each file that parses. It leaves out what `parse` is not meant to keep:
+/// annotations, the header of a `def`, patterns, the fields of f-strings and the cause of a `raise`.
 const ORACLE: &str = r#"
-import ast, gc, json, os, pathlib, platform, re, sys, sysconfig, warnings
+import ast, gc, json, os, pathlib, sys, sysconfig, warnings
 warnings.simplefilter("ignore")
 gc.set_threshold(1_000_000)
 root = pathlib.Path(os.environ.get("PYTHON_SOURCES") or sysconfig.get_path("stdlib"))
-MODULES = {"sys": sys, "os": os, "platform": platform}
-
-def truth(test, known):
-    if isinstance(test, ast.BoolOp):
-        values = [truth(value, known) for value in test.values]
-        decisive = isinstance(test.op, ast.Or)
-        return decisive if decisive in values else None if None in values else not decisive
-    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        value = truth(test.operand, known)
-        return None if value is None else not value
-    if isinstance(test, ast.Constant):
-        return bool(test.value)
-    text = ast.unparse(test)
-    if text.endswith("TYPE_CHECKING"):
-        return False
-    calls = [ast.unparse(n.func) for n in ast.walk(test) if isinstance(n, ast.Call)]
-    harmless = r"(^|platform\.)system$|\.(startswith|endswith|lower|upper)$"
-    if re.search("platform|name|system", text) and all(re.search(harmless, c) for c in calls):
-        try:
-            return bool(eval(text, {"__builtins__": {}, **known}))
-        except Exception:
-            return None
-
-def children(node, with_expressions=False):
-    if with_expressions:
-        return ast.iter_child_nodes(node)
-    blocks = ["body", "orelse", "handlers", "finalbody", "cases"]
-    return [child for block in blocks for child in getattr(node, block, [])]
+SKIPPED = {"annotation", "returns", "cause", "pattern", "guard", "type_params"}
 
 def parse(path):
-    source = path.read_bytes()
-    tree = ast.parse(source)
-    may_call = re.search(b"import_module|__import__|run_module", source)
-    known = dict(MODULES)
-    statements = [tree]
-    for node in statements:
-        statements += children(node)
-        for name in node.names if isinstance(node, (ast.Import, ast.ImportFrom)) else []:
-            real = (getattr(node, "module", None), name.name)
-            if isinstance(node, ast.Import) and name.name in MODULES:
-                known[name.asname or name.name] = MODULES[name.name]
-            elif real in [("sys", "platform"), ("os", "name"), ("platform", "system")]:
-                known[name.asname or name.name] = getattr(MODULES[real[0]], real[1])
-    found = {"path": str(path), "live": [], "dead": [], "call_lines": []}
-    stack = [(tree, "live")]
+    imports, calls, stack = [], [], [ast.parse(path.read_bytes())]
     while stack:
-        node, state = stack.pop()
+        node = stack.pop()
         if isinstance(node, ast.Import):
-            found[state] += [[node.lineno, 0, name.name, []] for name in node.names]
+            imports += [[node.lineno, name.name, []] for name in node.names]
         elif isinstance(node, ast.ImportFrom):
             names = [name.name for name in node.names if name.name != "*"]
-            found[state].append([node.lineno, node.level, node.module or "", names])
+            imports.append([node.lineno, "." * node.level + (node.module or ""), names])
         elif isinstance(node, ast.Call):
-            arguments = node.args[:1] + [keyword.value for keyword in node.keywords]
-            if any(isinstance(a, (ast.Constant, ast.JoinedStr)) for a in arguments):
-                if re.search("import|run_module", ast.unparse(node.func)):
-                    found["call_lines"].append(node.lineno)
-        dead = set()
-        if isinstance(node, ast.If):
-            dead = set({True: node.orelse, False: node.body, None: []}[truth(node.test, known)])
-        stack += [(n, "dead" if n in dead else state) for n in children(node, may_call)]
-    return found
+            name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
+            calls.append([name, len(node.args) + len(node.keywords)])
+        elif isinstance(node, ast.JoinedStr):
+            continue
+        is_def = isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+        for field, value in ast.iter_fields(node):
+            if field not in SKIPPED and not (is_def and field == "args"):
+                values = value if isinstance(value, list) else [value]
+                stack += [it for it in values if isinstance(it, ast.AST)]
+    return {"path": str(path), "imports": imports, "calls": sorted(calls)}
 
 for path in sorted(root.rglob("*.py")):
     if "site-packages" not in path.relative_to(root).parts:
@@ -84,50 +45,112 @@ for path in sorted(root.rglob("*.py")):
             pass
 "#;
 
-/// The line, the level, the module and the names.
-type Row = (u32, usize, String, Vec<String>);
-
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Parsed {
     path: String,
-    live: BTreeSet<Row>,
-    /// In a branch that does not run on Linux.
-    dead: BTreeSet<Row>,
-    /// The lines of calls that may import a literal name.
-    call_lines: BTreeSet<u32>,
+    /// The line, the module and the names.
+    imports: BTreeSet<(usize, String, Vec<String>)>,
+    /// The last part of each function's name, and the count of its arguments.
+    calls: Vec<(String, usize)>,
+    #[serde(skip)]
+    statements: usize,
+    #[serde(skip)]
+    unparsed: usize,
+}
+
+impl Parsed {
+    fn of(source: &[u8]) -> Self {
+        let (code, mut parsed) = (Code::split(source), Self::default());
+        let (mut line, mut counted_to) = (1, 0);
+        for (index, statement) in code.statements.iter().enumerate() {
+            let start = statement.span().start;
+            line += memchr::memchr_iter(b'\n', &code.source[counted_to..start]).count();
+            counted_to = start;
+            match statement.kind {
+                Kind::Def => parsed.unparsed += usize::from(parameters(&code, index).is_none()),
+                Kind::Global | Kind::Case => {}
+                _ => parsed.add_statement(line, &parse(&code, index)),
+            }
+        }
+        parsed.statements = code.statements.len();
+        parsed.calls.sort();
+        parsed
+    }
+
+    fn add_statement(&mut self, line: usize, statement: &Stmt) {
+        match statement {
+            Stmt::Import(imports) => {
+                for import in imports {
+                    let names = import.names.iter().map(|(name, _)| name.clone()).collect();
+                    self.imports.insert((line, import.module.clone(), names));
+                }
+            }
+            Stmt::Assign(targets, value) => self.add(targets.iter().chain([value])),
+            Stmt::Augment(one, _, other) | Stmt::For(one, other) => self.add([one, other]),
+            Stmt::Expression(one) | Stmt::Return(one) | Stmt::Delete(one) => self.add([one]),
+            Stmt::Raise(one) | Stmt::Except(one, _) => self.add(one),
+            Stmt::Class(_, bases) => self.add(bases.iter().map(|base| base.value())),
+            Stmt::With(items) => self.add(items.iter().flat_map(|it| it.1.iter().chain([&it.0]))),
+            Stmt::Unparsed(_) => self.unparsed += 1,
+            Stmt::Break | Stmt::Continue | Stmt::Pass => {}
+        }
+    }
+
+    fn add<'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expr>) {
+        let mut pending: Vec<_> = expressions.into_iter().collect();
+        while let Some(expression) = pending.pop() {
+            use Expr::*;
+            match expression {
+                Name(_) | None | Bool(_) | Int(_) | Str(_) | Format(_) => {}
+                Tuple(all) | List(all) | Set(all) | Other(all) | Lazy(all) => pending.extend(all),
+                Dict(all) => pending.extend(all.iter().flat_map(|it| it.0.iter().chain([&it.1]))),
+                Comprehension(it) => {
+                    pending.extend([&it.element, &it.iterable].into_iter().chain(&it.conditions));
+                }
+                Attribute(one, _) | Starred(one) | Not(one) | Walrus(_, one) => pending.push(one),
+                Await(one) | Yield(one) => pending.push(one),
+                Subscript(one, other) => pending.extend([&**one, other]),
+                Slice(two) | And(two) | Or(two) | Binary(_, two) => pending.extend(&**two),
+                Conditional(three) => pending.extend(&**three),
+                Compare(first, rest) => pending.extend(rest.iter().map(|it| &it.1).chain([&**first])),
+                Call(callee, arguments) => {
+                    let name = callee.last_name().unwrap_or_default();
+                    self.calls.push((name.to_owned(), arguments.len()));
+                    pending.extend(arguments.iter().map(|it| it.value()).chain([&**callee]));
+                }
+            }
+        }
+    }
 }
 
 /// `PYTHON_SOURCES` names a directory to read instead of the standard library.
 #[test]
 #[ignore = "needs python3"]
-fn imports_are_those_that_python_parses() {
+fn imports_and_calls_are_those_that_python_parses() {
     let output = Command::new("python3").args(["-c", ORACLE]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let (mut files, mut imports, mut dropped, mut calls) = (0, 0, 0, 0);
+    let (mut files, mut imports, mut calls, mut statements, mut unparsed) = (0, 0, 0, 0, 0);
     let mut differences = Vec::new();
     for line in str::from_utf8(&output.stdout).unwrap().lines() {
-        let parsed: Parsed = serde_json::from_str(line).unwrap();
-        let module = scan(&std::fs::read(&parsed.path).unwrap());
-        let mut found: BTreeSet<Row> = BTreeSet::new();
-        for import in &module.imports {
-            let names = import.names().map(str::to_owned).collect();
-            found.insert((import.line, import.level(), import.module().to_owned(), names));
+        let theirs: Parsed = serde_json::from_str(line).unwrap();
+        let ours = Parsed::of(&std::fs::read(&theirs.path).unwrap());
+        for import in ours.imports.symmetric_difference(&theirs.imports) {
+            differences.push(format!("{}: only one has {import:?}", theirs.path));
         }
-        for row in parsed.live.difference(&found) {
-            differences.push(format!("{}: missed {row:?}", parsed.path));
-        }
-        for row in found.difference(&parsed.live).filter(|row| !parsed.dead.contains(row)) {
-            if parsed.call_lines.contains(&row.0) {
-                calls += 1;
-            } else {
-                differences.push(format!("{}: made up {row:?}", parsed.path));
-            }
+        if ours.unparsed > 0 {
+            println!("{}: {} statements are not parsed", theirs.path, ours.unparsed);
+        } else if ours.calls != theirs.calls {
+            let first = ours.calls.iter().zip(&theirs.calls).find(|(one, other)| one != other);
+            differences.push(format!("{}: the calls differ at {first:?}", theirs.path));
         }
         files += 1;
-        imports += parsed.live.len() + parsed.dead.len();
-        dropped += parsed.dead.difference(&found).count();
+        imports += theirs.imports.len();
+        calls += theirs.calls.len();
+        statements += ours.statements;
+        unparsed += ours.unparsed;
     }
-    println!("{files} files, {imports} imports, {dropped} dropped as dead, {calls} literal calls");
-    assert!(files > 0);
+    println!("{files} files, {imports} imports, {calls} calls");
+    println!("{unparsed} of {statements} statements are not parsed");
     assert!(differences.is_empty(), "{}", differences.join("\n"));
+    assert!(unparsed * 10_000 < statements);
 }

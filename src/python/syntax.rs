@@ -66,7 +66,10 @@ pub enum Expr {
     /// Its value is not worked out, but these parts of it are evaluated.
     Other(Vec<Expr>),
     /// Its parts are evaluated later or never, as those of a `lambda` are.
-    Lazy(Vec<Expr>),
+    Lazy(
+        #[cfg_attr(not(test), expect(dead_code, reason = "the test against `ast` reads them"))]
+        Vec<Expr>,
+    ),
 }
 
 /// A list, a set or a generator with one `for`.

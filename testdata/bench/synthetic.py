@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Writes an OCI layout of a given shape. Usage: synthetic.py OUT FILES ELF_FILES LAYERS."""
+"""Writes an OCI layout of a given shape. Usage: synthetic.py OUT FILES ELF_FILES LAYERS [PYTHON_PACKAGES]."""
 
 import gzip
 import hashlib
 import io
 import json
+import random
 import subprocess
 import sys
 import tarfile
@@ -19,10 +20,30 @@ def loader_and_libc() -> dict[str, bytes]:
     return {name: Path("/", name).read_bytes() for name in names}
 
 
-def program(out: Path) -> bytes:
-    source = b'#include <stdio.h>\nint main(void) { return puts("x"); }'
-    subprocess.run(["cc", "-s", "-xc", "-o", out / "program", "-"], input=source, check=True)
+def compiled(out: Path, function: str, *options: str) -> bytes:
+    source = f'#include <stdio.h>\nint {function}(void) {{ return puts("x"); }}'.encode()
+    subprocess.run(["cc", "-s", *options, "-xc", "-o", out / "program", "-"], input=source, check=True)
     return (out / "program").read_bytes()
+
+
+def python(out: Path, interpreter: bytes, packages: int) -> dict[str, bytes]:
+    """Each package has an extension, and requires and imports ten of those before it."""
+    extension = compiled(out, "PyInit__core", "-shared", "-fPIC")
+    files = {"usr/bin/python3.11": interpreter, "usr/lib/python3.11/os.py": b"#"}
+    dice = random.Random(1)
+    for number in range(packages):
+        name = f"p{number}"
+        others = [f"p{n}" for n in dice.sample(range(number), min(number, 10))]
+        imports = "".join(f"import {module}\n" for module in [f"{name}._core", *others])
+        requires = "".join(f"Requires-Dist: {other}>=1\n" for other in others)
+        own = {
+            f"{name}/__init__.py": imports.encode(),
+            f"{name}/_core.abi3.so": extension,
+            f"{name}-1.dist-info/METADATA": f"Name: {name}\nVersion: 1\n{requires}".encode(),
+        }
+        own[f"{name}-1.dist-info/RECORD"] = "".join(f"{path},,\n" for path in own).encode()
+        files |= {f"usr/lib/python3.11/site-packages/{path}": content for path, content in own.items()}
+    return files
 
 
 def tar(files: dict[str, bytes]) -> bytes:
@@ -41,15 +62,17 @@ def store(out: Path, kind: str, blob: bytes) -> Descriptor:
     return {"mediaType": media_type, "digest": f"sha256:{digest}", "size": len(blob)}
 
 
-def main(out: Path, files: int, elf_files: int, layers: int) -> None:
+def main(out: Path, files: int, elf_files: int, layers: int, packages: int = 0) -> None:
     (out / "blobs/sha256").mkdir(parents=True, exist_ok=True)
-    elf = program(out)
+    elf = compiled(out, "main")
     descriptors: list[Descriptor] = []
     diff_ids: list[str] = []
     for layer in range(layers):
         content = loader_and_libc() if layer == 0 else {}
         content |= {f"usr/bin/p{n}": elf for n in range(layer, elf_files, layers)}
         content |= {f"usr/share/d{n // 100}/f{n}.txt": b"text" for n in range(layer, files, layers)}
+        if packages and layer == 0:
+            content |= python(out, elf, packages)
         archive = tar(content)
         diff_ids.append(f"sha256:{hashlib.sha256(archive).hexdigest()}")
         descriptors.append(store(out, "layer.v1.tar+gzip", gzip.compress(archive, 1)))

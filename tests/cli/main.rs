@@ -19,6 +19,7 @@ mod inspect;
 mod interface;
 mod oracle;
 mod push;
+mod python;
 mod real_images;
 mod registry;
 mod released;

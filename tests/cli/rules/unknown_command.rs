@@ -34,14 +34,6 @@ fn the_image_is_then_a_toolbox() {
 }
 
 #[test]
-fn a_script_that_python_does_not_find() {
-    let image = Image::python().workdir("/code").cmd(&["python3", "serve.py"]);
-    image.check(&[]).warning(RULE, "/code/serve.py").assert_fix("--mount");
-    image.check(&["--mount", "/code"]).assert_quiet();
-    image.file("/code/serve.py", "print()\n").check(&[]).assert_empty();
-}
-
-#[test]
 fn a_command_that_is_left_to_the_user() {
     started_by("exec \"$@\"").check(&[]).assert_empty();
 }

@@ -1,25 +1,28 @@
-//! What is read from a source, apart from how surely imports happen.
+//! What is kept of a source.
 
-use super::{scan, scan_with_calls};
+use super::Detail;
 use crate::base::limits::{PYTHON_DEPTH, PYTHON_IMPORTS};
-use crate::image::Certainty::{self, *};
+use crate::image::Certainty::*;
+use crate::image::PythonModule;
+use crate::python::{self, Code, Kind};
+
+/// Also parses what is packed, as the model would.
+fn scan(source: &[u8]) -> PythonModule {
+    let module = super::scan(source, Detail::WithCode);
+    let code = Code::of_lines(module.code.as_ref().unwrap().unpack().unwrap().into());
+    for (index, statement) in code.statements.iter().enumerate() {
+        match statement.kind {
+            Kind::Def => drop(python::parameters(&code, index)),
+            _ => drop(python::parse(&code, index)),
+        }
+    }
+    module
+}
 
 /// Each import as `line: module names`.
 fn imports(source: &str) -> Vec<String> {
-    let mut rows = Vec::new();
-    for import in scan(source.as_bytes()).imports {
-        let dots = ".".repeat(import.level());
-        let names: String = import.names().flat_map(|name| [" ", name]).collect();
-        rows.push(format!("{}: {dots}{}{names}", import.line, import.module()));
-    }
-    rows
-}
-
-#[track_caller]
-fn only_open(source: &str) -> (Certainty, bool, String) {
-    let opens = scan(source.as_bytes()).opens;
-    assert_eq!(opens.len(), 1, "{source}");
-    (opens[0].certainty, opens[0].is_global, opens[0].names.join(" "))
+    let imports = scan(source.as_bytes()).imports;
+    imports.iter().map(|import| format!("{}: {}", import.line, import.words)).collect()
 }
 
 #[test]
@@ -72,44 +75,29 @@ fn python_2_is_read() {
 }
 
 #[test]
-fn calls_with_a_literal_name_are_imports() {
-    let cases = [
-        ("importlib.import_module('a.b')", "1: a.b", Always),
-        ("importlib.import_module('.a', __name__)", "1: .a", Always),
-        ("importlib.import_module('..a', __name__)", "1: ..a", Deferred),
-        ("importlib.import_module('..a', package=__package__)", "1: ..a", Always),
-        ("importlib.import_module('..a', 'p.q')", "1: p.a", Always),
-        ("from importlib import import_module as load\nload('a')", "2: a", Always),
-        ("from sympy.external import import_module\nimport_module('a')", "2: a", Deferred),
-        ("x = [\n__import__('a', fromlist=['b'])]", "2: a", Always),
-        ("__import__('a', globals(), None, [], 1)", "1: .a", Always),
-        ("x or __import__('a')", "1: a", Deferred),
+fn blocks_grade_the_imports_of_a_module_that_is_not_run() {
+    let source = b"class A:\n import a\n def f(): import b\ntry: import c\nexcept: pass\n\
+                   if x: import d\nif t.TYPE_CHECKING: import no\nelse: import e\n\
+                   if __name__ == '__main__': import no";
+    let imports = scan(source).imports;
+    let found: Vec<_> =
+        imports.iter().map(|it| (it.module(), it.certainty, it.is_in_function)).collect();
+    let expected = [
+        ("a", Always, false),
+        ("b", Deferred, true),
+        ("c", Guarded, false),
+        ("d", Deferred, false),
+        ("e", Deferred, false),
     ];
-    for (source, row, certainty) in cases {
-        let module = scan(source.as_bytes());
-        assert_eq!(imports(source).last().unwrap(), row);
-        assert_eq!(module.imports.last().unwrap().certainty, certainty, "{source}");
-        assert_eq!(module.computed_import, None);
-    }
+    assert_eq!(found, expected);
 }
 
 #[test]
-fn the_first_computed_import_is_noted() {
-    let calls = [
-        "importlib.import_module(a)",
-        "import_module('a.' + b)",
-        "import_module(f'a.{b}')",
-        "import_module('.a', b)",
-        "__import__(a)",
-        "runpy.run_module(a)",
-        "runpy.run_path(a)",
-        "util.spec_from_file_location('a', path)",
-    ];
-    for call in calls {
-        let module = scan(format!("def f():\n  {call}\n__import__(b)").as_bytes());
-        assert_eq!((module.computed_import, module.imports.len()), (Some(2), 0), "{call}");
-    }
-    assert_eq!(scan(b"def import_module(a): pass # __import__(a)").computed_import, None);
+fn packing_drops_comments_and_docstrings_but_no_line() {
+    let source = b"\"\"\"A\nB\"\"\"\n# c\ndef f(): # d\n  \"\"\"e\"\"\"\n  x = '#', \"\"\"f\"\"\"";
+    let packed = scan(source).code.unwrap().unpack().unwrap();
+    let expected = "pass\n\n\ndef f(): \n  pass\n  x = '#', \"\"\"f\"\"\"";
+    assert_eq!(str::from_utf8(&packed).unwrap(), expected);
 }
 
 #[test]
@@ -118,37 +106,15 @@ fn calls_that_open_libraries_are_found() {
         "ctypes.CDLL",
         "PyDLL",
         "ctypes.cdll.LoadLibrary",
-        "ffi.dlopen",
         "cffi.FFI().dlopen",
         "torch.ops.load_library",
-        "np.ctypeslib.load_library",
-        "from cuda import pathfinder\npathfinder.load_nvidia_dynamic_lib",
-        "from ctypes import CDLL as C\nC",
+        "pathfinder.load_nvidia_dynamic_lib",
     ];
     for call in calls {
-        assert_eq!(only_open(&format!("{call}('liba.so')")), (Always, false, "liba.so".into()));
+        assert!(scan(format!("{call}(name)").as_bytes()).opens_libraries, "{call}");
     }
-    assert_eq!(only_open("self.load_library('liba.so')").0, Deferred);
     let source = b"# we no longer call CDLL() here\n'CDLL()'\ndef dlopen(a): windll.LoadLibrary(a)";
-    assert!(scan(source).opens.is_empty());
-}
-
-#[test]
-fn the_arguments_of_an_open_are_read() {
-    let source = "p = join(d, 'liba.so.1')\ndef f(): CDLL(str(p), mode=os.RTLD_GLOBAL)";
-    assert_eq!(only_open(source), (Deferred, true, "liba.so.1".into()));
-    assert_eq!(only_open("p = 'liba.so'\np += v\nCDLL(p)").2, "");
-    assert_eq!(only_open("p = 'liba.so'\ndef f(p): CDLL(p)").2, "");
-    assert_eq!(only_open("p = 'liba.so'\nCDLL(a.p); b = 'libb.so'").2, "");
-    assert_eq!(only_open("p = os.getenv('A', 'liba.so')\nCDLL(p)").0, Deferred);
-}
-
-#[test]
-fn an_open_fails_with_another_exception_than_an_import() {
-    assert_eq!(only_open("try: CDLL(a)\nexcept OSError: pass").0, Guarded);
-    assert_eq!(only_open("try: CDLL(a)\nexcept ImportError: pass").0, Always);
-    assert_eq!(only_open("def f(): CDLL(a)\nwith suppress(OSError): f()").0, Guarded);
-    assert_eq!(only_open("def f(): CDLL(a)\nf()").0, Always);
+    assert!(!scan(source).opens_libraries);
 }
 
 #[test]
@@ -160,24 +126,6 @@ a = ["/lib/libb.so.1.2", f"{d}/liba.so", b'libb.so.1.2', """_c.so"""]
 b = [".so", "*.so", "lib%s.so", f"lib{x}_y.so", "libd.so.", "libe.so is missing", "a.sort"]
 "#;
     assert_eq!(scan(source.as_bytes()).libraries, ["_c.so", "liba.so", "libb.so.1.2"]);
-}
-
-#[test]
-fn calls_are_spelled_by_their_real_module() {
-    let source = b"
-def early(): t.cuda.init(); own(); a().t.no()
-import torch as t, os.path
-from torch import compile
-def other():
-    import jax as t
-    t.jit(f)
-@t.jit.script
-def f(): compile(f); t.compile(os.path.join(a))
-";
-    let expected =
-        ["jax.jit", "os.path.join", "torch.compile", "torch.cuda.init", "torch.jit.script"];
-    assert_eq!(scan_with_calls(source).calls, expected.map(Box::from));
-    assert!(scan(source).calls.is_empty());
 }
 
 #[test]
@@ -198,12 +146,9 @@ fn deep_and_long_input_takes_neither_stack_nor_quadratic_time() {
     let pieces = ["(", "not ", "f'{", "CDLL(", "a.", "lambda:", "suppress(", "(a)or", "a;", "'a',"];
     for piece in pieces {
         for start in ["", "if ", "with ", "import ", "if os.name in ("] {
-            scan_with_calls(format!("{start}{}: import a", piece.repeat(30_000)).as_bytes());
+            scan(format!("{start}{}: import a", piece.repeat(30_000)).as_bytes());
         }
     }
-    let chain: String = (0..30_000).map(|n| format!("def f{n}(): f{}()\n", n + 1)).collect();
-    let module = scan(format!("{chain}def f30000(): import a\nf0()").as_bytes());
-    assert_eq!(module.imports[0].certainty, Always);
 }
 
 #[test]
@@ -223,6 +168,5 @@ fn garbage_does_not_panic() {
             source.extend_from_slice(pieces[(random >> 33) as usize % pieces.len()]);
         }
         scan(&source);
-        scan_with_calls(&source);
     }
 }

@@ -1,0 +1,15 @@
+//! How Python applications are followed: where modules are found, and which imports happen.
+
+mod code;
+mod launchers;
+mod libraries;
+mod search_path;
+
+use crate::support::*;
+
+const NO_MODULE: &str = "missing-module";
+
+/// It runs `/app/main.py`.
+fn application(source: &str) -> Image {
+    Image::python().file("/app/main.py", source).workdir("/app").cmd(&["python3", "main.py"])
+}
