@@ -139,6 +139,7 @@ fn run_along<'a>(
             findings.push(finding);
         }
     }
+    unmet_requirement::drop_explaining(&mut findings);
     findings.sort_by_key(|finding| Reverse(finding.severity()));
     Checked { findings, paths, cuda_files }
 }

@@ -13,7 +13,8 @@ use crate::elf::{self, ByteOrder, KeptRanges, Object};
 use crate::gpu::require::Host;
 use crate::host::{Gpu, Profile, Target};
 use crate::image::{
-    self, Access, Config, Content, DataKind, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
+    self, Access, Config, Content, DataKind, Entry, EntryKind, Image, Layer, Origin, Script,
+    SourceKind,
 };
 use crate::input::scan::{self, Silent};
 use crate::input::source::{self, ReadOptions, net::Network};

@@ -16,8 +16,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 pub use applications::{
-    Argument, EnvironmentRunner, ModuleProviders, PythonCall, PythonHook, PythonLauncher,
-    RemovedModules, Setting, SoughtLibraries, StandardModules, Toolbox,
+    Argument, ChosenPlugin, EnvironmentRunner, ModuleProviders, PythonCall, PythonCommands,
+    PythonHook, PythonLauncher, RemovedModules, Setting, SoughtLibraries, StandardModules, Toolbox,
 };
 pub use cuda::{Component, DriverFunctions, Family, Toolkit};
 pub use gpus::{Brand, Generation, GpuModel};
@@ -78,6 +78,7 @@ tables! {
     python_launchers: PythonLauncher = "python_launcher",
     environment_runners: EnvironmentRunner = "environment_runner",
     python_calls: PythonCall = "python_call",
+    python_commands: PythonCommands = "python_commands",
     python_hooks: PythonHook = "python_hook",
     removed_modules: RemovedModules = "removed_modules",
     module_providers: ModuleProviders = "module_providers",

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::evidence;
 use super::input::CheckInput;
@@ -19,6 +19,21 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
         findings.extend(by_name.into_values().filter_map(|all| finding(input, environment, &all)));
     }
     findings
+}
+
+/// A requirement that explains another finding is reported there.
+pub fn drop_explaining(findings: &mut Vec<Finding>) {
+    let mut explaining = BTreeSet::new();
+    for finding in findings.iter().filter(|it| !matches!(it.problem, Problem::Unmet(_))) {
+        for evidence in &finding.evidence {
+            if let Evidence::Unmet(unmet) = evidence {
+                explaining.insert(unmet.name.clone());
+            }
+        }
+    }
+    findings.retain(
+        |it| !matches!(&it.problem, Problem::Unmet(unmet) if explaining.contains(&unmet.name)),
+    );
 }
 
 fn finding(input: &CheckInput, environment: &Environment, all: &[&Unmet]) -> Option<Finding> {

@@ -112,7 +112,9 @@ impl Parsed {
                 Subscript(one, other) => pending.extend([&**one, other]),
                 Slice(two) | And(two) | Or(two) | Binary(_, two) => pending.extend(&**two),
                 Conditional(three) => pending.extend(&**three),
-                Compare(first, rest) => pending.extend(rest.iter().map(|it| &it.1).chain([&**first])),
+                Compare(first, rest) => {
+                    pending.extend(rest.iter().map(|it| &it.1).chain([&**first]))
+                }
                 Call(callee, arguments) => {
                     let name = callee.last_name().unwrap_or_default();
                     self.calls.push((name.to_owned(), arguments.len()));

@@ -357,7 +357,8 @@ pub fn operator(text: &[u8]) -> Option<(Operator, u8)> {
         b"-" => (Operator::Other, 5),
         b"/" => (Operator::Divide, 6),
         b"%" => (Operator::Modulo, 6),
-        b"*" | b"//" | b"@" => (Operator::Other, 6),
+        b"*" => (Operator::Multiply, 6),
+        b"//" | b"@" => (Operator::Other, 6),
         b"**" => (Operator::Other, 7),
         _ => return None,
     })

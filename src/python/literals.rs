@@ -35,8 +35,9 @@ pub fn string(tokens: &[Token]) -> Expr {
                 _ => {
                     let (inside, after) = chars.as_str().split_once('}').unwrap_or_default();
                     parts.push(Expr::Str(std::mem::take(&mut text).into()));
-                    // A brace or a quote in a field may hide its end.
-                    if inside.contains(['{', '"', '\'']) {
+                    // A brace or an open quote in a field hides its end.
+                    let is_open = |quote| inside.matches(quote).count() % 2 == 1;
+                    if inside.contains('{') || is_open('"') || is_open('\'') {
                         parts.push(Expr::UNKNOWN);
                         return Expr::Format(parts);
                     }

@@ -101,6 +101,7 @@ pub enum Parameter {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operator {
     Add,
+    Multiply,
     Divide,
     Modulo,
     BitOr,

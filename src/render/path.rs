@@ -17,6 +17,11 @@ pub fn names(path: &[Hop]) -> Vec<String> {
         let name = match (before, &hop.node) {
             // A script's interpreter is only of interest if it is what fails.
             (_, Node::Interpreter(_)) if !matches!(after, None | Some(Node::Object(_))) => continue,
+            // The module before it stands for the source that opens a library.
+            (Some(Node::Module(..)), Node::File(file)) if file.ends_with(".py") => continue,
+            (Some(Node::File(file)), Node::Object(loaded)) if file.ends_with(".py") => {
+                loaded.soname()
+            }
             (Some(Node::Command(_) | Node::Interpreter(_) | Node::File(_)), Node::Object(_)) => {
                 continue;
             }

@@ -136,8 +136,13 @@ pub struct EnvironmentRunner {
 pub struct PythonCall {
     /// Its top-level package and its own name.
     pub names: Vec<String>,
-    /// The keyword of its first argument, which as a string is `MODULE` or `MODULE:OBJECT`.
+    /// The keyword of the argument at `position`, which as a string is `MODULE` or `MODULE:OBJECT`.
     pub argument: Option<String>,
+    #[serde(default)]
+    pub position: usize,
+    /// If that argument is a function, it is called.
+    #[serde(default)]
+    pub calls_argument: bool,
     /// If this is given, the start of that argument chooses the module.
     #[serde(default)]
     pub by_prefix: BTreeMap<String, String>,
@@ -146,12 +151,23 @@ pub struct PythonCall {
     /// Alternatives are separated by `|`.
     #[serde(default)]
     pub imports: Vec<String>,
+    pub plugin: Option<ChosenPlugin>,
     /// An environment variable that names a module of settings.
     pub settings_variable: Option<String>,
     #[serde(default)]
     pub settings: Vec<Setting>,
     #[serde(rename = "source")]
     _source: Source,
+}
+
+/// A library that a call opens, and that an environment variable chooses.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChosenPlugin {
+    /// A pattern below the package's directory, with `{}` for the variable's value.
+    pub file: String,
+    pub variable: String,
+    pub default: String,
 }
 
 /// A variable that names modules or classes to import.
@@ -163,6 +179,24 @@ pub struct Setting {
     /// These are imported too from each package, if it has them.
     #[serde(default)]
     pub submodules: Vec<String>,
+    /// It is only used once one of these modules has been imported.
+    #[serde(default)]
+    pub after: Vec<String>,
+}
+
+/// A framework that makes the commands of a program from decorated functions.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PythonCommands {
+    pub packages: Names,
+    /// The names of its decorators.
+    pub commands: Vec<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+    /// A class whose instances are groups.
+    pub application: Option<String>,
+    #[serde(rename = "source")]
+    _source: Source,
 }
 
 /// Packages after whose import there are top-level modules that have no file on `sys.path`.

@@ -16,8 +16,11 @@ impl Tables {
 
     /// The library that a name for `find_library` stands for.
     pub fn sought_soname(&self, name: &str) -> String {
-        let known = self.sought_libraries.iter().find_map(|row| row.sonames.get(name));
-        known.cloned().unwrap_or_else(|| format!("lib{name}.so"))
+        self.known_soname(name).cloned().unwrap_or_else(|| format!("lib{name}.so"))
+    }
+
+    pub fn known_soname(&self, name: &str) -> Option<&String> {
+        self.sought_libraries.iter().find_map(|row| row.sonames.get(name))
     }
 
     /// The component that a file name or soname belongs to, also when it was renamed.

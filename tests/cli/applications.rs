@@ -30,13 +30,13 @@ fn with_tool(image: Image, name: &str) -> Image {
     let script = format!("#!/usr/local/bin/python3\nfrom {name}.cli import main\nmain()\n");
     let wheel = Wheel::new(name, "1").file(&format!("{name}/__init__.py"), "#\n");
     image
-        .wheel(wheel.file(&format!("{name}/cli.py"), "import sys\n"))
+        .wheel(wheel.file(&format!("{name}/cli.py"), "def main():\n    pass\n"))
         .executable(&format!("/usr/local/bin/{name}"), script)
 }
 
 #[test]
 fn the_path_leads_from_the_entry_script_to_the_library() {
-    let image = with_tool(with_main(frames(), "import frames.parquet\n"), "uvicorn")
+    let image = with_tool(with_main(frames(), "import frames.parquet\napp = 1\n"), "uvicorn")
         .executable("/start.sh", "#!/bin/sh\nexec uvicorn --host localhost main:app\n")
         .cmd(&["/start.sh"])
         .write(Format::OciLayout);
@@ -61,14 +61,15 @@ fn the_path_leads_from_the_entry_script_to_the_library() {
 
 #[test]
 fn each_way_of_naming_an_application_is_followed() {
-    let image = with_main(frames(), "from svc import tables\n")
+    let image = with_main(frames(), "from svc import tables\napp = 1\n")
+        .file("/app/settings.py", "#\n")
         .file("/app/svc/tables.py", "import frames.parquet\n")
         .file("/app/job/__init__.py", "#\n")
         .file("/app/job/__main__.py", "from . import work\n")
-        .file("/app/job/work.py", "import frames.parquet\n")
+        .file("/app/job/work.py", "import frames.parquet\napp = 1\n")
         .file("/app/proj/__init__.py", "#\n")
         .file("/app/proj/celery.py", "import frames.parquet\n")
-        .file("/srv/other.py", "import frames.parquet\n");
+        .file("/srv/other.py", "import frames.parquet\ndef create():\n    pass\n");
     let image = ["gunicorn", "celery", "streamlit"].into_iter().fold(image, with_tool);
     for command in [
         "python3 -u main.py",
@@ -118,11 +119,13 @@ fn an_import_behind_an_exit_that_may_succeed_is_not_sure() {
 }
 
 #[test]
-fn a_server_that_the_application_starts_itself_may_load_anything() {
-    let image =
-        with_tool(with_main(broken(), "import uvicorn\nuvicorn.run('web:app')\n"), "uvicorn");
-    image.check(&[]).error(MISSING, GONE).assert_field("/purpose", "chosen");
-    image.cmd(&["uvicorn", "main:app"]).check(&[]).warning(MISSING, GONE);
+fn a_server_that_the_application_starts_itself_is_followed() {
+    let uvicorn =
+        Wheel::new("uvicorn", "1").file("uvicorn/__init__.py", "def run(app):\n    pass\n");
+    let image = with_main(broken(), "import uvicorn\nuvicorn.run('web:app')\n").wheel(uvicorn);
+    let with = |source| image.clone().file("/app/web.py", source).check(&[]);
+    with("import broken\napp = 1\n").error(MISSING, GONE).assert_field("/purpose", "entry");
+    with("app = 1\n").warning(MISSING, GONE);
 }
 
 #[test]
@@ -146,11 +149,12 @@ fn a_package_that_the_application_does_not_import_is_a_warning() {
 fn an_application_that_cannot_be_followed_leaves_a_toolbox() {
     for (source, reason) in [
         ("import importlib\nimportlib.import_module(name)\n", "computed-import"),
-        ("import sys\nimport elsewhere\n", "import-not-found"),
+        ("import sys\nsys.path.append(find())\nimport elsewhere\n", "import-not-found"),
         ("import django\n", "framework"),
     ] {
         let django = Wheel::new("django", "5").file("django/__init__.py", "#\n");
-        let report = with_main(broken(), source).wheel(django).check(&[]);
+        let report =
+            with_main(broken(), source).file("/opt/elsewhere.py", "#\n").wheel(django).check(&[]);
         report.error(MISSING, GONE);
         assert_eq!(report.json["coverage"]["kind"], "toolbox");
         assert_eq!(report.json["coverage"]["stop"]["reason"], reason);
@@ -262,7 +266,7 @@ fn nothing_uses_cuda_is_only_said_when_it_is_true() {
 
 #[test]
 fn a_module_past_the_limit_only_stops_the_check_on_the_way_from_the_entry_point() {
-    let many: String = (0..70_000).map(|n| format!("import m{n}\n")).collect();
+    let many = "import os\n".repeat(70_000);
     let huge = Wheel::new("huge", "1").file("huge/__init__.py", many);
     let outcome = with_main(huge.clone(), "import huge\n").run("check", &[]);
     outcome.assert_code(2).assert_stderr("limit of 65536 imports");

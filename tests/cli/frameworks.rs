@@ -477,7 +477,8 @@ fn torchaudio_loads_its_library_before_its_extension() {
         .file("torchaudio/__init__.py", "import torch\ntorch.ops.load_library(path)\n")
         .file("torchaudio/lib/libtorchaudio.so", Elf::library("libtorchaudio.so"))
         .file("torchaudio/lib/_torchaudio.so", Elf::module().needs("libtorchaudio.so"));
-    Image::python().wheel(wheel).check(&[]).assert_empty();
+    let torch = Wheel::torch("2.5.1", None, Elf::library("libtorch_cpu.so"));
+    Image::python().wheel(torch).wheel(wheel).check(&[]).assert_empty();
 }
 
 #[test]

@@ -148,14 +148,19 @@ fn a_library_that_a_wheel_opens_with_ctypes() {
 }
 
 #[test]
-fn a_requirements_libraries_are_already_loaded() {
+fn an_imported_packages_libraries_are_already_loaded() {
     let base = Wheel::new("base", "1.0")
         .core("base._core", Elf::module().needs("libbase.so").runpath("$ORIGIN"))
         .file("base/libbase.so", Elf::library("libbase.so"));
     let user = Wheel::new("user", "1.0").core("user._core", Elf::module().needs("libbase.so"));
     let image = Image::python().wheel(base);
     image.clone().wheel(user.clone()).check(&[]).error(UNREACHABLE, "libbase.so");
-    image.wheel(user.requires("base>=1")).check(&[]).assert_empty();
+    let user = user.requires("base>=1");
+    image.clone().wheel(user.clone()).check(&[]).error(UNREACHABLE, "libbase.so");
+    image
+        .wheel(user.file("user/__init__.py", "import base, user._core\n"))
+        .check(&[])
+        .assert_empty();
 }
 
 #[test]

@@ -175,7 +175,7 @@ impl<'g, 'a> Discovery<'g, 'a> {
             let is_imported = &modules.closure(heads.copied());
             let main_heads =
                 dists.iter().flat_map(|dist| dist.main_heads(modules)).chain(own_packages);
-            missed = imports.missed(modules, &modules.closure(main_heads));
+            missed = imports.missed(index, modules, &modules.closure(main_heads));
             imports::link_to_stranded(index, &mut missed, stranded_sites, graph);
             imports.link(modules, dists, tops, graph);
             opens = OpenLinker { index, modules, imports, tops, is_imported, dists, graph }.link();
@@ -327,6 +327,10 @@ impl<'g, 'a> Discovery<'g, 'a> {
             }
         }
         for dist in &mut self.dists {
+            // What a package without readable code imports can only be told from what it requires.
+            if !dist.heads.iter().any(|&head| self.machine.modules[head].was_run) {
+                dist.imports.extend(&dist.uses);
+            }
             for module in
                 dist.modules(&self.machine.modules).into_iter().map(|id| &self.machine.modules[id])
             {

@@ -11,6 +11,7 @@ mod arguments;
 mod blocks;
 mod builtins;
 mod calls;
+mod commands;
 mod expressions;
 mod files;
 mod handlers;

@@ -1,6 +1,6 @@
 //! Finds the file of a module in a list of directories, as CPython's path finder does.
 
-use super::extension::is_native;
+use super::extension::{is_native, variant_of};
 use super::tags::Build;
 use crate::base::path;
 use crate::image::{Node, PythonArchive, PythonModule, Tree, Unreachable, User};
@@ -93,7 +93,9 @@ impl<'a> Finder<'_, 'a> {
             let Some(node) = self.tree.node(&file).filter(|it| !it.is_directory()) else {
                 continue;
             };
-            let (rank, form) = match (&file_name[stem.len()..], Build::of_extension(file_name)) {
+            // A package with several builds of a module has a hook that chooses one.
+            let extension = Build::of_extension(file_name).or(variant_of(file_name));
+            let (rank, form) = match (&file_name[stem.len()..], extension) {
                 (".py", _) => (2, Form::Source(node)),
                 (".pyc", _) => (1, Form::Compiled),
                 (_, Some((_, build))) if is_native(file_name, node) => {

@@ -110,7 +110,9 @@ impl<'s, 'a> Importer<'s, 'a> {
     pub fn fallback_places(&self, dist: &Dist, process: &Process) -> Vec<Place> {
         let places: Vec<_> =
             dist.rows.iter().flat_map(|row| &row.fallback_search).cloned().collect();
-        if places.is_empty() || dist.rows.iter().all(|row| row.first.is_empty()) {
+        let tree = self.context.container.tree;
+        let mut first = dist.rows.iter().flat_map(|row| &row.first);
+        if places.is_empty() || !first.any(|file| tree.exists(&path::join(&dist.site, file))) {
             return places;
         }
         let mut trial = process.clone();

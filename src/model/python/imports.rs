@@ -91,14 +91,14 @@ impl ImportGraph {
     }
 
     /// What modules need and do not find. A library is ready for the absence of what it is not sure
-    /// to import, and so is an application that guards the import.
-    pub fn missed(&self, modules: &Modules, is_core: &[bool]) -> Vec<Missed> {
+    /// to import, unless it is a requirement. So is an application that guards the import.
+    pub fn missed(&self, index: &ImageIndex, modules: &Modules, is_core: &[bool]) -> Vec<Missed> {
         let mut missed = Vec::new();
         for (position, (module, node)) in self.iter(modules).enumerate() {
             for need in &module.needs {
-                let (Target::Absent(absence), when) = (&need.target, when(need, false)) else {
-                    continue;
-                };
+                let Target::Absent(absence) = &need.target else { continue };
+                let is_required = need.by == Origin::Installed && index.is_required(&absence.name);
+                let when = when(need, is_required);
                 if when != When::Guarded {
                     let step = Step { when, basis: need.basis.clone() };
                     let (absence, file) = (Arc::clone(absence), Arc::clone(&module.file));
@@ -151,13 +151,13 @@ fn step(
     })
 }
 
-/// `is_for_own_file` if a module loads a native file of its own package.
-pub fn when(need: &Need, is_for_own_file: bool) -> When {
+/// `is_relied_on` if a library wants a native file of its own, or something that it requires.
+pub fn when(need: &Need, is_relied_on: bool) -> When {
     match need.certainty {
         Certainty::Always => When::Always,
         // The application's functions are there to be called. A library's mostly serve features that
         // this application does not use, such as a Tk back end or a bridge to another framework.
-        Certainty::Deferred if need.by == Origin::Own || is_for_own_file => When::OnUse,
+        Certainty::Deferred if need.by == Origin::Own || is_relied_on => When::OnUse,
         Certainty::Deferred | Certainty::Guarded => When::Guarded,
     }
 }

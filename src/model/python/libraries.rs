@@ -51,19 +51,21 @@ impl<'a> LibraryOracle<'a> {
 
     pub fn open(&mut self, name: &str) -> Loads {
         if !self.opened.contains_key(name) {
-            self.opened.insert(name.to_owned(), self.try_open(name));
+            let loads = self.try_open(name);
+            self.opened.insert(name.to_owned(), loads);
         }
         self.opened[name]
     }
 
-    fn try_open(&self, name: &str) -> Loads {
+    fn try_open(&mut self, name: &str) -> Loads {
+        // The libraries of wheels can be very large, and are loaded in earnest later.
+        let in_wheel = self.index.image.tree.object(name).filter(|_| name.contains("-packages/"));
+        if let Some(object) = in_wheel {
+            return if self.lacks_library(object) { Loads::Broken } else { Loads::Unknown };
+        }
         let Some(host) = self.host.as_ref().filter(|_| text::is_known(name)) else {
             return Loads::Unknown;
         };
-        // The libraries of wheels can be very large, and are loaded in earnest later.
-        if name.contains("-packages/") && self.index.image.tree.exists(name) {
-            return Loads::Unknown;
-        }
         let mut process = host.clone();
         self.loader.open(&mut process, name, 0, 0, Mode::LAZY);
         let mut loads = Loads::Yes;
@@ -88,8 +90,13 @@ impl<'a> LibraryOracle<'a> {
     /// Whether the host supplies a library, or a Python package that may have been imported.
     fn may_be_loaded(&self, name: &str) -> bool {
         let mut copies = self.index.survey.kin(name).iter();
+        // A copy that a wheel has renamed does not answer to this name.
+        let is_in_wheel = |copy: &String| {
+            let soname = self.index.image.tree.object(copy).and_then(|it| it.soname.as_deref());
+            copy.contains("-packages/") && soname.unwrap_or(path::file_name(copy)) == name
+        };
         self.index.tables.driver_library(name).is_some()
-            || (!name.contains('/') && copies.any(|copy| copy.contains("-packages/")))
+            || (!name.contains('/') && copies.any(is_in_wheel))
     }
 
     /// Whether an extension is linked to a library that the image does not have at all.
@@ -128,7 +135,8 @@ impl<'a> LibraryOracle<'a> {
                 Some(_) => 2,
                 None => 0,
             },
-            Library::Sought(_) => 1,
+            Library::Sought(name) if self.index.tables.known_soname(name).is_some() => 3,
+            Library::Sought(name) => u8::from(!name.contains(['.', '/', '\\'])),
         }
     }
 }

@@ -33,7 +33,7 @@ const FAIL: &[&str] = &[
     "try:\n  import absent\nexcept KeyError:\n  pass",
     "try:\n  import absent\nfinally:\n  pass",
     "try:\n  import other\nexcept ImportError:\n  import absent",
-    "try:\n  import os\nexcept ImportError:\n  pass\nelse:\n  import absent",
+    "lost = []\nfor name in ('os', 'absent'):\n  try:\n    __import__(name)\n  except ImportError:\n    lost.append(name)\nif lost:\n  raise ImportError",
     "try:\n  import absent\nexcept ImportError:\n  absent = None\nif absent is None:\n  sys.exit(2)",
     "if importlib.util.find_spec('absent') is None:\n  raise SystemExit('no')",
     "if unknown:\n  sys.exit(1)\nimport absent",
@@ -133,7 +133,8 @@ fn python_fails_on_just_those_scripts() {
 #[test]
 fn code_that_would_never_end_does() {
     let doubling = "a = 'a'\nb = [a]\n".to_owned() + &"a += a\nb += b\nb = [b, b]\n".repeat(80);
-    let calls: String = (0..200).map(|n| format!("def f{n}():\n f{0}(); f{0}()\n", n + 1)).collect();
+    let calls: String =
+        (0..200).map(|n| format!("def f{n}():\n f{0}(); f{0}()\n", n + 1)).collect();
     let loops = "r = 'a b c d e f g h i j'.split()\n";
     let nested: String = (0..40).map(|n| " ".repeat(n) + "for a in r:\n").collect();
     for source in [
@@ -142,6 +143,8 @@ fn code_that_would_never_end_does() {
         format!("{loops}{nested}{}pass\n", " ".repeat(40)),
         "def f():\n  f()\nwhile unknown:\n  f()\n".to_owned(),
     ] {
-        application(&script(&format!("{source}import absent"))).check(&[]).error(NO_MODULE, "absent");
+        application(&script(&format!("{source}import absent")))
+            .check(&[])
+            .error(NO_MODULE, "absent");
     }
 }

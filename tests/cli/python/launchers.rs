@@ -3,12 +3,9 @@
 use super::{NO_MODULE, application};
 use crate::support::*;
 
-/// A console script with a package that has these modules.
-fn with_tool(image: Image, name: &str, modules: &[&str]) -> Image {
-    let mut wheel = Wheel::new(name, "1").file(&format!("{name}/__init__.py"), "#\n");
-    for module in modules {
-        wheel = wheel.file(&format!("{name}/{module}.py"), "#\n");
-    }
+/// A console script and its package.
+fn with_tool(image: Image, name: &str) -> Image {
+    let wheel = Wheel::new(name, "1").file(&format!("{name}/__init__.py"), "#\n");
     let script = format!("#!/usr/local/bin/python3\nimport {name}\n");
     image.wheel(wheel).executable(&format!("/usr/local/bin/{name}"), script)
 }
@@ -34,14 +31,14 @@ fn each_launcher_leads_to_the_application() {
         "accelerate launch --num_processes 2 -m main",
         "deepspeed --num_gpus=2 main.py",
     ] {
-        let image = with_tool(image.clone(), command.split(' ').next().unwrap(), &[]);
+        let image = with_tool(image.clone(), command.split(' ').next().unwrap());
         check(&image, command).error(NO_MODULE, "absent");
     }
 }
 
 #[test]
 fn the_module_and_the_object_that_a_server_is_given_must_be_there() {
-    let image = with_tool(application("app = 1\n"), "uvicorn", &[]);
+    let image = with_tool(application("app = 1\n"), "uvicorn");
     check(&image, "uvicorn main:app").assert_empty();
     check(&image, "uvicorn mian:app").error(NO_MODULE, "mian").assert_fix("main");
     check(&image, "uvicorn main:api").error(NO_MODULE, "main.api");
@@ -50,7 +47,7 @@ fn the_module_and_the_object_that_a_server_is_given_must_be_there() {
 
 #[test]
 fn gunicorn_reads_its_configuration_and_imports_its_worker() {
-    let image = with_tool(application("app = 1\n"), "gunicorn", &[]);
+    let image = with_tool(application("app = 1\n"), "gunicorn");
     check(&image, "gunicorn -k uvicorn.workers.UvicornWorker main:app").error(NO_MODULE, "uvicorn");
     check(&image, "gunicorn -c conf.py main:app").error(NO_MODULE, "/app/conf.py");
     let configured = image.file("/app/gunicorn.conf.py", "wsgi_app = 'web:app'\n");
@@ -86,14 +83,41 @@ fn django_imports_what_its_settings_name() {
     let source = "import os, django\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'conf')\n\
                   django.setup()\n";
     let django = Wheel::new("django", "5").file("django/__init__.py", "def setup():\n  pass\n");
-    let image = application(source).wheel(django).file("/app/conf.py", "INSTALLED_APPS = ['shop']\n");
+    let image =
+        application(source).wheel(django).file("/app/conf.py", "INSTALLED_APPS = ['shop']\n");
     image.check(&[]).error(NO_MODULE, "shop");
     image.file("/app/shop/models.py", "import absent\n").check(&[]).error(NO_MODULE, "absent");
 }
 
 #[test]
+fn click_and_typer_call_the_command_that_the_arguments_choose() {
+    let click = "import click\n@click.group()\ndef cli():\n  pass\n\
+                 @cli.command()\n@click.option('-n')\ndef train_all(n):\n  import absent\n\
+                 @cli.command(name='ls')\ndef other():\n  pass\ncli()\n";
+    let typer =
+        "import typer\napp = typer.Typer()\n@app.command()\ndef run():\n  import absent\napp()\n";
+    let with = |source: &str| {
+        application(source)
+            .wheel(
+                Wheel::new("click", "8")
+                    .file("click/__init__.py", "def group():\n  return make()\n"),
+            )
+            .wheel(Wheel::new("typer", "1").file("typer/__init__.py", "class Typer:\n  pass\n"))
+    };
+    check(&with(click), "python3 main.py train-all -n 1").error(NO_MODULE, "absent");
+    for words in ["ls", "train-all --help", "-c train-all ls"] {
+        check(&with(click), &format!("python3 main.py {words}")).warning(NO_MODULE, "absent");
+    }
+    check(&with(typer), "python3 main.py data.csv").error(NO_MODULE, "absent");
+    let leaving =
+        typer.replace("  import absent", "  if done():\n    raise typer.Exit()\n  import absent");
+    check(&with(&leaving), "python3 main.py").warning(NO_MODULE, "absent");
+}
+
+#[test]
 fn an_entry_may_be_a_module() {
-    let wheel = Wheel::new("web", "1").file("web/__init__.py", "#\n").file("web/a.py", "import absent\n");
+    let wheel =
+        Wheel::new("web", "1").file("web/__init__.py", "#\n").file("web/a.py", "import absent\n");
     let image = Image::python().wheel(wheel).write(Format::OciLayout);
     image.check(&["--entry", "python:web"]).assert_empty();
     image.check(&["--entry", "python:web.a"]).error(NO_MODULE, "absent");

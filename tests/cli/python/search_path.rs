@@ -40,7 +40,11 @@ fn options_and_variables_take_directories_off_the_path() {
     image.env("PYTHONSAFEPATH", "1").check(&[]).error(NO_MODULE, "billing");
 
     let image = wants_billing().file("/src/billing.py", "#\n").env("PYTHONPATH", "/none:../src");
-    image.clone().cmd(&["python3", "-W", "ignore", "-X", "dev", "main.py"]).check(&[]).assert_empty();
+    image
+        .clone()
+        .cmd(&["python3", "-W", "ignore", "-X", "dev", "main.py"])
+        .check(&[])
+        .assert_empty();
     image.cmd(&["python3", "-E", "main.py"]).check(&[]).error(NO_MODULE, "billing");
 
     let image = wants_billing().file(&format!("{SITE}/billing.py"), "#\n");
@@ -97,9 +101,20 @@ fn modules_in_a_zip_file_are_found_and_followed() {
 #[test]
 fn a_namespace_package_has_parts_in_several_directories() {
     let image = application("import acme.web, acme.billing\n").file("/app/acme/web.py", "#\n");
-    assert_mended(image.clone(), "acme.billing", |it| it.file(&format!("{SITE}/acme/billing.py"), "#\n"));
-    let hidden = image.file(&format!("{SITE}/acme/billing.py"), "#\n").file("/app/acme/__init__.py", "#\n");
+    assert_mended(image.clone(), "acme.billing", |it| {
+        it.file(&format!("{SITE}/acme/billing.py"), "#\n")
+    });
+    let hidden =
+        image.file(&format!("{SITE}/acme/billing.py"), "#\n").file("/app/acme/__init__.py", "#\n");
     hidden.check(&[]).error(NO_MODULE, "acme.billing");
+}
+
+#[test]
+fn a_namespace_package_follows_sys_path() {
+    let image =
+        application("import sys, acme.web\nsys.path.append('/more')\nimport acme.billing\n");
+    let image = image.file("/app/acme/web.py", "#\n");
+    assert_mended(image, "acme.billing", |image| image.file("/more/acme/billing.py", "#\n"));
 }
 
 #[test]
@@ -121,9 +136,11 @@ fn plain_changes_to_sys_path_are_followed() {
         "sys.path.append(str(pathlib.Path(__file__).resolve().parents[1] / 'common'))",
         "sys.path += ['../common']",
         "sys.path = ['/common'] + sys.path",
+        "sys.path.extend(((dir := '/common') not in sys.path) * [dir])",
         "site.addsitedir('/common')",
     ] {
-        let image = application(&format!("import os, pathlib, site, sys\n{change}\nimport billing\n"));
+        let image =
+            application(&format!("import os, pathlib, site, sys\n{change}\nimport billing\n"));
         assert_mended(image, "billing", |image| image.file("/common/billing.py", "#\n"));
     }
 }
@@ -135,7 +152,8 @@ fn code_that_may_supply_a_module_makes_it_a_warning() {
         ("sys.meta_path.append(Finder())", "import hook"),
         ("subprocess.run([sys.executable, '-m', 'pip', 'install', 'billing'])", "installs"),
     ] {
-        let report = application(&format!("import subprocess, sys\n{code}\nimport billing\n")).check(&[]);
+        let report =
+            application(&format!("import subprocess, sys\n{code}\nimport billing\n")).check(&[]);
         report.warning(NO_MODULE, "billing").assert_mentions(doubt).assert_mentions("main.py:2");
     }
 }

@@ -62,5 +62,5 @@ fn triton_that_came_with_torch_only_counts_where_something_uses_it() {
         |source| image.clone().file("/main.py", source).cmd(&["python3", "/main.py"]).check(&[]);
     with("import torch\n").note(RULE, "gcc");
     with("import torch\ndef fast(model):\n    return torch.compile(model)\n").warning(RULE, "gcc");
-    with("import triton.language\n").warning(RULE, "gcc");
+    with("import triton\n").warning(RULE, "gcc");
 }

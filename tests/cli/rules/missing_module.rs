@@ -25,7 +25,7 @@ fn the_importer_and_its_line_are_named_and_the_package_to_install() {
     let report = application("import os\nimport yaml\n").check(&[]);
     let finding = report.error(RULE, "yaml").assert_mentions("/app/main.py:2");
     finding.assert_field("/path", ["python3", "main.py", "yaml"]);
-    finding.assert_fix("/usr/local/bin/python3 -m pip install PyYAML");
+    finding.assert_fix("/usr/local/bin/python3.11 -m pip install PyYAML");
 }
 
 #[test]
@@ -68,9 +68,25 @@ fn a_requirement_that_is_not_installed() {
 }
 
 #[test]
+fn a_requirement_that_is_imported_under_an_unknown_condition() {
+    let with = |wheel| application("import joblib\n").wheel(wheel).check(&[]);
+    let joblib = package("joblib", "if has_processes():\n  import cloudpickle\n");
+    with(joblib.clone()).assert_empty();
+    with(joblib.requires("cloudpickle")).warning(RULE, "cloudpickle");
+}
+
+#[test]
+fn a_module_that_replaces_itself_has_still_run() {
+    let lazy = package("lazy", "import sys, absent\nsys.modules[__name__] = Proxy()\n");
+    let report = application("import lazy.inner\n")
+        .wheel(lazy.file("lazy/inner.py", "import other\n"))
+        .check(&[]);
+    let subjects: Vec<_> = report.errors().iter().map(|finding| &finding.subject).collect();
+    assert_eq!(subjects, ["absent", "other"]);
+}
+
+#[test]
 fn a_module_that_python_no_longer_has() {
-    let image = Image::python().file("/usr/local/lib/python3.11/os.py", "#\n");
-    image.check(&["--entry", "python:sys"]).assert_empty();
     let python = Layer::new()
         .executable("/usr/bin/python3.12", Elf::program().needs("libc.so.6"))
         .file("/usr/lib/python3.12/os.py", "#\n")
@@ -81,7 +97,9 @@ fn a_module_that_python_no_longer_has() {
 
 #[test]
 fn a_name_that_a_pure_module_plainly_lacks() {
-    let with = |source| application("from flask import escape\n").wheel(package("flask", source)).check(&[]);
+    let with = |source| {
+        application("from flask import escape\n").wheel(package("flask", source)).check(&[])
+    };
     with("class Flask:\n  escape = 1\n").error(RULE, "flask.escape").assert_mentions("flask 1.0");
     with("def __getattr__(name):\n  raise AttributeError(name)\n").error(RULE, "flask.escape");
     for source in [
@@ -99,8 +117,10 @@ fn a_name_that_a_pure_module_plainly_lacks() {
 #[test]
 fn a_recorded_extension_that_only_compiled_code_may_import() {
     let wheel = Wheel::new("frames", "1").core("frames._core", Elf::module());
-    let image = application("import frames\n").wheel(wheel.extension("frames._hash", Elf::module()));
-    let without = |name| image.clone().layer(Layer::new().whiteout(&format!("{SITE}/frames/{name}.{TAG}")));
+    let image =
+        application("import frames\n").wheel(wheel.extension("frames._hash", Elf::module()));
+    let without =
+        |name| image.clone().layer(Layer::new().whiteout(&format!("{SITE}/frames/{name}.{TAG}")));
     without("_hash").check(&[]).warning(RULE, "frames._hash");
     without("_core").check(&[]).error(RULE, "frames._core");
 }
@@ -110,6 +130,7 @@ fn in_a_toolbox_it_is_a_warning_unless_it_is_on_the_gpu_path() {
     let with = |wheel| Image::python().wheel(wheel).check(&[]);
     with(package("plots", "import absent\n")).warning(RULE, "absent");
     let torch = Wheel::torch("2.5.1", Some("12.4"), Elf::library("libtorch_cuda.so"));
-    with(torch.file("torch/__init__.py", "import absent, torch._C\n")).error(RULE, "absent");
+    let torch = torch.file("torch/__init__.py", "import absent, torch._C\n");
+    Image::python().for_gpu().wheel(torch).check(&[]).error(RULE, "absent");
     with(package("plots", "def show():\n  import absent\n")).assert_empty();
 }

@@ -25,6 +25,7 @@ fn an_extension_for_numpy_1_under_numpy_2() {
 fn numpy_1_takes_it_and_an_extension_for_numpy_2_works_with_both() {
     with("1.26.4", for_numpy_1(), "import fast").assert_empty();
     for numpy in ["1.26.4", "2.0.2"] {
-        with(numpy, for_numpy_1().string("numpy._core._multiarray_umath"), "import fast").assert_empty();
+        with(numpy, for_numpy_1().string("numpy._core._multiarray_umath"), "import fast")
+            .assert_empty();
     }
 }

@@ -4,7 +4,8 @@ const RULE: &str = "unmet-requirement";
 
 /// Flask has the requirement, and imports what `source` does.
 fn with(requirement: &str, source: &str) -> Report {
-    let flask = Wheel::new("flask", "2.2.5").requires(requirement).file("flask/__init__.py", source);
+    let flask =
+        Wheel::new("flask", "2.2.5").requires(requirement).file("flask/__init__.py", source);
     Image::python()
         .wheel(Wheel::new("werkzeug", "3.0.6").file("werkzeug/__init__.py", "#\n"))
         .wheel(flask)

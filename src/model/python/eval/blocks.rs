@@ -98,7 +98,7 @@ impl Machine<'_, '_> {
         let outer_cause = self.frame.cause.clone();
         if cause.is_some() {
             let skipped = if holds { later } else { &[header] };
-            if skipped.iter().any(|&clause| source.block_has(clause, Kind::Return)) {
+            if skipped.iter().any(|&clause| source.may_leave(clause)) {
                 self.frame.lasting_cause = cause.clone();
             }
             self.frame.cause = cause;
@@ -198,6 +198,8 @@ impl Machine<'_, '_> {
 
         let outcome = match (end, else_clause) {
             (Ok(Flow::Next), Some(clause)) if may_have_broken => {
+                // A later round may have made up for the failure of an earlier one.
+                self.frame.lasting_cause = lasting.clone();
                 self.either(|machine| machine.block(clause), |_| Ok(Flow::Next))
             }
             (Ok(Flow::Next), Some(clause)) => self.block(clause),

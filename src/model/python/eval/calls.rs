@@ -4,6 +4,7 @@
 use std::rc::Rc;
 
 use super::arguments::Arguments;
+use super::commands::asks_for_usage;
 use super::machine::{Eval, Flow, Frame, Machine};
 use super::methods::string_method;
 use super::scopes::Binding;
@@ -64,9 +65,12 @@ impl Machine<'_, '_> {
             _ => {
                 // A program that is only asked for its usage ends as it reads its arguments.
                 if matches!(&**name, "parse_args" | "parse_known_args") {
-                    let asks =
-                        |word: &String| matches!(&**word, "-h" | "--help" | "-V" | "--version");
-                    self.here.may_have_exited |= self.process.arguments.iter().any(asks);
+                    let mut words = self.process.arguments.iter();
+                    self.here.may_have_exited |= words.any(|word| asks_for_usage(word));
+                }
+                // `parser.exit()` and Click's `context.exit()`.
+                if &**name == "exit" && !matches!(arguments.at(0), Value::Int(1..)) {
+                    self.here.may_have_exited = true;
                 }
                 Ok(self.unknown_call(&arguments))
             }
@@ -101,6 +105,9 @@ impl Machine<'_, '_> {
     fn call(&mut self, callee: &Value, arguments: Arguments) -> Eval {
         self.note_call(callee);
         self.follow_call_rows(callee, &arguments)?;
+        if let Some(dispatched) = self.dispatch(callee, &arguments) {
+            return dispatched;
+        }
         match callee {
             Value::Function(function) => self.call_function(function, arguments),
             Value::Class(class) => self.instantiate(class, arguments),
@@ -163,6 +170,12 @@ impl Machine<'_, '_> {
             return Ok(self.unknown_call(&arguments));
         }
         self.enter(function, &signature, &arguments)
+    }
+
+    /// Calls a function as a framework does, with arguments that are not known.
+    pub(super) fn call_unwrapped(&mut self, function: &Function) -> Eval {
+        let function = Function { is_wrapped: false, ..function.clone() };
+        self.call_function(&function, Arguments { is_open: true, ..Arguments::default() })
     }
 
     fn follows(&self, function: &Function, signature: &Signature, arguments: &Arguments) -> bool {

@@ -122,7 +122,8 @@ impl Machine<'_, '_> {
         }
         // NumPy, and many after it, learn from this that they are not being built.
         if name.starts_with("__") && name.ends_with("_SETUP__") {
-            return Err(Exception::named("NameError", None));
+            let undefined = Exception::named("NameError", None);
+            return if self.here.guards > 0 { Err(undefined) } else { Ok(Value::Bool(false)) };
         }
         Ok(builtins::named(name))
     }

@@ -125,16 +125,16 @@ impl Machine<'_, '_> {
     fn handler(&mut self, clause: usize) -> Handler {
         let (catches, name) = match &*self.parsed(clause) {
             Stmt::Except(None, _) => (Value::Named("BaseException".into()), None),
-            Stmt::Except(Some(classes), name) => (self.exception_classes(classes), name.clone()),
+            Stmt::Except(Some(classes), name) => (self.peek(classes), name.clone()),
             _ => (Value::Unknown, None),
         };
         Handler { catches, clause: Some(clause), name }
     }
 
-    /// Python only evaluates these once an exception has been raised.
-    fn exception_classes(&mut self, classes: &Expr) -> Value {
+    /// Evaluates an expression for its value alone, as if it needed nothing and could not fail.
+    pub(super) fn peek(&mut self, expression: &Expr) -> Value {
         let (needs, risks) = (self.here.needs.len(), self.risks);
-        let value = self.unsurely(|machine| machine.eval(classes)).unwrap_or_default();
+        let value = self.unsurely(|machine| machine.eval(expression)).unwrap_or_default();
         self.here.needs.truncate(needs);
         self.risks = risks;
         value
@@ -151,11 +151,11 @@ impl Machine<'_, '_> {
                 Expr::Call(callee, arguments) => (&**callee, &arguments[..]),
                 other => (other, &[][..]),
             };
-            if self.exception_classes(callee).is_named("contextlib.suppress")
+            if self.peek(callee).is_named("contextlib.suppress")
                 || callee.last_name() == Some("suppress")
             {
                 let classes = arguments.iter().map(Argument::value);
-                let classes = classes.map(|class| self.exception_classes(class)).collect();
+                let classes = classes.map(|class| self.peek(class)).collect();
                 handlers.push(Handler::of_manager(Value::tuple(classes)));
             } else {
                 self.eval(manager)?;
@@ -264,8 +264,7 @@ impl Machine<'_, '_> {
         if exception.cause.is_some() {
             self.frame.cause = exception.cause.clone();
             for skipped in [header].into_iter().chain(else_clause) {
-                if source.block_has(skipped, Kind::Return) || source.block_has(skipped, Kind::Jump)
-                {
+                if source.may_leave(skipped) {
                     self.frame.lasting_cause = exception.cause.clone();
                 }
                 // A variable that the skipped code would have set keeps its value for this reason.

@@ -73,8 +73,9 @@ impl<'a> Machine<'_, 'a> {
             return Ok(self.process.loaded.get(name).cloned().unwrap_or_default());
         }
         let (mut value, mut innermost, mut failure) = (Value::None, None, None);
+        let mut parent = Value::None;
         for end in name.match_indices('.').map(|(at, _)| at).chain([name.len()]) {
-            value = match self.load(&name[..end], &value) {
+            value = match self.load(&name[..end], &parent) {
                 Ok(value) => value,
                 Err(absence) => {
                     if let Some(package) = innermost {
@@ -83,7 +84,10 @@ impl<'a> Machine<'_, 'a> {
                     return self.fail_for(absence);
                 }
             };
-            if let Value::Module(id) = value {
+            // A module that puts something else in its place has still run, and keeps its submodules.
+            let found = self.process.found.get(&name[..end]);
+            parent = found.map_or(value.clone(), |&id| Value::Module(id));
+            if let Value::Module(id) = parent {
                 innermost = Some(id);
                 failure = failure.or_else(|| self.runs.get(&id)?.failure.clone());
             }
@@ -117,6 +121,7 @@ impl<'a> Machine<'_, 'a> {
         };
         let id = self.modules.intern(name, &found, self.origin_of(&found.file));
         self.process.loaded.insert(name.into(), Value::Module(id));
+        self.process.found.insert(name.into(), id);
         if !self.runs.contains_key(&id) {
             if let Value::Module(package) = parent {
                 self.import_package_of(id, *package);
@@ -161,7 +166,11 @@ impl<'a> Machine<'_, 'a> {
             match self.finder().find(&[dir], file.trim_end_matches(".py")) {
                 Ok(found) => return Lookup::Found(found),
                 Err(_) => {
-                    return self.absent(name, Miss::Absent, [path::parent(place).to_owned()].into());
+                    return self.absent(
+                        name,
+                        Miss::Absent,
+                        [path::parent(place).to_owned()].into(),
+                    );
                 }
             }
         }
@@ -247,7 +256,8 @@ impl<'a> Machine<'_, 'a> {
     /// Whether an extension is sure not to load. The loader's own verdict comes later.
     fn is_unloadable(&mut self, id: ModuleId) -> bool {
         let (module, tree) = (&self.modules[id], &self.index.image.tree);
-        let object = tree.object(&module.file).filter(|_| module.is_native);
+        let is_one_of_many = self.modules.extension(&module.file).is_some_and(|it| it.is_variant);
+        let object = tree.object(&module.file).filter(|_| module.is_native && !is_one_of_many);
         !module.is_importable || object.is_some_and(|object| self.oracle.lacks_library(object))
     }
 

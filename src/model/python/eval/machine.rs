@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::commands::Command;
 use super::scopes::{Binding, Scopes};
 use super::source::Source;
 use super::supply::Supply;
@@ -53,6 +54,7 @@ pub struct Machine<'m, 'a> {
     pub(super) step_pool: usize,
     /// The application's functions that are yet to be run for the sake of their imports.
     pub(super) own_functions: Vec<Rc<Function>>,
+    pub(super) commands: Vec<Command>,
     /// The lines of `.pth` files that have been run.
     pub(super) startup_lines: FxHashSet<(Arc<str>, u32)>,
 }
@@ -71,6 +73,8 @@ pub struct Process {
     pub is_in_users_directory: bool,
     /// `sys.modules`.
     pub loaded: FxHashMap<Name, Value>,
+    /// The modules that were found under these names. Code may put something else in their place.
+    pub found: FxHashMap<Name, ModuleId>,
 }
 
 /// A module that has begun to run.
@@ -210,6 +214,7 @@ impl<'m, 'a> Machine<'m, 'a> {
             nesting: 0,
             step_pool: PYTHON_FREE_STEPS,
             own_functions: Vec::new(),
+            commands: Vec::new(),
             startup_lines: FxHashSet::default(),
         }
     }

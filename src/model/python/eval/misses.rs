@@ -73,8 +73,10 @@ impl<'a> Machine<'_, 'a> {
         if !matches!(miss, Miss::Absent) || self.is_lost(package, own) {
             return self.absent(name, miss, dirs);
         }
-        if run.source.as_ref().is_some_and(|source| source.may_supply_modules()) {
-            // `pkgutil.extend_path` and the like join the parts of a package along `sys.path`.
+        let may_extend = run.source.as_ref().is_some_and(|source| source.may_supply_modules());
+        if may_extend || self.is_namespace(package) {
+            // A namespace package follows changes to `sys.path`. `pkgutil.extend_path` and the like
+            // also join the parts of a package along it.
             let inside = self.modules[package].name.replace('.', "/");
             let parts: Vec<_> =
                 self.process.search.dirs.iter().map(|it| path::join(it, &inside)).collect();
@@ -86,6 +88,11 @@ impl<'a> Machine<'_, 'a> {
             return Lookup::Supplied(Value::Unknown);
         }
         self.absent(name, miss, dirs)
+    }
+
+    fn is_namespace(&self, package: ModuleId) -> bool {
+        let dirs = self.runs.get(&package).map_or(&[][..], |run| &run.dirs);
+        dirs.iter().any(|dir| **dir == *self.modules[package].file)
     }
 
     /// Whether a package manager's record lists a module of a package that is not there.
@@ -100,20 +107,29 @@ impl<'a> Machine<'_, 'a> {
         };
         let source = run.source.as_ref();
         let is_unread = source.is_none() && run.is_open;
-        let is_namespace = run.dirs.iter().any(|dir| **dir == *module.file);
         is_unread
             || module.is_native
             || run.has_extension
             || source.is_some_and(|source| source.may_supply_modules())
             || self.supply.packages.contains(top_of(name))
             || self.is_served_by_hook(name)
-            || (is_namespace && self.may_be_on_computed_path(top_of(name)))
+            || (self.is_namespace(package) && self.may_be_on_computed_path(top_of(name)))
     }
 
     /// `from module import wanted`, where neither a variable nor a file has that name.
     pub(super) fn missing_name(&mut self, id: ModuleId, full: &str, wanted: &str) -> Eval {
         let Some(run) = self.runs.get(&id) else { return Ok(Value::Unknown) };
         let module = &self.modules[id];
+        // A directory of stubs or of cached bytecode is all that is left of it.
+        if self.is_namespace(id)
+            && self
+                .index
+                .lost_module(path::parent(&module.file), path::file_name(&module.file))
+                .is_some()
+        {
+            let dirs = [path::parent(&module.file).to_owned()].into();
+            return self.fail_for(Absence::new(&module.name, Absent::Module, dirs));
+        }
         if self.is_lost(id, wanted) || (run.source.is_none() && !run.is_open && module.is_package) {
             return self.import(full);
         }
@@ -166,20 +182,21 @@ impl<'a> Machine<'_, 'a> {
         mount.or(volume).into_iter().chain(self.supply.own_doubt.clone()).collect()
     }
 
-    /// Which modules are built in is only known for those that a build may also leave out.
+    /// Not every interpreter exports its built-in modules, so most in C are taken to be there.
     fn may_be_built_in(&self, name: &str) -> bool {
         let rows = &self.index.tables.standard_modules;
         let Some(library) = &self.process.search.library else {
             return rows.iter().any(|row| row.names.matches(name) || row.compiled.matches(name));
         };
-        if rows.iter().any(|row| row.optional.matches(name)) {
-            let objects = self.oracle.host().into_iter().flat_map(|host| &host.objects);
-            let exports = |symbol: &str| objects.clone().any(|it| it.object.exports.has(symbol));
+        let objects = self.oracle.host().into_iter().flat_map(|host| &host.objects);
+        let exports = |symbol: &str| objects.clone().any(|it| it.object.exports.has(symbol));
+        if exports(&format!("PyInit_{name}")) {
+            return true;
+        } else if rows.iter().any(|row| row.optional.matches(name)) {
             let dynload = self.index.image.tree.node(&path::join(library, "lib-dynload"));
             let builds_shared =
                 dynload.is_some_and(|dir| dir.children_starting("_socket.").next().is_some());
-            return exports(&format!("PyInit_{name}"))
-                || !(exports("PyInit_posix") || builds_shared);
+            return !(exports("PyInit_posix") || builds_shared);
         }
         let is_private = name.starts_with('_') && self.frame.source.origin == Origin::Standard;
         is_private || rows.iter().any(|row| row.compiled.matches(name))
@@ -200,9 +217,16 @@ impl<'a> Machine<'_, 'a> {
         if self.supply.own_path.is_none() && setters.is_empty() {
             return false;
         }
+        let importer = self.modules[self.frame.source.module].top();
         self.index.modules_named(name).iter().any(|file| match file.split_once("-packages/") {
-            Some((_, inside)) => setters.contains(inside.split('/').next().unwrap_or(inside)),
-            None => !file.contains("/lib/python"),
+            // Libraries do this for the copies that they have bundled, or that another one has.
+            Some((_, inside)) => match inside.split_once('/') {
+                Some((top, rest)) if rest.contains('/') || setters.contains(importer) => {
+                    !self.is_own_code() && (setters.contains(top) || setters.contains(importer))
+                }
+                _ => false,
+            },
+            None => !file.contains("/lib/python") && !self.index.is_extra(file),
         })
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::arguments::Arguments;
 use super::machine::{Eval, Machine};
 use super::value::Value;
-use crate::base::text;
+use crate::base::{path, text};
 use crate::model::python::libraries::{self, Loads, Sought};
 use crate::model::python::need::{Library, Origin, Target};
 use crate::python::Expr;
@@ -18,7 +18,7 @@ impl Machine<'_, '_> {
             return Ok(Value::Object);
         }
         let name = name.spelled();
-        let loads = self.oracle.open(&name);
+        let loads = self.oracle.open(&self.own_library(&name).unwrap_or(name.clone()));
         let target = Target::Library(Arc::new(Library::Opened(name)));
         if matches!(loads, Loads::NotFound | Loads::Broken) {
             return self.fail(target, Value::Named("OSError".into()));
@@ -26,6 +26,20 @@ impl Machine<'_, '_> {
         self.need(target);
         self.risks += 1;
         Ok(Value::Object)
+    }
+
+    /// The one file of the running package that a path with an unknown directory can mean.
+    fn own_library(&self, written: &str) -> Option<String> {
+        let name = path::file_name(written);
+        if text::is_known(written) || !text::is_known(name) {
+            return None;
+        }
+        let package = self.modules.named(self.modules[self.frame.source.module].top())?;
+        let dir = path::parent(&self.modules[package].file);
+        let is_own =
+            |file: &&String| path::file_name(file) == name && path::below(file, dir).is_some();
+        let files: Vec<_> = self.index.survey.kin(name).iter().filter(is_own).collect();
+        if let [only] = files[..] { Some(only.clone()) } else { None }
     }
 
     pub(super) fn find_library(&mut self, name: &Value) -> Value {

@@ -10,7 +10,7 @@ use crate::python::{Comparison, Expr, Operator};
 
 impl Machine<'_, '_> {
     pub(super) fn binary(&mut self, operator: Operator, left: &Value, right: &Value) -> Value {
-        use Value::{Collection, Int, Path, Str, Unknown};
+        use Value::{Bool, Collection, Int, Path, Str, Unknown};
         match (operator, left, right) {
             (Operator::Add, Int(a), Int(b)) => a.checked_add(*b).map_or(Unknown, Int),
             (Operator::Add, Str(_), Str(_) | Unknown) | (Operator::Add, Unknown, Str(_)) => {
@@ -27,6 +27,12 @@ impl Machine<'_, '_> {
                 self.spend(items.len() + more.len());
                 items.extend(more.into_iter().filter(|_| !is_open));
                 Value::collection(first.shape, items, is_open || may_be_more)
+            }
+            // Some write `wanted * [item]` for a list that is empty unless it is wanted.
+            (Operator::Multiply, Bool(is_kept), Collection(list))
+            | (Operator::Multiply, Collection(list), Bool(is_kept)) => {
+                let items = if *is_kept { list.items.borrow().clone() } else { Vec::new() };
+                Value::collection(list.shape, items, *is_kept && list.is_open.get())
             }
             (Operator::Divide, Path(_), _) | (Operator::Divide, Unknown, Str(_)) => {
                 Value::path(&joined(&left.spelled(), &right.spelled()))
@@ -81,6 +87,10 @@ impl Machine<'_, '_> {
             }
             _ if whole.is_named("os.environ") => {
                 self.variable_of_process(part).is_none().map(|it| !it)
+            }
+            // A directory that is on the path may be spelled in another way there.
+            _ if whole.is_named("sys.path") => {
+                (!self.process.search.dirs.contains(&self.resolved(part.known()?))).then_some(false)
             }
             _ if whole.is_named("sys.builtin_module_names") => match part.known()? {
                 "posix" => Some(true),

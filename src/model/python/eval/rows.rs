@@ -1,13 +1,15 @@
 //! Functions whose imports a row knows, since they come from a string or from a setting.
 
+use std::sync::Arc;
+
 use super::arguments::Arguments;
 use super::lookup::Lookup;
 use super::machine::{Eval, Machine};
 use super::value::{Exception, FunctionKind, Shape, Value};
-use crate::base::text;
+use crate::base::{path, text};
 use crate::model::python::module::top_of;
-use crate::model::python::need::Target;
-use crate::tables::{PythonCall, Setting};
+use crate::model::python::need::{Library, Target};
+use crate::tables::{ChosenPlugin, PythonCall, Setting};
 
 impl Machine<'_, '_> {
     /// A function's top-level package and its own name, which stay when its code is moved.
@@ -39,10 +41,34 @@ impl Machine<'_, '_> {
         let (tables, Some(name)) = (self.index.tables, self.short_name(callee)) else {
             return Ok(());
         };
-        let mut rows = tables.python_calls.iter();
-        match rows.find(|row| row.names.iter().any(|it| is_name(it, name))) {
-            Some(row) if self.is_for_own_code() => self.follow_row(row, arguments),
-            _ => Ok(()),
+        let is_called = |row: &&PythonCall| row.names.iter().any(|it| is_name(it, name));
+        let rows: Vec<_> = tables.python_calls.iter().filter(is_called).collect();
+        if rows.is_empty() || !self.is_for_own_code() {
+            return Ok(());
+        }
+        let package = self.loaded_module(&Value::text(name.0));
+        for row in rows {
+            if let Some(plugin) = &row.plugin {
+                self.open_plugin(&package, plugin);
+            }
+            self.follow_row(row, arguments)?;
+        }
+        Ok(())
+    }
+
+    /// It is not sure, since an argument or the host's display may choose another.
+    fn open_plugin(&mut self, package: &Value, plugin: &ChosenPlugin) {
+        let Value::Module(package) = package else { return };
+        let choice = match self.variable_of_process(&Value::text(&plugin.variable)) {
+            Value::None => plugin.default.clone(),
+            value => value.spelled(),
+        };
+        for dir in self.runs.get(package).map(|run| run.dirs.clone()).unwrap_or_default().iter() {
+            let pattern = path::join(dir, &plugin.file.replace("{}", &choice));
+            for file in self.index.image.tree.glob(&pattern) {
+                let library = Target::Library(Arc::new(Library::Opened(file)));
+                self.unsurely(|machine| machine.need(library));
+            }
         }
     }
 
@@ -52,7 +78,10 @@ impl Machine<'_, '_> {
         {
             self.add_to_path(&dir, true);
         }
-        let named = row.argument.as_ref().and_then(|keyword| arguments.get(0, keyword));
+        let named = row.argument.as_ref().and_then(|keyword| arguments.get(row.position, keyword));
+        if let Some(Value::Function(function)) = named.as_ref().filter(|_| row.calls_argument) {
+            self.call_unwrapped(function)?;
+        }
         if let Some(Value::Str(written)) = &named {
             if !text::is_known(written) {
                 self.note_computed_import();
@@ -74,6 +103,10 @@ impl Machine<'_, '_> {
             return Ok(());
         };
         for setting in &row.settings {
+            let is_loaded = |module: &String| self.process.loaded.contains_key(&**module);
+            if !setting.after.is_empty() && !setting.after.iter().any(is_loaded) {
+                continue;
+            }
             let mut keys = setting.name.split('.');
             let mut value =
                 keys.next().and_then(|name| self.global(settings, name)).unwrap_or_default();
@@ -122,7 +155,9 @@ impl Machine<'_, '_> {
         let is_there =
             |name: &&str| !matches!(self.look_up(top_of(name), &Value::None), Lookup::Absent(_));
         let name = names.clone().find(is_there).or(names.next()).unwrap_or(modules);
-        self.import(name)
+        // A row cannot know the inner modules of every release.
+        let is_inner = name.contains('.') && self.has_module(top_of(name));
+        if is_inner && !self.has_module(name) { Ok(Value::Unknown) } else { self.import(name) }
     }
 
     /// Imports `module` or `module:object`. An object with parentheses is a factory, and is called.

@@ -131,6 +131,11 @@ impl Source {
         self.own_statements(header).any(|index| self.code.statements[index].kind == kind)
     }
 
+    /// Whether a block has a `return`, a `break` or a `continue`.
+    pub fn may_leave(&self, header: usize) -> bool {
+        self.block_has(header, Kind::Return) || self.block_has(header, Kind::Jump)
+    }
+
     pub fn site(&self, index: usize) -> Site {
         let (offset, (from, line)) = (self.code.statements[index].span().start, self.cursor.get());
         let between = &self.code.source[offset.min(from)..offset.max(from)];

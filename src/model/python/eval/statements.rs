@@ -70,7 +70,11 @@ impl Machine<'_, '_> {
             Some(Expr::Call(class, _)) => self.eval(class)?,
             Some(class) => self.eval(class)?,
         };
-        if class.is_named("SystemExit") && exception.is_some() {
+        // Click and its kin have an `Exit` of their own.
+        let is_frameworks_exit = matches!(exception, Some(Expr::Call(class, status))
+            if class.last_name() == Some("Exit")
+                && status.iter().all(|it| !matches!(it.value(), Expr::Int(1..))));
+        if is_frameworks_exit || (class.is_named("SystemExit") && exception.is_some()) {
             return Ok(Exception::success());
         }
         let is_class = matches!(class, Value::Named(_) | Value::Class(_));
@@ -187,6 +191,9 @@ impl Machine<'_, '_> {
             Rc::new(Function { name: name.clone(), source, header, closure, kind, is_wrapped });
         if self.is_own_code() && self.here.remote == 0 {
             self.own_functions.push(Rc::clone(&function));
+        }
+        if is_wrapped {
+            self.note_if_command(&function);
         }
         self.bind(&name, Value::Function(function));
     }

@@ -65,6 +65,7 @@ pub struct Collection {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ScopeId(pub usize);
 
+#[derive(Clone)]
 pub struct Function {
     pub name: Name,
     pub source: Rc<Source>,
@@ -365,7 +366,10 @@ impl Collection {
             }
             _ => item,
         };
-        if self.is_open.get() || self.items.borrow().len() == PYTHON_ITEMS {
+        if self.is_open.get() && self.items.borrow().is_empty() {
+            // Whatever it had before, it now has a first item.
+            self.items.borrow_mut().push(Value::Unknown);
+        } else if self.is_open.get() || self.items.borrow().len() == PYTHON_ITEMS {
             self.is_open.set(true);
         } else {
             self.items.borrow_mut().push(item);
