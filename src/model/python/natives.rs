@@ -94,6 +94,8 @@ impl Linker<'_, '_> {
         let linked_to: FxHashSet<&str> =
             objects.flat_map(|object| &object.needed).map(String::as_str).collect();
         let is_wrapper = dist.is_wrapper();
+        let imported = dist.natives.iter().filter(|native| native.is_imported);
+        let chosen: FxHashSet<_> = imported.map(|native| shared_name(&native.path)).collect();
         let (mut builds, mut wrapped) = (BTreeMap::<String, Vec<usize>>::new(), Vec::new());
         for position in 0..dist.natives.len() {
             let native = &dist.natives[position];
@@ -119,6 +121,10 @@ impl Linker<'_, '_> {
                     native.is_opened = true;
                     builds.entry(shared_name(&native.path)).or_default().push(position);
                 }
+                // A call has tried this build, and is sure to end with another.
+                None if native.is_opened
+                    && !native.is_imported
+                    && chosen.contains(&shared_name(&native.path)) => {}
                 None if is_wrapper && !linked_to.contains(path::file_name(&native.path)) => {
                     native.is_opened = true;
                     wrapped.push(position);

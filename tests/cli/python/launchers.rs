@@ -17,7 +17,7 @@ fn check(image: &Image, command: &str) -> Report {
 
 #[test]
 fn each_launcher_leads_to_the_application() {
-    let image = application("import absent\napp = 1\n");
+    let image = with_tool(application("import absent\napp = 1\n"), "uvicorn");
     for command in [
         "uvicorn --port 80 main:app",
         "gunicorn -w 2 main:app",

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use super::arguments::Arguments;
-use super::commands::asks_for_usage;
+use super::dispatch::asks_for_usage;
 use super::machine::{Eval, Flow, Frame, Machine};
 use super::methods::string_method;
 use super::scopes::Binding;

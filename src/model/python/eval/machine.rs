@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::commands::Command;
+use super::command::Command;
 use super::scopes::{Binding, Scopes};
 use super::source::Source;
 use super::supply::Supply;

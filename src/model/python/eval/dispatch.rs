@@ -4,27 +4,12 @@
 use std::rc::Rc;
 
 use super::arguments::Arguments;
+use super::command::{Command, Role};
 use super::machine::{Eval, Machine};
 use super::value::{Function, Value};
 use crate::base::text;
 use crate::python::{Argument, Expr, Kind, Stmt};
 use crate::tables::PythonCommands;
-
-pub struct Command {
-    function: Rc<Function>,
-    /// The word that chooses it.
-    name: String,
-    /// The group's function or the application object, unless it stands alone.
-    parent: Option<Value>,
-    role: Role,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    Command,
-    /// It runs before the one of its commands that is chosen.
-    Group,
-}
 
 /// A word that makes a program say something about itself, and end.
 pub fn asks_for_usage(word: &str) -> bool {
