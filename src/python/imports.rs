@@ -2,7 +2,6 @@
 
 use super::tokens::{Token, dotted_len, items};
 use crate::base::limits::PYTHON_NAME_BYTES;
-use crate::base::text::decode;
 
 /// One module of an `import` statement, or a whole `from` statement.
 pub struct Import {
@@ -34,7 +33,7 @@ impl Import {
         let (dotted, rest) = clause.split_at(dotted_len(clause));
         let alias = match rest {
             [] => None,
-            [keyword, alias] if keyword.is("as") => Some(decode(alias.text)),
+            [keyword, alias] if keyword.is("as") => Some(alias.name().to_string()),
             _ => return None,
         };
         Some(Self { module: spell(dotted)?, alias, names: Vec::new(), is_star: false })
@@ -56,10 +55,10 @@ impl Import {
             match item {
                 [star] if star.is("*") => import.is_star = true,
                 [name] if name.is_word() => {
-                    import.names.push((decode(name.text), decode(name.text)));
+                    import.names.push((name.name().to_string(), name.name().to_string()));
                 }
                 [name, keyword, alias] if name.is_word() && keyword.is("as") => {
-                    import.names.push((decode(name.text), decode(alias.text)));
+                    import.names.push((name.name().to_string(), alias.name().to_string()));
                 }
                 _ => return None,
             }
@@ -74,9 +73,9 @@ fn spell(tokens: &[Token]) -> Option<String> {
     if len == 0 || len > PYTHON_NAME_BYTES {
         return None;
     }
-    let mut bytes = Vec::with_capacity(len);
+    let mut name = String::with_capacity(len);
     for token in tokens {
-        bytes.extend_from_slice(token.text);
+        name.push_str(&token.name());
     }
-    Some(decode(&bytes))
+    Some(name)
 }

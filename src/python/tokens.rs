@@ -4,6 +4,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
+
 use super::strings::{self, is_word_byte};
 use crate::base::text::decode;
 
@@ -38,10 +40,11 @@ impl<'a> Token<'a> {
         self.kind == TokenKind::Word
     }
 
+    /// Python takes a name in its NFKC form, so a full-width letter is the plain one.
     pub fn name(&self) -> Rc<str> {
         match str::from_utf8(self.text) {
             Ok(text) if text.is_ascii() => text.into(),
-            _ => decode(self.text).into(),
+            _ => ComposingNormalizerBorrowed::new_nfkc().normalize(&decode(self.text)).into(),
         }
     }
 }
@@ -75,11 +78,7 @@ impl<'a> Iterator for Tokens<'a> {
             b'"' | b'\'' => (TokenKind::String, strings::string_end(source, start)),
             b'(' | b'[' | b'{' => (TokenKind::Open, start + 1),
             b')' | b']' | b'}' => (TokenKind::Close, start + 1),
-            b'0'..=b'9' => {
-                let end = word_end(source, start);
-                let has_fraction = source.get(end) == Some(&b'.');
-                (TokenKind::Number, if has_fraction { word_end(source, end + 1) } else { end })
-            }
+            b'0'..=b'9' => (TokenKind::Number, number_end(source, start)),
             byte if is_word_byte(byte) => {
                 let end = word_end(source, start);
                 let is_before_quote = matches!(source.get(end), Some(b'"' | b'\''));
@@ -104,6 +103,18 @@ impl<'a> Iterator for Tokens<'a> {
 
 pub fn word_end(source: &[u8], at: usize) -> usize {
     at + source[at..].iter().take_while(|&&byte| is_word_byte(byte)).count()
+}
+
+fn number_end(source: &[u8], start: usize) -> usize {
+    let mut end = word_end(source, start);
+    if source.get(end) == Some(&b'.') {
+        end = word_end(source, end + 1);
+    }
+    let is_hex = matches!(source.get(start + 1), Some(b'x' | b'X'));
+    if !is_hex && matches!(source[end - 1..], [b'e' | b'E', b'+' | b'-', ..]) {
+        end = word_end(source, end + 1);
+    }
+    end
 }
 
 /// The number of tokens in the dotted name, such as `os.path.join`, that `tokens` starts with.

@@ -4,7 +4,8 @@
 #   run.sh LOADLINE WORK_DIR [CASE_DIR]
 #
 # CASE_DIR holds an image as `oci` (gzip layers) and as `rootfs`. Without it, a PyTorch image is
-# built by ../real/build.sh. Needs Debian's isal, squashfs-tools, jq and time, and 10 GB in WORK_DIR.
+# built by ../real/build.sh. BEFORE may name another build of loadline, to compare CPU times.
+# Needs Debian's isal, squashfs-tools, jq and time, and 10 GB in WORK_DIR.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 loadline=$(realpath "$1") work=$(realpath -m "$2") case=${3:-}
@@ -20,11 +21,12 @@ blob() { echo "$case/oci/blobs/sha256/${1#sha256:}"; }
 manifest=$(blob "$(jq -r '.manifests[0].digest' "$case/oci/index.json")")
 for digest in $(jq -r '.layers | sort_by(-.size)[].digest' "$manifest"); do blob "$digest"; done >"$work/layers"
 
-measure() { # NAME COMMAND...: appends "seconds KiB" to the results of NAME
-    /usr/bin/time -f '%e %M' -ao "$work/$1.times" "${@:2}" >/dev/null
+measure() { # NAME COMMAND...: appends "seconds KiB user system" to the results of NAME
+    /usr/bin/time -f '%e %M %U %S' -ao "$work/$1.times" "${@:2}" >/dev/null
 }
 # An unusable TMPDIR shows that no scratch file is needed.
-check=(env TMPDIR=/nonexistent "$loadline" check --fail-on never --gpu h100 --driver 550)
+arguments=(check --fail-on never --gpu h100 --driver 550)
+check=(env TMPDIR=/nonexistent "$loadline" "${arguments[@]}")
 shapes=("files 100000 10 1" "files 1000000 10 1" "elf 0 2000 1" "elf 0 20000 1" "layers 5000 500 50" "layers 50000 5000 500")
 shapes+=("packages 0 0 1 1000" "packages 0 0 1 10000")
 for n in "${!shapes[@]}"; do
@@ -37,6 +39,7 @@ rm -rf "$work"/*.times "$work/cache"
 for _ in $(seq "$rounds"); do
     measure igzip xargs -a "$work/layers" -P2 -n1 sh -c 'igzip -dc <"$0"'
     measure cold "${check[@]}" "$case/oci" --no-cache
+    [[ -z ${BEFORE:-} ]] || measure before "$BEFORE" "${arguments[@]}" "$case/oci" --no-cache
     measure cached "${check[@]}" "$case/oci" --cache-dir "$work/cache"
     for n in "${!shapes[@]}"; do measure "shape$n" "${check[@]}" "$work/shape$n" --no-cache; done
 done
@@ -49,16 +52,20 @@ for _ in $(seq "$rounds"); do
     rm -rf "$work/unpacked"
 done
 
-seconds() { sort -n "$work/$1.times" | awk '{ t[NR] = $1 } END { print t[int((NR + 1) / 2)] }'; }
+median() { sort -n | awk '{ t[NR] = $1 } END { print t[int((NR + 1) / 2)] }'; }
+seconds() { median <"$work/$1.times"; }
+cpu_seconds() { awk '{ print $3 + $4 }' "$work/$1.times" | median; }
 mib() { awk '$2 > m { m = $2 } END { printf "%d", m / 1024 }' "$work/$1.times"; }
-row() { # LABEL NAME REFERENCE
-    awk -v label="$1" -v a="$(seconds "$2")" -v b="$(seconds "$3")" -v m="$(mib "$2")" -v n="$(mib "$3")" \
+row() { # LABEL NAME REFERENCE [CLOCK]
+    local clock=${4:-seconds}
+    awk -v label="$1" -v a="$("$clock" "$2")" -v b="$("$clock" "$3")" -v m="$(mib "$2")" -v n="$(mib "$3")" \
         'BEGIN { printf "| %s | %.2f s, %d MiB | %.2f s, %d MiB | %.2f |\n", label, a, m, b, n, a / (b ? b : 0.01) }'
 }
 echo "| Case, against its reference | loadline | Reference | Ratio of times |"
 echo "|---|---|---|---|"
 row "No cache, against \`igzip -dc\` on two layers at a time" cold igzip
 row "Cached, against the same" cached igzip
+[[ -z ${BEFORE:-} ]] || row "No cache, against the other build, in CPU time" cold before cpu_seconds
 row "Squashfs, against \`unsquashfs -p $threads\`" squashfs unsquashfs
 row "1,000,000 files, against 100,000" shape1 shape0
 row "20,000 ELF files, against 2,000" shape3 shape2

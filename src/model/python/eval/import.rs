@@ -81,7 +81,7 @@ impl<'a> Machine<'_, 'a> {
                     if let Some(package) = innermost {
                         self.need(Target::Module(package));
                     }
-                    return self.fail_for(absence);
+                    return self.fail_for(*absence);
                 }
             };
             // A module that puts something else in its place has still run, and keeps its submodules.
@@ -107,7 +107,7 @@ impl<'a> Machine<'_, 'a> {
     }
 
     /// `parent` is `None` for a name without a dot.
-    fn load(&mut self, name: &str, parent: &Value) -> Result<Value, Absence> {
+    fn load(&mut self, name: &str, parent: &Value) -> Result<Value, Box<Absence>> {
         if let Some(value) = self.process.loaded.get(name) {
             return Ok(value.clone());
         }
@@ -117,7 +117,7 @@ impl<'a> Machine<'_, 'a> {
                 self.process.loaded.insert(name.into(), value.clone());
                 return Ok(value);
             }
-            Lookup::Absent(absence) => return Err(absence),
+            Lookup::Absent(absence) => return Err(Box::new(absence)),
         };
         let id = self.modules.intern(name, &found, self.origin_of(&found.file));
         self.process.loaded.insert(name.into(), Value::Module(id));

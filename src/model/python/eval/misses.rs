@@ -247,12 +247,13 @@ impl<'a> Machine<'_, 'a> {
                 Some(name) => drop(self.supply.names.insert(name.to_owned())),
                 None => self.note_hook(),
             },
-            "sys.modules.update" => self.note_hook(),
-            _ if name.starts_with("sys.meta_path.") || name.starts_with("sys.path_hooks.") => {
-                if [".append", ".insert", ".extend"].iter().any(|method| name.ends_with(method)) {
-                    self.note_hook();
-                }
-            }
+            "sys.modules.update"
+            | "sys.meta_path.append"
+            | "sys.meta_path.insert"
+            | "sys.meta_path.extend"
+            | "sys.path_hooks.append"
+            | "sys.path_hooks.insert"
+            | "sys.path_hooks.extend" => self.note_hook(),
             _ => {}
         }
     }
