@@ -167,4 +167,6 @@ fn a_library_may_supply_its_own_submodules() {
     with("pass").error(NO_MODULE, "six.moves");
     with("sys.meta_path.append(Importer())").assert_empty();
     with("for name in names():\n  sys.modules[__name__ + name] = make(name)").assert_empty();
+    with("globals().update(build().__dict__)").assert_empty();
+    with("globals().update(answer=42)").error(NO_MODULE, "six.moves");
 }

@@ -110,7 +110,7 @@ impl<'a> Machine<'_, 'a> {
         is_unread
             || module.is_native
             || run.has_extension
-            || source.is_some_and(|source| source.may_supply_modules())
+            || source.is_some_and(|it| it.may_supply_modules() || it.copies_namespace())
             || self.supply.packages.contains(top_of(name))
             || self.is_served_by_hook(name)
             || (self.is_namespace(package) && self.may_be_on_computed_path(top_of(name)))

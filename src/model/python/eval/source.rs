@@ -149,6 +149,14 @@ impl Source {
         has_any(&self.code.source, &SUPPLIER_MARKS[1..])
     }
 
+    /// Whether it takes over all variables of something else, which may include a `__path__`.
+    pub fn copies_namespace(&self) -> bool {
+        (0..self.code.statements.len()).any(|index| {
+            let text = self.code.text(index);
+            text.starts_with(b"globals().update(") && has_any(text, &["__dict__", "vars("])
+        })
+    }
+
     pub fn may_define_any_name(&self) -> bool {
         has_any(&self.code.source, &DEFINER_MARKS)
     }
