@@ -99,8 +99,12 @@ impl<'a> Modules<'a> {
                 id
             }
         };
-        let foreign = build.clone().filter(|build| !self.interpreter.imports(build));
         let module = &mut self.all[id.0];
+        // A build for the debug interpreter is listed after the usual one, which is the one imported.
+        let has_usual_build = module.is_native && module.is_importable;
+        let foreign = build.clone().filter(|build| {
+            !self.interpreter.imports(build) || (build.is_debug && has_usual_build)
+        });
         // A module of the same name in an earlier directory hides this one.
         if module.site != site {
             return;

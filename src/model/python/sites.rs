@@ -173,11 +173,6 @@ fn build(tree: &Tree, interpreter: &str) -> Build {
     Build {
         is_musl: object.and_then(|object| Some(object.interpreter.as_ref()?.contains("ld-musl"))),
         abi: object.map(|object| object.abi),
-        ..named.unwrap_or(Build {
-            version: None,
-            is_free_threaded: false,
-            is_musl: None,
-            abi: None,
-        })
+        ..named.unwrap_or_default()
     }
 }

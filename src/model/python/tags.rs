@@ -5,11 +5,13 @@ use std::fmt;
 use crate::base::version::Version;
 use crate::elf::Abi;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Build {
     /// Absent for the stable ABI, which every version loads.
     pub version: Option<Version>,
     pub is_free_threaded: bool,
+    /// Only an extension's name tells this, so it does not decide what an interpreter imports.
+    pub is_debug: bool,
     pub is_musl: Option<bool>,
     pub abi: Option<Abi>,
 }
@@ -21,9 +23,8 @@ impl Build {
             .filter(|version| version.part(1).is_some())?;
         Some(Self {
             version: Some(version.major_minor()),
-            is_free_threaded: name.ends_with('t'),
-            is_musl: None,
-            abi: None,
+            is_free_threaded: name.trim_end_matches('d').ends_with('t'),
+            ..Self::default()
         })
     }
 
@@ -31,13 +32,14 @@ impl Build {
     pub fn of_extension(file_name: &str) -> Option<(&str, Self)> {
         let stem = file_name.strip_suffix(".so")?;
         let (module, tag) = stem.split_once('.').unwrap_or((stem, "abi3"));
-        let mut build = Self { version: None, is_free_threaded: false, is_musl: None, abi: None };
+        let mut build = Self::default();
         if tag != "abi3" {
             let mut words = tag.strip_prefix("cpython-")?.split('-');
             let number = words.next()?;
             let digits = number.trim_end_matches(char::is_alphabetic);
             let version = Version::new(digits.get(..1)?.parse().ok()?, digits[1..].parse().ok()?);
-            build.is_free_threaded = number.ends_with('t');
+            build.is_free_threaded = number.contains('t');
+            build.is_debug = number.contains('d');
             build.abi = words.next().and_then(Abi::from_oci);
             // Before 3.11, builds for musl were tagged `gnu` too.
             build.is_musl = words

@@ -124,6 +124,29 @@ fn bytecode_counts_beside_the_source_but_not_in_the_cache() {
 }
 
 #[test]
+fn the_source_beside_an_extension_counts_only_if_it_was_compiled_from_it() {
+    let with = |elf: Elf, code: &str| {
+        let wheel = Wheel::new("fast", "1").core("fast._core", elf).file("fast/_core.py", code);
+        application("import fast\n").wheel(wheel).check(&[])
+    };
+    let cython = || Elf::module().defines_data("__pyx_module_is_main_fast___core");
+    with(Elf::module().defines("PyInit___init__"), "import absent\n").error(NO_MODULE, "absent");
+    with(cython(), "import absent\n").error(NO_MODULE, "absent");
+    with(cython(), "import cython\nfrom cython.cimports import libc\n").assert_quiet();
+    with(Elf::module(), "import absent\n").assert_quiet();
+}
+
+#[test]
+fn a_debug_build_is_judged_only_if_there_is_no_other() {
+    let file = "fast/_core.cpython-311d-x86_64-linux-gnu.so";
+    let debug = Elf::module().defines("PyInit__core").needs("libabsent.so.1");
+    let wheel = || Wheel::new("fast", "1").file(file, debug.clone());
+    let check = |wheel| application("import fast._core\n").wheel(wheel).check(&[]);
+    check(wheel()).error("missing-library", "libabsent.so.1");
+    check(wheel().core("fast._core", Elf::module())).assert_quiet();
+}
+
+#[test]
 fn the_user_must_be_able_to_read_a_module() {
     let closed = wants_billing().layer(Layer::new().file("/app/billing.py", "#\n").mode(0o600));
     assert_mended(closed.user("1000"), "billing", |image| image.user("0"));

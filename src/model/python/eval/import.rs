@@ -218,8 +218,7 @@ impl<'a> Machine<'_, 'a> {
             }
         };
         let source = text.map(|text| Rc::new(Source::new(text, id, module.origin, start)));
-        // The source beside an extension is what it was compiled from, unless it only loads it.
-        let source = source.filter(|source| !module.is_native || !source.has("__bootstrap__"));
+        let source = source.filter(|source| !module.is_native || self.is_compiled_from(id, source));
         let is_open = module.is_native || (source.is_none() && module.source.is_some());
         let is_open = is_open || module.is_cut || module.file.ends_with(".pyc");
 
@@ -251,6 +250,18 @@ impl<'a> Machine<'_, 'a> {
             self.activate(Frame::new(source, scope), Self::run_body);
         }
         self.runs.entry(id).and_modify(|run| run.is_running = false);
+    }
+
+    /// Whether an extension does what the source beside it says. That source may also be a
+    /// fall-back, a stub that loads the extension, or code that only Cython's compiler understands.
+    fn is_compiled_from(&self, extension: ModuleId, source: &Source) -> bool {
+        let module = &self.modules[extension];
+        let Some(object) = self.index.image.tree.object(&module.file) else { return false };
+        let cython_mark = format!("__pyx_module_is_main_{}", module.name.replace('.', "__"));
+        // mypyc gives each of its modules a second start function, in case it is a package.
+        let is_from_mypyc = object.exports.has("PyInit___init__");
+        let is_from_cython = object.exports.has(&cython_mark) && !source.has_word("cython");
+        (is_from_mypyc || is_from_cython) && !source.has("__bootstrap__")
     }
 
     /// Whether an extension is sure not to load. The loader's own verdict comes later.
