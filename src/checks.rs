@@ -4,6 +4,7 @@
 
 mod evidence;
 mod input;
+mod modes;
 
 use std::cmp::Reverse;
 
@@ -11,7 +12,7 @@ pub use evidence::fault_of_request;
 pub use input::ShellView;
 
 use crate::finding::{Advice, Finding};
-use crate::gpu::{self, CudaFile};
+use crate::gpu::{self, CudaFile, Tools};
 use crate::graph::Paths;
 use crate::loader::LIBRARY_PATH;
 use crate::model::Analysis;
@@ -31,6 +32,7 @@ pub struct Checked<'a> {
     pub findings: Vec<Finding>,
     pub paths: Paths<'a>,
     pub cuda_files: Vec<CudaFile<'a>>,
+    pub tools: Tools<'a>,
 }
 
 macro_rules! rules {
@@ -57,6 +59,7 @@ mod host_library_mismatch;
 mod host_refused;
 mod incomplete_image;
 mod jit_only;
+mod library_too_old;
 mod missing_compiler;
 mod missing_library;
 mod missing_module;
@@ -68,6 +71,7 @@ mod numpy_mismatch;
 mod ptx_too_new;
 mod shell_environment;
 mod unexpected_copy;
+mod unfit_compiler;
 mod unknown_command;
 mod unknown_environment;
 mod unknown_target;
@@ -96,10 +100,12 @@ rules! {
     host_library_mismatch = "host-library-mismatch": "The host's libraries do not fit the image",
     driver_too_old = "driver-too-old": "The driver is too old for the CUDA in use",
     no_kernel_image = "no-kernel-image": "There is no code for the GPU",
+    unfit_compiler = "unfit-compiler": "A compiler in the image does not know the GPU",
     ptx_too_new = "ptx-too-new": "The driver cannot compile the only code that fits",
     host_refused = "host-refused": "NVIDIA's hook refuses to start the container",
     cpu_fallback = "cpu-fallback": "A GPU image silently computes on the CPU",
     conflicting_wheels = "conflicting-wheels": "Two wheels claim one native file",
+    library_too_old = "library-too-old": "A CUDA library is older than a framework needs",
     mixed_cuda = "mixed-cuda": "Parts of different CUDA releases meet in a process",
     missing_compiler = "missing-compiler": "What is needed to compile at run time is absent",
     shell_environment = "shell-environment": "The image behaves differently in a shell",
@@ -118,13 +124,28 @@ pub fn run<'a>(analysis: &'a Analysis, shell: Option<&ShellView>) -> Checked<'a>
     }
 }
 
+/// Runs the rules under each of a target's runtimes. The findings are those of all, and the rest is
+/// of the first. `None` if there is no analysis.
+pub fn run_all<'a>(analyses: &'a [Analysis], shell: Option<&ShellView>) -> Option<Checked<'a>> {
+    let mut all: Vec<_> = analyses.iter().map(|analysis| run(analysis, shell)).collect();
+    let mut modes = Vec::new();
+    for (analysis, checked) in analyses.iter().zip(&mut all) {
+        let findings = std::mem::take(&mut checked.findings);
+        modes.push(modes::Mode { analysis, paths: &checked.paths, findings });
+    }
+    let findings = modes::join(&modes);
+    Some(Checked { findings, ..all.into_iter().next()? })
+}
+
 fn run_along<'a>(
     analysis: &'a Analysis,
     shell: Option<&ShellView>,
     paths: Paths<'a>,
 ) -> Checked<'a> {
     let cuda_files = gpu::cuda_files(analysis, &paths);
-    let input = CheckInput { analysis, paths: &paths, cuda_files: &cuda_files, shell };
+    let tools = Tools::of(analysis, &paths);
+    let input =
+        CheckInput { analysis, paths: &paths, cuda_files: &cuda_files, tools: &tools, shell };
     let mut findings = Vec::new();
     for rule in RULES {
         for mut finding in (rule.check)(&input) {
@@ -141,7 +162,7 @@ fn run_along<'a>(
     }
     unmet_requirement::drop_explaining(&mut findings);
     findings.sort_by_key(|finding| Reverse(finding.severity()));
-    Checked { findings, paths, cuda_files }
+    Checked { findings, paths, cuda_files, tools }
 }
 
 #[cfg(test)]

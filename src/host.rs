@@ -1,5 +1,6 @@
 //! Where an image is to run: GPUs, a driver and a container runtime. Any of them may be unknown.
 
+pub mod compat;
 pub mod mount;
 mod probe;
 mod profile;
@@ -157,6 +158,10 @@ mod tests {
             ("NVIDIA RTX 6000 Ada Generation", 89),
             ("Tesla V100-PCIE-32GB", 70),
             ("NVIDIA RTX PRO 6000 Blackwell Server Edition", 120),
+            ("teslav100", 70),
+            ("a1024gb", 86),
+            ("gpu:h200nvl:4", 90),
+            ("mig-3g.20gb", 80),
             ("SM_90a", 90),
             ("9.0", 90),
             ("12.0", 120),
@@ -164,6 +169,12 @@ mod tests {
         ] {
             assert_eq!(arch(name), Some(expected), "{name}");
         }
-        assert_eq!(arch("RTX 9090"), None);
+        for line in include_str!("../testdata/tables/gpu-names.tsv").lines().skip(1) {
+            let (name, expected) = line.split_once('\t').unwrap();
+            assert_eq!(arch(name), expected.parse().ok(), "{name}");
+        }
+        for unknown in ["RTX 9090", "A10000", "h1000", "1g.10gb"] {
+            assert_eq!(arch(unknown), None, "{unknown}");
+        }
     }
 }

@@ -21,5 +21,5 @@ pub use command::{
 pub use container::Container;
 pub use exec::MODULE_ENTRY;
 pub use limit::with_deep_stack;
-pub use start::{APPTAINER_LIBS, Override, Prepared, append_apptainer_libs};
+pub use start::{APPTAINER_LIBS, Override, Prepared, append_apptainer_libs, prepend_system_dirs};
 pub use user::{Account, account};

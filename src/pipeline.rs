@@ -29,38 +29,46 @@ pub fn judge(image: &Image, options: &Options) -> Result<Report> {
 
     let mut report: Option<Report> = None;
     for target in &options.targets {
-        let analysis = model.analyse(target, &[])?;
-        let trial =
-            |changes: &[Change]| Ok(checks::run(&model.analyse(target, changes)?, None).findings);
-        let shell = shell_view(&analysis, &trial)?;
-        let mut checked = checks::run(&analysis, shell.as_ref());
-        let coverage = Coverage::of(&analysis, &checked.paths)?;
+        let analyses = model.analyse(target, &[])?;
+        let analysis = analyses.first().context("there is no runtime")?;
+        let trial = |changes: &[Change]| Ok(findings_of(&model.analyse(target, changes)?));
+        let shell = shell_view(&analyses, &trial)?;
+        let mut checked =
+            checks::run_all(&analyses, shell.as_ref()).context("there is no runtime")?;
+        let coverage = Coverage::of(analysis, &checked.paths)?;
         if let Some(shell) = &shell {
             note_what_a_shell_mends(&mut checked.findings, shell);
         }
         Prover { trial: &trial, environ: &analysis.given.environ, recipe }
             .prove(&mut checked.findings)?;
 
+        let compilers = &checked.tools.compilers;
         let report = report.get_or_insert_with(|| {
-            let cuda = CudaUse::of(&analysis, &checked.cuda_files, &[], &[]);
+            let cuda = CudaUse::of(analysis, &checked.cuda_files, compilers, &[], &[]);
             Report::new(image, index.survey.elf_count, coverage, cuda, options.fail_on)
         });
-        let requirements = Requirements::of(&checked.cuda_files, &options.tables);
+        let requirements = Requirements::of(&checked.cuda_files, compilers, &options.tables);
         let assumption =
-            (requirements.is_some() || target.is_stated()).then(|| assumption(&analysis));
+            (requirements.is_some() || target.is_stated()).then(|| assumption(&analyses));
         report.add(checked.findings, target.host.as_deref(), assumption, requirements);
     }
     let mut report = report.context("there is no target")?;
+    report.reconcile_driver();
     let owner = |file: &str| index.packages.owner(file).map(|package| package.name.clone());
     report.ruling = options.policy.apply(&mut report.findings, &owner);
     Ok(report)
 }
 
+fn findings_of(analyses: &[Analysis]) -> Vec<Finding> {
+    checks::run_all(analyses, None).map(|checked| checked.findings).unwrap_or_default()
+}
+
 /// `None` if the start-up files of a shell leave the library path alone.
 fn shell_view(
-    analysis: &Analysis,
+    analyses: &[Analysis],
     trial: &dyn Fn(&[Change]) -> Result<Vec<Finding>>,
 ) -> Result<Option<ShellView>> {
+    let Some(analysis) = analyses.first() else { return Ok(None) };
     let given = &analysis.given.environ;
     let shell = analysis.index.container(&analysis.tree).interactive(given);
     let library_path = shell.environ.var(LIBRARY_PATH).to_owned();
@@ -69,7 +77,7 @@ fn shell_view(
     let (Some(script), true) = (shell.path_set_by, is_changed) else { return Ok(None) };
     let with =
         trial(&[Change::Set { name: LIBRARY_PATH.to_owned(), value: library_path.clone() }])?;
-    let without = checks::run(analysis, None).findings;
+    let without = findings_of(analyses);
     Ok(Some(ShellView { script, library_path, without, with }))
 }
 
@@ -84,8 +92,8 @@ fn note_what_a_shell_mends(findings: &mut [Finding], shell: &ShellView) {
 }
 
 /// What the image was taken to run on.
-fn assumption(analysis: &Analysis) -> String {
-    let Analysis { target, runtime, .. } = *analysis;
+fn assumption(analyses: &[Analysis]) -> String {
+    let Analysis { target, runtime, .. } = analyses[0];
     if runtime.places.is_none() {
         return runtime.title.clone();
     }
@@ -97,5 +105,7 @@ fn assumption(analysis: &Analysis) -> String {
     let driver =
         target.driver.as_ref().map_or("any driver".to_owned(), |driver| format!("driver {driver}"));
     let hint = if target.runtime.is_none() { " (see --runtime)" } else { "" };
-    format!("{host}{gpus}, {driver}, {}{hint}", runtime.title)
+    let mut titles: Vec<_> = analyses.iter().map(|analysis| &analysis.runtime.title[..]).collect();
+    titles.dedup();
+    format!("{host}{gpus}, {driver}, {}{hint}", titles.join(" or "))
 }

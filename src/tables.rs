@@ -3,14 +3,18 @@
 //! Users add rows in the same format, so a new GPU needs no release. Their rows come first and win.
 
 mod applications;
+mod compilers;
 mod cuda;
+mod gpu_name;
 mod gpus;
 mod hosts;
 mod lookup;
+mod need;
 mod packages;
 mod pattern;
 mod plugins;
 mod source;
+mod spot;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -19,19 +23,25 @@ pub use applications::{
     Argument, ChosenPlugin, EnvironmentRunner, ModuleProviders, PythonCall, PythonCommands,
     PythonHook, PythonLauncher, RemovedModules, Setting, SoughtLibraries, StandardModules, Toolbox,
 };
-pub use cuda::{Component, DriverFunctions, Family, Toolkit};
+pub use compilers::{NotOlder, Output, Tool, ToolNeed, ToolRow};
+pub use cuda::{Compat, Component, DriverFunctions, Family, Toolkit};
 pub use gpus::{Brand, Generation, GpuModel};
-pub use hosts::{Capability, DriverLibrary, Placement, Runtime, RuntimeRow};
+pub use hosts::{
+    Api, Capability, DriverLibrary, DriverUse, IcdLoader, Placement, Precedence, Runtime,
+    RuntimeRow,
+};
+pub use need::Need;
 pub use packages::{
-    Constant, DebianPackage, GpuUse, LibraryRow, Need, Opens, PackageRow, Place, Tool, Twins,
-    Variant,
+    Constant, DebianPackage, GpuUse, LibraryRow, Opens, PackageRow, Place, Twins, Variant,
 };
 pub use pattern::{Globs, Names};
 pub use plugins::{Extras, Launcher, Plugin};
 pub use source::Source;
+pub use spot::{Base, Spot};
 
-const BUILT_IN: [(&str, &str); 9] = [
+const BUILT_IN: [(&str, &str); 12] = [
     ("applications.toml", include_str!("../rules/applications.toml")),
+    ("compilers.toml", include_str!("../rules/compilers.toml")),
     ("cuda.toml", include_str!("../rules/cuda.toml")),
     ("debian.toml", include_str!("../rules/debian.toml")),
     ("dlopen.toml", include_str!("../rules/dlopen.toml")),
@@ -40,6 +50,8 @@ const BUILT_IN: [(&str, &str); 9] = [
     ("gpus.toml", include_str!("../rules/gpus.toml")),
     ("modules.toml", include_str!("../rules/modules.toml")),
     ("plugins.toml", include_str!("../rules/plugins.toml")),
+    ("runtimes.toml", include_str!("../rules/runtimes.toml")),
+    ("toolkits.toml", include_str!("../rules/toolkits.toml")),
 ];
 
 macro_rules! tables {
@@ -68,7 +80,11 @@ tables! {
     gpus: GpuModel = "gpu",
     driver_libraries: DriverLibrary = "driver_library",
     runtimes: RuntimeRow = "runtime",
+    compats: Compat = "compat",
+    icd_loaders: IcdLoader = "icd_loader",
+    driver_uses: DriverUse = "driver_use",
     packages: PackageRow = "package",
+    tools: ToolRow = "tool",
     libraries: LibraryRow = "library",
     debian_packages: DebianPackage = "debian_package",
     twins: Twins = "twins",

@@ -3,8 +3,8 @@ use super::input::CheckInput;
 use crate::base::path;
 use crate::finding::{Advice, Evidence, Finding, Installer, Problem};
 use crate::graph::{Doubt, Fault, Likelihood};
-use crate::model::GpuIntent;
 use crate::model::python::{Dist, Environment};
+use crate::model::{Change, GpuIntent, LackKind};
 use crate::packages::Package;
 
 /// One distribution that may not get to use the GPU.
@@ -24,6 +24,16 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
             .or_else(|| suspect.cpu_build())
             .or_else(|| suspect.without_variant());
         findings.extend(finding);
+    }
+    for (kind, lacks) in evidence::lacks(input.analysis) {
+        let LackKind::Misplaced { file, dir } = kind else { continue };
+        let (name, (run, lack)) = (path::file_name(file), lacks[0]);
+        let library = run.process.objects[lack.library].soname().to_owned();
+        let problem = Problem::MisplacedBackend { library, file: file.clone(), dir: dir.clone() };
+        let finding =
+            evidence::of_lacks(input, &lacks, name, problem, Some(Doubt::ToldWhereToLook));
+        let link = Change::Link { path: path::join(dir, name), target: file.clone() };
+        findings.extend(finding.map(|it| it.advise(Advice::MoveTo(dir.clone())).remedy([link])));
     }
     findings
 }

@@ -5,11 +5,12 @@ use crate::base::version::Version;
 use crate::finding::{Advice, DriverOutcome, Evidence, Finding, Problem};
 use crate::gpu;
 use crate::graph::{Doubt, Harm};
-use crate::host::Target;
+use crate::host::Driver;
+use crate::host::compat::{BranchFit, COMPAT_DIR, Compat};
 use crate::host::mount::CUDA_DRIVER;
 use crate::image::SourceKind;
-use crate::loader::FaultKind;
-use crate::model::{Change, LoadFailure};
+use crate::loader::{FaultKind, Loaded};
+use crate::model::{Analysis, Change, LoadFailure};
 use crate::tables::Runtime;
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
@@ -51,12 +52,16 @@ fn baked(input: &CheckInput, winner: &Winner) -> Option<Finding> {
     let is_compat =
         loaded.real.contains("compat") || owner.is_some_and(|owner| owner.name.contains("compat"));
     let version = gpu::driver_version(loaded);
-    let outcome = outcome(analysis.target, version.as_ref(), is_compat)?;
-    let is_known =
-        matches!(outcome, DriverOutcome::Mismatch(_) | DriverOutcome::NoForwardCompat(_));
+    let outcome = outcome(analysis, loaded, version.as_ref(), is_compat)?;
+    let is_known = matches!(
+        outcome,
+        DriverOutcome::Mismatch(_)
+            | DriverOutcome::NoForwardCompat(_)
+            | DriverOutcome::RefusedBranch(..)
+    );
     let problem =
         Problem::DriverInImage { soname: loaded.soname().to_owned(), is_compat, version, outcome };
-    let finding = winner.finding(input, problem, |fault| {
+    let mut finding = winner.finding(input, problem, |fault| {
         if is_known {
             fault.harm(Harm::FailsOnTarget)
         } else {
@@ -64,12 +69,23 @@ fn baked(input: &CheckInput, winner: &Winner) -> Option<Finding> {
         }
     })?;
     let dir = path::parent(&loaded.path).to_owned();
+    let mut chosen = analysis.mounted.compat.iter();
+    if chosen.any(|compat| path::parent(&compat.file) == path::parent(&loaded.real)) {
+        // However the image hides it, the runtime would bring it back.
+        finding.remedies = vec![vec![Change::RemoveTree(COMPAT_DIR.to_owned())]];
+        return Some(finding.with([Evidence::CompatByRuntime]).advise(Advice::RemoveCompat));
+    }
     Some(finding.advise(if is_compat { Advice::HideCompat(dir) } else { Advice::RemoveDriver }))
 }
 
 /// `None` if the image's driver works on the target.
-fn outcome(target: &Target, own: Option<&Version>, is_compat: bool) -> Option<DriverOutcome> {
-    let Some((own, host)) = own.zip(target.driver.as_ref()) else {
+fn outcome(
+    analysis: &Analysis,
+    loaded: &Loaded,
+    own: Option<&Version>,
+    is_compat: bool,
+) -> Option<DriverOutcome> {
+    let Some((own, host)) = own.zip(analysis.target.driver.as_ref()) else {
         return Some(if is_compat {
             DriverOutcome::NeedsOlderHost
         } else {
@@ -83,11 +99,27 @@ fn outcome(target: &Target, own: Option<&Version>, is_compat: bool) -> Option<Dr
     } else if !is_compat || *own < host.version {
         Some(DriverOutcome::Mismatch(host.clone()))
     } else {
-        let mut gpus = target.gpus.iter();
-        let gpu = gpus.find(|gpu| {
-            gpu.brand.and_then(|brand| brand.has_forward_compatibility()) == Some(false)
-        })?;
-        Some(DriverOutcome::NoForwardCompat(gpu.clone()))
+        outcome_of_newer_compat(analysis, loaded, host)
+    }
+}
+
+fn outcome_of_newer_compat(
+    analysis: &Analysis,
+    loaded: &Loaded,
+    host: &Driver,
+) -> Option<DriverOutcome> {
+    let with = |allows: Option<bool>| {
+        let mut gpus = analysis.target.gpus.iter();
+        gpus.find(|gpu| gpu.brand.is_some_and(|it| it.has_forward_compatibility() == allows))
+    };
+    if let Some(gpu) = with(Some(false)) {
+        return Some(DriverOutcome::NoForwardCompat(gpu.clone()));
+    }
+    let compat = Compat::in_directory(&analysis.tree, path::parent(&loaded.real));
+    match compat.map_or(BranchFit::Fits, |compat| compat.fit(analysis.index.tables, host)) {
+        BranchFit::Refused(hosts) => Some(DriverOutcome::RefusedBranch(host.clone(), hosts)),
+        BranchFit::Unlisted(hosts) => Some(DriverOutcome::UnlistedBranch(host.clone(), hosts)),
+        BranchFit::Fits => with(None).cloned().map(DriverOutcome::NeedsCertifiedGpu),
     }
 }
 

@@ -1,12 +1,13 @@
 use super::evidence;
 use super::input::CheckInput;
 use crate::base::path;
+use crate::base::version::Version;
 use crate::finding::{Advice, Finding, Problem};
 use crate::graph::Doubt;
 use crate::host::mount::{self, CAPABILITIES, Mount};
 use crate::loader::{FaultKind, Request};
-use crate::model::{Analysis, Change, LoadFailure};
-use crate::tables::{Capability, DriverLibrary, Runtime};
+use crate::model::{Analysis, Change, Lack, LackKind, LoadFailure, Run};
+use crate::tables::{Api, Capability, DriverLibrary};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Cause<'a> {
@@ -25,7 +26,36 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
         Some((cause(analysis, name, analysis.index.tables.driver_library(name)?), failure))
     });
     let groups = evidence::group(input, undelivered);
-    groups.iter().filter_map(|(cause, failures)| finding(input, cause, failures)).collect()
+    let mut findings: Vec<_> =
+        groups.iter().filter_map(|(cause, failures)| finding(input, cause, failures)).collect();
+    for (kind, lacks) in evidence::lacks(analysis) {
+        if let LackKind::Manifest(api) = kind {
+            findings.extend(without_manifest(input, *api, &lacks));
+        }
+    }
+    findings
+}
+
+fn without_manifest(input: &CheckInput, api: Api, lacks: &[(&Run, &Lack)]) -> Option<Finding> {
+    let Analysis { index, runtime, .. } = *input.analysis;
+    let row = index.tables.icd_loaders.iter().find(|row| row.api == api)?;
+    let problem = Problem::NoManifest { api, library: row.library.clone() };
+    let finding = evidence::of_lacks(input, lacks, path::file_name(&row.manifest), problem, None)?;
+    let capability = index.tables.driver_library(&row.library)?.capability?;
+    if runtime.manifests.contains(&api) && runtime.reads_capabilities {
+        let value = with_capability(input.analysis, capability);
+        let change = Change::Set { name: CAPABILITIES.to_owned(), value: value.clone() };
+        return Some(finding.advise(Advice::SetCapabilities(value)).remedy([change]));
+    }
+    let finding = finding.advise(Advice::AddManifest(row.manifest.clone()));
+    // The manifests of the others state a version of their interface, which is the host's to say.
+    let write = Change::Write { path: row.manifest.clone(), line: row.library.clone() };
+    Some(if api == Api::OpenCl { finding.remedy([write]) } else { finding })
+}
+
+fn with_capability(analysis: &Analysis, capability: Capability) -> String {
+    let words = granted(analysis).into_iter().chain([capability]).map(Capability::name);
+    words.collect::<Vec<_>>().join(",")
 }
 
 fn granted(analysis: &Analysis) -> Vec<Capability> {
@@ -55,16 +85,21 @@ fn doubt(analysis: &Analysis, cause: &Cause, failure: &LoadFailure) -> Option<Do
     match cause {
         // A file that opens the driver by itself can usually do without it.
         Cause::NoRuntime if failure.fault.request != Request::Needed => Some(Doubt::NoGpuAskedFor),
-        // Apptainer binds the bare name too if the host's cache happens to list it.
-        Cause::BareName("libcuda.so")
-            if analysis.runtime.name == Runtime::Apptainer
-                && target.libraries.is_empty()
-                && target.runtime.is_none() =>
+        Cause::BareName(_)
+            if analysis.runtime.takes_bare_names() && target.libraries.is_empty() =>
         {
             Some(Doubt::DependsOnHost)
         }
-        _ => (!target.is_stated()).then_some(Doubt::NoTargetNamed),
+        // The name may hold the very version that the host has.
+        Cause::NotAmongThem(name) if target.driver.is_none() && has_driver_version(name) => {
+            Some(Doubt::DependsOnHost)
+        }
+        _ => None,
     }
+}
+
+fn has_driver_version(name: &str) -> bool {
+    Version::of_soname(name).is_some_and(|version| version.major() >= 100)
 }
 
 fn finding(input: &CheckInput, cause: &Cause, failures: &[LoadFailure]) -> Option<Finding> {
@@ -80,8 +115,7 @@ fn finding(input: &CheckInput, cause: &Cause, failures: &[LoadFailure]) -> Optio
             Some(Change::Append(dir.clone())),
         ),
         Cause::Withheld(capability) => {
-            let words = granted(analysis).into_iter().chain([*capability]).map(Capability::name);
-            let value = words.collect::<Vec<_>>().join(",");
+            let value = with_capability(analysis, *capability);
             (
                 Problem::CapabilityWithheld { names, capability: *capability },
                 Advice::SetCapabilities(value.clone()),

@@ -5,15 +5,17 @@ mod cuda;
 mod failures;
 mod files;
 mod install;
+mod lacks;
 mod modules;
 mod winners;
 
 pub use copies::{Miss, hidden_copy, preload, removal, suspect, with_hidden_copy, with_removal};
-pub use cuda::{fits, labels, of_cuda_files};
+pub use cuda::{compilers, fits, labels, of_compilers, of_cuda_files};
 pub use failures::{
     asker, fault_of_request, group, is_hosts, misses, of_failures, of_failures_as, severity,
 };
 pub use files::{of_files, unique};
-pub use install::install;
+pub use install::{install, reinstall};
+pub use lacks::{lacks, of_lacks};
 pub use modules::{ModuleCause, pip, with_unmet};
 pub use winners::{Winner, winners};

@@ -1,9 +1,8 @@
 use super::input::CheckInput;
 use crate::finding::{Advice, Finding, Problem, Refusal};
 use crate::gpu::require::{self, Host, Verdict};
-use crate::graph::Doubt;
 use crate::host::mount::{self, CAPABILITIES};
-use crate::model::Analysis;
+use crate::model::{Analysis, Change};
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
     let Analysis { target, runtime, .. } = *input.analysis;
@@ -21,19 +20,36 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     if runtime.enforces_requirements && target.is_stated() {
         for (variable, expression) in &require::requirements(environ) {
             if let Some(refusal) = refusal(input.analysis, variable, expression) {
-                refusals.push((variable.to_string(), refusal, Advice::MeetRequirement));
+                let least = require::least_driver(input.analysis.index.tables, expression);
+                refusals.push((variable.to_string(), refusal, Advice::MeetRequirement { least }));
             }
         }
     }
     let mut findings = Vec::new();
     for (variable, refusal, advice) in refusals {
-        let fault = input.container().unless((!target.is_stated()).then_some(Doubt::NoTargetNamed));
         let problem = Problem::HostRefuses { runtime: runtime.title.clone(), refusal };
         findings.extend(
-            input.finding([fault], &variable, problem).map(|finding| finding.advise(advice)),
+            input
+                .finding([input.container()], &variable, problem)
+                .map(|finding| finding.advise(advice)),
         );
     }
+    findings.extend(in_the_way(input));
     findings
+}
+
+fn in_the_way(input: &CheckInput) -> Option<Finding> {
+    let Analysis { mounted, runtime, index, .. } = input.analysis;
+    let (first, others) = mounted.obstacles.split_first()?;
+    let refusal = Refusal::LinkInTheWay(mounted.obstacles.clone());
+    let problem = Problem::HostRefuses { runtime: runtime.title.clone(), refusal };
+    let finding = input
+        .finding([input.container()], first, problem)?
+        .related_to(others)
+        .blame(index.image.tree.entry(first).and_then(|node| node.layer))
+        .advise(Advice::RemoveLeftover(first.clone()))
+        .remedy(mounted.obstacles.iter().cloned().map(Change::Remove));
+    Some(finding)
 }
 
 /// Why the first GPU that does not meet a requirement is refused.

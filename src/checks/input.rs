@@ -1,7 +1,7 @@
 //! What the rules look at.
 
 use crate::finding::{Finding, Problem};
-use crate::gpu::CudaFile;
+use crate::gpu::{CudaFile, Tools};
 use crate::graph::{Fault, Paths};
 use crate::model::Analysis;
 
@@ -10,6 +10,7 @@ pub struct CheckInput<'a> {
     /// Rules only consult it to tell the likeliest story first.
     pub paths: &'a Paths<'a>,
     pub cuda_files: &'a [CudaFile<'a>],
+    pub tools: &'a Tools<'a>,
     /// What an interactive shell changes; absent in trials.
     pub shell: Option<&'a ShellView>,
 }

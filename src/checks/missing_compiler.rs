@@ -1,119 +1,178 @@
 use super::evidence;
 use super::input::CheckInput;
-use crate::base::path;
 use crate::base::version::Version;
-use crate::finding::{Advice, Finding, Install, Installer, Problem};
-use crate::graph::{Doubt, Fault};
-use crate::model::python::{Dist, Environment};
-use crate::model::{Analysis, GpuIntent};
+use crate::base::{path, text};
+use crate::finding::{Advice, Evidence, Finding, Install, Installer, Problem};
+use crate::gpu::MissingTool;
+use crate::graph::{Harm, Severity};
+use crate::model::Analysis;
 use crate::packages::Distribution;
-use crate::tables::Tool;
+use crate::tables::{Base, Tool, ToolRow};
+
+const CUDA_HOMES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let dists = input.analysis.pythons.dists();
-    dists.filter_map(|(environment, dist)| finding(input, environment, dist)).collect()
+    let mut findings = Vec::new();
+    for of_dist in input.tools.missing.chunk_by(|a, b| std::ptr::eq(a.dist, b.dist)) {
+        findings.extend(finding(input, of_dist));
+    }
+    findings.extend(CUDA_HOMES.iter().filter_map(|variable| dangling_home(input, variable)));
+    findings
 }
 
-fn finding(input: &CheckInput, environment: &Environment, dist: &Dist) -> Option<Finding> {
-    let analysis = input.analysis;
-    let (mut tools, mut subjects, mut installs) = (Vec::new(), Vec::new(), Vec::new());
-    for &tool in dist.rows.iter().flat_map(|row| &row.tools) {
-        let (subject, install) = match tool {
-            Tool::CCompiler => ("gcc", c_compiler(analysis)),
-            Tool::PythonHeaders => ("Python.h", python_headers(analysis, environment)),
-            Tool::CudaHeaders => ("vector_types.h", cuda_headers(analysis, environment, dist)),
-        };
-        if let Some(install) = install {
-            tools.push(tool);
-            subjects.push(subject);
-            installs.push(install);
+/// One finding tells of all the tools that one package lacks, the worst first.
+fn finding(input: &CheckInput, missing: &[MissingTool]) -> Option<Finding> {
+    let (analysis, dist) = (input.analysis, missing.first()?.dist);
+    let severity = |it: &MissingTool| it.faults.iter().map(|f| Severity::of(input.paths, f)).max();
+    let mut missing: Vec<_> = missing.iter().collect();
+    missing.sort_by_key(|it| std::cmp::Reverse(severity(it)));
+    // What nothing is likely to need does not belong in a warning or an error about the rest.
+    let least = severity(missing[0]).min(Some(Severity::Warning));
+    missing.retain(|it| severity(it) >= least);
+    // A package that only needs tools for a function has nothing to say where nothing calls it.
+    if missing.iter().flat_map(|it| &it.faults).all(|fault| !input.paths.reaches(fault.at)) {
+        return None;
+    }
+
+    let (mut titles, mut subjects, mut advice) = (Vec::new(), Vec::new(), Vec::<Advice>::new());
+    for tool in &missing {
+        let row = analysis.index.tables.tool(tool.need.tool)?;
+        if subjects.contains(&&row.file) {
+            continue;
+        }
+        titles.push(row.title.clone());
+        subjects.push(&row.file);
+        match (advice.last_mut(), self::advice(analysis, tool, row)) {
+            (Some(Advice::Run(known)), Advice::Run(more)) => {
+                more.into_iter().for_each(|install| join(known, install));
+            }
+            (_, other) => advice.push(other),
         }
     }
     let (subject, related) = subjects.split_first()?;
-    let is_for_cpu = analysis.gpu_intent == GpuIntent::None && dist.gpu_use().is_none();
-    let fault = Fault::at(dist.nodes.tools)
-        .wanting(subject)
-        .unless(is_for_cpu.then_some(Doubt::NoGpuAskedFor));
-    let finding =
-        input.finding([fault], subject, Problem::NoCompiler { package: dist.label(), tools })?;
+    let faults = missing.iter().flat_map(|it| it.faults.iter().cloned());
+    let problem = Problem::NoCompiler { package: dist.label(), tools: titles };
     let files = dist.main_file().cloned().into_iter().collect();
-    Some(
-        evidence::of_files(analysis, files, finding)
-            .related_to(related)
-            .advise(Advice::Run(installs)),
-    )
+    let mut finding = evidence::of_files(analysis, files, input.finding(faults, subject, problem)?);
+    advice.dedup();
+    finding.fix.advice = advice;
+    let search = &missing[0].search;
+    let decided =
+        search.decided_by.clone().map(|(name, value)| Evidence::DecidedBy { name, value });
+    let tried = evidence::unique(search.tried.iter().map(|file| path::parent(file).to_owned()));
+    let tried = (!tried.is_empty()).then_some(Evidence::LookedIn(tried));
+    Some(finding.related_to(related).with(decided).with(tried))
 }
 
-fn system_install(analysis: &Analysis, [debian, red_hat, alpine]: [&[&str]; 3]) -> Install {
+/// Adds packages to the command of the same installer, or else as a command of their own.
+fn join(commands: &mut Vec<Install>, more: Install) {
+    match commands.iter_mut().find(|known| known.installer == more.installer) {
+        Some(known) => {
+            known.packages = evidence::unique([&known.packages[..], &more.packages].concat())
+        }
+        None => commands.push(more),
+    }
+}
+
+fn advice(analysis: &Analysis, missing: &MissingTool, row: &ToolRow) -> Advice {
+    let MissingTool { dist, need, search, .. } = missing;
+    if let Some(package) = dist.package.filter(|_| missing.was_shipped) {
+        return evidence::reinstall(package);
+    } else if need.tool == Tool::Driver {
+        return Advice::ListDriver;
+    } else if let Some((variable, _)) = &search.decided_by
+        && is_elsewhere(analysis, row)
+    {
+        return Advice::CorrectVariable(variable.clone());
+    }
+    match install(analysis, missing, row) {
+        Some(install) => Advice::Run(vec![install]),
+        None => Advice::SupplyTool(row.title.clone()),
+    }
+}
+
+/// Whether the image has the program, in a place that a variable keeps the package from.
+fn is_elsewhere(analysis: &Analysis, row: &ToolRow) -> bool {
+    let mut files = analysis.index.survey.files.iter();
+    files.any(|file| path::file_name(&file.path) == row.file)
+        || analysis.tree.exists(&path::join("/usr/bin", &row.file))
+}
+
+fn install(analysis: &Analysis, missing: &MissingTool, row: &ToolRow) -> Option<Install> {
+    let MissingTool { environment, need, .. } = missing;
+    let cuda = cuda_version(analysis, missing);
+    let fill = |pattern: &String| {
+        let mut name = pattern.clone();
+        if let Some(python) = &environment.build.version {
+            name = name.replace("{python}", &python.to_string());
+        }
+        if let Some(cuda) = &cuda {
+            name = name.replace("{X}", &cuda.major().to_string());
+            name = name.replace("{Y}", &cuda.minor().to_string());
+        }
+        (!name.contains('{')).then_some(name)
+    };
+    let of = |installer: Installer, patterns: &[String]| {
+        let names: Vec<_> = patterns.iter().map(fill).collect::<Option<_>>()?;
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        (!names.is_empty()).then(|| installer.of(&names))
+    };
+    // Only a package that looks in the wheels is helped by one.
+    let spots = if need.search.is_empty() { &row.search } else { &need.search };
+    let takes_wheels =
+        spots.iter().any(|it| it.base == Base::Relative && it.rest.starts_with("nvidia/"));
+    let prefix = path::parent(path::parent(&environment.interpreter));
+    if let Some([older, newer]) = row.pip.as_ref().filter(|_| takes_wheels) {
+        let wheel = if cuda.as_ref()?.major() >= 13 { newer } else { older };
+        return of(Installer::Pip, std::slice::from_ref(wheel));
+    } else if let Some(name) = &row.conda
+        && analysis.index.survey.conda_prefixes.iter().any(|known| known == prefix)
+    {
+        return of(Installer::Conda, &[name.clone(), "cuda-version={X}.{Y}".to_owned()]);
+    }
     match analysis.index.packages.distribution {
-        Distribution::RedHat => Installer::Dnf.of(red_hat),
-        Distribution::Alpine => Installer::Apk.of(alpine),
-        Distribution::Debian | Distribution::Other => Installer::Apt.of(debian),
+        // NVIDIA's own packages have the same names in both kinds of repository.
+        Distribution::RedHat if row.dnf.is_empty() => of(Installer::Dnf, &row.apt),
+        Distribution::RedHat => of(Installer::Dnf, &row.dnf),
+        Distribution::Alpine => of(Installer::Apk, &row.apk),
+        Distribution::Debian | Distribution::Other => of(Installer::Apt, &row.apt),
     }
 }
 
-fn find_program(analysis: &Analysis, name: &str) -> Option<String> {
-    analysis.index.container(&analysis.tree).find_program(name, analysis.environ())
+/// The toolkit that suits the package: that of its NVRTC, its own, the image's or a neighbour's.
+fn cuda_version(analysis: &Analysis, missing: &MissingTool) -> Option<Version> {
+    let runtimes = analysis.index.survey.kin("libcudart.so").iter();
+    let runtime = runtimes.filter_map(|file| Version::of_soname(path::file_name(file))).max();
+    let own = missing.dist.cuda.as_ref().or(missing.cuda.as_ref()).or(runtime.as_ref());
+    let stated = Version::leading(analysis.environ().var("CUDA_VERSION"));
+    let toolkit = analysis.tree.real_path("/usr/local/cuda");
+    let installed = toolkit.strip_prefix("/usr/local/cuda-").and_then(Version::leading);
+    let others = missing.environment.dists.iter().filter_map(|dist| dist.cuda.clone());
+    let newest = analysis.index.tables.toolkits.iter().rev().map(|it| it.version.clone());
+    let known =
+        [missing.cuda.clone(), missing.dist.cuda.clone(), stated, installed].into_iter().flatten();
+    let mut versions = known.chain(others).chain(newest.filter(|_| own.is_some()));
+    versions.find(|it| it.part(1).is_some() && own.is_none_or(|own| own.major() == it.major()))
 }
 
-/// What installs a C compiler, if the image lacks one. The next two do the same for their headers.
-fn c_compiler(analysis: &Analysis) -> Option<Install> {
-    let chosen = analysis.environ().var("CC").split_whitespace().next();
-    let names = chosen.map_or(vec!["gcc", "clang"], |chosen| vec![chosen]);
-    if names.iter().any(|name| find_program(analysis, name).is_some()) {
-        return None;
-    }
-    Some(system_install(analysis, [&["gcc", "libc6-dev"], &["gcc"], &["gcc", "musl-dev"]]))
-}
-
-fn python_headers(analysis: &Analysis, environment: &Environment) -> Option<Install> {
-    let (real, version) =
-        (analysis.tree.real_path(&environment.interpreter), environment.build.version.as_ref()?);
-    if !analysis
-        .tree
-        .glob(&format!("{}/include/python{version}*/Python.h", prefix_of(&real)))
-        .is_empty()
+/// It is only a fact while no package is seen to depend on it.
+fn dangling_home(input: &CheckInput, variable: &str) -> Option<Finding> {
+    let analysis = input.analysis;
+    let dir = analysis.environ().var(variable);
+    let mut mounts = analysis.index.options.mounts.iter();
+    let mut deciders = input.tools.missing.iter().filter_map(|it| {
+        let is_told = it.faults.iter().any(|fault| input.paths.reaches(fault.at));
+        it.search.decided_by.as_ref().filter(|_| is_told)
+    });
+    if !dir.starts_with('/')
+        || !text::is_known(dir)
+        || analysis.tree.exists(dir)
+        || mounts.any(|mount| path::below(&path::join(dir, "bin"), mount).is_some())
+        || deciders.any(|(name, _)| name == variable)
     {
         return None;
     }
-    Some(system_install(
-        analysis,
-        [&[&format!("python{version}-dev")], &["python3-devel"], &["python3-dev"]],
-    ))
-}
-
-fn cuda_headers(analysis: &Analysis, environment: &Environment, dist: &Dist) -> Option<Install> {
-    let runs = analysis.runs.iter().filter(|run| path::below(&run.root, &dist.site).is_some());
-    let mut objects = runs.flat_map(|run| &run.process.objects);
-    let nvrtc = objects.find(|loaded| path::library_stem(loaded.soname()) == "libnvrtc")?;
-    let mut names = nvrtc.object.library_strings.iter();
-    let version =
-        names.find_map(|name| Version::leading(name.strip_prefix("libnvrtc-builtins.so.")?))?;
-    if version < Version::new(12, 2) {
-        return None;
-    }
-    let mut roots: Vec<_> = ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"]
-        .map(|name| analysis.environ().var(name).to_owned())
-        .into();
-    let nvcc = find_program(analysis, "nvcc").unwrap_or_default();
-    roots.extend(
-        [&nvcc, &nvrtc.real, &environment.interpreter].map(|file| prefix_of(file).to_owned()),
-    );
-    roots.push("/usr/local/cuda".to_owned());
-    roots.extend(environment.sites.iter().map(|site| format!("{site}/nvidia/*")));
-    for root in roots {
-        for dir in ["include", "targets/*/include"] {
-            if !analysis.tree.glob(&format!("{root}/{dir}/vector_types.h")).is_empty() {
-                return None;
-            }
-        }
-    }
-    let wheel =
-        if version.major() == 12 { "nvidia-cuda-runtime-cu12" } else { "nvidia-cuda-runtime" };
-    Some(Installer::Pip.of(&[&format!("{wheel}=={version}.*")]))
-}
-
-/// The `/usr` of `/usr/bin/python3`.
-fn prefix_of(file: &str) -> &str {
-    path::parent(path::parent(file))
+    let problem = Problem::NoCudaHome { variable: variable.to_owned(), dir: dir.to_owned() };
+    let finding = input.finding([input.container().harm(Harm::Harmless)], variable, problem)?;
+    Some(finding.advise(Advice::CorrectVariable(variable.to_owned())))
 }

@@ -6,6 +6,7 @@ use super::input::CheckInput;
 use crate::base::path;
 use crate::base::version::Version;
 use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::gpu;
 use crate::graph::{Doubt, Fault, Harm, Severity};
 use crate::image::LayerIndex;
 use crate::loader::{Loaded, ObjectId};
@@ -141,13 +142,9 @@ fn parts_of_two_releases<'a>(analysis: &Analysis, run: &'a Run) -> Option<Mix<'a
     let (opener, first) =
         run.suites.first().map(|&(opener, part)| (&objects[opener], &objects[part]))?;
     let mut parts = run.suites.iter().map(|&(_, part)| (part, &objects[part]));
-    let (odd_id, odd) =
-        parts.find(|(_, part)| path::parent(&part.real) != path::parent(&first.real))?;
-    let doubt = match release(analysis, first).zip(release(analysis, odd)) {
-        Some((one, other)) if one == other => return None,
-        Some(_) => None,
-        None => Some(Doubt::ReleasesUnknown),
-    };
+    let (odd_id, odd) = parts.find(|(_, part)| !is_one_release(analysis, first, part))?;
+    let is_known = [first, odd].iter().all(|part| gpu::release(analysis, part).is_some());
+    let doubt = (!is_known).then_some(Doubt::ReleasesUnknown);
     Some(Mix {
         subject: odd.soname(),
         fault: Fault::at(run.node_of(odd_id)).unless(doubt),
@@ -164,11 +161,18 @@ fn parts_of_two_releases<'a>(analysis: &Analysis, run: &'a Run) -> Option<Mix<'a
     })
 }
 
-/// The first three numbers of a part's version, from its file's name or else from its package.
-fn release(analysis: &Analysis, part: &Loaded) -> Option<(u32, u32, Option<u32>)> {
-    let in_name =
-        Version::of_soname(path::file_name(&part.real)).filter(|version| version.part(1).is_some());
-    let version = in_name
-        .or_else(|| Version::leading(&analysis.index.packages.owner(&part.real)?.version))?;
-    Some((version.major(), version.minor(), version.part(2)))
+fn is_one_release(analysis: &Analysis, one: &Loaded, other: &Loaded) -> bool {
+    if path::parent(&one.real) == path::parent(&other.real) {
+        return true;
+    }
+    match gpu::release(analysis, one).zip(gpu::release(analysis, other)) {
+        Some((a, b)) => (0..3).all(|position| a.part(position) == b.part(position)),
+        None => has_twin_beside(analysis, one, other) || has_twin_beside(analysis, other, one),
+    }
+}
+
+/// Whether the directory of `neighbour` has a copy of `part`, as far as its size and symbols tell.
+fn has_twin_beside(analysis: &Analysis, part: &Loaded, neighbour: &Loaded) -> bool {
+    let twin = analysis.tree.object(&path::join(path::parent(&neighbour.real), part.soname()));
+    twin.is_some_and(|twin| twin.size == part.object.size && twin.exports == part.object.exports)
 }

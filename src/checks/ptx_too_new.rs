@@ -1,16 +1,52 @@
+use std::collections::BTreeMap;
+
 use super::evidence;
 use super::input::CheckInput;
 use crate::base::version::Version;
 use crate::finding::{Advice, Evidence, Finding, Problem};
-use crate::gpu::{self, CudaFile, Fit};
+use crate::gpu::{self, Compiler, CudaFile, Fit};
 use crate::host::Gpu;
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let mut findings = Vec::new();
     if input.analysis.target.gpus.is_empty() {
-        return finding(input, None, &on_every_gpu(input)).into_iter().collect();
+        findings.extend(finding(input, None, &on_every_gpu(input)));
     }
-    let by_gpu = evidence::fits(input, too_new);
-    by_gpu.iter().filter_map(|(gpu, fits)| finding(input, Some(gpu), fits)).collect()
+    for (gpu, fits) in evidence::fits(input, too_new) {
+        findings.extend(finding(input, Some(gpu), &fits));
+    }
+    let mut by_file: BTreeMap<&str, Vec<&Compiler>> = BTreeMap::new();
+    for compiler in evidence::compilers(input) {
+        let tables = input.analysis.index.tables;
+        if compiler.driver.as_ref().is_some_and(|it| compiler.ptx_too_new(tables, it).is_some()) {
+            by_file.entry(&compiler.file).or_default().push(compiler);
+        }
+    }
+    findings.extend(by_file.values().filter_map(|uses| of_compiler(input, uses)));
+    findings
+}
+
+/// Minor version compatibility does not extend to PTX, so a compiler's own driver is needed.
+fn of_compiler(input: &CheckInput, uses: &[&Compiler]) -> Option<Finding> {
+    let (analysis, first) = (input.analysis, uses.first()?);
+    let (tables, driver) = (analysis.index.tables, analysis.target.driver.as_ref()?);
+    let toolkit = first.toolkit_of_ptx(tables)?;
+    let tool = tables.tool(first.need.tool)?.title.clone();
+    let problem = Problem::CompilerTooNew {
+        users: evidence::unique(uses.iter().map(|it| it.user.clone())),
+        tool: tool.clone(),
+        release: first.release.clone(),
+        driver: driver.clone(),
+    };
+    let doubt = gpu::forward_compat(analysis, driver, &analysis.target.gpus)
+        .filter(|compat| compat.version.major() >= toolkit.driver.major())
+        .map(|compat| compat.doubt());
+    let finding = evidence::of_compilers(input, uses, problem, |compiler| {
+        compiler.faults.iter().map(|fault| fault.clone().unless(doubt.clone())).collect()
+    })?;
+    let older = tables.toolkit_of_driver(&driver.version).map(|it| it.version.clone());
+    let advice = Advice::UpgradeForCompiler { least: toolkit.driver.clone(), tool, older };
+    Some(finding.with([Evidence::UnsupportedPtx]).advise(advice))
 }
 
 fn too_new(fit: Fit) -> Option<Version> {

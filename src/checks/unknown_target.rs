@@ -32,6 +32,13 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     });
     let problem = Problem::UnknownCuda { users: evidence::labels(&files) };
     findings.extend(evidence::of_cuda_files(input, &files, "libcudart", problem, remarks));
+    let mut compilers = evidence::compilers(input);
+    compilers.retain(|compiler| tables.toolkit(&compiler.release).is_none());
+    let users = evidence::unique(compilers.iter().map(|compiler| compiler.user.clone()));
+    let problem = Problem::UnknownCompiler { users };
+    findings.extend(evidence::of_compilers(input, &compilers, problem, |compiler| {
+        compiler.faults.iter().map(|fault| fault.clone().harm(Harm::Harmless)).collect()
+    }));
     findings.into_iter().map(|finding| finding.advise(Advice::AddRows)).collect()
 }
 

@@ -106,7 +106,8 @@ fn with_analysis<T>(
     let image = read.read(image)?;
     let index = ImageIndex::new(&image, options.run_options(), &options.tables);
     let model = Model::new(&index);
-    let analysis = model.analyse(options.targets.first().context("there is no target")?, &[])?;
+    let analysis =
+        model.analyse_commonest(options.targets.first().context("there is no target")?)?;
     answer(&analysis, checks::run(&analysis, None))
 }
 
@@ -185,7 +186,7 @@ pub fn compat(args: &CompatArgs) -> Result<Outcome> {
     let archs: Vec<_> = gpus.iter().filter_map(|gpu| gpu.arch).collect();
     let drivers: Vec<_> = args.driver.iter().map(|driver| driver.version.clone()).collect();
     let cuda = with_analysis(&args.image, &args.read, &options, |analysis, checked| {
-        Ok(CudaUse::of(analysis, &checked.cuda_files, &archs, &drivers))
+        Ok(CudaUse::of(analysis, &checked.cuda_files, &checked.tools.compilers, &archs, &drivers))
     })?;
     output::print(&match args.format {
         TableFormat::Text => compat::text(&cuda, output::width()),

@@ -81,7 +81,8 @@ pub(super) fn tables(
         let path = text::decode_c(&view.read(segment.p_offset, len, "interpreter's name")?);
         object.interpreter = Some(path).filter(|path| !path.is_empty());
     }
-    object.dlopen_notes = notes::dlopen_notes(view, layout)?;
+    let notes = notes::read(view, layout)?;
+    (object.dlopen_notes, object.compat_hosts) = (notes.dlopen, notes.compat_hosts);
     if let Some(dynamic) = Dynamic::read(view, layout)? {
         read_dynamic(&dynamic, &mut object, each_export).map_err(|error| match error {
             ElfError::NotKept(missed) => {

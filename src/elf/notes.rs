@@ -1,4 +1,4 @@
-//! ELF notes that say what a file opens at run time.
+//! ELF notes that say what a file opens at run time, and which hosts `cuda-compat` is for.
 
 use goblin::elf::program_header::PT_NOTE;
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,7 @@ use super::view::{ElfError, Result, View};
 use crate::base::limits::MIB;
 
 const NT_FDO_DLOPEN_METADATA: u64 = 0x407c_0c0a;
+const NVIDIA: &[u8] = b"NVIDIA Corporation";
 
 /// One entry of `.note.dlopen`, as the UAPI group's specification has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,9 +28,21 @@ pub enum Priority {
     Suggested,
 }
 
+/// What matters of `.note.cuda.fwd_compatibility`. Releases spell its keys in either case.
+#[derive(Deserialize)]
+struct CompatNote {
+    #[serde(alias = "Driver")]
+    driver: Vec<u32>,
+}
+
+pub struct Notes {
+    pub dlopen: Vec<DlopenNote>,
+    pub compat_hosts: Option<Vec<u32>>,
+}
+
 /// Malformed notes are ignored, as they are by the loader.
-pub fn dlopen_notes(view: &dyn View, layout: &Layout) -> Result<Vec<DlopenNote>> {
-    let mut notes = Vec::new();
+pub fn read(view: &dyn View, layout: &Layout) -> Result<Notes> {
+    let (mut notes, mut compat_hosts) = (Vec::new(), None);
     for segment in layout.of_type(PT_NOTE).filter(|segment| segment.p_filesz <= MIB).take(16) {
         let bytes = match view.read(segment.p_offset, segment.p_filesz, "note segment") {
             Err(ElfError::Damaged(_)) => continue,
@@ -41,13 +54,17 @@ pub fn dlopen_notes(view: &dyn View, layout: &Layout) -> Result<Vec<DlopenNote>>
             let [name_len, len, kind] = [0, 4, 8].map(|at| layout.abi.field(rest, at, 4));
             let start = (12 + name_len as usize).next_multiple_of(align);
             let Some(payload) = rest.get(start..start + len as usize) else { break };
-            if kind == NT_FDO_DLOPEN_METADATA {
-                let json = payload.split(|&byte| byte == 0).next().unwrap_or_default();
+            let json = payload.split(|&byte| byte == 0).next().unwrap_or_default();
+            if rest[12..start].starts_with(NVIDIA) {
+                if let Ok(CompatNote { driver }) = serde_json::from_slice(json) {
+                    compat_hosts = Some(driver);
+                }
+            } else if kind == NT_FDO_DLOPEN_METADATA {
                 notes.extend(serde_json::from_slice::<Vec<DlopenNote>>(json).unwrap_or_default());
             }
             rest = rest.get((start + payload.len()).next_multiple_of(align)..).unwrap_or_default();
         }
     }
     notes.retain(|note| !note.soname.is_empty());
-    Ok(notes)
+    Ok(Notes { dlopen: notes, compat_hosts })
 }

@@ -8,6 +8,7 @@ use super::layout::{Flaw, Stack};
 use super::ldso::LoaderBuild;
 use super::notes::DlopenNote;
 use super::symbols::{Exports, Import, VersionNeed};
+use crate::base::version::Version;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Object {
@@ -34,6 +35,12 @@ pub struct Object {
     pub gpu_code: Vec<FatBinaries>,
     /// The major version of the CUDA runtime whose code is inside this file.
     pub cuda_runtime: Option<u32>,
+    /// The toolkit whose compiler is inside this file, as in `ptxas`, NVRTC and NVVM.
+    pub cuda_compiler: Option<Version>,
+    /// The release of NCCL whose code is inside this file.
+    pub nccl: Option<Version>,
+    /// For the `libcuda` of `cuda-compat`: the host branches that its note lists.
+    pub compat_hosts: Option<Vec<u32>>,
     /// It imports NumPy's C interface, and was compiled against the headers of NumPy 1.
     pub needs_numpy_1: bool,
     /// Set when the file is glibc's loader.
@@ -52,6 +59,13 @@ impl Object {
 
     pub fn is_library(&self) -> bool {
         self.kind == Kind::Shared && self.is_dynamic && !self.is_program()
+    }
+
+    /// Whether it has GPU code, or holds or is linked to the CUDA runtime.
+    pub fn uses_cuda(&self) -> bool {
+        !self.gpu_code.is_empty()
+            || self.cuda_runtime.is_some()
+            || self.needed.iter().any(|name| name.starts_with("libcudart"))
     }
 
     pub fn version_need(&self, import: &Import) -> Option<&VersionNeed> {

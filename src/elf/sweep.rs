@@ -14,6 +14,7 @@ use super::Object;
 use super::fatbin::{self, Code, CodeKind, FatBinaries, Placement};
 use super::layout::{Layout, section_range};
 use super::view::{Result, damaged};
+use crate::base::version::Version;
 use crate::base::{limits, text};
 
 /// How far a match may reach before and after its anchor.
@@ -21,12 +22,18 @@ const REACH: usize = 256;
 /// Code and symbol names hold look-alikes, which only the section table can rule out.
 const CANDIDATE_STRINGS: usize = 16 * limits::ELF_STRINGS;
 
-const RUNTIME_ANCHOR: &str = "cuda";
-/// In the data of the CUDA runtime and of nothing that merely calls it; the anchor is its second byte.
-const RUNTIME_NAME: &str = "/cudart.shm.";
+/// One search finds all that follows, whether it is spelled `cuda` or `Cuda`.
+const CUDA_ANCHOR: &str = "uda";
+/// After a slash, in the data of the CUDA runtime and of nothing that merely calls it.
+const RUNTIME_NAME: &str = "cudart.shm.";
 /// The runtime states no version, but each major has a name that the ones before it lack.
 const RUNTIME_MARKS: [(&str, u32); 3] =
     [("cudaErrorStubLibrary\0", 11), ("cudaErrorCdpNotSupported\0", 12), ("cudaLogsCurrent\0", 13)];
+/// What a compiler says of itself, before its release.
+const COMPILER_BANNER: &str = "Cuda compilation tools, release ";
+/// NCCL says `NCCL version 2.28.9+cuda13.0`.
+const NCCL_BANNER: &str = "NCCL version ";
+const VERSION_BYTES: usize = 16;
 
 /// NumPy's headers put this message into whatever calls `import_array`. Since NumPy 2 they also put
 /// in the module's new name, and only such a file works with NumPy 2.
@@ -37,7 +44,7 @@ struct Needles {
     fat_binary: Finder<'static>,
     library: Finder<'static>,
     section: Finder<'static>,
-    runtime: Finder<'static>,
+    cuda: Finder<'static>,
     numpy: Finder<'static>,
     numpy_2: Finder<'static>,
 }
@@ -46,7 +53,7 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
     fat_binary: Finder::new(fatbin::MAGIC),
     library: Finder::new(".so"),
     section: Finder::new("fatbin\0"),
-    runtime: Finder::new(RUNTIME_ANCHOR),
+    cuda: Finder::new(CUDA_ANCHOR),
     numpy: Finder::new(NUMPY_ANCHOR),
     numpy_2: Finder::new(NUMPY_2_MODULE),
 });
@@ -74,6 +81,8 @@ pub struct Sweep {
     section_names: Vec<(u64, Placement)>,
     runtime_names: Vec<u64>,
     runtime_marks: Vec<(u64, u32)>,
+    compiler: Option<Version>,
+    nccl: Option<Version>,
     imports_numpy: bool,
     knows_numpy_2: bool,
     is_over_limit: bool,
@@ -168,16 +177,9 @@ impl Sweep {
                 self.libraries.extend(name.map(|name| (base + at as u64, text::decode(name))));
             }
         }
-        for at in anchors(&NEEDLES.runtime, window, range.clone()) {
-            let is = |name: &str| window[at..].starts_with(name.as_bytes());
-            let offset = base + at as u64;
-            if self.runtime_names.len() + self.runtime_marks.len() >= limits::ELF_STRINGS {
-                break;
-            } else if window[at.saturating_sub(1)..].starts_with(RUNTIME_NAME.as_bytes()) {
-                self.runtime_names.push(offset);
-            } else if let Some((_, major)) = RUNTIME_MARKS.iter().find(|(name, _)| is(name)) {
-                self.runtime_marks.push((offset, *major));
-            }
+        for at in anchors(&NEEDLES.cuda, window, range.clone()) {
+            let (before, rest) = window.split_at(at.saturating_sub(1));
+            self.read_cuda_string(before, rest, base + before.len() as u64);
         }
         let has = |needle: &Finder| anchors(needle, window, range.clone()).next().is_some();
         self.imports_numpy |= has(&NEEDLES.numpy);
@@ -192,6 +194,26 @@ impl Sweep {
                 if window[..at].ends_with(prefix.as_bytes()) {
                     self.section_names.push((base + (at - prefix.len()) as u64, placement));
                 }
+            }
+        }
+    }
+
+    /// Reads the string around a `cuda` or `Cuda` that starts `rest`, at `offset` in the file.
+    fn read_cuda_string(&mut self, before: &[u8], rest: &[u8], offset: u64) {
+        let is = |name: &str| rest.starts_with(name.as_bytes());
+        if let Some(release) = rest.strip_prefix(COMPILER_BANNER.as_bytes()) {
+            // A compiler also holds PTX that older ones have signed.
+            self.compiler = self.compiler.take().max(version_in(release));
+        } else if let Some(before) = before.strip_suffix(b"+") {
+            let near = &before[before.len().saturating_sub(NCCL_BANNER.len() + VERSION_BYTES)..];
+            if let Some(at) = memchr::memmem::find(near, NCCL_BANNER.as_bytes()) {
+                self.nccl = version_in(&near[at + NCCL_BANNER.len()..]);
+            }
+        } else if self.runtime_names.len() + self.runtime_marks.len() < limits::ELF_STRINGS {
+            if before.ends_with(b"/") && is(RUNTIME_NAME) {
+                self.runtime_names.push(offset);
+            } else if let Some((_, major)) = RUNTIME_MARKS.iter().find(|(name, _)| is(name)) {
+                self.runtime_marks.push((offset, *major));
             }
         }
     }
@@ -239,6 +261,7 @@ impl Sweep {
             object.cuda_runtime = marks.map(|(_, major)| *major).max().or(Some(10));
         }
 
+        (object.cuda_compiler, object.nccl) = (self.compiler, self.nccl);
         object.needs_numpy_1 = self.imports_numpy && !self.knows_numpy_2;
 
         let is_linked =
@@ -261,6 +284,10 @@ fn anchors<'a>(
 ) -> impl Iterator<Item = usize> + 'a {
     let end = window.len().min(range.end + needle.needle().len() - 1);
     needle.find_iter(&window[range.start..end]).map(move |at| range.start + at)
+}
+
+fn version_in(bytes: &[u8]) -> Option<Version> {
+    Version::leading(&text::decode(&bytes[..bytes.len().min(VERSION_BYTES)]))
 }
 
 /// The whole string `lib*.so[.N]...` around the `.so` at `at`.

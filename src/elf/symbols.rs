@@ -62,7 +62,7 @@ pub enum StringAbi {
     Cxx11,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Exports {
     /// Sorted; each is a `SymbolHash` with the symbol's `DT_VERSYM` entry in the low bits.
     symbols: Vec<u64>,

@@ -219,6 +219,8 @@ pub enum Advice {
     HideStubs(String),
     #[display("keep {_0} off the search path; the runtime uses it by itself where it helps")]
     HideCompat(String),
+    #[display("remove cuda-compat from the image, or use a host that does not need it")]
+    RemoveCompat,
     #[display("remove the driver's libraries from the image; the runtime supplies the host's")]
     RemoveDriver,
     #[display("remove {_0}; docker commit leaves such files where the driver was mounted")]
@@ -241,7 +243,7 @@ pub enum Advice {
         "use a host that meets it or a base image for an older CUDA; if nothing else is reported, set \
         NVIDIA_DISABLE_REQUIRE=1"
     )]
-    MeetRequirement,
+    MeetRequirement { least: Option<Version> },
     #[display("upgrade the host's driver to {least} or later{}",
         older_cuda.map(|major| format!(", or use builds for CUDA {major}")).unwrap_or_default())]
     UpgradeDriver { least: Version, older_cuda: Option<u32> },
@@ -258,6 +260,27 @@ pub enum Advice {
     CompileForGpu { arch: Arch, cuda: Option<Version> },
     #[display("add machine code for {_0}, or keep CUDA_CACHE_PATH on a volume that lasts")]
     AvoidJit(Arch),
+    #[display("add a manifest for NVIDIA's driver, as {_0}")]
+    AddManifest(String),
+    #[display("put it in {_0}")]
+    MoveTo(String),
+    #[display("install {title} {least} or later{}", install.as_ref().map(|it| format!(": {it}")).unwrap_or_default())]
+    NewerRelease { title: String, least: Version, install: Option<Install> },
+
+    // Compilers.
+    #[display("install {_0} where the package looks for it")]
+    SupplyTool(String),
+    #[display("correct {_0}, or unset it")]
+    CorrectVariable(String),
+    #[display(
+        "list the driver's directory in /etc/ld.so.conf.d, and run ldconfig when the container starts"
+    )]
+    ListDriver,
+    #[display("{}", use_compiler(user, tool, nearest, variable))]
+    UseCompiler { user: String, tool: String, nearest: Option<Version>, variable: Option<String> },
+    #[display("upgrade the host's driver to {least} or later{}",
+        older.as_ref().map(|older| format!(", or install {tool} of CUDA {older}")).unwrap_or_default())]
+    UpgradeForCompiler { least: Version, tool: String, older: Option<Version> },
     #[display("add rows for it with --rules, or use a newer loadline")]
     AddRows,
 }
@@ -320,6 +343,17 @@ impl fmt::Display for Install {
 }
 
 impl Advice {
+    /// The driver that it tells the user to upgrade to.
+    pub fn least_driver(&self) -> Option<&Version> {
+        match self {
+            Self::UpgradeDriver { least, .. }
+            | Self::UpgradeForPtx { least, .. }
+            | Self::UpgradeForCompiler { least, .. } => Some(least),
+            Self::UpgradeForFunction { least } | Self::MeetRequirement { least } => least.as_ref(),
+            _ => None,
+        }
+    }
+
     /// Takes in other advice if one command or sentence can say both.
     pub fn absorb(&mut self, other: &Self) -> bool {
         let (ours, theirs) = match (self, other) {
@@ -344,6 +378,23 @@ fn component(title: &str, release: &Option<(Version, Version)>, number: &str) ->
     match release {
         Some((from, to)) => format!("{title} from CUDA {}", releases(from, to)),
         None => format!("{title} {number}").trim_end().to_owned(),
+    }
+}
+
+fn use_compiler(
+    user: &str,
+    tool: &str,
+    nearest: &Option<Version>,
+    variable: &Option<String>,
+) -> String {
+    let Some(nearest) = nearest else {
+        return format!("use a release of {user} and of {tool} that knows this GPU");
+    };
+    match variable {
+        Some(variable) => format!(
+            "replace {user} with a build for CUDA {nearest}, or set {variable} to {tool} of that release"
+        ),
+        None => format!("install {tool} of CUDA {nearest}, with a build of {user} that takes it"),
     }
 }
 
@@ -374,7 +425,11 @@ fn describe(changes: &[Change]) -> String {
             Change::Append(dir) => last.push(dir),
             Change::Drop(dir) => dropped.push(dir),
             Change::Set { name, value } => values.push(format!("set {name} to {value}")),
-            Change::Link { .. } | Change::Remove(_) | Change::Ldconfig => {}
+            Change::Link { .. }
+            | Change::Write { .. }
+            | Change::Remove(_)
+            | Change::RemoveTree(_)
+            | Change::Ldconfig => {}
         }
     }
     for (verb, dirs, place) in

@@ -121,6 +121,18 @@ pub enum Evidence {
         script: String,
     },
     FailsInShell(Box<Problem>),
+    Compiler(String),
+    #[display("{}", list(_0, 8))]
+    LookedIn(Vec<String>),
+    #[display("{name} is {value}, so it looks nowhere else")]
+    DecidedBy {
+        name: String,
+        value: String,
+    },
+    #[display("the runtime puts it first, since it is newer than the host's driver")]
+    CompatByRuntime,
+    #[display("{}", _0.join(" and "))]
+    Under(Vec<String>),
     #[display("in part, but not for {rest}")]
     PartlyIgnored {
         rest: String,
@@ -185,6 +197,10 @@ impl Evidence {
             Self::GpuCode(_) => "has",
             Self::InsufficientDriver | Self::UnsupportedPtx => "fails with",
             Self::WorksInShell { .. } | Self::FailsInShell(_) => "in a shell",
+            Self::Compiler(_) => "compiler",
+            Self::LookedIn(_) => "looked in",
+            Self::CompatByRuntime | Self::DecidedBy { .. } => "why",
+            Self::Under(_) => "under",
             Self::PartlyIgnored { .. } => "ignored",
             Self::NewSubjects(_) | Self::WasMilder(_) | Self::NewVictims(_) => "new",
         };

@@ -42,6 +42,15 @@ pub enum DriverOutcome {
     Mismatch(Driver),
     #[display("{_0} has no forward compatibility, so CUDA fails with error 804")]
     NoForwardCompat(Gpu),
+    #[display("unless {_0} is certified for forward compatibility, CUDA fails with error 804")]
+    NeedsCertifiedGpu(Gpu),
+    #[display("it only runs on branches {}, so with {_0} CUDA fails with error 803", branches(_1))]
+    RefusedBranch(Driver, Vec<u32>),
+    #[display(
+        "it is made for branches {}, so with {_0} CUDA may fail with error 803",
+        branches(_1)
+    )]
+    UnlistedBranch(Driver, Vec<u32>),
 }
 
 /// Why NVIDIA's hook does not start the container.
@@ -49,6 +58,8 @@ pub enum DriverOutcome {
 pub enum Refusal {
     #[display("{CAPABILITIES} has the unknown word {_0}")]
     UnknownCapability(String),
+    #[display("the image has a link at {}, where the driver is to be mounted", list(_0, 4))]
+    LinkInTheWay(Vec<String>),
     #[display("{variable} has the malformed term {term}")]
     Malformed { variable: String, term: String },
     #[display("{variable} asks for {first}, {} {}",
@@ -92,6 +103,10 @@ pub fn demangled(name: &str) -> String {
         return readable.replace(STRING, "std::string");
     }
     name.to_owned()
+}
+
+fn branches(numbers: &[u32]) -> String {
+    list(numbers.iter().map(u32::to_string), 12)
 }
 
 fn host(driver: &Option<Driver>, gpu: &Option<Gpu>) -> String {

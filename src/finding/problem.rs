@@ -13,7 +13,7 @@ use crate::launch::GapCause;
 use crate::loader::{self, LIBRARY_PATH};
 use crate::model::python::{Build, Unmet};
 use crate::packages::PackageName;
-use crate::tables::{Capability, Tool};
+use crate::tables::{Api, Capability};
 
 #[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Problem {
@@ -205,13 +205,53 @@ pub enum Problem {
         file: String,
         follows: String,
     },
-    #[display("{package} compiles code at run time, but the image lacks {}", list(tools.iter().map(tool), 3))]
+    #[display("{package} compiles code at run time, but does not find {}", list(tools, 6))]
     NoCompiler {
         package: String,
-        tools: Vec<Tool>,
+        tools: Vec<String>,
+    },
+    #[display("{variable} names {dir}, which is not in the image")]
+    NoCudaHome {
+        variable: String,
+        dir: String,
+    },
+    #[display(
+        "{} compiles with {tool} of CUDA {release}, which does not know {gpu}",
+        list(users, 2)
+    )]
+    UnfitCompiler {
+        users: Vec<String>,
+        tool: String,
+        release: Version,
+        gpu: Gpu,
+    },
+    #[display(
+        "{} makes PTX with {tool} of CUDA {release}, which driver {driver} cannot compile",
+        list(users, 2)
+    )]
+    CompilerTooNew {
+        users: Vec<String>,
+        tool: String,
+        release: Version,
+        driver: Driver,
+    },
+    #[display(
+        "{library} looks for its back ends in {dir}, so it computes on the CPU without {file}"
+    )]
+    MisplacedBackend {
+        library: String,
+        file: String,
+        dir: String,
     },
 
     // CUDA's libraries.
+    #[display("{package} needs {title} {least} or later, and gets {release}")]
+    LibraryTooOld {
+        package: String,
+        title: String,
+        least: Version,
+        release: Version,
+    },
     #[display(
         "{package} is built for CUDA {own} and {host} for CUDA {theirs}, so its import fails"
     )]
@@ -282,6 +322,13 @@ pub enum Problem {
     NotDelivered {
         name: String,
         runtime: String,
+    },
+    #[display(
+        "the {api} loader finds no ICD manifest that names {library}, so it does not see the GPU"
+    )]
+    NoManifest {
+        api: Api,
+        library: String,
     },
     #[display("the host's {library} needs {version}, which the image's glibc is too old for")]
     HostNeedsGlibc {
@@ -375,6 +422,13 @@ pub enum Problem {
     UnknownCuda {
         users: Vec<String>,
     },
+    #[display(
+        "it is unknown which GPUs {} can compile for: its compiler is not in the tables",
+        list(users, 2)
+    )]
+    UnknownCompiler {
+        users: Vec<String>,
+    },
 }
 
 impl Problem {
@@ -388,6 +442,7 @@ impl Problem {
             Self::DriverOlderThanGpu { gpu, .. }
             | Self::NoKernelImage { gpu, .. }
             | Self::PartlyCovered { gpu, .. }
+            | Self::UnfitCompiler { gpu, .. }
             | Self::JitOnly { gpu, .. }
             | Self::UnknownGpu { gpu }
             | Self::UnknownFit { gpu, .. }
@@ -420,14 +475,6 @@ fn gap(cause: &GapCause) -> String {
         GapCause::GivesUp => "the script exits with an error before it starts anything".to_owned(),
         GapCause::PastLimit => "following it stopped at a limit".to_owned(),
         GapCause::UnreadScript => "the script's text was not read".to_owned(),
-    }
-}
-
-fn tool(tool: &Tool) -> &'static str {
-    match tool {
-        Tool::CCompiler => "a C compiler",
-        Tool::PythonHeaders => "Python.h",
-        Tool::CudaHeaders => "the CUDA headers",
     }
 }
 

@@ -7,7 +7,7 @@ use super::advice::Advice;
 use super::evidence::{Detail, Evidence};
 use super::problem::Problem;
 use crate::elf::Arch;
-use crate::graph::{Fault, Grade, Paths, Severity, grade};
+use crate::graph::{Doubt, Fault, Grade, Paths, Severity, grade};
 use crate::image::LayerIndex;
 use crate::model::Change;
 use crate::packages::PackageName;
@@ -59,10 +59,14 @@ impl Fix {
     }
 }
 
+fn worst<'f>(paths: &Paths, faults: &'f [Fault]) -> Option<&'f Fault> {
+    faults.iter().min_by_key(|fault| Reverse(Severity::of(paths, fault)))
+}
+
 impl Finding {
     /// The graph grades it by the first of its worst faults. `None` if there is no fault.
     pub fn new(paths: &Paths, faults: Vec<Fault>, subject: &str, problem: Problem) -> Option<Self> {
-        let worst = faults.iter().min_by_key(|fault| Reverse(Severity::of(paths, fault)))?;
+        let worst = worst(paths, &faults)?;
         Some(Self {
             rule: "",
             subject: subject.to_owned(),
@@ -81,6 +85,14 @@ impl Finding {
             faults,
             configured: None,
         })
+    }
+
+    /// Has the graph grade it anew, with one more doubt about each of its faults.
+    pub fn doubt(&mut self, paths: &Paths, doubt: &Doubt) {
+        self.faults.iter_mut().for_each(|fault| fault.doubts.push(doubt.clone()));
+        if let Some(worst) = worst(paths, &self.faults) {
+            self.grade = grade(paths, worst);
+        }
     }
 
     pub fn severity(&self) -> Severity {

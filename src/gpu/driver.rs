@@ -4,13 +4,13 @@ use crate::base::path;
 use crate::base::version::Version;
 use crate::elf::Object;
 use crate::graph::Doubt;
+use crate::host::compat::{BranchFit, Compat};
 use crate::host::mount::CUDA_DRIVER;
 use crate::host::{Driver, Gpu};
-use crate::loader::Loaded;
+use crate::loader::{Loaded, Process, Via};
 use crate::model::Analysis;
 use crate::tables::Tables;
 
-const COMPAT_DIR: &str = "/usr/local/cuda/compat";
 /// The start-up script of NGC's images links this onto the path if a trial with it succeeds.
 const NGC_COMPAT_DIR: &str = "/usr/local/cuda/compat/lib.real";
 /// NVIDIA's stubs take 70 KB, and WSL's small loader imports `dlopen`.
@@ -48,6 +48,19 @@ pub fn driver_version(loaded: &Loaded) -> Option<Version> {
     names.filter(|_| loaded.object.stand_in.is_none()).find_map(|name| version_in_name(name))
 }
 
+/// The driver's user space that a process gets: the image's own if the image itself makes that win.
+/// Where only the runtime does, the host's counts, and `forward_compat` casts doubt on it.
+pub fn driver_of(analysis: &Analysis, process: &Process) -> Option<Version> {
+    let host = &analysis.target.driver.as_ref()?.version;
+    let is_runtimes = |loaded: &Loaded| {
+        let mut chosen = analysis.mounted.compat.iter();
+        loaded.via == Via::Cache && chosen.any(|compat| compat.file == loaded.real)
+    };
+    let winner = process.named(CUDA_DRIVER).map(|id| &*process.objects[id]);
+    let own = winner.filter(|loaded| !is_runtimes(loaded)).and_then(driver_version);
+    Some(own.filter(|own| own.major() > host.major()).unwrap_or_else(|| host.clone()))
+}
+
 /// The newer user space that would be taken from the image's `cuda-compat`.
 pub struct ForwardCompat {
     pub version: Version,
@@ -62,18 +75,22 @@ impl ForwardCompat {
 }
 
 pub fn forward_compat(analysis: &Analysis, driver: &Driver, gpus: &[Gpu]) -> Option<ForwardCompat> {
-    let newer_in = |dir: &str| {
-        let files = analysis.tree.glob(&format!("{dir}/libcuda.so.*"));
-        let version = files.iter().find_map(|file| version_in_name(file));
-        version.filter(|version| version.major() > driver.version.major())
+    let by_runtime = analysis.mounted.compat.as_ref();
+    let by_script = || {
+        let compat = Compat::in_directory(&analysis.tree, NGC_COMPAT_DIR)?;
+        (compat.version.major() > driver.version.major()).then_some(compat)
     };
-    let by_runtime = newer_in(COMPAT_DIR).filter(|_| analysis.runtime.uses_compat);
+    let compat = by_runtime.cloned().or_else(by_script)?;
+    let fit = compat.fit(analysis.index.tables, driver);
     let allows: Vec<_> = gpus.iter().map(|gpu| gpu.brand?.has_forward_compatibility()).collect();
+    if allows.contains(&Some(false)) || matches!(fit, BranchFit::Refused(_)) {
+        return None;
+    }
     let is_allowed = by_runtime.is_some()
+        && fit == BranchFit::Fits
         && !allows.is_empty()
-        && allows.iter().all(|allows| *allows == Some(true));
-    let version = by_runtime.or_else(|| newer_in(NGC_COMPAT_DIR))?;
-    (!allows.contains(&Some(false))).then_some(ForwardCompat { version, is_allowed })
+        && !allows.contains(&None);
+    Some(ForwardCompat { version: compat.version, is_allowed })
 }
 
 /// Whether a driver is known to be older than a version; a branch alone may be any release of it.

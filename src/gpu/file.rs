@@ -3,13 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::driver::driver_version;
+use super::driver::driver_of;
 use super::fit::{self, Fit};
 use crate::base::path;
 use crate::base::version::Version;
 use crate::elf::{Arch, Object};
 use crate::graph::{Doubt, Fault, Harm, Likelihood, NodeId, Paths};
-use crate::host::mount::CUDA_DRIVER;
 use crate::loader::{Loaded, ObjectId};
 use crate::model::{Analysis, RootKind, Run};
 use crate::tables::Tables;
@@ -193,12 +192,7 @@ impl<'a> CudaFile<'a> {
         })
     }
 
-    /// The driver's user space that it really gets: the image's own, if that wins.
     pub fn driver(&self, analysis: &Analysis) -> Option<Version> {
-        let own = self.users.first().and_then(|User { run, .. }| {
-            driver_version(&run.process.objects[run.process.named(CUDA_DRIVER)?])
-        });
-        let host = analysis.target.driver.as_ref().map(|driver| driver.version.clone());
-        host.map(|host| own.filter(|own| own.major() > host.major()).unwrap_or(host))
+        driver_of(analysis, &self.users.first()?.run.process)
     }
 }

@@ -51,6 +51,12 @@ pub fn requirements(environ: &Environ) -> Vec<(String, String)> {
     all
 }
 
+/// The driver from which on the usual first alternative, `cuda>=X.Y`, holds.
+pub fn least_driver(tables: &Tables, expression: &str) -> Option<Version> {
+    let cuda = Version::exact(expression.split(' ').next()?.strip_prefix("cuda>=")?)?;
+    Some(tables.toolkit(&cuda)?.driver.clone())
+}
+
 impl Host<'_> {
     /// A brand has several possible spellings; if they disagree, the verdict is unknown.
     pub fn judge(self, expression: &str) -> Verdict {

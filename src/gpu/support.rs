@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::compiler::Compiler;
 use super::driver::is_older;
 use super::file::CudaFile;
 use super::fit::Fit;
@@ -77,13 +78,50 @@ pub struct Row {
     pub cells: Vec<Cell>,
 }
 
-/// The files that set the limits: those that are likeliest to be used.
-fn deciding<'u, 'a>(files: &'u [CudaFile<'a>]) -> Vec<&'u CudaFile<'a>> {
-    let most = files.iter().map(|file| file.likelihood).max();
-    let mut deciding: Vec<_> = files.iter().filter(|file| Some(file.likelihood) == most).collect();
-    // Of equals the first is named, and users know a framework better than the libraries under it.
-    deciding.sort_by_key(|file| (file.is_vendors, std::cmp::Reverse(file.object().size)));
-    deciding
+/// What sets the limits: the files and compilers that are likeliest to be used.
+struct Deciding<'u, 'a> {
+    files: Vec<&'u CudaFile<'a>>,
+    compilers: Vec<&'u Compiler<'a>>,
+    likelihood: Likelihood,
+}
+
+impl<'u, 'a> Deciding<'u, 'a> {
+    /// `None` if nothing uses CUDA.
+    fn of(files: &'u [CudaFile<'a>], compilers: &'u [Compiler<'a>]) -> Option<Self> {
+        let of_compilers = compilers.iter().map(|compiler| compiler.likelihood);
+        let likelihood = files.iter().map(|file| file.likelihood).chain(of_compilers).max()?;
+        let of_files = files.iter().map(|file| file.likelihood).max();
+        let mut files: Vec<_> = files.iter().filter(|it| Some(it.likelihood) == of_files).collect();
+        // Of equals the first is named, and users know a framework better than the libraries under it.
+        files.sort_by_key(|file| (file.is_vendors, std::cmp::Reverse(file.object().size)));
+        let compilers = compilers.iter().filter(|it| it.likelihood == likelihood).collect();
+        Some(Self { files, compilers, likelihood })
+    }
+
+    fn cell(&self, tables: &Tables, arch: Arch, driver: Option<&Version>) -> Cell {
+        let mut worst = cell_of_files(&self.files, tables, arch, driver);
+        for compiler in &self.compilers {
+            let cell = cell_of_compiler(compiler, tables, arch, driver);
+            if cell.status > worst.status {
+                worst = cell;
+            }
+        }
+        worst
+    }
+
+    /// The least driver for the runtimes, the driver functions and the compilers' PTX.
+    fn floor(&self, tables: &'a Tables) -> Option<(&'a Version, String)> {
+        let mut floors = Vec::new();
+        for compiler in &self.compilers {
+            floors.extend(compiler.toolkit_of_ptx(tables).map(|it| (&it.driver, &compiler.user)));
+        }
+        for file in self.files.iter().rev() {
+            let needs = file.driver_needs(tables).into_iter();
+            floors.extend(needs.filter_map(|need| Some((need.least?, &file.label))));
+        }
+        let (least, label) = floors.into_iter().max_by_key(|(least, _)| *least)?;
+        Some((least, label.clone()))
+    }
 }
 
 fn generations(tables: &Tables) -> Vec<&Generation> {
@@ -97,14 +135,38 @@ fn generations(tables: &Tables) -> Vec<&Generation> {
     generations
 }
 
-fn floor<'k>(files: &[&CudaFile<'k>], tables: &'k Tables) -> Option<(&'k Version, String)> {
-    let floors = files.iter().rev().flat_map(|file| {
-        file.driver_needs(tables).into_iter().filter_map(move |need| Some((need.least?, *file)))
-    });
-    floors.max_by_key(|(least, _)| *least).map(|(least, file)| (least, file.label.clone()))
+fn cell_of_compiler(
+    compiler: &Compiler,
+    tables: &Tables,
+    arch: Arch,
+    driver: Option<&Version>,
+) -> Cell {
+    let tool = tables.tool(compiler.need.tool).map_or("a compiler", |row| &row.title);
+    let release = &compiler.release;
+    let (status, reason) = match compiler.fit(tables, arch, driver) {
+        Fit::NoCode => {
+            let is_sure = compiler.arch_doubt.is_none() || compiler.has_dropped(tables, arch);
+            let status = if is_sure { Status::Fails } else { Status::Unknown };
+            (status, format!("uses {tool} of CUDA {release}, which cannot compile for it"))
+        }
+        Fit::PtxTooNew(ptx) => {
+            (Status::Fails, format!("makes PTX {ptx}, which needs a newer driver"))
+        }
+        Fit::Unknown => (
+            Status::Unknown,
+            format!("uses {tool} of CUDA {release}, which the tables do not know"),
+        ),
+        _ => return Cell { status: Status::Runs, limited_by: None, reason: None },
+    };
+    Cell { status, limited_by: Some(compiler.user.clone()), reason: Some(reason) }
 }
 
-fn cell(files: &[&CudaFile], tables: &Tables, arch: Arch, driver: Option<&Version>) -> Cell {
+fn cell_of_files(
+    files: &[&CudaFile],
+    tables: &Tables,
+    arch: Arch,
+    driver: Option<&Version>,
+) -> Cell {
     // A framework loads libraries that it hardly calls, so their PTX says little about its start.
     let has_framework =
         files.iter().any(|file| !file.is_vendors && !file.object().gpu_code.is_empty());
@@ -139,20 +201,25 @@ fn cell(files: &[&CudaFile], tables: &Tables, arch: Arch, driver: Option<&Versio
 
 impl Requirements {
     /// `None` if the image's ordinary use does not get as far as CUDA.
-    pub fn of<'k>(files: &[CudaFile<'k>], tables: &'k Tables) -> Option<Self> {
-        let deciding = deciding(files);
-        if deciding.first()?.likelihood < Likelihood::Plausible {
+    pub fn of<'k>(
+        files: &[CudaFile<'k>],
+        compilers: &[Compiler<'k>],
+        tables: &'k Tables,
+    ) -> Option<Self> {
+        let deciding = Deciding::of(files, compilers)?;
+        if deciding.likelihood < Likelihood::Plausible {
             return None;
         }
-        let has_code = deciding.iter().any(|file| !file.object().gpu_code.is_empty());
+        let has_code = !deciding.compilers.is_empty()
+            || deciding.files.iter().any(|file| !file.object().gpu_code.is_empty());
         let support = |generation: &Generation| Support {
             arch: generation.arch.to_string(),
             generation: generation.name.clone(),
             example: generation.example.clone(),
-            cell: cell(&deciding, tables, generation.arch, None),
+            cell: deciding.cell(tables, generation.arch, None),
         };
         let (driver, driver_for) =
-            floor(&deciding, tables).map(|(least, label)| (least.clone(), label)).unzip();
+            deciding.floor(tables).map(|(least, label)| (least.clone(), label)).unzip();
         Some(Self {
             driver,
             driver_for,
@@ -163,6 +230,13 @@ impl Requirements {
                 .map(Holding::of)
                 .collect(),
         })
+    }
+
+    /// Takes in a driver that something else calls for, if that is newer.
+    pub fn raise(&mut self, least: &Version, user: &str) {
+        if self.driver.as_ref().is_none_or(|driver| driver < least) {
+            (self.driver, self.driver_for) = (Some(least.clone()), Some(user.to_owned()));
+        }
     }
 }
 
@@ -205,14 +279,12 @@ impl Matrix {
     /// Without `archs` or `drivers`, the usual ones are shown. `None` if no loaded file has CUDA code.
     pub fn of<'k>(
         files: &[CudaFile<'k>],
+        compilers: &[Compiler<'k>],
         tables: &'k Tables,
         archs: &[Arch],
         drivers: &[Version],
     ) -> Option<Self> {
-        let deciding = deciding(files);
-        if deciding.is_empty() {
-            return None;
-        }
+        let deciding = Deciding::of(files, compilers)?;
         let mut drivers = drivers.to_vec();
         if drivers.is_empty() {
             let branches = tables.toolkits.iter().map(|toolkit| toolkit.driver.major());
@@ -222,7 +294,7 @@ impl Matrix {
         }
         drivers.sort();
         drivers.dedup();
-        let floor = floor(&deciding, tables);
+        let floor = deciding.floor(tables);
         let row = |arch: Arch| {
             let generation = tables.generation(arch);
             let judge = |driver: &Version| match &floor {
@@ -234,7 +306,7 @@ impl Matrix {
                     limited_by: Some(label.clone()),
                     reason: Some(format!("needs driver {least} or later")),
                 },
-                _ => cell(&deciding, tables, arch, Some(driver)),
+                _ => deciding.cell(tables, arch, Some(driver)),
             };
             let (generation, example) = generation
                 .map(|generation| (generation.name.clone(), generation.example.clone()))

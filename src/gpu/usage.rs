@@ -1,5 +1,6 @@
 //! Whether an image uses CUDA at all, and if so, on which GPUs and drivers.
 
+use super::compiler::Compiler;
 use super::file::CudaFile;
 use super::support::Matrix;
 use crate::base::path;
@@ -17,13 +18,14 @@ pub enum CudaUse {
 
 impl CudaUse {
     /// Without `archs` or `drivers`, the usual ones are shown.
-    pub fn of(
-        analysis: &Analysis,
-        files: &[CudaFile],
+    pub fn of<'a>(
+        analysis: &Analysis<'a>,
+        files: &[CudaFile<'a>],
+        compilers: &[Compiler<'a>],
         archs: &[Arch],
         drivers: &[Version],
     ) -> Self {
-        match Matrix::of(files, analysis.index.tables, archs, drivers) {
+        match Matrix::of(files, compilers, analysis.index.tables, archs, drivers) {
             Some(matrix) => Self::Judged(matrix),
             None => first_to_ask(analysis).map_or(Self::None, Self::Unjudged),
         }

@@ -78,10 +78,18 @@ pub enum Doubt {
     OtherArguments,
     #[display("nobody works in a shell there")]
     NoShell,
-    #[display("the runtime that is used behaves otherwise; name it with --runtime")]
-    NoTargetNamed,
+    #[display("the runtime is {}; name it with --runtime", _0.join(" or "))]
+    OtherRuntime(Vec<String>),
     #[display("the host happens to suit it; describe the host with --host")]
     DependsOnHost,
+    #[display("{_0}, which is only known at run time, leads to it")]
+    UnknownVariable(String),
+    #[display("this build of the package, which never had the file, looks elsewhere")]
+    BuiltToLookElsewhere,
+    #[display("it asks for an older architecture than the GPU's")]
+    CompilesForOlderGpu,
+    #[display("it was built to look there, or the program names that directory")]
+    ToldWhereToLook,
     #[display("nothing asks for a GPU")]
     NoGpuAskedFor,
     #[display("the GPU is there for another package")]

@@ -25,8 +25,6 @@ pub enum Node {
     Object(Arc<Loaded>),
     /// A file or a directory that does not get as far as being loaded.
     File(Arc<str>),
-    /// What a package runs or reads in order to compile.
-    Tool,
     /// What the object before it does on the GPU.
     GpuCode,
     /// One of the nodes that it leads to is taken.

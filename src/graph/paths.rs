@@ -114,6 +114,11 @@ impl<'g> Paths<'g> {
         self.arrivals[node.index()].map_or(Likelihood::Unused, |arrival| arrival.likelihood)
     }
 
+    /// Whether any root leads to a node.
+    pub fn reaches(&self, node: NodeId) -> bool {
+        self.arrivals[node.index()].is_some()
+    }
+
     /// What the start of the best path to a node is to the image.
     pub fn purpose(&self, node: NodeId) -> Purpose {
         self.arrivals[node.index()].map_or(Purpose::Unused, |arrival| arrival.purpose)

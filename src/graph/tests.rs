@@ -16,7 +16,7 @@ fn behind(purpose: Purpose, kind: ImageKind, steps: &[Step]) -> (Severity, Optio
     let mut node = command(&mut graph, "root");
     graph.root(node, purpose);
     for step in steps {
-        node = graph.add_below(node, Node::Tool, step.clone());
+        node = graph.add_below(node, Node::GpuCode, step.clone());
     }
     grades(&graph, &[Fault::at(node)]).remove(0)
 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use crate::base::path;
 use crate::elf::{Abi, Object, VersionNeed};
+use crate::host::compat::{COMPAT_DIR, Compat};
 use crate::host::{HostLibrary, Target};
 use crate::image::{Content, NodeKind, Tree};
 use crate::loader::ldcache::Cache;
 use crate::loader::{Environ, Glibc, ldconfig, musl_path_file};
-use crate::tables::{Capability, Placement, Runtime, RuntimeRow, Tables};
+use crate::tables::{Capability, Placement, Precedence, RuntimeRow, Tables};
 
 pub const CAPABILITIES: &str = "NVIDIA_DRIVER_CAPABILITIES";
 pub const CUDA_DRIVER: &str = "libcuda.so.1";
@@ -39,6 +40,19 @@ pub struct Mount<'a> {
     pub abi: Abi,
 }
 
+/// What a mount did, beyond the files that it added.
+#[derive(Default)]
+pub struct Mounted {
+    /// The image's own, if the runtime has put it before the host's driver.
+    pub compat: Option<Compat>,
+    /// The image's links at which the runtime gives up.
+    pub obstacles: Vec<String>,
+}
+
+fn add_text(tree: &mut Tree, file: &str, text: &str) {
+    tree.add(file, NodeKind::File(Content::Text(text.into())));
+}
+
 impl Mount<'_> {
     pub fn directory(&self, tree: &Tree) -> Option<String> {
         let triplet = self.abi.architecture().map(|architecture| architecture.triplet);
@@ -51,69 +65,98 @@ impl Mount<'_> {
         })
     }
 
-    pub fn apply(&self, tree: &mut Tree, environ: &Environ) {
-        let Some(dir) = self.directory(tree) else { return };
-        let glibc = Glibc::of_tree(tree, self.abi);
+    pub fn apply(&self, tree: &mut Tree, environ: &Environ) -> Mounted {
+        let Some(dir) = self.directory(tree) else { return Mounted::default() };
+        let driver = self.target.driver.as_ref();
+        let compat = driver.and_then(|driver| Compat::chosen(tree, self.runtime, driver));
+        let mut mounted = Mounted { compat, obstacles: Vec::new() };
         let granted = capabilities(environ)
             .unwrap_or_else(|_| vec![Capability::Utility, Capability::Compute]);
-        let mut names = Vec::new();
-        for library in
-            self.libraries().iter().filter(|library| self.delivers(&library.soname, &granted))
-        {
-            let stem = path::library_stem(&library.soname);
-            let bare = format!("{stem}.so");
-            // `ldconfig` links the soname to the highest version, which may be the image's.
-            let file = match &self.target.driver {
-                _ if !self.runtime.rebuilds_cache || self.runtime.name == Runtime::Wsl2 => {
-                    library.soname.clone()
-                }
-                Some(driver) => format!("{bare}.{}", driver.version),
-                None => format!("{}.host", library.soname),
-            };
-            tree.add(
-                &path::join(&dir, &file),
-                NodeKind::File(Content::Elf(Arc::new(self.stand_in(library)))),
-            );
-            let is_linked = self.runtime.links.matches(&bare)
-                || (library.has_bare_name && !self.runtime.reads_capabilities);
-            if is_linked {
-                tree.add(
-                    &path::join(&dir, &bare),
-                    NodeKind::Symlink(library.soname.as_str().into()),
-                );
+        for library in &self.libraries() {
+            if self.delivers(&library.soname, &granted) {
+                self.add_library(tree, &dir, library, &mut mounted);
             }
-            names.extend([library.soname.clone(), bare]);
         }
-        if !self.runtime.rebuilds_cache {
-            return;
+        for name in &self.runtime.mounts {
+            let library = HostLibrary { soname: name.clone(), ..HostLibrary::default() };
+            let object = Object { stand_in: Some(vec!["*".to_owned()]), ..self.stand_in(&library) };
+            tree.add(&path::join(&dir, name), NodeKind::File(Content::Elf(Arc::new(object))));
         }
-        match glibc {
-            Some(glibc) if self.target.runtime.is_some() => {
-                ldconfig::run(tree, &glibc, std::slice::from_ref(&dir))
+        for loader in &self.tables.icd_loaders {
+            if self.runtime.manifests.contains(&loader.api)
+                && self.delivers(&loader.library, &granted)
+            {
+                add_text(tree, &loader.manifest, &loader.library);
             }
+        }
+        if self.runtime.rebuilds_cache {
+            self.rebuild_cache(tree, &dir, mounted.compat.is_some());
+        }
+        mounted
+    }
+
+    fn add_library(
+        &self,
+        tree: &mut Tree,
+        dir: &str,
+        library: &HostLibrary,
+        mounted: &mut Mounted,
+    ) {
+        let runtime = self.runtime;
+        let bare = format!("{}.so", path::library_stem(&library.soname));
+        // `ldconfig` links the soname to the highest version, which may be the image's.
+        let name = match &self.target.driver {
+            _ if !runtime.rebuilds_cache || runtime.mounts_by_soname => library.soname.clone(),
+            Some(driver) => format!("{bare}.{}", driver.version),
+            None => format!("{}.host", library.soname),
+        };
+        let file = path::join(dir, &name);
+        if runtime.refuses_links && tree.entry(&file).is_some_and(|it| it.link_target().is_some()) {
+            mounted.obstacles.push(file.clone());
+        }
+        tree.add(&file, NodeKind::File(Content::Elf(Arc::new(self.stand_in(library)))));
+        if runtime.links.matches(&bare) || (library.has_bare_name && runtime.takes_bare_names()) {
+            tree.add(&path::join(dir, &bare), NodeKind::Symlink(library.soname.as_str().into()));
+        }
+    }
+
+    fn rebuild_cache(&self, tree: &mut Tree, dir: &str, uses_compat: bool) {
+        let mut first = Vec::new();
+        match self.runtime.precedence {
+            Precedence::First => {
+                first.extend(uses_compat.then(|| COMPAT_DIR.to_owned()));
+                first.push(dir.to_owned());
+            }
+            Precedence::Configured => self.configure(tree, dir, uses_compat),
+        }
+        let is_mounted = |name: &str| {
+            self.tables.driver_library(name).is_some()
+                || self.runtime.mounts.iter().any(|mounted| mounted == name)
+        };
+        match Glibc::of_tree(tree, self.abi) {
+            Some(glibc) if self.target.runtime.is_some() => ldconfig::run(tree, &glibc, &first),
             // The image should also work where nothing mends its cache, so only the driver is added.
-            glibc => {
-                let mut cache = Cache::default();
-                ldconfig::scan(
-                    tree,
-                    &dir,
-                    None,
-                    &|key| names.iter().any(|name| name == key),
-                    &mut cache,
-                );
-                if let Some(glibc) = glibc {
-                    for (name, entries) in &glibc.cache().0 {
-                        cache.0.entry(name.clone()).or_default().extend_from_slice(entries);
-                    }
-                    ldconfig::write(tree, &glibc, &cache);
-                }
-            }
+            Some(glibc) => ldconfig::run_for(tree, &glibc, &first, &is_mounted),
+            None => ldconfig::scan(tree, dir, None, &is_mounted, &mut Cache::default()),
         }
         for file in tree.glob("/lib/ld-musl-*.so.1").iter().map(|loader| musl_path_file(loader)) {
-            let dirs =
-                format!("{}:{dir}", tree.text(&file).unwrap_or("/lib:/usr/local/lib:/usr/lib"));
-            tree.add(&file, NodeKind::File(Content::Text(dirs.into())));
+            let dirs = tree.text(&file).unwrap_or("/lib:/usr/local/lib:/usr/lib");
+            add_text(tree, &file, &format!("{dirs}:{dir}"));
         }
+    }
+
+    /// Writes the files that CDI's hooks write. Their names decide what the image can put first.
+    fn configure(&self, tree: &mut Tree, dir: &str, uses_compat: bool) {
+        if !tree.exists("/etc/ld.so.conf") {
+            add_text(tree, "/etc/ld.so.conf", "include /etc/ld.so.conf.d/*.conf");
+        }
+        if uses_compat {
+            add_text(tree, "/etc/ld.so.conf.d/00-compat-host.conf", COMPAT_DIR);
+        }
+        let is_known = self.runtime.places == Some(Placement::System)
+            || ldconfig::configured_dirs(tree).iter().any(|known| known == dir);
+        let order = if is_known { "zz" } else { "00" };
+        add_text(tree, &format!("/etc/ld.so.conf.d/{order}-nvcr-host.conf"), dir);
     }
 
     fn delivers(&self, soname: &str, granted: &[Capability]) -> bool {

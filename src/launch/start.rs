@@ -9,8 +9,9 @@ use super::limit::with_deep_stack;
 use super::shell::{Setup, Shell};
 use crate::base::text::{self, UNKNOWN};
 use crate::base::{limits, path};
-use crate::image::Image;
-use crate::loader::{Environ, LIBRARY_PATH};
+use crate::elf::Abi;
+use crate::image::{Image, Tree};
+use crate::loader::{Environ, Glibc, LIBRARY_PATH, ldconfig};
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 pub const APPTAINER_LIBS: &str = "/.singularity.d/libs";
@@ -63,7 +64,7 @@ impl<'a> Container<'a> {
         let config = &image.config;
         // Apptainer also runs OCI images, and then its directory ends the library path.
         let shares_host =
-            image.is_singularity() || environ.var(LIBRARY_PATH).ends_with(APPTAINER_LIBS);
+            image.is_singularity() || environ.var(LIBRARY_PATH).contains(APPTAINER_LIBS);
         let changes = Changes::at_start(self.tree, &environ.cwd, &config.volumes, shares_host);
         with_deep_stack(|| {
             let mut follower = Follower::new(self, environ, changes.clone());
@@ -138,6 +139,22 @@ fn apply(overrides: &[Override], environ: &mut Environ) {
             None => environ.vars.remove(name),
         };
     }
+}
+
+/// From 1.5 on, Apptainer keeps the host's libraries from hiding those in the image's own system
+/// directories, and lets two more variables add to the path.
+pub fn prepend_system_dirs(tree: &Tree, abi: Abi, environ: &mut Environ) {
+    let mut dirs = vec![environ.var(LIBRARY_PATH).to_owned()];
+    if dirs[0] == APPTAINER_LIBS
+        && ["/sbin/ldconfig", "/bin/sed"].iter().all(|tool| tree.exists(tool))
+        && let Some(glibc) = Glibc::of_tree(tree, abi)
+    {
+        dirs.splice(..0, ldconfig::dirs(tree, &glibc, &[]));
+    }
+    dirs.insert(0, environ.var("PREPEND_LD_LIBRARY_PATH").to_owned());
+    dirs.push(environ.var("APPEND_LD_LIBRARY_PATH").to_owned());
+    dirs.retain(|dir| !dir.is_empty());
+    environ.vars.insert(LIBRARY_PATH.to_owned(), dirs.join(":"));
 }
 
 /// Apptainer ends the library path with its directory for the host's libraries.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
 use super::glibc::Glibc;
 use super::ldcache::{Cache, Entry, X86_64_LEVELS};
 use crate::base::path;
@@ -35,30 +37,46 @@ pub fn configured_dirs(tree: &Tree) -> Vec<String> {
     dirs
 }
 
-/// Makes the soname links and writes the cache. `first` are the directories on the command line.
+/// The directories that it scans, each once. `first` are those on the command line.
+pub fn dirs(tree: &Tree, glibc: &Glibc, first: &[String]) -> Vec<String> {
+    let mut seen = FxHashSet::default();
+    let mut dirs = [first, &configured_dirs(tree), &glibc.default_dirs].concat();
+    dirs.retain(|dir| tree.exists(dir) && seen.insert(tree.real_path(dir)));
+    dirs
+}
+
+/// Makes the soname links and writes the cache.
 pub fn run(tree: &mut Tree, glibc: &Glibc, first: &[String]) {
-    let mut cache = Cache::default();
-    let mut seen = Vec::new();
-    for dir in [first, &configured_dirs(tree), &glibc.default_dirs].concat() {
-        let real = tree.real_path(&dir);
-        if !seen.contains(&real) {
-            seen.push(real);
-            scan(tree, &dir, None, &|_| true, &mut cache);
-            for level in X86_64_LEVELS {
-                scan(
-                    tree,
-                    &format!("{dir}/glibc-hwcaps/{level}"),
-                    Some(level),
-                    &|_| true,
-                    &mut cache,
-                );
-            }
-        }
+    let cache = scan_all(tree, glibc, first, &|_| true);
+    write(tree, glibc, &cache);
+}
+
+/// The same for some names only. The cache stays as it is for all others.
+pub fn run_for(tree: &mut Tree, glibc: &Glibc, first: &[String], is_wanted: &dyn Fn(&str) -> bool) {
+    let mut cache = scan_all(tree, glibc, first, is_wanted);
+    for (name, entries) in glibc.cache().0.iter().filter(|(name, _)| !is_wanted(name)) {
+        cache.0.insert(name.clone(), entries.clone());
     }
     write(tree, glibc, &cache);
 }
 
-pub fn write(tree: &mut Tree, glibc: &Glibc, cache: &Cache) {
+fn scan_all(
+    tree: &mut Tree,
+    glibc: &Glibc,
+    first: &[String],
+    is_wanted: &dyn Fn(&str) -> bool,
+) -> Cache {
+    let mut cache = Cache::default();
+    for dir in dirs(tree, glibc, first) {
+        scan(tree, &dir, None, is_wanted, &mut cache);
+        for level in X86_64_LEVELS {
+            scan(tree, &format!("{dir}/glibc-hwcaps/{level}"), Some(level), is_wanted, &mut cache);
+        }
+    }
+    cache
+}
+
+fn write(tree: &mut Tree, glibc: &Glibc, cache: &Cache) {
     let bytes = cache.to_bytes(glibc.abi().order);
     tree.add(&glibc.cache_path, NodeKind::File(Content::LoaderCache(bytes.into())));
 }

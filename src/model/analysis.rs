@@ -3,24 +3,25 @@
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::change::{self, Change};
 use super::commands::Commands;
 use super::context::{GpuIntent, LoadContext};
 use super::index::ImageIndex;
-use super::python::{self, Pythons, Unfound};
+use super::load::RootKind;
+use super::python::{self, Dist, Pythons, Unfound};
 use super::run::{LoadFailure, Run};
 use super::stop::Stop;
-use super::{plugins, programs};
+use super::{plugins, programs, runtimes};
 use crate::base::{limits, path};
 use crate::graph::{Graph, ImageKind, Node, NodeId, Paths, Purpose};
 use crate::host::Target;
-use crate::host::mount::Mount;
+use crate::host::mount::{Mount, Mounted};
 use crate::image::Tree;
 use crate::launch::{self, Exceeded, GapCause, Launch, Outcome, Prepared, Start};
-use crate::loader::{Environ, Glibc, Loader, ObjectId, ldconfig};
-use crate::tables::{Runtime, RuntimeRow};
+use crate::loader::{Environ, Glibc, Loaded, Loader, ObjectId, ldconfig};
+use crate::tables::{GpuUse, RuntimeRow};
 
 pub struct Model<'a> {
     index: &'a ImageIndex<'a>,
@@ -34,6 +35,7 @@ pub struct Analysis<'a> {
     pub runtime: &'a RuntimeRow,
     /// With the driver mounted and the changes made.
     pub tree: Tree,
+    pub mounted: Mounted,
     /// The environment before any entry script.
     pub given: Prepared,
     /// What the entry point and `--entry` run.
@@ -65,11 +67,36 @@ impl<'a> Model<'a> {
         Self { index, pythons: OnceLock::new() }
     }
 
-    /// `changes` are tried as if the image had been rebuilt with them.
-    pub fn analyse<'m>(&'m self, target: &'m Target, changes: &[Change]) -> Result<Analysis<'m>> {
+    /// One analysis for each runtime that the target may have, the commonest first. `changes` are
+    /// tried as if the image had been rebuilt with them.
+    pub fn analyse<'m>(
+        &'m self,
+        target: &'m Target,
+        changes: &[Change],
+    ) -> Result<Vec<Analysis<'m>>> {
+        let mut analyses: Vec<Analysis> = Vec::new();
+        for runtime in runtimes::modes(self.index, target)? {
+            // The modes only differ in how they bring the driver.
+            if analyses.first().is_none_or(Analysis::wants_driver) {
+                analyses.push(self.analyse_under(runtime, target, changes)?);
+            }
+        }
+        Ok(analyses)
+    }
+
+    /// The first of those analyses alone.
+    pub fn analyse_commonest<'m>(&'m self, target: &'m Target) -> Result<Analysis<'m>> {
+        self.analyse_under(runtimes::modes(self.index, target)?[0], target, &[])
+    }
+
+    fn analyse_under<'m>(
+        &'m self,
+        runtime: &'m RuntimeRow,
+        target: &'m Target,
+        changes: &[Change],
+    ) -> Result<Analysis<'m>> {
         let index = self.index;
-        let runtime = runtime(index, target)?;
-        let (mut tree, given) = create_container(index, target, runtime, changes);
+        let (mut tree, given, mounted) = create_container(index, target, runtime, changes);
         let (libraries, programs): (Vec<_>, Vec<_>) =
             index.options.entries.iter().cloned().partition(|entry| is_library(&tree, entry));
         let launch = start_container(index, &mut tree, &given.environ, &programs)?;
@@ -124,6 +151,7 @@ impl<'a> Model<'a> {
             target,
             runtime,
             tree,
+            mounted,
             given,
             entry,
             wrappers,
@@ -142,29 +170,26 @@ fn is_library(tree: &Tree, file: &str) -> bool {
     tree.object(file).is_some_and(|object| object.is_library())
 }
 
-fn runtime<'a>(index: &ImageIndex<'a>, target: &Target) -> Result<&'a RuntimeRow> {
-    let usual = if index.is_apptainers() { Runtime::Apptainer } else { Runtime::Docker };
-    let row = index.tables.runtime(target.runtime.unwrap_or(usual));
-    row.context("the tables have no row for this runtime")
-}
-
 /// The files and the environment that the runtime hands to the entry point.
 fn create_container(
     index: &ImageIndex,
     target: &Target,
     runtime: &RuntimeRow,
     changes: &[Change],
-) -> (Tree, Prepared) {
+) -> (Tree, Prepared, Mounted) {
     let ImageIndex { image, options, tables, abi, .. } = *index;
     let mut tree = image.tree.clone();
     change::apply_to_tree(&mut tree, abi, changes);
     let mut given = index.container(&tree).environment(image, &index.account.home, options.env);
     change::apply_to_environment(&mut given.environ, changes);
-    if runtime.name == Runtime::Apptainer {
+    if runtime.name.is_apptainer() {
         launch::append_apptainer_libs(&mut given.environ);
     }
-    Mount { tables, target, runtime, abi }.apply(&mut tree, &given.environ);
-    (tree, given)
+    if runtime.path_from_ldconfig {
+        launch::prepend_system_dirs(&tree, abi, &mut given.environ);
+    }
+    let mounted = Mount { tables, target, runtime, abi }.apply(&mut tree, &given.environ);
+    (tree, given, mounted)
 }
 
 /// Follows the entry point and `entries`, and renews the loader's cache if a script does.
@@ -254,8 +279,33 @@ impl Analysis<'_> {
         &self.entry.launch.environ
     }
 
+    /// Whether the image is meant for a GPU, or has a file that cannot be loaded without the driver.
+    fn wants_driver(&self) -> bool {
+        let mut needed = self.index.survey.files.iter().flat_map(|file| &file.object.needed);
+        let is_drivers = |name: &String| {
+            (name.contains("cuda") || name.contains("nv"))
+                && self.index.tables.driver_library(name).is_some()
+        };
+        self.gpu_intent != GpuIntent::None
+            || self.pythons.dists().any(|(_, dist)| dist.gpu_use() == Some(GpuUse::Always))
+            || needed.any(is_drivers)
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = LoadFailure<'_>> {
         self.runs.iter().flat_map(Run::failures)
+    }
+
+    /// The library with this stem that a distribution's own files get, and the run that has it.
+    pub fn loaded_by(&self, dist: &Dist, stem: &str) -> Option<(&Run, &Loaded)> {
+        self.runs.iter().find_map(|run| {
+            let RootKind::Python(id) = run.kind else { return None };
+            if !std::ptr::eq(self.pythons.dist(id).1, dist) {
+                return None;
+            }
+            let mut libraries = run.reached().filter(|(id, _)| Some(*id) != run.head);
+            let (_, library) = libraries.find(|(_, it)| path::library_stem(it.soname()) == stem)?;
+            Some((run, library))
+        })
     }
 
     /// The process in which a file is loaded: its own if it has one, else the likeliest.

@@ -1,8 +1,9 @@
 //! The changes that a fix may propose, and how the model tries them.
 
+use crate::base::path;
 use crate::base::text::shell_word;
 use crate::elf::Abi;
-use crate::image::{NodeKind, Tree};
+use crate::image::{Content, NodeKind, Tree};
 use crate::launch::APPTAINER_LIBS;
 use crate::loader::{Environ, Glibc, LIBRARY_PATH, ldconfig};
 
@@ -23,6 +24,12 @@ pub enum Change {
         target: String,
     },
     Remove(String),
+    RemoveTree(String),
+    /// Make a file of one line.
+    Write {
+        path: String,
+        line: String,
+    },
     Ldconfig,
 }
 
@@ -32,7 +39,11 @@ impl Change {
         match self {
             Self::Prepend(_) | Self::Append(_) | Self::Drop(_) => Some(LIBRARY_PATH),
             Self::Set { name, .. } => Some(name),
-            Self::Link { .. } | Self::Remove(_) | Self::Ldconfig => None,
+            Self::Link { .. }
+            | Self::Write { .. }
+            | Self::Remove(_)
+            | Self::RemoveTree(_)
+            | Self::Ldconfig => None,
         }
     }
 
@@ -49,6 +60,13 @@ impl Change {
                 ))
             }
             Self::Remove(path) => Some(format!("rm {}", shell_word(path))),
+            Self::RemoveTree(dir) => Some(format!("rm -r {}", shell_word(dir))),
+            Self::Write { path, line } => Some(format!(
+                "mkdir -p {} && echo {} > {}",
+                shell_word(path::parent(path)),
+                shell_word(line),
+                shell_word(path)
+            )),
             Self::Ldconfig => Some("ldconfig".to_owned()),
             _ => None,
         }
@@ -65,7 +83,10 @@ pub fn apply_to_tree(tree: &mut Tree, abi: Abi, changes: &[Change]) {
             Change::Link { path, target } => {
                 tree.add(path, NodeKind::Symlink(target.as_str().into()))
             }
-            Change::Remove(path) => tree.remove(path),
+            Change::Remove(path) | Change::RemoveTree(path) => tree.remove(path),
+            Change::Write { path, line } => {
+                tree.add(path, NodeKind::File(Content::Text(line.as_str().into())))
+            }
             Change::Ldconfig => Glibc::of_tree(tree, abi)
                 .into_iter()
                 .for_each(|glibc| ldconfig::run(tree, &glibc, &[])),

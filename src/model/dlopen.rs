@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::context::LoadContext;
-use super::load::{Load, RootKind};
+use super::load::{Lack, LackKind, Load, RootKind};
+use super::{driver, manifests};
 use crate::base::path;
 use crate::base::version::Version;
 use crate::elf::Priority;
 use crate::graph::{Heuristic, Step, When};
-use crate::host::mount::CUDA_DRIVER;
 use crate::loader::{Loaded, ObjectId, Via};
-use crate::tables::LibraryRow;
+use crate::tables::{Base, LibraryRow, Need};
 
 /// Opens what each object opens, and then collects the faults of the whole load.
 pub fn finish(context: LoadContext, mut load: Load) -> Load {
@@ -27,7 +27,8 @@ pub fn finish(context: LoadContext, mut load: Load) -> Load {
             }
         }
         opener.open_by_notes(&mut load);
-        opener.open_driver(&mut load);
+        driver::open(context, &mut load, id, &loaded);
+        manifests::open(context, &mut load, id, &loaded);
         if !has_row {
             opener.open_by_strings(&mut load);
         }
@@ -69,21 +70,6 @@ impl Opener<'_, '_, '_> {
         }
     }
 
-    fn open_driver(&self, load: &mut Load) {
-        let object = &self.loaded.object;
-        let is_runtime = object.cuda_runtime.is_some()
-            || path::library_stem(self.loaded.soname()) == "libcudart";
-        let names_driver = object.library_strings.iter().any(|name| name == CUDA_DRIVER);
-        let step = if is_runtime {
-            load.gpu.clone()
-        } else if names_driver && self.may_open_its_strings() {
-            Step::guess(When::OnUse, Heuristic::OpensWhatItNames).and(&load.gpu)
-        } else {
-            return;
-        };
-        load.open(self.context.loader, CUDA_DRIVER, [self.id, self.id], step);
-    }
-
     fn open_by_strings(&self, load: &mut Load) {
         if !self.may_open_its_strings() {
             return;
@@ -102,17 +88,9 @@ impl Opener<'_, '_, '_> {
     fn open_by_row(&self, load: &mut Load, row: &LibraryRow) {
         let mut wanted = self.named_parts(load, row);
         wanted.extend(self.versioned_parts(row));
-        if !row.opens_beside.0.is_empty() {
-            let program_dir = path::parent(&load.process.objects[0].real);
-            for dir in [program_dir, path::parent(&self.loaded.path)] {
-                for (name, _) in self.context.container.tree.list(dir) {
-                    if row.opens_beside.matches(name) {
-                        wanted.push(vec![path::join(dir, name)]);
-                    }
-                }
-            }
-        }
         let step = row.need.step().and(&load.gpu);
+        wanted.extend(self.plugins(load, row, &step).into_iter().map(|file| vec![file]));
+        wanted.extend(self.optional_part(load, row).map(|name| vec![name]));
         for names in wanted {
             let part = load.open_any(self.context.loader, &names, self.id, step.clone());
             if let Some(part) = part
@@ -121,6 +99,56 @@ impl Opener<'_, '_, '_> {
                 load.suites.push((self.id, part));
             }
         }
+    }
+
+    /// The files that it opens by listing directories.
+    fn plugins(&self, load: &mut Load, row: &LibraryRow, step: &Step) -> Vec<String> {
+        if row.opens_beside.0.is_empty() {
+            return Vec::new();
+        }
+        let tree = self.context.container.tree;
+        let files_in = |dir: &str| -> Vec<String> {
+            let names = tree.list(dir).filter(|(name, _)| row.opens_beside.matches(name));
+            names.map(|(name, _)| path::join(dir, name)).collect()
+        };
+        let (own_dir, environ) = (path::parent(&self.loaded.path), &load.process.environ);
+        let program_dir = path::parent(&load.process.objects[0].real).to_owned();
+        let mut files = Vec::new();
+        for spot in &row.plugin_dirs {
+            let base = match &spot.base {
+                Base::Program => &program_dir,
+                Base::Cwd => &environ.cwd,
+                Base::Variable(name) if !environ.var(name).is_empty() => environ.var(name),
+                Base::Absolute => "/",
+                Base::Relative => own_dir,
+                _ => continue,
+            };
+            files.extend(files_in(&path::join(base, &spot.rest)));
+        }
+        if row.plugin_dirs.is_empty() {
+            files.extend(files_in(&program_dir));
+        }
+        // An interpreter's package tells the library where it lies itself.
+        if row.plugin_dirs.is_empty() || load.kind != RootKind::Program {
+            files.extend(files_in(own_dir));
+        } else if files.is_empty() && row.need == Need::Required {
+            for file in files_in(own_dir) {
+                if load.process.named(path::file_name(&file)).is_none() {
+                    let kind = LackKind::Misplaced { file, dir: program_dir.clone() };
+                    load.lacks.push(Lack { library: self.id, step: step.clone(), kind });
+                }
+            }
+        }
+        files
+    }
+
+    /// The first that is found of the names that it can do without.
+    fn optional_part(&self, load: &Load, row: &LibraryRow) -> Option<String> {
+        let choice = row.variable.as_ref().map_or("", |name| load.process.environ.var(name));
+        let patterns =
+            row.opens_if_there.iter().filter(|it| it.contains("{}") != choice.is_empty());
+        let mut names = patterns.map(|pattern| pattern.replace("{}", choice));
+        names.find(|name| self.context.loader.finds(&load.process, name, self.id))
     }
 
     /// For each name in its data that the row covers, the names to try.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use crate::graph::{Doubt, Step, When};
 use crate::loader::{Fault, Loader, Mode, ObjectId, Process, Request};
+use crate::tables::Api;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RootKind {
@@ -41,7 +42,23 @@ pub struct Load {
     pub faults: Vec<LoadFault>,
     /// Libraries with a part that they opened, where all parts must be of one release.
     pub suites: Vec<(ObjectId, ObjectId)>,
+    pub lacks: Vec<Lack>,
     is_reached: Vec<bool>,
+}
+
+/// A plug-in that a library looks for in vain, without any request to the loader.
+pub struct Lack {
+    pub library: ObjectId,
+    pub step: Step,
+    pub kind: LackKind,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LackKind {
+    /// No manifest leads the loader of this interface to NVIDIA's driver.
+    Manifest(Api),
+    /// The file lies beside the library, which only looks in `dir`.
+    Misplaced { file: String, dir: String },
 }
 
 /// A request for a library that the loader granted.
@@ -77,6 +94,7 @@ impl Load {
             requests: Vec::new(),
             faults: Vec::new(),
             suites: Vec::new(),
+            lacks: Vec::new(),
             is_reached: Vec::new(),
         }
     }

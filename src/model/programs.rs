@@ -7,15 +7,18 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::commands::Commands;
-use super::context::LoadContext;
-use super::dlopen;
+use super::context::{GpuIntent, LoadContext};
+use super::index::ImageIndex;
 use super::load::Load;
 use super::python::Pythons;
 use super::run::Run;
+use super::{dlopen, driver};
 use crate::base::path;
-use crate::graph::{Doubt, Graph, NodeId, Purpose, Step};
+use crate::graph::{Doubt, Graph, Node, NodeId, Pick, Purpose, Step, When};
 use crate::image::Content;
+use crate::launch::Start;
 use crate::loader::{Environ, FaultKind};
+use crate::packages::Manager;
 
 /// A program with one environment, and all that leads to it.
 struct Program {
@@ -23,6 +26,8 @@ struct Program {
     environ: Arc<Environ>,
     commands: Vec<NodeId>,
     purposes: Vec<Purpose>,
+    /// The driver's libraries that its arguments call for.
+    opens: Vec<String>,
     /// Nothing is known to start it.
     is_off_path: bool,
 }
@@ -50,13 +55,13 @@ pub fn run(
 
     let mut programs = Programs { context, by_file: BTreeMap::new() };
     for (node, start) in entry.starts() {
-        programs.started(&start.program, &start.environ).commands.push(node);
+        programs.started(start).commands.push(node);
     }
     for (node, start) in wrappers.starts() {
         // The distribution's tools are judged once, on `PATH`, and not again for each script.
         let real = container.tree.real_path(&start.program);
         if !index.packages.is_from_distribution(&real) && !index.is_set_apart(&real) {
-            programs.started(&start.program, &start.environ).commands.push(node);
+            programs.started(start).commands.push(node);
         }
     }
     for (program, purpose) in on_path.programs {
@@ -82,15 +87,50 @@ pub fn run(
         }
         runs.push(run);
     }
+    if context.gpu_intent == GpuIntent::Stated {
+        root_chosen_gpu_code(index, &runs, graph);
+    }
     (runs, wrappers)
 }
 
+/// A conda package that nothing depends on is the author's choice. If its programs have GPU code,
+/// some of that has to run on the target, whichever of them a wrapper starts.
+fn root_chosen_gpu_code(index: &ImageIndex, runs: &[Run], graph: &mut Graph) {
+    let packages = || index.packages.all.iter().filter(|it| it.manager == Manager::Conda);
+    let required: FxHashSet<_> =
+        packages().flat_map(|it| &it.requires).map(|it| &it.name).collect();
+    let mut by_package: BTreeMap<&str, Vec<NodeId>> = BTreeMap::new();
+    for run in runs.iter().filter(|run| !index.is_extra(&run.root)) {
+        let mut owners = index.packages.owners(&run.root);
+        let Some(owner) =
+            owners.find(|it| it.manager == Manager::Conda && !required.contains(&it.name))
+        else {
+            continue;
+        };
+        let mut own = run.reached().filter(|(_, loaded)| {
+            !loaded.object.gpu_code.is_empty()
+                && index.packages.owners(&loaded.real).any(|it| it.name == owner.name)
+        });
+        if let Some(gpu_code) = own.find_map(|(id, _)| run.gpu_code_of(id)) {
+            by_package.entry(&owner.name).or_default().push(gpu_code);
+        }
+    }
+    for (name, choices) in by_package {
+        let (package, any) =
+            (graph.add(Node::Package(name.into())), graph.any_of(Pick::Working, &choices));
+        graph.link(package, any, Step::SURE);
+        graph.root(package, Purpose::Chosen);
+    }
+}
+
 impl Programs<'_, '_> {
-    fn started(&mut self, path: &str, environ: &Arc<Environ>) -> &mut Program {
+    fn started(&mut self, start: &Start) -> &mut Program {
+        let Start { program: path, environ, arguments, .. } = start;
+        let opens = driver::for_arguments(self.context.index.tables, path, arguments);
         let known = self.by_file.entry(self.context.container.tree.real_path(path)).or_default();
-        let position = known.iter().position(|program| program.environ == *environ);
+        let position = known.iter().position(|it| it.environ == *environ && it.opens == opens);
         let position = position.unwrap_or_else(|| {
-            known.push(Program::new(path, environ));
+            known.push(Program { opens, ..Program::new(path, environ) });
             known.len() - 1
         });
         &mut known[position]
@@ -141,6 +181,7 @@ impl Program {
             environ: Arc::clone(environ),
             commands: Vec::new(),
             purposes: Vec::new(),
+            opens: Vec::new(),
             is_off_path: false,
         }
     }
@@ -150,7 +191,13 @@ impl Program {
         if !context.index.abi.runs(process.abi()) {
             return None;
         }
-        let mut load = dlopen::finish(context, Load::program(process));
+        let mut load = Load::program(process);
+        if load.process.flavor.is_some() {
+            for library in &self.opens {
+                load.open(context.loader, library, [0, 0], Step::row(When::Always));
+            }
+        }
+        let mut load = dlopen::finish(context, load);
         if !self.is_off_path {
             return Some(load);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::load::{Granted, Load, LoadFault, RootKind};
+use super::load::{Granted, Lack, Load, LoadFault, RootKind};
 use crate::graph::{Doubt, Fault, Graph, Node, NodeId, Step};
 use crate::host::mount::CUDA_DRIVER;
 use crate::loader::{self, FaultKind, Link, Loaded, ObjectId, Process, Request};
@@ -20,6 +20,7 @@ pub struct Run {
     pub gpu: Step,
     /// Libraries with a part that they opened, where all parts must be of one release.
     pub suites: Vec<(ObjectId, ObjectId)>,
+    pub lacks: Vec<Lack>,
     /// For each object of the process, its place if the root leads to it.
     places: Vec<Option<Place>>,
     /// Those that `dlopen` made, and that are not always made.
@@ -46,8 +47,19 @@ pub struct LoadFailure<'a> {
 impl Run {
     /// Adds a load's objects and requests to the graph. Nothing leads to them yet.
     pub(super) fn new(load: Load, graph: &mut Graph) -> Self {
-        let Load { root, kind, process, head, gpu, reached, mut requests, faults, suites, .. } =
-            load;
+        let Load {
+            root,
+            kind,
+            process,
+            head,
+            gpu,
+            reached,
+            mut requests,
+            faults,
+            suites,
+            lacks,
+            ..
+        } = load;
         let mut places = vec![None; process.objects.len()];
         for id in reached {
             let loaded = &process.objects[id];
@@ -79,6 +91,7 @@ impl Run {
             node,
             gpu,
             suites,
+            lacks,
             places,
             unsure_requests: requests,
             faults,
@@ -153,9 +166,8 @@ impl Run {
 
 fn uses_cuda(loaded: &Loaded) -> bool {
     let object = &loaded.object;
-    !object.gpu_code.is_empty()
-        || object.cuda_runtime.is_some()
-        || object.needed.iter().any(|name| name == CUDA_DRIVER || name.starts_with("libcudart"))
+    object.uses_cuda()
+        || object.needed.iter().any(|name| name == CUDA_DRIVER)
         || loaded.soname().starts_with("libcudart")
 }
 

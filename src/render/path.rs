@@ -132,7 +132,7 @@ fn guess(heuristic: Heuristic, from: &str, to: &str) -> String {
 
 fn name_of(node: &Node) -> Option<&str> {
     match node {
-        Node::Container | Node::Tool | Node::GpuCode | Node::AnyOf(_) => None,
+        Node::Container | Node::GpuCode | Node::AnyOf(_) => None,
         Node::Command(name)
         | Node::Interpreter(name)
         | Node::Package(name)

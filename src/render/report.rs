@@ -1,6 +1,7 @@
 //! The outcome of a check.
 
-use crate::finding::Finding;
+use crate::base::path;
+use crate::finding::{Advice, Finding};
 use crate::gpu::{CudaUse, Requirements};
 use crate::graph::Severity;
 use crate::image::{Image, LayerInfo, Origin, Platform};
@@ -74,6 +75,18 @@ impl Report {
         self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
         self.assumptions.extend(assumption);
         self.requirements = self.requirements.take().or(requirements);
+    }
+
+    /// Raises the least driver to any that an error asks for, as PTX does for one GPU alone.
+    pub fn reconcile_driver(&mut self) {
+        let Some(requirements) = &mut self.requirements else { return };
+        for finding in self.findings.iter().filter(|it| it.severity() == Severity::Error) {
+            if let Some(least) = finding.fix.advice.iter().find_map(Advice::least_driver) {
+                let user = finding.package.as_ref().map(ToString::to_string);
+                let file = finding.files.first().unwrap_or(&finding.subject);
+                requirements.raise(least, user.as_deref().unwrap_or(path::file_name(file)));
+            }
+        }
     }
 
     pub fn known(&self) -> &[Finding] {

@@ -173,8 +173,11 @@ fn requirement_lines(requirements: &Requirements) -> Vec<(&'static str, String)>
         None => "an NVIDIA driver".to_owned(),
     };
     let with = |status: Status| {
-        let supports: Vec<_> =
+        let mut supports: Vec<_> =
             requirements.gpus.iter().filter(|support| support.cell.status == status).collect();
+        // The numbers of one generation need not be neighbours.
+        let first_of = |name: &str| requirements.gpus.iter().position(|it| it.generation == name);
+        supports.sort_by_key(|support| first_of(&support.generation));
         let generations = supports.chunk_by(|a, b| a.generation == b.generation);
         let named = generations.map(|same| {
             format!(

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::{Names, Source};
 use crate::base::path;
 use crate::base::version::Version;
+use crate::elf::Arch;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -13,6 +14,11 @@ pub struct Toolkit {
     /// The first driver that has all of its features and can compile its PTX.
     pub driver: Version,
     pub ptx: Version,
+    /// The GPUs that its compilers know. Empty if that is unknown.
+    #[serde(default)]
+    pub targets: Vec<Arch>,
+    /// The same for NVRTC, where they differ.
+    pub nvrtc_targets: Option<Vec<Arch>>,
     #[serde(rename = "source")]
     _source: Source,
 }
@@ -23,6 +29,16 @@ pub struct Toolkit {
 pub struct Family {
     pub major: u32,
     pub driver: Version,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// The host branches that `cuda-compat` of one branch is made for, if its file does not say.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Compat {
+    pub branch: u32,
+    pub hosts: Vec<u32>,
     #[serde(rename = "source")]
     _source: Source,
 }
@@ -61,6 +77,8 @@ pub struct Component {
     pub conda: String,
     /// For CUDA 11 and 12; from 13 on, toolkit wheels have no `-cu{X}`.
     pub pip: Option<String>,
+    /// What to give to pip from CUDA 13 on, where that rule and the soname do not tell.
+    pub pip_13: Option<String>,
     /// Relative to `site-packages`.
     #[serde(default)]
     pub wheel_dirs: Vec<String>,
@@ -81,6 +99,11 @@ pub struct Release {
 }
 
 impl Component {
+    /// The name of its wheel, without a suffix for CUDA.
+    pub fn wheel(&self) -> Option<&str> {
+        Some(self.pip.as_ref()?.trim_end_matches("-cu{X}"))
+    }
+
     pub fn release(&self, soname: &str) -> Option<Release> {
         let (_, number) = path::split_soname(soname)?;
         let listed = self.releases.iter().find(|release| release.so == number).cloned();

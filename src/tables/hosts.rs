@@ -1,5 +1,6 @@
 //! What the host's driver consists of, and how each container runtime delivers it.
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::{Names, Source};
@@ -8,22 +9,41 @@ use crate::base::version::Version;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Runtime {
-    /// `docker run --gpus` with NVIDIA's hook
-    #[value(aliases = ["hook", "nvidia", "legacy"])]
+    /// NVIDIA's hook, as with `docker run --gpus` before Docker 29.2
+    #[value(aliases = ["hook", "legacy"])]
     Docker,
     /// The Container Device Interface: Podman, Kubernetes, Docker 29.2 and later
-    #[value(aliases = ["podman"])]
+    #[value(aliases = ["podman", "jit-cdi"])]
     Cdi,
-    /// `apptainer --nv` or `singularity --nv`
+    /// NVIDIA's toolkit in either of those two modes
+    Nvidia,
+    /// `apptainer --nv` or `singularity --nv`, of any version
     #[value(aliases = ["singularity"])]
     Apptainer,
+    /// Apptainer before 1.5, or SingularityCE
+    #[value(name = "apptainer-1.4")]
+    #[serde(rename = "apptainer-1.4")]
+    Apptainer14,
+    /// Apptainer 1.5 or later
+    #[value(name = "apptainer-1.5")]
+    #[serde(rename = "apptainer-1.5")]
+    Apptainer15,
     /// Google Kubernetes Engine's mount at /usr/local/nvidia
     Gke,
     /// Docker under the Windows Subsystem for Linux
     #[value(aliases = ["wsl"])]
     Wsl2,
+    /// NVIDIA's runtime on a Jetson
+    #[value(aliases = ["tegra", "csv"])]
+    Jetson,
     /// No GPU and no driver
     None,
+}
+
+impl Runtime {
+    pub fn is_apptainer(self) -> bool {
+        matches!(self, Self::Apptainer | Self::Apptainer14 | Self::Apptainer15)
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -31,10 +51,25 @@ pub enum Runtime {
 pub struct RuntimeRow {
     pub name: Runtime,
     pub title: String,
+    /// Which of several with one title it is.
+    pub versions: Option<String>,
+    /// A name that stands for this runtime among others.
+    pub part_of: Option<Runtime>,
     pub places: Option<Placement>,
     /// It runs `ldconfig` in the container.
     #[serde(default)]
     pub rebuilds_cache: bool,
+    #[serde(default)]
+    pub precedence: Precedence,
+    /// It puts the directories of `ldconfig` on a library path that the image leaves empty.
+    #[serde(default)]
+    pub path_from_ldconfig: bool,
+    /// The host's files have their sonames for names, and no driver version.
+    #[serde(default)]
+    pub mounts_by_soname: bool,
+    /// It stops if the image has a link where it is to mount a file.
+    #[serde(default)]
+    pub refuses_links: bool,
     /// It reads `NVIDIA_DRIVER_CAPABILITIES`.
     #[serde(default)]
     pub reads_capabilities: bool,
@@ -44,6 +79,9 @@ pub struct RuntimeRow {
     /// It prefers the image's `/usr/local/cuda/compat` to an older driver.
     #[serde(default)]
     pub uses_compat: bool,
+    /// It only does so for the host branches that the library's note lists.
+    #[serde(default)]
+    pub reads_compat_note: bool,
     /// Sonames that it delivers; without this, every driver library.
     pub libraries: Option<Names>,
     #[serde(default)]
@@ -54,8 +92,40 @@ pub struct RuntimeRow {
     /// Names without a version that it is sure to link.
     #[serde(default)]
     pub links: Names,
+    /// Libraries of the platform that it is sure to mount besides the driver's.
+    #[serde(default)]
+    pub mounts: Vec<String>,
+    /// The loaders for which it brings the driver's manifest.
+    #[serde(default)]
+    pub manifests: Vec<Api>,
     #[serde(rename = "source")]
     _source: Source,
+}
+
+impl RuntimeRow {
+    /// What tells it from all others.
+    pub fn label(&self) -> String {
+        match &self.versions {
+            Some(versions) => format!("{} {versions}", self.title),
+            None => self.title.clone(),
+        }
+    }
+
+    /// Whether it brings each name without a version that the host happens to have.
+    pub fn takes_bare_names(&self) -> bool {
+        !self.reads_capabilities
+    }
+}
+
+/// Where the driver's directory comes when a runtime runs `ldconfig`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Precedence {
+    /// On the command line, and so before all that the image configures.
+    #[default]
+    First,
+    /// In files of `ld.so.conf.d`, among the image's own.
+    Configured,
 }
 
 /// Where a runtime puts the driver's libraries.
@@ -118,6 +188,50 @@ pub struct DriverLibrary {
     #[serde(default)]
     pub needs: Vec<String>,
     pub glibc: Option<Version>,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// An interface whose loader finds the driver through a manifest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Display)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    #[display("OpenCL")]
+    OpenCl,
+    Vulkan,
+    #[display("EGL")]
+    Egl,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IcdLoader {
+    pub api: Api,
+    pub sonames: Names,
+    /// A file that imports one of these asks the loader for a driver.
+    pub functions: Vec<String>,
+    /// The first of these that is set lists manifests or their directories, instead of `dirs`.
+    pub variables: Vec<String>,
+    /// A variable that lists drivers without a manifest.
+    pub library_variable: Option<String>,
+    /// A relative one starts at the directory of the loader.
+    pub dirs: Vec<String>,
+    /// How the names of manifests end.
+    pub extension: String,
+    /// The usual place of the manifest for NVIDIA's driver, and the library that it names.
+    pub manifest: String,
+    pub library: String,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// Driver libraries that a program only opens for some of its arguments.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DriverUse {
+    pub programs: Names,
+    pub arguments: Names,
+    pub libraries: Vec<String>,
     #[serde(rename = "source")]
     _source: Source,
 }

@@ -1,6 +1,10 @@
 //! Finds the row for a CUDA component, a toolkit, a GPU, a driver library or a runtime.
 
-use super::{Component, DriverLibrary, Generation, GpuModel, Runtime, RuntimeRow, Tables, Toolkit};
+use super::gpu_name;
+use super::{
+    Component, DriverLibrary, Generation, GpuModel, Runtime, RuntimeRow, Tables, Tool, ToolRow,
+    Toolkit,
+};
 use crate::base::path;
 use crate::base::version::Version;
 use crate::elf::Arch;
@@ -31,6 +35,10 @@ impl Tables {
 
     pub fn component_named(&self, name: &str) -> Option<&Component> {
         self.component(&format!("lib{name}"))
+    }
+
+    pub fn tool(&self, tool: Tool) -> Option<&ToolRow> {
+        self.tools.iter().find(|row| row.name == tool)
     }
 
     pub fn newest_toolkit(&self) -> Option<&Toolkit> {
@@ -76,33 +84,24 @@ impl Tables {
         self.generations.iter().find(|generation| generation.arch == arch)
     }
 
-    /// The model whose name stands, as whole words, in a name such as `NVIDIA A100-SXM4-80GB`.
-    /// The longest wins, so that `RTX A4000` is no `A40` and `Quadro RTX 6000` no `RTX 6000 Ada`.
+    /// The model that a name such as `NVIDIA A100-SXM4-80GB` or `a10080gb` stands for.
     pub fn gpu_model(&self, name: &str) -> Option<&GpuModel> {
-        let given = words(name);
-        // Runs of neighbouring words are joined, so that `rtx3090` and `RTX 3090` are the same.
-        let mut runs = Vec::new();
-        for start in 0..given.len() {
-            for end in start + 1..=given.len() {
-                runs.push(given[start..end].concat());
-            }
-        }
-        let mut best: Option<(usize, &GpuModel)> = None;
-        for model in &self.gpus {
-            for name in &model.names {
-                let name = words(name).concat();
-                let fits = runs.contains(&name) || runs.contains(&format!("{name}ti"));
-                // Of two names of one length the earlier row's wins, and users' rows come first.
-                if fits && best.is_none_or(|(longest, _)| name.len() > longest) {
-                    best = Some((name.len(), model));
-                }
-            }
-        }
-        best.map(|(_, model)| model)
+        gpu_name::model(&self.gpus, name)
     }
 
-    pub fn runtime(&self, runtime: Runtime) -> Option<&RuntimeRow> {
-        self.runtimes.iter().find(|row| row.name == runtime)
+    /// The rows that a name stands for: its own, or else those that are part of it.
+    pub fn modes(&self, runtime: Runtime) -> Vec<&RuntimeRow> {
+        let row = |name: Runtime| self.runtimes.iter().find(|row| row.name == name);
+        if let Some(own) = row(runtime) {
+            return vec![own];
+        }
+        let mut names = Vec::new();
+        for part in self.runtimes.iter().filter(|row| row.part_of == Some(runtime)) {
+            if !names.contains(&part.name) {
+                names.push(part.name);
+            }
+        }
+        names.into_iter().filter_map(row).collect()
     }
 
     /// The driver library that this is a name of, with or without a version.
@@ -112,10 +111,4 @@ impl Tables {
             |soname: &String| path::split_soname(soname).is_some_and(|(other, _)| other == stem);
         self.driver_libraries.iter().find(|row| row.sonames.iter().any(has_stem))
     }
-}
-
-/// The first words of a name, in lower case.
-fn words(name: &str) -> Vec<String> {
-    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.take(32).map(str::to_lowercase).collect()
 }

@@ -2,9 +2,11 @@
 
 use serde::Deserialize;
 
+use super::compilers::{NotOlder, ToolNeed};
+use super::need::Need;
+use super::spot::Spot;
 use super::{Globs, Names, Source};
 use crate::base::version::Range;
-use crate::graph::{Step, When};
 
 /// Facts about a Python package. Every row that matches applies. Paths are relative to its
 /// `site-packages`.
@@ -56,8 +58,18 @@ pub struct PackageRow {
     pub exact_plugin: bool,
     /// Without one of these files it is a build for the CPU.
     pub gpu_files: Option<Globs>,
+    #[serde(default, deserialize_with = "ToolNeed::by_names")]
+    tools: Vec<ToolNeed>,
     #[serde(default)]
-    pub tools: Vec<Tool>,
+    compiles_with: Vec<ToolNeed>,
+    /// Other packages that compile whenever this one is used.
+    #[serde(default)]
+    pub compiles_through: Names,
+    #[serde(default)]
+    pub not_older: Vec<NotOlder>,
+    /// The row's tools and `not_older` only count where the application calls one of these.
+    #[serde(default)]
+    pub only_for: Vec<String>,
     /// Functions of other packages, such as `torch.compile`, whose call makes this one compile.
     #[serde(default)]
     pub compiles_for: Vec<String>,
@@ -65,22 +77,14 @@ pub struct PackageRow {
     _source: Source,
 }
 
-/// When a file or a library is loaded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Need {
-    Optional,
-    OnUse,
-    Required,
-}
+impl PackageRow {
+    pub fn tools(&self) -> impl Iterator<Item = &ToolNeed> {
+        self.tools.iter().chain(&self.compiles_with)
+    }
 
-impl Need {
-    pub fn step(self) -> Step {
-        Step::row(match self {
-            Self::Optional => When::Guarded,
-            Self::OnUse => When::OnUse,
-            Self::Required => When::Always,
-        })
+    /// The functions whose calls it gives a meaning to.
+    pub fn functions(&self) -> impl Iterator<Item = &String> {
+        self.compiles_for.iter().chain(&self.only_for)
     }
 }
 
@@ -114,16 +118,12 @@ pub struct Opens {
     pub libraries: Vec<String>,
     #[serde(default = "by_caller")]
     pub search: Vec<Place>,
-    #[serde(default = "required")]
+    #[serde(default)]
     pub need: Need,
 }
 
 fn by_caller() -> Vec<Place> {
     vec![Place::Caller]
-}
-
-fn required() -> Need {
-    Need::Required
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -170,17 +170,6 @@ pub struct Variant {
     pub nearest: bool,
 }
 
-/// What a package needs in order to compile at run time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Tool {
-    /// `$CC`, `gcc` or `clang`.
-    CCompiler,
-    PythonHeaders,
-    /// `vector_types.h` and its kin, which NVRTC needs from 12.2 on.
-    CudaHeaders,
-}
-
 /// What a library opens, in whichever process it is.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -196,7 +185,14 @@ pub struct LibraryRow {
     /// Patterns for files that it opens in the program's directory, or else in its own.
     #[serde(default)]
     pub opens_beside: Names,
-    #[serde(default = "required")]
+    /// Where it looks for those instead. A relative directory starts at its own.
+    #[serde(default)]
+    pub plugin_dirs: Vec<Spot>,
+    /// Names of which it opens the first that is found. With `variable` set, those with `{}` count.
+    #[serde(default)]
+    pub opens_if_there: Vec<String>,
+    pub variable: Option<String>,
+    #[serde(default)]
     pub need: Need,
     /// Python packages that load what it opens from its own directory, when they load it by path.
     #[serde(default)]

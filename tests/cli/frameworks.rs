@@ -84,7 +84,7 @@ fn tensorflow(version: &str, framework: Elf) -> Image {
         .core("tensorflow.python._pywrap", module)
         .file("tensorflow/python/platform/build_info.py", build)
         .file("tensorflow/libtensorflow_framework.so.2", framework);
-    Image::python().wheel(wheel)
+    Image::python().layer(Layer::compilers("/usr/local/cuda", "12.5")).wheel(wheel)
 }
 
 fn framework() -> Elf {
@@ -177,7 +177,8 @@ fn jax_needs_its_pjrt_plugin_to_load() {
     let plugin = Elf::module().needs("libnccl.so.2");
     let wheel = Wheel::new("jax-cuda12-pjrt", "0.6.1")
         .file("jax_plugins/xla_cuda12/xla_cuda_plugin.so", plugin);
-    assert_lacks(&Image::python().wheel(wheel), "libnccl.so.2");
+    let image = Image::python().layer(Layer::compilers("/usr/local/cuda", "12.5"));
+    assert_lacks(&image.wheel(wheel), "libnccl.so.2");
 }
 
 fn torch(version: &str, library: Elf) -> Wheel {
@@ -425,7 +426,7 @@ fn numba_does_without_tbb() {
 fn numba_cuda_opens_nvvm() {
     let wheel =
         Wheel::new("numba-cuda", "0.19.0").file("numba_cuda/__init__.py", "import ctypes\n");
-    let image = Image::python().wheel(wheel);
+    let image = Image::python().layer(Layer::compilers("/usr/local/cuda", "12.5")).wheel(wheel);
     assert_lacks(&image, "libnvvm.so.4");
     image.libraries("/usr/local/cuda/nvvm/lib64", &["libnvvm.so.4"]).check(&[]).assert_empty();
 }

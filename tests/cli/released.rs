@@ -56,7 +56,11 @@ fn the_configuration_and_the_profile_give_the_same_findings() {
     let before: Value = serde_json::from_str(&before).unwrap();
     let now = check(&image(), &[]).json;
     assert_eq!(identities(&now), identities(&before));
-    assert_eq!(now["assumptions"], before["assumptions"]);
+    // That release judged the hook alone where no runtime was named.
+    assert_eq!(
+        now["assumptions"].to_string().replace(" or CDI", ""),
+        before["assumptions"].to_string()
+    );
     assert_eq!(now["ignores"], before["ignores"]);
     assert!(identities(&now).len() > 12, "{now:#}");
 }

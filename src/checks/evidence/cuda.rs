@@ -1,11 +1,11 @@
-//! From files that use CUDA to a finding.
+//! From files and compilers that use CUDA to a finding.
 
 use std::cmp::Reverse;
 
 use super::files::{of_files, unique};
 use crate::checks::input::CheckInput;
-use crate::finding::{Finding, Problem};
-use crate::gpu::{CudaFile, Fit};
+use crate::finding::{Evidence, Finding, Problem};
+use crate::gpu::{Compiler, CudaFile, Fit};
 use crate::graph::Fault;
 use crate::host::Gpu;
 
@@ -60,4 +60,30 @@ pub fn fits<'c, T>(
         }
     }
     by_gpu
+}
+
+/// The compilers that anything leads to, the likeliest first.
+pub fn compilers<'c>(input: &'c CheckInput) -> Vec<&'c Compiler<'c>> {
+    let mut compilers: Vec<_> = input.tools.compilers.iter().collect();
+    compilers.retain(|it| it.faults.iter().any(|fault| input.paths.reaches(fault.at)));
+    compilers.sort_by_key(|compiler| Reverse(compiler.likelihood));
+    compilers
+}
+
+/// A finding about one compiler, and all who use it.
+pub fn of_compilers(
+    input: &CheckInput,
+    uses: &[&Compiler],
+    problem: Problem,
+    faults_of: impl Fn(&Compiler) -> Vec<Fault>,
+) -> Option<Finding> {
+    let file = &uses.first()?.file;
+    let finding = input.finding(uses.iter().flat_map(|it| faults_of(it)), file, problem)?;
+    let users = unique(uses.iter().filter_map(|it| it.user_file.clone()));
+    let layer = input.analysis.tree.entry(file).and_then(|node| node.layer);
+    Some(
+        of_files(input.analysis, users, finding)
+            .with([Evidence::Compiler(file.clone())])
+            .blame(layer),
+    )
 }

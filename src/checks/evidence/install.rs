@@ -147,6 +147,10 @@ impl Wanted<'_> {
     fn by_pip(&self, pattern: &str) -> Install {
         let package = if !self.follows_toolkit {
             format!("{}=={}.*", self.fill(pattern), self.number)
+        } else if let Some(pattern) =
+            self.component.pip_13.as_ref().filter(|_| self.cuda.major() >= 13)
+        {
+            self.fill(pattern)
         } else if self.cuda.major() >= 13 {
             // From CUDA 13 on, a wheel's name has no suffix, and its version is the library's own.
             let major = self.number.split('.').next().unwrap_or(self.number);

@@ -9,7 +9,7 @@ use crate::checks::input::CheckInput;
 use crate::finding::{Evidence, Finding, Problem};
 use crate::graph::{Doubt, Fault};
 use crate::loader::{Loaded, ObjectId};
-use crate::model::{Change, Run};
+use crate::model::{Analysis, Change, Run};
 
 pub struct Winner<'a> {
     pub loaded: &'a Loaded,
@@ -60,11 +60,29 @@ impl Winner<'_> {
         finding.roots = unique(roots);
         finding.chain = run.chain(id);
         let through = run.process.describe(run.process.objects[id].via);
-        let finding = finding
+        let mut finding = finding
             .with([Evidence::Found { file: loaded.path.clone(), through }])
             .blame(analysis.tree.entry(&loaded.path).and_then(|node| node.layer).or(loaded.layer))
-            .remedy([Change::Drop(path::parent(&loaded.path).to_owned())])
-            .remedy([Change::Remove(loaded.path.clone())]);
-        Some(finding)
+            .remedy([Change::Drop(path::parent(&loaded.path).to_owned())]);
+        let mut unlisting = listings(analysis, path::parent(&loaded.path));
+        if !unlisting.is_empty() {
+            unlisting.push(Change::Ldconfig);
+            finding = finding.remedy(unlisting);
+        }
+        Some(finding.remedy([Change::Remove(loaded.path.clone())]))
     }
+}
+
+/// The removal of each of the image's files in `ld.so.conf.d` that names `dir` and nothing else.
+fn listings(analysis: &Analysis, dir: &str) -> Vec<Change> {
+    let tree = &analysis.index.image.tree;
+    let mut removals = Vec::new();
+    for file in tree.glob("/etc/ld.so.conf.d/*.conf") {
+        let lines = tree.text(&file).unwrap_or_default().lines().map(str::trim);
+        let named: Vec<_> = lines.filter(|line| line.starts_with('/')).collect();
+        if !named.is_empty() && named.iter().all(|it| tree.real_path(it) == tree.real_path(dir)) {
+            removals.push(Change::Remove(file));
+        }
+    }
+    removals
 }

@@ -88,6 +88,7 @@ impl Keep {
             {
                 Self::Whole
             }
+            _ if is_driver_manifest(dir, name) && size <= SMALL_TEXT_BYTES => Self::Whole,
             (_, "pyvenv.cfg" | "_wheel.json") if is_configuration_sized => Self::Whole,
             (info, "METADATA") if info.ends_with(".dist-info") => Self::WheelMetadata,
             (info, "PKG-INFO") if info.ends_with(".egg-info") => Self::WheelMetadata,
@@ -185,6 +186,12 @@ pub fn script(bytes: &[u8]) -> Script {
     let line = &bytes[2..bytes.len().min(HEAD_BYTES as usize - 1)];
     let line = &line[..memchr::memchr2(b'\n', 0, line).unwrap_or(line.len())];
     Script { shebang: text::decode(line), shell: None, python: None, archive: None }
+}
+
+/// What the loaders of OpenCL, Vulkan and EGL read.
+fn is_driver_manifest(dir: &str, name: &str) -> bool {
+    let is_in_place = matches!(path::file_name(dir), "icd.d" | "egl_vendor.d");
+    name.ends_with(".icd") || (name.ends_with(".json") && (is_in_place || name.contains("_icd")))
 }
 
 /// Tests are a third of the code of scientific packages, and applications do not import them.

@@ -177,7 +177,7 @@ impl<'g, 'a> Discovery<'g, 'a> {
                 dists.iter().flat_map(|dist| dist.main_heads(modules)).chain(own_packages);
             missed = imports.missed(index, modules, &modules.closure(main_heads));
             imports::link_to_stranded(index, &mut missed, stranded_sites, graph);
-            imports.link(modules, dists, tops, graph);
+            imports.link(modules, dists, tops, &mains, graph);
             opens = OpenLinker { index, modules, imports, tops, is_imported, dists, graph }.link();
             natives::link(index, modules, imports, is_imported, dists, graph);
             missed.extend(lost::extensions(index, modules, dists));
@@ -200,6 +200,7 @@ impl<'g, 'a> Discovery<'g, 'a> {
             sites: pairing.sites.clone(),
             stranded: None,
             cut_modules,
+            variables: std::mem::take(&mut self.machine.own_variables),
             applications: linked,
             missed,
             opens,
@@ -268,6 +269,7 @@ impl<'g, 'a> Discovery<'g, 'a> {
                 is_imported: false,
                 is_hosted: false,
                 is_opened: extension.is_some(),
+                uses_cuda: self.index.image.tree.object(file).is_some_and(|it| it.uses_cuda()),
             });
         }
     }

@@ -7,7 +7,7 @@ use super::need::ModuleId;
 use super::tags::Build;
 use crate::base::path;
 use crate::base::version::Version;
-use crate::graph::{Graph, Node, NodeId, Purpose, Step, When};
+use crate::graph::{Graph, Node, NodeId, Purpose, Step};
 use crate::model::index::ImageIndex;
 use crate::packages::{Package, normalised};
 use crate::tables::{Constant, GpuUse, Need, PackageRow};
@@ -24,6 +24,8 @@ pub struct Dist<'a> {
     /// Its own files say so, and not just its name or requirements.
     pub states_cuda: bool,
     pub nodes: DistNodes,
+    /// For each function that a row names, the node that its calls lead to.
+    pub(super) calls: Vec<(&'a str, NodeId)>,
     /// What it is to the image, whether or not that is meant for a GPU.
     pub(super) purpose: Purpose,
     /// No other distribution requires it.
@@ -48,7 +50,6 @@ pub struct DistNodes {
     pub gpu_path: NodeId,
     /// Something calls the distribution, which is more than that it can be imported.
     pub called: NodeId,
-    pub tools: NodeId,
 }
 
 /// What a distribution's Python code does with libraries.
@@ -77,6 +78,8 @@ pub struct Native {
     pub(super) is_hosted: bool,
     /// Python may load it by itself, rather than only through another file.
     pub(super) is_opened: bool,
+    /// It has GPU code, or holds or is linked to the CUDA runtime.
+    pub(super) uses_cuda: bool,
 }
 
 impl<'a> Dist<'a> {
@@ -98,7 +101,10 @@ impl<'a> Dist<'a> {
         let mut names = std::iter::once(name).chain(requires.iter().map(|wanted| &wanted.name[..]));
         let cudnn_wheel = requires.iter().find(|wanted| wanted.name.starts_with("nvidia-cudnn"));
         let cudnn = stated_cudnn.or_else(|| lower_bound(&cudnn_wheel?.versions));
+        let functions = rows.iter().flat_map(|row| row.functions());
+        let calls = functions.map(|it| (&it[..], graph.add(Node::Package(name.into())))).collect();
         Self {
+            calls,
             name: name.to_owned(),
             package,
             version,
@@ -120,6 +126,33 @@ impl<'a> Dist<'a> {
 
     pub fn gpu_use(&self) -> Option<GpuUse> {
         self.rows.iter().find_map(|row| row.gpu)
+    }
+
+    /// Where what a row asks for is needed: at the calls that it is only for, or else at `usual`.
+    pub fn needers(&self, row: &PackageRow, usual: NodeId) -> Vec<NodeId> {
+        if row.only_for.is_empty() { vec![usual] } else { self.calls_of(&row.only_for).collect() }
+    }
+
+    pub(super) fn calls_of(&self, functions: &[String]) -> impl Iterator<Item = NodeId> {
+        let calls = self.calls.iter().filter(|(name, _)| functions.iter().any(|it| it == name));
+        calls.map(|(_, node)| *node)
+    }
+
+    /// Whether calling it takes more than importing it does: a compiler, or GPU code of its own.
+    pub(super) fn needs_more_when_called(&self) -> bool {
+        let mut rows = self.rows.iter().filter(|row| row.only_for.is_empty());
+        rows.any(|row| row.tools().next().is_some() || !row.compiles_through.0.is_empty())
+            || (self.rows.is_empty() && self.natives.iter().any(|native| native.uses_cuda))
+    }
+
+    /// The least version that it asks of a wheel, whatever that wheel's suffix for CUDA, with the pin.
+    pub fn least_of(&self, wheel: &str) -> Option<(Version, String)> {
+        let is_it = |name: &str| {
+            name.strip_prefix(wheel).is_some_and(|rest| rest.is_empty() || rest.starts_with("-cu"))
+        };
+        let wanted = self.package?.requires.iter().find(|wanted| is_it(&wanted.name))?;
+        let versions = wanted.versions.trim_matches(['(', ')', ' ']);
+        Some((lower_bound(versions)?, format!("{}{versions}", wanted.name)))
     }
 
     pub fn relative<'p>(&self, file: &'p str) -> &'p str {
@@ -192,8 +225,7 @@ impl DistNodes {
         let files = graph.add_below(whole, package.clone(), Step::SURE);
         let gpu_path = graph.add(package.clone());
         let called = graph.add(package);
-        let tools = graph.add_below(called, Node::Tool, Step::row(When::OnUse));
-        Self { whole, files, gpu_path, called, tools }
+        Self { whole, files, gpu_path, called }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The Python environments of an image, as `discover` finds them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::dist::Dist;
@@ -7,13 +8,14 @@ use super::need::{Absence, Library};
 use super::requirements::Unmet;
 use super::tags::Build;
 use crate::base::path;
-use crate::graph::{Graph, NodeId, Step};
+use crate::graph::{Graph, Heuristic, NodeId, Step, When};
 use crate::image::Tree;
 use crate::launch::{Container, Start};
 use crate::loader::Environ;
-use crate::model::context::LoadContext;
+use crate::model::context::{GpuIntent, LoadContext};
 use crate::model::load::DistId;
 use crate::model::stop::Stop;
+use crate::tables::GpuUse;
 
 pub struct Pythons<'a> {
     pub environments: Vec<Environment<'a>>,
@@ -33,6 +35,8 @@ pub struct Environment<'a> {
     /// The modules of which a limit hid some imports, with their files.
     pub(in crate::model) cut_modules: Vec<(NodeId, Arc<str>)>,
     pub(super) applications: Vec<Application>,
+    /// The environment variables that the applications' own code sets.
+    pub variables: BTreeMap<String, String>,
     pub missed: Vec<Missed>,
     pub(super) opens: Vec<Open>,
     pub unmet: Vec<Unmet>,
@@ -114,6 +118,28 @@ impl<'a> Environment<'a> {
 
     pub(in crate::model) fn environ(&self, context: LoadContext) -> Arc<Environ> {
         environ_for(context.container, &self.interpreter, context.environ)
+    }
+
+    /// What its packages see, where the container's main program has `environ`.
+    pub fn environ_of_packages(&self, container: Container, environ: &Arc<Environ>) -> Environ {
+        let mut environ = Environ::clone(&environ_for(container, &self.interpreter, environ));
+        environ.vars.extend(self.variables.clone());
+        environ
+    }
+
+    /// When a distribution goes on to use the GPU.
+    pub fn gpu_step(&self, intent: GpuIntent, dist: &Dist) -> Step {
+        let brought_cuda = |other: &Dist| other.states_cuda && other.name != dist.name;
+        match (dist.gpu_use(), intent) {
+            (Some(GpuUse::Always), _) => Step::row(When::Always),
+            (_, GpuIntent::None) => Step::guess(When::Guarded, Heuristic::ComputesOnCpu),
+            (Some(GpuUse::IfPossible), GpuIntent::Libraries)
+                if self.dists.iter().any(brought_cuda) =>
+            {
+                Step::guess(When::OnUse, Heuristic::SharesAnothersCuda)
+            }
+            _ => Step::SURE,
+        }
     }
 }
 

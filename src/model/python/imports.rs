@@ -49,15 +49,23 @@ impl ImportGraph {
         modules.all.iter().zip(self.nodes.iter().copied())
     }
 
-    pub fn link(&self, modules: &Modules, dists: &[Dist], tops: &Tops, graph: &mut Graph) {
+    /// `mains` are the modules that commands run.
+    pub fn link(
+        &self,
+        modules: &Modules,
+        dists: &[Dist],
+        tops: &Tops,
+        mains: &[ModuleId],
+        graph: &mut Graph,
+    ) {
         let natives = dists.iter().flat_map(|dist| &dist.natives);
         let by_rows: FxHashMap<_, _> =
             natives.filter_map(|native| Some((native.node, native.need?))).collect();
-        let mut compilers: FxHashMap<&str, Vec<NodeId>> = FxHashMap::default();
+        let mut callees: FxHashMap<&str, Vec<NodeId>> = FxHashMap::default();
         for (top, owners) in tops {
             for dist in owners.iter().map(|&owner| &dists[owner]) {
-                if dist.rows.iter().any(|row| !row.tools.is_empty()) {
-                    compilers.entry(top).or_default().push(dist.nodes.called);
+                if dist.needs_more_when_called() {
+                    callees.entry(top).or_default().push(dist.nodes.called);
                 }
             }
         }
@@ -67,25 +75,30 @@ impl ImportGraph {
                 let Some(step) = step(importer, need, imported, by_rows.get(&to).copied()) else {
                     continue;
                 };
-                if let Some(called) = compilers.get(imported.top())
-                    && importer.top() != imported.top()
-                {
-                    called.iter().for_each(|&called| graph.link(from, called, step.clone()));
+                if importer.top() != imported.top() {
+                    // A library may import such a package for a few of its features.
+                    let is_applications = importer.origin == Origin::Own;
+                    let when = if is_applications { When::Always } else { When::OnUse };
+                    for &called in callees.get(imported.top()).into_iter().flatten() {
+                        graph.link(from, called, step.clone().and(&Step::row(when)));
+                    }
                 }
                 graph.link(from, to, step);
             }
             for need in &importer.needs {
                 let Target::Call(function) = &need.target else { continue };
-                for dist in dists {
-                    if dist
-                        .rows
-                        .iter()
-                        .flat_map(|row| &row.compiles_for)
-                        .any(|it| **it == **function)
-                    {
-                        graph.link(from, dist.nodes.called, Step::row(When::OnUse));
+                let step =
+                    Step { when: when(need, false).min(When::OnUse), basis: need.basis.clone() };
+                for (name, call) in dists.iter().flat_map(|dist| &dist.calls) {
+                    if *name == &**function {
+                        graph.link(from, *call, step.clone());
                     }
                 }
+            }
+        }
+        for &main in mains {
+            for &called in callees.get(modules[main].top()).into_iter().flatten() {
+                graph.link(self.node(main), called, Step::SURE);
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Python's part of one analysis: the roots, and a run for each native file.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -8,7 +10,7 @@ use super::environment::{Environment, Pythons};
 use super::importer::Importer;
 use super::opened::{self, Unfound};
 use super::package::PackageLoader;
-use crate::graph::{Graph, Heuristic, Purpose, Step, When};
+use crate::graph::{Graph, Heuristic, NodeId, Pick, Purpose, Step, When};
 use crate::model::commands::Commands;
 use crate::model::context::{GpuIntent, LoadContext};
 use crate::model::load::{DistId, Load};
@@ -30,6 +32,7 @@ pub fn run<'a>(
     for (position, environment) in pythons.environments.iter().enumerate() {
         for dist in &environment.dists {
             add_roots(context, dist, graph);
+            link_compilers(context.gpu_intent, environment, dist, graph);
             if let Some(stranded) = environment.stranded {
                 graph.link(dist.nodes.whole, stranded, Step::SURE);
             }
@@ -69,32 +72,26 @@ fn is_on_gpu_path(context: LoadContext, dist: &Dist) -> bool {
         GpuIntent::None => false,
         GpuIntent::Libraries => has_gpu_row,
         GpuIntent::Stated => {
-            has_gpu_row || (dist.purpose == Purpose::Chosen && has_gpu_code(context, dist))
+            let has_gpu_code = dist.natives.iter().any(|it| it.is_opened && it.uses_cuda);
+            has_gpu_row || (dist.purpose == Purpose::Chosen && has_gpu_code)
         }
     }
 }
 
-/// Whether a file that Python opens has GPU code, or is linked to the CUDA runtime.
-fn has_gpu_code(context: LoadContext, dist: &Dist) -> bool {
-    let opened = dist.natives.iter().filter(|native| native.is_opened);
-    opened.filter_map(|native| context.container.tree.object(&native.path)).any(|object| {
-        !object.gpu_code.is_empty()
-            || object.needed.iter().any(|name| name.starts_with("libcudart"))
-    })
-}
-
-/// When a distribution goes on to use the GPU.
-fn gpu_step(intent: GpuIntent, environment: &Environment, dist: &Dist) -> Step {
-    let brought_cuda = |other: &Dist| other.states_cuda && other.name != dist.name;
-    match (dist.gpu_use(), intent) {
-        (Some(GpuUse::Always), _) => Step::row(When::Always),
-        (_, GpuIntent::None) => Step::guess(When::Guarded, Heuristic::ComputesOnCpu),
-        (Some(GpuUse::IfPossible), GpuIntent::Libraries)
-            if environment.dists.iter().any(brought_cuda) =>
-        {
-            Step::guess(When::OnUse, Heuristic::SharesAnothersCuda)
+/// Links what makes a distribution compile: a function that a row names, or another distribution.
+fn link_compilers(intent: GpuIntent, environment: &Environment, dist: &Dist, graph: &mut Graph) {
+    // A function such as `torch.compile` also serves the CPU, without any of this.
+    let on_gpu = match intent {
+        GpuIntent::Stated => Step::row(When::Always),
+        _ => Step::guess(When::OnUse, Heuristic::SharesAnothersCuda),
+    };
+    for row in &dist.rows {
+        for call in dist.calls_of(&row.compiles_for) {
+            graph.link(call, dist.nodes.called, on_gpu.clone());
         }
-        _ => Step::SURE,
+        for other in environment.dists.iter().filter(|it| row.compiles_through.matches(&it.name)) {
+            graph.link(dist.nodes.called, other.nodes.called, Step::row(When::Always));
+        }
     }
 }
 
@@ -104,7 +101,7 @@ fn load_natives(importer: &Importer, environment: usize, graph: &mut Graph) -> V
     let packages: Vec<_> = dists
         .filter(|(_, dist)| !dist.natives.is_empty() || dist.gpu_use().is_some())
         .map(|(position, dist)| {
-            let gpu = gpu_step(intent, importer.environment, dist);
+            let gpu = importer.environment.gpu_step(intent, dist);
             PackageLoader::new(importer, DistId { environment, dist: position }, gpu)
         })
         .collect();
@@ -123,6 +120,9 @@ fn load_natives(importer: &Importer, environment: usize, graph: &mut Graph) -> V
         }
     }
     let mut runs = load_each(&opened, graph);
+    if intent == GpuIntent::Stated {
+        link_unknown_gpu_code(&opened, &runs, graph);
+    }
     for package in &packages {
         if let Some(load) = package.load_without_caller() {
             let run = Run::new(load, graph);
@@ -136,6 +136,22 @@ fn load_natives(importer: &Importer, environment: usize, graph: &mut Graph) -> V
     others.retain(|(_, native)| !loaded.contains(native.path.as_str()));
     runs.extend(load_each(&others, graph));
     runs
+}
+
+/// A package that no row knows is called for its GPU code, though nothing may show when it loads
+/// that. So one of its files has to run on the target. `runs` has one for each of `opened`.
+fn link_unknown_gpu_code(opened: &[(&PackageLoader, &Native)], runs: &[Run], graph: &mut Graph) {
+    let mut by_dist: BTreeMap<NodeId, Vec<NodeId>> = BTreeMap::new();
+    for ((package, native), run) in opened.iter().zip(runs) {
+        if package.dist.rows.is_empty() && native.uses_cuda {
+            let gpu_code = run.head.and_then(|head| run.gpu_code_of(head));
+            by_dist.entry(package.dist.nodes.called).or_default().extend(gpu_code);
+        }
+    }
+    for (called, choices) in by_dist.into_iter().filter(|(_, choices)| !choices.is_empty()) {
+        let any = graph.any_of(Pick::Working, &choices);
+        graph.link(called, any, Step::SURE);
+    }
 }
 
 fn load_each(files: &[(&PackageLoader, &Native)], graph: &mut Graph) -> Vec<Run> {

@@ -64,7 +64,8 @@ fn compat_on_a_gpu_without_forward_compatibility() {
 fn compat_left_alone() {
     let image = with_driver(COMPAT, "550.54.15");
     image.check(&[]).assert_empty();
-    image.check(&["--gpu", "RTX 3090", "--driver", "535"]).assert_empty();
+    image.check(&["--gpu", "RTX 3090", "--driver", "550"]).assert_empty();
+    image.check(&["--gpu", "h100", "--driver", "535"]).assert_empty();
     image.check(&["--gpu", "h100", "--driver", "580"]).assert_empty();
 }
 

@@ -43,9 +43,10 @@ fn one_value_grants_both_video_and_graphics() {
 #[test]
 fn a_bare_name_that_the_runtime_does_not_link() {
     let report = needing("libcuda.so").check(&["--runtime", "apptainer"]);
-    report.error(RULE, "libcuda.so").assert_fix("libcuda.so.1");
+    report.warning(RULE, "libcuda.so").assert_fix("libcuda.so.1");
     needing("libcuda.so").check(&["--runtime", "docker"]).assert_empty();
     needing("libnvidia-ml.so").check(&["--runtime", "docker"]).error(RULE, "libnvidia-ml.so");
+    needing("libnvidia-ml.so").check(&["--runtime", "cdi"]).warning(RULE, "libnvidia-ml.so");
 }
 
 #[test]

@@ -46,7 +46,8 @@ fn the_hook_uses_compat_on_a_data_centre_gpu() {
     let compat = Layer::driver("/usr/local/cuda/compat", "580.65.06");
     let image = Image::with_kernels(13, "sm_80").layer(compat);
     image.check(&["--gpu", "a100", "--driver", "535"]).assert_quiet();
-    image.check(&["--gpu", "RTX 3090", "--driver", "535"]).error(RULE, "libcudart.so.13");
+    image.check(&["--gpu", "sm_80", "--driver", "535"]).warning(RULE, "libcudart.so.13");
+    image.check(&["--gpu", "RTX 3090", "--driver", "535"]).error_of(RULE);
     let report = image.check(&["--gpu", "a100", "--driver", "535", "--runtime", "apptainer"]);
     report.error(RULE, "libcudart.so.13");
 }

@@ -72,3 +72,19 @@ fn symbol_versions_keep_two_majors_apart() {
         .app(Elf::program().needs(new).needs("liba.so"));
     image.check(&[]).assert_empty();
 }
+
+#[test]
+fn two_directories_of_one_release_whose_names_do_not_tell() {
+    let [ops, cnn] = ["libcudnn_ops_infer.so.8", "libcudnn_cnn_infer.so.8"];
+    let with = |stray: Elf| {
+        Image::glibc()
+            .library(SYSTEM, Elf::library("libcudnn.so.8").opens(ops).opens(cnn))
+            .libraries(SYSTEM, &[ops, cnn])
+            .library("/opt/lib", stray)
+            .app(Elf::program().needs("libcudnn.so.8"))
+            .env(LIBRARY_PATH, "/opt/lib")
+            .check(&[])
+    };
+    with(Elf::library(ops)).assert_empty();
+    with(Elf::library(ops).defines("newer")).warning(RULE, ops);
+}

@@ -28,7 +28,16 @@ fn compat_brings_a_newer_compiler() {
     let compat = Layer::driver("/usr/local/cuda/compat", "550.54.15");
     let image = Image::with_kernels(12, "compute_80/8.4").layer(compat);
     image.check(&["--gpu", "a100", "--driver", "535"]).assert_quiet();
-    image.check(&["--gpu", "RTX 3090", "--driver", "535"]).error(RULE, APP);
+    image.check(&["--gpu", "RTX 3090", "--driver", "535"]).error_of(RULE);
+}
+
+#[test]
+fn the_summary_asks_for_the_driver_that_the_error_does() {
+    let image = Image::with_kernels(12, "sm_80 compute_80/8.7");
+    let least = |gpu| {
+        image.check(&["--gpu", gpu, "--driver", "535"]).json["requirements"]["driver"].clone()
+    };
+    assert_eq!([least("a100"), least("h100")], ["525.60.13", "570.26"]);
 }
 
 #[test]

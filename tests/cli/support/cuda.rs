@@ -1,6 +1,6 @@
 //! Stand-ins for CUDA code, the CUDA runtime and the driver.
 
-use super::{Elf, Image, Layer, SYSTEM};
+use super::{Elf, Image, Layer, SYSTEM, Wheel};
 
 const MAGIC: &[u8] = b"\x50\xed\x55\xba\x01\x00\x10\x00";
 const ENTRY_BYTES: usize = 64;
@@ -54,6 +54,11 @@ impl Elf {
         self.calls_versioned("dlopen", "GLIBC_2.2.5", "libc.so.6").string(soname)
     }
 
+    /// Adds what a compiler of this toolkit says of itself.
+    pub fn compiler_of(self, cuda: &str) -> Self {
+        self.string(&format!("Cuda compilation tools, release {cuda}, V{cuda}.99"))
+    }
+
     /// The toolkit's `libcuda.so`, which is only for linking.
     pub fn driver_stub() -> Self {
         Self::library("libcuda.so.1").defines("cuInit")
@@ -61,6 +66,26 @@ impl Elf {
 }
 
 impl Layer {
+    /// `ptxas` and libdevice, in a toolkit's layout.
+    pub fn compilers(root: &str, cuda: &str) -> Self {
+        Self::new()
+            .executable(&format!("{root}/bin/ptxas"), Elf::static_program().compiler_of(cuda))
+            .file(&format!("{root}/nvvm/libdevice/libdevice.10.bc"), "BC")
+    }
+
+    /// `cuda-compat` in its usual place, with a note that lists the host branches which it supports.
+    pub fn compat(version: &str, hosts: &[u32]) -> Self {
+        let mut json = format!(r#"{{"format":1,"driver":{hosts:?}}}"#).into_bytes();
+        json.resize((json.len() + 1).next_multiple_of(4), 0);
+        let header = [19, json.len() as u32, 0].map(u32::to_le_bytes).concat();
+        let note = [&header[..], b"NVIDIA Corporation\0\0", &json].concat();
+        let library = Elf::driver_stub()
+            .opens("/dev/nvidiactl")
+            .section(".note.cuda.fwd_compatibility", note);
+        Self::driver("/usr/local/cuda/compat", version)
+            .file(&format!("/usr/local/cuda/compat/libcuda.so.{version}"), library)
+    }
+
     /// A real driver's `libcuda`.
     pub fn driver(directory: &str, version: &str) -> Self {
         let file = format!("libcuda.so.{version}");
@@ -80,6 +105,28 @@ impl Image {
     /// `Image::cuda` for a program with one translation unit.
     pub fn with_kernels(major: u32, codes: &str) -> Self {
         Self::cuda(major, Elf::program().kernels(codes))
+    }
+
+    /// A GPU image with Triton, its own `ptxas` of a toolkit, and all else that it needs.
+    pub fn triton(version: &str, cuda: &str) -> Self {
+        let wheel = Wheel::new("triton", version)
+            .core("triton._C.libtriton", Elf::module())
+            .file("triton/backends/nvidia/bin/ptxas", Elf::static_program().compiler_of(cuda));
+        let tools = Layer::new()
+            .executable("/usr/bin/gcc", Elf::program())
+            .executable("/sbin/ldconfig", Elf::static_program())
+            .file("/usr/local/include/python3.11/Python.h", "");
+        Self::python().for_gpu().layer(tools).wheel(wheel)
+    }
+
+    /// Adds a layer that deletes a file.
+    pub fn without(self, path: &str) -> Self {
+        self.layer(Layer::new().whiteout(path))
+    }
+
+    /// Makes a Python script the command.
+    pub fn running(self, source: &str) -> Self {
+        self.file("/main.py", source).cmd(&["python3", "/main.py"])
     }
 
     /// Asks for a GPU as NVIDIA's base images do.

@@ -87,6 +87,13 @@ impl Report {
             .assert_subject(subject)
     }
 
+    /// The error of a rule, among others.
+    #[track_caller]
+    pub fn error_of(&self, rule: &str) -> &Finding {
+        let found = self.errors().into_iter().find(|finding| finding.rule == rule);
+        found.unwrap_or_else(|| panic!("expected an error of {rule}, got {self}"))
+    }
+
     /// `only`, which must be a note about `subject`.
     #[track_caller]
     pub fn note(&self, rule: &str, subject: &str) -> &Finding {

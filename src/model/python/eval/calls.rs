@@ -103,7 +103,7 @@ impl Machine<'_, '_> {
     }
 
     fn call(&mut self, callee: &Value, arguments: Arguments) -> Eval {
-        self.note_call(callee);
+        self.note_call(callee, &arguments);
         self.follow_call_rows(callee, &arguments)?;
         if let Some(dispatched) = self.dispatch(callee, &arguments) {
             return dispatched;

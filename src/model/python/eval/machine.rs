@@ -1,5 +1,6 @@
 //! The state of the evaluator, and how sure it is to be where it is.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,6 +37,8 @@ pub enum Flow {
 
 pub struct Machine<'m, 'a> {
     pub modules: Modules<'a>,
+    /// The environment variables that the application's own code sets.
+    pub own_variables: BTreeMap<String, String>,
     pub(super) index: &'a ImageIndex<'a>,
     pub(super) pairing: &'m Pairing,
     pub(super) oracle: LibraryOracle<'a>,
@@ -202,6 +205,7 @@ impl<'m, 'a> Machine<'m, 'a> {
             modules,
             index,
             pairing,
+            own_variables: BTreeMap::new(),
             oracle: LibraryOracle::new(index, &pairing.interpreter, environ),
             scopes,
             runs: FxHashMap::default(),

@@ -24,11 +24,32 @@ impl Machine<'_, '_> {
         }
     }
 
-    /// Notes a call by the application that makes a package compile.
-    pub(super) fn note_call(&mut self, callee: &Value) {
+    /// The module that defines a function or a class.
+    fn home<'v>(&'v self, callee: &'v Value) -> Option<&'v str> {
+        match callee {
+            Value::Function(function) => Some(&self.modules[function.source.module].name),
+            Value::Class(class) => Some(&self.modules[class.module].name),
+            Value::Named(name) => Some(name.rsplit_once('.')?.0),
+            _ => None,
+        }
+    }
+
+    /// Notes a call by the application that a package's row names.
+    pub(super) fn note_call(&mut self, callee: &Value, arguments: &Arguments) {
         let Some(name) = self.short_name(callee).filter(|_| self.is_own_code()) else { return };
-        let mut functions = self.index.tables.packages.iter().flat_map(|row| &row.compiles_for);
-        if let Some(function) = functions.find(|function| is_name(function, name)) {
+        // Another back end compiles without the packages that the usual one takes.
+        let backend = arguments.get(usize::MAX, "backend");
+        if backend.is_some_and(|backend| backend.known() != Some("inductor")) {
+            return;
+        }
+        let home = self.home(callee).unwrap_or_default();
+        // `torch.utils.cpp_extension.load` must be defined in that module or below it.
+        let is_called = |function: &&String| {
+            let module = function.rsplit_once('.').map_or("", |(module, _)| module);
+            is_name(function, name) && home.starts_with(module)
+        };
+        let mut functions = self.index.tables.packages.iter().flat_map(|row| row.functions());
+        if let Some(function) = functions.find(is_called) {
             self.need(Target::Call(function.as_str().into()));
         }
     }

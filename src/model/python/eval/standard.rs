@@ -136,6 +136,12 @@ impl Machine<'_, '_> {
 
     pub(super) fn set_variable(&mut self, name: &Value, value: &Value) {
         let value = if self.is_sure() { value.spelled() } else { UNKNOWN.to_string() };
+        if let Some(name) = name.known().filter(|_| self.is_own_code()) {
+            let known = self.own_variables.entry(name.to_owned()).or_insert_with(|| value.clone());
+            if *known != value {
+                *known = UNKNOWN.to_string();
+            }
+        }
         match name.known() {
             _ if self.here.is_exploring => {}
             Some(name) => drop(self.process.environ.vars.insert(name.to_owned(), value)),

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::arguments::Arguments;
 use super::machine::{Flow, Machine, Outcome};
 use super::scopes::Binding;
 use super::value::{Class, Exception, Function, FunctionKind, Shape, Value};
@@ -154,7 +155,7 @@ impl Machine<'_, '_> {
             && let Stmt::Expression(expression) = &*self.parsed(index)
         {
             let decorator = self.eval(expression)?;
-            self.note_call(&decorator);
+            self.note_call(&decorator, &Arguments::default());
         }
         Ok(Flow::Next)
     }
