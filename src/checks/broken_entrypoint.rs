@@ -46,7 +46,10 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     for (loader, failures) in evidence::group(input, lacking) {
         findings.extend(without_loader(input, loader, &failures));
     }
-    if let Some(name) = &analysis.index.account.unknown_name {
+    // Apptainer runs an image as its caller, and does not read `USER`.
+    if let Some(name) = &analysis.index.account.unknown_name
+        && !analysis.runtime.name.is_apptainer()
+    {
         let finding =
             input.finding([input.container()], name, Problem::UnknownUser { name: name.clone() });
         findings.extend(finding.map(|finding| finding.advise(Advice::CreateUser)));

@@ -29,27 +29,32 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     let mut findings: Vec<_> =
         groups.iter().filter_map(|(cause, failures)| finding(input, cause, failures)).collect();
     for (kind, lacks) in evidence::lacks(analysis) {
-        if let LackKind::Manifest(api) = kind {
-            findings.extend(without_manifest(input, *api, &lacks));
+        if let LackKind::Manifest { api, file } = kind {
+            findings.extend(without_manifest(input, *api, file, &lacks));
         }
     }
     findings
 }
 
-fn without_manifest(input: &CheckInput, api: Api, lacks: &[(&Run, &Lack)]) -> Option<Finding> {
+fn without_manifest(
+    input: &CheckInput,
+    api: Api,
+    file: &str,
+    lacks: &[(&Run, &Lack)],
+) -> Option<Finding> {
     let Analysis { index, runtime, .. } = *input.analysis;
     let row = index.tables.icd_loaders.iter().find(|row| row.api == api)?;
     let problem = Problem::NoManifest { api, library: row.library.clone() };
-    let finding = evidence::of_lacks(input, lacks, path::file_name(&row.manifest), problem, None)?;
+    let finding = evidence::of_lacks(input, lacks, path::file_name(file), problem, None)?;
     let capability = index.tables.driver_library(&row.library)?.capability?;
     if runtime.manifests.contains(&api) && runtime.reads_capabilities {
         let value = with_capability(input.analysis, capability);
         let change = Change::Set { name: CAPABILITIES.to_owned(), value: value.clone() };
         return Some(finding.advise(Advice::SetCapabilities(value)).remedy([change]));
     }
-    let finding = finding.advise(Advice::AddManifest(row.manifest.clone()));
+    let finding = finding.advise(Advice::AddManifest(file.to_owned()));
     // The manifests of the others state a version of their interface, which is the host's to say.
-    let write = Change::Write { path: row.manifest.clone(), line: row.library.clone() };
+    let write = Change::Write { path: file.to_owned(), line: row.library.clone() };
     Some(if api == Api::OpenCl { finding.remedy([write]) } else { finding })
 }
 

@@ -5,8 +5,8 @@ use super::evidence;
 use super::input::CheckInput;
 use crate::base::version::Version;
 use crate::finding::{Advice, Evidence, Finding, Problem};
-use crate::gpu::{self, CudaFile, DriverNeed, Reason};
-use crate::graph::{Fault, Harm};
+use crate::gpu::{self, Compiler, CudaFile, DriverNeed, Reason};
+use crate::graph::{Doubt, Fault, Harm};
 use crate::host::Driver;
 use crate::host::mount::CUDA_DRIVER;
 
@@ -69,20 +69,20 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     for (least, users) in &by_least {
         runtimes.extend(for_runtime(input, driver, least, users).map(|finding| (*least, finding)));
     }
-    let mut functions = Vec::new();
+    let mut others = Vec::new();
     for user in &function_users {
-        let Some(finding) = for_functions(input, driver, user) else { continue };
-        // The driver that a runtime calls for brings the older functions with it.
-        let is_covered = runtimes.iter().any(|(floor, other)| {
-            user.least.is_some_and(|least| least <= *floor)
-                && other.severity() >= finding.severity()
-        });
-        if !is_covered {
-            functions.push(finding);
-        }
+        others.extend(for_functions(input, driver, user));
     }
+    others.extend(for_compilers(input, driver));
+    // The driver that a runtime calls for brings all that an older one has.
+    others.retain(|finding: &Finding| {
+        let least = finding.fix.advice.iter().find_map(Advice::least_driver);
+        !runtimes.iter().any(|(floor, other)| {
+            least.is_some_and(|least| least <= *floor) && other.severity() >= finding.severity()
+        })
+    });
     let runtimes = runtimes.into_iter().map(|(_, finding)| finding);
-    runtimes.chain(functions).chain(for_gpus(input, driver)).collect()
+    runtimes.chain(others).chain(for_gpus(input, driver)).collect()
 }
 
 /// The faults of a file that needs driver `least`, which the image's `cuda-compat` may supply.
@@ -92,10 +92,13 @@ fn faults(
     file: &CudaFile,
     least: Option<&Version>,
 ) -> Vec<Fault> {
-    let compat = gpu::forward_compat(input.analysis, driver, &input.analysis.target.gpus);
-    let enough =
-        compat.filter(|compat| least.is_none_or(|least| !gpu::is_older(&compat.version, least)));
-    file.faults().map(|fault| fault.unless(enough.as_ref().map(|compat| compat.doubt()))).collect()
+    let doubt = compat_doubt(input, driver, least);
+    file.faults().map(|fault| fault.unless(doubt.clone())).collect()
+}
+
+fn compat_doubt(input: &CheckInput, driver: &Driver, least: Option<&Version>) -> Option<Doubt> {
+    let compat = gpu::forward_compat(input.analysis, driver, &input.analysis.target.gpus)?;
+    least.is_none_or(|least| !gpu::is_older(&compat.version, least)).then(|| compat.doubt())
 }
 
 fn for_runtime(
@@ -143,6 +146,44 @@ fn for_functions(input: &CheckInput, driver: &Driver, user: &FunctionUser) -> Op
         faults(input, driver, file, least)
     })?;
     Some(finding.related_to(related).advise(Advice::UpgradeForFunction { least: least.cloned() }))
+}
+
+/// A driver does not load machine code from a compiler of a newer major version.
+fn for_compilers(input: &CheckInput, driver: &Driver) -> Vec<Finding> {
+    let (analysis, tables) = (input.analysis, input.analysis.index.tables);
+    let archs: Vec<_> = analysis.target.gpus.iter().filter_map(|gpu| gpu.arch).collect();
+    let mut by_file: BTreeMap<(&str, &Version), Vec<&Compiler>> = BTreeMap::new();
+    for compiler in evidence::compilers(input) {
+        if let Some((own, least)) = compiler.driver.as_ref().zip(compiler.least_driver(tables))
+            && gpu::is_older(own, least)
+            && (archs.is_empty() || archs.iter().any(|&arch| compiler.need.serves(arch)))
+        {
+            by_file.entry((&compiler.file, least)).or_default().push(compiler);
+        }
+    }
+    let mut findings = Vec::new();
+    for ((_, least), uses) in by_file {
+        let Some(tool) = tables.tool(uses[0].need.tool).map(|row| row.title.clone()) else {
+            continue;
+        };
+        let problem = Problem::DriverOlderThanCompiler {
+            driver: driver.clone(),
+            users: evidence::unique(uses.iter().map(|it| it.user.clone())),
+            tool: tool.clone(),
+            release: uses[0].release.clone(),
+        };
+        let compat = compat_doubt(input, driver, Some(least));
+        let finding = evidence::of_compilers(input, &uses, problem, |compiler| {
+            let is_for_some = archs.is_empty() && compiler.need.from_arch.is_some();
+            let doubts =
+                compat.clone().into_iter().chain(is_for_some.then_some(Doubt::DependsOnHost));
+            compiler.faults.iter().map(|fault| fault.clone().unless(doubts.clone())).collect()
+        });
+        let older = tables.toolkit_of_driver(&driver.version).map(|it| it.version.clone());
+        let advice = Advice::UpgradeForCompiler { least: least.clone(), tool, older };
+        findings.extend(finding.map(|finding| finding.advise(advice)));
+    }
+    findings
 }
 
 /// No such host exists, so the target is probably mistaken, and what the image does there is unknown.

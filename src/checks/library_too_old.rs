@@ -47,9 +47,7 @@ fn shortfall<'a>(
     row: &PackageRow,
     wanted: &NotOlder,
 ) -> Option<Shortfall<'a>> {
-    if let Some(name) = &wanted.unless_set
-        && (!analysis.environ().var(name).is_empty() || environment.variables.contains_key(name))
-    {
+    if environment.has_any_set(analysis.environ(), wanted.unless_set.as_slice()) {
         return None;
     }
     let component = analysis.index.tables.component_named(&wanted.library)?;

@@ -5,9 +5,10 @@ use crate::base::{path, text};
 use crate::finding::{Advice, Evidence, Finding, Install, Installer, Problem};
 use crate::gpu::MissingTool;
 use crate::graph::{Harm, Severity};
-use crate::model::Analysis;
+use crate::loader::LIBRARY_PATH;
+use crate::model::{Analysis, Change};
 use crate::packages::Distribution;
-use crate::tables::{Base, Tool, ToolRow};
+use crate::tables::{Base, Placement, Tool, ToolRow};
 
 const CUDA_HOMES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
 
@@ -56,6 +57,7 @@ fn finding(input: &CheckInput, missing: &[MissingTool]) -> Option<Finding> {
     let mut finding = evidence::of_files(analysis, files, input.finding(faults, subject, problem)?);
     advice.dedup();
     finding.fix.advice = advice;
+    finding.remedies = ways_to_a_copy(analysis, missing[0], subject);
     let search = &missing[0].search;
     let decided =
         search.decided_by.clone().map(|(name, value)| Evidence::DecidedBy { name, value });
@@ -89,6 +91,35 @@ fn advice(analysis: &Analysis, missing: &MissingTool, row: &ToolRow) -> Advice {
         Some(install) => Advice::Run(vec![install]),
         None => Advice::SupplyTool(row.title.clone()),
     }
+}
+
+/// The settings that would lead the package to a copy that the container has elsewhere.
+fn ways_to_a_copy(analysis: &Analysis, missing: &MissingTool, name: &str) -> Vec<Vec<Change>> {
+    let need = missing.need;
+    let mut remedies = Vec::new();
+    if need.search.iter().any(|spot| spot.variable() == Some(LIBRARY_PATH))
+        && need.tool == Tool::Driver
+        && let Some(Placement::Directory(dir)) = &analysis.runtime.places
+    {
+        remedies.push(vec![Change::Append(dir.clone())]);
+    }
+    for spot in need.search.iter().filter(|spot| !spot.rest.is_empty()) {
+        let variable = match &spot.base {
+            Base::Root => need.roots.iter().find_map(|root| root.variable()),
+            Base::Variable(name) if !name.ends_with("PATH") => Some(&name[..]),
+            _ => None,
+        };
+        let Some(variable) = variable else { continue };
+        // A wheel holds only part of a toolkit, and not in the usual layout.
+        let files = analysis.index.survey.files.iter().map(|file| &file.path);
+        for file in files.filter(|it| path::file_name(it) == name && !it.contains("-packages/")) {
+            if let Some(root) = file.strip_suffix(&format!("/{}", spot.rest)) {
+                remedies
+                    .push(vec![Change::Set { name: variable.to_owned(), value: root.to_owned() }]);
+            }
+        }
+    }
+    remedies
 }
 
 /// Whether the image has the program, in a place that a variable keeps the package from.

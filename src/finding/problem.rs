@@ -307,7 +307,7 @@ pub enum Problem {
         names: Vec<String>,
         dir: String,
     },
-    #[display("{} is not delivered, since {CAPABILITIES} lacks {}", list(names, 4), capability.name())]
+    #[display("{} not delivered, since {CAPABILITIES} lacks {}", are(names), capability.name())]
     CapabilityWithheld {
         names: Vec<String>,
         capability: Capability,
@@ -363,6 +363,16 @@ pub enum Problem {
         driver: Driver,
         functions: Vec<String>,
         user: String,
+    },
+    #[display(
+        "driver {driver} cannot load what {} compiles with {tool} of CUDA {release}",
+        list(users, 2)
+    )]
+    DriverOlderThanCompiler {
+        driver: Driver,
+        users: Vec<String>,
+        tool: String,
+        release: Version,
     },
     #[display("driver {driver} does not support {gpu}, which came with {first}")]
     DriverOlderThanGpu {

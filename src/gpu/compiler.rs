@@ -66,6 +66,11 @@ impl Compiler<'_> {
         tables.toolkit_of_ptx(&own.ptx)
     }
 
+    /// The least driver that loads its machine code, which is that of its major version.
+    pub fn least_driver<'t>(&self, tables: &'t Tables) -> Option<&'t Version> {
+        tables.driver_floor(&self.release).filter(|_| self.need.output == Output::MachineCode)
+    }
+
     pub fn ptx_too_new<'t>(&self, tables: &'t Tables, driver: &Version) -> Option<&'t Toolkit> {
         self.toolkit_of_ptx(tables).filter(|toolkit| driver.major() < toolkit.driver.major())
     }

@@ -44,6 +44,7 @@ impl Search<'_> {
                 && !self.environ.var(name).is_empty()
             {
                 miss.decided_by = Some((name.clone(), self.environ.var(name).to_owned()));
+                miss.tried.clear();
                 break;
             }
         }

@@ -90,7 +90,9 @@ impl<'u, 'a> Deciding<'u, 'a> {
     fn of(files: &'u [CudaFile<'a>], compilers: &'u [Compiler<'a>]) -> Option<Self> {
         let of_compilers = compilers.iter().map(|compiler| compiler.likelihood);
         let likelihood = files.iter().map(|file| file.likelihood).chain(of_compilers).max()?;
+        // Files that nothing is likely to load do not limit a compiler that is in use.
         let of_files = files.iter().map(|file| file.likelihood).max();
+        let of_files = of_files.filter(|&most| most >= likelihood.min(Likelihood::Plausible));
         let mut files: Vec<_> = files.iter().filter(|it| Some(it.likelihood) == of_files).collect();
         // Of equals the first is named, and users know a framework better than the libraries under it.
         files.sort_by_key(|file| (file.is_vendors, std::cmp::Reverse(file.object().size)));
@@ -109,10 +111,11 @@ impl<'u, 'a> Deciding<'u, 'a> {
         worst
     }
 
-    /// The least driver for the runtimes, the driver functions and the compilers' PTX.
+    /// The least driver for the runtimes, the driver functions and what the compilers make.
     fn floor(&self, tables: &'a Tables) -> Option<(&'a Version, String)> {
         let mut floors = Vec::new();
-        for compiler in &self.compilers {
+        for compiler in self.compilers.iter().filter(|it| it.need.from_arch.is_none()) {
+            floors.extend(compiler.least_driver(tables).map(|least| (least, &compiler.user)));
             floors.extend(compiler.toolkit_of_ptx(tables).map(|it| (&it.driver, &compiler.user)));
         }
         for file in self.files.iter().rev() {
@@ -143,7 +146,13 @@ fn cell_of_compiler(
 ) -> Cell {
     let tool = tables.tool(compiler.need.tool).map_or("a compiler", |row| &row.title);
     let release = &compiler.release;
+    let least = compiler.least_driver(tables).filter(|_| compiler.need.serves(arch));
+    let unmet = least.filter(|least| driver.is_some_and(|driver| is_older(driver, least)));
     let (status, reason) = match compiler.fit(tables, arch, driver) {
+        Fit::Runs if unmet.is_some() => (
+            Status::Fails,
+            format!("uses {tool} of CUDA {release} for it, which needs a newer driver"),
+        ),
         Fit::NoCode => {
             let is_sure = compiler.arch_doubt.is_none() || compiler.has_dropped(tables, arch);
             let status = if is_sure { Status::Fails } else { Status::Unknown };

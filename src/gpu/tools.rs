@@ -36,7 +36,12 @@ impl<'a> Tools<'a> {
     pub fn of(analysis: &'a Analysis, paths: &Paths) -> Self {
         let mut tools = Self::default();
         for (environment, dist) in analysis.pythons.dists() {
-            if dist.rows.iter().all(|row| row.tools().next().is_none()) {
+            if dist.rows.iter().all(|row| row.tools().next().is_none())
+                || dist
+                    .rows
+                    .iter()
+                    .any(|row| environment.has_any_set(analysis.environ(), &row.compiles_unless))
+            {
                 continue;
             }
             let container = analysis.index.container(&analysis.tree);

@@ -279,16 +279,18 @@ impl Analysis<'_> {
         &self.entry.launch.environ
     }
 
-    /// Whether the image is meant for a GPU, or has a file that cannot be loaded without the driver.
+    /// Whether the image is meant for a GPU, or has a file that is linked to the driver or misses it.
     fn wants_driver(&self) -> bool {
-        let mut needed = self.index.survey.files.iter().flat_map(|file| &file.object.needed);
-        let is_drivers = |name: &String| {
+        let mut needed =
+            self.index.survey.files.iter().flat_map(|file| &file.object.needed).map(String::as_str);
+        let is_drivers = |name: &str| {
             (name.contains("cuda") || name.contains("nv"))
                 && self.index.tables.driver_library(name).is_some()
         };
         self.gpu_intent != GpuIntent::None
             || self.pythons.dists().any(|(_, dist)| dist.gpu_use() == Some(GpuUse::Always))
             || needed.any(is_drivers)
+            || self.failures().filter_map(|failure| failure.fault.kind.name()).any(is_drivers)
     }
 
     pub fn failures(&self) -> impl Iterator<Item = LoadFailure<'_>> {

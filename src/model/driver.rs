@@ -1,12 +1,12 @@
 //! The driver's libraries that a loaded file opens by name.
 
-use super::context::LoadContext;
+use super::context::{GpuIntent, LoadContext};
 use super::load::{Load, RootKind};
 use crate::base::path;
 use crate::graph::{Heuristic, Step, When};
 use crate::host::mount::CUDA_DRIVER;
 use crate::loader::{Loaded, ObjectId};
-use crate::tables::Tables;
+use crate::tables::{Capability, Need, Tables};
 
 pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded) {
     let (object, tables) = (&loaded.object, context.index.tables);
@@ -16,7 +16,13 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
         load.open(context.loader, CUDA_DRIVER, [id, id], load.gpu.clone());
     }
     let mut names = object.library_strings.to_vec();
-    names.retain(|name| tables.driver_library(name).is_some());
+    // A library whose soname ends in the driver's version is only opened under a computed name.
+    let has_fixed_name = |name: &String| {
+        let row = tables.driver_library(name);
+        let bare = format!("{}.so", path::library_stem(name));
+        row.is_some_and(|row| !row.sonames.contains(&bare))
+    };
+    names.retain(has_fixed_name);
     // Rows cover NVIDIA's own libraries.
     if names.is_empty()
         || !object.imports("dlopen")
@@ -35,11 +41,16 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
         let is_authors = !packages.is_owned(&loaded.real);
         // What is run or opened for its own sake names the driver because it needs it. A library
         // among many, or a file with many optional back ends, may well do without.
+        let by_arguments = goes_by_arguments(tables, &loaded.real);
         let is_main = load.head == Some(id)
             && load.kind != RootKind::Orphan
-            && !packages.is_from_distribution(&loaded.real)
-            && !goes_by_arguments(tables, &loaded.real);
-        let step = if is_main && (is_cuda || (is_authors && names_nothing_else)) {
+            && !packages.is_from_distribution(&loaded.real);
+        // Programs ask NVML about the GPU, and seldom stop for want of an answer.
+        let row = tables.driver_library(&spellings[0]);
+        let does_the_work = row.is_some_and(|row| row.capability != Some(Capability::Utility));
+        let step = if context.gpu_intent == GpuIntent::None || by_arguments {
+            Step::guess(When::Guarded, Heuristic::OpensWhatItNames)
+        } else if is_main && (is_cuda || (is_authors && names_nothing_else && does_the_work)) {
             Step::SURE
         } else if is_cuda || (is_authors && load.kind == RootKind::Program) {
             Step::guess(When::OnUse, Heuristic::OpensWhatItNames)
@@ -59,13 +70,13 @@ fn goes_by_arguments(tables: &Tables, program: &str) -> bool {
 }
 
 /// The libraries that a program opens for these arguments.
-pub fn for_arguments(tables: &Tables, program: &str, arguments: &[String]) -> Vec<String> {
+pub fn for_arguments(tables: &Tables, program: &str, arguments: &[String]) -> Vec<(String, Need)> {
     let mut libraries = Vec::new();
-    for row in &tables.driver_uses {
-        if row.programs.matches(path::file_name(program))
-            && arguments.iter().any(|argument| row.arguments.matches(argument))
-        {
-            libraries.extend(row.libraries.iter().cloned());
+    for row in tables.driver_uses.iter().filter(|it| it.programs.matches(path::file_name(program)))
+    {
+        let pairs = arguments.windows(2).map(|pair| pair.join(" "));
+        if arguments.iter().cloned().chain(pairs).any(|words| row.arguments.matches(&words)) {
+            libraries.extend(row.libraries.iter().map(|library| (library.clone(), row.need)));
         }
     }
     libraries

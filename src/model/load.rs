@@ -55,8 +55,8 @@ pub struct Lack {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LackKind {
-    /// No manifest leads the loader of this interface to NVIDIA's driver.
-    Manifest(Api),
+    /// No manifest leads the loader of this interface to NVIDIA's driver, as `file` would.
+    Manifest { api: Api, file: String },
     /// The file lies beside the library, which only looks in `dir`.
     Misplaced { file: String, dir: String },
 }

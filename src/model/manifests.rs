@@ -8,6 +8,7 @@ use crate::base::{path, text};
 use crate::graph::{Step, When};
 use crate::image::Tree;
 use crate::loader::{Environ, Loaded, ObjectId};
+use crate::packages::Manager;
 use crate::tables::IcdLoader;
 
 #[derive(Deserialize)]
@@ -29,8 +30,16 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
     }
     let mut rows = index.tables.icd_loaders.iter();
     let Some(row) = rows.find(|row| row.sonames.matches(loaded.soname())) else { return };
-    let own_dir = path::parent(&loaded.real);
-    let Some(drivers) = drivers(context.container.tree, &load.process.environ, row, own_dir) else {
+    let is_condas = index.packages.owners(&loaded.real).any(|it| it.manager == Manager::Conda);
+    let conda_dirs = row.conda_dirs.as_ref().filter(|_| is_condas);
+    let dirs = conda_dirs.unwrap_or(&row.dirs).iter();
+    let dirs: Vec<_> =
+        dirs.map(|dir| path::clean(&path::join(path::parent(&loaded.real), dir))).collect();
+    let file = match conda_dirs.and(dirs.first()) {
+        Some(dir) => path::join(dir, path::file_name(&row.manifest)),
+        None => row.manifest.clone(),
+    };
+    let Some(drivers) = drivers(context.container.tree, &load.process.environ, row, dirs) else {
         return;
     };
     let is_asked = load.reached.iter().any(|&caller| {
@@ -51,17 +60,26 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
         }
     }
     if is_asked && !has_nvidias {
-        load.lacks.push(Lack { library: id, step, kind: LackKind::Manifest(row.api) });
+        load.lacks.push(Lack {
+            library: id,
+            step,
+            kind: LackKind::Manifest { api: row.api, file },
+        });
     }
 }
 
 /// The libraries that the manifests name. `None` if that cannot be known.
-fn drivers(tree: &Tree, environ: &Environ, row: &IcdLoader, own_dir: &str) -> Option<Vec<String>> {
+fn drivers(
+    tree: &Tree,
+    environ: &Environ,
+    row: &IcdLoader,
+    dirs: Vec<String>,
+) -> Option<Vec<String>> {
     let chosen = row.variables.iter().map(|name| environ.var(name)).find(|it| !it.is_empty());
     let places: Vec<_> = match chosen {
         Some(list) if !text::is_known(list) => return None,
         Some(list) => list.split(':').map(str::to_owned).collect(),
-        None => row.dirs.iter().map(|dir| path::join(own_dir, dir)).collect(),
+        None => dirs,
     };
     let listed = row.library_variable.iter().flat_map(|name| environ.var(name).split(':'));
     let mut drivers: Vec<_> = listed.filter(|name| !name.is_empty()).map(str::to_owned).collect();
@@ -73,7 +91,9 @@ fn drivers(tree: &Tree, environ: &Environ, row: &IcdLoader, own_dir: &str) -> Op
             drivers.push(library_in(tree, &place)?);
         } else {
             for manifest in tree.glob(&format!("{place}/*{}", row.extension)) {
-                drivers.push(library_in(tree, &manifest)?);
+                if tree.text(&manifest).is_none_or(|text| !text.trim().is_empty()) {
+                    drivers.push(library_in(tree, &manifest)?);
+                }
             }
         }
     }

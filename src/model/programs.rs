@@ -14,11 +14,12 @@ use super::python::Pythons;
 use super::run::Run;
 use super::{dlopen, driver};
 use crate::base::path;
-use crate::graph::{Doubt, Graph, Node, NodeId, Pick, Purpose, Step, When};
+use crate::graph::{Doubt, Graph, Node, NodeId, Pick, Purpose, Step};
 use crate::image::Content;
 use crate::launch::Start;
 use crate::loader::{Environ, FaultKind};
 use crate::packages::Manager;
+use crate::tables::Need;
 
 /// A program with one environment, and all that leads to it.
 struct Program {
@@ -27,7 +28,7 @@ struct Program {
     commands: Vec<NodeId>,
     purposes: Vec<Purpose>,
     /// The driver's libraries that its arguments call for.
-    opens: Vec<String>,
+    opens: Vec<(String, Need)>,
     /// Nothing is known to start it.
     is_off_path: bool,
 }
@@ -100,7 +101,9 @@ fn root_chosen_gpu_code(index: &ImageIndex, runs: &[Run], graph: &mut Graph) {
     let required: FxHashSet<_> =
         packages().flat_map(|it| &it.requires).map(|it| &it.name).collect();
     let mut by_package: BTreeMap<&str, Vec<NodeId>> = BTreeMap::new();
-    for run in runs.iter().filter(|run| !index.is_extra(&run.root)) {
+    // Helpers elsewhere, as in `libexec`, are no commands of the package.
+    let is_command = |file: &str| path::file_name(path::parent(file)).starts_with("bin");
+    for run in runs.iter().filter(|run| is_command(&run.root) && !index.is_extra(&run.root)) {
         let mut owners = index.packages.owners(&run.root);
         let Some(owner) =
             owners.find(|it| it.manager == Manager::Conda && !required.contains(&it.name))
@@ -193,8 +196,8 @@ impl Program {
         }
         let mut load = Load::program(process);
         if load.process.flavor.is_some() {
-            for library in &self.opens {
-                load.open(context.loader, library, [0, 0], Step::row(When::Always));
+            for (library, need) in &self.opens {
+                load.open(context.loader, library, [0, 0], need.step());
             }
         }
         let mut load = dlopen::finish(context, load);

@@ -25,6 +25,8 @@ pub enum Tool {
     Nvrtc,
     Nvvm,
     Libdevice,
+    /// The CUDA runtime, where a package asks it which architectures there are.
+    Cudart,
     Ldconfig,
     /// The driver's library, where a package looks for it in order to link against it.
     Driver,

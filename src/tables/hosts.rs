@@ -3,7 +3,7 @@
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
-use super::{Names, Source};
+use super::{Names, Need, Source};
 use crate::base::version::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -216,6 +216,8 @@ pub struct IcdLoader {
     pub library_variable: Option<String>,
     /// A relative one starts at the directory of the loader.
     pub dirs: Vec<String>,
+    /// Where conda's build looks instead.
+    pub conda_dirs: Option<Vec<String>>,
     /// How the names of manifests end.
     pub extension: String,
     /// The usual place of the manifest for NVIDIA's driver, and the library that it names.
@@ -230,8 +232,11 @@ pub struct IcdLoader {
 #[serde(deny_unknown_fields)]
 pub struct DriverUse {
     pub programs: Names,
+    /// Patterns for one argument, or for two with a space between them.
     pub arguments: Names,
     pub libraries: Vec<String>,
+    #[serde(default)]
+    pub need: Need,
     #[serde(rename = "source")]
     _source: Source,
 }

@@ -62,6 +62,12 @@ pub struct PackageRow {
     tools: Vec<ToolNeed>,
     #[serde(default)]
     compiles_with: Vec<ToolNeed>,
+    /// Variables that keep those functions from compiling.
+    #[serde(default)]
+    pub compiles_for_unless: Vec<String>,
+    /// Variables under which the package compiles nothing, as with a simulator.
+    #[serde(default)]
+    pub compiles_unless: Vec<String>,
     /// Other packages that compile whenever this one is used.
     #[serde(default)]
     pub compiles_through: Names,

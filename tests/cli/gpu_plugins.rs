@@ -14,7 +14,7 @@ fn calling(soname: &str, function: &str) -> Image {
 
 #[test]
 fn a_bare_name_finds_the_stub() {
-    let image = Image::glibc().file("/opt/stubs/libcuda.so", Elf::driver_stub());
+    let image = Image::glibc().for_gpu().file("/opt/stubs/libcuda.so", Elf::driver_stub());
     let image = image.app(Elf::program().opens("libcuda.so"));
     image.check(&[]).assert_empty();
     image.env(LIBRARY_PATH, "/opt/stubs").check(&[]).error("driver-stub", "libcuda.so.1");
@@ -23,9 +23,10 @@ fn a_bare_name_finds_the_stub() {
 #[test]
 fn a_program_opens_the_decoder() {
     let program = Elf::program().opens("libnvcuvid.so.1");
-    Image::glibc().app(&program).check(&[HOOK]).error(UNDELIVERED, "libnvcuvid.so.1");
+    Image::glibc().app(&program).check(&[]).assert_quiet();
+    Image::glibc().for_gpu().app(&program).check(&[HOOK]).error(UNDELIVERED, "libnvcuvid.so.1");
     let among_many = program.opens("libva.so.2");
-    Image::glibc().app(among_many).check(&[HOOK]).warning(UNDELIVERED, "libnvcuvid.so.1");
+    Image::glibc().for_gpu().app(among_many).check(&[HOOK]).warning(UNDELIVERED, "libnvcuvid.so.1");
 }
 
 #[test]
@@ -36,6 +37,11 @@ fn ffmpeg_only_needs_the_encoder_that_it_is_asked_for() {
     let with = |codec| image.clone().cmd(&["ffmpeg", "-c:v", codec]).check(&[HOOK]);
     with("h264_nvenc").error(UNDELIVERED, encoder).assert_fix("video");
     with("libx264").assert_quiet();
+    let decoding = image.clone().cmd(&["ffmpeg", "-hwaccel", "cuda"]);
+    decoding.check(&[HOOK]).warning(UNDELIVERED, "libnvcuvid.so.1");
+    let copied = Image::glibc().executable("/usr/local/bin/ffmpeg", Elf::program().opens(encoder));
+    copied.clone().for_gpu().check(&[]).assert_quiet();
+    copied.cmd(&["ffmpeg", "-c:v", "hevc_nvenc"]).check(&[]).warning(UNDELIVERED, encoder);
 }
 
 #[test]
@@ -109,4 +115,17 @@ fn so_does_a_chosen_conda_package_whose_programs_have_kernels() {
     let record = r#"{"name": "suite", "version": "1", "depends": ["sim >=1"]}"#;
     let image = image.file("/opt/conda/conda-meta/suite-1-0.json", record);
     image.check(&["--driver", "470"]).warning("driver-too-old", "libcudart.so.12");
+}
+
+#[test]
+fn condas_opencl_loader_only_looks_in_its_prefix() {
+    let loader = Elf::library("libOpenCL.so.1").defines("clGetPlatformIDs");
+    let package =
+        Layer::new().library("/opt/conda/lib", loader).owned_by_conda("/opt/conda", "ocl-icd");
+    let program = Elf::program().needs("libOpenCL.so.1").calls("clGetPlatformIDs");
+    let image = Image::glibc().for_gpu().layer(package).app(program.rpath("/opt/conda/lib"));
+    let image = image.file("/opt/conda/etc/OpenCL/vendors/empty.icd", "\n");
+    image.check(&[]).warning(UNDELIVERED, "nvidia.icd").assert_fix("/opt/conda/etc/OpenCL/vendors");
+    let link = Layer::new().symlink("/opt/conda/etc/OpenCL/vendors/system", "/etc/OpenCL/vendors");
+    image.layer(link).check(&["--runtime", "cdi"]).assert_empty();
 }

@@ -111,3 +111,10 @@ fn a_jetson_mounts_the_libraries_of_its_platform() {
     image.check(&["--gpu", "a100"]).error("missing-library", "libnvdla_compiler.so");
     image.file("/etc/nv_tegra_release", "R36").check(&[]).assert_empty();
 }
+
+#[test]
+fn apptainer_does_not_read_the_user() {
+    let image = Image::glibc().app(Elf::program()).user("nobody-here");
+    image.check(&[]).error("broken-entrypoint", "nobody-here");
+    image.check(&["--runtime", "apptainer"]).assert_empty();
+}

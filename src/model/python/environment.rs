@@ -127,6 +127,14 @@ impl<'a> Environment<'a> {
         environ
     }
 
+    /// Whether the container or the application turns one of these switches on.
+    pub fn has_any_set(&self, environ: &Environ, variables: &[String]) -> bool {
+        variables.iter().any(|name| {
+            let value = self.variables.get(name).map_or(environ.var(name), String::as_str);
+            !matches!(value, "" | "0")
+        })
+    }
+
     /// When a distribution goes on to use the GPU.
     pub fn gpu_step(&self, intent: GpuIntent, dist: &Dist) -> Step {
         let brought_cuda = |other: &Dist| other.states_cuda && other.name != dist.name;

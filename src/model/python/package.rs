@@ -8,6 +8,7 @@ use super::dist::{Dist, Native};
 use super::importer::{Importer, Reach};
 use super::preloads::{Preload, Preloader};
 use crate::base::path;
+use crate::base::version::Version;
 use crate::graph::{Doubt, Heuristic, Step, When};
 use crate::loader::{Fault, FaultKind, Mode, ObjectId, Process};
 use crate::model::dlopen;
@@ -209,7 +210,15 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
         let Importer { context, environment, .. } = self.importer;
         for name in &opens.libraries {
             let sonames = self.dist.sonames(context.index.tables, name);
-            let Some(best) = sonames.first() else { continue };
+            // Of alternatives that are all absent, the one for the neighbours' CUDA is missed.
+            let suits = |soname: &&String| {
+                let major = Version::of_soname(soname).map(|version| version.major());
+                environment
+                    .dists
+                    .iter()
+                    .any(|it| it.cuda.as_ref().is_some_and(|cuda| Some(cuda.major()) == major))
+            };
+            let Some(best) = sonames.iter().find(suits).or(sonames.first()) else { continue };
             let loaded = sonames.iter().find(|soname| load.process.named(soname).is_some());
             let found = loaded.map(|soname| (soname.clone(), 0)).or_else(|| {
                 sonames.iter().find_map(|soname| {

@@ -32,7 +32,7 @@ pub fn run<'a>(
     for (position, environment) in pythons.environments.iter().enumerate() {
         for dist in &environment.dists {
             add_roots(context, dist, graph);
-            link_compilers(context.gpu_intent, environment, dist, graph);
+            link_compilers(context, environment, dist, graph);
             if let Some(stranded) = environment.stranded {
                 graph.link(dist.nodes.whole, stranded, Step::SURE);
             }
@@ -79,15 +79,17 @@ fn is_on_gpu_path(context: LoadContext, dist: &Dist) -> bool {
 }
 
 /// Links what makes a distribution compile: a function that a row names, or another distribution.
-fn link_compilers(intent: GpuIntent, environment: &Environment, dist: &Dist, graph: &mut Graph) {
+fn link_compilers(context: LoadContext, environment: &Environment, dist: &Dist, graph: &mut Graph) {
     // A function such as `torch.compile` also serves the CPU, without any of this.
-    let on_gpu = match intent {
+    let on_gpu = match context.gpu_intent {
         GpuIntent::Stated => Step::row(When::Always),
         _ => Step::guess(When::OnUse, Heuristic::SharesAnothersCuda),
     };
     for row in &dist.rows {
-        for call in dist.calls_of(&row.compiles_for) {
-            graph.link(call, dist.nodes.called, on_gpu.clone());
+        if !environment.has_any_set(context.environ, &row.compiles_for_unless) {
+            for call in dist.calls_of(&row.compiles_for) {
+                graph.link(call, dist.nodes.called, on_gpu.clone());
+            }
         }
         for other in environment.dists.iter().filter(|it| row.compiles_through.matches(&it.name)) {
             graph.link(dist.nodes.called, other.nodes.called, Step::row(When::Always));

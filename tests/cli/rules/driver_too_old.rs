@@ -65,3 +65,12 @@ fn an_image_from_ngc_may_turn_on_its_own_compat() {
     image.check(&["--gpu", "a100", "--driver", "535"]).warning(RULE, "libcudart.so.13");
     image.check(&["--gpu", "RTX 3090", "--driver", "535"]).error(RULE, "libcudart.so.13");
 }
+
+#[test]
+fn for_the_machine_code_of_a_newer_compiler() {
+    let image = Image::triton("3.2.0", "12.4");
+    let ptxas = format!("{SITE}/triton/backends/nvidia/bin/ptxas");
+    image.check(&["--driver", "470"]).error(RULE, &ptxas).assert_fix("525.60.13");
+    image.check(&["--driver", "525"]).assert_empty();
+    image.run("compat", &[]).assert_stdout("fails with driver 470: triton 3.2.0");
+}

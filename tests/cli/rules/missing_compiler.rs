@@ -104,6 +104,9 @@ fn triton_that_came_with_torch_only_counts_where_something_uses_it() {
     with("import torch\ntorch.compile(len, backend='eager')\n").note(RULE, "gcc");
     with("import torch\ndef fast(model):\n    return torch.compile(model)\n").warning(RULE, "gcc");
     with("import torch\ntorch.compile(len)\n").error(RULE, "gcc");
+    with("import torch\ntorch.compile(len, disable=True)\n").note(RULE, "gcc");
+    with("import os, torch\nos.environ['TORCHDYNAMO_DISABLE'] = '1'\ntorch.compile(len)\n")
+        .note(RULE, "gcc");
     with("import triton\n").error(RULE, "gcc");
 }
 
@@ -146,6 +149,9 @@ fn numba_only_needs_the_toolkit_for_its_cuda_target() {
     let image = image
         .layer(Layer::compilers("/usr/local/cuda", "12.4"))
         .libraries("/usr/local/cuda/nvvm/lib64", &["libnvvm.so.4"]);
+    image.check(&[]).error(RULE, "libcudart");
+    image.check(&["--env", "NUMBA_ENABLE_CUDASIM=1"]).assert_empty();
+    let image = image.libraries("/usr/local/cuda/lib64", &["libcudart.so.12"]);
     image.check(&[]).assert_empty();
     image.check(&["--env", "CUDA_HOME=/opt"]).error(RULE, "libnvvm").assert_mentions("CUDA_HOME");
 }
@@ -159,7 +165,7 @@ fn deepspeed_runs_nvcc_as_it_is_imported() {
     let image = tools.iter().fold(with("0.16.0"), |it, tool| it.executable(tool, Elf::program()));
     image.check(&[]).assert_empty();
     let report = image.check(&["--env", "CUDA_HOME=/usr/local/cuda-11.8"]);
-    report.error(RULE, "nvcc").assert_fix("correct CUDA_HOME");
+    report.error(RULE, "nvcc").assert_lines(&["ENV CUDA_HOME=/usr/local/cuda"]);
 }
 
 #[test]

@@ -134,3 +134,11 @@ fn in_a_toolbox_it_is_a_warning_unless_it_is_on_the_gpu_path() {
     Image::python().for_gpu().wheel(torch).check(&[]).error(RULE, "absent");
     with(package("plots", "def show():\n  import absent\n")).assert_empty();
 }
+
+#[test]
+fn a_call_that_is_given_the_modules_name_may_fill_it_in() {
+    let with =
+        |source| application("from ops import add\n").wheel(package("ops", source)).check(&[]);
+    with("import ctypes\nctypes.register('ops')\n").assert_empty();
+    with("import logging\nlog = logging.getLogger(__name__)\n").error(RULE, "ops.add");
+}

@@ -39,7 +39,10 @@ impl Machine<'_, '_> {
         let Some(name) = self.short_name(callee).filter(|_| self.is_own_code()) else { return };
         // Another back end compiles without the packages that the usual one takes.
         let backend = arguments.get(usize::MAX, "backend");
-        if backend.is_some_and(|backend| backend.known() != Some("inductor")) {
+        let disable = arguments.get(usize::MAX, "disable");
+        if backend.is_some_and(|backend| backend.known() != Some("inductor"))
+            || disable.is_some_and(|disable| disable.truth() != Some(false))
+        {
             return;
         }
         let home = self.home(callee).unwrap_or_default();

@@ -38,7 +38,10 @@ impl Machine<'_, '_> {
                 }
             }
             Stmt::Augment(target, operator, value) => self.augment(target, *operator, value)?,
-            Stmt::Expression(expression) => drop(self.eval(expression)?),
+            Stmt::Expression(expression) => {
+                self.eval(expression)?;
+                self.open_if_named_in(expression);
+            }
             Stmt::Return(value) => {
                 let value = self.eval(value)?;
                 let cause = self.witness.take().or_else(|| self.cause());
@@ -52,6 +55,24 @@ impl Machine<'_, '_> {
             _ => {}
         }
         Ok(Flow::Next)
+    }
+
+    /// A call that is made for its effect, and is given the module's own name, may fill the module
+    /// in, as `init_ffi_api("utils", __name__)` does.
+    fn open_if_named_in(&mut self, expression: &Expr) {
+        let (Expr::Call(_, arguments), module) = (expression, self.frame.source.module) else {
+            return;
+        };
+        let is_own_name = |argument: &Argument| match argument.value() {
+            Expr::Name(name) => &**name == "__name__",
+            Expr::Str(text) => **text == *self.modules[module].name,
+            _ => false,
+        };
+        if arguments.iter().any(is_own_name)
+            && let Some(run) = self.runs.get_mut(&module)
+        {
+            run.is_open = true;
+        }
     }
 
     pub(super) fn blur_names(&mut self, names: &[Name]) {
