@@ -168,16 +168,16 @@ fn for_compilers(input: &CheckInput, driver: &Driver) -> Vec<Finding> {
         };
         let problem = Problem::DriverOlderThanCompiler {
             driver: driver.clone(),
-            users: evidence::unique(uses.iter().map(|it| it.user.clone())),
+            users: evidence::users(&uses),
             tool: tool.clone(),
             release: uses[0].release.clone(),
         };
         let compat = compat_doubt(input, driver, Some(least));
-        let finding = evidence::of_compilers(input, &uses, problem, |compiler| {
+        let finding = evidence::of_compilers(input, &uses, problem, |compiler, fault| {
             let is_for_some = archs.is_empty() && compiler.need.from_arch.is_some();
-            let doubts =
-                compat.clone().into_iter().chain(is_for_some.then_some(Doubt::DependsOnHost));
-            compiler.faults.iter().map(|fault| fault.clone().unless(doubts.clone())).collect()
+            fault.unless(
+                compat.clone().into_iter().chain(is_for_some.then_some(Doubt::DependsOnHost)),
+            )
         });
         let older = tables.toolkit_of_driver(&driver.version).map(|it| it.version.clone());
         let advice = Advice::UpgradeForCompiler { least: least.clone(), tool, older };

@@ -10,7 +10,7 @@ mod modules;
 mod winners;
 
 pub use copies::{Miss, hidden_copy, preload, removal, suspect, with_hidden_copy, with_removal};
-pub use cuda::{compilers, fits, labels, of_compilers, of_cuda_files};
+pub use cuda::{compilers, fits, labels, of_compilers, of_cuda_files, users, uses_by_compiler};
 pub use failures::{
     asker, fault_of_request, group, is_hosts, misses, of_failures, of_failures_as, severity,
 };

@@ -1,11 +1,10 @@
-use std::collections::BTreeMap;
-
 use super::evidence;
 use super::input::CheckInput;
 use crate::base::version::Version;
 use crate::finding::{Advice, Evidence, Finding, Problem};
 use crate::gpu::{self, Compiler, CudaFile, Fit};
-use crate::host::Gpu;
+use crate::graph::Doubt;
+use crate::host::{Driver, Gpu};
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -15,14 +14,11 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     for (gpu, fits) in evidence::fits(input, too_new) {
         findings.extend(finding(input, Some(gpu), &fits));
     }
-    let mut by_file: BTreeMap<&str, Vec<&Compiler>> = BTreeMap::new();
-    for compiler in evidence::compilers(input) {
-        let tables = input.analysis.index.tables;
-        if compiler.driver.as_ref().is_some_and(|it| compiler.ptx_too_new(tables, it).is_some()) {
-            by_file.entry(&compiler.file).or_default().push(compiler);
-        }
-    }
-    findings.extend(by_file.values().filter_map(|uses| of_compiler(input, uses)));
+    let tables = input.analysis.index.tables;
+    let compilers = evidence::uses_by_compiler(input, |compiler| {
+        compiler.driver.as_ref().is_some_and(|it| compiler.ptx_too_new(tables, it).is_some())
+    });
+    findings.extend(compilers.iter().filter_map(|uses| of_compiler(input, uses)));
     findings
 }
 
@@ -33,20 +29,28 @@ fn of_compiler(input: &CheckInput, uses: &[&Compiler]) -> Option<Finding> {
     let toolkit = first.toolkit_of_ptx(tables)?;
     let tool = tables.tool(first.need.tool)?.title.clone();
     let problem = Problem::CompilerTooNew {
-        users: evidence::unique(uses.iter().map(|it| it.user.clone())),
+        users: evidence::users(uses),
         tool: tool.clone(),
         release: first.release.clone(),
         driver: driver.clone(),
     };
-    let doubt = gpu::forward_compat(analysis, driver, &analysis.target.gpus)
-        .filter(|compat| compat.version.major() >= toolkit.driver.major())
-        .map(|compat| compat.doubt());
-    let finding = evidence::of_compilers(input, uses, problem, |compiler| {
-        compiler.faults.iter().map(|fault| fault.clone().unless(doubt.clone())).collect()
-    })?;
+    let doubt = compat_doubt(input, driver, &analysis.target.gpus, &toolkit.driver);
+    let finding =
+        evidence::of_compilers(input, uses, problem, |_, fault| fault.unless(doubt.clone()))?;
     let older = tables.toolkit_of_driver(&driver.version).map(|it| it.version.clone());
     let advice = Advice::UpgradeForCompiler { least: toolkit.driver.clone(), tool, older };
     Some(finding.with([Evidence::UnsupportedPtx]).advise(advice))
+}
+
+/// The image's `cuda-compat` may supply the branch of driver `least`.
+fn compat_doubt(
+    input: &CheckInput,
+    driver: &Driver,
+    gpus: &[Gpu],
+    least: &Version,
+) -> Option<Doubt> {
+    let compat = gpu::forward_compat(input.analysis, driver, gpus)?;
+    (compat.version.major() >= least.major()).then(|| compat.doubt())
 }
 
 fn too_new(fit: Fit) -> Option<Version> {
@@ -85,11 +89,8 @@ fn finding(
         gpu: gpu.cloned(),
         driver: driver.clone(),
     };
-    let compat =
-        gpu::forward_compat(analysis, driver, gpu.map(std::slice::from_ref).unwrap_or_default());
-    let doubt = compat
-        .filter(|compat| compat.version.major() >= toolkit.driver.major())
-        .map(|compat| compat.doubt());
+    let gpus = gpu.map(std::slice::from_ref).unwrap_or_default();
+    let doubt = compat_doubt(input, driver, gpus, &toolkit.driver);
     let finding = evidence::of_cuda_files(input, &files, &worst.loaded.real, problem, |file| {
         file.kernel_faults().map(|fault| fault.unless(doubt.clone())).collect()
     })?;

@@ -1,10 +1,7 @@
-use std::collections::BTreeMap;
-
 use super::evidence;
 use super::input::CheckInput;
 use crate::finding::{Advice, Finding, Problem};
 use crate::gpu::{Compiler, Fit};
-use crate::graph::Fault;
 use crate::host::Gpu;
 use crate::tables::Base;
 
@@ -13,13 +10,9 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     let mut findings = Vec::new();
     for gpu in &input.analysis.target.gpus {
         let Some(arch) = gpu.arch else { continue };
-        let mut by_file: BTreeMap<&str, Vec<&Compiler>> = BTreeMap::new();
-        for compiler in evidence::compilers(input) {
-            if compiler.fit(tables, arch, None) == Fit::NoCode {
-                by_file.entry(&compiler.file).or_default().push(compiler);
-            }
-        }
-        findings.extend(by_file.values().filter_map(|uses| finding(input, gpu, uses)));
+        let unfit =
+            evidence::uses_by_compiler(input, |it| it.fit(tables, arch, None) == Fit::NoCode);
+        findings.extend(unfit.iter().filter_map(|uses| finding(input, gpu, uses)));
     }
     findings
 }
@@ -28,16 +21,14 @@ fn finding(input: &CheckInput, gpu: &Gpu, uses: &[&Compiler]) -> Option<Finding>
     let (tables, arch, first) = (input.analysis.index.tables, gpu.arch?, uses.first()?);
     let tool = tables.tool(first.need.tool)?.title.clone();
     let problem = Problem::UnfitCompiler {
-        users: evidence::unique(uses.iter().map(|it| it.user.clone())),
+        users: evidence::users(uses),
         tool: tool.clone(),
         release: first.release.clone(),
         gpu: gpu.clone(),
     };
-    let faults = |compiler: &Compiler| -> Vec<Fault> {
-        let doubt = compiler.arch_doubt.clone().filter(|_| !compiler.has_dropped(tables, arch));
-        compiler.faults.iter().map(|fault| fault.clone().unless(doubt.clone())).collect()
-    };
-    let finding = evidence::of_compilers(input, uses, problem, faults)?;
+    let doubt = |it: &Compiler| it.arch_doubt.clone().filter(|_| !it.has_dropped(tables, arch));
+    let finding =
+        evidence::of_compilers(input, uses, problem, |it, fault| fault.unless(doubt(it)))?;
     let fitting = tables.toolkits.iter().filter(|toolkit| first.compiles(toolkit, arch));
     let versions = fitting.map(|toolkit| toolkit.version.clone());
     let nearest = if first.has_dropped(tables, arch) { versions.max() } else { versions.min() };

@@ -34,10 +34,10 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     findings.extend(evidence::of_cuda_files(input, &files, "libcudart", problem, remarks));
     let mut compilers = evidence::compilers(input);
     compilers.retain(|compiler| tables.toolkit(&compiler.release).is_none());
-    let users = evidence::unique(compilers.iter().map(|compiler| compiler.user.clone()));
+    let users = evidence::users(&compilers);
     let problem = Problem::UnknownCompiler { users };
-    findings.extend(evidence::of_compilers(input, &compilers, problem, |compiler| {
-        compiler.faults.iter().map(|fault| fault.clone().harm(Harm::Harmless)).collect()
+    findings.extend(evidence::of_compilers(input, &compilers, problem, |_, fault| {
+        fault.harm(Harm::Harmless)
     }));
     findings.into_iter().map(|finding| finding.advise(Advice::AddRows)).collect()
 }

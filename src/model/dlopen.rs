@@ -27,7 +27,10 @@ pub fn finish(context: LoadContext, mut load: Load) -> Load {
             }
         }
         opener.open_by_notes(&mut load);
-        driver::open(context, &mut load, id, &loaded);
+        driver::open_for_runtime(context, &mut load, id, &loaded);
+        if opener.may_open_its_strings() {
+            driver::open_by_strings(context, &mut load, id, &loaded);
+        }
         manifests::open(context, &mut load, id, &loaded);
         if !has_row {
             opener.open_by_strings(&mut load);

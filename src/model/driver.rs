@@ -8,13 +8,19 @@ use crate::host::mount::CUDA_DRIVER;
 use crate::loader::{Loaded, ObjectId};
 use crate::tables::{Capability, Need, Tables};
 
-pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded) {
-    let (object, tables) = (&loaded.object, context.index.tables);
-    let is_runtime =
-        object.cuda_runtime.is_some() || path::library_stem(loaded.soname()) == "libcudart";
-    if is_runtime {
+fn is_cuda_runtime(loaded: &Loaded) -> bool {
+    loaded.object.cuda_runtime.is_some() || path::library_stem(loaded.soname()) == "libcudart"
+}
+
+pub fn open_for_runtime(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded) {
+    if is_cuda_runtime(loaded) {
         load.open(context.loader, CUDA_DRIVER, [id, id], load.gpu.clone());
     }
+}
+
+/// Opens the driver's libraries among the names in the data of a file that calls `dlopen`.
+pub fn open_by_strings(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded) {
+    let (object, tables) = (&loaded.object, context.index.tables);
     let mut names = object.library_strings.to_vec();
     // A library whose soname ends in the driver's version is only opened under a computed name.
     let has_fixed_name = |name: &String| {
@@ -23,28 +29,23 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
         row.is_some_and(|row| !row.sonames.contains(&bare))
     };
     names.retain(has_fixed_name);
-    // Rows cover NVIDIA's own libraries.
-    if names.is_empty()
-        || !object.imports("dlopen")
-        || tables.component(loaded.soname()).is_some()
-        || tables.driver_library(loaded.soname()).is_some()
-    {
+    if names.is_empty() {
         return;
     }
     let names_nothing_else = names.len() == object.library_strings.len();
+    let packages = &context.index.packages;
+    let is_authors = !packages.is_owned(&loaded.real);
+    // What is run or opened for its own sake names the driver because it needs it. A library
+    // among many, or a file with many optional back ends, may well do without.
+    let by_arguments = goes_by_arguments(tables, &loaded.real);
+    let is_main = load.head == Some(id)
+        && load.kind != RootKind::Orphan
+        && !packages.is_from_distribution(&loaded.real);
     for spellings in names.chunk_by(|a, b| path::library_stem(a) == path::library_stem(b)) {
         let is_cuda = path::library_stem(&spellings[0]) == path::library_stem(CUDA_DRIVER);
-        if is_cuda && is_runtime {
+        if is_cuda && is_cuda_runtime(loaded) {
             continue;
         }
-        let packages = &context.index.packages;
-        let is_authors = !packages.is_owned(&loaded.real);
-        // What is run or opened for its own sake names the driver because it needs it. A library
-        // among many, or a file with many optional back ends, may well do without.
-        let by_arguments = goes_by_arguments(tables, &loaded.real);
-        let is_main = load.head == Some(id)
-            && load.kind != RootKind::Orphan
-            && !packages.is_from_distribution(&loaded.real);
         // Programs ask NVML about the GPU, and seldom stop for want of an answer.
         let row = tables.driver_library(&spellings[0]);
         let does_the_work = row.is_some_and(|row| row.capability != Some(Capability::Utility));

@@ -30,6 +30,15 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
     }
     let mut rows = index.tables.icd_loaders.iter();
     let Some(row) = rows.find(|row| row.sonames.matches(loaded.soname())) else { return };
+    let is_asked = load.reached.iter().any(|&caller| {
+        let Loaded { object, real, .. } = &*load.process.objects[caller];
+        let is_main = load.head == Some(caller) && !index.packages.is_from_distribution(real);
+        (is_main || !index.packages.is_owned(real))
+            && row.functions.iter().any(|function| object.imports(function))
+    });
+    if !is_asked {
+        return;
+    }
     let is_condas = index.packages.owners(&loaded.real).any(|it| it.manager == Manager::Conda);
     let conda_dirs = row.conda_dirs.as_ref().filter(|_| is_condas);
     let dirs = conda_dirs.unwrap_or(&row.dirs).iter();
@@ -42,24 +51,16 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
     let Some(drivers) = drivers(context.container.tree, &load.process.environ, row, dirs) else {
         return;
     };
-    let is_asked = load.reached.iter().any(|&caller| {
-        let Loaded { object, real, .. } = &*load.process.objects[caller];
-        let is_main = load.head == Some(caller) && !index.packages.is_from_distribution(real);
-        (is_main || !index.packages.is_owned(real))
-            && row.functions.iter().any(|function| object.imports(function))
-    });
     let step = Step::row(When::OnUse).and(&load.gpu);
     let mut has_nvidias = false;
     for driver in &drivers {
         let is_nvidias = index.tables.driver_library(path::file_name(driver)).is_some();
         has_nvidias |= is_nvidias;
-        if is_asked {
-            // The loader passes over a driver that fails, and the others are not for this GPU.
-            let step = if is_nvidias { step.clone() } else { Step::row(When::Guarded) };
-            load.open(context.loader, driver, [id, id], step);
-        }
+        // The loader passes over a driver that fails, and the others are not for this GPU.
+        let step = if is_nvidias { step.clone() } else { Step::row(When::Guarded) };
+        load.open(context.loader, driver, [id, id], step);
     }
-    if is_asked && !has_nvidias {
+    if !has_nvidias {
         load.lacks.push(Lack {
             library: id,
             step,

@@ -62,7 +62,7 @@ pub struct PackageRow {
     tools: Vec<ToolNeed>,
     #[serde(default)]
     compiles_with: Vec<ToolNeed>,
-    /// Variables that keep those functions from compiling.
+    /// Variables that keep the functions of `compiles_for` from compiling.
     #[serde(default)]
     pub compiles_for_unless: Vec<String>,
     /// Variables under which the package compiles nothing, as with a simulator.

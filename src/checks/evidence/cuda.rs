@@ -1,6 +1,7 @@
 //! From files and compilers that use CUDA to a finding.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::files::{of_files, unique};
 use crate::checks::input::CheckInput;
@@ -70,15 +71,38 @@ pub fn compilers<'c>(input: &'c CheckInput) -> Vec<&'c Compiler<'c>> {
     compilers
 }
 
-/// A finding about one compiler, and all who use it.
+/// The uses of each compiler, among those that `select` accepts.
+pub fn uses_by_compiler<'c>(
+    input: &'c CheckInput,
+    select: impl Fn(&Compiler) -> bool,
+) -> Vec<Vec<&'c Compiler<'c>>> {
+    let mut by_file: BTreeMap<&str, Vec<&Compiler>> = BTreeMap::new();
+    for compiler in compilers(input) {
+        if select(compiler) {
+            by_file.entry(&compiler.file).or_default().push(compiler);
+        }
+    }
+    by_file.into_values().collect()
+}
+
+/// The packages or programs that use a compiler.
+pub fn users(uses: &[&Compiler]) -> Vec<String> {
+    unique(uses.iter().map(|it| it.user.clone()))
+}
+
+/// A finding about one compiler, and all who use it. `qualify` adds the rule's doubts to each fault.
 pub fn of_compilers(
     input: &CheckInput,
     uses: &[&Compiler],
     problem: Problem,
-    faults_of: impl Fn(&Compiler) -> Vec<Fault>,
+    qualify: impl Fn(&Compiler, Fault) -> Fault,
 ) -> Option<Finding> {
     let file = &uses.first()?.file;
-    let finding = input.finding(uses.iter().flat_map(|it| faults_of(it)), file, problem)?;
+    let mut faults = Vec::new();
+    for compiler in uses {
+        faults.extend(compiler.faults.iter().map(|fault| qualify(compiler, fault.clone())));
+    }
+    let finding = input.finding(faults, file, problem)?;
     let users = unique(uses.iter().filter_map(|it| it.user_file.clone()));
     let layer = input.analysis.tree.entry(file).and_then(|node| node.layer);
     Some(
