@@ -6,9 +6,13 @@ use std::{fs, io};
 
 /// Everything that decides what a `Layer` holds, or how it is serialised.
 const SCANNER: &[&str] = &[
+    "src/code",
+    "src/code.rs",
     "src/elf",
     "src/elf.rs",
+    "src/image/jar.rs",
     "src/image/layer.rs",
+    "src/image/package_json.rs",
     "src/image/python.rs",
     "src/image/script_text.rs",
     "src/base/limits.rs",

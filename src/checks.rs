@@ -72,6 +72,7 @@ mod ptx_too_new;
 mod shell_environment;
 mod unexpected_copy;
 mod unfit_compiler;
+mod unfit_runtime;
 mod unknown_command;
 mod unknown_environment;
 mod unknown_target;
@@ -84,13 +85,14 @@ rules! {
     incomplete_image = "incomplete-image": "A part of the image was not read",
     broken_entrypoint = "broken-entrypoint": "The entry point or a program cannot start",
     unknown_command = "unknown-command": "The main command cannot be worked out",
-    missing_module = "missing-module": "A Python module, script or name is not there",
+    missing_module = "missing-module": "A module, package, script or name is not there",
+    unfit_runtime = "unfit-runtime": "The application is built for another Java or .NET",
     missing_library = "missing-library": "A needed library is not in the image",
     unreachable_library = "unreachable-library": "A library is in the image, but is not found",
     unloadable_library = "unloadable-library": "The loader finds a library and refuses it",
     missing_symbol_version = "missing-symbol-version": "A library is too old for a symbol version",
     missing_symbol = "missing-symbol": "Nothing in the process defines a symbol",
-    foreign_extension = "foreign-extension": "A wheel is built for another Python or C library",
+    foreign_extension = "foreign-extension": "A package's native code is built for another interpreter or system",
     numpy_mismatch = "numpy-mismatch": "An extension for NumPy 1 meets NumPy 2",
     damaged_elf = "damaged-elf": "An ELF file is cut short or malformed",
     unexpected_copy = "unexpected-copy": "Another copy wins than --expect names",

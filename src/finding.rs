@@ -3,14 +3,16 @@
 
 mod advice;
 mod evidence;
+mod install;
 mod obstacle;
 mod parts;
 mod problem;
 mod record;
 
-pub use advice::{Advice, Install, Installer};
+pub use advice::Advice;
 pub use evidence::{Detail, Evidence, Nearest};
+pub use install::{Action, Hindrance, Install, Installer, Pip, Step, join};
 pub use obstacle::StartFailure;
-pub use parts::{CopyLoss, DriverOutcome, Refusal, Symbols};
+pub use parts::{CopyLoss, DriverOutcome, Engine, Refusal, Symbols};
 pub use problem::Problem;
 pub use record::{Finding, Fix};

@@ -11,26 +11,24 @@ use crate::base::text;
 use crate::finding::{Advice, Finding, Fix};
 use crate::graph::{Caveat, Purpose, Severity};
 use crate::host::mount::CAPABILITIES;
+use crate::launch::Override;
 use crate::loader::Environ;
 use crate::model::{Change, apply_to_environment};
+use crate::recipe::Recipe;
 
 /// Each trial is a whole analysis.
 const TRIALS: usize = 24;
 /// A library that is found at last can need another that is off the path too.
 const FOLLOW_UPS: usize = 3;
 
-#[derive(Clone, Copy)]
-pub enum Recipe {
-    Dockerfile,
-    Definition,
-}
-
 pub struct Prover<'a> {
     /// The findings after the given changes.
     pub trial: &'a dyn Fn(&[Change]) -> Result<Vec<Finding>>,
     /// The environment that a change starts from.
     pub environ: &'a Environ,
-    pub recipe: Recipe,
+    /// The variables of `--env`, which no line of a recipe can change.
+    pub overrides: &'a [Override],
+    pub recipe: &'a Recipe,
 }
 
 impl Prover<'_> {
@@ -139,32 +137,14 @@ impl Prover<'_> {
         let mut env = self.values(shared);
         env.retain(|name, _| own.iter().any(|change| change.variable() == Some(name)));
         let commands: Vec<_> = own.iter().filter_map(Change::command).collect();
-        let mut lines = Vec::new();
-        match self.recipe {
-            Recipe::Dockerfile => {
-                lines.extend(
-                    (!commands.is_empty()).then(|| format!("RUN {}", commands.join(" && "))),
-                );
-                lines.extend(
-                    env.iter()
-                        .map(|(name, value)| format!("ENV {name}={}", dockerfile_word(value))),
-                );
-            }
-            Recipe::Definition => {
-                let exports: Vec<_> = env
-                    .iter()
-                    .map(|(name, value)| format!("export {name}={}", text::shell_word(value)))
-                    .collect();
-                for (section, body) in [("%post", commands), ("%environment", exports)]
-                    .into_iter()
-                    .filter(|(_, body)| !body.is_empty())
-                {
-                    lines.push(section.to_owned());
-                    lines.extend(body.iter().map(|line| format!("    {line}")));
-                }
-            }
+        let command = (!commands.is_empty()).then(|| commands.join(" && "));
+        let (mut advice, mut written) = (vec![Advice::Proven(own.to_vec())], env.clone());
+        for Override { name, .. } in self.overrides {
+            let value = written.remove(name);
+            advice.extend(value.map(|value| Advice::PassVariable { name: name.clone(), value }));
         }
-        Fix { advice: vec![Advice::Proven(own.to_vec())], env, lines, is_proven: true }
+        let lines = self.recipe.lines(command.as_slice(), &written);
+        Fix { advice, env, lines, is_proven: true }
     }
 }
 
@@ -187,11 +167,4 @@ fn joined(change: &Change, earlier: &[Change]) -> Change {
     items
         .extend(value.split(separator).filter(|item| old.split(separator).all(|old| old != *item)));
     Change::Set { name: name.clone(), value: items.join(separator) }
-}
-
-fn dockerfile_word(value: &str) -> String {
-    if text::shell_word(value) == value {
-        return value.to_owned();
-    }
-    format!("\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$"))
 }

@@ -13,8 +13,7 @@ use crate::elf::{self, ByteOrder, KeptRanges, Object};
 use crate::gpu::require::Host;
 use crate::host::{Gpu, Profile, Target};
 use crate::image::{
-    self, Access, Config, Content, DataKind, Entry, EntryKind, Image, Layer, Origin, Script,
-    SourceKind,
+    self, Access, Config, Content, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
 };
 use crate::input::scan::{self, Silent};
 use crate::input::source::{self, ReadOptions, net::Network};
@@ -26,7 +25,7 @@ use crate::tables::Tables;
 
 pub type FuzzTarget = fn(&[u8]);
 
-pub const TARGETS: [(&str, FuzzTarget); 9] = [
+pub const TARGETS: [(&str, FuzzTarget); 12] = [
     ("elf", elf_tables),
     ("fatbin", fat_binaries),
     ("sif", sif),
@@ -34,6 +33,9 @@ pub const TARGETS: [(&str, FuzzTarget); 9] = [
     ("ldcache", loader_cache),
     ("shell", shell),
     ("python", python),
+    ("code", code),
+    ("jar", jar),
+    ("rpm", rpm),
     ("require", requirement),
     ("host", host),
 ];
@@ -153,6 +155,7 @@ fn shell(bytes: &[u8]) {
         shebang: "/bin/bash".to_owned(),
         shell: Some(text::decode(bytes)),
         python: None,
+        code: None,
         archive: None,
     };
     let bash = Object { kind: elf::Kind::Executable, ..Object::default() };
@@ -164,9 +167,43 @@ fn shell(bytes: &[u8]) {
 
 /// The bytes are a script, and a module that it can import.
 fn python(bytes: &[u8]) {
-    let mut layer = tar::Builder::new(Vec::new());
     let script = [b"#!/usr/bin/python3.11\n", bytes].concat();
-    for (path, bytes) in [("app", &script[..]), ("m.py", bytes)] {
+    let files =
+        [("app", &script[..]), ("m.py", bytes), ("usr/lib/python3.11/site-packages/n.py", b"#")];
+    judge_scanned(&files, "/usr/bin/python3.11");
+}
+
+/// The bytes are a script in each language, and each of the files that describe a package.
+fn code(bytes: &[u8]) {
+    for (program, main, more) in [
+        ("R", "m.R", &["usr/share/R/library/p/DESCRIPTION", "usr/share/R/library/p/NAMESPACE"][..]),
+        ("julia", "m.jl", &[]),
+        ("node", "m.js", &["package.json", "node_modules/p/package.json"]),
+        ("ruby", "m.rb", &["Gemfile", "usr/lib/ruby/gems/specifications/p-1.gemspec"]),
+        ("php", "m.php", &["etc/php.ini"]),
+        ("dotnet", "m.dll", &["m.runtimeconfig.json"]),
+    ] {
+        let option = if program == "R" { "--file=" } else { "" };
+        let script = format!("#!/usr/bin/{program} {option}/{main}\n");
+        let mut files = vec![("app", script.as_bytes()), (main, bytes)];
+        files.extend(more.iter().map(|file| (*file, bytes)));
+        judge_scanned(&files, &format!("/usr/bin/{program}"));
+    }
+}
+
+fn jar(bytes: &[u8]) {
+    let script = b"#!/bin/sh\nexec /usr/bin/java -jar /m.jar\n";
+    judge_scanned(&[("app", script), ("m.jar", bytes)], "/usr/bin/java");
+}
+
+fn rpm(bytes: &[u8]) {
+    judge_scanned(&[("var/lib/rpm/Packages", bytes)], "/app");
+}
+
+/// Reads the files as a layer's, so that each is kept as its name asks.
+fn judge_scanned(files: &[(&str, &[u8])], program: &str) {
+    let mut layer = tar::Builder::new(Vec::new());
+    for &(path, bytes) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(bytes.len() as u64);
         header.set_mode(0o755);
@@ -174,11 +211,12 @@ fn python(bytes: &[u8]) {
     }
     let layer = layer.into_inner().expect("room in memory");
     if let Ok(mut scanned) = scan::scan_member(&mut &layer[..], None, Algorithm::Sha256, &Silent) {
-        let python = Object { kind: elf::Kind::Executable, ..Object::default() };
-        scanned.layer.entries.extend([
-            file("/usr/bin/python3.11", Content::Elf(Arc::new(python))),
-            file("/usr/lib/python3.11/site-packages/n.py", Content::Data(DataKind::Text)),
-        ]);
+        let object = Arc::new(Object { kind: elf::Kind::Executable, ..Object::default() });
+        let programs = [program, "/bin/sh"];
+        scanned
+            .layer
+            .entries
+            .extend(programs.map(|it| file(it, Content::Elf(Arc::clone(&object)))));
         judge_layer(scanned.layer);
     }
 }

@@ -1,7 +1,9 @@
 //! An image as facts: its configuration and its merged file tree.
 
+mod jar;
 mod layer;
 mod merge;
+mod package_json;
 mod python;
 mod script_text;
 mod tree;
@@ -11,8 +13,10 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+pub use jar::Jar;
 pub use layer::{Access, Content, Damage, DataKind, Entry, EntryKind, Layer, Script};
 pub use merge::{Removal, merge};
+pub use package_json::{Exports, PackageJson};
 pub use python::{Certainty, PackedCode, PythonArchive, PythonImport, PythonModule};
 pub use script_text::{Rest, ScriptText};
 pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User};

@@ -7,6 +7,7 @@ mod container;
 mod dialect;
 mod exec;
 mod limit;
+mod place;
 mod shell;
 mod start;
 mod tools;
@@ -21,5 +22,6 @@ pub use command::{
 pub use container::Container;
 pub use exec::MODULE_ENTRY;
 pub use limit::with_deep_stack;
+pub use place::Places;
 pub use start::{APPTAINER_LIBS, Override, Prepared, append_apptainer_libs, prepend_system_dirs};
 pub use user::{Account, account};

@@ -19,6 +19,8 @@ mod elf;
 
 mod python;
 
+mod code;
+
 mod image;
 
 mod input;
@@ -42,6 +44,8 @@ mod gpu;
 mod finding;
 
 mod checks;
+
+mod recipe;
 
 mod fix;
 

@@ -1,4 +1,4 @@
-//! Who owns each file and what it requires: wheels, conda, dpkg and apk.
+//! Who owns each file and what it requires: wheels, conda, dpkg, apk and RPM.
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -6,8 +6,8 @@ use serde::Serialize;
 use crate::base::path;
 use crate::image::Tree;
 
-/// Databases that are not read. Where one exists, its distribution owns the system directories.
 const RPM_DATABASES: [&str; 2] = ["/var/lib/rpm", "/usr/lib/sysimage/rpm"];
+/// Databases that are not read. Where one exists, its distribution owns the system directories.
 const OTHER_DATABASES: [&str; 2] = ["/var/lib/pacman/local", "/var/db/pkg"];
 const SYSTEM_DIRS: [&str; 6] = ["/usr/bin/", "/usr/sbin/", "/usr/lib", "/bin/", "/sbin/", "/lib"];
 
@@ -17,6 +17,7 @@ pub enum Manager {
     Conda,
     Dpkg,
     Apk,
+    Rpm,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +38,8 @@ pub struct Package {
     pub root: String,
     /// A wheel's `.dist-info` or `.egg-info` directory.
     pub record: Option<String>,
+    /// A conda package's, if it is a public one.
+    pub channel: Option<String>,
     pub requires: Vec<Requirement>,
     /// Those that can be loaded or run, whether or not they are still there.
     pub files: Vec<Claim>,
@@ -96,6 +99,7 @@ impl Packages {
         all.extend(conda_prefixes.iter().flat_map(|prefix| conda(tree, prefix)));
         all.extend(dpkg(tree));
         all.extend(apk(tree));
+        all.extend(rpm(tree));
         let mut owners: FxHashMap<String, Vec<usize>> = FxHashMap::default();
         for (index, package) in all.iter().enumerate() {
             package
@@ -113,8 +117,14 @@ impl Packages {
         } else {
             Distribution::Other
         };
+        // SQLite's log holds changes that the database itself does not have yet.
+        let has_log = RPM_DATABASES.iter().any(|dir| {
+            let log = format!("{dir}/rpmdb.sqlite-wal");
+            tree.exists(&log) && tree.text(&log) != Some("")
+        });
+        let is_rpm_read = !has_log && all.iter().any(|package| package.manager == Manager::Rpm);
         let has_unread_database = distribution != Distribution::Debian
-            && (has_any(&RPM_DATABASES) || has_any(&OTHER_DATABASES));
+            && ((has_any(&RPM_DATABASES) && !is_rpm_read) || has_any(&OTHER_DATABASES));
         Self { all, distribution, owners, has_unread_database }
     }
 
@@ -138,9 +148,9 @@ impl Packages {
 
     pub fn is_from_distribution(&self, path: &str) -> bool {
         path.starts_with("/nix/store/")
-            || self
-                .owners(path)
-                .any(|package| matches!(package.manager, Manager::Dpkg | Manager::Apk))
+            || self.owners(path).any(|package| {
+                matches!(package.manager, Manager::Dpkg | Manager::Apk | Manager::Rpm)
+            })
             || (self.has_unread_database
                 && (SYSTEM_DIRS.iter().any(|dir| path.starts_with(dir))
                     || path.starts_with("/usr/local/cuda-")))
@@ -213,6 +223,7 @@ fn wheel(tree: &Tree, dir: &str) -> Option<Package> {
         version: value(metadata, "Version:").unwrap_or_else(|| numbered.to_owned()),
         root: path::parent(dir).to_owned(),
         record: Some(dir.to_owned()),
+        channel: None,
         requires: values(metadata, "Requires-Dist:").map(requirement).collect(),
         files: claims(tree, path::parent(dir), rows),
     })
@@ -228,6 +239,7 @@ fn conda(tree: &Tree, prefix: &str) -> Vec<Package> {
             version: value(record, "Version:")?,
             root: prefix.to_owned(),
             record: None,
+            channel: value(record, "Channel:"),
             requires: values(record, "Depends:").map(requirement).collect(),
             files: claims(tree, prefix, values(record, "File:").map(|file| (file, None))),
         })
@@ -247,6 +259,7 @@ fn system_package(
         version: version.unwrap_or_default(),
         root: "/".to_owned(),
         record: None,
+        channel: None,
         requires: Vec::new(),
         files,
     }
@@ -293,6 +306,23 @@ fn apk(tree: &Tree) -> Vec<Package> {
         }
         let files = claims(tree, "/", files.iter().map(|file| (file.as_str(), None)));
         Some(system_package(Manager::Apk, value(record, "P:")?, value(record, "V:"), files))
+    };
+    database.unwrap_or_default().split("\n\n").filter_map(package).collect()
+}
+
+fn rpm(tree: &Tree) -> Vec<Package> {
+    let mut files = RPM_DATABASES.iter().flat_map(|dir| {
+        ["rpmdb.sqlite", "Packages.db", "Packages"].map(|name| format!("{dir}/{name}"))
+    });
+    let database = files.find_map(|file| tree.text(&file).filter(|text| !text.is_empty()));
+    let package = |record: &str| {
+        let files = claims(tree, "/", values(record, "File:").map(|file| (file, None)));
+        Some(system_package(
+            Manager::Rpm,
+            value(record, "Name:")?,
+            value(record, "Version:"),
+            files,
+        ))
     };
     database.unwrap_or_default().split("\n\n").filter_map(package).collect()
 }

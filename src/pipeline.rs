@@ -5,13 +5,14 @@ use anyhow::{Context, Result, ensure};
 
 use crate::base::text::{self, UNKNOWN};
 use crate::checks::{self, ShellView};
-use crate::finding::{Evidence, Finding};
-use crate::fix::{Prover, Recipe};
+use crate::finding::{Engine, Evidence, Finding};
+use crate::fix::Prover;
 use crate::gpu::{CudaUse, Requirements};
 use crate::image::{Image, SourceKind};
 use crate::loader::LIBRARY_PATH;
 use crate::model::{Analysis, Change, Coverage, ImageIndex, Model};
 pub use crate::options::Options;
+use crate::recipe::Recipe;
 use crate::render::Report;
 
 pub fn judge(image: &Image, options: &Options) -> Result<Report> {
@@ -24,8 +25,7 @@ pub fn judge(image: &Image, options: &Options) -> Result<Report> {
         image.origin.reference
     );
     let model = Model::new(&index);
-    let is_apptainers = image.origin.kind.is_sif() || image.is_singularity();
-    let recipe = if is_apptainers { Recipe::Definition } else { Recipe::Dockerfile };
+    let recipe = Recipe::of(&index);
 
     let mut report: Option<Report> = None;
     for target in &options.targets {
@@ -37,15 +37,27 @@ pub fn judge(image: &Image, options: &Options) -> Result<Report> {
             checks::run_all(&analyses, shell.as_ref()).context("there is no runtime")?;
         let coverage = Coverage::of(analysis, &checked.paths)?;
         if let Some(shell) = &shell {
-            note_what_a_shell_mends(&mut checked.findings, shell);
+            note_what_a_shell_mends(&mut checked.findings, shell, recipe.engine);
         }
-        Prover { trial: &trial, environ: &analysis.given.environ, recipe }
-            .prove(&mut checked.findings)?;
+        Prover {
+            trial: &trial,
+            environ: &analysis.given.environ,
+            overrides: index.options.env,
+            recipe: &recipe,
+        }
+        .prove(&mut checked.findings)?;
 
         let compilers = &checked.tools.compilers;
         let report = report.get_or_insert_with(|| {
             let cuda = CudaUse::of(analysis, &checked.cuda_files, compilers, &[], &[]);
-            Report::new(image, index.survey.elf_count, coverage, cuda, options.fail_on)
+            Report::new(
+                image,
+                index.survey.elf_count,
+                coverage,
+                cuda,
+                recipe.engine,
+                options.fail_on,
+            )
         });
         let requirements = Requirements::of(&checked.cuda_files, compilers, &options.tables);
         let assumption =
@@ -56,6 +68,7 @@ pub fn judge(image: &Image, options: &Options) -> Result<Report> {
     report.reconcile_driver();
     let owner = |file: &str| index.packages.owner(file).map(|package| package.name.clone());
     report.ruling = options.policy.apply(&mut report.findings, &owner);
+    report.installs = recipe.write(&mut report.findings);
     Ok(report)
 }
 
@@ -81,12 +94,12 @@ fn shell_view(
     Ok(Some(ShellView { script, library_path, without, with }))
 }
 
-fn note_what_a_shell_mends(findings: &mut [Finding], shell: &ShellView) {
+fn note_what_a_shell_mends(findings: &mut [Finding], shell: &ShellView, engine: Engine) {
     for finding in findings {
         let [without, with] = [&shell.without, &shell.with]
             .map(|others| others.iter().any(|other| other.overlaps(finding)));
         if without && !with {
-            finding.evidence.push(Evidence::WorksInShell { script: shell.script.clone() });
+            finding.evidence.push(Evidence::WorksInShell { engine, script: shell.script.clone() });
         }
     }
 }

@@ -5,14 +5,17 @@
 mod applications;
 mod compilers;
 mod cuda;
+mod debian;
 mod gpu_name;
 mod gpus;
 mod hosts;
+mod languages;
 mod lookup;
 mod need;
 mod packages;
 mod pattern;
 mod plugins;
+mod providers;
 mod source;
 mod spot;
 
@@ -20,36 +23,43 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 pub use applications::{
-    Argument, ChosenPlugin, EnvironmentRunner, ModuleProviders, PythonCall, PythonCommands,
-    PythonHook, PythonLauncher, RemovedModules, Setting, SoughtLibraries, StandardModules, Toolbox,
+    Argument, ChosenPlugin, CompiledImport, EnvironmentRunner, ModuleProviders, PythonCall,
+    PythonCommands, PythonHook, PythonLauncher, RemovedModules, Setting, SoughtLibraries,
+    StandardModules, Toolbox,
 };
 pub use compilers::{NotOlder, Output, Tool, ToolNeed, ToolRow};
 pub use cuda::{Compat, Component, DriverFunctions, Family, Toolkit};
+pub use debian::{Debian, DebianFile};
 pub use gpus::{Brand, Generation, GpuModel};
 pub use hosts::{
-    Api, Capability, DriverLibrary, DriverUse, IcdLoader, Placement, Precedence, Runtime,
-    RuntimeRow,
+    Api, Capability, DriverLibrary, DriverPrograms, DriverUse, IcdLoader, Placement, Precedence,
+    Runtime, RuntimeRow,
+};
+pub use languages::{
+    ApplicationKind, Companion, HandOver, Interpreter, NamedPlugin, NodeAddons, PhpExtensions,
+    ScriptServer, TaskRunner,
 };
 pub use need::Need;
-pub use packages::{
-    Constant, DebianPackage, GpuUse, LibraryRow, Opens, PackageRow, Place, Twins, Variant,
-};
+pub use packages::{Constant, GpuUse, LibraryRow, Opens, PackageRow, Place, Twins, Variant};
 pub use pattern::{Globs, Names};
 pub use plugins::{Extras, Launcher, Plugin};
+pub use providers::{DebianPackage, HomeInstall, LibraryProvider};
 pub use source::Source;
 pub use spot::{Base, Spot};
 
-const BUILT_IN: [(&str, &str); 12] = [
+const BUILT_IN: [(&str, &str); 14] = [
     ("applications.toml", include_str!("../rules/applications.toml")),
+    ("companions.toml", include_str!("../rules/companions.toml")),
     ("compilers.toml", include_str!("../rules/compilers.toml")),
     ("cuda.toml", include_str!("../rules/cuda.toml")),
-    ("debian.toml", include_str!("../rules/debian.toml")),
     ("dlopen.toml", include_str!("../rules/dlopen.toml")),
     ("driver.toml", include_str!("../rules/driver.toml")),
     ("driver-functions.toml", include_str!("../rules/driver-functions.toml")),
     ("gpus.toml", include_str!("../rules/gpus.toml")),
+    ("languages.toml", include_str!("../rules/languages.toml")),
     ("modules.toml", include_str!("../rules/modules.toml")),
     ("plugins.toml", include_str!("../rules/plugins.toml")),
+    ("providers.toml", include_str!("../rules/providers.toml")),
     ("runtimes.toml", include_str!("../rules/runtimes.toml")),
     ("toolkits.toml", include_str!("../rules/toolkits.toml")),
 ];
@@ -79,6 +89,7 @@ tables! {
     generations: Generation = "generation",
     gpus: GpuModel = "gpu",
     driver_libraries: DriverLibrary = "driver_library",
+    driver_programs: DriverPrograms = "driver_programs",
     runtimes: RuntimeRow = "runtime",
     compats: Compat = "compat",
     icd_loaders: IcdLoader = "icd_loader",
@@ -87,6 +98,8 @@ tables! {
     tools: ToolRow = "tool",
     libraries: LibraryRow = "library",
     debian_packages: DebianPackage = "debian_package",
+    library_providers: LibraryProvider = "library_provider",
+    home_installs: HomeInstall = "home_install",
     twins: Twins = "twins",
     plugins: Plugin = "plugin",
     extras: Extras = "extras",
@@ -95,12 +108,21 @@ tables! {
     environment_runners: EnvironmentRunner = "environment_runner",
     python_calls: PythonCall = "python_call",
     python_commands: PythonCommands = "python_commands",
+    compiled_imports: CompiledImport = "compiled_import",
     python_hooks: PythonHook = "python_hook",
     removed_modules: RemovedModules = "removed_modules",
     module_providers: ModuleProviders = "module_providers",
     sought_libraries: SoughtLibraries = "sought_libraries",
     standard_modules: StandardModules = "standard_modules",
     toolboxes: Toolbox = "toolbox",
+    interpreters: Interpreter = "interpreter",
+    hand_overs: HandOver = "hand_over",
+    task_runners: TaskRunner = "task_runner",
+    script_servers: ScriptServer = "script_server",
+    companions: Companion = "companion",
+    named_plugins: NamedPlugin = "named_plugin",
+    php_extensions: PhpExtensions = "php_extensions",
+    node_addons: NodeAddons = "node_addons",
 }
 
 impl Tables {

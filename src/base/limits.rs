@@ -91,3 +91,13 @@ pub const PYTHON_FREE_STEPS: usize = 2_000_000;
 pub const PYTHON_STEPS_PER_STATEMENT: usize = 50;
 /// The Python source in one zip file.
 pub const PYTHON_ARCHIVE_BYTES: u64 = 256 * MIB;
+
+/// A source file in another language. A larger one is not read.
+pub const SOURCE_BYTES: u64 = 8 * MIB;
+pub const OUTLINE_IMPORTS: usize = 65_536;
+/// A larger JAR is not read.
+pub const JAR_BYTES: u64 = 256 * MIB;
+/// All that is unpacked of one JAR: its native libraries and the JARs in it.
+pub const JAR_CONTENT_BYTES: u64 = 1024 * MIB;
+/// RPM's database. The files of a larger one are told by their directories.
+pub const RPM_DATABASE_BYTES: u64 = 256 * MIB;

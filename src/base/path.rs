@@ -12,6 +12,11 @@ pub fn parent(path: &str) -> &str {
     }
 }
 
+/// An absolute path and the directories above it, up to the root.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| (path.len() > 1).then(|| parent(path)))
+}
+
 /// `name` as seen from `dir`; an absolute `name` stands alone.
 pub fn join(dir: &str, name: &str) -> String {
     if name.starts_with('/') {

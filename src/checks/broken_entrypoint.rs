@@ -1,14 +1,23 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::evidence;
+use super::evidence::{self, Told};
 use super::input::CheckInput;
 use crate::base::path;
+use crate::base::wildcard::escape;
 use crate::finding::{Advice, Evidence, Finding, Nearest, Problem, StartFailure};
 use crate::graph::{Doubt, Fault, Purpose, Severity};
+use crate::image::Unreachable;
 use crate::launch::{Failure, Obstacle, Outcome};
 use crate::loader::FaultKind;
-use crate::model::{Commands, LoadFailure};
+use crate::model::{Analysis, Commands, LoadFailure, RootKind, Shortfall, ShortfallKind};
+
+/// Linux's capabilities, in the order of their bits. Docker grants those with a plus sign.
+const CAPABILITIES: &str = "+chown +dac_override dac_read_search +fowner +fsetid +kill +setgid +setuid \
+    +setpcap linux_immutable +net_bind_service net_broadcast net_admin +net_raw ipc_lock ipc_owner \
+    sys_module sys_rawio +sys_chroot sys_ptrace sys_pacct sys_admin sys_boot sys_nice sys_resource \
+    sys_time sys_tty_config +mknod lease +audit_write audit_control +setfcap mac_override mac_admin \
+    syslog wake_alarm block_suspend audit_read perfmon bpf checkpoint_restore";
 
 /// One command that fails.
 struct Failed<'a> {
@@ -46,6 +55,11 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     for (loader, failures) in evidence::group(input, lacking) {
         findings.extend(without_loader(input, loader, &failures));
     }
+    findings.extend(evidence::of_shortfalls(input, |shortfall| of_helper(analysis, shortfall)));
+    // Apptainer mounts an image with `nosuid`, under which file capabilities are not read.
+    if !analysis.runtime.name.is_apptainer() {
+        findings.extend(with_capabilities(input));
+    }
     // Apptainer runs an image as its caller, and does not read `USER`.
     if let Some(name) = &analysis.index.account.unknown_name
         && !analysis.runtime.name.is_apptainer()
@@ -53,6 +67,45 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
         let finding =
             input.finding([input.container()], name, Problem::UnknownUser { name: name.clone() });
         findings.extend(finding.map(|finding| finding.advise(Advice::CreateUser)));
+    }
+    findings
+}
+
+fn of_helper(analysis: &Analysis, shortfall: &Shortfall) -> Option<Told> {
+    let ShortfallKind::Program(program) = &shortfall.kind else { return None };
+    let user = shortfall.file.clone().unwrap_or(shortfall.language.to_string());
+    Some(Told {
+        subject: program.clone(),
+        problem: Problem::NoHelper { user, program: program.clone() },
+        advice: evidence::install_program(analysis, program).unwrap_or(Advice::SupplyApplication),
+        evidence: None,
+    })
+}
+
+/// The kernel refuses a program whose file capabilities are outside the bounding set.
+fn with_capabilities(input: &CheckInput) -> Vec<Finding> {
+    let analysis = input.analysis;
+    let mut programs: BTreeMap<&String, (u64, Vec<Fault>)> = BTreeMap::new();
+    for run in analysis.runs.iter().filter(|run| run.kind == RootKind::Program) {
+        let bits = analysis.tree.node(&run.root).map_or(0, |node| node.access.capabilities);
+        if bits != 0 {
+            let fault = Fault::at(run.node).unless([Doubt::CapabilityAdded]);
+            programs.entry(&run.root).or_insert((bits, Vec::new())).1.push(fault);
+        }
+    }
+    let mut findings = Vec::new();
+    for (program, (bits, faults)) in programs {
+        let all = CAPABILITIES.split_whitespace().enumerate();
+        let ungranted = all.filter(|(bit, name)| bits >> bit & 1 == 1 && !name.starts_with('+'));
+        let names: Vec<_> = ungranted.map(|(_, name)| format!("cap_{name}")).collect();
+        if names.is_empty() {
+            continue;
+        }
+        let problem = Problem::UngrantedCapability { program: program.clone(), names };
+        findings.extend(input.finding(faults, program, problem).map(|finding| {
+            let finding = evidence::of_files(analysis, vec![program.clone()], finding);
+            finding.advise(Advice::DropCapabilities(program.clone()))
+        }));
     }
     findings
 }
@@ -86,7 +139,7 @@ fn of_commands(input: &CheckInput, mut failed: Vec<Failed>) -> Option<Finding> {
     let finding = input.finding(faults, file, Problem::CannotStart(start.clone()))?;
     let mut finding = evidence::of_files(analysis, evidence::unique(innermost), finding)
         .with(site.clone().filter(|_| !start.is_the_shells_own()).map(Evidence::Line))
-        .advise(Advice::MendStart(start));
+        .advise(cause(analysis, &start).unwrap_or(Advice::MendStart(start)));
     finding.roots = evidence::unique(outermost);
     finding.chain = through.clone();
     if let Obstacle::NotOnPath { path_variable } = obstacle {
@@ -105,6 +158,38 @@ fn of_commands(input: &CheckInput, mut failed: Vec<Failed>) -> Option<Finding> {
         .blame(tree.entry(file).and_then(|node| node.layer));
     let removal = evidence::removal(analysis, &real).or_else(|| evidence::removal(analysis, file));
     Some(evidence::with_removal(analysis, finding, removal))
+}
+
+/// Advice that takes more than the failure itself to give.
+fn cause(analysis: &Analysis, start: &StartFailure) -> Option<Advice> {
+    let file = &start.file;
+    match &start.obstacle {
+        Obstacle::Unreachable(Unreachable::Denied { path }) => {
+            Some(evidence::of_barrier(analysis, file, path))
+        }
+        Obstacle::Unreachable(Unreachable::Dangling { target }) => {
+            evidence::of_left_behind(analysis, target)
+                .or_else(|| of_venv(analysis, file))
+                .or_else(|| evidence::install_program(analysis, target))
+        }
+        Obstacle::NotOnPath { .. } => {
+            let mut files = analysis.index.survey.files.iter();
+            let is_elsewhere = files.any(|it| path::file_name(&it.path) == file);
+            evidence::install_program(analysis, file).filter(|_| !is_elsewhere)
+        }
+        Obstacle::Unreachable(_) => evidence::install_program(analysis, file),
+        _ => None,
+    }
+}
+
+/// For the interpreter of a virtual environment that was made with a Python which the image lacks.
+fn of_venv(analysis: &Analysis, interpreter: &str) -> Option<Advice> {
+    let prefix = escape(path::parent(path::parent(interpreter)));
+    let site = analysis.tree.glob(&format!("{prefix}/lib/python3.*/site-packages")).pop()?;
+    let mut others = analysis.pythons.environments.iter();
+    let own = others.find(|it| it.stranded.is_none() && analysis.tree.exists(&it.interpreter))?;
+    let advice = evidence::of_other_python(&site, own);
+    advice.filter(|it| !matches!(it, Advice::BuildWithSamePython { built, own } if built == own))
 }
 
 fn without_loader(input: &CheckInput, loader: &str, failures: &[LoadFailure]) -> Option<Finding> {

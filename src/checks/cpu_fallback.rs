@@ -1,7 +1,7 @@
 use super::evidence;
 use super::input::CheckInput;
 use crate::base::path;
-use crate::finding::{Advice, Evidence, Finding, Installer, Problem};
+use crate::finding::{Advice, Evidence, Finding, Install, Problem};
 use crate::graph::{Doubt, Fault, Likelihood};
 use crate::model::python::{Dist, Environment};
 use crate::model::{Change, GpuIntent, LackKind};
@@ -71,12 +71,17 @@ impl Suspect<'_> {
             let size = analysis.tree.object(&claim.path).map(|object| object.size);
             size.is_some() && size == size_in(cpu, &claim.path) && size != claim.size
         })?;
+        let install = evidence::installers::again(analysis, dist.package?);
         let problem = Problem::Overwritten { cpu: cpu.to_string(), gpu: dist.label() };
         let finding = self
             .finding(&dist.name, problem, None)?
             .with([Evidence::Replaced(overwritten.path.clone())])
-            .advise(Advice::KeepGpuWheel { cpu: cpu.name.clone(), gpu: dist.name.clone() });
+            .advise(Advice::KeepGpuWheel { cpu: cpu.name.clone(), install });
         Some(evidence::of_files(analysis, vec![overwritten.path.clone()], finding))
+    }
+
+    fn pip(&self) -> Install {
+        evidence::installers::pip(self.input.analysis, self.environment)
     }
 
     fn wrong_plugin(&self) -> Option<Finding> {
@@ -90,7 +95,7 @@ impl Suspect<'_> {
         let problem = Problem::WrongPlugin { package: dist.label(), plugin: plugin.label() };
         Some(
             self.finding(&dist.name, problem, None)?
-                .advise(Advice::Run(vec![Installer::Pip.of(&[&wanted])])),
+                .advise(Advice::Run(vec![self.pip().of([wanted])])),
         )
     }
 

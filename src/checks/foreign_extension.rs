@@ -1,11 +1,12 @@
 use std::cmp::Reverse;
 
-use super::evidence;
+use super::evidence::{self, Told, installers};
 use super::input::CheckInput;
 use crate::base::path;
 use crate::finding::{Advice, Evidence, Finding, Problem};
 use crate::graph::{Fault, Harm, NodeId};
 use crate::model::python::{Dist, Environment};
+use crate::model::{Shortfall, ShortfallKind};
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
     let (mut sites, mut dists) = (Vec::new(), Vec::new());
@@ -17,7 +18,18 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
             ),
         }
     }
-    [sites, dists].concat()
+    [sites, dists, evidence::of_shortfalls(input, tell)].concat()
+}
+
+fn tell(shortfall: &Shortfall) -> Option<Told> {
+    let ShortfallKind::Native { package, misfit } = shortfall.kind.clone() else { return None };
+    let language = shortfall.language;
+    Some(Told {
+        subject: shortfall.file.clone().unwrap_or(package.clone()),
+        advice: Advice::RebuildNative(language, package.clone()),
+        problem: Problem::NativeMisfit { language, package, misfit },
+        evidence: None,
+    })
 }
 
 fn of_dist(input: &CheckInput, environment: &Environment, dist: &Dist) -> Option<Finding> {
@@ -37,10 +49,16 @@ fn of_dist(input: &CheckInput, environment: &Environment, dist: &Dist) -> Option
         interpreter: environment.build.clone(),
     };
     let interpreter = environment.interpreter.clone();
+    let analysis = input.analysis;
+    let advice = match dist.package.map(|wheel| installers::packager(analysis, wheel)) {
+        Some(package) => Advice::InstallWithInterpreter(installers::again(analysis, package)),
+        // Files that no record claims are the image's own, and no index has them.
+        None => Advice::BuildWithInterpreter,
+    };
     let finding = input
         .finding(faults, &dist.name, problem)?
-        .with([Evidence::Interpreter(interpreter.clone())])
-        .advise(Advice::InstallWithInterpreter { interpreter, package: dist.name.clone() });
+        .with([Evidence::Interpreter(interpreter)])
+        .advise(advice);
     let files = foreign.iter().map(|native| native.path.clone()).collect();
     Some(evidence::of_files(input.analysis, files, finding))
 }
@@ -69,7 +87,7 @@ fn of_site(input: &CheckInput, environment: &Environment, node: NodeId) -> Optio
     let finding = input
         .finding([fault], site, problem)?
         .with([Evidence::Interpreter(environment.interpreter.clone())])
-        .advise(Advice::BuildWithSamePython)
+        .advise_all(evidence::of_other_python(site, environment))
         .blame(analysis.tree.node(site)?.layer);
     let extensions =
         dists.iter().flat_map(|dist| &dist.natives).filter(|native| native.module.is_some());

@@ -25,7 +25,7 @@ fn finding(input: &CheckInput, subject: &str, failures: &[LoadFailure]) -> Optio
     let (problem, advice, doubt) = match first.fault.kind {
         FaultKind::Version { .. } => (
             Problem::HostNeedsGlibc { library, version: name },
-            Advice::MatchHostsGlibc,
+            vec![Advice::MatchHostsGlibc],
             // Without a profile the need is that of one release, which an older one may not share.
             analysis.target.libraries.is_empty().then_some(Doubt::DependsOnHost),
         ),
@@ -40,7 +40,7 @@ fn finding(input: &CheckInput, subject: &str, failures: &[LoadFailure]) -> Optio
     })?;
     let askers = failures.iter().filter_map(|failure| failure.run.asker_of(failure.fault.needer));
     finding.files = evidence::unique(askers.map(|asker| asker.real.clone()));
-    Some(finding.advise(advice))
+    Some(finding.advise_all(advice))
 }
 
 /// NVIDIA only builds its driver for glibc.

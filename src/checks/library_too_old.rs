@@ -81,7 +81,10 @@ fn finding(input: &CheckInput, all: &[Shortfall]) -> Option<Finding> {
     let faults = all.iter().flat_map(|it| it.faults.iter().cloned());
     let files = evidence::unique([worst].into_iter().chain(all).map(|it| it.run.root.clone()));
     let through = worst.run.process.describe(library.via);
-    let install = worst.pin.as_ref().map(|pin| evidence::pip(worst.environment, pin));
+    let install = worst
+        .pin
+        .as_ref()
+        .map(|pin| evidence::installers::pip(analysis, worst.environment).of([pin]));
     let finding = input.finding(faults, library.soname(), problem)?;
     let mut finding = evidence::of_files(analysis, files, finding)
         .with([Evidence::Found { file: library.path.clone(), through }])

@@ -1,4 +1,4 @@
-use super::evidence;
+use super::evidence::{self, installers};
 use super::input::CheckInput;
 use crate::base::version::Version;
 use crate::base::{path, text};
@@ -7,7 +7,6 @@ use crate::gpu::MissingTool;
 use crate::graph::{Harm, Severity};
 use crate::loader::LIBRARY_PATH;
 use crate::model::{Analysis, Change};
-use crate::packages::Distribution;
 use crate::tables::{Base, Placement, Tool, ToolRow};
 
 const CUDA_HOMES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
@@ -35,7 +34,7 @@ fn finding(input: &CheckInput, missing: &[MissingTool]) -> Option<Finding> {
         return None;
     }
 
-    let (mut titles, mut subjects, mut advice) = (Vec::new(), Vec::new(), Vec::<Advice>::new());
+    let (mut titles, mut subjects, mut advice) = (Vec::new(), Vec::new(), Vec::new());
     for tool in &missing {
         let row = analysis.index.tables.tool(tool.need.tool)?;
         if subjects.contains(&&row.file) {
@@ -43,43 +42,26 @@ fn finding(input: &CheckInput, missing: &[MissingTool]) -> Option<Finding> {
         }
         titles.push(row.title.clone());
         subjects.push(&row.file);
-        match (advice.last_mut(), self::advice(analysis, tool, row)) {
-            (Some(Advice::Run(known)), Advice::Run(more)) => {
-                more.into_iter().for_each(|install| join(known, install));
-            }
-            (_, other) => advice.push(other),
-        }
+        advice.push(self::advice(analysis, tool, row));
     }
     let (subject, related) = subjects.split_first()?;
     let faults = missing.iter().flat_map(|it| it.faults.iter().cloned());
     let problem = Problem::NoCompiler { package: dist.label(), tools: titles };
     let files = dist.main_file().cloned().into_iter().collect();
     let mut finding = evidence::of_files(analysis, files, input.finding(faults, subject, problem)?);
-    advice.dedup();
-    finding.fix.advice = advice;
     finding.remedies = ways_to_a_copy(analysis, missing[0], subject);
     let search = &missing[0].search;
     let decided =
         search.decided_by.clone().map(|(name, value)| Evidence::DecidedBy { name, value });
     let tried = evidence::unique(search.tried.iter().map(|file| path::parent(file).to_owned()));
     let tried = (!tried.is_empty()).then_some(Evidence::LookedIn(tried));
-    Some(finding.related_to(related).with(decided).with(tried))
-}
-
-/// Adds packages to the command of the same installer, or else as a command of their own.
-fn join(commands: &mut Vec<Install>, more: Install) {
-    match commands.iter_mut().find(|known| known.installer == more.installer) {
-        Some(known) => {
-            known.packages = evidence::unique([&known.packages[..], &more.packages].concat())
-        }
-        None => commands.push(more),
-    }
+    Some(finding.advise_all(advice).related_to(related).with(decided).with(tried))
 }
 
 fn advice(analysis: &Analysis, missing: &MissingTool, row: &ToolRow) -> Advice {
     let MissingTool { dist, need, search, .. } = missing;
     if let Some(package) = dist.package.filter(|_| missing.was_shipped) {
-        return evidence::reinstall(package);
+        return installers::reinstall(analysis, package);
     } else if need.tool == Tool::Driver {
         return Advice::ListDriver;
     } else if let Some((variable, _)) = &search.decided_by
@@ -143,10 +125,9 @@ fn install(analysis: &Analysis, missing: &MissingTool, row: &ToolRow) -> Option<
         }
         (!name.contains('{')).then_some(name)
     };
-    let of = |installer: Installer, patterns: &[String]| {
+    let of = |install: Install, patterns: &[String]| {
         let names: Vec<_> = patterns.iter().map(fill).collect::<Option<_>>()?;
-        let names: Vec<_> = names.iter().map(String::as_str).collect();
-        (!names.is_empty()).then(|| installer.of(&names))
+        (!names.is_empty()).then(|| install.of(names))
     };
     // Only a package that looks in the wheels is helped by one.
     let spots = if need.search.is_empty() { &row.search } else { &need.search };
@@ -155,18 +136,24 @@ fn install(analysis: &Analysis, missing: &MissingTool, row: &ToolRow) -> Option<
     let prefix = path::parent(path::parent(&environment.interpreter));
     if let Some([older, newer]) = row.pip.as_ref().filter(|_| takes_wheels) {
         let wheel = if cuda.as_ref()?.major() >= 13 { newer } else { older };
-        return of(Installer::Pip, std::slice::from_ref(wheel));
+        return of(installers::pip(analysis, environment), std::slice::from_ref(wheel));
     } else if let Some(name) = &row.conda
         && analysis.index.survey.conda_prefixes.iter().any(|known| known == prefix)
     {
-        return of(Installer::Conda, &[name.clone(), "cuda-version={X}.{Y}".to_owned()]);
+        return of(
+            installers::conda_forge(analysis, prefix),
+            &[name.clone(), "cuda-version={X}.{Y}".to_owned()],
+        );
     }
-    match analysis.index.packages.distribution {
-        // NVIDIA's own packages have the same names in both kinds of repository.
-        Distribution::RedHat if row.dnf.is_empty() => of(Installer::Dnf, &row.apt),
-        Distribution::RedHat => of(Installer::Dnf, &row.dnf),
-        Distribution::Alpine => of(Installer::Apk, &row.apk),
-        Distribution::Debian | Distribution::Other => of(Installer::Apt, &row.apt),
+    let system = installers::system(analysis).unwrap_or(Install::with(Installer::Apt));
+    match system.installer {
+        Installer::Apk => of(system, &row.apk),
+        _ if row.apt.iter().any(|name| name.contains("{X}")) && row.dnf.is_empty() => {
+            of(installers::nvidia(analysis), &row.apt)
+        }
+        Installer::Apt => of(system, &row.apt),
+        _ if row.dnf.is_empty() => of(system, &row.apt),
+        _ => of(system, &row.dnf),
     }
 }
 

@@ -5,7 +5,7 @@ use super::input::CheckInput;
 use crate::base::path;
 use crate::base::version::Version;
 use crate::elf::Object;
-use crate::finding::{Advice, Evidence, Finding, Nearest, Problem};
+use crate::finding::{Evidence, Finding, Nearest, Problem};
 use crate::gpu;
 use crate::graph::Severity;
 use crate::loader::Request;
@@ -78,9 +78,12 @@ fn alone(input: &CheckInput, Lack { name, failures }: &Lack) -> Option<Finding> 
         Request::Preload => Problem::PreloadNotFound { name: (*name).to_owned() },
         _ => Problem::NotFound { names: vec![(*name).to_owned()] },
     };
-    let finding = evidence::of_failures(input, failures, name, problem)?
+    let mut finding = evidence::of_failures(input, failures, name, problem)?
         .with(nearest(analysis, first, name).map(Evidence::Nearest))
-        .advise(evidence::install(analysis, first, name));
+        .advise_all(evidence::install(analysis, first, name));
+    if first.fault.request == Request::Preload && !finding.fix.installs() {
+        finding.remedies.extend(evidence::unpreload(analysis, name));
+    }
     Some(evidence::with_removal(analysis, finding, evidence::removal(analysis, name)))
 }
 
@@ -97,10 +100,7 @@ fn together(input: &CheckInput, lacks: &[Lack], stack: &Stack) -> Option<Finding
     .related_to(&names[1..])
     .blame(evidence::removal(analysis, &names[0]).map(|removal| removal.by));
     for Lack { name, failures } in lacks {
-        let advice = evidence::install(analysis, &failures[0], name);
-        if !finding.fix.advice.iter_mut().any(|earlier: &mut Advice| earlier.absorb(&advice)) {
-            finding.fix.advice.push(advice);
-        }
+        finding = finding.advise_all(evidence::install(analysis, &failures[0], name));
         // One part of a toolkit shows which release the image has.
         if stack.is_cuda && finding.evidence.is_empty() {
             finding.evidence.extend(nearest(analysis, &failures[0], name).map(Evidence::Nearest));

@@ -1,11 +1,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::evidence::{self, ModuleCause};
+use super::evidence::{self, ModuleCause, Told};
 use super::input::CheckInput;
-use crate::finding::{Evidence, Finding, Problem};
+use crate::finding::{Advice, Evidence, Finding, Problem};
 use crate::graph::{Basis, Doubt, Fault, Likelihood, Purpose, Severity, When};
 use crate::model::python::{Absent, Environment, Missed};
+use crate::model::{Shortfall, ShortfallKind};
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -27,7 +28,33 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
             findings.extend(finding(input, environment, &group));
         }
     }
+    findings.extend(evidence::of_shortfalls(input, tell));
     findings
+}
+
+fn tell(shortfall: &Shortfall) -> Option<Told> {
+    let language = shortfall.language;
+    let (subject, problem, advice, places) = match shortfall.kind.clone() {
+        ShortfallKind::Script(file) => {
+            let problem = Problem::NoMainFile { language, file: file.clone() };
+            (file, problem, Advice::SupplyApplication, Vec::new())
+        }
+        ShortfallKind::Module { name, places } => {
+            let is_path = name.starts_with(['.', '/']);
+            let advice =
+                if is_path { Advice::SupplyApplication } else { Advice::SupplyPackage(language) };
+            (name.clone(), Problem::NoImport { language, name }, advice, places)
+        }
+        ShortfallKind::Class { name, places } => {
+            (name.clone(), Problem::NoClass { name }, Advice::SupplyClass, places)
+        }
+        ShortfallKind::NoMainClass(jar) => {
+            (jar.clone(), Problem::NoMainClass { jar }, Advice::NameMainClass, Vec::new())
+        }
+        _ => return None,
+    };
+    let evidence = (!places.is_empty()).then_some(Evidence::LookedIn(places));
+    Some(Told { subject, problem, advice, evidence })
 }
 
 /// Packages are often installed without what only some of their users need. So the import of one

@@ -65,6 +65,7 @@ fn finding(input: &CheckInput, failures: &[LoadFailure]) -> Option<Finding> {
     let mut finding = evidence::of_failures(input, failures, &symbol.name, problem)?
         .related_to(&names[1..])
         .with(is_lazy.then_some(Evidence::BoundLazily));
+    finding.remedies.extend(evidence::unpreload(analysis, &first.needer().path));
 
     if let Some(library) = suspect
         && let Some(hidden) =
@@ -80,6 +81,7 @@ fn finding(input: &CheckInput, failures: &[LoadFailure]) -> Option<Finding> {
     }
     let other_abi = other_string_abi(failures);
     let abi = other_abi.as_ref().map(|(abi, _)| *abi);
+    let mut pinned = None;
     let advice = match suspect.or_else(|| other_package(analysis, first)) {
         Some(library) => {
             let library = &process.objects[library];
@@ -90,11 +92,12 @@ fn finding(input: &CheckInput, failures: &[LoadFailure]) -> Option<Finding> {
                 owner: theirs.clone(),
                 pin,
             });
+            pinned = unmet_pin(analysis, first.needer(), library);
             Advice::MatchReleases { own, theirs, abi }
         }
         None => Advice::Rebuild { own, abi },
     };
-    Some(finding.with(other_abi.map(|(_, evidence)| evidence)).advise(advice))
+    Some(finding.with(other_abi.map(|(_, evidence)| evidence)).advise(advice).advise_all(pinned))
 }
 
 /// Whether a copy of a library has all the symbols that are missed.
@@ -128,6 +131,17 @@ fn other_package(analysis: &Analysis, failure: &LoadFailure) -> Option<ObjectId>
         !packages.is_from_distribution(file)
             && packages.owner(file).is_some_and(|owner| Some(&owner.name) != own)
     })
+}
+
+/// Installs the release of the library's wheel that the asker's wheel requires.
+fn unmet_pin(analysis: &Analysis, asker: &Loaded, library: &Loaded) -> Option<Advice> {
+    let packages = &analysis.index.packages;
+    let (own, theirs) = (packages.owner(&asker.real)?, packages.owner(&library.real)?);
+    let environment =
+        analysis.pythons.environments.iter().find(|it| it.sites.contains(&own.root))?;
+    let mut unmet = environment.unmet.iter();
+    let unmet = unmet.find(|unmet| unmet.by.name == own.name && unmet.name == theirs.name)?;
+    Some(evidence::meet(analysis, environment, unmet))
 }
 
 /// The releases of the library's package that the asker's package requires, such as `torch==2.3.1`.

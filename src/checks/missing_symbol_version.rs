@@ -63,9 +63,10 @@ fn finding(input: &CheckInput, mut failures: Vec<LoadFailure>) -> Option<Finding
     let newest =
         defined.filter(|defined| split(defined).0 == family).max_by_key(|defined| split(defined).1);
     let problem = Problem::LacksVersions { library: name.clone(), versions: versions.clone() };
-    let finding = evidence::of_failures(input, &failures, version, problem)?
+    let mut finding = evidence::of_failures(input, &failures, version, problem)?
         .related_to(&versions[1..])
         .with([Evidence::FoundVersion { file: library.path.clone(), newest: newest.cloned() }]);
+    finding.remedies.extend(evidence::unpreload(analysis, &first.needer().path));
     let hidden = evidence::hidden_copy(analysis, first, provider, |copy| {
         versions.iter().all(|version| copy.exports.defines_version(version))
     });

@@ -6,7 +6,9 @@ use super::input::CheckInput;
 use crate::finding::{Advice, Finding, Problem};
 use crate::graph::{Fault, Harm, Severity};
 use crate::model::RootKind;
-use crate::model::python::{Dist, Environment};
+use crate::model::python::{Dist, Environment, all_accept};
+
+const LAST_OF_NUMPY_1: &str = "1.26.4";
 
 /// The files of one package that were built for NumPy 1.
 struct Outdated<'a> {
@@ -51,11 +53,20 @@ fn finding(
     let finding = evidence::of_files(input.analysis, evidence::unique(files), finding);
     Some(
         match environment.unmet.iter().find(|it| it.name == numpy.name && it.by.name == dist.name) {
-            Some(unmet) => evidence::with_unmet(environment, finding, unmet),
-            None => {
-                let install = evidence::pip(environment, "numpy<2");
-                finding.advise(Advice::UpgradeOrInstall { package: dist.name.clone(), install })
-            }
+            Some(unmet) => evidence::with_unmet(input.analysis, environment, finding, unmet),
+            None => finding.advise(advice(input, environment, dist)),
         },
     )
+}
+
+/// Going back to NumPy 1 is sure to suit this package, but others may need NumPy 2.
+fn advice(input: &CheckInput, environment: &Environment, dist: &Dist) -> Advice {
+    let pip = evidence::installers::pip(input.analysis, environment);
+    let can_go_back = all_accept(&environment.dists, &environment.build, "numpy", LAST_OF_NUMPY_1);
+    match dist.package.filter(|_| !can_go_back) {
+        Some(own) => Advice::Run(vec![pip.of([format!("{}>{}", own.name, own.version)])]),
+        None => {
+            Advice::UpgradeOrInstall { package: dist.name.clone(), install: pip.of(["numpy<2"]) }
+        }
+    }
 }

@@ -1,6 +1,6 @@
 use super::evidence;
 use super::input::{CheckInput, ShellView};
-use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::finding::{Advice, Engine, Evidence, Finding, Problem};
 use crate::graph::{Doubt, Severity};
 
 /// What only a shell mends is said on the finding itself; this is about what a shell breaks.
@@ -17,7 +17,9 @@ fn finding(input: &CheckInput, shell: &ShellView) -> Option<Finding> {
     });
     let first = broken.first()?;
     let subjects = evidence::unique(broken.iter().flat_map(|finding| finding.subjects()).cloned());
-    let problem = Problem::BreaksInShell { script: script.clone(), subjects: subjects.clone() };
+    let engine = Engine::of(input.analysis.index);
+    let problem =
+        Problem::BreaksInShell { engine, script: script.clone(), subjects: subjects.clone() };
     let finding = input
         .finding([input.container().unless([Doubt::NoShell])], &first.subject, problem)?
         .related_to(&subjects[1..])
@@ -25,7 +27,7 @@ fn finding(input: &CheckInput, shell: &ShellView) -> Option<Finding> {
             Evidence::FailsInShell(Box::new(first.problem.clone())),
             Evidence::Value(library_path.clone()),
         ])
-        .advise(Advice::KeepLibraryPath);
+        .advise(Advice::KeepLibraryPath(engine));
     let mut finding = evidence::of_files(input.analysis, vec![script.clone()], finding);
     finding.roots = evidence::unique(broken.iter().flat_map(|finding| finding.roots.clone()));
     Some(finding)

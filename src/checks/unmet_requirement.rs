@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::finding::{Evidence, Finding, Problem};
 use crate::graph::{Fault, Harm};
 use crate::model::python::{Environment, Unmet};
 
@@ -42,9 +42,8 @@ fn finding(input: &CheckInput, environment: &Environment, all: &[&Unmet]) -> Opt
     let fault = Fault::at(node).wanting(&first.name).harm(Harm::Harmless);
     let finding = input.finding([fault], &first.name, Problem::Unmet(first.clone()))?;
     let others = all[1..].iter().take(MOST_LISTED).map(|&unmet| Evidence::Unmet(unmet.clone()));
-    let mut install = evidence::pip(environment, &first.requirement);
-    install.packages = evidence::unique(all.iter().map(|unmet| unmet.requirement.clone()));
-    let mut finding = finding.with(others).advise(Advice::Run(vec![install]));
+    let advice = all.iter().map(|unmet| evidence::meet(input.analysis, environment, unmet));
+    let mut finding = finding.with(others).advise_all(advice);
     finding.package = Some(first.by.clone());
     Some(finding)
 }

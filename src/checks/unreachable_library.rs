@@ -112,7 +112,7 @@ fn finding(input: &CheckInput, cause: &[Lost]) -> Option<Finding> {
         Miss::Denied { file, barrier } => {
             let uid = analysis.index.account.user.uid;
             let closed = Evidence::Closed { file: file.clone(), barrier: barrier.clone(), uid };
-            finding.with([closed]).advise(Advice::Open(barrier.clone()))
+            finding.with([closed]).advise(evidence::of_barrier(analysis, file, barrier))
         }
         _ => with_copies(finding, cause),
     })
@@ -160,10 +160,15 @@ fn with_dangling_link(
     link: &str,
     target: &str,
 ) -> Finding {
-    let install = evidence::install(analysis, &lost.failures[0], lost.name);
+    let mut install = evidence::install(analysis, &lost.failures[0], lost.name).into_iter();
+    let or_copy = |advice| match advice {
+        Advice::Reinstall { .. } => advice,
+        _ => Advice::CopyLinkTarget(Box::new(advice)),
+    };
     let finding = finding
         .with([Evidence::Link { link: link.to_owned(), target: target.to_owned() }])
-        .advise(Advice::CopyLinkTarget(Box::new(install)));
+        .advise_all(install.next().map(or_copy))
+        .advise_all(install);
     let mut finding =
         evidence::with_removal(analysis, finding, evidence::removal(analysis, target));
     let copies = analysis.index.survey.kin(lost.name).iter().filter(|file| {

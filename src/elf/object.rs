@@ -43,6 +43,8 @@ pub struct Object {
     pub compat_hosts: Option<Vec<u32>>,
     /// It imports NumPy's C interface, and was compiled against the headers of NumPy 1.
     pub needs_numpy_1: bool,
+    /// The `NODE_MODULE_VERSION` of Node itself, or of an add-on that is tied to one.
+    pub node_abi: Option<u32>,
     /// Set when the file is glibc's loader.
     pub loader: Option<LoaderBuild>,
     /// Set for a library that the host will supply: patterns for the symbols it is taken to have.

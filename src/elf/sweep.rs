@@ -40,6 +40,9 @@ const VERSION_BYTES: usize = 16;
 const NUMPY_ANCHOR: &str = "_ARRAY_API is NULL pointer\0";
 const NUMPY_2_MODULE: &str = "numpy._core._multiarray_umath\0";
 
+/// Node looks for this function, with its own number, in an add-on that does not use Node-API.
+const NODE_ANCHOR: &str = "node_register_module_v";
+
 struct Needles {
     fat_binary: Finder<'static>,
     library: Finder<'static>,
@@ -47,6 +50,7 @@ struct Needles {
     cuda: Finder<'static>,
     numpy: Finder<'static>,
     numpy_2: Finder<'static>,
+    node: Finder<'static>,
 }
 
 static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
@@ -56,6 +60,7 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
     cuda: Finder::new(CUDA_ANCHOR),
     numpy: Finder::new(NUMPY_ANCHOR),
     numpy_2: Finder::new(NUMPY_2_MODULE),
+    node: Finder::new(NODE_ANCHOR),
 });
 
 struct OpenFatBinary {
@@ -83,6 +88,7 @@ pub struct Sweep {
     runtime_marks: Vec<(u64, u32)>,
     compiler: Option<Version>,
     nccl: Option<Version>,
+    node_abi: Option<u32>,
     imports_numpy: bool,
     knows_numpy_2: bool,
     is_over_limit: bool,
@@ -181,6 +187,10 @@ impl Sweep {
             let (before, rest) = window.split_at(at.saturating_sub(1));
             self.read_cuda_string(before, rest, base + before.len() as u64);
         }
+        for at in anchors(&NEEDLES.node, window, range.clone()) {
+            let number = version_in(&window[at + NODE_ANCHOR.len()..]);
+            self.node_abi = self.node_abi.max(number.map(|number| number.major()));
+        }
         let has = |needle: &Finder| anchors(needle, window, range.clone()).next().is_some();
         self.imports_numpy |= has(&NEEDLES.numpy);
         self.knows_numpy_2 |= has(&NEEDLES.numpy_2);
@@ -262,6 +272,7 @@ impl Sweep {
         }
 
         (object.cuda_compiler, object.nccl) = (self.compiler, self.nccl);
+        object.node_abi = self.node_abi;
         object.needs_numpy_1 = self.imports_numpy && !self.knows_numpy_2;
 
         let is_linked =

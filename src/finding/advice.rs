@@ -1,13 +1,15 @@
-//! What to do about a finding. A name from the image is quoted wherever it is part of a command.
-
-use std::fmt;
+//! What to do about a finding: a sentence, and the steps of a build that do it. A name from the image is
+//! quoted wherever it is part of a command.
 
 use derive_more::Display;
 
 use super::evidence::releases;
+use super::install::{Action, Install, Step, join};
 use super::obstacle::StartFailure;
+use super::parts::Engine;
 use crate::base::text::{list, shell_word};
 use crate::base::version::Version;
+use crate::code::Language;
 use crate::elf::{Abi, Arch, StringAbi};
 use crate::host::mount::CAPABILITIES;
 use crate::loader::LIBRARY_PATH;
@@ -54,32 +56,62 @@ pub enum Advice {
     #[display("give the value that it will have with --env {_0}=...")]
     GiveValue(&'static str),
     #[display(
-        "keep the old value (export {LIBRARY_PATH}=${LIBRARY_PATH}:...), or set the variable with ENV alone"
+        "keep the old value (export {LIBRARY_PATH}=${LIBRARY_PATH}:...), or set the variable with {} alone",
+        _0.environment()
     )]
-    KeepLibraryPath,
+    KeepLibraryPath(Engine),
+    #[display("--env overrides the image's {name}, so give it there: --env {}", shell_word(&format!("{name}={value}")))]
+    PassVariable { name: String, value: String },
+    #[display("only root can enter /root: {}", match setting {
+        Some((tool, variable, dir)) => format!("set {variable}={dir} before {tool} installs it"),
+        None => "install it in another place, such as /opt".to_owned(),
+    })]
+    LeaveRootsHome { setting: Option<(String, String, String)> },
+    #[display(
+        "{tool} keeps it in a home directory: set {variable}={dir} in the build stage, and copy {dir} too"
+    )]
+    CopyFromHome { tool: String, variable: String, dir: String },
+    #[display("take the capability off the file, unless every run grants it")]
+    DropCapabilities(String),
     #[display("{_0} sets {LIBRARY_PATH} at start-up")]
     ScriptSetsPath(String),
 
     // Installing.
-    #[display("install the package that has it{}: {install}", if *is_guess { ", probably" } else { "" })]
-    InstallPackages { install: Install, is_guess: bool },
-    #[display("it was deleted from {package}; keep it, or run: {install}")]
+    #[display("install {}", installed(_0))]
+    Run(Vec<Install>),
+    /// The hints are Debian's names, which this distribution may not share.
+    #[display("install the package that has {}{}", install.names(), in_debian(hints))]
+    InstallByFile { install: Install, hints: Vec<String> },
+    #[display("it was deleted from {package}; keep it, or install the package again")]
     Reinstall { package: String, install: Install },
-    #[display("install {}{}", component(title, release, number), install.as_ref().map_or(
-        " for the image's CUDA version, from NVIDIA's apt repository, PyPI or conda-forge".to_owned(),
-        |install| format!(": {install}")))]
+    #[display("install {}{}", component(title, release, number), if install.is_some() { "" } else {
+        " for the image's CUDA version, from NVIDIA's apt repository, PyPI or conda-forge" })]
     InstallCuda {
         title: String,
         number: String,
         release: Option<(Version, Version)>,
         install: Option<Install>,
     },
-    #[display("{}", _0.iter().map(ToString::to_string).collect::<Vec<_>>().join(" && "))]
-    Run(Vec<Install>),
-    #[display("install the conda package that has {}", list(_0, 32))]
-    FindCondaPackage(Vec<String>),
-    #[display("copy {} into the image, with the libraries that it needs", list(_0, 32))]
+    /// The directories of wheels, which nothing searches unless a package is built for them.
+    #[display("make the loader search the wheels' directories")]
+    ListWheels(Vec<String>),
+    #[display(
+        "find the conda package that has {}, and install it in {}",
+        words(names),
+        shell_word(prefix)
+    )]
+    FindCondaPackage { names: Vec<String>, prefix: String },
+    #[display("copy {} into the image, with the libraries that it needs", words(_0))]
     CopyLibraries(Vec<String>),
+    #[display(
+        "Debian {release} has no package with {0}: copy it into the image with the libraries that it \
+        needs, or search other repositories with apt-file search {1}",
+        words(names), shell_word(&names[0])
+    )]
+    NotPackaged { release: u32, names: Vec<String> },
+    #[display("Debian {release} has {}, not {}: {}build against this release's", words(own), words(names),
+        other.map(|other| format!("use a base with Debian {other}, or ")).unwrap_or_default())]
+    OtherRelease { release: u32, names: Vec<String>, own: Vec<String>, other: Option<u32> },
     #[display("put the library at {_0}, or link against its soname instead of its path")]
     PutAtPath(String),
     #[display(
@@ -106,9 +138,9 @@ pub enum Advice {
     DropRpath,
     #[display("copy the links with the library, or link {name} to {target}")]
     MakeLink { name: String, target: String },
-    #[display("copy the file that the link leads to as well (cp -L), or {_0}")]
+    #[display("copy the file that the link leads to as well (cp -L); otherwise, {_0}")]
     CopyLinkTarget(Box<Advice>),
-    #[display("chmod a+rX {}", shell_word(_0))]
+    #[display("open {_0} to all users")]
     Open(String),
     #[display(
         "upgrade the package, or run: patchelf --clear-execstack {}; glibc 2.42 also takes \
@@ -175,7 +207,7 @@ pub enum Advice {
         "{_0} belongs to the standard library: install the part of Python that has it, or a Python that is built with it"
     )]
     UseWholePython(String),
-    #[display("upgrade {package} to a release for NumPy 2, or run: {install}")]
+    #[display("upgrade {package} to a release for NumPy 2, or install {}", install.names())]
     UpgradeOrInstall { package: String, install: Install },
     #[display(
         "install the package with /sbin/ldconfig and run it; find_library asks it, and not the loader"
@@ -185,22 +217,22 @@ pub enum Advice {
         "list {_0} in /etc/ld.so.conf.d and run ldconfig; find_library does not read {LIBRARY_PATH}"
     )]
     ListForLdconfig(String),
+    #[display("install it with the image's own interpreter")]
+    InstallWithInterpreter(Install),
+    #[display("build it with the image's own interpreter")]
+    BuildWithInterpreter,
     #[display(
-        "install it with the image's own interpreter: {} -m pip install --force-reinstall {}",
-        shell_word(interpreter),
-        shell_word(package)
+        "the build stage has Python {built} and this one {own}; use the same version in both"
     )]
-    InstallWithInterpreter { interpreter: String, package: String },
-    #[display("build the packages with the same Python version as the final image")]
-    BuildWithSamePython,
+    BuildWithSamePython { built: String, own: String },
     #[display(
         "pip uninstall -y {} {}, then install only the one that is needed",
         shell_word(_0),
         shell_word(_1)
     )]
     KeepOneWheel(String, String),
-    #[display("pip uninstall -y {0} {1} && pip install {1}", shell_word(cpu), shell_word(gpu))]
-    KeepGpuWheel { cpu: String, gpu: String },
+    #[display("remove {cpu}, and install {} again", install.names())]
+    KeepGpuWheel { cpu: String, install: Install },
     #[display("install the plug-in of the same version, as with: pip install 'jax[cuda12]'")]
     InstallPlugin,
     #[display("install a build of {_0} for CUDA")]
@@ -209,6 +241,26 @@ pub enum Advice {
     InstallSupportingRelease(String),
     #[display("install {_0} and {_1} from the same index")]
     UseOneIndex(String, String),
+
+    // Other languages.
+    #[display("{}", supply(*_0))]
+    SupplyPackage(Language),
+    #[display(
+        "add the JAR or the directory that has the class to the class path, or correct its name"
+    )]
+    SupplyClass,
+    #[display(
+        "name the main class in the JAR's manifest, or run it with -cp and the name of the class"
+    )]
+    NameMainClass,
+    #[display("{}", rebuild(*_0, _1))]
+    RebuildNative(Language, String),
+    #[display(
+        "the build stage has Java {needs} and this one {has}: use a base with Java {needs}, or compile with --release {has}"
+    )]
+    MatchJava { needs: u32, has: u32 },
+    #[display("use a base image with {name} {needs}, or publish the application self-contained")]
+    MatchFramework { name: String, needs: Version },
 
     // CUDA and the driver.
     #[display("build all of the process against one major version of the library")]
@@ -264,7 +316,7 @@ pub enum Advice {
     AddManifest(String),
     #[display("put it in {_0}")]
     MoveTo(String),
-    #[display("install {title} {least} or later{}", install.as_ref().map(|it| format!(": {it}")).unwrap_or_default())]
+    #[display("install {title} {least} or later")]
     NewerRelease { title: String, least: Version, install: Option<Install> },
 
     // Compilers.
@@ -285,63 +337,6 @@ pub enum Advice {
     AddRows,
 }
 
-/// A command that installs packages.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Install {
-    pub installer: Installer,
-    pub packages: Vec<String>,
-    /// The Python whose pip is to be run, rather than the first on `PATH`.
-    interpreter: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
-pub enum Installer {
-    #[display("apt-get install")]
-    Apt,
-    #[display("apt-get install --reinstall")]
-    AptAgain,
-    #[display("apk add")]
-    Apk,
-    #[display("apk fix")]
-    ApkAgain,
-    #[display("dnf install")]
-    Dnf,
-    #[display("pip install")]
-    Pip,
-    #[display("pip install --force-reinstall --no-deps")]
-    PipAgain,
-    #[display("conda install -c conda-forge")]
-    Conda,
-    #[display("conda install --force-reinstall")]
-    CondaAgain,
-}
-
-impl Installer {
-    pub fn of(self, packages: &[&str]) -> Install {
-        Install {
-            installer: self,
-            packages: packages.iter().map(|name| (*name).to_owned()).collect(),
-            interpreter: None,
-        }
-    }
-}
-
-impl Install {
-    pub fn with_interpreter(self, interpreter: &str) -> Self {
-        Self { interpreter: Some(interpreter.to_owned()), ..self }
-    }
-}
-
-impl fmt::Display for Install {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(interpreter) = &self.interpreter {
-            write!(f, "{} -m ", shell_word(interpreter))?;
-        }
-        self.installer.fmt(f)?;
-        self.packages.iter().try_for_each(|name| write!(f, " {}", shell_word(name)))
-    }
-}
-
 impl Advice {
     /// The driver that it tells the user to upgrade to.
     pub fn least_driver(&self) -> Option<&Version> {
@@ -354,23 +349,119 @@ impl Advice {
         }
     }
 
+    /// What a build does to follow it.
+    pub fn steps(&self) -> Vec<Step> {
+        let shell = |command: String| vec![Step::Shell(command)];
+        match self {
+            Self::Run(installs) => installs.iter().cloned().map(Step::Install).collect(),
+            Self::InstallByFile { install, .. }
+            | Self::Reinstall { install, .. }
+            | Self::InstallCuda { install: Some(install), .. }
+            | Self::UpgradeOrInstall { install, .. }
+            | Self::InstallWithInterpreter(install)
+            | Self::NewerRelease { install: Some(install), .. } => {
+                vec![Step::Install(install.clone())]
+            }
+            Self::KeepGpuWheel { cpu, install } => {
+                let removal = install.clone().of([cpu]).action(Action::Remove);
+                vec![Step::Install(removal), Step::Install(install.clone())]
+            }
+            Self::CopyLinkTarget(advice) => advice.steps(),
+            Self::ListWheels(dirs) => {
+                let dirs: Vec<_> = dirs.iter().map(|dir| shell_word(dir)).collect();
+                let dirs = dirs.join(" ");
+                shell(format!("printf '%s\\n' {dirs} >> /etc/ld.so.conf.d/wheels.conf && ldconfig"))
+            }
+            Self::MendStart(failure) => failure.command().map_or(Vec::new(), shell),
+            Self::Open(path) => shell(format!("chmod a+rX {}", shell_word(path))),
+            Self::DropCapabilities(file) => {
+                // A copy has no extended attributes, and few images have `setcap`.
+                let (file, copy) = (shell_word(file), format!("{file}.plain"));
+                shell(format!("cp -p {file} {0} && mv {0} {file}", shell_word(&copy)))
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// Takes in other advice if one command or sentence can say both.
     pub fn absorb(&mut self, other: &Self) -> bool {
-        let (ours, theirs) = match (self, other) {
+        match (self, other) {
+            (Self::Run(ours), Self::Run(theirs)) => theirs.iter().for_each(|it| join(ours, it)),
             (
-                Self::InstallPackages { install: ours, .. },
-                Self::InstallPackages { install: theirs, .. },
-            ) if ours.installer == theirs.installer => (&mut ours.packages, &theirs.packages),
-            (Self::FindCondaPackage(ours), Self::FindCondaPackage(theirs))
-            | (Self::CopyLibraries(ours), Self::CopyLibraries(theirs)) => (ours, theirs),
-            (ours, theirs) => return ours == theirs,
-        };
-        for name in theirs {
-            if !ours.contains(name) {
-                ours.push(name.clone());
+                Self::InstallByFile { install, hints },
+                Self::InstallByFile { install: more, hints: theirs },
+            ) => {
+                if !install.absorb(more) {
+                    return false;
+                }
+                unite(hints, theirs);
             }
+            (
+                Self::FindCondaPackage { names: ours, .. },
+                Self::FindCondaPackage { names: theirs, .. },
+            )
+            | (Self::NotPackaged { names: ours, .. }, Self::NotPackaged { names: theirs, .. })
+            | (Self::ListWheels(ours), Self::ListWheels(theirs))
+            | (Self::CopyLibraries(ours), Self::CopyLibraries(theirs)) => unite(ours, theirs),
+            (
+                Self::OtherRelease { names, own, other, .. },
+                Self::OtherRelease { names: more, own: more_own, other: theirs, .. },
+            ) if other == theirs => {
+                unite(names, more);
+                unite(own, more_own);
+            }
+            (ours, theirs) => return ours == theirs,
         }
         true
+    }
+}
+
+fn unite(ours: &mut Vec<String>, theirs: &[String]) {
+    for name in theirs {
+        if !ours.contains(name) {
+            ours.push(name.clone());
+        }
+    }
+}
+
+/// Names from the image, of which a reader may make a command.
+fn words(names: &[String]) -> String {
+    list(names.iter().map(|name| shell_word(name)), 32)
+}
+
+/// The packages of several installs. Those that must wait come last, since the reason follows them.
+fn installed(installs: &[Install]) -> String {
+    let mut installs: Vec<_> = installs.iter().collect();
+    installs.sort_by_key(|install| install.hindrance.is_some());
+    installs.iter().map(|install| install.names()).collect::<Vec<_>>().join(", and then ")
+}
+
+fn in_debian(hints: &[String]) -> String {
+    if hints.is_empty() { String::new() } else { format!(" (in Debian, {})", list(hints, 32)) }
+}
+
+fn supply(language: Language) -> &'static str {
+    match language {
+        Language::R => "install the package with install.packages, or add its library to R_LIBS",
+        Language::Julia => "add the package to the project, and run Pkg.instantiate() in the build",
+        Language::Node => {
+            "list the package under dependencies, not devDependencies, and run npm ci in the build"
+        }
+        Language::Ruby => "install the gem, or list it in the Gemfile and run bundle install",
+        Language::Php => "install it, or remove the line that asks for it",
+        Language::Java | Language::Dotnet => "copy it into the image, or correct its name",
+    }
+}
+
+fn rebuild(language: Language, package: &str) -> String {
+    let word = shell_word(package);
+    match language {
+        Language::Node => format!(
+            "run npm rebuild {word} with this image's Node, and keep node_modules in .dockerignore"
+        ),
+        Language::Ruby => format!("run gem pristine {word} with this image's Ruby"),
+        Language::Java => format!("use a release of {word} that has a library for this platform"),
+        _ => format!("install {word} again on this image's base"),
     }
 }
 
@@ -424,6 +515,7 @@ fn describe(changes: &[Change]) -> String {
             Change::Prepend(dir) => first.push(dir),
             Change::Append(dir) => last.push(dir),
             Change::Drop(dir) => dropped.push(dir),
+            Change::Unpreload(file) => values.push(format!("remove {file} from LD_PRELOAD")),
             Change::Set { name, value } => values.push(format!("set {name} to {value}")),
             Change::Link { .. }
             | Change::Write { .. }

@@ -3,7 +3,7 @@
 use derive_more::Display;
 use serde::Serialize;
 
-use super::parts::{demangled, unmet};
+use super::parts::{Engine, demangled, unmet};
 use super::problem::Problem;
 use crate::base::path::file_name;
 use crate::base::text::list;
@@ -115,9 +115,11 @@ pub enum Evidence {
     #[display("error 222, the provided PTX was compiled with an unsupported toolchain")]
     UnsupportedPtx,
     #[display(
-        "it works there, since {script} sets {LIBRARY_PATH}; docker run does not read that file"
+        "it works there, since {script} sets {LIBRARY_PATH}; {} does not read that file",
+        engine.run()
     )]
     WorksInShell {
+        engine: Engine,
         script: String,
     },
     FailsInShell(Box<Problem>),

@@ -30,6 +30,9 @@ impl fmt::Display for StartFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (file, state) = (&self.file, self.state());
         match &self.script {
+            _ if matches!(self.obstacle, Obstacle::NoProject | Obstacle::NoTask(_)) => {
+                write!(f, "the project's script cannot be run: {file} {state}")
+            }
             _ if self.is_the_shells_own() => match &self.site {
                 Some(site) => write!(f, "{site} {state}"),
                 None => write!(f, "the container's command {state}"),
@@ -110,14 +113,33 @@ impl StartFailure {
             Obstacle::Syntax { what, instead_of_bash: None } => {
                 format!("has a syntax error: {what}")
             }
+            Obstacle::NoProject => "does not exist".into(),
+            Obstacle::NoTask(task) => format!("has no script named {task}"),
             Obstacle::NoCondaHook => {
                 format!("runs `{file}` in a shell that has not loaded its hook")
             }
         }
     }
 
+    /// The command that mends it, if one does.
+    pub fn command(&self) -> Option<String> {
+        let word = shell_word(&self.file);
+        Some(match &self.obstacle {
+            Obstacle::Unreachable(Unreachable::Denied { path }) => {
+                format!("chmod a+rx {}", shell_word(path))
+            }
+            Obstacle::NoExecuteBit => format!("chmod +x {word}"),
+            Obstacle::NotForUser => format!("chmod a+rx {word}"),
+            Obstacle::CarriageReturn => format!("sed -i 's/\\r$//' {word}"),
+            Obstacle::NotAProgram(DataKind::ScriptWithBom) => {
+                format!("sed -i '1s/^[^#]*#!/#!/' {word}")
+            }
+            _ => return None,
+        })
+    }
+
     pub fn advice(&self) -> String {
-        let (file, word) = (&self.file, shell_word(&self.file));
+        let file = &self.file;
         match &self.obstacle {
             Obstacle::NotOnPath { .. } => format!("install {file}, or add its directory to PATH"),
             Obstacle::Unreachable(Unreachable::Dangling { target }) => {
@@ -125,15 +147,15 @@ impl StartFailure {
             }
             Obstacle::Unreachable(Unreachable::Loop) => "replace the link with the program".into(),
             Obstacle::Unreachable(Unreachable::Denied { path }) => {
-                format!("chmod a+rx {}", shell_word(path))
+                format!("open {path} to all users")
             }
             Obstacle::Unreachable(_) if self.is_interpreter => {
                 format!("install {file}, or correct the #! line")
             }
             Obstacle::Unreachable(_) => format!("copy {file} into the image, or correct the path"),
             Obstacle::NotAFile => "name the program itself".into(),
-            Obstacle::NoExecuteBit => format!("chmod +x {word}"),
-            Obstacle::NotForUser => format!("chmod a+rx {word}"),
+            Obstacle::NoExecuteBit => "make it executable".into(),
+            Obstacle::NotForUser => "let all users run it".into(),
             Obstacle::OtherArchitecture(_) => format!("build it for {}", self.abi.name()),
             Obstacle::NotAProgram(DataKind::Empty) | Obstacle::Damaged(_) => {
                 "copy the program again".into()
@@ -149,7 +171,7 @@ impl StartFailure {
             }
             Obstacle::NotAProgram(DataKind::ForeignProgram) => "build it for Linux".into(),
             Obstacle::NotAProgram(_) => "name a program or a script with a #! line".into(),
-            Obstacle::CarriageReturn => format!("sed -i 's/\\r$//' {word}"),
+            Obstacle::CarriageReturn => "save it with LF line endings".into(),
             Obstacle::OwnInterpreter => {
                 "name the interpreter in the #! line, such as #!/bin/sh".into()
             }
@@ -169,6 +191,10 @@ impl StartFailure {
             Obstacle::Syntax { .. } => {
                 "correct the script; the shell's option -n checks it without running it".into()
             }
+            Obstacle::NoProject => {
+                "copy package.json into the image, or start in the directory that has it".into()
+            }
+            Obstacle::NoTask(task) => format!("add {task} to its scripts, or correct the command"),
             Obstacle::NoCondaHook => match file.trim_end_matches(" activate") {
                 "conda" => "run eval \"$(conda shell.posix hook)\" first, or use conda run".into(),
                 manager => format!(

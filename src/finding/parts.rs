@@ -7,6 +7,7 @@ use derive_more::Display;
 use crate::base::text::{count, list};
 use crate::host::mount::CAPABILITIES;
 use crate::host::{Driver, Gpu};
+use crate::model::ImageIndex;
 use crate::model::python::Unmet;
 
 /// The first of some symbols, and how many there are besides.
@@ -14,6 +15,41 @@ use crate::model::python::Unmet;
 pub struct Symbols {
     pub first: String,
     pub others: usize,
+}
+
+/// What builds and runs the image, in whose words the advice is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    Docker,
+    Apptainer,
+}
+
+impl Engine {
+    pub fn of(index: &ImageIndex) -> Self {
+        if index.is_apptainers() { Self::Apptainer } else { Self::Docker }
+    }
+
+    pub fn run(self) -> &'static str {
+        match self {
+            Self::Docker => "docker run",
+            Self::Apptainer => "apptainer run",
+        }
+    }
+
+    /// Where a recipe sets variables.
+    pub fn environment(self) -> &'static str {
+        match self {
+            Self::Docker => "ENV",
+            Self::Apptainer => "%environment",
+        }
+    }
+
+    pub fn recipe(self) -> &'static str {
+        match self {
+            Self::Docker => "Dockerfile",
+            Self::Apptainer => "definition file",
+        }
+    }
 }
 
 /// Why the copy that `--expect` names is not used.

@@ -3,14 +3,16 @@
 use derive_more::Display;
 
 use super::obstacle::StartFailure;
-use super::parts::{CopyLoss, DriverOutcome, Refusal, Symbols, unmet};
+use super::parts::{CopyLoss, DriverOutcome, Engine, Refusal, Symbols, unmet};
 use crate::base::text::list;
 use crate::base::version::Version;
+use crate::code::Language;
 use crate::graph::Site;
 use crate::host::mount::{CAPABILITIES, CUDA_DRIVER};
 use crate::host::{Driver, Gpu};
 use crate::launch::GapCause;
 use crate::loader::{self, LIBRARY_PATH};
+use crate::model::Misfit;
 use crate::model::python::{Build, Unmet};
 use crate::packages::PackageName;
 use crate::tables::{Api, Capability};
@@ -36,6 +38,19 @@ pub enum Problem {
         loader: String,
         is_there: bool,
     },
+    #[display(
+        "{program} cannot start: it has the file capability {}, which a container is not granted by default",
+        list(names, 4)
+    )]
+    UngrantedCapability {
+        program: String,
+        names: Vec<String>,
+    },
+    #[display("{user} runs {program}, which is not in the image")]
+    NoHelper {
+        user: String,
+        program: String,
+    },
     #[display("the main command cannot be worked out{}: {}", at(site), gap(cause))]
     UnknownCommand {
         cause: GapCause,
@@ -46,10 +61,12 @@ pub enum Problem {
         variable: &'static str,
     },
     #[display(
-        "{script} changes {LIBRARY_PATH}, so that {} fails in a shell and not under docker run",
-        list(subjects, 3)
+        "{script} changes {LIBRARY_PATH}, so that {} fails in a shell and not under {}",
+        list(subjects, 3),
+        engine.run()
     )]
     BreaksInShell {
+        engine: Engine,
         script: String,
         subjects: Vec<String>,
     },
@@ -242,6 +259,46 @@ pub enum Problem {
         library: String,
         file: String,
         dir: String,
+    },
+
+    // Other languages.
+    #[display("{language} is to run {file}, which is not in the image")]
+    NoMainFile {
+        language: Language,
+        file: String,
+    },
+    #[display("{language} cannot find {name}")]
+    NoImport {
+        language: Language,
+        name: String,
+    },
+    #[display("Java cannot find the main class {name}")]
+    NoClass {
+        name: String,
+    },
+    #[display("Java is to run {jar}, whose manifest names no main class")]
+    NoMainClass {
+        jar: String,
+    },
+    #[display("{language} cannot load {package}: its native code {misfit}")]
+    NativeMisfit {
+        language: Language,
+        package: String,
+        misfit: Misfit,
+    },
+    #[display("{file} is compiled for Java {needs}, and is run by Java {has}")]
+    ClassTooNew {
+        file: String,
+        needs: u32,
+        has: u32,
+    },
+    #[display("{file} needs {name} {needs}, and the image has {}",
+        if installed.is_empty() { "none".to_owned() } else { list(installed.iter().map(Version::to_string), 4) })]
+    NoFramework {
+        file: String,
+        name: String,
+        needs: Version,
+        installed: Vec<Version>,
     },
 
     // CUDA's libraries.
@@ -444,7 +501,14 @@ pub enum Problem {
 impl Problem {
     /// Whether its sentence has the whole path of the file that is its subject.
     pub fn names_its_file(&self) -> bool {
-        matches!(self, Self::CannotStart(_) | Self::Damaged { .. } | Self::UnknownCommand { .. })
+        matches!(
+            self,
+            Self::CannotStart(_)
+                | Self::Damaged { .. }
+                | Self::UnknownCommand { .. }
+                | Self::ClassTooNew { .. }
+                | Self::UngrantedCapability { .. }
+        )
     }
 
     pub fn gpu(&self) -> Option<&Gpu> {

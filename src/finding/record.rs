@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::advice::Advice;
 use super::evidence::{Detail, Evidence};
+use super::install::Step;
 use super::problem::Problem;
 use crate::elf::Arch;
 use crate::graph::{Doubt, Fault, Grade, Paths, Severity, grade};
@@ -54,8 +55,42 @@ pub struct Fix {
 }
 
 impl Fix {
+    /// The advice with its commands.
     pub fn text(&self) -> String {
-        self.advice.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+        self.worded(|_| true)
+    }
+
+    /// The same for a reader who also sees `lines`, so without the commands that are in them.
+    pub fn text_beside_lines(&self) -> String {
+        self.worded(|step| self.lines.is_empty() || step.hindrance().is_some())
+    }
+
+    fn worded(&self, is_shown: impl Fn(&Step) -> bool) -> String {
+        let mut parts = Vec::new();
+        for advice in &self.advice {
+            let (mut part, steps) = (advice.to_string(), advice.steps());
+            if let Some(hindrance) = steps.iter().find_map(Step::hindrance) {
+                part += &format!(", {hindrance}");
+            }
+            let commands: Vec<_> =
+                steps.iter().filter(|it| is_shown(it)).map(Step::command).collect();
+            if !commands.is_empty() {
+                part += &format!(": {}", commands.join(" && "));
+            }
+            parts.push(part);
+        }
+        parts.join("; ")
+    }
+
+    /// The steps that work in the image as it is.
+    pub fn ready_steps(&self) -> Vec<Step> {
+        let mut steps: Vec<_> = self.advice.iter().flat_map(Advice::steps).collect();
+        steps.retain(|step| step.hindrance().is_none());
+        steps
+    }
+
+    pub fn installs(&self) -> bool {
+        self.ready_steps().iter().any(|step| matches!(step, Step::Install(_)))
     }
 }
 
@@ -139,8 +174,16 @@ impl Finding {
     }
 
     pub fn advise(mut self, advice: Advice) -> Self {
-        self.fix.advice.push(advice);
+        if !self.fix.advice.iter_mut().any(|earlier| earlier.absorb(&advice)) {
+            self.fix.advice.push(advice);
+            // It serves all that is installed before it.
+            self.fix.advice.sort_by_key(|advice| matches!(advice, Advice::ListWheels(_)));
+        }
         self
+    }
+
+    pub fn advise_all(self, advice: impl IntoIterator<Item = Advice>) -> Self {
+        advice.into_iter().fold(self, Self::advise)
     }
 
     pub fn remedy(mut self, changes: impl IntoIterator<Item = Change>) -> Self {

@@ -50,6 +50,16 @@ pub enum Doubt {
     ImportHook(Site),
     #[display("the command at {_0} installs or builds it")]
     InstalledAtStart(Site),
+    #[display("an earlier command makes it")]
+    MadeAtStart,
+    #[display("the code at {_0} installs it, or changes where it is looked for")]
+    ChangedSearch(Site),
+    #[display("{_0} changes how modules are found")]
+    FoundByHook(String),
+    #[display("a setting that is not read adds {_0} to the search path")]
+    SettingLeadsTo(String),
+    #[display("the container is granted it, as with --cap-add")]
+    CapabilityAdded,
     #[display("the command that starts Python installs it first")]
     InstalledByRunner,
     #[display("it lies in the directory where Apptainer starts")]

@@ -21,6 +21,8 @@ pub enum Node {
     /// An installed Python distribution, or a part of one.
     Package(Arc<str>),
     Module(Arc<str>, ModuleKind),
+    /// A source file in another language, by its name or that of its package.
+    Code(Arc<str>),
     /// An ELF file in one process. The same file in another process is another node.
     Object(Arc<Loaded>),
     /// A file or a directory that does not get as far as being loaded.

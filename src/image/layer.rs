@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::jar::Jar;
 use super::python::{PythonArchive, PythonModule};
+use crate::code::Outline;
 use crate::elf::{Abi, Object};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -25,10 +27,24 @@ pub struct Access {
     pub mode: u16,
     pub uid: u32,
     pub gid: u32,
+    /// The file capabilities without which the kernel refuses to run it, one bit each.
+    pub capabilities: u64,
 }
 
 impl Access {
-    pub const PUBLIC: Self = Self { mode: 0o755, uid: 0, gid: 0 };
+    pub const PUBLIC: Self = Self { mode: 0o755, uid: 0, gid: 0, capabilities: 0 };
+
+    /// Reads the attribute `security.capability`. Only with its effective flag does `execve` insist
+    /// on the permitted set.
+    pub fn capabilities_in(attribute: &[u8]) -> u64 {
+        let word = |at: usize| {
+            attribute
+                .get(at..)
+                .and_then(<[u8]>::first_chunk)
+                .map_or(0, |bytes| u32::from_le_bytes(*bytes))
+        };
+        if word(0) & 1 == 0 { 0 } else { u64::from(word(4)) | u64::from(word(12)) << 32 }
+    }
 
     pub fn is_executable(self) -> bool {
         self.mode & 0o111 != 0
@@ -60,6 +76,11 @@ pub enum Content {
     Python(Arc<PythonModule>),
     /// A zip file with Python modules in it.
     Archive(Arc<PythonArchive>),
+    /// A source file in another language.
+    Code(Arc<Outline>),
+    Jar(Arc<Jar>),
+    /// A Java class file of this major version.
+    Class(u16),
     /// Configuration, a shell fragment or package metadata, possibly cut down to what is used.
     Text(Arc<str>),
     LoaderCache(Arc<[u8]>),
@@ -92,6 +113,7 @@ pub struct Script {
     /// The whole file, for a shell script.
     pub shell: Option<String>,
     pub python: Option<PythonModule>,
+    pub code: Option<Outline>,
     /// The zip file that follows the first line of a zip application.
     pub archive: Option<PythonArchive>,
 }
@@ -111,6 +133,14 @@ impl Content {
         match self {
             Self::Archive(archive) => Some(archive),
             Self::Script(script) => script.archive.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn code(&self) -> Option<&Outline> {
+        match self {
+            Self::Code(outline) => Some(outline),
+            Self::Script(script) => script.code.as_ref(),
             _ => None,
         }
     }

@@ -104,8 +104,11 @@ impl Stack {
             let matters = matches!(
                 node.kind,
                 NodeKind::Symlink(_)
-                    | NodeKind::File(Content::Elf(_) | Content::Script(_) | Content::Python(_))
-            ) || path.ends_with("/__init__.py");
+                    | NodeKind::File(
+                        Content::Elf(_) | Content::Script(_) | Content::Python(_) | Content::Jar(_)
+                    )
+            ) || path.ends_with("/__init__.py")
+                || path.ends_with(".dist-info");
             if matters && node.layer != Some(self.layer) {
                 self.removals.push(Removal {
                     path: path.to_owned(),

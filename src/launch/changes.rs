@@ -67,13 +67,8 @@ impl Paths {
         let holds = |name: &str| {
             self.known.contains(name) || self.patterns.iter().any(|it| wildcard(it, name))
         };
-        ancestors(&real).any(holds) || holds(file)
+        path::ancestors(&real).any(holds) || holds(file)
     }
-}
-
-/// An absolute path and the directories above it, up to the root.
-fn ancestors(file: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(file), |file| (file.len() > 1).then(|| path::parent(file)))
 }
 
 impl Changes {
@@ -119,6 +114,15 @@ impl Changes {
         self.volumes.holds(tree, file)
     }
 
+    /// The same for an application's code, which a compiler makes without being given its name.
+    pub fn may_have_built(&self, tree: &Tree, file: &str) -> bool {
+        self.has_run_program || self.may_have_made(tree, file)
+    }
+
+    pub fn shares_host(&self) -> bool {
+        self.shares_host
+    }
+
     /// Why a directory or a file of settings may be there although nothing has named it. Unlike
     /// programs, those are often made by a setup step.
     pub fn doubt_of_absence(&self) -> Option<Heuristic> {
@@ -137,7 +141,7 @@ impl Changes {
 
     fn add_directory(&mut self, tree: &Tree, dir: &str) {
         let real = tree.real_path(dir);
-        for missing in ancestors(&real).take_while(|dir| !tree.exists(dir)) {
+        for missing in path::ancestors(&real).take_while(|dir| !tree.exists(dir)) {
             Arc::make_mut(&mut self.directories).insert(missing.to_owned());
         }
     }
@@ -184,6 +188,7 @@ impl Changes {
                 self.expect_absent(tree, &homes);
             }
             _ if tools::is_chore(argv) => {}
+            _ if matches!(arguments, [.., last] if last == "--version" || last == "-version") => {}
             // Any other program may make the files that it is given.
             _ => {
                 self.has_run_program = true;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::changes::Changes;
 use crate::elf::Abi;
 use crate::graph::{Site, Step};
 use crate::image::{DataKind, Unreachable};
@@ -62,6 +63,8 @@ pub struct Start {
     pub environ: Arc<Environ>,
     /// What runs it has first installed the Python packages that its project lacks.
     pub has_installed_packages: bool,
+    /// What the commands before it may have done to the files.
+    pub changes: Changes,
 }
 
 /// A command that cannot be started, or a script that cannot go on.
@@ -113,6 +116,10 @@ pub enum Obstacle {
     },
     /// The path is `conda activate` or the like, in a shell that lacks the function of that name.
     NoCondaHook,
+    /// The path is a `package.json` that is not there.
+    NoProject,
+    /// The path is a `package.json` without a script of this name.
+    NoTask(String),
 }
 
 /// A command of which it is not known what it starts.

@@ -5,6 +5,7 @@ mod kernel;
 mod launchers;
 mod runners;
 mod scripts;
+mod tasks;
 mod unknown_names;
 
 pub use follower::{Follower, MODULE_ENTRY};

@@ -20,7 +20,8 @@ fn follow(script: &str) -> Launch {
         tree.add(&format!("/bin/{name}"), NodeKind::File(Content::Elf(Arc::new(object))));
     }
     let shell = Some(format!("#!/bin/bash\n{script}\n"));
-    let script = Script { shebang: "/bin/bash".to_owned(), shell, python: None, archive: None };
+    let script =
+        Script { shebang: "/bin/bash".to_owned(), shell, python: None, code: None, archive: None };
     tree.add("/entry", NodeKind::File(Content::Script(Arc::new(script))));
     let container = Container {
         tree: &tree,

@@ -9,6 +9,7 @@ use super::change::{self, Change};
 use super::commands::Commands;
 use super::context::{GpuIntent, LoadContext};
 use super::index::ImageIndex;
+use super::languages::{self, Followed, Shortfall};
 use super::load::RootKind;
 use super::python::{self, Dist, Pythons, Unfound};
 use super::run::{LoadFailure, Run};
@@ -48,6 +49,8 @@ pub struct Analysis<'a> {
     pub runs: Vec<Run>,
     /// The libraries that the image has, and that `find_library` does not find.
     pub unfound: Vec<Unfound<'a>>,
+    /// What the applications in other languages need and do not get.
+    pub shortfalls: Vec<Shortfall>,
     pub graph: Graph,
     /// One for each of the survey's damaged files.
     pub damaged: Vec<NodeId>,
@@ -125,7 +128,10 @@ impl<'a> Model<'a> {
         let (mut runs, wrappers) = programs::run(context, &entry, pythons, &mut graph);
         let (python_runs, unfound) = python::run(context, &entry, pythons, &mut graph);
         runs.extend(python_runs);
-        let ends = ends(index, &entry, pythons, &runs);
+        let followed = languages::follow(context, &entry, &runs, &mut graph);
+        let ends = ends(index, &entry, pythons, &followed, &runs);
+        let Followed { runs: their_runs, shortfalls, .. } = followed;
+        runs.extend(their_runs);
         if !ends.is_empty() && ends.iter().all(|end| end.stop.is_none()) {
             graph.kind = ImageKind::Application;
         }
@@ -160,6 +166,7 @@ impl<'a> Model<'a> {
             pythons,
             runs,
             unfound,
+            shortfalls,
             graph,
             container,
         })
@@ -233,10 +240,20 @@ fn add_damaged(index: &ImageIndex, environ: &Environ, graph: &mut Graph) -> Vec<
     nodes
 }
 
-fn ends(index: &ImageIndex, entry: &Commands, pythons: &Pythons, runs: &[Run]) -> Vec<End> {
+fn ends(
+    index: &ImageIndex,
+    entry: &Commands,
+    pythons: &Pythons,
+    followed: &Followed,
+    runs: &[Run],
+) -> Vec<End> {
     let mut ends = Vec::new();
     for &id in &entry.launch.ends {
         let node = entry.node(id);
+        if let Some(ending) = followed.ends.iter().find(|ending| ending.command == node) {
+            ends.push(End { node: ending.main, stop: ending.stop.clone() });
+            continue;
+        }
         ends.push(match &entry.launch[id].outcome {
             Outcome::Program(start) => match pythons.application(start) {
                 Some(application) => {

@@ -54,3 +54,24 @@ pub fn required_names(packages: &Packages) -> FxHashSet<String> {
     let requirements = packages.wheels().flat_map(|wheel| &wheel.requires);
     requirements.filter(|wanted| !wanted.is_extra).map(|wanted| wanted.name.clone()).collect()
 }
+
+/// For each file that a package lists and the image lacks, the position of that package. Libraries and
+/// programs are also listed by their bare names.
+pub fn losers(tree: &Tree, packages: &Packages) -> FxHashMap<String, usize> {
+    let mut losers = FxHashMap::default();
+    for (position, package) in packages.all.iter().enumerate() {
+        for file in package.files.iter().map(|claim| &claim.path) {
+            // A link that leads nowhere tells of its target, which may be another package's.
+            if tree.exists(file) {
+                continue;
+            } else if tree.entry(file).is_none() {
+                losers.insert(file.clone(), position);
+            }
+            let name = path::file_name(file);
+            if name.contains(".so") || path::parent(file).ends_with("bin") {
+                losers.entry(name.to_owned()).or_insert(position);
+            }
+        }
+    }
+    losers
+}

@@ -7,6 +7,8 @@ use crate::image::{Content, NodeKind, Tree};
 use crate::launch::APPTAINER_LIBS;
 use crate::loader::{Environ, Glibc, LIBRARY_PATH, ldconfig};
 
+const PRELOAD: &str = "LD_PRELOAD";
+
 /// A change to an image that the model can try.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
@@ -15,6 +17,8 @@ pub enum Change {
     Append(String),
     /// Take a directory off `LD_LIBRARY_PATH`.
     Drop(String),
+    /// Take a file out of `LD_PRELOAD`.
+    Unpreload(String),
     Set {
         name: String,
         value: String,
@@ -38,6 +42,7 @@ impl Change {
     pub fn variable(&self) -> Option<&str> {
         match self {
             Self::Prepend(_) | Self::Append(_) | Self::Drop(_) => Some(LIBRARY_PATH),
+            Self::Unpreload(_) => Some(PRELOAD),
             Self::Set { name, .. } => Some(name),
             Self::Link { .. }
             | Self::Write { .. }
@@ -101,6 +106,10 @@ pub fn apply_to_environment(environ: &mut Environ, changes: &[Change]) {
         let (Change::Prepend(dir) | Change::Append(dir) | Change::Drop(dir)) = change else {
             if let Change::Set { name, value } = change {
                 environ.vars.insert(name.clone(), value.clone());
+            } else if let Change::Unpreload(file) = change {
+                let mut files: Vec<_> = environ.var(PRELOAD).split([':', ' ']).collect();
+                files.retain(|other| !other.is_empty() && other != file);
+                environ.vars.insert(PRELOAD.to_owned(), files.join(":"));
             }
             continue;
         };

@@ -22,6 +22,8 @@ pub struct Coverage {
     pub stated: Vec<String>,
     /// What the entry point and those cannot work without.
     pub python_modules: usize,
+    /// The source files and packages of other languages.
+    pub source_files: usize,
     pub elf_files: usize,
     /// Commands beside the main one of which it is not known what they start.
     pub unknown_commands: usize,
@@ -45,11 +47,12 @@ impl Coverage {
                 }
             }
         }
-        let (mut python_modules, mut elf_files) = (0, FxHashSet::default());
+        let (mut python_modules, mut source_files, mut elf_files) = (0, 0, FxHashSet::default());
         for (id, node) in analysis.graph.nodes() {
             match node {
                 _ if !paths.is_sure_from_entry(id) => {}
                 Node::Module(..) => python_modules += 1,
+                Node::Code(_) => source_files += 1,
                 Node::Object(loaded) if loaded.object.stand_in.is_none() => {
                     elf_files.insert(&loaded.real);
                 }
@@ -73,6 +76,7 @@ impl Coverage {
             stop: end.map_or(Some(Stop::NoEntryPoint), |end| end.stop.clone()),
             stated: analysis.index.options.entries.to_vec(),
             python_modules,
+            source_files,
             elf_files: elf_files.len(),
             unknown_commands,
             chosen: if is_toolbox { count_roots(analysis, Purpose::Chosen) } else { 0 },

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::context::LoadContext;
 use super::load::{Lack, LackKind, Load, RootKind};
-use super::{driver, manifests};
+use super::{companions, driver, manifests, named_plugins};
 use crate::base::path;
 use crate::base::version::Version;
 use crate::elf::Priority;
@@ -27,6 +27,8 @@ pub fn finish(context: LoadContext, mut load: Load) -> Load {
             }
         }
         opener.open_by_notes(&mut load);
+        companions::open_for_file(context, &mut load, id, &loaded);
+        named_plugins::open(context, &mut load, id, &loaded);
         driver::open_for_runtime(context, &mut load, id, &loaded);
         if opener.may_open_its_strings() {
             driver::open_by_strings(context, &mut load, id, &loaded);

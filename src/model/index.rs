@@ -11,7 +11,7 @@ use crate::base::path;
 use crate::elf::Abi;
 use crate::image::{Image, Tree};
 use crate::launch::{self, Account, Container, Override};
-use crate::packages::{Packages, normalised};
+use crate::packages::{Package, Packages, normalised};
 use crate::tables::Tables;
 
 pub struct ImageIndex<'a> {
@@ -24,6 +24,7 @@ pub struct ImageIndex<'a> {
     pub abi: Abi,
     modules: OnceLock<FxHashMap<String, Vec<String>>>,
     lost_modules: OnceLock<FxHashMap<String, String>>,
+    losers: OnceLock<FxHashMap<String, usize>>,
     required: OnceLock<FxHashSet<String>>,
 }
 
@@ -57,6 +58,7 @@ impl<'a> ImageIndex<'a> {
             survey,
             modules: OnceLock::new(),
             lost_modules: OnceLock::new(),
+            losers: OnceLock::new(),
             required: OnceLock::new(),
         }
     }
@@ -75,6 +77,14 @@ impl<'a> ImageIndex<'a> {
     pub fn lost_module(&self, dir: &str, name: &str) -> Option<&String> {
         let find = || catalog::lost_modules(&self.image.tree, &self.packages);
         self.lost_modules.get_or_init(find).get(&path::join(dir, name))
+    }
+
+    /// The package that lists a library or a program which is no longer there, by its path or its name.
+    pub fn loser_of(&self, name: &str) -> Option<&Package> {
+        let tree = &self.image.tree;
+        let losers = self.losers.get_or_init(|| catalog::losers(tree, &self.packages));
+        let key = if name.contains('/') { tree.real_path(name) } else { name.to_owned() };
+        losers.get(&key).map(|&position| &self.packages.all[position])
     }
 
     /// Whether a wheel requires the distribution that has a top-level module.

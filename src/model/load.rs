@@ -13,7 +13,7 @@ use crate::tables::Api;
 pub enum RootKind {
     Program,
     Python(DistId),
-    /// A library that Python code opens, and that is no file of a distribution.
+    /// A library that interpreted code opens, and that is no file of a Python distribution.
     Opened,
     Plugin,
     /// A library that nothing is known to load.
@@ -120,8 +120,13 @@ impl Load {
     }
 
     pub fn open_root(&mut self, loader: &Loader, mode: Mode) {
+        self.open_root_through(loader, 0, mode);
+    }
+
+    /// The same, with the run path of `searcher`.
+    pub fn open_root_through(&mut self, loader: &Loader, searcher: ObjectId, mode: Mode) {
         let root = self.root.clone();
-        self.head = self.dlopen(loader, &root, [0, 0], &Step::SURE, mode);
+        self.head = self.dlopen(loader, &root, [0, searcher], &Step::SURE, mode);
     }
 
     /// `dlopen` on behalf of `caller`, with the run path of `searcher`.
@@ -133,6 +138,19 @@ impl Load {
         step: Step,
     ) -> Option<ObjectId> {
         let to = self.dlopen(loader, name, [caller, searcher], &step, Mode::LAZY)?;
+        self.requests.push(Granted { from: caller, to, step });
+        Some(to)
+    }
+
+    /// The same, so that all that is opened later sees its symbols.
+    pub fn open_globally(
+        &mut self,
+        loader: &Loader,
+        name: &str,
+        [caller, searcher]: [ObjectId; 2],
+        step: Step,
+    ) -> Option<ObjectId> {
+        let to = self.dlopen(loader, name, [caller, searcher], &step, Mode::GLOBAL)?;
         self.requests.push(Granted { from: caller, to, step });
         Some(to)
     }

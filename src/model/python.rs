@@ -37,6 +37,6 @@ pub use dist::Dist;
 pub use environment::{Environment, Missed, Pythons};
 pub use need::{Absence, Absent};
 pub use opened::Unfound;
-pub use requirements::Unmet;
+pub use requirements::{Unmet, all_accept};
 pub(super) use runs::run;
 pub use tags::Build;

@@ -21,6 +21,12 @@ pub struct Survey {
     /// Directories named `site-packages`, `dist-packages` or `lib-dynload`.
     pub module_dirs: Vec<String>,
     pub conda_prefixes: Vec<String>,
+    /// The directories in which gems are installed.
+    pub gem_homes: Vec<String>,
+    /// The directories of R's installed packages.
+    pub r_packages: Vec<String>,
+    /// The `.jl` files in directories named `src`.
+    pub julia_sources: Vec<String>,
     /// Every file and link that is named like a library or leads to one, by stem.
     names: BTreeMap<String, Vec<String>>,
 }
@@ -45,6 +51,10 @@ impl Survey {
                         (&mut survey.module_dirs, path)
                     }
                     "conda-meta" => (&mut survey.conda_prefixes, path::parent(path)),
+                    "specifications" => (&mut survey.gem_homes, path::parent(path)),
+                    "Meta" if node.child("package.rds").is_some() => {
+                        (&mut survey.r_packages, path::parent(path))
+                    }
                     _ if name.ends_with(".dist-info") || name.ends_with(".egg-info") => {
                         (&mut survey.wheel_records, path)
                     }
@@ -52,6 +62,9 @@ impl Survey {
                 };
                 list.extend((!is_foreign(&format!("{path}/."))).then(|| path.to_owned()));
                 return;
+            }
+            if name.ends_with(".jl") && path::parent(path).ends_with("/src") {
+                survey.julia_sources.push(path.to_owned());
             }
             let is_elf = matches!(node.content(), Some(Content::Elf(_) | Content::DamagedElf(_)));
             survey.elf_count += usize::from(is_elf);

@@ -16,6 +16,7 @@ pub struct CoverageJson<'a> {
     stop: Option<StopJson<'a>>,
     stated: &'a [String],
     python_modules: usize,
+    source_files: usize,
     elf_files: usize,
     unknown_commands: usize,
     chosen: usize,
@@ -38,6 +39,7 @@ pub fn json(coverage: &Coverage) -> CoverageJson<'_> {
         stop: coverage.stop.as_ref().map(stop_json),
         stated: &coverage.stated,
         python_modules: coverage.python_modules,
+        source_files: coverage.source_files,
         elf_files: coverage.elf_files,
         unknown_commands: coverage.unknown_commands,
         chosen: coverage.chosen,
@@ -93,6 +95,9 @@ pub fn followed(coverage: &Coverage) -> String {
     }
     if !starts.is_empty() {
         let mut through = count(coverage.elf_files, "ELF file");
+        if coverage.source_files > 0 {
+            through = format!("{} and {through}", count(coverage.source_files, "source file"));
+        }
         if coverage.python_modules > 0 {
             through = format!("{} and {through}", count(coverage.python_modules, "Python module"));
         }

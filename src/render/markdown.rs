@@ -20,7 +20,14 @@ pub fn render(report: &Report, is_verbose: bool) -> String {
     };
     let shown =
         report.findings.iter().filter(|finding| is_verbose || finding.severity() > Severity::Note);
-    out += &within(FINDING_BYTES, shown.map(|finding| section(report, finding)), "more finding");
+    let installs =
+        report.shared_installs().filter(|lines| lines.concat().len() < FINDING_BYTES / 4);
+    let installs = installs
+        .map(|lines| format!("{}\n{}\n", wording::installs_heading(report), fenced(lines)))
+        .unwrap_or_default();
+    let sections = shown.map(|finding| section(report, finding));
+    out += &within(FINDING_BYTES.saturating_sub(installs.len()), sections, "more finding");
+    out += &installs;
 
     let closing = [
         wording::coverage_lines(report),
@@ -53,15 +60,19 @@ fn section(report: &Report, finding: &Finding) -> String {
     let (severity, message) = (finding.severity().name(), escaped(&finding.message()));
     let mut out = format!("### {severity} `{}`: {message}\n\n", finding.rule);
     out.extend(wording::facts(report, finding, 3).iter().map(item));
-    out += &item(&("fix", finding.fix.text()));
-    if !finding.fix.lines.is_empty() {
-        let lines: Vec<_> = finding.fix.lines.iter().map(|line| text::inert(line)).collect();
-        let code = lines.join("\n");
-        let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest.max(2) + 1);
-        out += &format!("\n{fence}\n{code}\n{fence}\n");
+    out += &item(&("fix", finding.fix.text_beside_lines()));
+    if !finding.fix.lines.is_empty() && !report.shares_installs(finding) {
+        out += &fenced(&finding.fix.lines);
     }
     out + "\n"
+}
+
+fn fenced(lines: &[String]) -> String {
+    let lines: Vec<_> = lines.iter().map(|line| text::inert(line)).collect();
+    let code = lines.join("\n");
+    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("\n{fence}\n{code}\n{fence}\n")
 }
 
 fn item((label, value): &Line) -> String {

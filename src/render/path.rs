@@ -28,6 +28,7 @@ pub fn names(path: &[Hop]) -> Vec<String> {
             (Some(Node::Module(_, ModuleKind::Extension)), Node::Object(_) | Node::File(_)) => {
                 continue;
             }
+            (Some(Node::Code(_)), Node::Object(loaded)) => file_name(&loaded.path),
             (None, Node::Object(loaded)) => &loaded.real,
             (_, Node::Module(name, ModuleKind::Installed | ModuleKind::Extension)) => {
                 name.split('.').next().unwrap_or(name)
@@ -136,6 +137,7 @@ fn name_of(node: &Node) -> Option<&str> {
         Node::Command(name)
         | Node::Interpreter(name)
         | Node::Package(name)
+        | Node::Code(name)
         | Node::Module(name, _) => Some(name),
         Node::Object(loaded) => Some(loaded.soname()),
         Node::File(file) if file.contains("-packages/") => Some(file_name(file)),

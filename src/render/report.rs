@@ -1,7 +1,7 @@
 //! The outcome of a check.
 
 use crate::base::path;
-use crate::finding::{Advice, Finding};
+use crate::finding::{Advice, Engine, Finding};
 use crate::gpu::{CudaUse, Requirements};
 use crate::graph::Severity;
 use crate::image::{Image, LayerInfo, Origin, Platform};
@@ -25,6 +25,9 @@ pub struct Report {
     pub coverage: Coverage,
     pub ruling: Ruling,
     pub comparison: Option<Comparison>,
+    pub engine: Engine,
+    /// The lines of a recipe that install what the errors and warnings lack.
+    pub installs: Vec<String>,
     fail_on: FailOn,
 }
 
@@ -34,6 +37,7 @@ impl Report {
         elf_files: usize,
         coverage: Coverage,
         cuda: CudaUse,
+        engine: Engine,
         fail_on: FailOn,
     ) -> Self {
         Self {
@@ -48,6 +52,8 @@ impl Report {
             coverage,
             ruling: Ruling::default(),
             comparison: None,
+            engine,
+            installs: Vec::new(),
             fail_on,
         }
     }
@@ -87,6 +93,18 @@ impl Report {
                 requirements.raise(least, user.as_deref().unwrap_or(path::file_name(file)));
             }
         }
+    }
+
+    /// Whether a finding's lines are those that several share, which are shown once.
+    pub fn shares_installs(&self, finding: &Finding) -> bool {
+        let has_them =
+            |finding: &Finding| !self.installs.is_empty() && finding.fix.lines == self.installs;
+        has_them(finding) && self.findings.iter().filter(|it| has_them(it)).nth(1).is_some()
+    }
+
+    /// Those lines, if several findings have them.
+    pub fn shared_installs(&self) -> Option<&[String]> {
+        self.findings.iter().any(|it| self.shares_installs(it)).then_some(&self.installs[..])
     }
 
     pub fn known(&self) -> &[Finding] {

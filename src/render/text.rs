@@ -25,6 +25,11 @@ pub fn render(report: &Report, layout: Layout) -> String {
         write_finding(&mut page, report, finding, layout);
         page.line(PLAIN, "");
     }
+    if let Some(lines) = report.shared_installs() {
+        page.line(GOOD, &wording::installs_heading(report));
+        lines.iter().for_each(|line| page.literal(INDENT, BOLD, line));
+        page.line(PLAIN, "");
+    }
     let (notes, summary) = (report.count(Severity::Note), wording::summary(report));
     page.push(if report.passed() { GOOD.bold() } else { style::of(Severity::Error) }, &summary);
     match (notes, layout.is_verbose) {
@@ -116,6 +121,8 @@ fn write_finding(page: &mut Page, report: &Report, finding: &Finding, layout: La
             &format!("{}: {}", layer.index, step.unwrap_or_default()),
         );
     }
-    page.field(INDENT, "fix", GOOD, &finding.fix.text());
-    finding.fix.lines.iter().for_each(|line| page.literal(INDENT, BOLD, line));
+    page.field(INDENT, "fix", GOOD, &finding.fix.text_beside_lines());
+    if !report.shares_installs(finding) {
+        finding.fix.lines.iter().for_each(|line| page.literal(INDENT, BOLD, line));
+    }
 }

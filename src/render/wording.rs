@@ -70,9 +70,14 @@ pub fn facts(report: &Report, finding: &Finding, most: usize) -> Vec<Line> {
     lines
 }
 
+pub fn installs_heading(report: &Report) -> String {
+    format!("To install all of that, add to the {}:", report.engine.recipe())
+}
+
 /// A finding as inert lines of plain text: its message, its facts and its fix.
 pub fn plain(report: &Report, finding: &Finding) -> String {
-    let facts = facts(report, finding, 3).into_iter().chain([("fix", finding.fix.text())]);
+    let facts =
+        facts(report, finding, 3).into_iter().chain([("fix", finding.fix.text_beside_lines())]);
     let lines = std::iter::once(finding.message())
         .chain(facts.map(|(label, value)| format!("{label}: {value}")))
         .chain(finding.fix.lines.iter().map(|line| format!("    {line}")));

@@ -209,6 +209,16 @@ pub struct PythonHook {
     _source: Source,
 }
 
+/// What extension modules import as they start, which no source in the image shows.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CompiledImport {
+    pub modules: Names,
+    pub imports: Vec<String>,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
 /// Modules that come with Python.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -243,7 +253,11 @@ pub struct RemovedModules {
 #[serde(deny_unknown_fields)]
 pub struct ModuleProviders {
     /// For a module, what to give to pip.
+    #[serde(default)]
     pub distributions: BTreeMap<String, String>,
+    /// The modules whose distributions have their names, separated by white space.
+    #[serde(default)]
+    pub named_alike: String,
     #[serde(rename = "source")]
     _source: Source,
 }

@@ -240,3 +240,12 @@ pub struct DriverUse {
     #[serde(rename = "source")]
     _source: Source,
 }
+
+/// The programs that a runtime mounts with the driver.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DriverPrograms {
+    pub names: Names,
+    #[serde(rename = "source")]
+    _source: Source,
+}

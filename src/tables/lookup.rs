@@ -10,12 +10,16 @@ use crate::base::version::Version;
 use crate::elf::Arch;
 
 impl Tables {
+    pub fn is_driver_program(&self, name: &str) -> bool {
+        self.driver_programs.iter().any(|row| row.names.matches(name))
+    }
+
     /// What to give to pip for a module, if that is not the module's own name.
     pub fn provider_of(&self, module: &str) -> Option<&str> {
-        self.module_providers
-            .iter()
-            .find_map(|row| row.distributions.get(module))
-            .map(String::as_str)
+        self.module_providers.iter().find_map(|row| {
+            let other = row.distributions.get(module).map(String::as_str);
+            other.or_else(|| row.named_alike.split_whitespace().find(|name| *name == module))
+        })
     }
 
     /// The library that a name for `find_library` stands for.

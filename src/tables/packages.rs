@@ -222,14 +222,3 @@ pub struct Twins {
     #[serde(rename = "source")]
     _source: Source,
 }
-
-/// A Debian package whose name is not its library's name and number run together.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct DebianPackage {
-    pub stems: Names,
-    /// `{so}` stands for the soname's number.
-    pub name: String,
-    #[serde(rename = "source")]
-    _source: Source,
-}

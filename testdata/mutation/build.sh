@@ -4,7 +4,7 @@ set -euo pipefail
 shopt -s inherit_errexit
 
 HERE=$(dirname "$(realpath "$0")")
-for file in "$HERE"/../real/lib/*.sh "$HERE"/{recipes,held-out}.sh; do
+for file in "$HERE"/../real/lib/*.sh "$HERE"/{recipes,languages,held-out}.sh; do
     # shellcheck source=/dev/null
     source "$file"
 done

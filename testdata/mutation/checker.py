@@ -14,6 +14,8 @@ class Finding:
     fingerprint: str
     severity: str
     message: str = field(compare=False)
+    fix: str = field(compare=False)
+    lines: list[str] = field(compare=False)
 
 
 @dataclass
@@ -33,5 +35,8 @@ class Checker:
         for severity in ("error", "warning"):
             for finding in report["findings"]:
                 if finding["severity"] == severity:
-                    found.append(Finding(finding["fingerprint"], severity, finding["message"]))
+                    fix = finding["fix"]
+                    found.append(
+                        Finding(finding["fingerprint"], severity, finding["message"], fix["text"], fix["lines"])
+                    )
         return found

@@ -10,6 +10,14 @@ Json = dict[str, Any]
 TAG = "org.opencontainers.image.ref.name"
 
 
+def whiteout(path: str) -> bytes:
+    """Return a layer that deletes a path."""
+    file = PurePosixPath(path)
+    entry = tarfile.TarInfo(str(file.with_name(f".wh.{file.name}").relative_to("/")))
+    end_of_archive = bytes(2 * tarfile.BLOCKSIZE)
+    return entry.tobuf() + end_of_archive
+
+
 class Layout:
     """A layout whose first image is the whole application."""
 
@@ -27,26 +35,26 @@ class Layout:
 
     def add_mutants(self, paths: list[str]) -> list[str]:
         """Tag one image for each path, with a further layer that deletes it, and return their references."""
-        manifests = [self.whole]
-        references = []
-        for number, path in enumerate(paths):
-            tag = f"mutant-{number}"
-            manifests.append({**self._without(PurePosixPath(path)), "annotations": {TAG: tag}})
-            references.append(self.reference(tag))
+        tags = {f"mutant-{number}": self.extended([whiteout(path)]) for number, path in enumerate(paths)}
+        return self.tag(tags)
+
+    def tag(self, images: dict[str, Json]) -> list[str]:
+        """Make these the layout's other images, and return their references."""
+        manifests = [self.whole, *({**image, "annotations": {TAG: tag}} for tag, image in images.items())]
         (self.directory / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": manifests}))
-        return references
+        return [self.reference(tag) for tag in images]
 
-    def _without(self, path: PurePosixPath) -> Json:
-        whiteout = tarfile.TarInfo(str(path.with_name(f".wh.{path.name}").relative_to("/")))
-        end_of_archive = bytes(2 * tarfile.BLOCKSIZE)
-        layer = self._write("layer.v1.tar", whiteout.tobuf() + end_of_archive)
-
+    def extended(self, layers: list[bytes], settings: Json | None = None) -> Json:
+        """Write the whole image with further layers, which are plain tar files."""
         manifest = self._read(self.whole)
         config = self._read(manifest["config"])
-        config["rootfs"]["diff_ids"].append(layer["digest"])
-        config["history"].append({"created_by": "RUN clean up"})
+        for data in layers:
+            layer = self._write("layer.v1.tar", data)
+            config["rootfs"]["diff_ids"].append(layer["digest"])
+            config["history"].append({"created_by": "RUN clean up"})
+            manifest["layers"].append(layer)
+        config["config"] = settings or config["config"]
         manifest["config"] = self._write("config.v1+json", json.dumps(config).encode())
-        manifest["layers"].append(layer)
         return self._write("manifest.v1+json", json.dumps(manifest).encode())
 
     def _blob(self, digest: str) -> Path:

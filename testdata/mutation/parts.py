@@ -11,8 +11,12 @@ KINDS = ("library", "extension", "program", "package")
 MOST_USED = {"library": 12, "extension": 4, "program": 6, "package": 8}
 MOST_UNUSED = {"library": 3, "extension": 1, "program": 1, "package": 1}
 
-EXTENSION = re.compile(r"\.(cpython-.*|abi3)\.so$|/library/[^/]+/libs/[^/]+\.so$")
-PACKAGE_CODE = re.compile(r"((?:.*/(?:site-packages|dist-packages|site-library|R/library)|/app)/[^/]+).*")
+EXTENSION = re.compile(r"\.(cpython-.*|abi3)\.so$|library/[^/]+/libs/[^/]+\.so$|\.node$")
+PACKAGE_DIRS = (
+    "site-packages|dist-packages|site-library|R/library|node_modules|nodejs|gems|stdlib/v[^/]+|share/php"
+)
+PACKAGE_CODE = re.compile(rf"(.*\.jar$|(?:.*/(?:{PACKAGE_DIRS})|/app)/(?:@[^/]+/)?[^/]+).*")
+CODE = (".py", ".R", ".rdb", ".js", ".cjs", ".mjs", ".rb", ".jl", ".php", ".jar")
 # Without glibc nothing starts at all, and its hundreds of character sets would crowd out other libraries.
 LEFT_ALONE = re.compile(r"/(ld-linux[^/]*|libc\.so\.6)$|/gconv/")
 
@@ -70,7 +74,7 @@ def classify(root: Path, paths: Iterable[str]) -> Parts:
             else:
                 parts[path] = "program"
         package = PACKAGE_CODE.fullmatch(path)
-        if package and (path.endswith((".py", ".R", ".rdb")) or parts.get(path) == "extension"):
+        if package and (path.endswith(CODE) or parts.get(path) == "extension"):
             parts.setdefault(package[1], "package")
     return parts
 

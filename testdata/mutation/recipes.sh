@@ -184,12 +184,6 @@ case_debian_aiohttp() {
     CMD=(/usr/bin/python3 -m status)
 }
 
-case_r_script() {
-    layer bookworm-r debian bookworm r-base-core r-cran-jsonlite r-cran-xml2
-    app r-script
-    CMD=(Rscript run.R)
-}
-
 case_shell_report() {
     layer bookworm-tools debian bookworm curl jq sqlite3 xsltproc zstd
     app shell-report

@@ -20,7 +20,7 @@ from parts import KINDS
 HERE = Path(__file__).resolve().parent
 SEED = 1
 SMALL = ["black-tool", "fastapi-service", "flask-service", "shell-report"]
-NOT_PYTHON = {"r-script", "shell-report"}
+NOT_PYTHON = {"shell-report"}
 SMALL_FIGURES = HERE / "small.json"
 
 
@@ -32,7 +32,11 @@ def applications(recipes: str) -> list[str]:
 def selected(args: argparse.Namespace) -> list[str]:
     if args.small:
         return SMALL
+    if args.languages:
+        return applications("languages.sh")
     names = args.names or applications("held-out.sh" if args.held_out else "recipes.sh")
+    if not (args.names or args.held_out or args.python):
+        names += applications("languages.sh")
     return [name for name in names if not (args.python and name in NOT_PYTHON)]
 
 
@@ -75,12 +79,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--small", action="store_true", help="run a few, and fail if a figure gets worse")
     parser.add_argument("--record", action="store_true", help="with --small, record the figures instead")
     parser.add_argument("--python", action="store_true", help="run only the Python applications")
+    parser.add_argument("--languages", action="store_true", help="run only those in other languages")
     parser.add_argument("--held-out", action="store_true", help="run the held-out applications instead")
     parser.add_argument("--no-build", action="store_true", help="take the images that OUT already has")
     args = parser.parse_args()
     if args.record and not args.small:
         parser.error("--record needs --small")
-    if args.small and (args.names or args.python or args.seed != SEED):
+    if args.small and (args.names or args.python or args.languages or args.seed != SEED):
         parser.error("--small has its own applications and seed")
     if args.held_out and (args.small or args.names):
         parser.error("--held-out has its own applications")

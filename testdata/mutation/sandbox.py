@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ MOUNT = f"""
     mount -t tmpfs tmpfs "$scratch"
     cd "$scratch"
     mkdir upper work root
-    mount -t overlay -o "lowerdir=$image/rootfs,upperdir=upper,workdir=work" overlay root
+    mount -t overlay -o "lowerdir=$lower,upperdir=upper,workdir=work" overlay root
     mount -t proc proc root/proc
     mount -t tmpfs tmpfs root/dev
     cp -a /dev/null /dev/zero /dev/random /dev/urandom root/dev
@@ -42,6 +42,10 @@ class Job:
     settings: dict[str, Any]
     delete: str = ""
     trace: bool = False
+    above: list[str] = field(default_factory=list)  # These overlay directories lie on the image, the top first.
+
+    def lower(self) -> str:
+        return ":".join([*self.above, f"{self.image}/rootfs"])
 
 
 @dataclass
@@ -93,7 +97,7 @@ def read_trace(trace: str, root: Path) -> tuple[list[str], list[str]]:
 
 
 def main(scratch: Path, job: Job) -> Outcome:
-    variables = {"scratch": str(scratch), "image": job.image, "delete": job.delete}
+    variables = {"scratch": str(scratch), "image": job.image, "lower": job.lower(), "delete": job.delete}
     subprocess.run(["sh", "-ec", MOUNT], env=os.environ | variables, check=True)
 
     root, trace, stdout, stderr = (scratch / name for name in ("root", "trace", "stdout", "stderr"))

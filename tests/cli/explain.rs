@@ -25,6 +25,12 @@ fn a_pasted_error_leads_to_its_rule() {
             "/lib/libc.so.6: version ‘GLIBC_2.38’ not found (required by ./a)",
             "missing-symbol-version",
         ),
+        ("RuntimeError: operator torchvision::nms does not exist", "missing-symbol"),
+        ("ModuleNotFoundError: No module named 'yaml'", "missing-module"),
+        ("Error in library(zz) : there is no package called ‘zz’", "missing-module"),
+        ("in `require': cannot load such file -- zz (LoadError)", "missing-module"),
+        ("Error: /x.node: invalid ELF header", "foreign-extension"),
+        ("You must install or update .NET to run this application.", "unfit-runtime"),
         ("undefined symbol: cudaMallocAsync", "missing-symbol"),
         (
             "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory",

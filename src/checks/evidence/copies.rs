@@ -169,7 +169,8 @@ pub fn with_hidden_copy(
         _ => Advice::Reorder { dir: dir.to_owned(), winner: winning_dir.to_owned() },
     };
     let copy = Evidence::HiddenCopy { file: hidden.to_owned(), from };
-    let finding = finding.with([copy, by]).blame(loaded.layer).advise(advice);
+    let mut finding = finding.with([copy, by]).blame(loaded.layer).advise(advice);
+    finding.remedies.extend(unpreload(analysis, &loaded.path));
     finding
         .remedy([Change::Prepend(dir.to_owned())])
         .remedy([Change::Drop(winning_dir.to_owned())])
@@ -180,6 +181,14 @@ pub fn with_hidden_copy(
 pub fn preload(analysis: &Analysis, file: &str) -> Change {
     let files = [file, analysis.given.environ.var("LD_PRELOAD")].join(":");
     Change::Set { name: "LD_PRELOAD".to_owned(), value: files.trim_end_matches(':').to_owned() }
+}
+
+/// The remedy that takes a file out of `LD_PRELOAD`, if the image preloads it.
+pub fn unpreload(analysis: &Analysis, file: &str) -> Option<Vec<Change>> {
+    let mut names = analysis.given.environ.var("LD_PRELOAD").split([':', ' ']);
+    let name =
+        names.find(|name| !name.is_empty() && [file, path::file_name(file)].contains(name))?;
+    Some(vec![Change::Unpreload(name.to_owned())])
 }
 
 /// The library that ought to have a symbol: the one that its version names, or one that hides a

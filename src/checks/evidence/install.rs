@@ -1,170 +1,145 @@
-//! Which package to install for a missing library, in the way that this image installs things.
+//! What to install for a missing library or program. The owner of the file that needs it decides which
+//! package manager does that, and its pins decide the version.
 
+use std::collections::BTreeMap;
+
+use super::failures::asker;
+use super::{distribution, installers, nvidia};
 use crate::base::path;
-use crate::base::version::Version;
-use crate::finding::{Advice, Install, Installer};
-use crate::model::{Analysis, LoadFailure, RootKind};
-use crate::packages::{Distribution, Manager, Package};
-use crate::tables::Component;
+use crate::finding::{Advice, Install};
+use crate::model::{Analysis, LoadFailure, RootKind, debian};
+use crate::packages::{Manager, Package, Requirement, normalised};
 
-pub fn install(analysis: &Analysis, failure: &LoadFailure, soname: &str) -> Advice {
-    let index = analysis.index;
-    let mut owners = index.packages.owners(&failure.needer().real);
-    let is_condas = owners.any(|package| package.manager == Manager::Conda);
-    if let Some(package) =
-        index.packages.all.iter().find(|package| has_lost(analysis, package, soname))
-    {
-        return reinstall(package);
+/// A program or a library at a path in one of these is the distribution's.
+const SYSTEM_PROGRAMS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
+const SYSTEM_LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
+
+pub fn install(analysis: &Analysis, failure: &LoadFailure, name: &str) -> Vec<Advice> {
+    let soname = path::file_name(name);
+    if let Some(package) = analysis.index.loser_of(name) {
+        return vec![installers::reinstall(analysis, package)];
     }
-    if let Some(component) = index.tables.component(soname) {
-        return install_cuda(analysis, failure, soname, component, is_condas);
-    } else if soname.contains('/') {
-        return Advice::PutAtPath(soname.to_owned());
-    } else if soname.starts_with("libc.musl") {
-        return Advice::InstallGlibcBuild;
-    } else if soname.starts_with("ld-linux") && failure.run.process.is_musl() {
-        return Advice::TryGcompat;
+    let owner = owner(analysis, failure);
+    if let Some(advice) = owner.and_then(|owner| of_conda_pins(analysis, owner, soname)) {
+        return vec![advice];
+    } else if let Some(component) = analysis.index.tables.component(name) {
+        return nvidia::install(analysis, failure, owner, name, component);
     }
-    let install = match index.packages.distribution {
-        Distribution::Debian => Installer::Apt.of(&[&debian_package(analysis, soname)]),
-        Distribution::Alpine => Installer::Apk.of(&[&format!("so:{soname}")]),
-        Distribution::RedHat => Installer::Dnf.of(&[&format!("{soname}()(64bit)")]),
-        Distribution::Other if is_condas => {
-            return Advice::FindCondaPackage(vec![soname.to_owned()]);
-        }
-        Distribution::Other => return Advice::CopyLibraries(vec![soname.to_owned()]),
-    };
-    Advice::InstallPackages { is_guess: install.installer == Installer::Apt, install }
+    let dir = path::parent(name);
+    let dir = if dir.contains("-linux-") { path::parent(dir) } else { dir };
+    let is_packaged = || debian::package(analysis.index, soname).is_some();
+    vec![if name.contains('/') && !(SYSTEM_LIBRARIES.contains(&dir) && is_packaged()) {
+        Advice::PutAtPath(name.to_owned())
+    } else if name.starts_with("libc.musl") {
+        Advice::InstallGlibcBuild
+    } else if name.starts_with("ld-linux") && failure.run.process.is_musl() {
+        Advice::TryGcompat
+    } else if let Some(advice) = owner.and_then(|owner| of_owner(analysis, owner, soname)) {
+        advice
+    } else {
+        // The packages for another architecture than the system's have other names.
+        let is_native = failure.run.process.abi() == analysis.index.abi;
+        let advice = distribution::of_library(analysis, soname).filter(|_| is_native);
+        advice.unwrap_or_else(|| Advice::CopyLibraries(vec![soname.to_owned()]))
+    }]
 }
 
-pub fn reinstall(package: &Package) -> Advice {
-    let install = match package.manager {
-        Manager::Wheel => {
-            Installer::PipAgain.of(&[&format!("{}=={}", package.name, package.version)])
-        }
-        Manager::Conda => Installer::CondaAgain.of(&[&package.name]),
-        Manager::Dpkg => Installer::AptAgain.of(&[&package.name]),
-        Manager::Apk => Installer::ApkAgain.of(&[&package.name]),
-    };
-    Advice::Reinstall { package: package.name.clone(), install }
-}
-
-/// Whether a package lists a file of this name that is no longer there.
-fn has_lost(analysis: &Analysis, package: &Package, name: &str) -> bool {
-    let mut files = package.files.iter().map(|claim| &claim.path);
-    files.any(|file| path::file_name(file) == name && !analysis.tree.exists(file))
-}
-
-fn debian_package(analysis: &Analysis, soname: &str) -> String {
-    let (stem, number) = path::split_soname(soname).unwrap_or((soname, ""));
-    let name =
-        match analysis.index.tables.debian_packages.iter().find(|row| row.stems.matches(stem)) {
-            Some(row) => row.name.replace("{so}", number),
-            None if number.is_empty() => format!("{stem}-dev"),
-            None if stem.ends_with(|c: char| c.is_ascii_digit()) => format!("{stem}-{number}"),
-            None => format!("{stem}{number}"),
-        };
-    name.to_lowercase().replace('_', "-")
-}
-
-fn install_cuda(
-    analysis: &Analysis,
-    failure: &LoadFailure,
-    soname: &str,
-    component: &Component,
-    is_condas: bool,
-) -> Advice {
-    let release =
-        component.release(soname).map(|release| (release.from.clone(), release.to.clone()));
-    let number = path::split_soname(soname).map_or("", |(_, number)| number);
-    let mut known = cuda_versions(analysis, failure);
-    if let Some((from, to)) = &release {
-        known.retain(|cuda| cuda.part(1).is_some() && (from..=to).contains(&&cuda.major_minor()));
-        known.push(to.clone());
+/// For a program that is not in the image. `None` if no package is known to have it.
+pub fn install_program(analysis: &Analysis, name: &str) -> Option<Advice> {
+    if let Some(package) = analysis.index.loser_of(name) {
+        return Some(installers::reinstall(analysis, package));
     }
-    let is_named = !number.is_empty() && (release.is_some() || component.releases.is_empty());
-    let install = known.first().filter(|_| is_named).map(|cuda| {
-        let wanted = Wanted { component, number, cuda, follows_toolkit: release.is_some() };
-        let is_pythons = matches!(failure.run.kind, RootKind::Python(_));
-        let has_toolkit = !analysis.tree.glob("/usr/local/cuda-*").is_empty()
-            || analysis.tree.exists("/usr/local/cuda");
-        match &component.pip {
-            _ if is_condas => wanted.by_conda(),
-            Some(pip) if is_pythons && !has_toolkit && cuda.major() >= 11 => wanted.by_pip(pip),
-            _ => wanted.by_system(analysis.index.packages.distribution),
-        }
-    });
-    Advice::InstallCuda {
-        title: component.title.clone(),
-        number: number.to_owned(),
-        release,
-        install,
-    }
+    let is_systems = !name.contains('/') || SYSTEM_PROGRAMS.contains(&path::parent(name));
+    distribution::of_command(analysis, path::file_name(name)).filter(|_| is_systems)
 }
 
-/// What the package, the environment, the toolkit and the file say of their CUDA, in that order.
-fn cuda_versions(analysis: &Analysis, failure: &LoadFailure) -> Vec<Version> {
-    let of_package = match failure.run.kind {
-        RootKind::Python(id) => analysis.pythons.dist(id).1.cuda.clone(),
+fn owner<'a>(analysis: &'a Analysis, failure: &LoadFailure) -> Option<&'a Package> {
+    let of_code = match failure.run.kind {
+        RootKind::Python(id) if failure.fault.needer == 0 => analysis.pythons.dist(id).1.package,
         _ => None,
     };
-    let stated = Version::leading(analysis.environ().var("CUDA_VERSION"));
-    let toolkit = analysis.tree.real_path("/usr/local/cuda");
-    let installed = toolkit.strip_prefix("/usr/local/cuda-").and_then(Version::leading);
-    let runtime =
-        failure.needer().object.needed.iter().find(|name| name.starts_with("libcudart.so."));
-    let linked = runtime.and_then(|name| Version::of_soname(name));
-    [of_package, stated, installed, linked].into_iter().flatten().collect()
+    let package = analysis.index.packages.owner(&asker(failure)).or(of_code)?;
+    Some(installers::packager(analysis, package))
 }
 
-/// One of NVIDIA's libraries, for one release of CUDA.
-struct Wanted<'a> {
-    component: &'a Component,
-    /// What follows `.so.` in its soname.
-    number: &'a str,
-    cuda: &'a Version,
-    /// Its releases are the toolkit's, so its package needs no pin of its own.
-    follows_toolkit: bool,
-}
-
-impl Wanted<'_> {
-    fn fill(&self, pattern: &str) -> String {
-        pattern
-            .replace("{X}", &self.cuda.major().to_string())
-            .replace("{Y}", &self.cuda.minor().to_string())
-            .replace("{so}", self.number)
-    }
-
-    fn by_conda(&self) -> Install {
-        let (name, cuda) = (&self.component.conda, self.cuda);
-        if self.follows_toolkit && cuda.major() < 12 {
-            return Installer::Conda.of(&[&self.fill("cudatoolkit={X}.{Y}")]);
+fn of_owner(analysis: &Analysis, owner: &Package, soname: &str) -> Option<Advice> {
+    let mut providers = analysis.index.tables.library_providers.iter();
+    let row = providers.find(|row| row.sonames.matches(soname));
+    let run = |install: Install| Some(Advice::Run(vec![install]));
+    match owner.manager {
+        Manager::Conda => match row.and_then(|row| row.conda.as_ref()) {
+            Some(name) => run(installers::conda_forge(analysis, &owner.root).of([name])),
+            None => Some(Advice::FindCondaPackage {
+                names: vec![soname.to_owned()],
+                prefix: owner.root.clone(),
+            }),
+        },
+        Manager::Wheel => {
+            let pip = installers::of_package(analysis, owner);
+            let environments = analysis.pythons.environments.iter();
+            let unmet =
+                environments.filter(|it| it.sites.contains(&owner.root)).flat_map(|it| &it.unmet);
+            let unmet: Vec<_> = unmet.filter(|unmet| unmet.by.name == owner.name).collect();
+            let provider = row.and_then(|row| row.pip.as_ref());
+            let stem = normalised(path::library_stem(soname).trim_start_matches("lib"));
+            let is_it =
+                |name: &String| Some(name) == provider || stem.split('-').next() == Some(name);
+            if let Some(unmet) = unmet.iter().find(|unmet| is_it(&unmet.name)) {
+                run(pip.of([&unmet.requirement]))
+            } else if let Some(provider) = provider {
+                run(pip.of([provider]))
+            } else if is_vendored(soname) {
+                Some(installers::reinstall(analysis, owner))
+            } else {
+                None
+            }
         }
-        let pin = if self.follows_toolkit { String::new() } else { format!("={}", self.number) };
-        Installer::Conda.of(&[&format!("{name}{pin}"), &format!("cuda-version={cuda}")])
+        Manager::Dpkg | Manager::Apk | Manager::Rpm => None,
     }
+}
 
-    fn by_pip(&self, pattern: &str) -> Install {
-        let package = if !self.follows_toolkit {
-            format!("{}=={}.*", self.fill(pattern), self.number)
-        } else if let Some(pattern) =
-            self.component.pip_13.as_ref().filter(|_| self.cuda.major() >= 13)
-        {
-            self.fill(pattern)
-        } else if self.cuda.major() >= 13 {
-            // From CUDA 13 on, a wheel's name has no suffix, and its version is the library's own.
-            let major = self.number.split('.').next().unwrap_or(self.number);
-            format!("{}=={major}.*", pattern.trim_end_matches("-cu{X}"))
-        } else {
-            self.fill(pattern)
-        };
-        Installer::Pip.of(&[&package])
-    }
+/// auditwheel copies a library into a wheel under a name such as `libgomp-a34b3233.so.1`.
+fn is_vendored(soname: &str) -> bool {
+    let is_hash = |part: &str| part.len() == 8 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    soname.split(['-', '.']).skip(1).any(is_hash)
+}
 
-    fn by_system(&self, distribution: Distribution) -> Install {
-        let installer =
-            if distribution == Distribution::RedHat { Installer::Dnf } else { Installer::Apt };
-        let pattern = self.component.apt_for.get(self.number).unwrap_or(&self.component.apt);
-        installer.of(&[&self.fill(pattern)])
+/// What a conda package depends on and does not have: the packages that are absent, and the one that is
+/// there with another version of the library.
+fn of_conda_pins(analysis: &Analysis, owner: &Package, soname: &str) -> Option<Advice> {
+    let (packages, tree) = (&analysis.index.packages, &analysis.tree);
+    let kin = analysis.index.survey.kin(soname).iter();
+    let others = kin.filter_map(|file| packages.owner(&tree.real_path(file)));
+    let others: Vec<_> =
+        others.filter(|it| it.root == owner.root).map(|it| normalised(&it.name)).collect();
+    let mut wanted = absent_from_conda(analysis, owner);
+    let is_pinned = |it: &&Requirement| others.contains(&it.name) && !it.versions.is_empty();
+    wanted.extend(owner.requires.iter().filter(is_pinned));
+    let install = installers::of_package(analysis, owner).of(wanted.iter().map(|it| &it.line));
+    (owner.manager == Manager::Conda && !wanted.is_empty()).then(|| Advice::Run(vec![install]))
+}
+
+/// The dependencies of a conda package, at any depth, that its prefix lacks.
+pub fn absent_from_conda<'a>(analysis: &'a Analysis, owner: &'a Package) -> Vec<&'a Requirement> {
+    if owner.manager != Manager::Conda {
+        return Vec::new();
     }
+    let all = analysis.index.packages.all.iter();
+    let installed = all.filter(|it| it.manager == Manager::Conda && it.root == owner.root);
+    // An entry is emptied once it has been seen.
+    let mut installed: BTreeMap<_, _> =
+        installed.map(|it| (normalised(&it.name), Some(it))).collect();
+    let (mut absent, mut queue) = (Vec::new(), vec![owner]);
+    while let Some(package) = queue.pop() {
+        // A name with two underscores stands for a part of the machine, such as `__glibc`.
+        for wanted in package.requires.iter().filter(|it| !it.line.starts_with("__")) {
+            match installed.insert(wanted.name.clone(), None) {
+                Some(found) => queue.extend(found),
+                // Images drop pip on purpose, and conda lists it as a need of Python.
+                None if wanted.name == "pip" => {}
+                None => absent.push(wanted),
+            }
+        }
+    }
+    absent
 }

@@ -1,9 +1,12 @@
 //! Why a Python module is not found, and what mends it.
 
 use super::copies::with_removal;
-use super::install::reinstall;
+use super::homes::of_barrier;
+use super::install::absent_from_conda;
+use super::installers::{self, reinstall};
 use crate::base::path;
-use crate::finding::{Advice, Evidence, Finding, Install, Installer};
+use crate::finding::{Advice, Evidence, Finding};
+use crate::image::Removal;
 use crate::model::python::{Absence, Absent, Environment, Unmet};
 use crate::model::{Analysis, stem_of};
 use crate::packages::{Manager, Package, normalised};
@@ -22,12 +25,16 @@ impl ModuleCause<'_> {
                 let uid = self.analysis.index.account.user.uid;
                 let closed = Evidence::Closed { file: file.clone(), barrier: barrier.clone(), uid };
                 let layer = self.analysis.tree.entry(barrier).and_then(|node| node.layer);
-                finding.with([closed]).blame(layer).advise(Advice::Open(barrier.clone()))
+                finding.with([closed]).blame(layer).advise(of_barrier(self.analysis, file, barrier))
             }
             Absent::Script => self.of_script(finding),
             Absent::Name { file } => self.of_name(finding, file),
             Absent::Module => self.of_module(finding),
         }
+    }
+
+    fn pip(&self, requirement: &str) -> Advice {
+        Advice::Run(vec![installers::pip(self.analysis, self.environment).of([requirement])])
     }
 
     /// The last part of the name.
@@ -63,7 +70,7 @@ impl ModuleCause<'_> {
         let finding = finding
             .with([Evidence::Module { file: file.to_owned(), owner: Some(package.label()) }]);
         match self.unmet(&package.name) {
-            Some(unmet) => with_unmet(self.environment, finding, unmet),
+            Some(unmet) => with_unmet(self.analysis, self.environment, finding, unmet),
             None => finding.advise(Advice::InstallReleaseWith {
                 package: package.name.clone(),
                 name: self.own_name().to_owned(),
@@ -99,9 +106,9 @@ impl ModuleCause<'_> {
         let lost = searched.iter().find_map(|dir| index.lost_module(dir, own));
         if let Some(package) = lost.and_then(|file| index.packages.owner(file)) {
             let finding = with_removal(analysis, finding, removal);
-            return finding.advise(reinstall(package));
-        } else if removal.is_some() {
-            return with_removal(analysis, finding, removal).advise(Advice::KeepFile(name.clone()));
+            return finding.advise(reinstall(analysis, package));
+        } else if let Some(removal) = removal {
+            return self.of_removed(with_removal(analysis, finding, Some(removal)), removal);
         }
         if let Some(file) = self.elsewhere() {
             return self.of_other_place(finding, file);
@@ -111,7 +118,7 @@ impl ModuleCause<'_> {
         if let Some(unmet) =
             self.unmet(&normalised(distribution)).filter(|it| it.installed.is_none())
         {
-            return with_unmet(self.environment, finding, unmet);
+            return with_unmet(self.analysis, self.environment, finding, unmet);
         }
         if let Some(finding) = self.of_standard_library(&finding) {
             return finding;
@@ -126,11 +133,9 @@ impl ModuleCause<'_> {
         }
         let package = searched.first().and_then(|dir| self.owner_of_module(&format!("{dir}/x")));
         match (provider, package.filter(|_| name.contains('.'))) {
-            (Some(provider), _) => {
-                finding.advise(Advice::Run(vec![pip(self.environment, provider)]))
-            }
+            (Some(provider), _) => finding.advise(self.pip(provider)),
             (None, Some(package)) => match self.unmet(&package.name) {
-                Some(unmet) => with_unmet(self.environment, finding, unmet),
+                Some(unmet) => with_unmet(self.analysis, self.environment, finding, unmet),
                 None => finding.advise(Advice::InstallReleaseWith {
                     package: package.name.clone(),
                     name: name.clone(),
@@ -140,6 +145,28 @@ impl ModuleCause<'_> {
             (None, None) => finding
                 .with([Evidence::PythonPath(self.existing_dirs())])
                 .advise(Advice::SupplyModule),
+        }
+    }
+
+    /// A layer deleted the module, and no record lists it: it was uninstalled, or its package replaced.
+    fn of_removed(&self, finding: Finding, removal: &Removal) -> Finding {
+        let (index, name) = (self.analysis.index, &self.absence.name);
+        let provider = index.tables.provider_of(name);
+        let owner = self.owner_of_module(&removal.path).map(|package| &package.name[..]);
+        let distribution = owner.or(provider).unwrap_or(name).split('<').next().unwrap_or_default();
+        let distribution = normalised(distribution);
+        if let Some(unmet) = self.unmet(&distribution) {
+            return with_unmet(self.analysis, self.environment, finding, unmet);
+        }
+        let mut removed = index.image.removals.iter().filter(|other| other.by == removal.by);
+        let release = removed.find_map(|other| {
+            let record = path::file_name(&other.path).strip_suffix(".dist-info")?;
+            let (own, version) = record.split_once('-')?;
+            (normalised(own) == distribution).then(|| format!("{distribution}=={version}"))
+        });
+        match release.as_deref().or(provider) {
+            Some(requirement) => finding.advise(self.pip(requirement)),
+            None => finding.advise(Advice::KeepFile(name.clone())),
         }
     }
 
@@ -155,7 +182,7 @@ impl ModuleCause<'_> {
         if let Some(row) = removed.find(|row| row.names.matches(top)) {
             let finding = finding.clone().with([Evidence::RemovedFromPython(row.version.clone())]);
             return Some(finding.advise(match tables.provider_of(top) {
-                Some(provider) => Advice::Run(vec![pip(self.environment, provider)]),
+                Some(provider) => self.pip(provider),
                 None => Advice::UseOlderPython(row.version.clone()),
             }));
         }
@@ -191,6 +218,9 @@ impl ModuleCause<'_> {
             file: file.to_owned(),
             interpreter: interpreter.clone(),
         }]);
+        if other.is_some_and(|other| other.stranded.is_some()) {
+            return finding.advise_all(of_other_python(dir, self.environment));
+        }
         match other.filter(|other| other.stranded.is_none() && other.interpreter != interpreter) {
             Some(other) if other.is_isolated(&self.analysis.tree) => {
                 let bin = path::parent(&other.interpreter).to_owned();
@@ -204,7 +234,7 @@ impl ModuleCause<'_> {
                     .tables
                     .provider_of(&self.absence.name)
                     .unwrap_or(&self.absence.name);
-                finding.advise(Advice::Run(vec![pip(self.environment, package)]))
+                finding.advise(self.pip(package))
             }
             None if dir.contains("/.local/") => finding.advise(Advice::InstallForUser),
             None => finding.advise(Advice::AddToPythonPath(dir.to_owned())),
@@ -234,13 +264,37 @@ fn is_near(one: &str, other: &str) -> bool {
     one != other && (one.eq_ignore_ascii_case(other) || is_slip())
 }
 
-/// Installs into the environment that lacks the package, whichever `pip` comes first on `PATH`.
-pub fn pip(environment: &Environment, requirement: &str) -> Install {
-    Installer::Pip.of(&[requirement]).with_interpreter(&environment.interpreter)
+/// Says which requirement is not met, and advises to meet it.
+pub fn with_unmet(
+    analysis: &Analysis,
+    environment: &Environment,
+    finding: Finding,
+    unmet: &Unmet,
+) -> Finding {
+    finding.with([Evidence::Unmet(unmet.clone())]).advise(meet(analysis, environment, unmet))
 }
 
-/// Says which requirement is not met, and advises to meet it.
-pub fn with_unmet(environment: &Environment, finding: Finding, unmet: &Unmet) -> Finding {
-    let install = pip(environment, &unmet.requirement);
-    finding.with([Evidence::Unmet(unmet.clone())]).advise(Advice::Run(vec![install]))
+/// Installs a requirement with the manager of the package that has it.
+pub fn meet(analysis: &Analysis, environment: &Environment, unmet: &Unmet) -> Advice {
+    let wheel = environment.dist(&unmet.by.name).and_then(|dist| dist.package);
+    if let Some(owner) = wheel.map(|wheel| installers::packager(analysis, wheel)) {
+        let mut wanted = absent_from_conda(analysis, owner);
+        if wanted.is_empty() && owner.manager == Manager::Conda {
+            wanted.extend(owner.requires.iter().filter(|it| it.name == unmet.name));
+        }
+        if !wanted.is_empty() {
+            let install = installers::of_package(analysis, owner);
+            return Advice::Run(vec![install.of(wanted.iter().map(|it| &it.line))]);
+        }
+    }
+    Advice::Run(vec![installers::pip(analysis, environment).of([&unmet.requirement])])
+}
+
+/// For packages in a directory such as `lib/python3.12/site-packages`, which another Python is to use.
+pub fn of_other_python(site: &str, environment: &Environment) -> Option<Advice> {
+    let built = path::file_name(path::parent(site)).strip_prefix("python")?.to_owned();
+    Some(Advice::BuildWithSamePython {
+        built,
+        own: environment.build.version.as_ref()?.to_string(),
+    })
 }

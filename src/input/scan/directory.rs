@@ -57,7 +57,9 @@ fn list(root: &Path) -> Result<(Entries, Vec<UnreadFile>)> {
             let name = text::decode(on_disk.file_name().unwrap_or_default().as_bytes());
             let path = path::join(&dir_path, &name);
             let mode = (metadata.mode() & 0o7777) as u16;
-            let access = Access { mode, uid: metadata.uid(), gid: metadata.gid() };
+            let is_program = metadata.is_file() && mode & 0o111 != 0;
+            let capabilities = if is_program { capabilities(&on_disk) } else { 0 };
+            let access = Access { mode, uid: metadata.uid(), gid: metadata.gid(), capabilities };
             let kind = if metadata.is_dir() {
                 if !KERNEL_DIRS.contains(&path.as_str())
                     && !kernel_devices.contains(&metadata.dev())
@@ -89,6 +91,12 @@ fn list(root: &Path) -> Result<(Entries, Vec<UnreadFile>)> {
         }
     }
     Ok((entries, files))
+}
+
+fn capabilities(file: &Path) -> u64 {
+    let mut value = [0; 24];
+    let length = rustix::fs::lgetxattr(file, "security.capability", &mut value[..]).unwrap_or(0);
+    Access::capabilities_in(&value[..length])
 }
 
 /// In name order. On a running machine, what vanishes meanwhile is left out.

@@ -9,9 +9,12 @@ use anyhow::{Result, ensure};
 use memchr::memmem;
 use serde::Deserialize;
 
+use super::languages::LanguageFile;
 use super::python::{self, Detail};
+use super::{jar, rpm};
 use crate::base::limits::{self, MIB};
 use crate::base::{path, text};
+use crate::code::{self, Language};
 use crate::image::{Content, DataKind, Script, ScriptText};
 
 /// The kernel's `BINPRM_BUF_SIZE`.
@@ -46,6 +49,12 @@ pub enum Keep {
     /// One path a line, perhaps followed by a comma or preceded by a checksum.
     FileList,
     CondaRecord,
+    RpmDatabase,
+    /// A script in another language.
+    Script(Language),
+    Language(LanguageFile),
+    Jar,
+    Class,
 }
 
 impl Keep {
@@ -61,6 +70,8 @@ impl Keep {
             let mut programs = shebang.split_whitespace().map(path::file_name);
             return if programs.clone().any(|program| SHELLS.contains(&program)) {
                 Some(Self::ShellScript)
+            } else if let Some(language) = programs.clone().find_map(Language::of_program) {
+                (size <= limits::SOURCE_BYTES).then_some(Self::Script(language))
             } else {
                 let is_python = name.ends_with(".py") || programs.any(|p| p.starts_with("python"));
                 (is_python && is_module_sized).then_some(Self::PythonScript)
@@ -68,6 +79,13 @@ impl Keep {
         }
         Some(match (path::file_name(dir), name) {
             _ if name.ends_with(".py") => return is_module_sized.then_some(Self::PythonModule),
+            _ if head.starts_with(python::ZIP_MAGIC) && jar::is_named_so(name) => {
+                return (size <= limits::JAR_BYTES).then_some(Self::Jar);
+            }
+            _ if head.starts_with(jar::CLASS_MAGIC) && name.ends_with(".class") => Self::Class,
+            ("rpm", "rpmdb.sqlite" | "Packages" | "Packages.db") => {
+                return (size <= limits::RPM_DATABASE_BYTES).then_some(Self::RpmDatabase);
+            }
             _ if head.starts_with(python::ZIP_MAGIC) => {
                 let may_hold_modules = ARCHIVE_EXTENSIONS.iter().any(|end| name.ends_with(end));
                 return (may_hold_modules && is_module_sized).then_some(Self::PythonArchive);
@@ -76,6 +94,11 @@ impl Keep {
                 return is_configuration_sized.then_some(Self::Whole);
             }
             ("etc", "passwd" | "group" | "ld.so.preload") => Self::Whole,
+            ("etc", "debian_version") | ("etc" | "lib", "os-release")
+                if size <= SMALL_TEXT_BYTES =>
+            {
+                Self::Whole
+            }
             ("ld.so.conf.d", _) | (_, "ld.so.conf") => Self::Whole,
             _ if name.starts_with("ld-musl-") && name.ends_with(".path") => Self::Whole,
             (
@@ -98,12 +121,16 @@ impl Keep {
             ("status.d", _) if name.ends_with(".md5sums") => Self::FileList,
             ("dpkg", "status") | ("status.d", _) => Self::Fields(&["Package:", "Version:"]),
             ("db", "installed") => Self::Fields(&["P:", "V:", "F:", "R:"]),
+            ("specifications", _) if name.ends_with(".gemspec") && is_configuration_sized => {
+                Self::Language(LanguageFile::Gemspec)
+            }
             _ if head.contains(&0)
                 || head.starts_with(b"\xef\xbb\xbf#!")
                 || head.starts_with(GIT_LFS) =>
             {
                 return None;
             }
+            _ if let Some(file) = LanguageFile::of(path, size) => Self::Language(file),
             _ if SHELL_EXTENSIONS.iter().any(|end| name.ends_with(end)) => Self::ShellText,
             _ if size <= SMALL_TEXT_BYTES && starts_as_commands(path, size, head) => {
                 Self::ShellText
@@ -119,7 +146,12 @@ impl Keep {
         if matches!(self, Self::ShellScript | Self::ShellText) {
             return Ok(size.min(limits::SCRIPT_BYTES + 1));
         }
-        let limit = limits::KEPT_FILE_BYTES;
+        let limit = match self {
+            Self::Class => return Ok(size.min(HEAD_BYTES)),
+            Self::Jar => limits::JAR_BYTES,
+            Self::RpmDatabase => limits::RPM_DATABASE_BYTES,
+            _ => limits::KEPT_FILE_BYTES,
+        };
         ensure!(size <= limit, "it is larger than the limit of {} MiB for such files", limit / MIB);
         Ok(size)
     }
@@ -178,6 +210,19 @@ impl Keep {
                 lines(&|line| may_be_loaded(line.split(',').next().unwrap_or(line)), bytes)
             }
             Self::CondaRecord => conda_record(bytes),
+            Self::RpmDatabase => rpm_records(bytes),
+            Self::Script(language) => Content::Script(Arc::new(Script {
+                code: Some(code::read(language, bytes)),
+                ..script(bytes)
+            })),
+            Self::Language(file) => file.content(bytes),
+            Self::Jar => match jar::read(bytes) {
+                Some(jar) => Content::Jar(Arc::new(jar)),
+                None => Content::Data(DataKind::Other),
+            },
+            Self::Class => {
+                jar::version(bytes).map_or(Content::Data(DataKind::Other), Content::Class)
+            }
         }
     }
 }
@@ -185,7 +230,7 @@ impl Keep {
 pub fn script(bytes: &[u8]) -> Script {
     let line = &bytes[2..bytes.len().min(HEAD_BYTES as usize - 1)];
     let line = &line[..memchr::memchr2(b'\n', 0, line).unwrap_or(line.len())];
-    Script { shebang: text::decode(line), shell: None, python: None, archive: None }
+    Script { shebang: text::decode(line), shell: None, python: None, code: None, archive: None }
 }
 
 /// What the loaders of OpenCL, Vulkan and EGL read.
@@ -266,13 +311,14 @@ fn may_be_loaded(path: &str) -> bool {
     is_top_module || path.contains("bin/") || !(is_inert || is_documentation)
 }
 
-/// Rewritten as `Name:`, `Version:`, `Depends:` and `File:` lines.
+/// Rewritten as `Name:`, `Version:`, `Channel:`, `Depends:` and `File:` lines.
 fn conda_record(bytes: &[u8]) -> Content {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Record {
         name: String,
         version: String,
+        channel: Option<String>,
         depends: Vec<String>,
         files: Vec<String>,
     }
@@ -280,11 +326,29 @@ fn conda_record(bytes: &[u8]) -> Content {
         return Content::Data(DataKind::Text);
     };
     let mut text = format!("Name: {}\nVersion: {}\n", record.name, record.version);
+    // Any other channel's address may hold a token.
+    if record.channel.is_some_and(|channel| channel.contains("conda-forge")) {
+        text += "Channel: conda-forge\n";
+    }
     record.depends.iter().for_each(|depend| text.extend(["Depends: ", depend, "\n"]));
     record
         .files
         .iter()
         .filter(|file| may_be_loaded(file))
         .for_each(|file| text.extend(["File: ", file, "\n"]));
+    Content::Text(text.into())
+}
+
+/// Rewritten as `Name:`, `Version:` and `File:` lines, with a blank line after each package.
+fn rpm_records(bytes: &[u8]) -> Content {
+    let Some(packages) = rpm::read(bytes) else { return Content::Data(DataKind::Other) };
+    let mut text = String::new();
+    for package in packages {
+        text.extend(["Name: ", &package.name, "\nVersion: ", &package.version, "\n"]);
+        for file in package.files.iter().filter(|file| may_be_loaded(file)) {
+            text.extend(["File: ", file, "\n"]);
+        }
+        text.push('\n');
+    }
     Content::Text(text.into())
 }

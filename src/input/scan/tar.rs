@@ -158,6 +158,9 @@ impl<R: BufRead> TarReader<R> {
             mode: (header.mode().unwrap_or(0) & 0o7777) as u16,
             uid: owner("uid", header.uid())?,
             gid: owner("gid", header.gid())?,
+            capabilities: pax
+                .text("SCHILY.xattr.security.capability")
+                .map_or(0, |value| Access::capabilities_in(&text::encode(&value))),
         };
         let mut sparse = None;
         if header.entry_type() == EntryType::GNUSparse {

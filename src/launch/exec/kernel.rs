@@ -59,7 +59,7 @@ impl<'a> Follower<'a> {
         let is_path_unknown = !name.contains('/') && !text::is_known(call.environ.var("PATH"));
         if call.unset_variable.is_some() || is_path_unknown || !text::is_known(&file) {
             return self.unknown(name, call);
-        } else if path::file_name(name).starts_with("nvidia-") {
+        } else if self.container.tables.is_driver_program(path::file_name(name)) {
             return self.gap(name, GapCause::FromHost, call);
         }
         let places = candidates(name, &call.environ);
@@ -133,7 +133,9 @@ impl<'a> Follower<'a> {
             Some(Content::Data(
                 kind @ (DataKind::Other | DataKind::ForeignProgram | DataKind::GitLfsPointer),
             )) => Obstacle::NotAProgram(*kind),
-            Some(Content::Archive(_)) => Obstacle::NotAProgram(DataKind::Other),
+            Some(Content::Archive(_) | Content::Jar(_) | Content::Class(_)) => {
+                Obstacle::NotAProgram(DataKind::Other)
+            }
             Some(Content::Data(kind)) if call.caller != Caller::Program => {
                 Obstacle::NotAProgram(*kind)
             }
@@ -187,6 +189,7 @@ impl<'a> Follower<'a> {
             arguments: arguments.to_vec(),
             environ: Arc::clone(&call.environ),
             has_installed_packages: call.installs_packages,
+            changes: self.changes.clone(),
         };
         let id = self.record(name, Outcome::Program(start), call);
         if program == "ldconfig" && self.root == Root::EntryPoint {

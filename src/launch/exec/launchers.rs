@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::follower::{Call, Caller, Follower};
 use crate::base::path;
+use crate::code::Language;
 use crate::launch::dialect::{Dialect, SHELLS};
 use crate::launch::user;
 use crate::loader::Environ;
@@ -45,6 +46,15 @@ impl<'a> Follower<'a> {
                     && let Some(row) = self.runner(path::file_name(script)) =>
             {
                 return self.run_in_project(row, &arguments[1..], &passed_on);
+            }
+            _ if let Some(row) = self.hand_over_row(name) => {
+                return self.hand_over_by(row, file, arguments, &passed_on);
+            }
+            (_, [script, ..])
+                if Language::of_program(name).is_some()
+                    && let Some(row) = self.task_runner(script) =>
+            {
+                return self.run_task(row, &arguments[1..], &passed_on);
             }
             _ => match self.launcher(name) {
                 Some(launcher) => self.launch_with(launcher, arguments, passed_on),

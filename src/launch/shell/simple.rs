@@ -238,9 +238,11 @@ impl Shell<'_> {
         let environ = self.environ();
         self.changes.note_command(self.container.tree, &argv, &environ.cwd);
         self.steps += argv.len();
+        if !self.is_absent_path_finder(name) {
+            self.print(&UNKNOWN.to_string());
+        }
         let (path_set_by, unset_variable) = (self.path_set_by(), self.unset_variable(words));
         let invocation = Invocation { argv, environ, path_set_by, unset_variable };
-        self.print(&UNKNOWN.to_string());
         self.happen(Action::Run(invocation), Code::Unknown, is_major);
     }
 }

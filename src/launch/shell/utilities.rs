@@ -13,9 +13,22 @@ use crate::launch::container::candidates;
 const HARMLESS_TO_EVAL: [&str; 6] =
     ["dircolors", "lesspipe", "ssh-agent", "fixuid", "locale-check", "register-python-argcomplete"];
 
+/// Scripts build paths from their output, which is empty if they are not in the image.
+const PATH_FINDERS: [&str; 6] = ["dirname", "basename", "readlink", "realpath", "ls", "expr"];
+
 impl Shell<'_> {
+    pub(super) fn is_absent_path_finder(&mut self, name: &str) -> bool {
+        // Without the variable, a shell searches a list of its own.
+        PATH_FINDERS.contains(&path::file_name(name))
+            && !self.environ().var("PATH").is_empty()
+            && matches!(self.find_command(name, false).1, Code::Failure(_))
+    }
+
     /// Whether `name` is one of them.
     pub(super) fn utility(&mut self, name: &str, arguments: &[Field]) -> bool {
+        if self.is_absent_path_finder(name) {
+            return false;
+        }
         let name = name.strip_prefix("/usr/bin/").or(name.strip_prefix("/bin/")).unwrap_or(name);
         let words: Vec<&str> = arguments.iter().map(|it| it.text.as_str()).collect();
         let mut code = Code::Zero;
@@ -37,6 +50,15 @@ impl Shell<'_> {
                     None => Code::Unknown,
                 };
                 answer.map(|line| line + "\n")
+            }
+            "ls" => {
+                let Some(line) = self.link_listing(&words) else { return false };
+                Some(line)
+            }
+            "expr" => {
+                let Some(answer) = expr_match(&words) else { return false };
+                code = if matches!(&answer[..], "" | "0") { Code::of(1) } else { Code::Zero };
+                Some(answer + "\n")
             }
             "id" if words == ["-u"] => Some(format!("{}\n", self.uid)),
             "whoami" if self.uid == 0 => Some("root\n".to_owned()),
@@ -94,6 +116,13 @@ impl Shell<'_> {
         }
     }
 
+    /// The launchers of Maven, Gradle and Tomcat find their home by what follows the arrow of `ls -ld`.
+    fn link_listing(&self, words: &[&str]) -> Option<String> {
+        let ["-ld" | "-dl", file] = words else { return None };
+        let target = self.container.tree.entry(&self.absolute(file))?.link_target()?;
+        Some(format!("lrwxrwxrwx {file} -> {target}\n"))
+    }
+
     fn real_path(&self, name: &str) -> Option<String> {
         let file = self.absolute(name);
         let is_known = text::is_known(&file) && !file.starts_with("/proc/");
@@ -129,12 +158,32 @@ impl Shell<'_> {
             return (Some(program), Code::Zero);
         }
         // The runtime mounts the driver's programs.
-        let may_come = name.starts_with("nvidia-")
+        let may_come = self.container.tables.is_driver_program(name)
             || !text::is_known(environ.var("PATH"))
             || self.state.has_lost_track
             || candidates(name, &environ).iter().any(|it| self.may_appear(it));
         (None, if may_come { Code::Unknown } else { Code::Failure(None) })
     }
+}
+
+/// `expr TEXT : PATTERN`, for patterns with no other operators than `.`, `*`, `$` and one group.
+fn expr_match(words: &[&str]) -> Option<String> {
+    let [subject, ":", pattern] = words else { return None };
+    let plain = pattern.replace(r"\(", "").replace(r"\)", "");
+    if !text::is_known(subject)
+        || !text::is_known(pattern)
+        || plain.contains(['\\', '(', ')', '[', '{', '|', '+', '?', '^'])
+    {
+        return None;
+    }
+    let pattern = pattern.replace(r"\(", "(").replace(r"\)", ")");
+    let regex = regex_lite::Regex::new(&format!("(?s)^{pattern}")).ok()?;
+    let found = regex.captures(subject);
+    Some(if regex.captures_len() > 1 {
+        found.and_then(|found| found.get(1)).map_or("", |group| group.as_str()).to_owned()
+    } else {
+        found.map_or(0, |found| found[0].chars().count()).to_string()
+    })
 }
 
 /// Knows formats of plain text, `\n` and one `%s` for each argument.

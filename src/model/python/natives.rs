@@ -14,6 +14,7 @@ use super::need::Origin;
 use crate::base::path;
 use crate::graph::{Graph, Heuristic, NodeId, Pick, Purpose, Step, When};
 use crate::image::Certainty;
+use crate::model::debian;
 use crate::model::index::ImageIndex;
 use crate::tables::{Names, Need};
 
@@ -153,12 +154,31 @@ impl Linker<'_, '_> {
     }
 
     fn link_any(&mut self, dist: &Dist, positions: &[usize], step: Step) {
-        let choices: Vec<_> =
-            positions.iter().map(|&position| dist.natives[position].node).collect();
+        // If all fail, the last is reported. That should be one which the distribution can mend.
+        let mut builds: Vec<_> =
+            positions.iter().map(|&position| &dist.natives[position]).collect();
+        builds.sort_by_cached_key(|build| self.can_be_supplied(dist, &build.path));
+        let choices: Vec<_> = builds.iter().map(|build| build.node).collect();
         if !choices.is_empty() {
             let any = self.graph.any_of(Pick::Working, &choices);
             self.graph.link(dist.nodes.files, any, step);
         }
+    }
+
+    /// Whether each library that a file needs is in the image or in its distribution.
+    fn can_be_supplied(&self, dist: &Dist, file: &str) -> bool {
+        let (mut pending, mut seen) = (vec![file], FxHashSet::default());
+        while let Some(file) = pending.pop() {
+            let needed = self.index.image.tree.object(file).into_iter().flat_map(|it| &it.needed);
+            for name in needed.filter(|name| seen.insert(*name)) {
+                match self.index.survey.any_named(name) {
+                    Some(found) if dist.relative(found) != found => pending.push(found),
+                    None if debian::package(self.index, name).is_none() => return false,
+                    _ => {}
+                }
+            }
+        }
+        true
     }
 
     /// Links an extension, or a library that is built against a host, which has no other builds.

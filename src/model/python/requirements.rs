@@ -3,7 +3,9 @@
 use std::str::FromStr;
 
 use pep508_rs::pep440_rs::Version;
-use pep508_rs::{MarkerEnvironment, MarkerEnvironmentBuilder, Requirement, VersionOrUrl};
+use pep508_rs::{
+    MarkerEnvironment, MarkerEnvironmentBuilder, Requirement, VerbatimUrl, VersionOrUrl,
+};
 use rustc_hash::FxHashMap;
 
 use super::dist::Dist;
@@ -44,7 +46,7 @@ pub fn unmet(dists: &[Dist], interpreter: &Build) -> Vec<Unmet> {
             if wanted.line.contains('@') || (!versions.is_empty() && wanted.versions.is_empty()) {
                 continue;
             }
-            let Ok(parsed) = Requirement::<pep508_rs::VerbatimUrl>::from_str(&wanted.line) else {
+            let Ok(parsed) = Requirement::<VerbatimUrl>::from_str(&wanted.line) else {
                 continue;
             };
             if !environments.iter().all(|environment| parsed.evaluate_markers(environment, &[])) {
@@ -91,4 +93,21 @@ fn markers(interpreter: &Build, patch: u32) -> Option<MarkerEnvironment> {
         sys_platform: "linux",
     };
     builder.try_into().ok()
+}
+
+/// Whether no wheel's requirement stands against this release of a distribution.
+pub fn all_accept(dists: &[Dist], interpreter: &Build, name: &str, release: &str) -> bool {
+    let (Some(environment), Ok(release)) = (markers(interpreter, 99), Version::from_str(release))
+    else {
+        return true;
+    };
+    let all = dists.iter().filter_map(|dist| dist.package).flat_map(|wheel| &wheel.requires);
+    let lines = all.filter(|it| it.name == name && !it.is_extra && it.line.len() <= MOST_BYTES);
+    let mut parsed = lines.filter_map(|it| Requirement::<VerbatimUrl>::from_str(&it.line).ok());
+    parsed.all(|wanted| match &wanted.version_or_url {
+        Some(VersionOrUrl::VersionSpecifier(specifiers)) => {
+            specifiers.contains(&release) || !wanted.evaluate_markers(&environment, &[])
+        }
+        _ => true,
+    })
 }

@@ -71,7 +71,7 @@ fn article(report: &Report, card: &Card) -> Markup {
             (definitions(&facts))
             div.fix {
                 p {
-                    strong { "Fix: " } (inert(&finding.fix.text()))
+                    strong { "Fix: " } (inert(&finding.fix.text_beside_lines()))
                     @if finding.fix.is_proven { " " span.badge.runs { "checked in the model" } }
                 }
                 @if !finding.fix.lines.is_empty() {

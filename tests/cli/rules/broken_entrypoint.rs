@@ -91,7 +91,11 @@ fn out_of_the_users_reach() {
     let layer = Layer::new().dir("/root").mode(0o700).executable("/root/main", Elf::program());
     let image = Image::glibc().layer(layer).entrypoint(&["/root/main"]);
     image.check(&[]).assert_empty();
-    image.user("nobody").check(&[]).error(RULE, "/root/main").assert_fix("chmod a+rx /root");
+    image
+        .user("nobody")
+        .check(&[])
+        .error(RULE, "/root/main")
+        .assert_fix("install it in another place");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn pure(name: &str, version: &str) -> Wheel {
 
 #[test]
 fn triton_without_a_c_compiler() {
-    triton().without(GCC).check(&[]).error(RULE, "gcc").assert_fix("apt-get install gcc");
+    triton().without(GCC).check(&[]).error(RULE, "gcc").assert_fix("install gcc and libc6-dev");
     triton().check(&[]).assert_empty();
 }
 
@@ -164,7 +164,7 @@ fn deepspeed_runs_nvcc_as_it_is_imported() {
     let tools = ["/usr/local/cuda/bin/nvcc", "/usr/bin/c++", "/usr/bin/ninja"];
     let image = tools.iter().fold(with("0.16.0"), |it, tool| it.executable(tool, Elf::program()));
     image.check(&[]).assert_empty();
-    let report = image.check(&["--env", "CUDA_HOME=/usr/local/cuda-11.8"]);
+    let report = image.env("CUDA_HOME", "/usr/local/cuda-11.8").check(&[]);
     report.error(RULE, "nvcc").assert_lines(&["ENV CUDA_HOME=/usr/local/cuda"]);
 }
 

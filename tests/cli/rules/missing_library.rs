@@ -12,7 +12,7 @@ fn absent() {
     let image = needing("libgomp.so.1");
     let report = image.check(&[]);
     let finding = report.error(RULE, "libgomp.so.1").assert_files(&[APP]).assert_roots(&[APP]);
-    finding.assert_layer(1).assert_fix("apt-get install libgomp1").assert_lines(&[]);
+    finding.assert_layer(1).assert_fix("--no-install-recommends libgomp1");
     image.libraries(SYSTEM, &["libgomp.so.1"]).check(&[]).assert_empty();
 }
 
@@ -39,7 +39,7 @@ fn names_the_nearest_version() {
     report
         .error(RULE, NVRTC)
         .assert_mentions("/usr/local/cuda-11.8/lib64/libnvrtc.so.11.1, which is from CUDA 11.1")
-        .assert_fix("install NVRTC from CUDA 11.2 to 11.8: apt-get install cuda-nvrtc-11-8");
+        .assert_fix("--no-install-recommends cuda-nvrtc-11-8");
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn advises_conda_for_a_conda_package() {
     image
         .check(&[])
         .error(RULE, "libcufft.so.11")
-        .assert_fix("conda install -c conda-forge libcufft");
+        .assert_fix("conda install -y -p /opt/conda -c conda-forge libcufft");
 }
 
 #[test]
@@ -113,25 +113,27 @@ fn a_string_alone_is_never_an_error() {
 #[test]
 fn advises_the_cudnn_for_the_runtime_that_is_linked() {
     let report = Image::cuda(12, Elf::program().needs("libcudnn.so.9")).check(&[]);
-    report.error(RULE, "libcudnn.so.9").assert_fix("apt-get install libcudnn9-cuda-12");
+    report.error(RULE, "libcudnn.so.9").assert_fix("--no-install-recommends libcudnn9-cuda-12");
 }
 
 #[test]
 fn builds_for_several_releases_of_a_missing_stack_give_one_warning() {
-    let build = |number: u32| {
-        let stack =
-            ["codec", "filter", "format", "util"].map(|part| format!("libav{part}.so.{number}"));
-        stack.iter().fold(Elf::module().needs("libc10.so"), |elf, name| elf.needs(name))
+    let build = |numbers: [u32; 4]| {
+        let parts = ["codec", "filter", "format", "util"].into_iter().zip(numbers);
+        let stack = parts.map(|(part, number)| format!("libav{part}.so.{number}"));
+        stack.fold(Elf::module().needs("libc10.so"), |elf, name| elf.needs(&name))
     };
+    // Debian 12 has FFmpeg 5.
     let decoder = Wheel::new("decoder", "1")
-        .file("decoder/lib4.so", build(58))
-        .file("decoder/lib5.so", build(59));
+        .file("decoder/lib4.so", build([58, 7, 58, 56]))
+        .file("decoder/lib5.so", build([59, 8, 59, 57]))
+        .file("decoder/lib7.so", build([61, 10, 61, 59]));
     let torch = Wheel::torch("2.5.1", None, Elf::library("libc10.so"));
     let report = Image::python().wheel(torch).wheel(decoder).check(&[]);
     assert_eq!((report.code, report.warnings().len()), (0, 1), "{report}");
     report.warnings()[0]
         .assert_subject("libavcodec.so.59")
-        .assert_fix("libavcodec59 libavfilter59 libavformat59 libavutil59");
+        .assert_fix("libavcodec59 libavfilter8 libavformat59 libavutil57");
 }
 
 #[test]

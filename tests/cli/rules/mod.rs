@@ -26,6 +26,7 @@ mod ptx_too_new;
 mod shell_environment;
 mod unexpected_copy;
 mod unfit_compiler;
+mod unfit_runtime;
 mod unknown_command;
 mod unknown_environment;
 mod unknown_target;

@@ -31,5 +31,6 @@ fn in_the_environment_of_a_sandbox() {
 
 #[test]
 fn what_can_be_worked_out_is_known() {
-    started_with("$(dirname $0)/../opt/lib:${LD_LIBRARY_PATH:-/none}").check(&[]).assert_empty();
+    let image = started_with("$(dirname $0)/../opt/lib:${LD_LIBRARY_PATH:-/none}");
+    image.executable("/bin/dirname", Elf::program()).check(&[]).assert_empty();
 }

@@ -141,7 +141,13 @@ impl Finding {
         self.assert_field("/layer/index", index)
     }
 
-    /// The lines for a recipe, which only a proven fix has.
+    /// The lines for a recipe, which were not tried since they install something.
+    #[track_caller]
+    pub fn assert_untried_lines(&self, lines: &[&str]) -> &Self {
+        self.assert_field("/fix/lines", lines).assert_field("/fix/proven", false)
+    }
+
+    /// The lines of a proven fix, or that there are none.
     #[track_caller]
     pub fn assert_lines(&self, lines: &[&str]) -> &Self {
         self.assert_field("/fix/lines", lines).assert_field("/fix/proven", !lines.is_empty())

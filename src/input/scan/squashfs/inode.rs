@@ -82,7 +82,9 @@ impl<'a> Metadata<'a> {
         let cursor = &mut Cursor::at(self.volume.inode_table, reference);
         let head = self.take(cursor, 16)?;
         let id = |at| le::<4>(&self.volume.ids, le::<2>(&head, at) as usize * 4) as u32;
-        let access = Access { mode: le::<2>(&head, 2) as u16 & 0o7777, uid: id(4), gid: id(6) };
+        let mode = le::<2>(&head, 2) as u16 & 0o7777;
+        // Apptainer mounts an image with `nosuid`, under which file capabilities count for nothing.
+        let access = Access { mode, uid: id(4), gid: id(6), capabilities: 0 };
         let kind = match le::<2>(&head, 0) {
             1 => {
                 let r = self.take(cursor, 16)?;

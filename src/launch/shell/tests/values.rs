@@ -28,6 +28,7 @@ fn what_can_be_known_agrees_with_the_real_shell() {
         r#"false || R=1 && R=${R}2; ! true && R=3"#,
         "cat <<-'EOF' >/dev/null\nR=inside\n\tEOF\nR=$(echo \"a  b\" ) # comment\nR=$R`dirname $0`",
         r#"eval "set '\"a b\"' c"; (R=sub); R=$1"#,
+        r#"R=$(expr 'l a -> ../b' : '.*-> \(.*\)$')-$(expr /ab : '/.*')-$(expr a : '/.*' >/dev/null || echo no)"#,
         r#"IFS=:; P=a:b; for d in $P; do R=$d$R; done"#,
         r#"while [ $# -gt 0 ]; do R=$R.; shift; done"#,
     ] {

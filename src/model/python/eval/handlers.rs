@@ -79,6 +79,10 @@ impl Machine<'_, '_> {
                 blamed = other;
             }
         }
+        // A fallback for another release of a package is not at fault if the package itself is broken.
+        if matches!(&blamed.target, Target::Absent(absence) if absence.name.contains('.')) {
+            blamed = earlier.iter().rfind(|other| other.module().is_some()).unwrap_or(blamed);
+        }
         let mut target = blamed.target.clone();
         if let Target::Absent(absence) = &target {
             let mut alternatives = Vec::new();

@@ -206,7 +206,11 @@ impl<'a> Machine<'_, 'a> {
         text: Option<(&str, Site)>,
     ) {
         let module = &self.modules[id];
-        let (text, start) = match text {
+        let mut rows = self.index.tables.compiled_imports.iter().filter(|_| module.is_native);
+        let row = rows.find(|row| row.modules.matches(name));
+        let stated = row.map(|row| format!("import {}\n", row.imports.join(", ")));
+        let start = Site { file: Arc::clone(&module.file), line: 1 };
+        let (text, start) = match text.or(stated.as_deref().map(|text| (text, start))) {
             Some((text, start)) => (Some(text.as_bytes().to_vec()), start),
             None => {
                 let packed = module.source.and_then(|source| source.code.as_ref());
@@ -218,7 +222,8 @@ impl<'a> Machine<'_, 'a> {
             }
         };
         let source = text.map(|text| Rc::new(Source::new(text, id, module.origin, start)));
-        let source = source.filter(|source| !module.is_native || self.is_compiled_from(id, source));
+        let is_its_own = !module.is_native || row.is_some();
+        let source = source.filter(|source| is_its_own || self.is_compiled_from(id, source));
         let is_open = module.is_native || (source.is_none() && module.source.is_some());
         let is_open = is_open || module.is_cut || module.file.ends_with(".pyc");
 

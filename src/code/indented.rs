@@ -1,0 +1,87 @@
+//! The blocks around a line, in the languages whose blocks close with `end`.
+//!
+//! Telling every keyword from a modifier or a symbol takes a parser. Indentation does nearly as well:
+//! a line lies within each earlier line that is indented less. A block whose body is not indented
+//! is known by its first word, and lasts until an `end` in the same column.
+
+use super::outline::Reach;
+
+pub struct Line<'s> {
+    /// The first is 1.
+    pub number: u32,
+    pub indent: usize,
+    /// Without its indentation.
+    pub text: &'s [u8],
+}
+
+impl<'s> Line<'s> {
+    pub fn all(source: &'s [u8]) -> impl Iterator<Item = Self> {
+        let lines = source.split(|&byte| byte == b'\n').zip(1..).map(|(whole, number)| {
+            let text = whole.trim_ascii_start();
+            Self { number, indent: whole.len() - text.len(), text: text.trim_ascii_end() }
+        });
+        lines.filter(|line| !line.text.is_empty())
+    }
+
+    /// The first word, and what follows it.
+    pub fn split(&self) -> (&'s [u8], &'s [u8]) {
+        split_word(self.text)
+    }
+}
+
+pub fn split_word(text: &[u8]) -> (&[u8], &[u8]) {
+    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    let (word, rest) = text.split_at(text.iter().take_while(is_in_word).count());
+    (word, rest.trim_ascii_start())
+}
+
+/// What lies between the quotes at the start of a text, and what follows them.
+pub fn split_string(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (quote, rest) = text.split_first().filter(|(quote, _)| b"\"'".contains(quote))?;
+    let end = memchr::memchr(*quote, rest)?;
+    Some((&rest[..end], rest[end + 1..].trim_ascii_start()))
+}
+
+pub struct Block<T> {
+    indent: usize,
+    needs_end: bool,
+    /// That of the lines in it.
+    pub reach: Reach,
+    /// What the language's reader wants to know when it closes.
+    pub note: Option<T>,
+}
+
+pub struct Blocks<T> {
+    open: Vec<Block<T>>,
+}
+
+impl<T> Blocks<T> {
+    pub fn new() -> Self {
+        Self { open: Vec::new() }
+    }
+
+    /// Closes the next of the blocks that this line is no longer in. `closes` says that the line
+    /// starts with `end`, `else` or the like.
+    pub fn leave(&mut self, line: &Line, closes: &mut bool) -> Option<Block<T>> {
+        let block = self.open.last()?;
+        let is_its_end = block.indent == line.indent && block.needs_end;
+        if block.indent < line.indent || (is_its_end && !std::mem::take(closes)) {
+            return None;
+        }
+        self.open.pop()
+    }
+
+    pub fn reach(&self) -> Reach {
+        self.open.last().map_or(Reach::Always, |block| block.reach)
+    }
+
+    pub fn innermost(&mut self) -> Option<&mut Block<T>> {
+        self.open.last_mut()
+    }
+
+    /// Every line is entered, since the next one may be indented more.
+    pub fn enter(&mut self, line: &Line, reach: Reach, needs_end: bool, note: Option<T>) {
+        let reach = reach.max(self.reach());
+        self.open.push(Block { indent: line.indent, needs_end, reach, note });
+    }
+}

@@ -1,0 +1,117 @@
+//! `require`, `import` and `export ... from`.
+
+use memchr::memmem;
+
+use super::brackets;
+use super::outline::{Language, Outline, Reach, Wanted};
+use super::tokens::Token::{Sign, Text, Word};
+use super::tokens::{Token, Tokens};
+
+/// Nothing that is looked for can do without one of these.
+const ANCHORS: [&str; 7] = ["require", "import", "from '", "from \"", "from'", "from\"", "odule"];
+/// A larger file is a bundle, whose functions hold the optional imports of all its packages.
+const BUNDLE_BYTES: usize = 128 * 1024;
+/// The tokens between `import` and `from`.
+const MOST_CLAUSE_TOKENS: usize = 4096;
+
+pub fn read(source: &[u8]) -> Outline {
+    let mut outline = Outline::default();
+    let Some(enough) = last_anchor(source) else { return outline };
+    let tokens = Tokens::of(Language::Node, source, enough);
+    let reaches = brackets::reaches(Language::Node, &tokens);
+    let mut is_bundle = source.len() > BUNDLE_BYTES;
+    let mut clause_end = 0;
+    for (position, &reach) in reaches.iter().enumerate() {
+        let (rest, line) = (&tokens.list[position..], tokens.lines[position]);
+        if changes_search(rest) {
+            outline.note_change(line);
+        }
+        if tokens.is_member(position) {
+            continue;
+        }
+        match rest {
+            [Word(b"require"), Sign(b"("), Text(name), Sign(b")"), after @ ..] => {
+                outline.push(Wanted::Module, name, line, reach);
+                if after.first() == Some(&Sign(b"(")) {
+                    outline.push(Wanted::Name, name, line, reach);
+                }
+            }
+            [Word(b"import"), Sign(b"("), Text(name), Sign(b")" | b","), ..] => {
+                // Its failure is that of a promise, which only `await` passes on for sure.
+                let is_awaited = tokens.before(position) == Some(Word(b"await"));
+                let least = if is_awaited { Reach::Always } else { Reach::Guarded };
+                outline.push(Wanted::EsModule, name, line, reach.max(least));
+            }
+            [Word(b"require" | b"import"), Sign(b"("), ..] if reach == Reach::Always => {
+                outline.push(Wanted::Computed, b"", line, reach);
+            }
+            // A bundler's own `require` is a parameter, and takes names that are no files.
+            [Word(b"require"), Sign(b"," | b")"), ..] => is_bundle = true,
+            [Word(b"import"), Text(name), ..] => {
+                outline.push(Wanted::EsModule, name, line, Reach::Always);
+            }
+            [Word(b"import" | b"export"), clause @ ..] if position >= clause_end => {
+                let (length, name) = source_of(clause);
+                clause_end = position + length;
+                if let Some(name) = name {
+                    outline.push(Wanted::EsModule, name, line, Reach::Always);
+                }
+            }
+            _ => {}
+        }
+    }
+    if is_bundle {
+        outline.imports.retain(|import| import.reach == Reach::Always);
+    }
+    outline
+}
+
+/// `module.exports` ends most files, and is no reason to read that far.
+fn last_anchor(source: &[u8]) -> Option<usize> {
+    let last = |anchor: &str| {
+        let mut places = memmem::rfind_iter(source, anchor);
+        places.find(|&at| !source[at..].starts_with(b"odule.exports"))
+    };
+    ANCHORS.into_iter().filter_map(last).max()
+}
+
+/// How many tokens a clause such as `a, { b as c } from 'd'` has, and the name at its end.
+fn source_of<'s>(clause: &[Token<'s>]) -> (usize, Option<&'s [u8]>) {
+    for (length, pair) in clause.windows(2).take(MOST_CLAUSE_TOKENS).enumerate() {
+        match pair {
+            [Word(b"from"), Text(name)] => return (length, Some(name)),
+            [Word(b"type" | b"typeof"), Word(_) | Sign(b"{")] if length == 0 => return (0, None),
+            [Word(b"import" | b"export"), _] => return (length, None),
+            [Word(_) | Sign(b"{" | b"}" | b"," | b"*"), _] => {}
+            _ => return (length, None),
+        }
+    }
+    (MOST_CLAUSE_TOKENS.min(clause.len()), None)
+}
+
+fn changes_search(tokens: &[Token]) -> bool {
+    matches!(
+        tokens,
+        [Word(b"_resolveFilename" | b"_nodeModulePaths" | b"_findPath"), Sign(b"="), ..]
+            | [Word(b"_initPaths" | b"registerHooks"), Sign(b"("), ..]
+            | [
+                Word(b"module"),
+                Sign(b"."),
+                Word(b"paths"),
+                Sign(b"."),
+                Word(b"push" | b"unshift"),
+                ..
+            ]
+            | [Word(b"require"), Sign(b"="), Word(b"require"), ..]
+            | [
+                Word(b"require"),
+                Sign(b"."),
+                Word(b"extensions"),
+                Sign(b"["),
+                _,
+                Sign(b"]"),
+                Sign(b"="),
+                ..
+            ]
+    )
+}

@@ -1,0 +1,2 @@
+destination: /tmp/site
+disable_disk_cache: true

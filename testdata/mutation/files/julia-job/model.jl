@@ -1,0 +1,1 @@
+slope(x, y) = ([x ones(length(x))] \ y)[1]

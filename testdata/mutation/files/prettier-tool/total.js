@@ -1,0 +1,1 @@
+const total={kettle:3,mug:4}

@@ -1,0 +1,1 @@
+spread <- function(values) max(values) - min(values)

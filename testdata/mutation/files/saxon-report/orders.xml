@@ -1,0 +1,1 @@
+<orders><order amount="3"/><order amount="4"/></orders>
