@@ -66,12 +66,15 @@ mod missing_module;
 mod missing_symbol;
 mod missing_symbol_version;
 mod mixed_cuda;
+mod mpi_mismatch;
 mod no_kernel_image;
 mod numpy_mismatch;
 mod ptx_too_new;
+mod shared_with_host;
 mod shell_environment;
 mod unexpected_copy;
 mod unfit_compiler;
+mod unfit_cpu;
 mod unfit_runtime;
 mod unknown_command;
 mod unknown_environment;
@@ -83,6 +86,7 @@ mod unreachable_library;
 // Reports list findings of one severity in this order.
 rules! {
     incomplete_image = "incomplete-image": "A part of the image was not read",
+    unfit_cpu = "unfit-cpu": "A file needs another CPU or page size than the node's",
     broken_entrypoint = "broken-entrypoint": "The entry point or a program cannot start",
     unknown_command = "unknown-command": "The main command cannot be worked out",
     missing_module = "missing-module": "A module, package, script or name is not there",
@@ -96,6 +100,8 @@ rules! {
     numpy_mismatch = "numpy-mismatch": "An extension for NumPy 1 meets NumPy 2",
     damaged_elf = "damaged-elf": "An ELF file is cut short or malformed",
     unexpected_copy = "unexpected-copy": "Another copy wins than --expect names",
+    shared_with_host = "shared-with-host": "Under Apptainer, the host's files take the place of the image's",
+    mpi_mismatch = "mpi-mismatch": "The image's MPI does not suit its launcher, Slurm or the host's",
     driver_stub = "driver-stub": "A link-time stub is loaded at run time",
     driver_in_image = "driver-in-image": "Driver files in the image beat the host's",
     driver_not_delivered = "driver-not-delivered": "The runtime does not deliver a driver library",

@@ -1,6 +1,7 @@
 //! The command line. This is the only module that prints.
 
 mod access;
+mod audit;
 mod cache;
 mod check;
 mod gate;
@@ -45,13 +46,17 @@ struct Cli {
 enum Command {
     /// Check an image
     Check(check::Args),
+    /// Show what is in an image, and what it wastes
+    Inspect(inspect::InspectArgs),
+    /// Check many images against many nodes
+    Audit(audit::Args),
     /// Show one program's libraries as a tree
     Ldd(inspect::LddArgs),
     /// Show who needs a library, and which copy each gets
     Why(inspect::WhyArgs),
     /// Show which GPUs and drivers an image runs on
     Compat(inspect::CompatArgs),
-    /// Write a profile of this GPU node, for `check --host`
+    /// Write a profile of this node, for `check --host`
     Host(inspect::HostArgs),
     /// Check an image, and push it if it passes
     Push(push::Args),
@@ -87,6 +92,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     match outcome {
         Ok(Outcome::Passed) => ExitCode::SUCCESS,
         Ok(Outcome::Findings) => ExitCode::from(1),
+        Ok(Outcome::Incomplete) => ExitCode::from(2),
         Err(error) => {
             output::complain(&error);
             ExitCode::from(2)
@@ -97,6 +103,8 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
 fn dispatch(command: Command) -> Result<Outcome> {
     match command {
         Command::Check(args) => check::run(&args),
+        Command::Inspect(args) => inspect::inspect(&args),
+        Command::Audit(args) => audit::run(&args),
         Command::Ldd(args) => inspect::ldd(&args),
         Command::Why(args) => inspect::why(&args),
         Command::Compat(args) => inspect::compat(&args),

@@ -57,7 +57,7 @@ struct TargetTable {
 /// Reads the files that a configuration names.
 pub struct Readers {
     pub rules: fn(&Path) -> Result<Tables>,
-    pub host: fn(&Path, &Tables) -> Result<Target>,
+    pub host: fn(&Path, &Tables) -> Result<Vec<Target>>,
 }
 
 /// The options that the text of `file` gives. The rows of `tables` win over its own.
@@ -89,12 +89,13 @@ pub fn parse(file: &Path, text: &str, mut tables: Tables, read: &Readers) -> Res
 
     let mut targets = Vec::new();
     for (index, table) in document.target.iter().enumerate() {
-        let mut target = table.resolve(source, &options.tables, read)?;
-        // A finding says which of several targets it holds for.
-        if target.host.is_none() && document.target.len() > 1 {
-            target.host = Some(format!("target {}", index + 1));
+        for mut target in table.resolve(source, &options.tables, read)? {
+            // A finding says which of several targets it holds for.
+            if target.host.is_none() && document.target.len() > 1 {
+                target.host = Some(format!("target {}", index + 1));
+            }
+            targets.push(target);
         }
-        targets.push(target);
     }
     if !targets.is_empty() {
         options.targets = targets;
@@ -125,20 +126,23 @@ fn check_format(source: Source) -> Result<()> {
 }
 
 impl TargetTable {
-    fn resolve(&self, source: Source, tables: &Tables, read: &Readers) -> Result<Target> {
-        let mut target = match &self.host {
+    fn resolve(&self, source: Source, tables: &Tables, read: &Readers) -> Result<Vec<Target>> {
+        let mut targets = match &self.host {
             Some(host) => {
                 source.check(host, |name| (read.host)(&beside(source.file, name), tables))?
             }
-            None => Target::default(),
+            None => vec![Target::default()],
         };
-        target.host = self.name.clone().or(target.host);
+        if let [only] = &mut targets[..] {
+            only.host = self.name.clone().or(only.host.take());
+        }
         let gpu = |name| source.check(name, |name: &String| Gpu::parse(name, tables));
         let gpus: Vec<_> = self.gpus.iter().map(gpu).collect::<Result<_>>()?;
         let driver = self.driver.as_ref().map(|value| source.check(value, driver)).transpose()?;
         let runtime = self.runtime.as_ref().map(|name| source.check(name, |name| runtime(name)));
-        restate(&mut target, &gpus, driver.as_ref(), runtime.transpose()?);
-        Ok(target)
+        let runtime = runtime.transpose()?;
+        targets.iter_mut().for_each(|target| restate(target, &gpus, driver.as_ref(), runtime));
+        Ok(targets)
     }
 }
 
@@ -149,7 +153,10 @@ pub fn restate(
     driver: Option<&Driver>,
     runtime: Option<Runtime>,
 ) {
-    target.runtime = runtime.or(target.runtime);
+    // A node without a GPU gets no driver from any runtime.
+    if target.nodes.is_empty() || target.runtime != Some(Runtime::None) {
+        target.runtime = runtime.or(target.runtime);
+    }
     if !gpus.is_empty() {
         target.gpus = gpus.to_vec();
     }

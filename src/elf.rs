@@ -4,6 +4,7 @@
 //! headers only say where GPU code and strings lie, and may be absent.
 
 mod abi;
+mod cpu;
 mod dynamic;
 mod fatbin;
 mod index;
@@ -17,6 +18,7 @@ mod symbols;
 mod view;
 
 pub use abi::{Abi, ByteOrder, Class};
+pub use cpu::CpuLevel;
 pub use fatbin::{Arch, Code, CodeKind, FatBinaries, Placement, Suffix};
 pub use index::{exported_names, index};
 pub use layout::{Flaw, Stack};

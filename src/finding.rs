@@ -2,6 +2,7 @@
 //! is only made when a report is written.
 
 mod advice;
+mod cluster;
 mod evidence;
 mod install;
 mod obstacle;
@@ -10,6 +11,7 @@ mod problem;
 mod record;
 
 pub use advice::Advice;
+pub use cluster::{CpuFault, MpiFault};
 pub use evidence::{Detail, Evidence, Nearest};
 pub use install::{Action, Hindrance, Install, Installer, Pip, Step, join};
 pub use obstacle::StartFailure;

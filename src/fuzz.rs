@@ -11,7 +11,7 @@ use crate::base::digest::Algorithm;
 use crate::base::text;
 use crate::elf::{self, ByteOrder, KeptRanges, Object};
 use crate::gpu::require::Host;
-use crate::host::{Gpu, Profile, Target};
+use crate::host::{self, Gpu, Target};
 use crate::image::{
     self, Access, Config, Content, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
 };
@@ -56,15 +56,25 @@ fn judge(image: &Image) {
 
 /// Its command is `/app`.
 fn judge_layer(layer: Layer) {
-    let Ok((tree, removals)) = image::merge(vec![Arc::new(layer)]) else { return };
+    let Ok(image::Merged { tree, removals, buried }) = image::merge(vec![Arc::new(layer)]) else {
+        return;
+    };
     let origin = Origin { reference: String::new(), kind: SourceKind::OciLayout, digest: None };
     let config =
         Config { cmd: vec!["/app".to_owned(), "argument".to_owned()], ..Config::default() };
-    judge(&Image { origin, config, layers: Vec::new(), tree, removals, unread: Vec::new() });
+    judge(&Image {
+        origin,
+        config,
+        layers: Vec::new(),
+        tree,
+        removals,
+        buried,
+        unread: Vec::new(),
+    });
 }
 
 fn file(path: &str, content: Content) -> Entry {
-    Entry { path: path.to_owned(), access: Access::PUBLIC, kind: EntryKind::File(content) }
+    Entry { path: path.to_owned(), access: Access::PUBLIC, kind: EntryKind::File(content), size: 0 }
 }
 
 fn judge_files<const N: usize>(files: [(&str, Content); N]) {
@@ -228,10 +238,7 @@ fn requirement(bytes: &[u8]) {
 }
 
 fn host(bytes: &[u8]) {
-    drop(
-        Profile::parse(&String::from_utf8_lossy(bytes))
-            .and_then(|profile| profile.into_target("", &OPTIONS.tables)),
-    );
+    drop(host::targets(&String::from_utf8_lossy(bytes), "", &OPTIONS.tables));
 }
 
 #[cfg(test)]

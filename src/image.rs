@@ -15,7 +15,7 @@ use serde::Serialize;
 
 pub use jar::Jar;
 pub use layer::{Access, Content, Damage, DataKind, Entry, EntryKind, Layer, Script};
-pub use merge::{Removal, merge};
+pub use merge::{Buried, Merged, Removal, merge};
 pub use package_json::{Exports, PackageJson};
 pub use python::{Certainty, PackedCode, PythonArchive, PythonImport, PythonModule};
 pub use script_text::{Rest, ScriptText};
@@ -30,11 +30,18 @@ pub struct Image {
     pub tree: Tree,
     /// Programs, libraries, modules and links that a later layer deleted or replaced.
     pub removals: Vec<Removal>,
+    /// One for each layer.
+    pub buried: Vec<Buried>,
     /// Parts of the image that can change its files but were not read.
     pub unread: Vec<String>,
 }
 
 impl Image {
+    /// Whether it is in one of Apptainer's formats.
+    pub fn is_apptainers(&self) -> bool {
+        self.is_singularity() || self.origin.kind.is_sif()
+    }
+
     /// Whether Apptainer, and not an OCI runtime, sets up the environment.
     pub fn is_singularity(&self) -> bool {
         !self.origin.kind.has_oci_config() && self.tree.resolve("/.singularity.d/env").is_ok()
@@ -76,6 +83,10 @@ pub enum SourceKind {
     OciSif,
     Squashfs,
     Directory,
+    /// A tar of a root file system, as from `docker export`.
+    RootArchive,
+    /// skopeo's `dir:`.
+    BlobDirectory,
     /// The root of the machine that loadline runs on.
     Machine,
     Registry,
@@ -90,10 +101,15 @@ impl SourceKind {
         matches!(self, Self::Sif | Self::OciSif | Self::RegistrySif)
     }
 
-    fn has_oci_config(self) -> bool {
+    pub fn has_oci_config(self) -> bool {
         !matches!(
             self,
-            Self::Sif | Self::RegistrySif | Self::Squashfs | Self::Directory | Self::Machine
+            Self::Sif
+                | Self::RegistrySif
+                | Self::Squashfs
+                | Self::Directory
+                | Self::RootArchive
+                | Self::Machine
         )
     }
 }

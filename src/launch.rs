@@ -23,5 +23,7 @@ pub use container::Container;
 pub use exec::MODULE_ENTRY;
 pub use limit::with_deep_stack;
 pub use place::Places;
-pub use start::{APPTAINER_LIBS, Override, Prepared, append_apptainer_libs, prepend_system_dirs};
+pub use start::{
+    APPTAINER_LIBS, Apps, Override, Prepared, append_apptainer_libs, apps, prepend_system_dirs,
+};
 pub use user::{Account, account};

@@ -41,6 +41,8 @@ mod model;
 
 mod gpu;
 
+mod inventory;
+
 mod finding;
 
 mod checks;
@@ -58,6 +60,8 @@ mod config;
 mod render;
 
 mod pipeline;
+
+mod audit;
 
 mod gate;
 

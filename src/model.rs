@@ -18,6 +18,7 @@ mod index;
 mod languages;
 mod load;
 mod manifests;
+pub mod mpi;
 mod named_plugins;
 mod plugins;
 mod programs;

@@ -6,7 +6,7 @@ use crate::launch::Override;
 pub use crate::model::Expectation;
 use crate::model::RunOptions;
 use crate::policy::Policy;
-use crate::tables::Tables;
+use crate::tables::{Runtime, Tables};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -16,6 +16,8 @@ pub struct Options {
     pub expectations: Vec<Expectation>,
     /// Directories that are filled at run time.
     pub mounts: Vec<String>,
+    /// The SCIF app that is run.
+    pub app: Option<String>,
     /// At least one; it may say nothing.
     pub targets: Vec<Target>,
     pub tables: Tables,
@@ -30,6 +32,7 @@ impl Options {
             entries: Vec::new(),
             expectations: Vec::new(),
             mounts: Vec::new(),
+            app: None,
             targets: vec![Target::default()],
             tables,
             fail_on: FailOn::Error,
@@ -38,12 +41,14 @@ impl Options {
     }
 
     /// The part that bears on what happens in the image, rather than on what is made of it.
-    pub fn run_options(&self) -> RunOptions<'_> {
+    pub fn run_options(&self, runtime: Option<Runtime>) -> RunOptions<'_> {
         RunOptions {
             env: &self.env,
             entries: &self.entries,
             expectations: &self.expectations,
             mounts: &self.mounts,
+            app: self.app.as_deref(),
+            runtime,
         }
     }
 }

@@ -8,7 +8,9 @@ use crate::checks::{self, ShellView};
 use crate::finding::{Engine, Evidence, Finding};
 use crate::fix::Prover;
 use crate::gpu::{CudaUse, Requirements};
+use crate::host::Target;
 use crate::image::{Image, SourceKind};
+use crate::inventory::Inventory;
 use crate::loader::LIBRARY_PATH;
 use crate::model::{Analysis, Change, Coverage, ImageIndex, Model};
 pub use crate::options::Options;
@@ -16,60 +18,69 @@ use crate::recipe::Recipe;
 use crate::render::Report;
 
 pub fn judge(image: &Image, options: &Options) -> Result<Report> {
-    let index = ImageIndex::new(image, options.run_options(), &options.tables);
-    ensure!(
-        image.origin.kind != SourceKind::Directory
-            || index.survey.files.iter().any(|file| file.object.is_program()),
-        "{} holds no program that could run, so it is not the root of an image; if it holds \
-         images, check each of them",
-        image.origin.reference
-    );
-    let model = Model::new(&index);
-    let recipe = Recipe::of(&index);
-
-    let mut report: Option<Report> = None;
-    for target in &options.targets {
-        let analyses = model.analyse(target, &[])?;
-        let analysis = analyses.first().context("there is no runtime")?;
-        let trial = |changes: &[Change]| Ok(findings_of(&model.analyse(target, changes)?));
-        let shell = shell_view(&analyses, &trial)?;
-        let mut checked =
-            checks::run_all(&analyses, shell.as_ref()).context("there is no runtime")?;
-        let coverage = Coverage::of(analysis, &checked.paths)?;
-        if let Some(shell) = &shell {
-            note_what_a_shell_mends(&mut checked.findings, shell, recipe.engine);
+    let mut report = None;
+    let mut owners = None;
+    // The runtime decides who runs the image, which an index holds.
+    for targets in options.targets.chunk_by(|a, b| a.runtime == b.runtime) {
+        let index =
+            ImageIndex::new(image, options.run_options(targets[0].runtime), &options.tables);
+        ensure!(
+            !matches!(image.origin.kind, SourceKind::Directory | SourceKind::RootArchive)
+                || index.survey.files.iter().any(|file| file.object.is_program()),
+            "{} holds no program that could run, so it is not the root of an image; if it holds \
+             images, use `loadline audit`",
+            image.origin.reference
+        );
+        let (model, recipe) = (Model::new(&index), Recipe::of(&index));
+        for target in targets {
+            judge_on(target, &model, &recipe, options, &mut report)?;
         }
-        Prover {
-            trial: &trial,
-            environ: &analysis.given.environ,
-            overrides: index.options.env,
-            recipe: &recipe,
-        }
-        .prove(&mut checked.findings)?;
-
-        let compilers = &checked.tools.compilers;
-        let report = report.get_or_insert_with(|| {
-            let cuda = CudaUse::of(analysis, &checked.cuda_files, compilers, &[], &[]);
-            Report::new(
-                image,
-                index.survey.elf_count,
-                coverage,
-                cuda,
-                recipe.engine,
-                options.fail_on,
-            )
-        });
-        let requirements = Requirements::of(&checked.cuda_files, compilers, &options.tables);
-        let assumption =
-            (requirements.is_some() || target.is_stated()).then(|| assumption(&analyses));
-        report.add(checked.findings, target.host.as_deref(), assumption, requirements);
+        drop(model);
+        owners = Some((recipe, index.packages));
     }
-    let mut report = report.context("there is no target")?;
+    let (mut report, (recipe, packages)) = report.zip(owners).context("there is no target")?;
     report.reconcile_driver();
-    let owner = |file: &str| index.packages.owner(file).map(|package| package.name.clone());
+    let owner = |file: &str| packages.owner(file).map(|package| package.name.clone());
     report.ruling = options.policy.apply(&mut report.findings, &owner);
     report.installs = recipe.write(&mut report.findings);
     Ok(report)
+}
+
+/// Adds one target's findings to the report. The first target makes it.
+fn judge_on(
+    target: &Target,
+    model: &Model,
+    recipe: &Recipe,
+    options: &Options,
+    report: &mut Option<Report>,
+) -> Result<()> {
+    let analyses = model.analyse(target, &[])?;
+    let analysis = analyses.first().context("there is no runtime")?;
+    let trial = |changes: &[Change]| Ok(findings_of(&model.analyse(target, changes)?));
+    let shell = shell_view(&analyses, &trial)?;
+    let mut checked = checks::run_all(&analyses, shell.as_ref()).context("there is no runtime")?;
+    let coverage = Coverage::of(analysis, &checked.paths)?;
+    if let Some(shell) = &shell {
+        note_what_a_shell_mends(&mut checked.findings, shell, recipe.engine);
+    }
+    Prover { trial: &trial, environ: &analysis.given.environ, overrides: &options.env, recipe }
+        .prove(&mut checked.findings)?;
+
+    let compilers = &checked.tools.compilers;
+    let report = report.get_or_insert_with(|| {
+        let cuda = CudaUse::of(analysis, &checked.cuda_files, compilers, &[], &[]);
+        Report::new(
+            analysis.index,
+            coverage,
+            Inventory::of(analysis, &checked.paths),
+            cuda,
+            options,
+        )
+    });
+    let requirements = Requirements::of(&checked.cuda_files, compilers, &options.tables);
+    let assumption = (requirements.is_some() || target.is_stated()).then(|| assumption(&analyses));
+    report.add(checked.findings, target.host.as_deref(), assumption, requirements);
+    Ok(())
 }
 
 fn findings_of(analyses: &[Analysis]) -> Vec<Finding> {

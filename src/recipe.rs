@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::base::text;
 use crate::finding::{Engine, Finding, Install, Step, join};
 use crate::graph::Severity;
+use crate::launch;
 use crate::model::ImageIndex;
 
 #[derive(Clone, Debug)]
@@ -16,7 +17,8 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn of(index: &ImageIndex) -> Self {
-        let user = (index.account.user.uid != 0).then(|| index.image.config.user.clone());
+        let user = Some(index.image.config.user.clone());
+        let user = user.filter(|user| launch::account(&index.image.tree, user).user.uid != 0);
         Self { engine: Engine::of(index), user }
     }
 

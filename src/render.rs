@@ -6,6 +6,7 @@ mod coverage;
 pub mod dockerfile;
 pub mod github;
 pub mod html;
+pub mod inventory;
 pub mod json;
 pub mod junit;
 pub mod ldd;
@@ -19,4 +20,5 @@ pub mod text;
 pub mod why;
 mod wording;
 
-pub use report::Report;
+pub use report::{Report, Verdict};
+pub use wording::cut;

@@ -9,8 +9,10 @@ mod debian;
 mod gpu_name;
 mod gpus;
 mod hosts;
+mod inventory;
 mod languages;
 mod lookup;
+mod mpi;
 mod need;
 mod packages;
 mod pattern;
@@ -35,10 +37,12 @@ pub use hosts::{
     Api, Capability, DriverLibrary, DriverPrograms, DriverUse, IcdLoader, Placement, Precedence,
     Runtime, RuntimeRow,
 };
+pub use inventory::{Frameworks, PackageCache};
 pub use languages::{
     ApplicationKind, Companion, HandOver, Interpreter, NamedPlugin, NodeAddons, PhpExtensions,
     ScriptServer, TaskRunner,
 };
+pub use mpi::{JobOutcome, MpiFamily, MpiLauncher, MpiLibrary, Pmi};
 pub use need::Need;
 pub use packages::{Constant, GpuUse, LibraryRow, Opens, PackageRow, Place, Twins, Variant};
 pub use pattern::{Globs, Names};
@@ -47,7 +51,7 @@ pub use providers::{DebianPackage, HomeInstall, LibraryProvider};
 pub use source::Source;
 pub use spot::{Base, Spot};
 
-const BUILT_IN: [(&str, &str); 14] = [
+const BUILT_IN: [(&str, &str); 16] = [
     ("applications.toml", include_str!("../rules/applications.toml")),
     ("companions.toml", include_str!("../rules/companions.toml")),
     ("compilers.toml", include_str!("../rules/compilers.toml")),
@@ -56,8 +60,10 @@ const BUILT_IN: [(&str, &str); 14] = [
     ("driver.toml", include_str!("../rules/driver.toml")),
     ("driver-functions.toml", include_str!("../rules/driver-functions.toml")),
     ("gpus.toml", include_str!("../rules/gpus.toml")),
+    ("inventory.toml", include_str!("../rules/inventory.toml")),
     ("languages.toml", include_str!("../rules/languages.toml")),
     ("modules.toml", include_str!("../rules/modules.toml")),
+    ("mpi.toml", include_str!("../rules/mpi.toml")),
     ("plugins.toml", include_str!("../rules/plugins.toml")),
     ("providers.toml", include_str!("../rules/providers.toml")),
     ("runtimes.toml", include_str!("../rules/runtimes.toml")),
@@ -122,6 +128,10 @@ tables! {
     companions: Companion = "companion",
     named_plugins: NamedPlugin = "named_plugin",
     php_extensions: PhpExtensions = "php_extensions",
+    mpi_libraries: MpiLibrary = "mpi",
+    mpi_launchers: MpiLauncher = "mpi_launcher",
+    frameworks: Frameworks = "frameworks",
+    package_caches: PackageCache = "package_cache",
     node_addons: NodeAddons = "node_addons",
 }
 

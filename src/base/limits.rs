@@ -101,3 +101,9 @@ pub const JAR_BYTES: u64 = 256 * MIB;
 pub const JAR_CONTENT_BYTES: u64 = 1024 * MIB;
 /// RPM's database. The files of a larger one are told by their directories.
 pub const RPM_DATABASE_BYTES: u64 = 256 * MIB;
+/// The SCIF apps that are followed unless `--app` names one.
+pub const APPS: usize = 256;
+/// The images of one audit, and the names in one of a registry's lists.
+pub const AUDITED_IMAGES: usize = 100_000;
+/// A list of images or of pods, or the JSON of a share.
+pub const AUDIT_FILE_BYTES: u64 = 512 * MIB;

@@ -60,10 +60,7 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     if !analysis.runtime.name.is_apptainer() {
         findings.extend(with_capabilities(input));
     }
-    // Apptainer runs an image as its caller, and does not read `USER`.
-    if let Some(name) = &analysis.index.account.unknown_name
-        && !analysis.runtime.name.is_apptainer()
-    {
+    if let Some(name) = &analysis.index.account.unknown_name {
         let finding =
             input.finding([input.container()], name, Problem::UnknownUser { name: name.clone() });
         findings.extend(finding.map(|finding| finding.advise(Advice::CreateUser)));
@@ -160,6 +157,12 @@ fn of_commands(input: &CheckInput, mut failed: Vec<Failed>) -> Option<Finding> {
     Some(evidence::with_removal(analysis, finding, removal))
 }
 
+/// The file that a relative path would lead to if Apptainer started in the image's `WORKDIR`.
+fn in_working_dir(analysis: &Analysis, file: &str) -> Option<String> {
+    let meant = path::clean(&format!("{}/{file}", analysis.index.image.config.working_dir));
+    (analysis.index.is_under_apptainer() && analysis.tree.exists(&meant)).then_some(meant)
+}
+
 /// Advice that takes more than the failure itself to give.
 fn cause(analysis: &Analysis, start: &StartFailure) -> Option<Advice> {
     let file = &start.file;
@@ -171,6 +174,9 @@ fn cause(analysis: &Analysis, start: &StartFailure) -> Option<Advice> {
             evidence::of_left_behind(analysis, target)
                 .or_else(|| of_venv(analysis, file))
                 .or_else(|| evidence::install_program(analysis, target))
+        }
+        Obstacle::Unreachable(_) if let Some(meant) = in_working_dir(analysis, file) => {
+            Some(Advice::NameWholePath(meant))
         }
         Obstacle::NotOnPath { .. } => {
             let mut files = analysis.index.survey.files.iter();

@@ -27,7 +27,8 @@ fn finding(input: &CheckInput, subject: &str, failures: &[LoadFailure]) -> Optio
             Problem::HostNeedsGlibc { library, version: name },
             vec![Advice::MatchHostsGlibc],
             // Without a profile the need is that of one release, which an older one may not share.
-            analysis.target.libraries.is_empty().then_some(Doubt::DependsOnHost),
+            (analysis.target.libraries.is_empty() && !analysis.target.job.binds_mpi)
+                .then_some(Doubt::DependsOnHost),
         ),
         _ => (
             Problem::HostNeedsLibrary { library, name },

@@ -1,4 +1,4 @@
-//! The commands that answer a question rather than give a verdict: `ldd`, `why`, `compat` and `host`.
+//! The commands that answer a question rather than give a verdict: `inspect`, `ldd`, `why`, `compat` and `host`.
 
 use std::path::PathBuf;
 
@@ -15,9 +15,10 @@ use crate::image::Content;
 use crate::loader::{Loader, Mode};
 use crate::model::{Analysis, ImageIndex, Model};
 use crate::options::Options;
+use crate::pipeline;
 use crate::render::ldd::Libraries;
 use crate::render::why::Story;
-use crate::render::{compat, json};
+use crate::render::{compat, inventory, json};
 
 /// How many files of one kind `why` lists without `--verbose`.
 const LISTED: usize = 8;
@@ -33,6 +34,19 @@ enum TableFormat {
     Text,
     Markdown,
     Json,
+}
+
+#[derive(clap::Args)]
+pub struct InspectArgs {
+    #[arg(help = IMAGE_HELP)]
+    image: String,
+    /// The form of the answer
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    run: RunArgs,
 }
 
 #[derive(clap::Args)]
@@ -92,6 +106,9 @@ pub struct HostArgs {
     /// Where to write the profile [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Describe a node that has no GPU
+    #[arg(long)]
+    no_gpu: bool,
     /// A TOML file with more rows for the built-in tables
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
@@ -104,11 +121,25 @@ fn with_analysis<T>(
     answer: impl FnOnce(&Analysis, Checked) -> Result<T>,
 ) -> Result<T> {
     let image = read.read(image)?;
-    let index = ImageIndex::new(&image, options.run_options(), &options.tables);
+    let index = ImageIndex::new(
+        &image,
+        options.run_options(options.targets.first().and_then(|it| it.runtime)),
+        &options.tables,
+    );
     let model = Model::new(&index);
     let analysis =
         model.analyse_commonest(options.targets.first().context("there is no target")?)?;
     answer(&analysis, checks::run(&analysis, None))
+}
+
+pub fn inspect(args: &InspectArgs) -> Result<Outcome> {
+    let options = args.run.options()?;
+    let report = pipeline::judge(&args.read.read(&args.image)?, &options)?;
+    output::print(&match args.format {
+        Format::Text => inventory::text(&report, output::width()),
+        Format::Json => json::inventory(&report),
+    })?;
+    Ok(Outcome::Passed)
 }
 
 pub fn ldd(args: &LddArgs) -> Result<Outcome> {
@@ -197,7 +228,7 @@ pub fn compat(args: &CompatArgs) -> Result<Outcome> {
 }
 
 pub fn host(args: &HostArgs) -> Result<Outcome> {
-    let profile = host::probe(&judging::tables(&args.rules)?)?.to_toml()?;
+    let profile = host::probe(&judging::tables(&args.rules)?, !args.no_gpu)?.to_toml()?;
     match &args.output {
         Some(file) => std::fs::write(file, profile)
             .with_context(|| format!("cannot write {}", file.display()))?,

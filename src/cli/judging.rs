@@ -2,19 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::reading::parse_file;
+use crate::base::digest::{Algorithm, Digest};
 use crate::config::{self, Readers};
-use crate::host::{Driver, Gpu, Profile, Target};
+use crate::elf::CpuLevel;
+use crate::host::{self, Driver, Gpu, Job, Target};
 use crate::launch::Override;
 use crate::options::{Expectation, FailOn, Options};
 use crate::policy::Ignore;
-use crate::tables::{Runtime, Tables};
+use crate::tables::{Pmi, Runtime, Tables};
 
 /// What every command that models the image's processes takes.
-#[derive(Args)]
+#[derive(Args, Debug)]
 #[command(next_help_heading = "How the image is run")]
 pub struct RunArgs {
     /// The configuration file [default: loadline.toml, if it is in this directory]
@@ -29,6 +31,9 @@ pub struct RunArgs {
     /// Another program that must work, or python:MODULE for a module that must import
     #[arg(long, value_name = "PATH", value_parser = config::entry)]
     entry: Vec<String>,
+    /// The SCIF app to run, as with `apptainer run --app`
+    #[arg(long, value_name = "NAME")]
+    app: Option<String>,
     /// A directory of the image that is filled at run time
     #[arg(long, value_name = "DIR", value_parser = config::directory)]
     mount: Vec<String>,
@@ -40,7 +45,7 @@ pub struct RunArgs {
     rules: Vec<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Debug)]
 #[command(next_help_heading = "Targets and verdict")]
 pub struct JudgeArgs {
     /// A GPU to run on: h100, "RTX 3090", sm_90 or 9.0
@@ -49,9 +54,21 @@ pub struct JudgeArgs {
     /// The host's driver: 535, 580.178.04 or 550.54.15-p2p
     #[arg(long, value_name = "VERSION")]
     driver: Option<Driver>,
-    /// A profile from `loadline host`, or the pasted output of nvidia-smi
-    #[arg(long, value_name = "FILE")]
+    /// A profile from `loadline host`, the pasted output of nvidia-smi, or `kubectl get nodes -o json`
+    #[arg(long, value_name = "FILE", visible_alias = "nodes")]
     host: Vec<PathBuf>,
+    /// The level of the host's CPU: x86-64, x86-64-v2, x86-64-v3 or x86-64-v4
+    #[arg(long, value_name = "LEVEL")]
+    cpu: Option<CpuLevel>,
+    /// The host's page size: 4K, 16K or 64K
+    #[arg(long, value_name = "SIZE", value_parser = parse_page_size)]
+    page_size: Option<u32>,
+    /// The job is started by `srun --mpi=TYPE`
+    #[arg(long, value_name = "TYPE")]
+    srun: Option<Pmi>,
+    /// The MPI of the --host profile is bound into the container, first on the library path
+    #[arg(long)]
+    bind_mpi: bool,
     /// The directory whose copy of a library must win
     #[arg(long, value_name = "SONAME=DIR")]
     expect: Vec<Expectation>,
@@ -77,13 +94,22 @@ fn parse_override(text: &str) -> Result<Override, String> {
     }
 }
 
+fn parse_page_size(text: &str) -> Result<u32, String> {
+    match text.to_lowercase().trim_end_matches(['i', 'b']) {
+        "4k" | "4096" => Ok(4096),
+        "16k" | "16384" => Ok(16_384),
+        "64k" | "65536" => Ok(65_536),
+        _ => Err("expected 4K, 16K or 64K".to_owned()),
+    }
+}
+
 fn read_rules(file: &Path) -> Result<Tables> {
     parse_file(file, |text| Ok(toml::from_str(text)?))
 }
 
-fn read_host(file: &Path, tables: &Tables) -> Result<Target> {
+fn read_host(file: &Path, tables: &Tables) -> Result<Vec<Target>> {
     let name = file.display().to_string();
-    parse_file(file, |text| Profile::parse(text)?.into_target(&name, tables))
+    parse_file(file, |text| host::targets(text, &name, tables))
 }
 
 fn rows(files: &[PathBuf]) -> Result<Tables> {
@@ -117,6 +143,7 @@ impl RunArgs {
         };
         options.env.extend_from_slice(&self.env);
         options.entries.extend_from_slice(&self.entry);
+        options.app.clone_from(&self.app);
         options.mounts.extend_from_slice(&self.mount);
         for target in &mut options.targets {
             config::restate(target, &[], None, self.runtime);
@@ -126,17 +153,33 @@ impl RunArgs {
 }
 
 impl JudgeArgs {
+    /// Differs between two runs if an option, the configuration or a target does.
+    pub fn fingerprint(&self, options: &Options) -> Digest {
+        let files =
+            self.run.config_file().into_iter().chain(self.run.rules.iter().map(PathBuf::as_path));
+        let contents: Vec<_> = files.map(|file| std::fs::read(file).unwrap_or_default()).collect();
+        let all = (env!("CARGO_PKG_VERSION"), self, &options.targets, contents);
+        Digest::of(Algorithm::Sha256, format!("{all:?}").as_bytes())
+    }
+
     pub fn options(&self) -> Result<Options> {
         let mut options = self.run.options()?;
         let tables = &options.tables;
         let gpus: Vec<_> =
             self.gpu.iter().map(|name| Gpu::parse(name, tables)).collect::<Result<_>>()?;
         if !self.host.is_empty() {
-            options.targets =
-                self.host.iter().map(|file| read_host(file, tables)).collect::<Result<_>>()?;
+            let targets = self.host.iter().map(|file| read_host(file, tables));
+            options.targets = targets.collect::<Result<Vec<_>>>()?.concat();
         }
         for target in &mut options.targets {
             config::restate(target, &gpus, self.driver.as_ref(), self.run.runtime);
+            target.cpu.level = self.cpu.or(target.cpu.level);
+            target.cpu.page_size = self.page_size.or(target.cpu.page_size);
+            target.job = Job { binds_mpi: self.bind_mpi, srun: self.srun };
+            ensure!(
+                target.mpi.is_some() || !self.bind_mpi,
+                "--bind-mpi needs a --host profile that has an MPI; run `loadline host` after loading its module"
+            );
         }
         options.expectations.retain(|kept| self.expect.iter().all(|new| new.soname != kept.soname));
         options.expectations.extend_from_slice(&self.expect);

@@ -5,6 +5,8 @@
 pub enum Outcome {
     Passed,
     Findings,
+    /// Some of several images could not be checked, and the report says which.
+    Incomplete,
 }
 
 impl Outcome {

@@ -46,6 +46,14 @@ pub struct Excerpt(pub String);
 
 /// Parses a text file as an editor or PowerShell may have saved it. `-` is standard input.
 pub fn parse_file<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    parse_file_up_to(path, limits::KEPT_FILE_BYTES, parse)
+}
+
+pub fn parse_file_up_to<T>(
+    path: &Path,
+    most: u64,
+    parse: impl FnOnce(&str) -> Result<T>,
+) -> Result<T> {
     let read = || {
         let input: Box<dyn Read> = if path == Path::new("-") {
             Box::new(std::io::stdin())
@@ -53,8 +61,12 @@ pub fn parse_file<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Resu
             Box::new(std::fs::File::open(path)?)
         };
         let mut bytes = Vec::new();
-        input.take(limits::KEPT_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= limits::KEPT_FILE_BYTES, "it is too large");
+        input.take(most + 1).read_to_end(&mut bytes)?;
+        ensure!(
+            bytes.len() as u64 <= most,
+            "it is too large: the limit is {} MiB",
+            most / limits::MIB
+        );
         parse(&decoded(&bytes).replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
     };
     read().with_context(|| Excerpt(path.display().to_string()))

@@ -81,7 +81,9 @@ pub(super) fn tables(
         let path = text::decode_c(&view.read(segment.p_offset, len, "interpreter's name")?);
         object.interpreter = Some(path).filter(|path| !path.is_empty());
     }
+    object.largest_page = layout.largest_page();
     let notes = notes::read(view, layout)?;
+    object.cpu_level = notes.cpu_level;
     (object.dlopen_notes, object.compat_hosts) = (notes.dlopen, notes.compat_hosts);
     if let Some(dynamic) = Dynamic::read(view, layout)? {
         read_dynamic(&dynamic, &mut object, each_export).map_err(|error| match error {
@@ -92,7 +94,9 @@ pub(super) fn tables(
         })?;
     }
     if object.soname.as_deref().is_some_and(ldso::is_loader) {
-        object.loader = Some(ldso::read(&view.read(0, view.size().min(LOADER_BYTES), "data")?));
+        let bytes = view.read(0, view.size().min(LOADER_BYTES), "data")?;
+        object.loader = Some(ldso::read(&bytes));
+        object.cpu_level = object.cpu_level.max(ldso::cpu_level(&bytes));
     }
     Ok(object)
 }

@@ -125,6 +125,13 @@ impl Layout {
         }
     }
 
+    /// A segment's address and its offset must agree modulo the page size.
+    pub fn largest_page(&self) -> Option<u32> {
+        let shifts = self.of_type(ph::PT_LOAD).map(|it| it.p_vaddr.wrapping_sub(it.p_offset));
+        let bits = shifts.map(u64::trailing_zeros).min()?;
+        (bits < 16).then(|| 1 << bits)
+    }
+
     pub fn section_table(&self) -> Range<u64> {
         let len = usize::from(self.header.e_shnum) * SectionHeader::size(self.abi.ctx());
         self.header.e_shoff..self.header.e_shoff.saturating_add(len as u64)

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
+use super::cpu::CpuLevel;
 use crate::base::text;
 use crate::base::version::Version;
 
@@ -21,6 +22,13 @@ pub struct LoaderBuild {
 
 pub fn is_loader(soname: &str) -> bool {
     ["ld-linux", "ld64.so.", "ld.so."].iter().any(|prefix| soname.starts_with(prefix))
+}
+
+/// A glibc that is built for a later level has a message for each level that it tests as it starts.
+pub fn cpu_level(file: &[u8]) -> CpuLevel {
+    let tests =
+        |level: &CpuLevel| memmem::find(file, format!("CPU does not support {level}").as_bytes());
+    CpuLevel::ALL.into_iter().rfind(|level| tests(level).is_some()).unwrap_or_default()
 }
 
 pub fn read(file: &[u8]) -> LoaderBuild {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::abi::Abi;
+use super::cpu::CpuLevel;
 use super::fatbin::FatBinaries;
 use super::layout::{Flaw, Stack};
 use super::ldso::LoaderBuild;
@@ -19,6 +20,10 @@ pub struct Object {
     pub stack: Stack,
     /// Why glibc would refuse to map the file.
     pub flaw: Option<Flaw>,
+    /// What its note demands. A file without one may still use later instructions.
+    pub cpu_level: CpuLevel,
+    /// The largest pages in which its segments can be mapped, if those are less than 64 KiB.
+    pub largest_page: Option<u32>,
     pub is_dynamic: bool,
     pub soname: Option<String>,
     pub needed: Vec<String>,

@@ -14,6 +14,7 @@ use crate::elf::{Abi, Arch, StringAbi};
 use crate::host::mount::CAPABILITIES;
 use crate::loader::LIBRARY_PATH;
 use crate::model::Change;
+use crate::tables::{MpiFamily, Pmi};
 
 #[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Advice {
@@ -75,6 +76,40 @@ pub enum Advice {
     DropCapabilities(String),
     #[display("{_0} sets {LIBRARY_PATH} at start-up")]
     ScriptSetsPath(String),
+
+    // Clusters.
+    #[display("Apptainer does not start in WORKDIR: name it as {_0}, or run with --pwd")]
+    NameWholePath(String),
+    #[display("install it in another place, such as /opt, or run with --containall")]
+    LeaveSharedDir,
+    #[display("run with --cleanenv --env PYTHONNOUSERSITE=1")]
+    KeepHostOut,
+    #[display("build all parts of the program with one MPI")]
+    BuildWithOneMpi,
+    #[display("start it with the launcher of {family}{}", file.as_ref().map(|it| format!(", {it}")).unwrap_or_default())]
+    UseLauncher { family: MpiFamily, file: Option<String> },
+    #[display("build the program with {}, or bind in an MPI of its own family",
+        _0.map_or("the host's kind of MPI".to_owned(), |family| family.to_string()))]
+    BuildWithHostsMpi(Option<MpiFamily>),
+    #[display(
+        "the two can stand in for each other: link {own} to {host} in the directory that is bound in"
+    )]
+    LinkHostsMpi { own: String, host: String },
+    #[display(
+        "a DT_RPATH or a script puts the image's first: link with --enable-new-dtags, or mount the host's over it"
+    )]
+    LetHostsMpiWin,
+    #[display("{}", _0.map_or("this Slurm has no type that suits it: start it with an mpirun of its family".to_owned(),
+        |pmi| format!("start it with srun --mpi={pmi}")))]
+    UseSrunType(Option<Pmi>),
+    #[display("use an image for {}", _0.name())]
+    UseImageFor(Abi),
+    #[display(
+        "run it on newer nodes, or use a build for an earlier level; a virtual machine may need the CPU type `host`"
+    )]
+    BuildForOlderCpu,
+    #[display("link it with -Wl,-z,max-page-size=65536")]
+    LinkForLargePages,
 
     // Installing.
     #[display("install {}", installed(_0))]

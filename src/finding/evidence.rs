@@ -11,6 +11,7 @@ use crate::base::version::Version;
 use crate::elf::{Abi, StringAbi};
 use crate::graph::{Severity, Site};
 use crate::image::LayerInfo;
+use crate::image::User;
 use crate::loader::LIBRARY_PATH;
 use crate::model::python::Unmet;
 use crate::packages::PackageName;
@@ -61,7 +62,7 @@ pub enum Evidence {
     },
     #[display("{}", list(_0, 12))]
     Present(Vec<String>),
-    #[display("{file}, but {barrier} is closed to uid {uid}")]
+    #[display("{file}, but {barrier} is closed to {}", User::title(*uid))]
     Closed {
         file: String,
         barrier: String,

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::base::text::shell_word;
 use crate::elf::Abi;
 use crate::graph::Site;
-use crate::image::{DataKind, Unreachable};
+use crate::image::{DataKind, Unreachable, User};
 use crate::launch::Obstacle;
 
 const USE_BASH: &str = "run the script with bash, as with the first line #!/bin/bash";
@@ -62,7 +62,7 @@ impl StartFailure {
 
     /// Completes "it ...".
     fn state(&self) -> String {
-        let (file, uid) = (&self.file, self.uid);
+        let (file, user) = (&self.file, User::title(self.uid));
         match &self.obstacle {
             Obstacle::NotOnPath { .. } => "is not on PATH".into(),
             Obstacle::Unreachable(Unreachable::Dangling { target }) => {
@@ -70,12 +70,12 @@ impl StartFailure {
             }
             Obstacle::Unreachable(Unreachable::Loop) => "is a loop of links".into(),
             Obstacle::Unreachable(Unreachable::Denied { path }) => {
-                format!("is out of reach of USER (uid {uid}): {path} is closed to it")
+                format!("is out of reach of {user}: {path} is closed to it")
             }
             Obstacle::Unreachable(_) => "does not exist".into(),
             Obstacle::NotAFile => "is a directory, or another thing that is no file".into(),
             Obstacle::NoExecuteBit => "is not executable".into(),
-            Obstacle::NotForUser => format!("may not be run by USER (uid {uid})"),
+            Obstacle::NotForUser => format!("may not be run by {user}"),
             Obstacle::OtherArchitecture(abi) => {
                 format!("is built for {}, and the image is for {}", abi.name(), self.abi.name())
             }

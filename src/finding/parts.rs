@@ -26,7 +26,7 @@ pub enum Engine {
 
 impl Engine {
     pub fn of(index: &ImageIndex) -> Self {
-        if index.is_apptainers() { Self::Apptainer } else { Self::Docker }
+        if index.image.is_apptainers() { Self::Apptainer } else { Self::Docker }
     }
 
     pub fn run(self) -> &'static str {

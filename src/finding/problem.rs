@@ -2,6 +2,7 @@
 
 use derive_more::Display;
 
+use super::cluster::{CpuFault, MpiFault};
 use super::obstacle::StartFailure;
 use super::parts::{CopyLoss, DriverOutcome, Engine, Refusal, Symbols, unmet};
 use crate::base::text::list;
@@ -301,6 +302,19 @@ pub enum Problem {
         installed: Vec<Version>,
     },
 
+    // Clusters.
+    Mpi(MpiFault),
+    Cpu(CpuFault),
+    #[display("{file} lies in {dir}, over which Apptainer mounts the host's")]
+    HiddenByHost {
+        file: String,
+        dir: String,
+    },
+    #[display("under Apptainer, a package in {} of the host displaces the image's", places.join(" or "))]
+    DisplacedByHost {
+        places: Vec<&'static str>,
+    },
+
     // CUDA's libraries.
     #[display("{package} needs {title} {least} or later, and gets {release}")]
     LibraryTooOld {
@@ -504,6 +518,8 @@ impl Problem {
         matches!(
             self,
             Self::CannotStart(_)
+                | Self::Cpu(_)
+                | Self::HiddenByHost { .. }
                 | Self::Damaged { .. }
                 | Self::UnknownCommand { .. }
                 | Self::ClassTooNew { .. }

@@ -64,6 +64,14 @@ pub enum Doubt {
     InstalledByRunner,
     #[display("it lies in the directory where Apptainer starts")]
     InUsersDirectory,
+    #[display(
+        "it runs inside a Slurm job, or a file of settings names another way to start processes"
+    )]
+    OtherWayToNodes,
+    #[display("the job is started in another way than by a plain srun; say how with --srun")]
+    OtherStartThanSrun,
+    #[display("it is the home of another user, and the site does not mount all homes")]
+    HomeIsNotMounted,
     #[display("its users bring it along, or never import this package")]
     UsersSupplyIt,
     #[display("nothing imports the module that needs it")]

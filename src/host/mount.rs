@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use crate::base::path;
-use crate::elf::{Abi, Object, VersionNeed};
+use crate::elf::{Abi, Object};
 use crate::host::compat::{COMPAT_DIR, Compat};
-use crate::host::{HostLibrary, Target};
+use crate::host::machine::is_system_dir;
+use crate::host::{HostLibrary, HostMpi, Target};
 use crate::image::{Content, NodeKind, Tree};
 use crate::loader::ldcache::Cache;
-use crate::loader::{Environ, Glibc, ldconfig, musl_path_file};
+use crate::loader::{Environ, Glibc, LIBRARY_PATH, ldconfig, musl_path_file};
 use crate::tables::{Capability, Placement, Precedence, RuntimeRow, Tables};
 
 pub const CAPABILITIES: &str = "NVIDIA_DRIVER_CAPABILITIES";
@@ -199,29 +200,23 @@ impl Mount<'_> {
 
     fn stand_in(&self, library: &HostLibrary) -> Object {
         let symbols = self.tables.driver_library(&library.soname).map(|row| row.symbols.clone());
-        let need = |version| VersionNeed {
-            file: "libc.so.6".to_owned(),
-            name: format!("GLIBC_{version}"),
-            is_weak: false,
-        };
-        Object {
-            abi: self.abi,
-            is_dynamic: true,
-            soname: Some(library.soname.clone()),
-            // Its needs among the driver's own libraries are the runtime's to meet.
-            needed: library
-                .needs
-                .iter()
-                .filter(|name| self.tables.driver_library(name).is_none())
-                .cloned()
-                .collect(),
-            version_needs: library.glibc.iter().map(need).collect(),
-            stand_in: Some(
-                symbols.unwrap_or_else(|| {
-                    ["gl*", "egl*", "cl[A-Z]*", "_*gl*"].map(str::to_owned).into()
-                }),
-            ),
-            ..Object::default()
-        }
+        let graphics = || ["gl*", "egl*", "cl[A-Z]*", "_*gl*"].map(str::to_owned).into();
+        let mut object = library.stand_in(self.abi, symbols.unwrap_or_else(graphics));
+        // Its needs among the driver's own libraries are the runtime's to meet.
+        object.needed.retain(|name| self.tables.driver_library(name).is_none());
+        object
     }
+}
+
+/// Mounts the host's MPI and puts it first on the library path, as Apptainer's manual has its users do.
+pub fn bind_mpi(mpi: &HostMpi, abi: Abi, tree: &mut Tree, environ: &mut Environ) {
+    // Nobody mounts over the image's own system directory.
+    let dir = if is_system_dir(&mpi.directory) { "/host/lib" } else { &mpi.directory };
+    for library in &mpi.libraries {
+        let symbols = ["*MPI*", "*mpi*", "opal_*", "orte_*"].map(str::to_owned).into();
+        let object = Arc::new(library.stand_in(abi, symbols));
+        tree.add(&path::join(dir, &library.soname), NodeKind::File(Content::Elf(object)));
+    }
+    let list = environ.vars.entry(LIBRARY_PATH.to_owned()).or_default();
+    *list = if list.is_empty() { dir.to_owned() } else { format!("{dir}:{list}") };
 }

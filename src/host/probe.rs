@@ -1,4 +1,4 @@
-//! Describes the machine that loadline runs on. This is the only code that runs another program.
+//! Describes the machine that loadline runs on. Only this runs other programs.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -6,12 +6,15 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::profile::{HostLibrary, Profile};
+use super::library::{self, HostLibrary};
+use super::profile::{FORMAT, Profile};
 use super::smi;
+
+mod cluster;
 use crate::base::path;
 use crate::base::version::Version;
 use crate::base::wildcard::wildcard;
-use crate::elf::{self, ByteOrder, Object};
+use crate::elf::{self, ByteOrder};
 use crate::loader::ldcache::Cache;
 use crate::tables::{Runtime, Tables};
 
@@ -23,13 +26,23 @@ const USUAL_DIRS: [&str; 5] = [
     "/usr/lib64",
 ];
 
-pub fn probe(tables: &Tables) -> Result<Profile> {
+pub fn probe(tables: &Tables, has_gpu: bool) -> Result<Profile> {
+    let profile = if has_gpu {
+        driver(tables)?
+    } else {
+        Profile { format: FORMAT, runtime: Some(Runtime::None), ..Profile::default() }
+    };
+    let mpi = cluster::mpi(&library_dirs(), tables).context("cannot read the MPI library")?;
+    Ok(Profile { cpu: cluster::cpu(), mpi, slurm: cluster::slurm(), ..profile })
+}
+
+fn driver(tables: &Tables) -> Result<Profile> {
     let mut profile =
-        smi::parse(&nvidia_smi(&[])?).context("nvidia-smi's output is not understood")?;
+        smi::parse_report(&nvidia_smi(&[])?).context("nvidia-smi's output is not understood")?;
     // The table cuts long names short; drivers before 510 cannot tell the capability.
     let listed = nvidia_smi(&["--query-gpu=name,compute_cap", "--format=csv"])
         .or_else(|_| nvidia_smi(&["-L"]))?;
-    profile.gpus = smi::parse(&listed).context("nvidia-smi lists no GPU")?.gpus;
+    profile.gpus = smi::parse(&listed).context("nvidia-smi lists no GPU")?.remove(0).profile.gpus;
 
     let dirs = library_dirs();
     let version =
@@ -55,7 +68,7 @@ pub fn probe(tables: &Tables) -> Result<Profile> {
 fn nvidia_smi(arguments: &[&str]) -> Result<String> {
     let output = Command::new("nvidia-smi").args(arguments).output();
     let output = output.context(
-        "cannot run nvidia-smi; `loadline host` must run on a node with NVIDIA's driver",
+        "cannot run nvidia-smi; `loadline host` must run on a node with NVIDIA's driver, or be given --no-gpu",
     )?;
     let text = String::from_utf8_lossy(&output.stdout).into_owned();
     ensure!(output.status.success(), "nvidia-smi failed: {}", text.trim());
@@ -76,33 +89,15 @@ fn library_dirs() -> Vec<PathBuf> {
 }
 
 fn describe(dir: &Path, file_name: &str, tables: &Tables) -> Result<Option<HostLibrary>> {
-    let Ok(file) = File::open(dir.join(file_name)) else { return Ok(None) };
-    let size = file.metadata()?.len();
-    let Object { abi, soname, needed, version_needs, .. } = match elf::index(&file, size) {
-        Err(elf::ElfError::Damaged(_)) => return Ok(None),
-        indexed => indexed?,
-    };
-    if abi.class != elf::Class::Bits64 {
-        return Ok(None);
-    }
-    let soname = soname.unwrap_or_else(|| file_name.to_owned());
-    let mut exports = None;
-    if let Some(row) = tables
-        .driver_library(&soname)
-        .filter(|_| ["libcuda.so.1", "libnvidia-ml.so.1"].contains(&soname.as_str()))
-    {
-        let mut names = elf::exported_names(&file, size)?;
+    let Some(object) = library::read(&dir.join(file_name))? else { return Ok(None) };
+    let mut library = HostLibrary::of(&object, file_name);
+    let soname = &library.soname[..];
+    let is_linked_to = ["libcuda.so.1", "libnvidia-ml.so.1"].contains(&soname);
+    if let Some(row) = tables.driver_library(soname).filter(|_| is_linked_to) {
+        let mut names = elf::exported_names(&File::open(dir.join(file_name))?, object.size)?;
         names.retain(|name| row.symbols.iter().any(|pattern| wildcard(pattern, name)));
-        exports = Some(textwrap::fill(&names.join(" "), 100) + "\n");
+        library.exports = Some(textwrap::fill(&names.join(" "), 100) + "\n");
     }
-    Ok(Some(HostLibrary {
-        has_bare_name: dir.join(format!("{}.so", path::library_stem(&soname))).exists(),
-        soname,
-        needs: needed,
-        glibc: version_needs
-            .iter()
-            .filter_map(|need| Version::exact(need.name.strip_prefix("GLIBC_")?))
-            .max(),
-        exports,
-    }))
+    library.has_bare_name = dir.join(format!("{}.so", path::library_stem(soname))).exists();
+    Ok(Some(library))
 }

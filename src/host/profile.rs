@@ -3,12 +3,14 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::library::HostLibrary;
+use super::machine::{Cpu, HostMpi, Slurm};
 use crate::base::version::Version;
 use crate::tables::Runtime;
 
 pub const FORMAT: u32 = 1;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
     pub format: u32,
@@ -20,28 +22,24 @@ pub struct Profile {
     pub gpus: Vec<HostGpu>,
     #[serde(default, rename = "library")]
     pub libraries: Vec<HostLibrary>,
+    #[serde(default, skip_serializing_if = "Cpu::is_unknown")]
+    pub cpu: Cpu,
+    pub mpi: Option<HostMpi>,
+    pub slurm: Option<Slurm>,
 }
 
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HostGpu {
     pub name: String,
     pub compute_capability: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct HostLibrary {
-    pub soname: String,
-    /// The host also has it under its name without a version.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub has_bare_name: bool,
-    #[serde(default)]
-    pub needs: Vec<String>,
-    /// The newest version of glibc that it asks for.
-    pub glibc: Option<Version>,
-    /// Its functions, separated by white space; recorded for those that programs link to.
-    pub exports: Option<String>,
+/// A node as a table or a list of nodes shows it.
+pub struct Node {
+    /// Absent if the file does not give it.
+    pub name: Option<String>,
+    pub profile: Profile,
 }
 
 impl Profile {

@@ -1,19 +1,51 @@
-//! Reads a host file, in either of its forms, into a target.
+//! Reads a host file, in any of its forms, into targets.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use super::profile::{FORMAT, Profile};
-use super::{Driver, Gpu, Target, parse_arch, smi};
+use super::profile::{FORMAT, Node, Profile};
+use super::target::{Driver, Gpu, Target, parse_arch};
+use super::{kubernetes, smi};
+use crate::base::text;
 use crate::base::version::Version;
+use crate::elf::Abi;
 use crate::tables::Tables;
 
-impl Profile {
-    /// Reads a profile, or the pasted output of `nvidia-smi`.
-    pub fn parse(text: &str) -> Result<Self> {
-        if !text.lines().any(sets_profile_key) {
-            return smi::parse(text);
+/// Reads a profile, the pasted output of `nvidia-smi`, or Kubernetes' nodes. Equal nodes make one target.
+pub fn targets(text: &str, file: &str, tables: &Tables) -> Result<Vec<Target>> {
+    let nodes = if text.trim_start().starts_with('{') {
+        kubernetes::parse(text)?
+    } else if text.lines().any(sets_profile_key) {
+        vec![Node { name: None, profile: Profile::parse(text)? }]
+    } else {
+        smi::parse(text)?
+    };
+    let mut groups: Vec<(Profile, Vec<String>)> = Vec::new();
+    for Node { name, mut profile } in nodes {
+        let mut seen = std::collections::BTreeSet::new();
+        profile.gpus.retain(|gpu| seen.insert(gpu.clone()));
+        match groups.iter_mut().find(|(known, _)| *known == profile) {
+            Some((_, names)) => names.extend(name),
+            None => groups.push((profile, name.into_iter().collect())),
         }
+    }
+    let (mut targets, is_alone) = (Vec::<Target>::new(), groups.len() == 1);
+    for (position, (profile, nodes)) in groups.into_iter().enumerate() {
+        let mut name = match &nodes[..] {
+            _ if is_alone => file.to_owned(),
+            [] => format!("{file}, kind {}", position + 1),
+            _ => text::list(&nodes, 2),
+        };
+        if targets.iter().any(|other| other.host.as_ref() == Some(&name)) {
+            name += &format!(", kind {}", position + 1);
+        }
+        targets.push(Target { nodes, ..profile.into_target(&name, tables)? });
+    }
+    Ok(targets)
+}
+
+impl Profile {
+    fn parse(text: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
@@ -26,7 +58,7 @@ impl Profile {
         Ok(toml::from_str(text)?)
     }
 
-    pub fn into_target(self, name: &str, tables: &Tables) -> Result<Target> {
+    fn into_target(self, name: &str, tables: &Tables) -> Result<Target> {
         let driver = match (&self.driver, &self.cuda) {
             (Some(driver), _) => Some(driver.parse::<Driver>().map_err(|why| anyhow!(why))?),
             (None, Some(cuda)) => first_driver_for(cuda, tables),
@@ -43,7 +75,11 @@ impl Profile {
                 gpus.push(gpu);
             }
         }
-        ensure!(driver.is_some() || !gpus.is_empty(), "it names neither a GPU nor a driver");
+        let says_anything = driver.is_some() || !gpus.is_empty() || self.runtime.is_some();
+        ensure!(says_anything || !self.cpu.is_unknown(), "it names neither a GPU nor a driver");
+        if let Some(name) = &self.cpu.architecture {
+            ensure!(Abi::from_oci(name).is_some(), "the architecture `{name}` is not known");
+        }
         let driver = driver.map(|driver| Driver { cuda: self.cuda, ..driver });
         Ok(Target {
             host: Some(name.to_owned()),
@@ -51,6 +87,10 @@ impl Profile {
             driver,
             runtime: self.runtime,
             libraries: self.libraries,
+            cpu: self.cpu,
+            mpi: self.mpi,
+            slurm: self.slurm,
+            ..Target::default()
         })
     }
 }

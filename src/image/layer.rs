@@ -20,6 +20,8 @@ pub struct Entry {
     pub path: String,
     pub access: Access,
     pub kind: EntryKind,
+    /// Of a regular file.
+    pub size: u64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

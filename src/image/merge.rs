@@ -16,23 +16,40 @@ pub struct Removal {
     pub by: LayerIndex,
 }
 
-pub fn merge(layers: Vec<Arc<Layer>>) -> Result<(Tree, Vec<Removal>)> {
+/// The files of earlier layers that one layer deletes or replaces. They are still downloaded.
+#[derive(Clone, Debug, Default)]
+pub struct Buried {
+    pub bytes: u64,
+    /// The size of the largest file or directory among them, its path, and the layer that had added it.
+    pub largest: (u64, String, Option<LayerIndex>),
+}
+
+pub struct Merged {
+    pub tree: Tree,
+    pub removals: Vec<Removal>,
+    /// One for each layer.
+    pub buried: Vec<Buried>,
+}
+
+pub fn merge(layers: Vec<Arc<Layer>>) -> Result<Merged> {
     let total: usize = layers.iter().map(|layer| layer.entries.len()).sum();
     let limit = limits::ENTRIES;
     ensure!(total <= limit, "the layers hold {total} entries, more than the limit of {limit}");
-    let mut stack = Stack { tree: Tree::default(), removals: Vec::new(), layer: 0 };
+    let buried = vec![Buried::default(); layers.len()];
+    let mut stack = Stack { tree: Tree::default(), removals: Vec::new(), buried, layer: 0 };
     for (index, layer) in (0..).zip(layers) {
         stack.layer = index;
         for entry in &layer.entries {
             stack.apply(entry).with_context(|| format!("layer {index}: {}", entry.path))?;
         }
     }
-    Ok((stack.tree, stack.removals))
+    Ok(Merged { tree: stack.tree, removals: stack.removals, buried: stack.buried })
 }
 
 struct Stack {
     tree: Tree,
     removals: Vec<Removal>,
+    buried: Vec<Buried>,
     layer: LayerIndex,
 }
 
@@ -60,13 +77,17 @@ impl Stack {
                 let original = self.tree.entry(target).filter(|node| !node.is_directory());
                 let missing =
                     || format!("it is a hard link to {target}, which is not in the image");
-                original.with_context(missing)?.kind.clone()
+                let kind = original.with_context(missing)?.kind.clone();
+                let dir = self.tree.real_path(path::parent(target));
+                let siblings = self.tree.make_directory(&dir, layer).children_mut();
+                siblings.get_mut(path::file_name(target)).into_iter().for_each(|it| it.size = 0);
+                kind
             }
         };
         let (dir, name) =
             (self.tree.real_path(path::parent(&entry.path)), path::file_name(&entry.path));
         let siblings = self.tree.make_directory(checked_depth(&dir)?, layer).children_mut();
-        let node = Node { kind, access: entry.access, layer };
+        let node = Node { kind, access: entry.access, layer, size: entry.size };
         match siblings.get_mut(name) {
             Some(old) if old.is_directory() && node.is_directory() => {
                 (old.access, old.layer) = (node.access, layer);
@@ -100,7 +121,11 @@ impl Stack {
     }
 
     fn record(&mut self, mut path: String, old: &Node) {
+        let (mut bytes, mut added_by) = (0u64, None);
         let mut record = |path: &str, node: &Node| {
+            if node.layer != Some(self.layer) && node.size > 0 {
+                (bytes, added_by) = (bytes.saturating_add(node.size), node.layer);
+            }
             let matters = matches!(
                 node.kind,
                 NodeKind::Symlink(_)
@@ -119,6 +144,11 @@ impl Stack {
         };
         record(&path, old);
         old.walk(&mut path, &mut record);
+        let buried = &mut self.buried[usize::from(self.layer)];
+        buried.bytes = buried.bytes.saturating_add(bytes);
+        if bytes > buried.largest.0 {
+            buried.largest = (bytes, path, added_by);
+        }
     }
 }
 

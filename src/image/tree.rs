@@ -19,6 +19,8 @@ pub struct Node {
     pub access: Access,
     /// The last layer that wrote it; `None` for what is added at run time.
     pub layer: Option<LayerIndex>,
+    /// The bytes that deleting it would free, so none for a file with another name.
+    pub size: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +33,7 @@ pub enum NodeKind {
 
 impl Node {
     pub fn directory(layer: Option<LayerIndex>) -> Self {
-        Self { kind: NodeKind::Directory(Arc::default()), access: Access::PUBLIC, layer }
+        Self { kind: NodeKind::Directory(Arc::default()), access: Access::PUBLIC, layer, size: 0 }
     }
 
     pub fn content(&self) -> Option<&Content> {
@@ -100,6 +102,22 @@ pub struct User {
 
 impl User {
     pub const ROOT: &Self = &Self { uid: 0, groups: Vec::new() };
+
+    /// Stands for whoever runs Apptainer, who owns no file of the image.
+    pub const CALLER: u32 = u32::MAX - 2;
+
+    pub fn is_caller(&self) -> bool {
+        self.uid == Self::CALLER
+    }
+
+    /// What a message calls the user with this number.
+    pub fn title(uid: u32) -> String {
+        if uid == Self::CALLER {
+            "the user who runs Apptainer".to_owned()
+        } else {
+            format!("USER (uid {uid})")
+        }
+    }
 
     pub fn can_read(&self, node: &Node) -> bool {
         self.uid == 0 || self.bits(node.access) & 4 != 0
@@ -239,7 +257,7 @@ impl Tree {
     /// Adds what a container runtime or a fix would add.
     pub fn add(&mut self, path: &str, kind: NodeKind) {
         let dir = self.real_path(path::parent(path));
-        let node = Node { kind, access: Access::PUBLIC, layer: None };
+        let node = Node { kind, access: Access::PUBLIC, layer: None, size: 0 };
         self.make_directory(&dir, None).children_mut().insert(path::file_name(path).into(), node);
     }
 

@@ -1,8 +1,10 @@
 //! Recognises what kind of image a reference names, and gives its configuration and layers.
 
 mod archive;
+mod contents;
 pub mod daemon;
 mod docker_save;
+mod enroot;
 mod files;
 mod layered;
 pub mod name;
@@ -13,9 +15,10 @@ pub mod registry;
 pub mod sif;
 mod streamed;
 mod tools;
+mod whole;
 
 use std::fs::File;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -26,23 +29,46 @@ pub use tools::is_installed;
 use crate::image::{Image, SourceKind};
 use crate::input::scan::cache::LocatedSpan;
 use crate::input::scan::{self, Compression, LayerSource};
+use contents::Contents;
 use daemon::EngineKind;
 use files::{DirectoryFiles, Files};
 use layered::Format;
 use name::Name;
+use registry::Pool;
+
+/// What makes a directory a root file system.
+const ROOT_SIGNS: [&str; 8] = ["usr", "bin", "lib", "lib64", "etc", "opt", "app", ".singularity.d"];
 
 pub fn read(reference: &str, options: ReadOptions) -> Result<Image> {
-    let name = match reference.rsplit_once('@') {
+    let image = open(reference, &Pool::default(), options)
+        .and_then(|source| source.read(reference, options));
+    image.with_context(|| format!("cannot read {}", shown(reference)))
+}
+
+/// What to call a reference in a message.
+pub fn shown(reference: &str) -> &str {
+    match reference.rsplit_once('@') {
         _ if reference == "-" => "standard input",
         // What comes first may be a password.
         Some((before, rest)) if before.contains("://") && rest.contains('/') => rest,
         _ => reference,
-    };
-    let image = open(reference, options).and_then(|source| source.read(reference, options));
-    image.with_context(|| format!("cannot read {name}"))
+    }
 }
 
-fn open(reference: &str, options: ReadOptions) -> Result<Source> {
+/// Whether a file or a directory is an image by its contents. A plain root counts only if it has a shell
+/// or Apptainer's files, since a directory of images may well have a `bin` or an `etc` too.
+pub fn is_image(path: &Path) -> io::Result<bool> {
+    let has = |name: &str| path.join(name).symlink_metadata().is_ok();
+    if path.is_dir() {
+        let is_skopeos = has("manifest.json") && has("version");
+        return Ok(is_skopeos || ["oci-layout", ".singularity.d", "bin/sh"].into_iter().any(has));
+    }
+    let file = LocatedSpan::of_file(File::open(path)?)?.span;
+    let is_known = contents::of(&file.head(contents::HEAD_BYTES as _)?) != Contents::Other;
+    Ok(is_known || sif::is_ext3(&file))
+}
+
+pub fn open(reference: &str, pool: &Pool, options: ReadOptions) -> Result<Source> {
     let (prefix, rest) = reference.split_once(':').unwrap_or_default();
     let (path, tag) = split_tag(rest);
     match prefix {
@@ -59,11 +85,18 @@ fn open(reference: &str, options: ReadOptions) -> Result<Source> {
         "oci-archive" => open_archive(path, Some(Format::Oci), tag, options),
         "docker-archive" => open_archive(path, Some(Format::DockerSave), tag, options),
         "sif" => sif::open(&LocatedSpan::of_file(File::open(rest)?)?, options),
+        "dir" if Path::new(rest).is_dir() => recognise(rest, None, options),
+        "rootfs" if Path::new(rest).is_file() => {
+            let file = LocatedSpan::of_file(File::open(rest)?)?.span;
+            whole::open_root(&mut file.clone(), Some(&file), options)
+        }
         "rootfs" => rootfs(Path::new(rest)),
-        "docker" | "oras" if rest.starts_with("//") => registry::open(&rest[2..].parse()?, options),
+        "docker" | "oras" if rest.starts_with("//") => {
+            registry::open(&rest[2..].parse()?, pool, options)
+        }
         "docker-daemon" => daemon::find(rest, &EngineKind::ALL, options.network)?.open(options),
         _ => match (reference.parse::<Name>(), split_tag(reference)) {
-            (Ok(name), _) if !is_path(reference) => open_named(reference, &name, options),
+            (Ok(name), _) if !is_path(reference) => open_named(reference, &name, pool, options),
             (_, (path, tag)) => recognise(path, tag, options),
         },
     }
@@ -86,14 +119,14 @@ fn is_archive(head: &[u8]) -> bool {
 }
 
 /// The local engine first, then the registry.
-fn open_named(reference: &str, name: &Name, options: ReadOptions) -> Result<Source> {
+fn open_named(reference: &str, name: &Name, pool: &Pool, options: ReadOptions) -> Result<Source> {
     let absence = match daemon::find(reference, &EngineKind::ALL, options.network) {
         Ok(local) => return local.open(options),
         Err(absence) => format!("no such file or directory; {absence:#}"),
     };
     // Without a tag it is more likely a mistyped path, which should not be sent anywhere.
     ensure!(name.version.is_some(), "{absence}; to ask a registry, add a tag or docker://");
-    registry::open(name, options).with_context(|| format!("{absence}; and in its registry"))
+    registry::open(name, pool, options).with_context(|| format!("{absence}; and in its registry"))
 }
 
 /// `PATH:TAG`, where both may hold colons. A path that exists is taken whole.
@@ -122,9 +155,7 @@ fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Sour
     if metadata.is_dir() {
         let files = DirectoryFiles(PathBuf::from(path));
         let has = |name: &str| Path::new(path).join(name).symlink_metadata().is_ok();
-        let is_root = ["usr", "bin", "lib", "lib64", "etc", "opt", "app", ".singularity.d"]
-            .into_iter()
-            .any(has);
+        let is_root = ROOT_SIGNS.into_iter().any(has);
         if has("oci-layout")
             || (!is_root && (has("index.json") || has("manifest.json") || has("blobs")))
         {
@@ -138,14 +169,13 @@ fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Sour
     }
     if metadata.is_file() {
         let file = LocatedSpan::of_file(File::open(path)?)?;
-        let head = file.span.head(512)?;
-        if sif::is_sif(&head) {
-            return sif::open(&file, options);
-        } else if head.starts_with(scan::SQUASHFS_MAGIC) {
-            return Ok(Source::of_one_layer(
-                SourceKind::Squashfs,
-                LayerSource::Squashfs { data: file, expected: None },
-            ));
+        let head = file.span.head(contents::HEAD_BYTES as _)?;
+        match contents::of(&head) {
+            Contents::Volume => return whole::open_volume(file, options),
+            Contents::Root => {
+                return whole::open_root(&mut file.span.clone(), Some(&file.span), options);
+            }
+            Contents::Image | Contents::Other => {}
         }
         ensure!(!head.is_empty(), "the file is empty");
         ensure!(
@@ -154,7 +184,7 @@ fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Sour
         );
         ensure!(
             is_archive(&head),
-            "it is not an image: expected a SIF, a squashfs, or an OCI or Docker archive"
+            "it is not an image: expected a SIF, a squashfs, an OCI or Docker archive, or a tar of a root"
         );
     }
     open_archive(path, None, tag, options)
@@ -173,13 +203,7 @@ fn open_archive(
     tag: Option<&str>,
     options: ReadOptions,
 ) -> Result<Source> {
-    let files: Box<dyn Files> = if path == "-" {
-        ensure!(
-            !io::stdin().is_terminal(),
-            "it is a terminal; pipe in the output of `docker save`"
-        );
-        Box::new(streamed::read(&mut io::stdin(), None, None, options.progress)?)
-    } else if metadata(path)?.is_file() {
+    let files: Box<dyn Files> = if path != "-" && metadata(path)?.is_file() {
         let file = LocatedSpan::of_file(File::open(path)?)?;
         match Compression::of(&file.span.head(512)?) {
             Some(_) => Box::new(streamed::read(
@@ -191,8 +215,22 @@ fn open_archive(
             None => Box::new(archive::read(file)?),
         }
     } else {
-        ensure!(!metadata(path)?.is_dir(), "it is a directory, not an archive");
-        Box::new(streamed::read(&mut File::open(path)?, None, None, options.progress)?)
+        let (mut pipe, mut head) = (open_pipe(path)?, Vec::new());
+        pipe.by_ref().take(contents::HEAD_BYTES).read_to_end(&mut head)?;
+        let mut input = head.as_slice().chain(pipe);
+        if format.is_none() && contents::of(&head) == Contents::Root {
+            return whole::open_root(&mut input, None, options);
+        }
+        Box::new(streamed::read(&mut input, None, None, options.progress)?)
     };
     layered::open(&*files, SourceKind::OciArchive, format, tag, options)
+}
+
+fn open_pipe(path: &str) -> Result<Box<dyn Read + Send>> {
+    if path != "-" {
+        ensure!(!metadata(path)?.is_dir(), "it is a directory, not an archive");
+        return Ok(Box::new(File::open(path)?));
+    }
+    ensure!(!io::stdin().is_terminal(), "it is a terminal; pipe in the output of `docker save`");
+    Ok(Box::new(io::stdin()))
 }

@@ -15,6 +15,8 @@ pub struct Launch {
     pub entry_point: Option<CommandId>,
     /// One command for each `--entry`, or for each script that was asked for, in their order.
     pub stated: Vec<CommandId>,
+    /// One command for each SCIF app that a user may run.
+    pub apps: Vec<CommandId>,
     /// Where the entry point ends up: the programs that the container is there to run, or the
     /// commands at which following failed or stopped. There are several if a script may choose.
     pub ends: Vec<CommandId>,

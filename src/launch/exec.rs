@@ -3,6 +3,7 @@
 mod follower;
 mod kernel;
 mod launchers;
+mod mpi;
 mod runners;
 mod scripts;
 mod tasks;

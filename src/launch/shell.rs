@@ -23,6 +23,7 @@ mod ledger;
 mod loops;
 mod machine;
 mod merge;
+mod modules;
 mod parameter;
 mod parse;
 mod reach;

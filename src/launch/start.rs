@@ -15,7 +15,27 @@ use crate::loader::{Environ, Glibc, LIBRARY_PATH, ldconfig};
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 pub const APPTAINER_LIBS: &str = "/.singularity.d/libs";
+const APPS_DIR: &str = "/scif/apps";
 const RUNSCRIPT: &str = "/.singularity.d/runscript";
+
+/// The SCIF apps of a Singularity image.
+#[derive(Clone, Copy)]
+pub enum Apps<'a> {
+    /// This one is run in the place of the image's own command.
+    Run(&'a str),
+    /// A user may run any of these, each with its environment.
+    Offered(&'a [(&'a str, Environ)]),
+}
+
+fn app_runscript(app: &str) -> String {
+    format!("{APPS_DIR}/{app}/scif/runscript")
+}
+
+/// The names of the apps that have a command.
+pub fn apps(tree: &Tree) -> Vec<&str> {
+    let names = tree.list(APPS_DIR).map(|(name, _)| name);
+    names.filter(|name| tree.exists(&app_runscript(name))).take(limits::APPS).collect()
+}
 
 /// A variable given on the command line; without a value it is unset.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,12 +53,18 @@ pub struct Prepared {
 
 impl<'a> Container<'a> {
     /// The environment that the runtime hands to the entry point.
-    pub fn environment(self, image: &Image, home: &str, overrides: &[Override]) -> Prepared {
-        let cwd = path::clean(&image.config.working_dir);
+    pub fn environment(
+        self,
+        image: &Image,
+        home: &str,
+        overrides: &[Override],
+        app: Option<&str>,
+    ) -> Prepared {
+        // Apptainer starts in the caller's directory, for which the root stands.
+        let cwd = path::clean(if self.user.is_caller() { "/" } else { &image.config.working_dir });
         let mut environ = Environ { cwd, ..Environ::default() };
-        let home = if image.is_singularity() { UNKNOWN.to_string() } else { home.to_owned() };
         environ.vars.insert("PATH".to_owned(), DEFAULT_PATH.to_owned());
-        environ.vars.insert("HOME".to_owned(), home);
+        environ.vars.insert("HOME".to_owned(), home.to_owned());
         for (name, value) in image.config.env.iter().filter_map(|entry| entry.split_once('=')) {
             environ.vars.insert(name.to_owned(), value.to_owned());
         }
@@ -47,6 +73,7 @@ impl<'a> Container<'a> {
             return Prepared { environ, path_set_by: None };
         }
         environ.vars.insert("USER".to_owned(), UNKNOWN.to_string());
+        environ.vars.extend(app.map(|app| ("SINGULARITY_APPNAME".to_owned(), app.to_owned())));
         let scripts = self.tree.glob("/.singularity.d/env/*.sh");
         let mut prepared = self.prepared(Dialect::Sh, &environ, |shell| {
             scripts.iter().for_each(|script| shell.prepare_with(script));
@@ -60,20 +87,30 @@ impl<'a> Container<'a> {
     }
 
     /// Follows the image's entry point, and then each of `entries`, to the programs that they start.
-    pub fn launch(self, image: &Image, environ: &Environ, entries: &[String]) -> Launch {
+    pub fn launch(
+        self,
+        image: &Image,
+        environ: &Environ,
+        entries: &[String],
+        apps: Apps,
+    ) -> Launch {
         let config = &image.config;
-        // Apptainer also runs OCI images, and then its directory ends the library path.
-        let shares_host =
-            image.is_singularity() || environ.var(LIBRARY_PATH).contains(APPTAINER_LIBS);
+        let shares_host = self.user.is_caller();
         let changes = Changes::at_start(self.tree, &environ.cwd, &config.volumes, shares_host);
         with_deep_stack(|| {
             let mut follower = Follower::new(self, environ, changes.clone());
             if !image.is_singularity() {
                 follower.follow_entry_point(&config.entrypoint, &config.cmd);
+            } else if let Apps::Run(app) = apps {
+                follower.follow_runscript(&app_runscript(app));
             } else if self.tree.exists(RUNSCRIPT) {
                 follower.follow_runscript(RUNSCRIPT);
             }
             entries.iter().for_each(|entry| follower.follow_stated(entry));
+            if let Apps::Offered(apps) = apps {
+                apps.iter()
+                    .for_each(|(app, environ)| follower.follow_app(&app_runscript(app), environ));
+            }
             follower.launch
         })
     }

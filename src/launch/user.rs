@@ -1,5 +1,6 @@
 //! The image's `USER`, looked up as runc does.
 
+use crate::base::text::UNKNOWN;
 use crate::image::{Tree, User};
 
 pub struct Account {
@@ -7,6 +8,14 @@ pub struct Account {
     pub home: String,
     /// A user or group name that the image does not define. The container does not start then.
     pub unknown_name: Option<String>,
+}
+
+impl Account {
+    /// Apptainer reads no `USER`, and mounts the caller's own home.
+    pub fn of_caller() -> Self {
+        let user = User { uid: User::CALLER, groups: Vec::new() };
+        Self { user, home: UNKNOWN.to_string(), unknown_name: None }
+    }
 }
 
 /// `spec` is `USER[:GROUP]`, by name or by number.

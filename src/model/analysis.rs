@@ -15,12 +15,12 @@ use super::python::{self, Dist, Pythons, Unfound};
 use super::run::{LoadFailure, Run};
 use super::stop::Stop;
 use super::{plugins, programs, runtimes};
-use crate::base::{limits, path};
+use crate::base::{limits, path, text};
 use crate::graph::{Graph, ImageKind, Node, NodeId, Paths, Purpose};
 use crate::host::Target;
-use crate::host::mount::{Mount, Mounted};
+use crate::host::mount::{self, Mount, Mounted};
 use crate::image::Tree;
-use crate::launch::{self, Exceeded, GapCause, Launch, Outcome, Prepared, Start};
+use crate::launch::{self, Apps, Exceeded, GapCause, Launch, Outcome, Prepared, Start};
 use crate::loader::{Environ, Glibc, Loaded, Loader, ObjectId, ldconfig};
 use crate::tables::{GpuUse, RuntimeRow};
 
@@ -102,7 +102,14 @@ impl<'a> Model<'a> {
         let (mut tree, given, mounted) = create_container(index, target, runtime, changes);
         let (libraries, programs): (Vec<_>, Vec<_>) =
             index.options.entries.iter().cloned().partition(|entry| is_library(&tree, entry));
-        let launch = start_container(index, &mut tree, &given.environ, &programs)?;
+        let mut apps = Vec::new();
+        if index.image.is_singularity() && index.options.app.is_none() {
+            for app in launch::apps(&index.image.tree) {
+                apps.push((app, environment(index, &tree, runtime, changes, Some(app)).environ));
+            }
+        }
+        let apps = index.options.app.map_or(Apps::Offered(&apps), Apps::Run);
+        let launch = start_container(index, &mut tree, &given.environ, &programs, apps)?;
 
         let pythons = self.pythons.get_or_init(|| python::discover(index, &launch));
         let mut graph = pythons.graph.clone();
@@ -114,6 +121,9 @@ impl<'a> Model<'a> {
         }
         for &command in &entry.launch.stated {
             graph.root(entry.node(command), Purpose::Stated);
+        }
+        for &command in &entry.launch.apps {
+            graph.root(entry.node(command), Purpose::Chosen);
         }
 
         let gpu_intent = GpuIntent::of(index, target, &entry.launch.environ);
@@ -187,16 +197,31 @@ fn create_container(
     let ImageIndex { image, options, tables, abi, .. } = *index;
     let mut tree = image.tree.clone();
     change::apply_to_tree(&mut tree, abi, changes);
-    let mut given = index.container(&tree).environment(image, &index.account.home, options.env);
+    let mut given = environment(index, &tree, runtime, changes, options.app);
+    if let Some(mpi) = target.mpi.as_ref().filter(|_| target.job.binds_mpi) {
+        mount::bind_mpi(mpi, abi, &mut tree, &mut given.environ);
+    }
+    let mounted = Mount { tables, target, runtime, abi }.apply(&mut tree, &given.environ);
+    (tree, given, mounted)
+}
+
+fn environment(
+    index: &ImageIndex,
+    tree: &Tree,
+    runtime: &RuntimeRow,
+    changes: &[Change],
+    app: Option<&str>,
+) -> Prepared {
+    let ImageIndex { image, options, abi, .. } = *index;
+    let mut given = index.container(tree).environment(image, &index.account.home, options.env, app);
     change::apply_to_environment(&mut given.environ, changes);
     if runtime.name.is_apptainer() {
         launch::append_apptainer_libs(&mut given.environ);
     }
     if runtime.path_from_ldconfig {
-        launch::prepend_system_dirs(&tree, abi, &mut given.environ);
+        launch::prepend_system_dirs(tree, abi, &mut given.environ);
     }
-    let mounted = Mount { tables, target, runtime, abi }.apply(&mut tree, &given.environ);
-    (tree, given, mounted)
+    given
 }
 
 /// Follows the entry point and `entries`, and renews the loader's cache if a script does.
@@ -205,8 +230,17 @@ fn start_container(
     tree: &mut Tree,
     environ: &Environ,
     entries: &[String],
+    apps: Apps,
 ) -> Result<Launch> {
-    let launch = index.container(tree).launch(index.image, environ, entries);
+    if let Apps::Run(app) = apps {
+        let apps = launch::apps(tree);
+        let offered = if apps.is_empty() { "none".to_owned() } else { text::list(&apps, 16) };
+        ensure!(
+            apps.contains(&app) && index.image.is_singularity(),
+            "it has no app named {app}; it has {offered}"
+        );
+    }
+    let launch = index.container(tree).launch(index.image, environ, entries, apps);
     if let Some(Exceeded { what, limit, script }) = &launch.exceeded {
         bail!("its start cannot be followed: {script} goes past the limit of {limit} {what}");
     }

@@ -32,6 +32,9 @@ pub fn open_for_application(
 
 fn open(context: LoadContext, load: &mut Load, row: &Companion, caller: ObjectId, dir: &str) {
     let tree = context.container.tree;
+    let mut dirs = row.among.iter().flat_map(|pattern| names_for(context, pattern, dir));
+    let among = dirs.find(|dir| tree.exists(dir));
+    let dir = among.as_deref().unwrap_or(dir);
     if row.if_there.as_ref().is_some_and(|file| !tree.exists(&path::join(dir, file))) {
         return;
     }

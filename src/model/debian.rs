@@ -15,7 +15,7 @@ pub enum Standing {
     Unknown,
 }
 
-fn os_release<'a>(index: &'a ImageIndex, key: &str) -> Option<&'a str> {
+pub fn os_release<'a>(index: &'a ImageIndex, key: &str) -> Option<&'a str> {
     let tree = &index.image.tree;
     let text = tree.text("/etc/os-release").or_else(|| tree.text("/usr/lib/os-release"))?;
     text.lines().find_map(|line| Some(line.strip_prefix(key)?.strip_prefix('=')?.trim_matches('"')))

@@ -12,7 +12,7 @@ use crate::elf::Abi;
 use crate::image::{Image, Tree};
 use crate::launch::{self, Account, Container, Override};
 use crate::packages::{Package, Packages, normalised};
-use crate::tables::Tables;
+use crate::tables::{Runtime, Tables};
 
 pub struct ImageIndex<'a> {
     pub image: &'a Image,
@@ -37,6 +37,10 @@ pub struct RunOptions<'a> {
     pub expectations: &'a [Expectation],
     /// Directories that are filled at run time.
     pub mounts: &'a [String],
+    /// The SCIF app that is run.
+    pub app: Option<&'a str>,
+    /// It decides who runs the image.
+    pub runtime: Option<Runtime>,
 }
 
 impl<'a> ImageIndex<'a> {
@@ -48,12 +52,17 @@ impl<'a> ImageIndex<'a> {
             .and_then(|platform| Abi::from_oci(&platform.architecture))
             .or_else(|| tree.object("/bin/sh").map(|shell| shell.abi))
             .unwrap_or_else(|| survey.commonest_abi());
+        let account = match options.runtime {
+            Some(runtime) if runtime.is_apptainer() => Account::of_caller(),
+            None | Some(Runtime::None) if image.is_apptainers() => Account::of_caller(),
+            _ => launch::account(tree, &image.config.user),
+        };
         Self {
             image,
             options,
             tables,
             packages: Packages::read(tree, &survey.wheel_records, &survey.conda_prefixes),
-            account: launch::account(tree, &image.config.user),
+            account,
             abi,
             survey,
             modules: OnceLock::new(),
@@ -63,8 +72,9 @@ impl<'a> ImageIndex<'a> {
         }
     }
 
-    pub fn is_apptainers(&self) -> bool {
-        self.image.is_singularity() || self.image.origin.kind.is_sif()
+    /// Whether Apptainer runs it, whatever its format.
+    pub fn is_under_apptainer(&self) -> bool {
+        self.account.user.is_caller()
     }
 
     /// The files and directories, anywhere, that Python could import under a name without dots.

@@ -15,7 +15,7 @@ pub fn modes<'a>(index: &ImageIndex<'a>, target: &Target) -> Result<Vec<&'a Runt
         }
         Some(named) => named,
         None if target.gpus.is_empty() && is_for_jetson(index) => Runtime::Jetson,
-        None if index.is_apptainers() => Runtime::Apptainer,
+        None if index.image.is_apptainers() => Runtime::Apptainer,
         None => Runtime::Nvidia,
     };
     let modes = index.tables.modes(runtime);

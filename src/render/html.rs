@@ -11,8 +11,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
-use super::Report;
 use super::wording::{self, Line};
+use super::{Report, inventory};
 use crate::base::text::{self, inert};
 use crate::graph::Severity;
 use definitions::definitions;
@@ -21,6 +21,19 @@ const STYLE: &str = include_str!("html/page.css");
 const SCRIPT: &str = include_str!("html/page.js");
 
 pub fn render(report: &Report) -> String {
+    let body = html! {
+        (verdict(report))
+        main {
+            section #contents { h2 { "What is in it" } (definitions(&inventory::lines(report))) }
+            (findings::section(report))
+            (cuda::sections(report))
+            (layers(report))
+        }
+    };
+    page(&report.origin.reference, &body)
+}
+
+pub fn page(title: &str, body: &Markup) -> String {
     let hash = |source: &str| BASE64_STANDARD.encode(Sha256::digest(source));
     let policy = format!(
         "default-src 'none'; base-uri 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'",
@@ -34,17 +47,12 @@ pub fn render(report: &Report) -> String {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(policy);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "loadline: " (inert(&report.origin.reference)) }
+                title { "loadline: " (inert(title)) }
                 style { (PreEscaped(STYLE)) }
             }
             body {
-                (verdict(report))
-                main {
-                    (findings::section(report))
-                    (cuda::sections(report))
-                    (layers(report))
-                }
-                footer { "loadline " (env!("CARGO_PKG_VERSION")) " read this image without running it." }
+                (body)
+                footer { "loadline " (env!("CARGO_PKG_VERSION")) " reads images without running them." }
                 script { (PreEscaped(SCRIPT)) }
             }
         }
@@ -55,9 +63,9 @@ pub fn render(report: &Report) -> String {
 fn verdict(report: &Report) -> Markup {
     let mut lines: Vec<Line> = Vec::new();
     lines.extend(report.origin.digest.iter().map(|digest| ("digest", digest.to_string())));
-    lines.extend(report.platform.iter().map(|platform| ("platform", platform.to_string())));
+    lines.extend(wording::verdict_lines(report));
     lines.extend(wording::coverage_lines(report));
-    lines.extend(wording::target_lines(report));
+    lines.extend(report.assumptions.iter().map(|assumption| ("assumed", assumption.clone())));
     lines.extend(wording::policy_lines(report, false));
     let (class, word) = if report.passed() { ("passed", "Passed") } else { ("failed", "Failed") };
     let notes = report.count(Severity::Note);

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::coverage::{self, CoverageJson};
-use super::{Report, path};
+use super::{Report, Verdict, path};
 use crate::base::digest::Digest;
 use crate::base::text;
 use crate::finding::{Detail, Finding};
 use crate::gpu::Requirements;
 use crate::graph::{Purpose, Severity};
+use crate::host::Column;
 use crate::image::{LayerInfo, SourceKind};
+use crate::inventory::Inventory;
 use crate::packages::PackageName;
 use crate::policy::{self, DriverChange, Effect, GpuChange, Ignore, PathPattern, Record};
 
@@ -28,10 +30,29 @@ struct ReportJson<'a> {
     findings: Vec<FindingJson<'a>>,
     assumptions: &'a [String],
     requirements: Option<&'a Requirements>,
+    targets: Vec<TargetJson<'a>>,
+    inventory: &'a Inventory,
     config: Option<&'a str>,
     ignored: Vec<IgnoredJson<'a>>,
     ignores: Vec<IgnoreJson<'a>>,
     comparison: Option<ComparisonJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct TargetJson<'a> {
+    #[serde(flatten)]
+    target: &'a Column,
+    #[serde(flatten)]
+    verdict: Verdict,
+}
+
+#[derive(Serialize)]
+struct InventoryJson<'a> {
+    schema_version: u32,
+    image: ImageJson<'a>,
+    inventory: &'a Inventory,
+    requirements: Option<&'a Requirements>,
+    summary: Summary,
 }
 
 #[derive(Serialize)]
@@ -161,24 +182,19 @@ pub fn render(report: &Report) -> String {
     let ignored = report.ruling.ignored.iter();
     to_text(&ReportJson {
         schema_version: SCHEMA_VERSION,
-        image: ImageJson {
-            reference: &report.origin.reference,
-            kind: report.origin.kind,
-            digest: report.origin.digest.as_ref(),
-            platform: report.platform.as_ref().map(ToString::to_string),
-            layers: &report.layers,
-            elf_files: report.elf_files,
-        },
+        image: image(report),
         passed: report.passed(),
-        summary: Summary {
-            errors: report.count(Severity::Error),
-            warnings: report.count(Severity::Warning),
-            notes: report.count(Severity::Note),
-        },
+        summary: summary(report),
         coverage: coverage::json(&report.coverage),
         findings: report.findings.iter().map(finding).collect(),
         assumptions: &report.assumptions,
         requirements: report.requirements.as_ref(),
+        targets: report
+            .targets
+            .iter()
+            .map(|target| TargetJson { target, verdict: report.verdict_on(target) })
+            .collect(),
+        inventory: &report.inventory,
         config: report.ruling.file.as_deref(),
         ignored: ignored
             .map(|ignored| IgnoredJson {
@@ -195,6 +211,35 @@ pub fn render(report: &Report) -> String {
             driver: comparison.driver.as_ref(),
         }),
     })
+}
+
+pub fn inventory(report: &Report) -> String {
+    to_text(&InventoryJson {
+        schema_version: SCHEMA_VERSION,
+        image: image(report),
+        inventory: &report.inventory,
+        requirements: report.requirements.as_ref(),
+        summary: summary(report),
+    })
+}
+
+fn image(report: &Report) -> ImageJson<'_> {
+    ImageJson {
+        reference: &report.origin.reference,
+        kind: report.origin.kind,
+        digest: report.origin.digest.as_ref(),
+        platform: report.platform.as_ref().map(ToString::to_string),
+        layers: &report.layers,
+        elf_files: report.elf_files,
+    }
+}
+
+fn summary(report: &Report) -> Summary {
+    Summary {
+        errors: report.count(Severity::Error),
+        warnings: report.count(Severity::Warning),
+        notes: report.count(Severity::Note),
+    }
 }
 
 /// Indented JSON in which nothing from an image can act on a terminal.

@@ -1,12 +1,16 @@
 //! The outcome of a check.
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::path;
 use crate::finding::{Advice, Engine, Finding};
 use crate::gpu::{CudaUse, Requirements};
 use crate::graph::Severity;
-use crate::image::{Image, LayerInfo, Origin, Platform};
-use crate::model::Coverage;
-use crate::options::FailOn;
+use crate::host::{self, Column};
+use crate::image::{LayerInfo, Origin, Platform};
+use crate::inventory::Inventory;
+use crate::model::{Coverage, ImageIndex};
+use crate::options::{FailOn, Options};
 use crate::policy::{Comparison, Ruling};
 
 #[derive(Clone, Debug)]
@@ -23,6 +27,9 @@ pub struct Report {
     pub requirements: Option<Requirements>,
     pub cuda: CudaUse,
     pub coverage: Coverage,
+    pub inventory: Inventory,
+    /// Each gets a verdict of its own.
+    pub targets: Vec<Column>,
     pub ruling: Ruling,
     pub comparison: Option<Comparison>,
     pub engine: Engine,
@@ -31,30 +38,42 @@ pub struct Report {
     fail_on: FailOn,
 }
 
+/// How an image fares on one target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub passed: bool,
+    pub errors: usize,
+    pub warnings: usize,
+    /// The message of the first finding that makes it fail.
+    pub reason: Option<String>,
+}
+
 impl Report {
     pub fn new(
-        image: &Image,
-        elf_files: usize,
+        index: &ImageIndex,
         coverage: Coverage,
+        inventory: Inventory,
         cuda: CudaUse,
-        engine: Engine,
-        fail_on: FailOn,
+        options: &Options,
     ) -> Self {
+        let image = index.image;
         Self {
             origin: image.origin.clone(),
             platform: image.config.platform.clone(),
             layers: image.layers.clone(),
-            elf_files,
+            elf_files: index.survey.elf_count,
             findings: Vec::new(),
             assumptions: Vec::new(),
             requirements: None,
             cuda,
             coverage,
+            inventory,
+            targets: host::columns(&options.targets),
             ruling: Ruling::default(),
             comparison: None,
-            engine,
+            engine: Engine::of(index),
             installs: Vec::new(),
-            fail_on,
+            fail_on: options.fail_on,
         }
     }
 
@@ -122,6 +141,23 @@ impl Report {
     /// The first finding that makes the check fail.
     pub fn first_blocker(&self) -> Option<&Finding> {
         self.findings.iter().find(|finding| self.is_blocked_by(finding))
+    }
+
+    /// The findings that hold on one target, the worst first.
+    pub fn findings_on<'r>(&'r self, target: &'r Column) -> impl Iterator<Item = &'r Finding> {
+        self.findings.iter().filter(|finding| {
+            target.host.as_ref().is_none_or(|host| finding.hosts.contains(host))
+                && target.gpu.zip(finding.gpu()).is_none_or(|(own, theirs)| own == theirs)
+        })
+    }
+
+    pub fn verdict_on(&self, target: &Column) -> Verdict {
+        let count =
+            |severity| self.findings_on(target).filter(|it| it.severity() == severity).count();
+        let reason =
+            self.findings_on(target).find(|it| self.is_blocked_by(it)).map(Finding::message);
+        let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
+        Verdict { passed: reason.is_none(), errors, warnings, reason }
     }
 
     pub fn passed(&self) -> bool {

@@ -109,7 +109,7 @@ fn write_finding(page: &mut Page, report: &Report, finding: &Finding, layout: La
         .details()
         .iter()
         .for_each(|detail| page.field(INDENT, detail.label, PLAIN, &detail.text));
-    if report.assumptions.len() > 1 && !finding.hosts.is_empty() {
+    if report.targets.len() > 1 && !finding.hosts.is_empty() {
         page.field(INDENT, "on", PLAIN, &text::list(&finding.hosts, 8));
     }
     if let Some(layer) = report.layer_of(finding).filter(|layer| layer.digest.is_some()) {

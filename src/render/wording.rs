@@ -6,6 +6,7 @@ use crate::base::text;
 use crate::finding::Finding;
 use crate::gpu::{Requirements, Status};
 use crate::graph::{Caveat, Grade, Severity};
+use crate::host::Column;
 use crate::policy::{Comparison, DriverChange, Record, Served};
 
 /// A label and its value.
@@ -59,7 +60,7 @@ pub fn facts(report: &Report, finding: &Finding, most: usize) -> Vec<Line> {
         ("breaks", text::list(others, most)),
     ]);
     lines.extend(finding.details().iter().map(|detail| (detail.label, detail.text.clone())));
-    if report.assumptions.len() > 1 {
+    if report.targets.len() > 1 {
         lines.push(("on", text::list(&finding.hosts, most)));
     }
     if let Some(layer) = report.layer_of(finding).filter(|layer| layer.digest.is_some()) {
@@ -95,7 +96,17 @@ pub fn cut(words: &str, most: usize) -> String {
 /// What the image was taken to run on, and what it can run on.
 pub fn target_lines(report: &Report) -> Vec<Line> {
     let assumed = report.assumptions.iter().map(|assumption| ("assumed", assumption.clone()));
-    assumed.chain(report.requirements.iter().flat_map(requirement_lines)).collect()
+    let required = report.requirements.iter().flat_map(requirement_lines);
+    assumed.chain(required).chain(verdict_lines(report)).collect()
+}
+
+/// One line for each target, if there are several.
+pub fn verdict_lines(report: &Report) -> Vec<Line> {
+    let line = |target: &Column| match report.verdict_on(target).reason {
+        Some(reason) => ("fails on", format!("{}: {reason}", target.title())),
+        None => ("passes on", target.title()),
+    };
+    report.targets.iter().filter(|_| report.targets.len() > 1).map(line).collect()
 }
 
 /// What the baseline and the ignores did. With `is_verbose`, each finding that they hid is named.
@@ -172,7 +183,7 @@ pub fn shortened(path: &str) -> String {
     site.map_or_else(|| path.to_owned(), |at| format!("…{}", &path[at..]))
 }
 
-fn requirement_lines(requirements: &Requirements) -> Vec<(&'static str, String)> {
+pub fn requirement_lines(requirements: &Requirements) -> Vec<(&'static str, String)> {
     let driver = match requirements.driver.as_ref().zip(requirements.driver_for.as_ref()) {
         Some((least, package)) => format!("driver {least} or later, for {package}"),
         None => "an NVIDIA driver".to_owned(),

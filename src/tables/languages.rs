@@ -115,6 +115,9 @@ pub struct Companion {
     pub callers_of: Vec<String>,
     /// So does an application of this kind.
     pub application: Option<ApplicationKind>,
+    /// The paths below are relative to the first of these directories that exists, if any are given.
+    #[serde(default)]
+    pub among: Vec<String>,
     /// A path that must exist for the row to hold.
     pub if_there: Option<String>,
     /// The library whose search path is used, and without which the row does not hold.

@@ -133,7 +133,7 @@ fn tensorflow_cpu_in_a_gpu_image() {
     let wheel = Wheel::new("tensorflow-cpu", "2.18.0").core("tensorflow._pywrap", Elf::module());
     let image = Image::python().wheel(wheel);
     image.check(&[]).assert_empty();
-    image.check(&["--runtime", "apptainer"]).assert_empty();
+    image.check(&["--runtime", "apptainer"]).assert_quiet();
     image.check(&["--env", "NVIDIA_VISIBLE_DEVICES=none"]).assert_empty();
     image.for_gpu().check(&[]).error("cpu-fallback", "tensorflow-cpu");
 }

@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::print_stderr, reason = "test helpers fail by panicking")]
 
 mod applications;
+mod apptainer;
 mod architecture;
+mod audit;
 mod baseline;
 mod cache;
 mod config;
@@ -16,9 +18,11 @@ mod frameworks;
 mod gate;
 mod gpu_plugins;
 mod gpu_truth;
+mod hosts;
 mod inputs;
 mod inspect;
 mod interface;
+mod inventory;
 mod languages;
 mod oracle;
 mod push;

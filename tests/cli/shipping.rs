@@ -94,7 +94,10 @@ fn an_array_audits_each_image_once() {
             .envs([("SLURM_ARRAY_TASK_ID", id), ("SLURM_ARRAY_TASK_COUNT", "2")]);
         outcome(&mut command).stdout
     };
-    assert_eq!(task("0"), "failed ./a b.sif\npassed ./d.sif\n");
-    assert_eq!(task("1"), "passed ./c.sif\nunchecked ./e.sif\n");
-    assert!(directory.path().join("out/a b.html").is_file());
+    assert!(task("0").contains("2 images: 1 passed, 1 failed (share 0 of 2)"));
+    assert!(task("1").contains("2 images: 1 passed, 0 failed, 1 could not be checked"));
+    let out = directory.path().join("out");
+    loadline(&["audit", "--merge", out.to_str().unwrap()])
+        .assert_code(2)
+        .assert_stdout("4 images: 2 passed");
 }

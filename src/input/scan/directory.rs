@@ -36,6 +36,7 @@ pub fn scan(root: &Path, progress: &dyn Progress) -> Result<Layer> {
         .map(|file| read(entries.path(file.position), file).inspect(|_| bar.advance(file.size)))
         .collect();
     for (file, content) in files.iter().zip(contents) {
+        entries.set_size(file.position, file.size);
         entries.set_content(file.position, content.with_context(|| unreadable(&file.on_disk))?)?;
     }
     Ok(entries.finish())

@@ -19,12 +19,16 @@ impl Entries {
         let is_shallow = path.bytes().filter(|&byte| byte == b'/').count() <= depth;
         ensure!(is_shallow, "a path is deeper than the limit of {depth} directories");
         self.charge(path.len() + weight(&kind))?;
-        self.list.push(Entry { path, access, kind });
+        self.list.push(Entry { path, access, kind, size: 0 });
         Ok(self.list.len() - 1)
     }
 
     pub fn path(&self, position: usize) -> &str {
         &self.list[position].path
+    }
+
+    pub fn set_size(&mut self, position: usize, size: u64) {
+        self.list[position].size = size;
     }
 
     pub fn set_content(&mut self, position: usize, content: Content) -> Result<()> {

@@ -94,7 +94,7 @@ impl Keep {
                 return is_configuration_sized.then_some(Self::Whole);
             }
             ("etc", "passwd" | "group" | "ld.so.preload") => Self::Whole,
-            ("etc", "debian_version") | ("etc" | "lib", "os-release")
+            ("etc", "debian_version" | "environment" | "rc") | ("etc" | "lib", "os-release")
                 if size <= SMALL_TEXT_BYTES =>
             {
                 Self::Whole
@@ -130,6 +130,7 @@ impl Keep {
             {
                 return None;
             }
+            _ if is_modulefile(path, head) && is_configuration_sized => Self::Whole,
             _ if let Some(file) = LanguageFile::of(path, size) => Self::Language(file),
             _ if SHELL_EXTENSIONS.iter().any(|end| name.ends_with(end)) => Self::ShellText,
             _ if size <= SMALL_TEXT_BYTES && starts_as_commands(path, size, head) => {
@@ -231,6 +232,13 @@ pub fn script(bytes: &[u8]) -> Script {
     let line = &bytes[2..bytes.len().min(HEAD_BYTES as usize - 1)];
     let line = &line[..memchr::memchr2(b'\n', 0, line).unwrap_or(line.len())];
     Script { shebang: text::decode(line), shell: None, python: None, code: None, archive: None }
+}
+
+/// A file of Environment Modules or of Lmod.
+fn is_modulefile(path: &str, head: &[u8]) -> bool {
+    head.starts_with(b"#%Module")
+        || (path.ends_with(".lua")
+            && (path.contains("/modulefiles/") || path.contains("/modules/")))
 }
 
 /// What the loaders of OpenCL, Vulkan and EGL read.

@@ -30,6 +30,8 @@ pub enum LayerSource {
         layer: Arc<Layer>,
         expected: ExpectedDigest,
     },
+    /// The same for an archive that is itself the root, and has no digest.
+    Root(Arc<Layer>),
     /// It came from the cache.
     Known {
         layer: Arc<Layer>,
@@ -44,7 +46,7 @@ impl LayerSource {
             | Self::Indexed { expected, .. }
             | Self::Known { expected, .. } => Some(expected),
             Self::Squashfs { expected, .. } => expected.as_ref(),
-            Self::Directory(_) => None,
+            Self::Directory(_) | Self::Root(_) => None,
         }
     }
 
@@ -56,7 +58,7 @@ impl LayerSource {
         match self {
             Self::Tar { location, .. } => Some(location),
             Self::Squashfs { data, .. } => Some(&data.location),
-            Self::Directory(_) | Self::Indexed { .. } | Self::Known { .. } => None,
+            Self::Directory(_) | Self::Root(_) | Self::Indexed { .. } | Self::Known { .. } => None,
         }
     }
 
@@ -68,7 +70,7 @@ impl LayerSource {
             }
             Self::Squashfs { data, .. } => squashfs::scan(&data.span, self.digest(), progress)?,
             Self::Directory(root) => directory::scan(root, progress)?,
-            Self::Indexed { layer, .. } | Self::Known { layer, .. } => {
+            Self::Indexed { layer, .. } | Self::Known { layer, .. } | Self::Root(layer) => {
                 return Ok(Arc::clone(layer));
             }
         }))

@@ -64,7 +64,8 @@ fn index(data: &Span, progress: &dyn Progress) -> Result<Layer> {
             run.iter().map(read).collect()
         })
         .collect();
-    for ((position, _), content) in files.iter().zip(contents.into_iter().flatten()) {
+    for ((position, file), content) in files.iter().zip(contents.into_iter().flatten()) {
+        entries.set_size(*position, file.size);
         entries.set_content(*position, content?)?;
     }
     Ok(entries.finish())

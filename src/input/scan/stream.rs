@@ -197,7 +197,9 @@ impl Indexer<'_> {
                 (None, MemberKind::OverlayWhiteout) => EntryKind::Whiteout,
                 (None, MemberKind::Special) => EntryKind::Special,
             };
-            entries.push(path, member.access, kind)?;
+            let size = if matches!(kind, EntryKind::File(_)) { member.size } else { 0 };
+            let added = entries.push(path, member.access, kind)?;
+            entries.set_size(added, size);
         }
         Ok(entries.finish())
     }

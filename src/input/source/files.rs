@@ -125,3 +125,25 @@ impl Store for Layout<'_> {
         )
     }
 }
+
+/// Blobs that are named by their digests alone.
+pub struct Flat<'a>(pub &'a dyn Files);
+
+impl Store for Flat<'_> {
+    fn has(&self, digest: &Digest) -> bool {
+        self.0.has(&format!("{}.manifest.json", digest.hex()))
+    }
+
+    fn manifest(&self, descriptor: &Descriptor) -> Result<Vec<u8>> {
+        self.0.document(&format!("{}.manifest.json", descriptor.digest.hex()))
+    }
+
+    fn document(&self, descriptor: &Descriptor) -> Result<Vec<u8>> {
+        self.0.document(descriptor.digest.hex())
+    }
+
+    fn layer(&self, descriptor: &Descriptor) -> Result<LayerSource> {
+        let expected = ExpectedDigest::Stored(descriptor.digest.clone());
+        self.0.layer(descriptor.digest.hex(), expected, Some(descriptor.size))
+    }
+}

@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use super::files::{self, Files};
 use super::opened::{ReadOptions, Source};
 use super::{docker_save, oci};
+use crate::base::digest::{Algorithm, Digest};
 use crate::image::SourceKind;
 
 /// Which of an archive's two tables of contents to go by.
@@ -37,10 +38,23 @@ pub fn open(
             }
             oci::open(&files::Layout(files), &index, kind, tag, options.platform)
         }
+        (None, false, true) if files.document("manifest.json")?.trim_ascii().starts_with(b"{") => {
+            open_skopeos(files, options)
+        }
         (_, false, true) => docker_save::open(files, tag, options.platform),
         _ => bail!(
             "it has neither index.json nor manifest.json: it is cut short, or not an image \
-             (unpack the output of `docker export`, and check the directory)"
+             (if it is a tar of a root file system, put rootfs: before its name)"
         ),
     }
+}
+
+/// skopeo's `dir:` has a registry's manifest, and each blob under its digest.
+fn open_skopeos(files: &dyn Files, options: ReadOptions) -> Result<Source> {
+    let (bytes, kind) = (files.document("manifest.json")?, SourceKind::BlobDirectory);
+    let (store, document) = (files::Flat(files), oci::Document::parse(&bytes)?);
+    if document.manifests.is_some() {
+        return oci::open(&store, &bytes, kind, None, options.platform);
+    }
+    oci::from_manifest(&store, &document, Digest::of(Algorithm::Sha256, &bytes), kind)
 }

@@ -86,6 +86,22 @@ impl FromStr for RepositoryName {
     }
 }
 
+impl RepositoryName {
+    /// Stands where a request for a registry's list of repositories has a name.
+    pub fn catalog() -> Self {
+        Self("_catalog".to_owned())
+    }
+
+    /// What a token must allow for it to be read.
+    pub fn scope(&self) -> String {
+        if *self == Self::catalog() {
+            "registry:catalog:*".to_owned()
+        } else {
+            format!("repository:{self}:pull")
+        }
+    }
+}
+
 impl Version {
     fn tag(text: &str) -> Result<Self> {
         ensure!(follows(&TAG, text), "`{text}` is not a tag");

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, bail, ensure};
 
+use super::enroot;
 use super::net::Network;
 use crate::base::digest::Digest;
-use crate::image::{self, Config, Image, LayerInfo, Origin, Platform, SourceKind};
+use crate::image::{self, Config, Image, LayerInfo, Merged, Origin, Platform, SourceKind};
 use crate::input::scan::cache::Cache;
 use crate::input::scan::{self, LayerSource, Progress};
 
@@ -34,6 +35,11 @@ impl Source {
         Self { kind, digest: None, config, layers, steps: Vec::new(), unread: Vec::new() }
     }
 
+    /// That of its manifest, which changes whenever the image does.
+    pub fn digest(&self) -> Option<&Digest> {
+        self.digest.as_ref()
+    }
+
     pub fn read(self, reference: &str, options: ReadOptions) -> Result<Image> {
         if let Some(platform) = &self.config.platform {
             ensure!(
@@ -44,23 +50,25 @@ impl Source {
                 bail!("it is an image for {platform}, not {wanted}");
             }
         }
-        let (tree, removals) =
+        let Merged { tree, removals, buried } =
             image::merge(scan::scan_layers(&self.layers, options.cache, options.progress)?)?;
         let mut layers = Vec::new();
         for (index, layer) in self.layers.iter().enumerate() {
             let created_by = self.steps.get(index).filter(|step| !step.is_empty()).cloned();
             layers.push(LayerInfo { index, digest: layer.digest().cloned(), created_by });
         }
+        let config = enroot::config(self.kind, &tree).unwrap_or(self.config);
         Ok(Image {
             origin: Origin {
                 reference: reference.to_owned(),
                 kind: self.kind,
                 digest: self.digest,
             },
-            config: self.config,
+            config,
             layers,
             tree,
             removals,
+            buried,
             unread: self.unread,
         })
     }

@@ -1,8 +1,11 @@
 //! Images in a registry: layers are streamed, and a SIF is read by ranges.
 
 mod auth;
+mod documents;
 mod download;
+pub mod listing;
 mod login;
+mod pool;
 mod ranged;
 mod repository;
 mod retry;
@@ -11,6 +14,7 @@ mod server;
 use anyhow::{Context, Result, ensure};
 
 pub use auth::{Credentials, Unauthorized};
+pub use pool::Pool;
 pub use repository::{Manifest, NotFound, Repository};
 pub use server::Server;
 
@@ -24,9 +28,8 @@ use crate::input::scan::cache::Location;
 use crate::input::scan::{ExpectedDigest, LayerSource};
 use download::RemoteBlob;
 
-pub fn open(name: &Name, options: ReadOptions) -> Result<Source> {
-    let server = Server::named(&name.host, options.network)?;
-    let repository = Repository::new(server, name.repository.clone(), Credentials::Stored);
+pub fn open(name: &Name, pool: &Pool, options: ReadOptions) -> Result<Source> {
+    let repository = pool.repository(&name.host, &name.repository, options.network)?;
     let Manifest { bytes, digest } =
         repository.manifest(&name.version.clone().unwrap_or_default())?;
     let document = Document::parse(&bytes)?;
@@ -82,7 +85,11 @@ impl Store for Repository {
             "it is larger than the limit of {} MiB",
             limit / limits::MIB
         );
-        self.head_of(descriptor, limit)
+        let fetch = || self.head_of(descriptor, limit);
+        match &self.documents {
+            Some(documents) => documents.get(&descriptor.digest, descriptor.size, fetch),
+            None => fetch(),
+        }
     }
 
     fn layer(&self, descriptor: &Descriptor) -> Result<LayerSource> {

@@ -88,6 +88,7 @@ impl<'a> Follower<'a> {
             commands: Vec::new(),
             entry_point: None,
             stated: Vec::new(),
+            apps: Vec::new(),
             ends: Vec::new(),
             environ: Arc::new(environ.clone()),
             ldconfig: None,
@@ -157,6 +158,12 @@ impl<'a> Follower<'a> {
         let has = |name: &str| self.container.find_program(name, &call.environ).is_some();
         let python = if has("python3") || !has("python") { "python3" } else { "python" };
         self.exec(&[python, "-c", &format!("import {module}")].map(str::to_owned), &call);
+    }
+
+    pub fn follow_app(&mut self, runscript: &str, environ: &Environ) {
+        let (id, call) = self.begin(Root::Stated, Caller::Program);
+        self.launch.apps.push(id);
+        self.exec(&[runscript.to_owned()], &Call { environ: Arc::new(environ.clone()), ..call });
     }
 
     pub fn follow_on_path(&mut self, script: &str) {

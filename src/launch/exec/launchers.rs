@@ -47,6 +47,9 @@ impl<'a> Follower<'a> {
             {
                 return self.run_in_project(row, &arguments[1..], &passed_on);
             }
+            _ if let Some(row) = self.container.mpi_launcher(file) => {
+                return self.start_ranks(row, arguments, &passed_on);
+            }
             _ if let Some(row) = self.hand_over_row(name) => {
                 return self.hand_over_by(row, file, arguments, &passed_on);
             }

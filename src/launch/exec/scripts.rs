@@ -184,6 +184,7 @@ impl<'a> Follower<'a> {
             self.note_path_setter(trace.path_set_by.as_deref());
         }
         let mut groups: BTreeMap<GroupId, CommandId> = BTreeMap::new();
+        let mut before = BTreeMap::new();
         for Event { action, site, when, group, is_end } in trace.events {
             if let Some(limit) = self.limit_reached() {
                 self.exceed(limit, site.as_ref());
@@ -212,6 +213,11 @@ impl<'a> Follower<'a> {
                     self.launch.ends.retain(|end| Some(*end) != call.parent);
                 }
                 call.parent = Some(any_of);
+                // Only one of them runs, so none sees what another has done.
+                if is_end {
+                    self.changes =
+                        before.entry(group).or_insert_with(|| self.changes.clone()).clone();
+                }
             }
             self.follow_action(action, call);
         }

@@ -23,6 +23,10 @@ impl Shell<'_> {
             if matches!(words.first(), None | Some(&("list" | "avail" | "find"))) {
                 return false;
             }
+            if name != "spack" {
+                self.module_command(name, &words);
+                return true;
+            }
             self.lose_track();
             self.print(&UNKNOWN.to_string());
             self.set_code(Code::Unknown);

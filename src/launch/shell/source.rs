@@ -184,6 +184,8 @@ impl Shell<'_> {
             return self.unread_source(name, GapCause::ComputedName);
         } else if self.source_conda(name, &file, arguments) {
             return;
+        } else if super::modules::is_hook(&file) && tree.exists(&file) {
+            return self.eval(&[Field::exact("module() { :; }\n")]);
         } else if let Some(mount) = self.container.mount_of(&file) {
             return self.unread_source(name, GapCause::Mounted(mount.to_owned()));
         } else if file == "/dev/null" {

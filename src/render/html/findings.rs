@@ -31,7 +31,7 @@ pub fn section(report: &Report) -> Markup {
         section #findings {
             h2 { "Findings" }
             @if cards.is_empty() {
-                p { "None." }
+                p { "Nothing was found that would keep it from starting, as far as it was followed." }
             } @else {
                 // The script shows it; without one it would do nothing.
                 div #filter hidden {
@@ -58,7 +58,7 @@ fn article(report: &Report, card: &Card) -> Markup {
     let lists = [
         ("further subject", &finding.related),
         ("affected file", &finding.files),
-        ("broken root", &finding.roots),
+        ("affected program", &finding.roots),
     ];
     html! {
         details.finding.(kind) data-kind=(kind) open[matches!(kind, "error" | "warning")] {

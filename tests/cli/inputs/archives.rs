@@ -188,7 +188,7 @@ fn what_is_no_image_is_named_as_such() {
     for (bytes, cause) in [
         (Vec::new(), "is empty"),
         (b"<html>404</html>".to_vec(), "not an image"),
-        (base_tar(), "docker export"),
+        (Layer::new().file("/notes.txt", "text").tar(), "put rootfs: before its name"),
     ] {
         fs::write(&file, bytes).unwrap();
         loadline(&["check", file.to_str().unwrap()]).assert_code(2).assert_stderr(cause);

@@ -3,6 +3,7 @@
 mod archives;
 mod elf;
 mod limits;
+mod roots;
 mod singularity;
 mod tar;
 

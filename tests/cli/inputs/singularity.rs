@@ -69,17 +69,17 @@ fn the_environment_comes_from_the_scripts() {
 
 #[test]
 fn what_cannot_be_read_is_refused_by_name() {
-    let mut lzo = vec![0; 96];
-    lzo[..4].copy_from_slice(b"hsqs");
-    (lzo[14], lzo[20], lzo[28]) = (2, 3, 4);
-    let whole = sif(&[partition(1, 2, lzo.clone())]);
+    let mut lzma = vec![0; 96];
+    lzma[..4].copy_from_slice(b"hsqs");
+    (lzma[14], lzma[20], lzma[28]) = (2, 2, 4);
+    let whole = sif(&[partition(1, 2, lzma.clone())]);
     for (bytes, cause) in [
         (sif(&[partition(5, 2, vec![0; 99])]), "encrypted"),
         (sif(&[partition(2, 2, vec![0; 99])]), "ext3"),
         (sif(&[]), "no root file system"),
         (whole[..whole.len() - 9].to_vec(), "cut short"),
-        (whole, "lzo"),
-        (lzo, "lzo"),
+        (whole, "lzma"),
+        (lzma, "lzma"),
     ] {
         check(&bytes).assert_code(2).assert_stderr(cause);
     }
@@ -104,7 +104,7 @@ fn every_compressor_gives_the_findings_of_the_directory() {
         &["-comp", "gzip"][..],
         &["-comp", "zstd"],
         &["-comp", "xz", "-Xbcj", "x86"],
-        &["-comp", "lz4"],
+        &["-comp", "lz4", "lzo"],
         &["-noI", "-noD", "-noF", "-b", "4096"],
         &["-always-use-fragments"],
     ] {
@@ -183,4 +183,27 @@ fn a_sif_from_apptainer_gives_the_findings_of_its_source() {
 
     apptainer(&["overlay", "create", "--size", "64", &file]);
     assert_eq!(report().errors()[0].rule, "incomplete-image");
+}
+
+#[test]
+#[ignore = "needs mksquashfs"]
+fn a_compressed_sif_is_read_like_a_plain_one() {
+    let root = sandbox("").write(Format::Directory);
+    let plain = sif(&[partition(1, 2, squash(root.path(), &[]))]);
+    let packed = check(&crate::support::Compression::Gzip.compress(&plain)).report();
+    assert_eq!(packed.assert_code(1).findings, check(&plain).report().findings);
+}
+
+#[test]
+fn enroots_files_give_the_environment_and_the_command() {
+    let with = |environment: &str| {
+        let files = Layer::new()
+            .file("/opt/x/libx.so.1", libx())
+            .file("/etc/environment", environment)
+            .file("/etc/rc", "cd \"/usr/bin\" && unset OLDPWD || exit 1\nexec './app'\n");
+        needing_libx().layer(files).write(Format::Directory).check(&[])
+    };
+    let report = with("PATH=/bin\n");
+    report.error("unreachable-library", "libx.so.1").assert_field("/purpose", "entry");
+    with("LD_LIBRARY_PATH=/opt/x\n").assert_empty();
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::SystemTime;
 
 use twox_hash::XxHash3_64;
@@ -21,7 +21,9 @@ const BLOCK_BYTES: u64 = 4096;
 pub struct Directory {
     path: PathBuf,
     most_bytes: u64,
-    has_grown: AtomicBool,
+    /// What has been written since the last trim.
+    growth: AtomicU64,
+    has_trimmed: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,7 +40,7 @@ struct CacheFile {
 
 impl Directory {
     pub fn new(root: &Path, most_bytes: u64) -> Self {
-        Self { path: root.join("layers"), most_bytes, has_grown: AtomicBool::new(false) }
+        Self { path: root.join("layers"), most_bytes, growth: 0.into(), has_trimmed: false.into() }
     }
 
     pub fn read(&self, name: &Digest) -> Option<Vec<u8>> {
@@ -60,7 +62,7 @@ impl Directory {
             return Ok(());
         }
         fs::create_dir_all(&self.path)?;
-        self.has_grown.store(true, Ordering::Relaxed);
+        self.growth.fetch_add(BLOCK_BYTES.max(bytes.len() as u64), Ordering::Relaxed);
         let (path, checksum) = (self.file(name), checksum(name, bytes));
         let fill = |file: &mut File| file.write_all(bytes).and_then(|()| file.write_all(&checksum));
         #[cfg(target_os = "linux")]
@@ -97,9 +99,13 @@ impl Directory {
     }
 
     pub fn trim(&self) -> io::Result<()> {
-        if !self.has_grown.swap(false, Ordering::Relaxed) {
+        // Listing all files after each of many small images would take longer than checking them.
+        let slack = if self.has_trimmed.load(Ordering::Relaxed) { self.most_bytes / 64 } else { 0 };
+        if self.growth.load(Ordering::Relaxed) <= slack {
             return Ok(());
         }
+        self.growth.store(0, Ordering::Relaxed);
+        self.has_trimmed.store(true, Ordering::Relaxed);
         let mut files = self.list()?;
         files.sort_by_key(|file| std::cmp::Reverse(file.used));
         let mut kept = 0;

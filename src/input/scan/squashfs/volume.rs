@@ -15,6 +15,7 @@ const NO_TABLE: u64 = u64::MAX;
 #[derive(Clone, Copy)]
 enum Compressor {
     Gzip,
+    Lzo,
     Xz,
     Lz4,
     Zstd,
@@ -47,11 +48,11 @@ impl Volume {
             block_size.is_power_of_two() && (4096..=MIB).contains(&block_size),
             "its block size is invalid"
         );
-        let advice = "rebuild it with gzip, zstd, xz or lz4";
+        let advice = "rebuild it with gzip, zstd, xz, lzo or lz4";
         let compressor = match le::<2>(&block, 20) {
             1 => Compressor::Gzip,
             2 => bail!("it is compressed with lzma, which is not supported: {advice}"),
-            3 => bail!("it is compressed with lzo, which is not supported: {advice}"),
+            3 => Compressor::Lzo,
             4 => Compressor::Xz,
             5 => Compressor::Lz4,
             6 => Compressor::Zstd,
@@ -138,6 +139,11 @@ impl Volume {
                 if status != flate2::Status::StreamEnd {
                     return Err(io::Error::other("its deflate stream does not end"));
                 }
+            }
+            Compressor::Lzo => {
+                block.resize(most, 0);
+                let len = lzokay::decompress::decompress(stored, &mut block);
+                block.truncate(len.map_err(|error| io::Error::other(format!("{error:?}")))?);
             }
             Compressor::Xz => {
                 let stream = liblzma::stream::Stream::new_stream_decoder(16 * MIB, 0)?;

@@ -36,7 +36,7 @@ pub struct Unauthorized(pub Vec<HeaderValue>);
 #[derive(Clone)]
 enum Challenge {
     Basic,
-    Bearer { realm: Url, service: Option<String> },
+    Bearer { realm: Url, service: Option<String>, scope: Option<String> },
 }
 
 impl Challenge {
@@ -55,6 +55,7 @@ impl Challenge {
             Some(Self::Bearer {
                 realm: parameter("realm")?.parse().ok()?,
                 service: parameter("service"),
+                scope: parameter("scope"),
             })
         });
         bearer.or(scheme("basic").map(|_| Self::Basic))
@@ -187,12 +188,15 @@ impl AuthSession {
             }
             _ => None,
         };
-        let Challenge::Bearer { realm, service } = &challenge else {
+        let Challenge::Bearer { realm, service, scope } = &challenge else {
             state.header = Some(basic.ok_or_else(|| self.explain(&state.login, server))?);
             return Ok(());
         };
-        let response =
-            self.ask_for_token(server, realm, service.as_deref(), &state.login, basic)?;
+        // A mirror may ask for another scope than the repository's name.
+        let scope = scope.clone().unwrap_or_else(|| self.repository.scope());
+        let mut fields: Vec<_> = scope.split(' ').map(|scope| ("scope", scope)).collect();
+        fields.extend(service.as_deref().map(|service| ("service", service)));
+        let response = ask_for_token(server, realm, fields, &state.login, basic)?;
         let (status, issuer) = (response.status(), net::authority(realm));
         if matches!(
             status,
@@ -218,30 +222,26 @@ impl AuthSession {
         state.renewal = Some((Instant::now() + lifetime.mul_f64(0.8), challenge));
         Ok(())
     }
+}
 
-    fn ask_for_token(
-        &self,
-        server: &Server,
-        realm: &Url,
-        service: Option<&str>,
-        login: &Login,
-        basic: Option<HeaderValue>,
-    ) -> Result<Response, Failure> {
-        let scope = format!("repository:{}:pull", self.repository);
-        let mut fields = vec![("scope", &*scope)];
-        fields.extend(service.map(|service| ("service", service)));
-        if let Login::Found(Secret::IdentityToken(token), _) = login {
-            fields.extend([
-                ("grant_type", "refresh_token"),
-                ("refresh_token", token),
-                ("client_id", "loadline"),
-            ]);
-            return server.send(Method::POST, realm, |request| request.form(&fields));
-        }
-        let mut url = realm.clone();
-        url.query_pairs_mut().extend_pairs(fields);
-        server.follow(url, &Call { method: Method::GET, headers: HeaderMap::new() }, basic.as_ref())
+fn ask_for_token<'f>(
+    server: &Server,
+    realm: &Url,
+    mut fields: Vec<(&'f str, &'f str)>,
+    login: &'f Login,
+    basic: Option<HeaderValue>,
+) -> Result<Response, Failure> {
+    if let Login::Found(Secret::IdentityToken(token), _) = login {
+        fields.extend([
+            ("grant_type", "refresh_token"),
+            ("refresh_token", token),
+            ("client_id", "loadline"),
+        ]);
+        return server.send(Method::POST, realm, |request| request.form(&fields));
     }
+    let mut url = realm.clone();
+    url.query_pairs_mut().extend_pairs(fields);
+    server.follow(url, &Call { method: Method::GET, headers: HeaderMap::new() }, basic.as_ref())
 }
 
 fn authorization(scheme: &str, secret: &str) -> Result<HeaderValue> {

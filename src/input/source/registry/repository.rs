@@ -9,6 +9,7 @@ use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
 use super::auth::{AuthSession, Credentials};
+use super::documents::Documents;
 use super::retry::{Failure, Retries};
 use super::server::{Call, Server};
 use crate::base::digest::{Algorithm, Digest};
@@ -31,6 +32,8 @@ pub struct Repository {
     pub(super) server: Arc<Server>,
     name: RepositoryName,
     session: Arc<AuthSession>,
+    /// Where one run reads many images, which may share a configuration.
+    pub(super) documents: Option<Arc<Documents>>,
 }
 
 pub struct Manifest {
@@ -44,7 +47,12 @@ pub struct NotFound(String);
 
 impl Repository {
     pub fn new(server: Arc<Server>, name: RepositoryName, credentials: Credentials) -> Self {
-        Self { server, session: Arc::new(AuthSession::new(name.clone(), credentials)), name }
+        Self {
+            server,
+            session: Arc::new(AuthSession::new(name.clone(), credentials)),
+            name,
+            documents: None,
+        }
     }
 
     /// Verified against the digest that names it or, for a tag, the one that the registry states.
@@ -97,10 +105,12 @@ impl Repository {
 
     /// One try, with whatever login it takes. Only a success is returned.
     pub(super) fn attempt(&self, path: &str, call: &Call) -> Result<Response, Failure> {
-        let Self { server, name, session } = self;
+        let Self { server, name, session, .. } = self;
+        let slash = if path.is_empty() || path.starts_with('?') { "" } else { "/" };
         for _ in 0..LOGINS_PER_REQUEST {
             let login = session.header(server)?;
-            let response = server.call(&format!("/v2/{name}/{path}"), call, login.as_ref())?;
+            let response =
+                server.call(&format!("/v2/{name}{slash}{path}"), call, login.as_ref())?;
             // The challenge of a host that was redirected to is never answered.
             let is_own = server.owns(response.url());
             match response.status() {

@@ -74,7 +74,10 @@ impl Server {
     ) -> Result<Response, Failure> {
         let send = |origin: &Url| {
             let mut url = origin.clone();
+            let (path, query) =
+                path.split_once('?').map_or((path, None), |(path, it)| (path, Some(it)));
             url.set_path(path);
+            url.set_query(query);
             self.follow(url, call, login)
         };
         if let Some(origin) = self.settled.get() {

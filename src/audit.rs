@@ -1,0 +1,35 @@
+//! Many images against many targets.
+
+mod csv;
+mod html;
+mod out;
+mod results;
+mod runner;
+mod shard;
+mod sources;
+mod text;
+
+pub use out::OutDir;
+pub use results::Audit;
+pub use runner::Runner;
+pub use shard::{Shard, merge};
+pub use sources::Sources;
+
+use crate::render::json;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Csv,
+    Html,
+}
+
+pub fn render(audit: &Audit, format: Format, width: Option<usize>) -> anyhow::Result<String> {
+    Ok(match format {
+        Format::Text => text::render(audit, width),
+        Format::Json => json::to_text(audit),
+        Format::Csv => csv::render(audit)?,
+        Format::Html => html::render(audit),
+    })
+}

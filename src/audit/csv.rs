@@ -1,0 +1,35 @@
+//! An audit for a spreadsheet: a row for each image, and a column for each target.
+
+use anyhow::Result;
+
+use super::results::{Audit, Cell};
+use crate::base::text::inert;
+use crate::host::Column;
+
+pub fn render(audit: &Audit) -> Result<String> {
+    // Quotes keep a cell whole where a semicolon is the usual separator.
+    let mut writer =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
+    let mut write = |first: &str, cells: Vec<String>| {
+        writer.write_record(
+            std::iter::once(first).chain(cells.iter().map(String::as_str)).map(as_text),
+        )
+    };
+    write("image", audit.targets.iter().map(Column::title).collect())?;
+    for row in &audit.images {
+        let cells = match &row.unreadable {
+            Some(why) => vec![format!("not checked: {why}"); audit.targets.len()],
+            None => row.cells.iter().map(Cell::sentence).collect(),
+        };
+        write(&row.image, cells)?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+/// An apostrophe keeps a spreadsheet from taking a cell for a formula, a number or a date.
+fn as_text(cell: &str) -> String {
+    let cell = inert(cell);
+    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']);
+    let is_number = cell.parse::<f64>().is_ok() || !cell.contains(char::is_alphabetic);
+    if is_formula || is_number { format!("'{cell}") } else { cell.into_owned() }
+}

@@ -1,0 +1,82 @@
+//! The directory of `--out`: a report for each image, and what an interrupted audit goes on from.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::results::Row;
+use crate::base::digest::{Algorithm, Digest};
+use crate::render::{Report, html, json};
+
+const REPORTS: &str = "reports";
+const ROWS: &str = "rows";
+const NAME_CHARACTERS: usize = 60;
+
+pub struct OutDir(PathBuf);
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    /// Changes with the image and with the options.
+    stamp: String,
+    row: Row,
+}
+
+/// Two references never share a name, and none can lead out of the directory.
+fn file_stem(reference: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let mut plain: Vec<_> = reference.chars().rev().take(NAME_CHARACTERS).collect();
+    plain.reverse();
+    let plain: String = plain.into_iter().map(|c| if is_plain(c) { c } else { '-' }).collect();
+    format!(
+        "{}-{}",
+        plain.trim_matches('-'),
+        Digest::of(Algorithm::Sha256, reference.as_bytes()).short()
+    )
+}
+
+impl OutDir {
+    pub fn create(path: &Path) -> Result<Self> {
+        for dir in [REPORTS, ROWS] {
+            fs::create_dir_all(path.join(dir))
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(Self(path.to_owned()))
+    }
+
+    /// A file is whole or absent, wherever the audit is cut off.
+    pub fn write(&self, name: &str, content: &str) -> Result<()> {
+        let write = || {
+            let mut builder = tempfile::Builder::new();
+            let builder = builder.permissions(fs::Permissions::from_mode(0o666));
+            let mut file = builder.tempfile_in(self.0.join(ROWS))?;
+            file.write_all(content.as_bytes())?;
+            file.persist(self.0.join(name))?;
+            anyhow::Ok(())
+        };
+        write().with_context(|| format!("cannot write {}", self.0.join(name).display()))
+    }
+
+    /// Returns the path of its page. `name` is the image's, with its platform if it was judged for several.
+    pub(super) fn write_report(&self, name: &str, report: &Report) -> Result<String> {
+        let stem = format!("{REPORTS}/{}", file_stem(name));
+        self.write(&format!("{stem}.json"), &json::render(report))?;
+        self.write(&format!("{stem}.html"), &html::render(report))?;
+        Ok(format!("{stem}.html"))
+    }
+
+    pub(super) fn save(&self, stamp: String, row: &Row) -> Result<()> {
+        let saved = serde_json::to_string(&Saved { stamp, row: row.clone() })?;
+        self.write(&format!("{ROWS}/{}.json", file_stem(&row.image)), &saved)
+    }
+
+    pub(super) fn saved(&self, image: &str, stamp: &str) -> Option<Row> {
+        let bytes = fs::read(self.0.join(format!("{ROWS}/{}.json", file_stem(image)))).ok()?;
+        let saved: Saved = serde_json::from_slice(&bytes).ok()?;
+        let mut reports = saved.row.cells.iter().filter_map(|cell| cell.report.as_ref());
+        (saved.stamp == stamp && reports.all(|it| self.0.join(it).exists())).then_some(saved.row)
+    }
+}

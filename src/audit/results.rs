@@ -1,0 +1,154 @@
+//! The outcome of an audit. Its JSON is also what shares are merged from, so fields are only ever added.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::digest::Digest;
+use crate::base::text::count;
+use crate::host::Column;
+use crate::render::{Verdict, json};
+
+#[derive(Serialize, Deserialize)]
+pub struct Audit {
+    pub schema_version: u32,
+    /// Absent if this is the whole.
+    pub shard: Option<Share>,
+    pub summary: Summary,
+    pub targets: Vec<Column>,
+    /// In the order of their names.
+    pub images: Vec<Row>,
+    /// Those that break the most images come first.
+    pub causes: Vec<RankedCause>,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub index: usize,
+    pub count: usize,
+    /// The same for all shares of one list of images, judged with the same options.
+    pub plan: Digest,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Summary {
+    pub images: usize,
+    /// On every target.
+    pub passed: usize,
+    pub failed: usize,
+    pub unreadable: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Row {
+    pub image: String,
+    pub digest: Option<Digest>,
+    /// Why it could not be checked. It has no cells then.
+    pub unreadable: Option<String>,
+    /// One for each target.
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Cell {
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    /// All that make it fail.
+    pub causes: Vec<Cause>,
+    /// The image's own page, relative to the directory of `--out`.
+    pub report: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Cause {
+    pub rule: String,
+    pub subject: String,
+    pub message: String,
+    pub fix: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RankedCause {
+    /// As it is in the first of the images.
+    #[serde(flatten)]
+    pub cause: Cause,
+    pub images: Vec<String>,
+}
+
+impl Row {
+    pub fn of_unreadable(image: &str, why: String) -> Self {
+        Self { image: image.to_owned(), digest: None, unreadable: Some(why), cells: Vec::new() }
+    }
+}
+
+impl Cell {
+    /// "passes", "passes, 2 warnings" or "fails"
+    pub fn word(&self) -> String {
+        match &self.verdict {
+            Verdict { passed: false, .. } => "fails".to_owned(),
+            Verdict { errors: 0, warnings: 0, .. } => "passes".to_owned(),
+            Verdict { errors: 0, warnings, .. } => {
+                format!("passes, {}", count(*warnings, "warning"))
+            }
+            Verdict { errors, .. } => format!("passes, {}", count(*errors, "error")),
+        }
+    }
+
+    /// The same with the reason.
+    pub fn sentence(&self) -> String {
+        let reason = self.verdict.reason.as_ref().map(|reason| format!(": {reason}"));
+        self.word() + &reason.unwrap_or_default()
+    }
+}
+
+impl Audit {
+    pub fn new(targets: Vec<Column>, mut images: Vec<Row>, shard: Option<Share>) -> Self {
+        images.sort_by(|a, b| a.image.cmp(&b.image));
+        let unreadable = images.iter().filter(|row| row.unreadable.is_some()).count();
+        let failed =
+            images.iter().filter(|row| row.cells.iter().any(|it| !it.verdict.passed)).count();
+        let passed = images.len() - failed - unreadable;
+        let summary = Summary { images: images.len(), passed, failed, unreadable };
+        let causes = ranked(&images);
+        Self { schema_version: json::SCHEMA_VERSION, shard, summary, targets, images, causes }
+    }
+
+    /// "20 images: 12 pass, 7 fail, 1 could not be checked"
+    pub fn headline(&self) -> String {
+        let Summary { images, passed, failed, unreadable } = self.summary;
+        let (all, some) =
+            if self.targets.len() > 1 { (" everywhere", " somewhere") } else { ("", "") };
+        let mut line =
+            format!("{}: {passed} passed{all}, {failed} failed{some}", count(images, "image"));
+        if unreadable > 0 {
+            line += &format!(", {unreadable} could not be checked");
+        }
+        line.extend(
+            self.shard.iter().map(|share| format!(" (share {} of {})", share.index, share.count)),
+        );
+        line
+    }
+
+    pub fn passes_on(&self, target: usize) -> usize {
+        let cells = self.images.iter().filter_map(|row| row.cells.get(target));
+        cells.filter(|cell| cell.verdict.passed).count()
+    }
+}
+
+fn ranked(images: &[Row]) -> Vec<RankedCause> {
+    let mut causes = BTreeMap::new();
+    for row in images {
+        for cause in row.cells.iter().flat_map(|cell| &cell.causes) {
+            let ranked = causes
+                .entry((&cause.rule, &cause.subject))
+                .or_insert_with(|| RankedCause { cause: cause.clone(), images: Vec::new() });
+            if ranked.images.last() != Some(&row.image) {
+                ranked.images.push(row.image.clone());
+            }
+        }
+    }
+    let mut causes: Vec<_> = causes.into_values().collect();
+    causes.sort_by_key(|cause| Reverse(cause.images.len()));
+    causes
+}
