@@ -31,12 +31,13 @@ Examples:
   loadline check oci:build/app --gpu h100 --driver 550
   loadline ldd image.sif /usr/bin/python3
   loadline why image.sif libnvrtc.so.11.2
-  loadline explain 'no kernel image is available'";
+  loadline explain 'no kernel image is available'
+
+Exit status: 0 passed, 1 findings, 2 could not check.";
 
 /// Says what will fail to load in a container image, why, and how to fix it
 #[derive(Parser)]
-#[command(name = "loadline", version, before_help = EXAMPLES, max_term_width = 100)]
-#[command(after_help = "Exit status: 0 passed, 1 findings, 2 could not check.")]
+#[command(name = "loadline", version, after_help = EXAMPLES, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -3,7 +3,7 @@
 //! `.ci/fuzz` runs these under libFuzzer; the tests here run them on seeded mutations. A target
 //! passes by returning: any error is fine, a panic is not.
 
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::host::{self, Gpu, Target};
 use crate::image::{
     self, Access, Config, Content, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
 };
-use crate::input::scan::{self, Silent};
+use crate::input::scan::{self, GzipPlan, ParallelGzip, Silent, Verification};
 use crate::input::source::{self, ReadOptions, net::Network};
 use crate::loader::ldcache::Cache;
 use crate::options::Options;
@@ -25,11 +25,13 @@ use crate::tables::Tables;
 
 pub type FuzzTarget = fn(&[u8]);
 
-pub const TARGETS: [(&str, FuzzTarget); 12] = [
+pub const TARGETS: [(&str, FuzzTarget); 14] = [
     ("elf", elf_tables),
     ("fatbin", fat_binaries),
     ("sif", sif),
     ("tar", tar),
+    ("gzip", gzip),
+    ("tarsplit", tar_split),
     ("ldcache", loader_cache),
     ("shell", shell),
     ("python", python),
@@ -78,7 +80,10 @@ fn file(path: &str, content: Content) -> Entry {
 }
 
 fn judge_files<const N: usize>(files: [(&str, Content); N]) {
-    judge_layer(Layer { entries: files.map(|(path, content)| file(path, content)).into() });
+    judge_layer(Layer {
+        entries: files.map(|(path, content)| file(path, content)).into(),
+        diff_id: None,
+    });
 }
 
 /// Reading by stream and by random access must agree on what the loader sees.
@@ -135,7 +140,13 @@ fn sif(bytes: &[u8]) {
     std::fs::write(&file, bytes).expect("room for a temporary file");
     let network =
         Network { ca_certs: Vec::new(), plain_http: false, timeout: Duration::ZERO, retries: 0 };
-    let options = ReadOptions { platform: None, network: &network, cache: None, progress: &Silent };
+    let options = ReadOptions {
+        platform: None,
+        network: &network,
+        cache: None,
+        verification: Verification::Everything,
+        progress: &Silent,
+    };
     source::read(&file.path().to_string_lossy(), options).iter().for_each(judge);
 }
 
@@ -150,6 +161,32 @@ fn tar(bytes: &[u8]) {
     if let Ok(scanned) = scan::scan_member(&mut &bytes[..], None, Algorithm::Sha256, &Silent) {
         judge_layer(scanned.layer);
     }
+}
+
+/// Inflating on many cores must give what inflating on one does. The trailer is mended, or no changed
+/// input would get to its end.
+fn gzip(bytes: &[u8]) {
+    const MOST_BYTES: u64 = 4 << 20;
+    let (mut decoder, mut expected) = (flate2::bufread::DeflateDecoder::new(bytes), Vec::new());
+    let Ok(len) = decoder.by_ref().take(MOST_BYTES).read_to_end(&mut expected) else {
+        return assert!(inflated(bytes, &[0; 8]).is_none() || decoder.get_ref().is_empty());
+    };
+    let (mut crc, used) = (flate2::Crc::new(), decoder.total_in() as usize);
+    crc.update(&expected);
+    let trailer = [crc.sum(), crc.amount()].map(u32::to_le_bytes);
+    if (len as u64) < MOST_BYTES && !bytes.is_empty() {
+        assert!(inflated(&bytes[..used], trailer.as_flattened()) == Some(expected));
+    }
+}
+
+fn inflated(deflate: &[u8], trailer: &[u8]) -> Option<Vec<u8>> {
+    let file = [&[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3], deflate, trailer].concat();
+    let (plan, mut data) = (GzipPlan { slice_bytes: 1500, guesses: 64 }, Vec::new());
+    ParallelGzip::new(&file[..], plan).read_to_end(&mut data).ok().map(|_| data)
+}
+
+fn tar_split(bytes: &[u8]) {
+    scan::tar_split_pieces(bytes).map_while(Result::ok).for_each(drop);
 }
 
 fn loader_cache(bytes: &[u8]) {

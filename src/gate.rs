@@ -5,8 +5,10 @@ mod listen;
 mod manifest;
 mod metrics;
 mod proxy;
+mod queue;
 mod reply;
 mod route;
+mod upload;
 mod verdict;
 
 use std::net::SocketAddr;
@@ -14,9 +16,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use bytes::Bytes;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Incoming;
+use hyper::body::{Body as _, Incoming};
 use hyper::header::AUTHORIZATION;
 use hyper::http::request::Parts;
 use hyper::{Request, StatusCode};
@@ -26,22 +26,20 @@ use tokio::sync::Semaphore;
 pub use admit::Judge;
 pub use verdict::{Mode, Record};
 
-use crate::base::limits::MIB;
 use crate::input::scan::cache::Cache;
+use crate::input::source::name::RepositoryName;
 use crate::input::source::net::{Identity, Network};
 use crate::input::source::registry::{Credentials, Repository, Server, Unauthorized};
 use admit::Admission;
 use metrics::Metrics;
 use proxy::Proxy;
+use queue::Queue;
 use reply::{Code, Reply};
 use route::{Push, Route};
 use verdict::Verdict;
 
-/// What the distribution specification asks registries to accept.
-const MANIFEST_BYTES: usize = 4 * MIB as usize;
-const MANIFEST_PATIENCE: Duration = Duration::from_secs(30);
-/// Manifests that are held while they wait for their turn.
-const QUEUE: usize = 64;
+/// How long the answer to an upload waits for the indexing of its last bytes.
+const INDEXING_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Settings {
     pub listen: SocketAddr,
@@ -66,13 +64,13 @@ pub trait Observer: Send + Sync {
 struct Gate {
     proxy: Proxy,
     registry: Arc<Server>,
-    cache: Option<Cache>,
+    cache: Option<Arc<Cache>>,
     mode: Mode,
     judge: Box<Judge>,
     observer: Box<dyn Observer>,
     metrics: Metrics,
-    queue: Arc<Semaphore>,
-    turns: Arc<Semaphore>,
+    queue: Queue,
+    indexers: Arc<Semaphore>,
 }
 
 /// Serves until SIGINT or SIGTERM.
@@ -93,13 +91,13 @@ pub fn run(settings: Settings) -> Result<()> {
     let gate = Arc::new(Gate {
         proxy: Proxy::new(&upstream, scheme, &network)?,
         registry: Server::at(&upstream, &network)?,
-        cache,
+        cache: cache.map(Arc::new),
         mode,
         judge,
         observer,
         metrics: Metrics::default(),
-        queue: Arc::new(Semaphore::new(QUEUE + checks_at_once)),
-        turns: Arc::new(Semaphore::new(checks_at_once)),
+        queue: Queue::new(checks_at_once),
+        indexers: Arc::new(Semaphore::new(upload::AT_ONCE)),
     });
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
@@ -123,7 +121,8 @@ impl Gate {
             Route::Health => return reply::text("ok\n".to_owned()),
             Route::Metrics => return reply::text(self.metrics.render()),
             Route::Bodiless => self.proxy.forward(&head, head.uri.path(), None).await,
-            Route::Upload(path) => self.proxy.forward(&head, &path, proxy::stream(body)).await,
+            Route::Token(path) => self.proxy.forward(&head, &path, proxy::stream(body)).await,
+            Route::Upload(repository, path) => self.upload(&repository, &path, &head, body).await,
             Route::Manifest(push) => self.push(push, &head, body, client).await,
             Route::Unknown if self.mode == Mode::LogOnly => {
                 self.proxy.forward(&head, head.uri.path(), proxy::stream(body)).await
@@ -138,6 +137,28 @@ impl Gate {
         reply
     }
 
+    async fn upload(
+        &self,
+        repository: &RepositoryName,
+        path: &str,
+        head: &Parts,
+        body: Incoming,
+    ) -> Reply {
+        if body.is_end_stream() {
+            return self.proxy.forward(head, path, None).await;
+        } else if let Some(challenge) = self.proxy.demand_login(head, repository).await {
+            queue::discard(body).await;
+            return challenge;
+        }
+        let (body, indexing) = upload::tee(body, self.cache.as_ref(), &self.indexers);
+        let reply = self.proxy.forward(head, path, body).await;
+        // The manifest may follow at once, and should find the layer known.
+        if let Some(indexing) = indexing.filter(|_| reply.status().is_success()) {
+            drop(tokio::time::timeout(INDEXING_PATIENCE, indexing).await);
+        }
+        reply
+    }
+
     async fn push(
         self: &Arc<Self>,
         push: Push,
@@ -145,19 +166,22 @@ impl Gate {
         body: Incoming,
         client: SocketAddr,
     ) -> Reply {
-        let Ok(place) = Arc::clone(&self.queue).try_acquire_owned() else { return reply::busy() };
-        let manifest = match receive(body).await {
-            Ok(manifest) => manifest,
-            Err((status, why)) => return reply::error(status, Code::ManifestInvalid, why),
+        if let Some(challenge) = self.proxy.demand_login(head, &push.repository).await {
+            queue::discard(body).await;
+            return challenge;
+        }
+        let held = match self.queue.receive(body).await {
+            Ok(held) => held,
+            Err(refusal) => return *refusal,
         };
         let (path, waiting) = (push.path(), self.metrics.waiting());
-        let turn = Arc::clone(&self.turns).acquire_owned().await;
+        let turn = self.queue.turn(&held, self.cache.as_deref()).await;
         drop(waiting);
         let login = Credentials::Lent(head.headers.get(AUTHORIZATION).cloned());
-        let (gate, bytes) = (Arc::clone(self), manifest.clone());
+        let (gate, manifest) = (Arc::clone(self), held.manifest.clone());
         // The permits go with the check, which runs on even if its client hangs up.
         let decided = tokio::task::spawn_blocking(move || {
-            (gate.decide(&push, &bytes, login, client), turn, place).0
+            (gate.decide(&push, &held.manifest, login, client), turn, held).0
         });
         let verdict = match decided.await {
             Ok(Ok(verdict)) => verdict,
@@ -185,7 +209,7 @@ impl Gate {
             repository: &repository,
             reference: &push.to_string(),
             network: &self.registry.network,
-            cache: self.cache.as_ref(),
+            cache: self.cache.as_deref(),
             judge: &*self.judge,
         };
         let outcome =
@@ -207,21 +231,5 @@ impl Gate {
             start.elapsed(),
         ));
         Ok(verdict)
-    }
-}
-
-async fn receive(body: Incoming) -> Result<Bytes, (StatusCode, &'static str)> {
-    match tokio::time::timeout(MANIFEST_PATIENCE, Limited::new(body, MANIFEST_BYTES).collect())
-        .await
-    {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err((
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "loadline: the manifest is larger than the limit of 4 MiB",
-        )),
-        Ok(Err(_)) => Err((StatusCode::BAD_REQUEST, "loadline: the manifest is cut short")),
-        Err(_) => {
-            Err((StatusCode::REQUEST_TIMEOUT, "loadline: the manifest took too long to arrive"))
-        }
     }
 }

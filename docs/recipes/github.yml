@@ -18,6 +18,6 @@ jobs:
           dockerfile: Dockerfile
           args: --gpu h100 --driver 550
       - if: ${{ !cancelled() && steps.loadline.outputs.sarif }}
-        uses: github/codeql-action/upload-sarif@v3
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: ${{ steps.loadline.outputs.sarif }}

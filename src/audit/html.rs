@@ -14,7 +14,7 @@ pub fn render(audit: &Audit) -> String {
             p.summary { (audit.headline()) }
             p {
                 "An image fails if something that it is made to run cannot start there, or cannot use the GPU. "
-                "A warning is about a part that only some uses need."
+                "A warning is about a part that only some uses need, or that could not be known."
             }
         }
         main {

@@ -64,6 +64,7 @@ pub struct Cell {
 pub struct Cause {
     pub rule: String,
     pub subject: String,
+    pub gpu: Option<String>,
     pub message: String,
     pub fix: String,
 }
@@ -141,7 +142,7 @@ fn ranked(images: &[Row]) -> Vec<RankedCause> {
     for row in images {
         for cause in row.cells.iter().flat_map(|cell| &cell.causes) {
             let ranked = causes
-                .entry((&cause.rule, &cause.subject))
+                .entry((&cause.rule, &cause.subject, &cause.gpu))
                 .or_insert_with(|| RankedCause { cause: cause.clone(), images: Vec::new() });
             if ranked.images.last() != Some(&row.image) {
                 ranked.images.push(row.image.clone());

@@ -172,6 +172,7 @@ fn cell(report: &Report, target: &Column, page: Option<String>) -> Cell {
     let cause = |finding: &Finding| Cause {
         rule: finding.rule.to_owned(),
         subject: finding.subject.clone(),
+        gpu: finding.gpu().map(|arch| arch.to_string()),
         message: finding.message(),
         fix: finding.fix.text_beside_lines(),
     };

@@ -35,8 +35,8 @@ struct Stack {
 
 pub fn check(input: &CheckInput) -> Vec<Finding> {
     let analysis = input.analysis;
-    let absent = evidence::misses(analysis)
-        .filter(|(_, failure)| Miss::of(analysis, failure) == Miss::Absent);
+    let absent =
+        evidence::misses(analysis).filter(|(_, failure)| Miss::is_absent(analysis, failure));
     let mut findings = Vec::new();
     let mut stacks: BTreeMap<Stack, Vec<Lack>> = BTreeMap::new();
     for (name, failures) in evidence::group(input, absent) {

@@ -24,7 +24,7 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
     // That a library which nothing loads cannot be opened is no fault.
     let present = evidence::misses(analysis)
         .filter(|(_, failure)| failure.run.kind != RootKind::Orphan || failure.run.head.is_some())
-        .filter(|(_, failure)| Miss::of(analysis, failure) != Miss::Absent);
+        .filter(|(_, failure)| !Miss::is_absent(analysis, failure));
     let mut causes: Vec<Vec<Lost>> = Vec::new();
     for (name, failures) in evidence::group(input, present) {
         let first = &failures[0];

@@ -103,7 +103,7 @@ fn checked(args: &Args, out: Option<&OutDir>) -> Result<Audit> {
     );
 
     // A shared layer is read once even with --no-cache, whose cache then ends with the run.
-    let (cache, _scratch) = match args.read.cache.cache() {
+    let (cache, _scratch) = match args.read.cache() {
         Some(cache) => (cache, None),
         None => {
             let dir = tempfile::tempdir().context("cannot make a temporary directory")?;
@@ -119,8 +119,14 @@ fn checked(args: &Args, out: Option<&OutDir>) -> Result<Audit> {
     let platform = args.read.platform.as_ref();
     let runner = Runner {
         options: &options,
-        fingerprint: args.judge.fingerprint(&options),
-        read: ReadOptions { platform, network: &network, cache: Some(&cache), progress: &Silent },
+        fingerprint: args.judge.fingerprint(&options, args.read.verification()),
+        read: ReadOptions {
+            platform,
+            network: &network,
+            cache: Some(&cache),
+            verification: args.read.verification(),
+            progress: &Silent,
+        },
         pool: &pool,
         out,
         jobs: args.jobs.map_or(rayon::current_num_threads().min(MOST_JOBS_BY_DEFAULT), usize::from),

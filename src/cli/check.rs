@@ -25,7 +25,7 @@ Examples:
   loadline check app:latest --output html=report.html";
 
 #[derive(clap::Args)]
-#[command(before_help = EXAMPLES)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[arg(help = IMAGE_HELP)]
     image: String,

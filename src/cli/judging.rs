@@ -10,6 +10,7 @@ use crate::base::digest::{Algorithm, Digest};
 use crate::config::{self, Readers};
 use crate::elf::CpuLevel;
 use crate::host::{self, Driver, Gpu, Job, Target};
+use crate::input::scan::Verification;
 use crate::launch::Override;
 use crate::options::{Expectation, FailOn, Options};
 use crate::policy::Ignore;
@@ -154,11 +155,11 @@ impl RunArgs {
 
 impl JudgeArgs {
     /// Differs between two runs if an option, the configuration or a target does.
-    pub fn fingerprint(&self, options: &Options) -> Digest {
+    pub fn fingerprint(&self, options: &Options, verification: Verification) -> Digest {
         let files =
             self.run.config_file().into_iter().chain(self.run.rules.iter().map(PathBuf::as_path));
         let contents: Vec<_> = files.map(|file| std::fs::read(file).unwrap_or_default()).collect();
-        let all = (env!("CARGO_PKG_VERSION"), self, &options.targets, contents);
+        let all = (env!("CARGO_PKG_VERSION"), self, &options.targets, contents, verification);
         Digest::of(Algorithm::Sha256, format!("{all:?}").as_bytes())
     }
 

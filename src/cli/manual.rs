@@ -95,7 +95,6 @@ pub fn completions(args: &CompletionsArgs, mut command: clap::Command) -> Result
 }
 
 pub fn man(args: &ManArgs, command: clap::Command) -> Result<Outcome> {
-    let command = with_examples_last(command).mut_subcommands(with_examples_last);
     if let Some(dir) = &args.dir {
         std::fs::create_dir_all(dir)
             .and_then(|()| clap_mangen::generate_to(command, dir))
@@ -105,11 +104,4 @@ pub fn man(args: &ManArgs, command: clap::Command) -> Result<Outcome> {
     let mut page = Vec::new();
     clap_mangen::Man::new(command.disable_help_subcommand(true)).render(&mut page)?;
     show(&String::from_utf8(page)?)
-}
-
-/// A man page has no place for what `--help` shows first.
-fn with_examples_last(command: clap::Command) -> clap::Command {
-    let parts = [command.get_before_help(), command.get_after_help()];
-    let parts: Vec<_> = parts.into_iter().flatten().map(ToString::to_string).collect();
-    if parts.is_empty() { command } else { command.after_long_help(parts.join("\n\n")) }
 }

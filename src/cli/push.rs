@@ -7,6 +7,7 @@ use super::progress::Bars;
 use super::reading::ReadArgs;
 use super::reporting::ReportArgs;
 use super::{Outcome, output};
+use crate::input::scan::Verification;
 use crate::input::source::ReadOptions;
 use crate::input::source::daemon::EngineKind;
 use crate::pipeline;
@@ -31,7 +32,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let (options, chosen) = (args.judge.options()?, args.read.platform.as_ref());
-    let (network, cache) = (args.read.network.network(), args.read.cache.cache());
+    let (network, cache) = (args.read.network.network(), args.read.cache());
     let reporter = args.report.reporter()?;
     let engines = args.with.as_ref().map_or(&EngineKind::ALL[..], std::slice::from_ref);
     let failure = || format!("cannot push {}", args.image);
@@ -43,6 +44,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             platform,
             network: &network,
             cache,
+            verification: args.read.verification().max(Verification::DiffIds),
             progress: &Bars::default(),
         })?;
         let report = pipeline::judge(&image, &options)?;

@@ -10,6 +10,8 @@ use super::access::{CacheArgs, NetworkArgs};
 use super::progress::Bars;
 use crate::base::limits;
 use crate::image::{Image, Platform};
+use crate::input::scan::Verification;
+use crate::input::scan::cache::Cache;
 use crate::input::source::{self, ReadOptions};
 
 #[derive(Args)]
@@ -17,6 +19,9 @@ pub struct ReadArgs {
     /// Which image of an index to take [default: linux/amd64, or the only one]
     #[arg(long, value_name = "OS/ARCH")]
     pub platform: Option<Platform>,
+    /// Read everything anew, and also verify each layer's diff_id and every block of a SIF
+    #[arg(long)]
+    verify: bool,
     #[command(flatten)]
     pub cache: CacheArgs,
     #[command(flatten)]
@@ -24,8 +29,17 @@ pub struct ReadArgs {
 }
 
 impl ReadArgs {
+    pub fn verification(&self) -> Verification {
+        if self.verify { Verification::Everything } else { Verification::Digests }
+    }
+
+    /// The cache cannot vouch for bytes that are to be verified.
+    pub fn cache(&self) -> Option<Cache> {
+        self.cache.cache().filter(|_| !self.verify)
+    }
+
     pub fn read(&self, reference: &str) -> Result<Image> {
-        let (network, cache) = (self.network.network(), self.cache.cache());
+        let (network, cache) = (self.network.network(), self.cache());
         let progress = Bars::default();
         source::read(
             reference,
@@ -33,6 +47,7 @@ impl ReadArgs {
                 platform: self.platform.as_ref(),
                 network: &network,
                 cache: cache.as_ref(),
+                verification: self.verification(),
                 progress: &progress,
             },
         )
@@ -67,22 +82,12 @@ pub fn parse_file_up_to<T>(
             "it is too large: the limit is {} MiB",
             most / limits::MIB
         );
-        parse(&decoded(&bytes).replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        ensure!(
+            !text.contains('\0'),
+            "it is not text in UTF-8, or in UTF-16 with a byte order mark"
+        );
+        parse(&text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
     };
     read().with_context(|| Excerpt(path.display().to_string()))
-}
-
-fn decoded(bytes: &[u8]) -> String {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => wide(u16::from_be_bytes),
-        // What is not UTF-8 is most likely Latin-1, in a comment.
-        _ => String::from_utf8(bytes.to_vec())
-            .unwrap_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect()),
-    };
-    text.trim_start_matches('\u{feff}').to_owned()
 }

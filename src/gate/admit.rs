@@ -9,8 +9,8 @@ use super::verdict::{Blocker, Verdict};
 use crate::base::digest::{Algorithm, Digest};
 use crate::base::limits;
 use crate::image::Image;
-use crate::input::scan::Silent;
 use crate::input::scan::cache::Cache;
+use crate::input::scan::{Silent, Verification};
 use crate::input::source::name::Version;
 use crate::input::source::net::Network;
 use crate::input::source::oci::Descriptor;
@@ -104,7 +104,13 @@ impl Admission<'_> {
     }
 
     fn read_options(&self) -> ReadOptions<'_> {
-        ReadOptions { platform: None, network: self.network, cache: self.cache, progress: &Silent }
+        ReadOptions {
+            platform: None,
+            network: self.network,
+            cache: self.cache,
+            verification: Verification::DiffIds,
+            progress: &Silent,
+        }
     }
 }
 

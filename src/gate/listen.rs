@@ -4,9 +4,11 @@ use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use http_body_util::BodyExt;
 use hyper::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -16,7 +18,7 @@ use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
@@ -31,6 +33,8 @@ const BUFFER_BYTES: usize = 128 * 1024;
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
 /// Also ends an idle connection, so it is longer than the 90 s that Go's clients keep one.
 const HEADER_PATIENCE: Duration = Duration::from_secs(100);
+/// While all places are taken, a connection that is idle for this long gives up its own.
+const CROWDED_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Listener {
     socket: TcpListener,
@@ -65,23 +69,27 @@ impl Listener {
     {
         let Self { socket, tls, mut signals } = self;
         let (places, shutdown) = (Arc::new(Semaphore::new(CONNECTIONS)), GracefulShutdown::new());
+        let crowded = Arc::new(Notify::new());
         loop {
             let (place, (stream, client)) = tokio::select! {
                 () = next_signal(&mut signals) => break,
-                accepted = async { (Arc::clone(&places).acquire_owned().await, accept(&socket).await) } => accepted,
+                accepted = async { (free_place(&places, &crowded).await, accept(&socket).await) } => accepted,
             };
             let (tls, watcher, answer) = (tls.clone(), shutdown.watcher(), answer.clone());
             let answer = move |request| answer(request, client);
+            let (crowded, activity) = (Arc::clone(&crowded), Activity::default());
             tokio::spawn(async move {
-                match tls {
-                    None => converse(stream, watcher, answer).await,
-                    Some(tls) => {
-                        if let Ok(Ok(stream)) =
-                            timeout(HANDSHAKE_PATIENCE, tls.accept(stream)).await
-                        {
-                            converse(stream, watcher, answer).await;
-                        }
+                let conversation = async {
+                    let Some(tls) = tls else {
+                        return converse(stream, watcher, &activity, answer).await;
+                    };
+                    if let Ok(Ok(stream)) = timeout(HANDSHAKE_PATIENCE, tls.accept(stream)).await {
+                        converse(stream, watcher, &activity, answer).await;
                     }
+                };
+                tokio::select! {
+                    () = conversation => {}
+                    () = activity.until_in_the_way(&crowded) => {}
                 }
                 drop(place);
             });
@@ -90,6 +98,39 @@ impl Listener {
         tokio::select! {
             _ = timeout(grace, shutdown.shutdown()) => {}
             () = next_signal(&mut signals) => {}
+        }
+    }
+}
+
+async fn free_place(places: &Arc<Semaphore>, crowded: &Notify) -> Option<OwnedSemaphorePermit> {
+    loop {
+        match timeout(CROWDED_PATIENCE, Arc::clone(places).acquire_owned()).await {
+            Ok(place) => return place.ok(),
+            Err(_) => crowded.notify_waiters(),
+        }
+    }
+}
+
+/// What one connection does. Each request holds a share of it until its answer has been sent.
+#[derive(Default)]
+struct Activity {
+    has_been_idle: Arc<AtomicBool>,
+}
+
+impl Activity {
+    fn request(&self) -> Arc<AtomicBool> {
+        self.has_been_idle.store(false, Ordering::Relaxed);
+        Arc::clone(&self.has_been_idle)
+    }
+
+    /// Returns once the connection was idle from one call for room to the next.
+    async fn until_in_the_way(&self, crowded: &Notify) {
+        loop {
+            crowded.notified().await;
+            let is_idle = Arc::strong_count(&self.has_been_idle) == 1;
+            if self.has_been_idle.swap(is_idle, Ordering::Relaxed) && is_idle {
+                return;
+            }
         }
     }
 }
@@ -123,13 +164,16 @@ async fn accept(socket: &TcpListener) -> (TcpStream, SocketAddr) {
 async fn converse<F>(
     stream: impl AsyncRead + AsyncWrite + Send + 'static,
     watcher: Watcher,
+    activity: &Activity,
     answer: impl Fn(Request<Incoming>) -> F,
 ) where
     F: Future<Output = Reply> + Send + 'static,
 {
     let service = service_fn(|request| {
-        let reply = answer(request);
-        async { Ok::<_, Infallible>(reply.await) }
+        let (reply, share) = (answer(request), activity.request());
+        // Unlike other adapters, this one keeps the body's length known.
+        let holding_share = move |error| (error, &share).0;
+        async { Ok::<_, Infallible>(reply.await.map(|body| body.map_err(holding_share))) }
     });
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(IDLE));

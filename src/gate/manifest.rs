@@ -62,15 +62,21 @@ pub fn content<'a>(document: &'a Document, repository: &Repository) -> Result<Co
     if sifs.is_empty() && names_layers && document.is_image() {
         return Ok(Content::Image);
     }
-    let mut has_files = false;
+    let (mut has_files, mut has_other_data) = (false, false);
     for layer in layers.iter().filter(|layer| !layer.is_sif()) {
         let head = repository
             .head_of(layer, SNIFFED_BYTES)
             .with_context(|| format!("the layer {}", layer.digest))?;
-        has_files |= is_file_system(&head, layer.size);
+        let is_files = is_file_system(&head, layer.size);
+        has_files |= is_files;
+        has_other_data |= !is_files;
         sifs.extend(sif::is_sif(&head).then_some(layer));
     }
-    let is_configured = names_layers || config.is_image_config();
+    // A model's configuration names layers too. But no engine unpacks its weights, nor skips them
+    // for the rest when no media type is an image's.
+    let is_images = |layer: &Descriptor| layer.media_type.contains(".image.");
+    let is_model = has_other_data && !layers.iter().any(is_images);
+    let is_configured = config.is_image_config() || (names_layers && !is_model);
     Ok(match (is_configured && has_files, sifs.is_empty()) {
         (true, true) => Content::Image,
         (true, false) => bail!("it is both an image and a SIF"),

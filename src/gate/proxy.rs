@@ -8,17 +8,22 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::StatusCode;
 use hyper::header::{
-    CONNECTION, CONTENT_LENGTH, HOST, HeaderMap, HeaderValue, LINK, LOCATION, WWW_AUTHENTICATE,
+    AUTHORIZATION, CONNECTION, CONTENT_LENGTH, HOST, HeaderMap, HeaderValue, LINK, LOCATION,
+    WWW_AUTHENTICATE,
 };
 use hyper::http::request::Parts;
 use reqwest::redirect::Policy;
 use reqwest::{Body, Client, Url};
 
 use super::reply::{self, Code, Reply};
+use crate::input::source::name::RepositoryName;
 use crate::input::source::net::{self, Network, Trust};
 
 /// A body that stays silent for this long is given up.
 pub const IDLE: Duration = Duration::from_secs(300);
+
+const LOGIN_PATIENCE: Duration = Duration::from_secs(30);
+const NO_UPLOAD: &str = "00000000-0000-0000-0000-000000000000";
 
 const HOP_BY_HOP: [&str; 8] = [
     "connection",
@@ -98,6 +103,22 @@ impl Proxy {
                 reply::error(StatusCode::BAD_GATEWAY, Code::Unavailable, &message)
             }
         }
+    }
+
+    /// The registry's challenge, if it would not let this client push. It is asked by an empty write
+    /// to an upload that does not exist, which needs the same rights and changes nothing.
+    pub async fn demand_login(&self, head: &Parts, repository: &RepositoryName) -> Option<Reply> {
+        let mut url = self.upstream.clone();
+        url.set_path(&format!("/v2/{repository}/blobs/uploads/{NO_UPLOAD}"));
+        let mut request = self.client.patch(url).header(CONTENT_LENGTH, 0).timeout(LOGIN_PATIENCE);
+        if let Some(login) = head.headers.get(AUTHORIZATION) {
+            request = request.header(AUTHORIZATION, login);
+        }
+        // Any other answer leaves it to the requests that follow.
+        let response = request.send().await.ok()?;
+        let challenges = response.headers().get_all(WWW_AUTHENTICATE).iter().cloned();
+        (response.status() == StatusCode::UNAUTHORIZED)
+            .then(|| self.challenge(head, &challenges.collect::<Vec<_>>()))
     }
 
     /// Relays the challenges that met the gate's reads, widened to the push that the client wants.

@@ -16,8 +16,9 @@ pub enum Route {
     Metrics,
     /// A read or a deletion. It is passed on without a body, so it can store nothing.
     Bodiless,
-    /// Bytes of a blob, or a request for a token, for this path.
-    Upload(String),
+    /// Bytes of a blob, for this path.
+    Upload(RepositoryName, String),
+    Token(String),
     Manifest(Push),
     Unknown,
 }
@@ -47,7 +48,7 @@ impl Route {
     fn of_write(method: &Method, path: &str) -> Option<Self> {
         let segments: Vec<&str> = path.strip_prefix('/')?.split('/').collect();
         let named = |segments: &[&str]| segments.join("/").parse::<RepositoryName>().ok();
-        let upload = || Self::Upload(path.to_owned());
+        let upload = |repository| Self::Upload(repository, path.to_owned());
         match (method, &segments[..]) {
             (&Method::PUT, ["v2", name @ .., "manifests", version]) => Some(Self::Manifest(Push {
                 repository: named(name)?,
@@ -56,13 +57,13 @@ impl Route {
             (
                 &Method::POST,
                 ["v2", name @ .., "blobs", "uploads"] | ["v2", name @ .., "blobs", "uploads", ""],
-            ) => named(name).map(|_| upload()),
+            ) => named(name).map(upload),
             (_, ["v2", name @ .., "blobs", "uploads", id]) if is_upload_id(id) => {
-                named(name).map(|_| upload())
+                named(name).map(upload)
             }
             // Some registries issue tokens themselves, and OAuth asks for one with a POST.
             (&Method::POST, [.., "token" | "auth"]) if !segments.contains(&"manifests") => {
-                named(&segments).map(|_| upload())
+                named(&segments).map(|_| Self::Token(path.to_owned()))
             }
             _ => None,
         }
@@ -98,7 +99,10 @@ mod tests {
             matches!(Route::of(&Method::PUT, path), Route::Manifest(push) if push.path() == path)
         );
         let path = "/v2/team/manifests/blobs/uploads/1";
-        assert_eq!(Route::of(&Method::PUT, path), Route::Upload(path.to_owned()));
+        assert_eq!(
+            Route::of(&Method::PUT, path),
+            Route::Upload("team/manifests".parse().unwrap(), path.to_owned())
+        );
     }
 
     #[test]
@@ -111,7 +115,7 @@ mod tests {
     fn a_token_is_no_disguise() {
         assert_eq!(
             Route::of(&Method::POST, "/service/token"),
-            Route::Upload("/service/token".to_owned())
+            Route::Token("/service/token".to_owned())
         );
         assert_eq!(Route::of(&Method::POST, "/v2/a/manifests/token"), Route::Unknown);
     }

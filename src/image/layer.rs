@@ -12,6 +12,8 @@ use crate::elf::{Abi, Object};
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Layer {
     pub entries: Vec<Entry>,
+    /// The digest of its tar, if that was hashed.
+    pub diff_id: Option<crate::base::digest::Digest>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ mod compression;
 mod content;
 mod directory;
 mod entries;
+mod gzip;
 mod jar;
 mod keep;
 mod languages;
@@ -14,6 +15,7 @@ mod memory;
 mod pipe;
 mod progress;
 mod python;
+mod rebuilt;
 mod rpm;
 mod squashfs;
 mod stream;
@@ -24,13 +26,19 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 
-pub use blob::{Blob, ExpectedDigest};
+pub use blob::{Blob, ExpectedDigest, Verification};
 pub use compression::Compression;
 pub use layer_source::LayerSource;
 pub use progress::{Bar, Progress, Silent};
+pub use rebuilt::RebuiltTar;
 pub use squashfs::MAGIC as SQUASHFS_MAGIC;
 pub use stream::{Scanned, scan_member};
 pub use tar::{MemberKind, TarReader, is_tar};
+#[cfg(any(test, fuzzing))]
+pub use {
+    gzip::{ParallelGzip, Plan as GzipPlan},
+    rebuilt::pieces as tar_split_pieces,
+};
 
 use crate::image::Layer;
 use cache::Cache;
@@ -42,6 +50,7 @@ const MOST_LAYERS_AT_ONCE: usize = 8;
 pub fn scan_layers(
     sources: &[LayerSource],
     cache: Option<&Cache>,
+    verification: Verification,
     progress: &dyn Progress,
 ) -> Result<Vec<Arc<Layer>>> {
     let first_copy = |index: usize| {
@@ -65,8 +74,8 @@ pub fn scan_layers(
                 break;
             }
             let result = results[index].get_or_init(|| match cache {
-                Some(cache) => cache.scan(&sources[index], progress),
-                None => sources[index].scan(progress),
+                Some(cache) => cache.scan(&sources[index], verification, progress),
+                None => sources[index].scan(verification, progress),
             });
             failed.fetch_or(result.is_err(), Ordering::Relaxed);
         }

@@ -60,17 +60,22 @@ pub fn run<'r>(context: LoadContext<'r, 'r>, runs: &'r [Run], graph: &mut Graph)
     let needed: FxHashSet<&String> = left.iter().flat_map(|file| &file.object.needed).collect();
     let hosts = Hosts::new(context, runs, graph);
 
-    let loads: Vec<_> = left
-        .par_iter()
-        .filter_map(|file| {
-            // A library that another is linked to is no plug-in, and is judged with that other.
-            let is_dependency =
-                file.object.soname.as_ref().is_some_and(|name| needed.contains(name));
-            let plugin = if is_dependency { None } else { hosts.place_plugin(file) };
-            let placement = plugin.or_else(|| hosts.place_orphan(file))?;
-            Some(load(context, file, placement))
-        })
-        .collect();
+    // A library that another is linked to is no plug-in, and is judged with that other.
+    let (dependencies, tops): (Vec<&ElfFile>, Vec<&ElfFile>) = left
+        .iter()
+        .partition(|file| file.object.soname.as_ref().is_some_and(|name| needed.contains(name)));
+    let load_top = |file: &&ElfFile| {
+        Some(load(context, file, hosts.place_plugin(file).or_else(|| hosts.place_orphan(file))?))
+    };
+    let mut loads: Vec<_> = tops.par_iter().filter_map(load_top).collect();
+    let in_use = loads.iter().filter(|(_, _, purpose)| *purpose != Purpose::Unused);
+    let objects = in_use.flat_map(|(load, ..)| &load.process.objects);
+    let judged: FxHashSet<_> = objects.map(|loaded| Arc::as_ptr(&loaded.object)).collect();
+    let mut unreached = dependencies;
+    unreached.retain(|file| !judged.contains(&Arc::as_ptr(&file.object)));
+    let load_alone = |file: &&ElfFile| Some(load(context, file, hosts.place_orphan(file)?));
+    loads.par_extend(unreached.par_iter().filter_map(load_alone));
+
     let mut plugins = Vec::new();
     for (load, host, purpose) in loads {
         let run = Run::new(load, graph);

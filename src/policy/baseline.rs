@@ -224,13 +224,25 @@ fn standing(record: &Record, before: &BTreeMap<Key, Vec<&Record>>) -> Standing {
     let victims: BTreeSet<_> =
         earlier.into_iter().flatten().flat_map(|record| &record.roots).map(|r| victim(r)).collect();
     let current: BTreeSet<_> = record.roots.iter().map(|root| victim(root)).collect();
-    // A program that was moved or renamed is not one more.
-    if !victims.is_empty() && current.len() > victims.len() {
-        return Standing::Worse(Evidence::NewVictims(
-            current.difference(&victims).cloned().collect(),
-        ));
+    let mut gone: Vec<_> = victims.difference(&current).map(|it| program_name(it)).collect();
+    let mut new = Vec::new();
+    for victim in current.difference(&victims) {
+        // A program that was moved or given another version is not a new one.
+        match gone.iter().position(|name| *name == program_name(victim)) {
+            Some(position) => drop(gone.swap_remove(position)),
+            None => new.push(victim.clone()),
+        }
+    }
+    if !victims.is_empty() && !new.is_empty() {
+        return Standing::Worse(Evidence::NewVictims(new));
     }
     Standing::Known
+}
+
+/// Without its directory and its version.
+fn program_name(victim: &str) -> String {
+    let name = crate::base::path::file_name(victim);
+    name.split(['-', '.']).filter(|part| part.parse::<u64>().is_err()).collect()
 }
 
 fn gpu_changes(before: &Reach, after: &Reach) -> Vec<GpuChange> {

@@ -1,6 +1,7 @@
 //! Finds the line of a Dockerfile that made a layer, by the build step in the image's history.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
+use parse_dockerfile::{Command, Instruction as Parsed, Keyword, RunInstruction};
 
 use super::Report;
 use crate::finding::Finding;
@@ -35,24 +36,31 @@ pub struct Blame<'a> {
 
 impl Dockerfile {
     pub fn parse(path: String, text: &str) -> Result<Self> {
+        let parsed = parse_dockerfile::parse(text).context("it is not a Dockerfile")?;
+        let escape = parsed.parser_directives.escape.as_ref().map_or('\\', |it| it.value.value);
+        let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let line = |keyword: &Keyword| 1 + breaks.partition_point(|&at| at < keyword.span.start);
         let mut stages: Vec<Stage> = Vec::new();
-        for instruction in instructions(text) {
-            match (instruction.keyword.as_str(), stages.last_mut()) {
-                ("FROM", _) => {
-                    let word =
-                        |at: usize| instruction.words.get(at).map(|word| word.to_lowercase());
-                    let parent = stages.iter().rfind(|stage| stage.name == word(0));
-                    stages.push(Stage {
-                        name: word(2),
-                        from_line: parent.map_or(instruction.line, |parent| parent.from_line),
-                        steps: parent.map(|parent| parent.steps.clone()).unwrap_or_default(),
-                    });
-                }
-                ("RUN" | "COPY" | "ADD" | "WORKDIR", Some(stage)) => stage.steps.push(instruction),
-                _ => {}
+        for stage in parsed.stages() {
+            let base = Some(stage.from.image.value.to_lowercase());
+            let parent = stages.iter().rfind(|earlier| earlier.name == base);
+            let mut steps = parent.map(|parent| parent.steps.clone()).unwrap_or_default();
+            for instruction in stage.instructions {
+                let (at, keyword, arguments) = match instruction {
+                    Parsed::Run(run) => (&run.run, "RUN", command_of(run, escape)),
+                    Parsed::Copy(copy) => (&copy.copy, "COPY", copy.dest.value.to_string()),
+                    Parsed::Add(add) => (&add.add, "ADD", add.dest.value.to_string()),
+                    Parsed::Workdir(workdir) => (&workdir.workdir, "WORKDIR", String::new()),
+                    _ => continue,
+                };
+                steps.extend(Instruction::new(line(at), &format!("{keyword} {arguments}")));
             }
+            stages.push(Stage {
+                name: stage.from.as_.as_ref().map(|(_, name)| name.value.to_lowercase()),
+                from_line: parent.map_or(line(&stage.from.from), |parent| parent.from_line),
+                steps,
+            });
         }
-        ensure!(!stages.is_empty(), "it has no FROM line, so it is not a Dockerfile");
         Ok(Self { path, stages })
     }
 
@@ -120,51 +128,32 @@ impl Instruction {
         self.keyword == made.keyword
             && match self.keyword.as_str() {
                 // The history puts build arguments and the shell before the command.
-                "RUN" => made.words.ends_with(&self.words),
+                // After a here-document it may have the delimiter too.
+                "RUN" => {
+                    let is_redirected = made.words.iter().any(|word| word.starts_with("<<"));
+                    let body = made.words.split_last().filter(|_| is_redirected);
+                    made.words.ends_with(&self.words)
+                        || body.is_some_and(|(_, body)| body.ends_with(&self.words))
+                }
                 "WORKDIR" => true,
                 _ => self.words.last().zip(made.words.last()).is_some_and(is_same_place),
             }
     }
 }
 
-fn instructions(text: &str) -> Vec<Instruction> {
-    let is_comment = |line: &str| line.trim_start().starts_with('#');
-    let mut directives = text.lines().take_while(|line| is_comment(line));
-    let uses_backtick =
-        directives.any(|line| line.replace(' ', "").eq_ignore_ascii_case("#escape=`"));
-    let escape = if uses_backtick { '`' } else { '\\' };
-    let is_code = |(_, line): &(usize, &str)| !is_comment(line) && !line.trim().is_empty();
-
-    let (mut lines, mut all) = (text.lines().enumerate(), Vec::new());
-    while let Some((index, first)) = lines.find(is_code) {
-        let mut whole = first.trim_end().to_owned();
-        while whole.ends_with(escape) {
-            whole.pop();
-            whole += lines.find(is_code).map_or("", |(_, line)| line.trim_end());
+/// The end of a `RUN` as the history has it: on one line, or else the body of its last here-document.
+fn command_of(run: &RunInstruction, escape: char) -> String {
+    match (&run.arguments, run.here_docs.last()) {
+        (_, Some(document)) => document.value.to_string(),
+        (Command::Exec(words), None) => {
+            words.value.iter().map(|word| &*word.value).collect::<Vec<_>>().join(" ")
         }
-        let ends: Vec<_> = whole.split_whitespace().filter_map(heredoc_end).collect();
-        let is_only_heredoc = whole.split_whitespace().nth(1).and_then(heredoc_end).is_some()
-            && whole.split_whitespace().count() == 2;
-        let mut body = Vec::new();
-        for end in ends {
-            body.extend(lines.by_ref().map(|(_, line)| line).take_while(|line| line.trim() != end));
-            body.extend((!is_only_heredoc).then_some(end));
+        (Command::Shell(text), None) => {
+            let lines = text.value.lines().filter(|line| !line.trim_start().starts_with('#'));
+            lines.map(|line| line.trim_end().strip_suffix(escape).unwrap_or(line)).collect()
         }
-        all.extend(Instruction::new(index + 1, &whole).map(|mut instruction| {
-            if instruction.keyword == "RUN" {
-                instruction.words.retain(|_| !is_only_heredoc);
-                let words = body.iter().flat_map(|line| line.split_whitespace());
-                instruction.words.extend(words.map(str::to_owned));
-            }
-            instruction
-        }));
+        _ => String::new(),
     }
-    all
-}
-
-fn heredoc_end(word: &str) -> Option<&str> {
-    let name = word.strip_prefix("<<")?.trim_start_matches('-').trim_matches(['"', '\'']);
-    name.starts_with(char::is_alphabetic).then_some(name)
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ mod findings;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use sha2::{Digest, Sha256};
+use ring::digest::{SHA256, digest};
 
 use super::wording::{self, Line};
 use super::{Report, inventory};
@@ -34,7 +34,7 @@ pub fn render(report: &Report) -> String {
 }
 
 pub fn page(title: &str, body: &Markup) -> String {
-    let hash = |source: &str| BASE64_STANDARD.encode(Sha256::digest(source));
+    let hash = |source: &str| BASE64_STANDARD.encode(digest(&SHA256, source.as_bytes()));
     let policy = format!(
         "default-src 'none'; base-uri 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'",
         hash(STYLE),

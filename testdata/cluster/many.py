@@ -72,7 +72,10 @@ def fill(registry: Registry, base: Path, count: int) -> list[str]:
         config.pop("history", None)
         own = manifest | {
             "config": registry.upload(repository, "config.v1+json", json.dumps(config).encode()),
-            "layers": [*manifest["layers"], registry.upload(repository, "layer.v1.tar+gzip", gzip.compress(top))],
+            "layers": [
+                *manifest["layers"],
+                registry.upload(repository, "layer.v1.tar+gzip", gzip.compress(top)),
+            ],
         }
         path = f"/v2/{repository}/manifests/v{number}"
         registry.ask("PUT", path, json.dumps(own).encode(), OCI + "manifest.v1+json")
@@ -89,9 +92,12 @@ def measure(loadline: str, host: str, names: list[str], scratch: Path) -> None:
     fetches = Counter(re.findall(r'"GET /v2/\S+/blobs/(\S+) HTTP', (scratch / "log").read_text()))
     start = time.monotonic()
     checks = ([loadline, "check", "--no-cache", f"docker://{host}/{name}"] for name in names)
-    codes = Counter(subprocess.run(check, stdout=subprocess.DEVNULL, check=False).returncode for check in checks)
+    codes = Counter(
+        subprocess.run(check, stdout=subprocess.DEVNULL, check=False).returncode for check in checks
+    )
     loop = time.monotonic() - start
-    print(f"audit: {audit:.1f} s, {int(done.stderr.split()[-1]) // 1024} MiB, {json.loads(done.stdout)['summary']}")
+    peak, summary = int(done.stderr.split()[-1]) // 1024, json.loads(done.stdout)["summary"]
+    print(f"audit: {audit:.1f} s, {peak} MiB, {summary}")
     print(f"       {len(fetches)} blobs, none fetched more than {max(fetches.values())} times")
     print(f"loop:  {loop:.1f} s, exit codes {dict(codes)}")
     print(f"ratio: {audit / loop:.2f} on {len(os.sched_getaffinity(0))} cores")
@@ -107,7 +113,9 @@ def main() -> None:
         storage = {"filesystem": {"rootdirectory": f"{scratch}/store"}}
         settings = {"version": 0.1, "log": {"level": "error"}, "storage": storage, "http": {"addr": host}}
         (scratch / "registry.yml").write_text(json.dumps(settings))
-        server = subprocess.Popen(["docker-registry", "serve", scratch / "registry.yml"], stdout=log, stderr=log)
+        server = subprocess.Popen(
+            ["docker-registry", "serve", scratch / "registry.yml"], stdout=log, stderr=log
+        )
         try:
             time.sleep(2)
             names = fill(Registry(port), Path(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else 1000)

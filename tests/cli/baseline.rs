@@ -111,3 +111,15 @@ fn what_is_no_baseline_is_refused() {
     refused(r#"{"schema_version": 9}"#).assert_code(2).assert_stderr("newer");
     Loadline::new(&["check", "-", "--base", "-"]).run().assert_code(2).assert_stderr("not both");
 }
+
+#[test]
+fn a_known_fault_that_moves_to_another_program_is_new() {
+    let with = |broken: &str, sound: &str| {
+        let programs = Layer::new()
+            .executable(broken, Elf::program().needs("liba.so.1"))
+            .executable(sound, Elf::program());
+        Image::glibc().layer(programs).entrypoint(&["/usr/bin/app"])
+    };
+    let before = with("/usr/bin/tool", "/usr/bin/app");
+    since(&before, &with("/usr/bin/app", "/usr/bin/tool")).assert_code(1);
+}

@@ -129,3 +129,81 @@ fn podman_is_asked_by_socket_or_by_command() {
     script(directory, "podman", r#"exec /bin/cat "${0%/*}/$2""#);
     run().env("PATH", directory).run().assert_code(1);
 }
+
+#[test]
+fn an_export_is_left_once_its_new_layer_has_passed() {
+    let engine = Engine::holding(&shadowed());
+    ask(&engine, NAME).run().assert_code(1);
+    let marker = "the last bytes of the new layer";
+    let top = Layer::new().whiteout("/opt/old").file("/z", marker);
+    engine.hold(&shadowed().layer(top), Format::DockerArchive);
+    engine.edit(|held| {
+        let mut archive = tar::Archive::new(&held.export[..]);
+        let members = archive.entries().unwrap().map(Result::unwrap);
+        let layers = members.filter(|member| member.path().unwrap().ends_with("layer.tar"));
+        let end = layers.map(|member| member.raw_file_position() + member.size()).max().unwrap();
+        held.export.truncate(end as usize + 1);
+    });
+    ask(&engine, NAME).run().assert_code(0);
+}
+
+#[test]
+fn containerds_store_is_read_in_place_of_an_export() {
+    let (engine, layout) = (Engine::holding(&shadowed()), shadowed().write(Format::OciLayout));
+    let daemon = engine.directory().join("containerd/daemon");
+    fs::create_dir_all(&daemon).unwrap();
+    let store = daemon.join("io.containerd.content.v1.content");
+    std::os::unix::fs::symlink(layout.path(), store).unwrap();
+    let index: serde_json::Value =
+        serde_json::from_slice(&fs::read(layout.path().join("index.json")).unwrap()).unwrap();
+    engine.edit(|held| {
+        held.inspection["Id"] = index["manifests"][0]["digest"].clone();
+        held.info =
+            serde_json::json!({ "DockerRootDir": engine.directory(), "Driver": "overlayfs" });
+    });
+    assert_eq!(ask(&engine, NAME).run().report().findings, layout.check(&[]).findings);
+    assert_eq!(engine.exports(), 0);
+}
+
+#[test]
+fn dockers_unpacked_layers_are_read_unless_they_were_altered() {
+    use base64::prelude::{BASE64_STANDARD, Engine as _};
+    use serde_json::json;
+
+    let engine = Engine::holding(&shadowed());
+    let (root, stored) = (engine.directory(), crate::servers::Stored::of(&shadowed()));
+    let put = |path: String, bytes: &[u8]| {
+        let path = root.join(path.replace("sha256:", "sha256/"));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, bytes).unwrap();
+        path
+    };
+    put(format!("image/overlay2/imagedb/content/{}", engine.id()), stored.config());
+    let export = engine.edit(|held| held.export.clone());
+    let mut tars = std::collections::HashMap::new();
+    for member in tar::Archive::new(&export[..]).entries().unwrap().map(Result::unwrap) {
+        let bytes = &export[member.raw_file_position() as usize..][..member.size() as usize];
+        tars.insert(digest(bytes), bytes);
+    }
+    let ids = engine.edit(|held| held.inspection["RootFS"]["Layers"].as_array().unwrap().clone());
+    let (mut chain, mut file) = (String::new(), Default::default());
+    for (number, id) in ids.iter().map(|id| id.as_str().unwrap()).enumerate() {
+        chain =
+            if number == 0 { id.to_owned() } else { digest(format!("{chain} {id}").as_bytes()) };
+        let (head, rest) = tars[id].split_at(512);
+        file = put(format!("overlay2/{number}/diff/a/b"), rest);
+        let header = json!({ "type": 2, "payload": BASE64_STANDARD.encode(head) });
+        let record =
+            format!("{header}\n{}\n", json!({ "type": 1, "name": "./a/b", "size": rest.len() }));
+        let record = crate::support::Compression::Gzip.compress(record.as_bytes());
+        put(format!("image/overlay2/layerdb/{chain}/tar-split.json.gz"), &record);
+        put(format!("image/overlay2/layerdb/{chain}/cache-id"), number.to_string().as_bytes());
+    }
+    engine.edit(|held| held.info = json!({ "DockerRootDir": root, "Driver": "overlay2" }));
+    let run = || check(NAME, &[]).env("DOCKER_HOST", engine.host()).run();
+    let direct = run();
+    assert_eq!(engine.exports(), 0);
+    fs::write(file, "altered").unwrap();
+    assert_eq!(run().stdout, direct.assert_code(1).stdout);
+    assert_eq!(engine.exports(), 1);
+}

@@ -3,6 +3,7 @@
 mod disguises;
 mod real;
 
+use std::io::Write;
 use std::net::TcpStream;
 use std::sync::{Mutex, mpsc};
 use std::thread;
@@ -257,4 +258,81 @@ fn an_upstream_is_an_origin_without_a_login() {
         let outcome = loadline(&["gate", "--listen", "127.0.0.1:0", "--upstream", upstream]);
         assert!(!outcome.assert_code(2).stderr.contains("secret"), "{outcome}");
     }
+}
+
+#[test]
+fn a_client_without_a_login_is_neither_queued_nor_logged() {
+    let (gate, registry, _) = start(&fixed(), &[]);
+    registry.intercept(|_, _| Response::new(401).with("www-authenticate", "Basic realm=tests"));
+    assert_eq!(gate.put("v1", br#"{"schemaVersion": 2, "manifests": []}"#).status, 401);
+    assert_eq!(send(&gate.address, "PATCH", "/v2/team/app/blobs/uploads/1", &[], b"x").status, 401);
+    assert_no_writes(&registry);
+    assert_eq!(gate.stop().len(), 0);
+}
+
+#[test]
+fn idle_connections_make_room() {
+    let (gate, _registry, _) = start(&fixed(), &[]);
+    let idle: Vec<_> = (0..410).map(|_| TcpStream::connect(&gate.address).unwrap()).collect();
+    let mut client = TcpStream::connect(&gate.address).unwrap();
+    // Left alone, the idle ones would stay for 100 s.
+    client.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    client.write_all(b"GET /healthz HTTP/1.1\r\nhost: gate\r\nconnection: close\r\n\r\n").unwrap();
+    assert!(std::io::read_to_string(client).unwrap().ends_with("ok\n"));
+    drop(idle);
+}
+
+#[test]
+fn a_burst_of_good_pushes_is_admitted() {
+    let (gate, _registry, stored) = start(&fixed(), &[]);
+    thread::scope(|scope| {
+        for _ in 0..100 {
+            scope.spawn(|| assert_eq!(gate.put("v1", &stored.bytes()).status, 201));
+        }
+    });
+}
+
+#[test]
+fn a_layer_that_was_uploaded_through_the_gate_is_not_read_back() {
+    let (gate, registry, stored) = start(&shadowed(), &[]);
+    for layer in stored.layers() {
+        let blob = registry.get(&format!("blobs/{layer}")).unwrap();
+        let target = format!("/v2/team/app/blobs/uploads/1?digest={layer}");
+        assert_eq!(send(&gate.address, "PUT", &target, &[], &blob).status, 201);
+    }
+    assert!(gate.put("v1", &stored.bytes()).denial().contains(MISSING_SYMBOL));
+    assert_eq!(registry.downloads(&stored), [""; 0]);
+}
+
+#[test]
+fn a_wrong_diff_id_is_denied_even_for_a_known_layer() {
+    let (gate, registry, stored) = start(&fixed(), &[]);
+    let mut config: serde_json::Value = serde_json::from_slice(stored.config()).unwrap();
+    config["rootfs"]["diff_ids"][0] = digest(b"another").into();
+    let (config, mut manifest) = (config.to_string().into_bytes(), stored.manifest.clone());
+    registry.put_blobs(&Stored::artifact(("a/b", &config), ("a/b", b"")));
+    (manifest["config"]["digest"], manifest["config"]["size"]) =
+        (digest(&config).into(), config.len().into());
+    let manifest = manifest.to_string().into_bytes();
+    assert_eq!(gate.put("v1", &stored.bytes()).status, 201);
+    assert!(gate.put("v2", &manifest).denial().contains("diff_id"));
+
+    send(registry.host(), "PUT", "/v2/team/app/manifests/v2", &[], &manifest);
+    crate::servers::check(&registry.reference("v2"), &[]).run().assert_code(0);
+    let verified = crate::servers::check(&registry.reference("v2"), &["--verify"]).run();
+    verified.assert_code(2).assert_stderr("diff_id");
+}
+
+#[test]
+fn a_model_is_an_artifact_though_it_names_layers() {
+    let (gate, registry, _) = start(&fixed(), &[]);
+    let config = ("application/vnd.docker.ai.model.config.v0.1+json", &br#"{"rootfs":{}}"#[..]);
+    let mut model =
+        Stored::artifact(config, ("application/vnd.docker.ai.safetensors", &noise(999)));
+    let tar = Layer::new().file("/config.json", "{}").tar();
+    let settings = Stored::artifact(config, ("application/vnd.docker.ai.vllm.config.tar", &tar));
+    registry.put_blobs(&model);
+    registry.put_blobs(&settings);
+    model.manifest["layers"].as_array_mut().unwrap().push(settings.manifest["layers"][0].clone());
+    assert_eq!(gate.put("v1", &model.bytes()).status, 201);
 }

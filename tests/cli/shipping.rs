@@ -25,11 +25,10 @@ fn outcome(command: &mut Command) -> Outcome {
 }
 
 #[test]
-fn help_leads_with_examples() {
-    for arguments in [&["--help"][..], &["check", "--help"]] {
-        assert!(
-            loadline(arguments).assert_code(0).stdout.starts_with("Examples:\n  loadline check")
-        );
+fn help_says_what_the_command_is_and_gives_examples() {
+    for (arguments, start) in [(&["--help"][..], "Says what"), (&["check", "--help"], "Check an")] {
+        let help = loadline(arguments).stdout;
+        assert!(help.starts_with(start) && help.contains("Examples:\n  loadline check"), "{help}");
     }
 }
 
@@ -73,10 +72,10 @@ fn the_action_annotates_and_summarises() {
 #[test]
 fn the_hook_stops_a_push_of_a_broken_image() {
     for (image, code) in [(shadowed(), 1), (fixed(), 0)] {
-        let (image, directory) = (image.write(Format::DockerArchive), tempfile::tempdir().unwrap());
-        let docker = format!("if [ \"$1\" = save ]; then cat {}; else echo id; fi", image.arg());
-        script(directory.path(), "docker", &docker);
-        outcome(&mut bash("docs/recipes/pre-push", directory.path())).assert_code(code);
+        let engine = crate::servers::Engine::holding(&image);
+        script(engine.directory(), "docker", &format!("echo {}", engine.id()));
+        let mut hook = bash("docs/recipes/pre-push", engine.directory());
+        outcome(hook.env("DOCKER_HOST", engine.host())).assert_code(code);
     }
 }
 

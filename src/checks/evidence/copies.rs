@@ -26,14 +26,14 @@ pub enum Miss {
     },
 }
 
-/// Usable files for any version of the library, the nearest to `needer` first.
-fn usable<'a>(
+/// Usable files for any version of the library, in no order.
+fn each_usable<'a>(
     analysis: &'a Analysis,
     failure: &LoadFailure,
     name: &str,
-) -> Vec<(&'a String, &'a Object)> {
+) -> impl Iterator<Item = (&'a String, &'a Object)> {
     let index = analysis.index;
-    let is_usable = |(file, object): &(&String, &Object)| {
+    let is_usable = move |(file, object): &(&String, &Object)| {
         let is_for_other_libc = object.needed.iter().any(|name| name.starts_with("libc.musl"))
             && !failure.run.process.is_musl();
         // A profiler's own Qt is no answer to a program that lacks one. CUPTI does lie among extras.
@@ -51,7 +51,17 @@ fn usable<'a>(
         .kin(name)
         .iter()
         .filter_map(|file| Some((file, &**analysis.tree.object(file)?)));
-    let mut files: Vec<_> = files.filter(is_usable).collect();
+    files.filter(is_usable)
+}
+
+/// The same, the nearest to the file that needs it first.
+fn usable<'a>(
+    analysis: &'a Analysis,
+    failure: &LoadFailure,
+    name: &str,
+) -> Vec<(&'a String, &'a Object)> {
+    let index = analysis.index;
+    let mut files: Vec<_> = each_usable(analysis, failure, name).collect();
     files.sort_by_key(|(file, _)| {
         (
             index.is_extra(file),
@@ -63,6 +73,13 @@ fn usable<'a>(
 }
 
 impl Miss {
+    /// Spares the search for the nearest of many copies.
+    pub fn is_absent(analysis: &Analysis, failure: &LoadFailure) -> bool {
+        let FaultKind::NotFound { name, .. } = &failure.fault.kind else { return true };
+        !each_usable(analysis, failure, name).any(|(file, _)| path::file_name(file) == name)
+            && Self::of(analysis, failure) == Self::Absent
+    }
+
     pub fn of(analysis: &Analysis, failure: &LoadFailure) -> Self {
         let FaultKind::NotFound { name, trail } = &failure.fault.kind else { return Self::Absent };
         let barred = trail.iter().find_map(|attempt| match &attempt.why {

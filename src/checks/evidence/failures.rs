@@ -19,7 +19,7 @@ fn fault(analysis: &Analysis, failure: &LoadFailure) -> Fault {
         FaultKind::NotFound { name, .. }
             if fault.doubts.contains(&Doubt::UnknownLibraryPath)
                 && analysis.index.tables.driver_library(name).is_none()
-                && Miss::of(analysis, failure) == Miss::Absent =>
+                && Miss::is_absent(analysis, failure) =>
         {
             fault.doubts.retain(|doubt| *doubt != Doubt::UnknownLibraryPath);
         }

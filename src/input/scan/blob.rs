@@ -34,3 +34,20 @@ impl ExpectedDigest {
         digest
     }
 }
+
+/// How much is verified beyond the digests that manifests give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verification {
+    Digests,
+    /// Also each tar's `diff_id`, which takes hashing it after decompression.
+    DiffIds,
+    /// Also every block of a squashfs.
+    Everything,
+}
+
+impl Verification {
+    /// Whether the facts from an earlier scan of a tar will do.
+    pub fn is_met_by(self, layer: &crate::image::Layer) -> bool {
+        self == Self::Digests || layer.diff_id.is_some()
+    }
+}

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 pub use directory::Usage;
 pub use stamp::{LocatedSpan, Location, Stamp};
 
-use super::{Bar, Compression, ExpectedDigest, LayerSource, Progress};
+use super::{Bar, Compression, ExpectedDigest, LayerSource, Progress, Verification};
 use crate::base::digest::{Algorithm, Digest, Hasher};
 use crate::image::Layer;
 use claims::Claims;
@@ -34,6 +34,8 @@ pub enum Key<'a> {
     Volume(&'a Stamp),
     /// Present if the bytes with this stamp were seen to have this digest.
     Proof(&'a Stamp, &'a ExpectedDigest),
+    /// The `diff_id` of the layer that engines export under this name, which is made of a digest.
+    Exported(&'a str),
     /// What an engine's export said of the image with this ID, for this platform.
     Export(&'a Digest, &'a str),
 }
@@ -64,6 +66,19 @@ impl Cache {
         postcard::from_bytes(&self.directory.read(&key.name()?)?).ok()
     }
 
+    /// Whether there is an entry, which may yet prove damaged.
+    pub fn has(&self, key: &Key) -> bool {
+        key.name().is_some_and(|name| self.directory.file(&name).exists())
+    }
+
+    /// Keeps the facts of a blob that passes by, if it is a whole layer.
+    pub fn learn(&self, blob: &mut (dyn Read + Send)) {
+        if let Some((digest, layer)) = super::stream::scan_upload(blob) {
+            self.put(&Key::Layer(&ExpectedDigest::Stored(digest)), &layer);
+            self.trim();
+        }
+    }
+
     pub fn put<T: Serialize>(&self, key: &Key, value: &T) {
         if let (Some(name), Ok(bytes)) = (key.name(), postcard::to_stdvec(value)) {
             drop(self.directory.write(&name, &bytes));
@@ -85,7 +100,12 @@ impl Cache {
     }
 
     /// The facts of a layer, which is scanned only if they are not known.
-    pub(super) fn scan(&self, source: &LayerSource, progress: &dyn Progress) -> Result<Arc<Layer>> {
+    pub(super) fn scan(
+        &self,
+        source: &LayerSource,
+        verification: Verification,
+        progress: &dyn Progress,
+    ) -> Result<Arc<Layer>> {
         let (expected, location) = (source.expected_digest(), source.location());
         let key = match (expected, location) {
             _ if matches!(source, LayerSource::Known { .. }) => None,
@@ -95,7 +115,7 @@ impl Cache {
             }
             (None, _) => None,
         };
-        let Some(key) = key else { return source.scan(progress) };
+        let Some(key) = key else { return source.scan(verification, progress) };
         let _claim = key.name().map(|name| self.claims.claim(name));
         let proof = match (expected, location) {
             (Some(expected), Some(Location::File(stamp))) => Some(Key::Proof(stamp, expected)),
@@ -106,13 +126,18 @@ impl Cache {
             (None, _) | (_, Some(Location::Registry(_))) => true,
             _ => proof.as_ref().is_some_and(|proof| self.get::<()>(proof).is_some()),
         };
+        let is_tar = matches!(source, LayerSource::Tar { .. });
+        let will_do = |layer: &Arc<Layer>| !is_tar || verification.is_met_by(layer);
         let known = match source {
             LayerSource::Indexed { .. } => None,
-            _ => self.get(&key).filter(|_| is_proven || matches_expected_digest(source, progress)),
+            _ => self
+                .get(&key)
+                .filter(will_do)
+                .filter(|_| is_proven || matches_expected_digest(source, progress)),
         };
         let layer = match known {
             Some(layer) => layer,
-            None => source.scan(progress).inspect(|layer| self.put(&key, layer))?,
+            None => source.scan(verification, progress).inspect(|layer| self.put(&key, layer))?,
         };
         if let Some(proof) = proof.filter(|_| !is_proven) {
             self.put(&proof, &());

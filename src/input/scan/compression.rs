@@ -4,6 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use flate2::bufread::GzDecoder;
 
+use super::gzip::{ParallelGzip, Plan};
 use super::pipe::read_buffered;
 use super::tar::is_tar;
 use crate::base::limits::{self, MIB};
@@ -48,7 +49,10 @@ impl Compression {
             (limits::ZSTD_WINDOW_LOG, limits::FREE_EXPANSION_BYTES)
         };
         let decoder = match self {
-            Self::Gzip => Decoder::Gzip(Some(Box::new(GzDecoder::new(input)))),
+            Self::Gzip => match Plan::for_this_machine() {
+                Some(plan) => Decoder::ParallelGzip(Box::new(ParallelGzip::new(input, plan))),
+                None => Decoder::Gzip(Some(Box::new(GzDecoder::new(input)))),
+            },
             Self::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(input)?;
                 decoder.window_log_max(window_log)?;
@@ -80,6 +84,7 @@ fn starts_with_wide_window(head: &[u8]) -> bool {
 enum Decoder<R: BufRead> {
     /// `None` after the last member.
     Gzip(Option<Box<GzDecoder<R>>>),
+    ParallelGzip(Box<ParallelGzip<R>>),
     Zstd(zstd::Decoder<'static, R>),
     Xz(liblzma::bufread::XzDecoder<R>),
     Bzip2(bzip2::bufread::MultiBzDecoder<R>),
@@ -100,6 +105,7 @@ impl<R: BufRead> Read for Decoded<R> {
             Decoder::Gzip(member) => {
                 (read_members(member, buffer), member.as_ref().map(|m| m.get_ref()))
             }
+            Decoder::ParallelGzip(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),
             Decoder::Zstd(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),
             Decoder::Xz(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),
             Decoder::Bzip2(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),

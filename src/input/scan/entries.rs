@@ -38,7 +38,7 @@ impl Entries {
 
     pub fn finish(mut self) -> Layer {
         self.list.shrink_to_fit();
-        Layer { entries: self.list }
+        Layer { entries: self.list, diff_id: None }
     }
 
     fn charge(&mut self, bytes: usize) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::blob::{Blob, ExpectedDigest};
+use super::blob::{Blob, ExpectedDigest, Verification};
 use super::cache::{LocatedSpan, Location};
 use super::progress::Progress;
 use super::{directory, squashfs, stream};
@@ -62,13 +62,20 @@ impl LayerSource {
         }
     }
 
-    pub(super) fn scan(&self, progress: &dyn Progress) -> Result<Arc<Layer>> {
+    pub(super) fn scan(
+        &self,
+        verification: Verification,
+        progress: &dyn Progress,
+    ) -> Result<Arc<Layer>> {
         let label = self.digest().map_or("files", Digest::short);
         Ok(Arc::new(match self {
             Self::Tar { blob, size, expected, .. } => {
-                stream::scan_blob(&**blob, *size, expected, &*progress.bar(label, Some(*size)))?
+                let bar = progress.bar(label, Some(*size));
+                stream::scan_blob(&**blob, *size, expected, verification, &*bar)?
             }
-            Self::Squashfs { data, .. } => squashfs::scan(&data.span, self.digest(), progress)?,
+            Self::Squashfs { data, .. } => {
+                squashfs::scan(&data.span, self.digest(), verification, progress)?
+            }
             Self::Directory(root) => directory::scan(root, progress)?,
             Self::Indexed { layer, .. } | Self::Known { layer, .. } | Self::Root(layer) => {
                 return Ok(Arc::clone(layer));

@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use volume::MAGIC;
 
 use super::entries::Entries;
-use super::{Progress, content};
+use super::{Progress, Verification, content};
 use crate::base::digest::{Digest, Hasher};
 use crate::base::limits::{self, MIB};
 use crate::base::path;
@@ -26,9 +26,14 @@ use file::{BlockCache, FileData, FileReader};
 use inode::{InodeKind, Metadata};
 use volume::Volume;
 
-pub fn scan(data: &Span, digest: Option<&Digest>, progress: &dyn Progress) -> Result<Layer> {
+pub fn scan(
+    data: &Span,
+    digest: Option<&Digest>,
+    verification: Verification,
+    progress: &dyn Progress,
+) -> Result<Layer> {
     let (layer, verified) = rayon::join(
-        || index(data, progress).context("its squashfs cannot be read"),
+        || index(data, verification, progress).context("its squashfs cannot be read"),
         || digest.map_or(Ok(()), |digest| verify(data, digest)),
     );
     verified.and(layer)
@@ -42,7 +47,7 @@ fn verify(data: &Span, digest: &Digest) -> Result<()> {
     digest.confirm(&hasher.finish())
 }
 
-fn index(data: &Span, progress: &dyn Progress) -> Result<Layer> {
+fn index(data: &Span, verification: Verification, progress: &dyn Progress) -> Result<Layer> {
     let volume = Volume::open(data)?;
     let (mut entries, mut files) = list(&volume)?;
     // Small files share blocks, which are then decompressed once.
@@ -56,8 +61,11 @@ fn index(data: &Span, progress: &dyn Progress) -> Result<Layer> {
             let cache = BlockCache::default();
             let read = |(position, file): &(usize, FileData)| {
                 let path = entries.path(*position);
-                let content =
-                    content::read(path, file.size, &FileReader::new(&volume, file, &cache));
+                let reader = FileReader::new(&volume, file, &cache);
+                if verification == Verification::Everything {
+                    reader.verify().with_context(|| path.to_owned())?;
+                }
+                let content = content::read(path, file.size, &reader);
                 bar.advance(file.size);
                 content.with_context(|| path.to_owned())
             };

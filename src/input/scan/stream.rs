@@ -12,7 +12,7 @@ use super::entries::Entries;
 use super::memory::Lease;
 use super::pipe::{discard, pipe};
 use super::tar::{Member, MemberKind, TarReader};
-use super::{Bar, Blob, ExpectedDigest, Silent};
+use super::{Bar, Blob, ExpectedDigest, Silent, Verification};
 use crate::base::digest::{Algorithm, Digest, Hasher};
 use crate::base::{limits, path};
 use crate::elf::{self, ElfError, KeptRanges};
@@ -51,11 +51,13 @@ pub fn scan_blob(
     blob: &dyn Blob,
     size: u64,
     expected: &ExpectedDigest,
+    verification: Verification,
     bar: &dyn Bar,
 ) -> Result<Layer> {
     let hashing = match expected {
         ExpectedDigest::Stored(digest) => {
-            Hashing { stored: Some(digest.algorithm()), unpacked: None }
+            let unpacked = (verification >= Verification::DiffIds).then_some(Algorithm::Sha256);
+            Hashing { stored: Some(digest.algorithm()), unpacked }
         }
         ExpectedDigest::Unpacked(digest) => {
             Hashing { stored: None, unpacked: Some(digest.algorithm()) }
@@ -79,6 +81,29 @@ pub fn scan_member(
     scan(input, again, Hashing { stored: Some(algorithm), unpacked: Some(Algorithm::Sha256) }, bar)
 }
 
+/// Indexes a blob that passes by once, and gives its digest. `None` if that takes a second pass.
+pub fn scan_upload(input: &mut (dyn Read + Send)) -> Option<(Digest, Layer)> {
+    let hashing = Hashing { stored: Some(Algorithm::Sha256), unpacked: Some(Algorithm::Sha256) };
+    let passed = pass(input, hashing, Supply::Upload, &mut MissedRanges::new(), &Silent);
+    let (scanned, _) = passed.ok().filter(|(_, is_incomplete)| !is_incomplete)?;
+    Some((scanned.stored?, scanned.layer))
+}
+
+/// Where the bytes come from, which decides how large files are held.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Supply {
+    Repeatable,
+    Once,
+    /// Its client sets the pace, so it takes none of the memory that checks wait for.
+    Upload,
+}
+
+impl Supply {
+    fn lease(self, size: u64) -> Option<Lease> {
+        if self == Self::Upload { None } else { Lease::for_file(size) }
+    }
+}
+
 fn scan(
     input: &mut (dyn Read + Send),
     again: Option<&dyn Blob>,
@@ -86,10 +111,11 @@ fn scan(
     bar: &dyn Bar,
 ) -> Result<Scanned> {
     let mut missed = MissedRanges::new();
-    let mut scanned = pass(input, hashing, again.is_some(), &mut missed, bar)?;
+    let supply = if again.is_some() { Supply::Repeatable } else { Supply::Once };
+    let mut scanned = pass(input, hashing, supply, &mut missed, bar)?;
     for _ in 1..PASSES {
         if let Some(blob) = again.filter(|_| scanned.1) {
-            scanned = pass(&mut blob.open()?, hashing, true, &mut missed, &Silent)?;
+            scanned = pass(&mut blob.open()?, hashing, supply, &mut missed, &Silent)?;
         }
     }
     ensure!(!scanned.1, "the tables of an ELF file could not be read in {PASSES} passes");
@@ -100,7 +126,7 @@ fn scan(
 fn pass(
     input: &mut (dyn Read + Send),
     hashing: Hashing,
-    can_repeat: bool,
+    supply: Supply,
     missed: &mut MissedRanges,
     bar: &dyn Bar,
 ) -> Result<(Scanned, bool)> {
@@ -111,8 +137,7 @@ fn pass(
     if compression.is_none() {
         (stored, unpacked) = (Tap::new(hashing.stored.or(hashing.unpacked)), Tap::new(None));
     }
-    let mut indexer =
-        Indexer { kept: KeptRanges::default(), can_repeat, missed, is_incomplete: false };
+    let mut indexer = Indexer { kept: KeptRanges::default(), supply, missed, is_incomplete: false };
     let layer = std::thread::scope(|scope| {
         let raw = pipe(scope, stored.on(head.as_slice().chain(input), bar));
         let mut tar = match compression {
@@ -127,6 +152,7 @@ fn pass(
     let (size, stored) = (stored.bytes, stored.hasher.map(Hasher::finish));
     let unpacked =
         if compression.is_some() { unpacked.hasher.map(Hasher::finish) } else { stored.clone() };
+    let layer = Layer { diff_id: unpacked.clone(), ..layer };
     Ok((Scanned { layer, stored, unpacked, size }, indexer.is_incomplete))
 }
 
@@ -164,7 +190,7 @@ impl<R: Read> Read for Tapped<'_, R> {
 struct Indexer<'a> {
     /// For small files; large ones lease theirs.
     kept: KeptRanges,
-    can_repeat: bool,
+    supply: Supply,
     missed: &'a mut MissedRanges,
     is_incomplete: bool,
 }
@@ -227,14 +253,14 @@ impl Indexer<'_> {
             Sniffed::Known(content) => Ok(content),
             Sniffed::Keep(keep) => {
                 let size = keep.checked_size(size)?;
-                let _lease = Lease::for_file(size);
+                let _lease = self.supply.lease(size);
                 Ok(keep.content(path, &read_more(&mut file, head, size)?))
             }
             Sniffed::Elf => {
                 let mut file = head.as_slice().chain(file);
-                let mut lease = Lease::for_file(size);
+                let mut lease = self.supply.lease(size);
                 let kept = lease.as_mut().map_or(&mut self.kept, |lease| &mut lease.0);
-                let indexed = if self.can_repeat || size <= KeptRanges::WHOLE_BYTES {
+                let indexed = if self.supply != Supply::Once || size <= KeptRanges::WHOLE_BYTES {
                     let also = self.missed.get(&position).map_or(&[][..], Vec::as_slice);
                     elf::index_stream(&mut file, size, also, kept)
                 } else {

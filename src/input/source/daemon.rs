@@ -4,9 +4,12 @@ mod api;
 mod endpoint;
 mod inspection;
 mod kind;
+mod storage;
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -16,17 +19,24 @@ pub use kind::EngineKind;
 
 use super::name::Name;
 use super::net::{self, Network};
+use super::streamed::Export;
 use super::{ReadOptions, Source, layered, streamed};
+use crate::base::digest::Digest;
 use crate::image::{Platform, SourceKind};
 use crate::input::scan::cache::{Cache, Key};
-use crate::input::scan::{ExpectedDigest, LayerSource};
+use crate::input::scan::{ExpectedDigest, LayerSource, Verification};
 use api::Api;
 use endpoint::Endpoint;
+use storage::Storage;
+
+const EXPORT: &str = "the engine's export";
 
 pub struct Engine {
     pub kind: EngineKind,
     /// Without it, the engine is asked through its program.
     api: Option<Api>,
+    /// Its directories may be those of this machine.
+    is_local: bool,
 }
 
 /// An image that an engine holds.
@@ -65,7 +75,16 @@ pub fn find(name: &str, engines: &[EngineKind], network: &Network) -> Result<Loc
 
 impl Engine {
     fn new(kind: EngineKind, endpoint: &Endpoint, network: &Network) -> Result<Self> {
-        Ok(Self { kind, api: Api::new(endpoint, network)? })
+        Ok(Self {
+            kind,
+            api: Api::new(endpoint, network)?,
+            is_local: matches!(endpoint, Endpoint::Socket(_)),
+        })
+    }
+
+    fn storage(&self) -> Option<Storage> {
+        let api = self.api.as_ref().filter(|_| self.is_local && self.kind == EngineKind::Docker)?;
+        serde_json::from_slice(&api.document("/info").ok()??).ok()
     }
 
     /// `name` must be a valid name or ID.
@@ -122,10 +141,22 @@ impl LocalImage {
         let cache = options.cache.filter(|_| platform.accepts(&own));
         let own_name = own.to_string();
         let key = Key::Export(&self.image.id, &own_name);
-        if let Some(source) = cache.and_then(|cache| self.recall(cache, &key)) {
+        let recalled = || self.recall(cache?, &key, options.verification);
+        if let Some(source) = recalled() {
             return Ok(source);
         }
-        let source = self.read_export(platform, options).context("the engine's export")?;
+        let stored = self.engine.storage().map(|it| it.read(&self.image.id, platform, options));
+        let source = match stored {
+            Some(Ok(source)) => source,
+            _ => {
+                let read = |cache| self.read_export(platform, cache, options).context(EXPORT);
+                // An export that was left early counts on the cache, which may have lost a layer.
+                match read(cache)?.or_else(recalled) {
+                    Some(source) => source,
+                    None => read(None)?.context(EXPORT)?,
+                }
+            }
+        };
         if let Some(cache) = cache {
             let digests =
                 source.layers.iter().filter_map(LayerSource::expected_digest).cloned().collect();
@@ -134,41 +165,62 @@ impl LocalImage {
         Ok(Source { kind: SourceKind::Engine, digest: Some(self.image.id.clone()), ..source })
     }
 
-    fn read_export(&self, platform: &Platform, options: ReadOptions) -> Result<Source> {
+    /// `None` if it was left early, with all layers in the cache.
+    fn read_export(
+        &self,
+        platform: &Platform,
+        cache: Option<&Cache>,
+        options: ReadOptions,
+    ) -> Result<Option<Source>> {
+        let mut export = cache.map(|cache| {
+            let is_wanted =
+                |id: &&Digest| !digests_of(id).iter().any(|it| cache.has(&Key::Layer(it)));
+            let wanted: HashSet<_> =
+                self.image.diff_ids().iter().filter(is_wanted).cloned().collect();
+            // With some layers known, the export need not be read as far as its manifest.
+            let is_enough = !wanted.is_empty()
+                && wanted.len() < self.image.diff_ids().len()
+                && self.steps().is_some();
+            Export {
+                cache,
+                verification: options.verification,
+                wanted: is_enough.then_some(wanted),
+            }
+        });
         let read = |input: &mut (dyn Read + Send)| {
-            streamed::read(input, None, options.cache, options.progress)
+            streamed::read(input, None, export.as_mut(), options.progress)
         };
         let files = self.engine.export(&self.image.id.to_string(), read)?;
-        layered::open(
-            &files,
-            SourceKind::Engine,
-            None,
-            None,
-            ReadOptions { platform: Some(platform), ..options },
-        )
+        if export.is_some_and(|export| export.is_done()) {
+            return Ok(None);
+        }
+        let options = ReadOptions { platform: Some(platform), ..options };
+        layered::open(&files, SourceKind::Engine, None, None, options).map(Some)
     }
 
     /// The image without an export, if every layer is known.
-    fn recall(&self, cache: &Cache, key: &Key) -> Option<Source> {
+    fn recall(&self, cache: &Cache, key: &Key, verification: Verification) -> Option<Source> {
         let known = |expected: ExpectedDigest| {
-            Some(LayerSource::Known { layer: cache.get(&Key::Layer(&expected))?, expected })
+            let layer: Arc<_> = cache.get(&Key::Layer(&expected))?;
+            verification.is_met_by(&layer).then_some(LayerSource::Known { layer, expected })
         };
+        let diff_ids = self.image.diff_ids().to_vec();
         let (layers, steps) = match cache.get(key) {
             Some(ExportSummary { digests, steps }) => {
                 (digests.into_iter().map(known).collect::<Option<_>>()?, steps)
             }
             None => {
-                // An uncompressed blob has the digest of its tar.
-                let ids = self.image.diff_ids().iter();
-                let layers = ids.map(|id| {
-                    known(ExpectedDigest::Unpacked(id.clone()))
-                        .or_else(|| known(ExpectedDigest::Stored(id.clone())))
-                });
-                (layers.collect::<Option<_>>()?, self.steps()?)
+                let layers =
+                    diff_ids.iter().rev().map(|id| digests_of(id).into_iter().find_map(known));
+                // The top layer is the likeliest to be new, and then the others need not be loaded.
+                let mut layers: Vec<_> = layers.collect::<Option<_>>()?;
+                layers.reverse();
+                (layers, self.steps()?)
             }
         };
-        let (digest, config) = (Some(self.image.id.clone()), self.image.config().ok()?);
-        Some(Source { kind: SourceKind::Engine, digest, config, layers, steps, unread: Vec::new() })
+        let (kind, digest) = (SourceKind::Engine, Some(self.image.id.clone()));
+        let config = self.image.config().ok()?;
+        Some(Source { kind, digest, config, layers, diff_ids, steps, unread: Vec::new() })
     }
 
     fn steps(&self) -> Option<Vec<String>> {
@@ -180,4 +232,9 @@ impl LocalImage {
             .ok()??;
         inspection::steps(&history, self.image.diff_ids().len())
     }
+}
+
+/// What a layer may be filed under: an uncompressed blob has the digest of its tar.
+fn digests_of(diff_id: &Digest) -> [ExpectedDigest; 2] {
+    [ExpectedDigest::Unpacked(diff_id.clone()), ExpectedDigest::Stored(diff_id.clone())]
 }

@@ -49,12 +49,13 @@ pub fn open(files: &dyn Files, tag: Option<&str>, platform: Option<&Platform>) -
         let layer = files.layer(name, ExpectedDigest::Unpacked(diff_id.clone()), None);
         layers.push(layer.with_context(|| format!("layer {index} ({diff_id})"))?);
     }
-    let ImageConfig { config, steps, .. } = config;
+    let ImageConfig { config, steps, diff_ids } = config;
     Ok(Source {
         kind: SourceKind::DockerArchive,
         digest: None,
         config,
         layers,
+        diff_ids,
         steps,
         unread: Vec::new(),
     })

@@ -273,6 +273,6 @@ pub fn from_manifest(
         source.with_context(|| format!("layer {index} ({})", layer.digest))
     };
     let layers = descriptors.iter().enumerate().map(open).collect::<Result<_>>()?;
-    let ImageConfig { config, steps, .. } = config;
-    Ok(Source { kind, digest: Some(digest), config, layers, steps, unread: Vec::new() })
+    let ImageConfig { config, steps, diff_ids } = config;
+    Ok(Source { kind, digest: Some(digest), config, layers, diff_ids, steps, unread: Vec::new() })
 }

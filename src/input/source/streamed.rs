@@ -2,7 +2,7 @@
 //!
 //! Its manifest comes last, so each member that may be a layer is indexed as it passes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
@@ -13,10 +13,10 @@ use super::sif;
 use crate::base::digest::{Algorithm, Digest};
 use crate::base::{limits, path};
 use crate::image::Layer;
-use crate::input::scan::cache::{self, Cache, Key};
+use crate::input::scan::cache::{Cache, Key};
 use crate::input::scan::{
     self, Bar, Blob, Compression, ExpectedDigest, LayerSource, MemberKind, Progress, Scanned,
-    TarReader,
+    TarReader, Verification,
 };
 
 type Stream<'a> = Box<dyn BufRead + Send + 'a>;
@@ -24,7 +24,7 @@ type Stream<'a> = Box<dyn BufRead + Send + 'a>;
 enum Member {
     Document(Vec<u8>),
     Layer(Arc<Layer>, Scanned),
-    /// It was in the cache, and only hashed, to this digest.
+    /// It was in the cache under this digest, and was passed over.
     Known(Arc<Layer>, Digest),
     /// Only an error if the manifest names it.
     Unreadable(String),
@@ -36,12 +36,47 @@ pub struct Streamed {
     links: HashMap<String, String>,
 }
 
-/// `again` gives the same bytes once more, where that is possible. A blob in `cache` is only hashed,
-/// which suits an archive whose layers go by the digests that they are stored under.
+/// What spares work on an engine's export, whose members are named by their content.
+pub struct Export<'a> {
+    pub cache: &'a Cache,
+    pub verification: Verification,
+    /// The `diff_id`s that the cache lacks, if they are all that the export is read for.
+    pub wanted: Option<HashSet<Digest>>,
+}
+
+impl Export<'_> {
+    pub fn is_done(&self) -> bool {
+        self.wanted.as_ref().is_some_and(HashSet::is_empty)
+    }
+
+    fn recall(&self, name: &str) -> Option<Member> {
+        let digest = match digest_in(name) {
+            Some(digest) => digest,
+            None => self.cache.get(&Key::Exported(name))?,
+        };
+        let known = |expected| self.cache.get::<Arc<Layer>>(&Key::Layer(&expected));
+        let layer = known(ExpectedDigest::Stored(digest.clone()))
+            .or_else(|| known(ExpectedDigest::Unpacked(digest.clone())))?;
+        self.verification.is_met_by(&layer).then_some(Member::Known(layer, digest))
+    }
+
+    fn remember(&mut self, name: &str, layer: &Layer) {
+        let Some(diff_id) = &layer.diff_id else { return };
+        let is_digest = |part: &str| format!("sha256:{part}").parse::<Digest>().is_ok();
+        if name.split(['/', '.']).any(is_digest) {
+            self.cache.put(&Key::Exported(name), diff_id);
+        }
+        if self.wanted.as_mut().is_some_and(|wanted| wanted.remove(diff_id)) {
+            self.cache.put(&Key::Layer(&ExpectedDigest::Unpacked(diff_id.clone())), layer);
+        }
+    }
+}
+
+/// `again` gives the same bytes once more, where that is possible. An `export` is left as soon as it is done.
 pub fn read(
     input: &mut (dyn Read + Send),
     again: Option<&dyn Blob>,
-    cache: Option<&Cache>,
+    mut export: Option<&mut Export>,
     progress: &dyn Progress,
 ) -> Result<Streamed> {
     let mut archive = Streamed::default();
@@ -81,7 +116,7 @@ pub fn read(
                         &name,
                         &mut data,
                         again.as_ref().map(|blob| blob as _),
-                        cache,
+                        export.as_deref_mut(),
                         &*bar,
                     );
                     if let Some(failure) = data.failure {
@@ -90,6 +125,9 @@ pub fn read(
                     layer.unwrap_or_else(|error| Member::Unreadable(format!("{error:#}")))
                 };
                 archive.members.insert(name, content);
+                if export.as_ref().is_some_and(|export| export.is_done()) {
+                    return Ok(archive);
+                }
             }
             MemberKind::Symlink(target) => drop(archive.links.insert(name, target)),
             MemberKind::HardLink(target) => drop(archive.links.insert(name, path::clean(&target))),
@@ -104,20 +142,22 @@ fn read_layer(
     name: &str,
     data: &mut (dyn Read + Send),
     again: Option<&dyn Blob>,
-    cache: Option<&Cache>,
+    export: Option<&mut Export>,
     bar: &dyn Bar,
 ) -> Result<Member> {
-    let named =
-        name.strip_prefix("/blobs/").and_then(|rest| rest.replace('/', ":").parse::<Digest>().ok());
-    let algorithm = named.as_ref().map_or(Algorithm::Sha256, Digest::algorithm);
-    if let Some((cache, digest)) = cache.zip(named)
-        && let Some(layer) = cache.get(&Key::Layer(&ExpectedDigest::Stored(digest.clone())))
-    {
-        digest.confirm(&cache::hash(data, algorithm, bar)?)?;
-        return Ok(Member::Known(layer, digest));
+    if let Some(known) = export.as_ref().and_then(|export| export.recall(name)) {
+        return Ok(known);
     }
+    let algorithm = digest_in(name).map_or(Algorithm::Sha256, |digest| digest.algorithm());
     let mut scanned = scan::scan_member(data, again, algorithm, bar)?;
+    if let Some(export) = export {
+        export.remember(name, &scanned.layer);
+    }
     Ok(Member::Layer(Arc::new(std::mem::take(&mut scanned.layer)), scanned))
+}
+
+fn digest_in(blob_name: &str) -> Option<Digest> {
+    blob_name.strip_prefix("/blobs/")?.replace('/', ":").parse().ok()
 }
 
 fn decoded<'a>(mut input: Box<dyn Read + Send + 'a>) -> Result<Stream<'a>> {

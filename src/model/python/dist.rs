@@ -230,7 +230,15 @@ impl DistNodes {
 }
 
 fn constant(index: &ImageIndex, site: &str, Constant { file, key }: &Constant) -> Option<Version> {
-    Version::leading(quoted_after(index.image.tree.text(&path::join(site, file))?, key)?)
+    let content = index.image.tree.node(&path::join(site, file))?.content()?;
+    let text = match (content.text(), content) {
+        (Some(text), _) => text.to_owned(),
+        (None, crate::image::Content::Python(module)) => {
+            crate::base::text::decode(&module.code.as_ref()?.unpack()?)
+        }
+        _ => return None,
+    };
+    Version::leading(quoted_after(&text, key)?)
 }
 
 /// The 9.8 of `<10.0,>=9.8`.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use super::{LIBX, needing_libx};
+use super::needing_libx;
 use crate::support::*;
 
 #[test]

@@ -178,10 +178,46 @@ fn a_login_does_not_follow_a_redirect() {
     store.intercept(move |_, _| Response::new(401).with("www-authenticate", &challenge));
     run(&registry, &home).assert_code(2).assert_stderr("401");
     let log = store.server.take_log();
-    assert!(
-        log.iter()
-            .all(|request| request.gets("/blobs/") && request.header("authorization").is_none())
+    assert!(log.iter().all(|request| request.header("authorization").is_none()));
+
+    let challenge = format!(r#"Bearer realm="http://{}/token""#, store.host());
+    store.intercept(move |request, usual| match request.header("authorization") {
+        None if request.gets("/token") => Response::ok(r#"{"token": "anybody"}"#),
+        Some("Bearer anybody") => usual(),
+        _ => Response::new(401).with("www-authenticate", &challenge),
+    });
+    run(&registry, &home).assert_code(0);
+}
+
+#[test]
+fn logins_come_from_variables_and_a_store_beats_a_stale_entry() {
+    let (registry, _) = Registry::holding(&fixed());
+    registry.intercept(|request, usual| {
+        let refusal = Response::new(401).with("www-authenticate", "Basic realm=tests");
+        if has_password(request) { usual() } else { refusal }
+    });
+    let pull = || check(&registry.reference("v1"), &[]);
+    let auths = |auth: &str| json!({ "auths": { registry.host(): { "auth": auth } } });
+    pull().run().assert_code(2);
+    pull().env("DOCKER_AUTH_CONFIG", &*auths(BASIC).to_string()).run().assert_code(0);
+    let named = pull().env("APPTAINER_DOCKER_USERNAME", USER);
+    named.env("APPTAINER_DOCKER_PASSWORD", PASSWORD).run().assert_code(0);
+
+    let directory = tempfile::tempdir().unwrap();
+    let (path, name) = (directory.path(), directory.path().to_str().unwrap());
+    std::fs::write(path.join("docker-config.json"), auths(BASIC).to_string()).unwrap();
+    pull().env("APPTAINER_CONFIGDIR", name).run().assert_code(0);
+
+    let mut stale = auths("Y2k6c3RhbGU=");
+    stale["credsStore"] = "mock".into();
+    std::fs::write(path.join("config.json"), stale.to_string()).unwrap();
+    let answer = json!({ "Username": USER, "Secret": PASSWORD });
+    crate::servers::script(
+        path,
+        "docker-credential-mock",
+        &format!("read -r host; echo '{answer}'"),
     );
+    pull().env("DOCKER_CONFIG", name).env("PATH", name).run().assert_code(0);
 }
 
 #[test]

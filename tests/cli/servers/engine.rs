@@ -22,6 +22,7 @@ pub struct Held {
     pub inspection: Value,
     pub history: Value,
     pub export: Vec<u8>,
+    pub info: Value,
 }
 
 impl Held {
@@ -37,7 +38,12 @@ impl Held {
         });
         let step = |step: &Value| json!({ "CreatedBy": step["created_by"].as_str().unwrap_or(""), "Size": 1 });
         let history = config["history"].as_array().unwrap().iter().rev().map(step).collect();
-        Self { inspection, history, export: fs::read(image.write(format).path()).unwrap() }
+        Self {
+            inspection,
+            history,
+            info: Value::Null,
+            export: fs::read(image.write(format).path()).unwrap(),
+        }
     }
 }
 
@@ -49,7 +55,10 @@ impl Engine {
         );
         let shared = Arc::clone(&held);
         let server = Server::at_socket(&directory.path().join("docker.sock"), move |request| {
-            let Held { inspection, history, export } = shared.lock().unwrap().clone();
+            let Held { inspection, history, export, info } = shared.lock().unwrap().clone();
+            if request.path() == "/info" {
+                return Response::ok(info.to_string());
+            }
             let (name, verb) = request.path()["/images/".len()..].rsplit_once('/').unwrap();
             match verb {
                 _ if !name.ends_with("app:v1") && inspection["Id"] != name => Response::new(404),

@@ -133,7 +133,7 @@ impl Directory {
         Ok(total(&files))
     }
 
-    fn file(&self, name: &Digest) -> PathBuf {
+    pub fn file(&self, name: &Digest) -> PathBuf {
         self.path.join(format!("{}{SUFFIX}", name.hex()))
     }
 

@@ -71,6 +71,15 @@ impl<'a> FileReader<'a> {
         Self { volume, file, cache }
     }
 
+    /// Decompresses every block, by asking for its last byte.
+    pub fn verify(&self) -> io::Result<()> {
+        let FileData { size, block_size, .. } = *self.file;
+        for number in 1..=size.div_ceil(block_size) {
+            self.fill_at(&mut [0], size.min(number * block_size) - 1)?;
+        }
+        Ok(())
+    }
+
     fn copy(&self, block: Block, offset: usize, buffer: &mut [u8]) -> io::Result<()> {
         if block.len() == 0 {
             buffer.fill(0);

@@ -156,10 +156,9 @@ impl AuthSession {
         let needed = format!("{host} needs a login to read {repository}, if that exists");
         match login {
             _ if self.is_lent => anyhow!("{host} does not let this client read {repository}"),
-            Login::Found(_, file) => anyhow!(
-                "{host} refused the login from {} for {repository}; run `docker login {host}` as \
-                 a user who may read it",
-                file.display()
+            Login::Found(_, place) => anyhow!(
+                "{host} refused the login from {place} for {repository}; run `docker login {host}` as \
+                 a user who may read it"
             ),
             Login::Unavailable(why) => anyhow!("{needed} ({why}); run `docker login {host}`"),
             Login::Absent => {
@@ -222,6 +221,17 @@ impl AuthSession {
         state.renewal = Some((Instant::now() + lifetime.mul_f64(0.8), challenge));
         Ok(())
     }
+}
+
+/// A token for the challenge of a host that was redirected to. It is asked for without any login.
+pub fn anonymous_token(server: &Server, refusal: &HeaderMap) -> Option<HeaderValue> {
+    let Challenge::Bearer { realm, service, scope } = Challenge::of(refusal)? else { return None };
+    let mut fields: Vec<_> =
+        scope.iter().flat_map(|it| it.split(' ')).map(|scope| ("scope", scope)).collect();
+    fields.extend(service.as_deref().map(|service| ("service", service)));
+    let response = ask_for_token(server, &realm, fields, &Login::Absent, None).ok()?;
+    let grant: TokenResponse = serde_json::from_slice(&server.body(response, MIB).ok()?).ok()?;
+    authorization("Bearer", &grant.token.or(grant.access_token)?).ok()
 }
 
 fn ask_for_token<'f>(

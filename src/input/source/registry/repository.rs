@@ -8,7 +8,7 @@ use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderVal
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
-use super::auth::{AuthSession, Credentials};
+use super::auth::{self, AuthSession, Credentials};
 use super::documents::Documents;
 use super::retry::{Failure, Retries};
 use super::server::{Call, Server};
@@ -109,10 +109,15 @@ impl Repository {
         let slash = if path.is_empty() || path.starts_with('?') { "" } else { "/" };
         for _ in 0..LOGINS_PER_REQUEST {
             let login = session.header(server)?;
-            let response =
+            let mut response =
                 server.call(&format!("/v2/{name}{slash}{path}"), call, login.as_ref())?;
-            // The challenge of a host that was redirected to is never answered.
             let is_own = server.owns(response.url());
+            if !is_own
+                && response.status() == StatusCode::UNAUTHORIZED
+                && let Some(token) = auth::anonymous_token(server, response.headers())
+            {
+                response = server.follow(response.url().clone(), call, Some(&token))?;
+            }
             match response.status() {
                 status if status.is_success() => return Ok(response),
                 StatusCode::UNAUTHORIZED if is_own => {
