@@ -2,6 +2,14 @@
 
 /// Matches a shell pattern with `*`, `?`, `[...]` and `\`; `*` also matches `/`.
 pub fn wildcard(pattern: &str, text: &str) -> bool {
+    // Most names differ from a pattern before its first special character.
+    for (own, other) in pattern.bytes().zip(text.bytes()) {
+        if matches!(own, b'*' | b'?' | b'[' | b'\\') {
+            break;
+        } else if own != other {
+            return false;
+        }
+    }
     let (mut pattern, mut text) = (pattern, text);
     let mut last_star: Option<(&str, &str)> = None;
     loop {

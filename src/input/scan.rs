@@ -1,5 +1,6 @@
 //! One pass over each layer, giving its facts. Nothing else reads the bytes of an image's files.
 
+mod batch;
 mod blob;
 pub mod cache;
 mod compression;

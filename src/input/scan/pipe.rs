@@ -6,7 +6,6 @@ use std::thread::Scope;
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 const CHUNK_BYTES: usize = 512 * 1024;
-const CHUNKS: usize = 4;
 
 pub struct Pipe {
     filled: Receiver<io::Result<(Vec<u8>, usize)>>,
@@ -20,8 +19,10 @@ pub fn pipe<'scope>(
     scope: &'scope Scope<'scope, '_>,
     mut source: impl Read + Send + 'scope,
 ) -> Pipe {
-    let (send_filled, filled) = bounded(CHUNKS);
-    let (spent, take_spent) = bounded::<Vec<u8>>(CHUNKS + 2);
+    // With a core for each stage, more room keeps one's slow stretch from stopping the others.
+    let chunks = (2 * rayon::current_num_threads()).clamp(4, 24);
+    let (send_filled, filled) = bounded(chunks);
+    let (spent, take_spent) = bounded::<Vec<u8>>(chunks + 2);
     scope.spawn(move || {
         loop {
             let mut chunk = take_spent.try_recv().unwrap_or_default();

@@ -6,9 +6,11 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::batch::{BATCH_BYTES, Batch};
 use super::compression::Compression;
 use super::content::{self, Sniffed};
 use super::entries::Entries;
+use super::keep::Keep;
 use super::memory::Lease;
 use super::pipe::{discard, pipe};
 use super::tar::{Member, MemberKind, TarReader};
@@ -187,6 +189,11 @@ impl<R: Read> Read for Tapped<'_, R> {
     }
 }
 
+enum Indexed {
+    Done(Content),
+    Unparsed(Keep, Vec<u8>),
+}
+
 struct Indexer<'a> {
     /// For small files; large ones lease theirs.
     kept: KeptRanges,
@@ -198,11 +205,11 @@ struct Indexer<'a> {
 impl Indexer<'_> {
     fn index(&mut self, input: &mut dyn BufRead) -> Result<Layer> {
         let mut tar = TarReader::new(input);
-        let mut entries = Entries::default();
+        let (mut entries, mut batch) = (Entries::default(), Batch::default());
         let mut sparse_bytes = 0u64;
         for position in 0.. {
             let Some(member) = tar.next()? else { break };
-            let mut path = path::clean(&member.path);
+            let (mut path, mut unparsed) = (path::clean(&member.path), None);
             let kind = match (path::file_name(&path).strip_prefix(".wh."), &member.kind) {
                 (Some(".wh..opq"), _) => {
                     path = path::parent(&path).to_owned();
@@ -215,7 +222,13 @@ impl Indexer<'_> {
                 }
                 (None, MemberKind::File) => {
                     let content = self.file(&path, &member, position, &mut tar, &mut sparse_bytes);
-                    EntryKind::File(content.with_context(|| path.clone())?)
+                    EntryKind::File(match content.with_context(|| path.clone())? {
+                        Indexed::Done(content) => content,
+                        Indexed::Unparsed(keep, bytes) => {
+                            unparsed = Some((keep, bytes));
+                            Content::Data(DataKind::Other)
+                        }
+                    })
                 }
                 (None, MemberKind::Directory) => EntryKind::Directory,
                 (None, MemberKind::Symlink(target)) => EntryKind::Symlink(target.as_str().into()),
@@ -226,7 +239,11 @@ impl Indexer<'_> {
             let size = if matches!(kind, EntryKind::File(_)) { member.size } else { 0 };
             let added = entries.push(path, member.access, kind)?;
             entries.set_size(added, size);
+            if let Some((keep, bytes)) = unparsed {
+                batch.add(&mut entries, added, keep, bytes)?;
+            }
         }
+        batch.parse(&mut entries)?;
         Ok(entries.finish())
     }
 
@@ -237,7 +254,7 @@ impl Indexer<'_> {
         position: usize,
         tar: &mut TarReader<&mut dyn BufRead>,
         sparse_bytes: &mut u64,
-    ) -> Result<Content> {
+    ) -> Result<Indexed> {
         let size = member.size;
         let mut file = tar.content(member);
         let head = read_more(&mut file, Vec::new(), size.min(super::keep::HEAD_BYTES))?;
@@ -250,11 +267,15 @@ impl Indexer<'_> {
             );
         }
         match sniffed {
-            Sniffed::Known(content) => Ok(content),
+            Sniffed::Known(content) => Ok(Indexed::Done(content)),
             Sniffed::Keep(keep) => {
                 let size = keep.checked_size(size)?;
                 let _lease = self.supply.lease(size);
-                Ok(keep.content(path, &read_more(&mut file, head, size)?))
+                let bytes = read_more(&mut file, head, size)?;
+                if size <= BATCH_BYTES {
+                    return Ok(Indexed::Unparsed(keep, bytes));
+                }
+                Ok(Indexed::Done(keep.content(path, &bytes)))
             }
             Sniffed::Elf => {
                 let mut file = head.as_slice().chain(file);
@@ -269,9 +290,9 @@ impl Indexer<'_> {
                 if let Err(ElfError::NotKept(ranges)) = indexed {
                     self.missed.entry(position).or_default().extend(ranges);
                     self.is_incomplete = true;
-                    return Ok(Content::Data(DataKind::Other));
+                    return Ok(Indexed::Done(Content::Data(DataKind::Other)));
                 }
-                Ok(content::of_elf(indexed, &head)?)
+                Ok(Indexed::Done(content::of_elf(indexed, &head)?))
             }
         }
     }

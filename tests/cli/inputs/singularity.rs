@@ -104,7 +104,8 @@ fn every_compressor_gives_the_findings_of_the_directory() {
         &["-comp", "gzip"][..],
         &["-comp", "zstd"],
         &["-comp", "xz", "-Xbcj", "x86"],
-        &["-comp", "lz4", "lzo"],
+        &["-comp", "lz4"],
+        &["-comp", "lzo"],
         &["-noI", "-noD", "-noF", "-b", "4096"],
         &["-always-use-fragments"],
     ] {

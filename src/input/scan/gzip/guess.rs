@@ -12,6 +12,9 @@ use super::block::{self, Bit, WINDOW_BYTES};
 
 /// The two inflaters take turns, so that the second can stop soon after they agree.
 const TURN_BYTES: usize = 2 * WINDOW_BYTES;
+/// All wait while a guess is mended, so that is shared among threads.
+const MENDERS: usize = 6;
+const LEAST_SHARE_BYTES: usize = 256 * 1024;
 
 /// The buffers for one guess. The whole process has a fixed number, whatever it reads at once.
 pub struct Workspace([Vec<u8>; 2]);
@@ -98,21 +101,36 @@ impl Guess {
 
     /// Given the real window: an inflater that can go on from here, and the real output.
     pub fn resolve(mut self, window: &[u8; WINDOW_BYTES]) -> io::Result<(Inflate, Output)> {
-        const STRIDE: usize = 32;
         let [output, other] = &mut self.workspace.0;
-        for (own, theirs) in output[..self.unsure].chunks_mut(STRIDE).zip(other.chunks(STRIDE)) {
-            if own == theirs {
-                continue;
+        let share = self.unsure.div_ceil(MENDERS).max(LEAST_SHARE_BYTES);
+        let mut shares = output[..self.unsure].chunks_mut(share).zip(other.chunks(share));
+        std::thread::scope(|scope| {
+            let own_share = shares.next();
+            for (output, other) in shares {
+                scope.spawn(move || mend(output, other, window));
             }
-            for (own, &theirs) in own.iter_mut().zip(theirs) {
-                let copied = window[position([*own, theirs]) % WINDOW_BYTES];
-                *own = if *own == theirs { theirs } else { copied };
+            if let Some((output, other)) = own_share {
+                mend(output, other, window);
             }
-        }
+        });
         let recent = &output[self.len.saturating_sub(WINDOW_BYTES)..self.len];
         let now = [&window[recent.len()..], recent].concat();
         self.inflater.set_dictionary(&now).map_err(|error| io::Error::other(error.as_str()))?;
         Ok((self.inflater, Output { workspace: self.workspace, unread: 0..self.len }))
+    }
+}
+
+/// Puts the real bytes in `output` wherever it differs from `other`.
+fn mend(output: &mut [u8], other: &[u8], window: &[u8; WINDOW_BYTES]) {
+    const STRIDE: usize = 32;
+    for (own, theirs) in output.chunks_mut(STRIDE).zip(other.chunks(STRIDE)) {
+        if own == theirs {
+            continue;
+        }
+        for (own, &theirs) in own.iter_mut().zip(theirs) {
+            let copied = window[position([*own, theirs]) % WINDOW_BYTES];
+            *own = if *own == theirs { theirs } else { copied };
+        }
     }
 }
 
