@@ -137,9 +137,7 @@ impl Load {
         [caller, searcher]: [ObjectId; 2],
         step: Step,
     ) -> Option<ObjectId> {
-        let to = self.dlopen(loader, name, [caller, searcher], &step, Mode::LAZY)?;
-        self.requests.push(Granted { from: caller, to, step });
-        Some(to)
+        self.open_with_mode(loader, name, [caller, searcher], step, Mode::LAZY)
     }
 
     /// The same, so that all that is opened later sees its symbols.
@@ -147,10 +145,21 @@ impl Load {
         &mut self,
         loader: &Loader,
         name: &str,
-        [caller, searcher]: [ObjectId; 2],
+        askers: [ObjectId; 2],
         step: Step,
     ) -> Option<ObjectId> {
-        let to = self.dlopen(loader, name, [caller, searcher], &step, Mode::GLOBAL)?;
+        self.open_with_mode(loader, name, askers, step, Mode::GLOBAL)
+    }
+
+    fn open_with_mode(
+        &mut self,
+        loader: &Loader,
+        name: &str,
+        [caller, searcher]: [ObjectId; 2],
+        step: Step,
+        mode: Mode,
+    ) -> Option<ObjectId> {
+        let to = self.dlopen(loader, name, [caller, searcher], &step, mode)?;
         self.requests.push(Granted { from: caller, to, step });
         Some(to)
     }

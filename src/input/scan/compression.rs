@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use flate2::bufread::GzDecoder;
 
 use super::gzip::{ParallelGzip, Plan};
-use super::pipe::read_buffered;
+use super::pipe::{read_buffered, skip_zeros};
 use super::tar::is_tar;
 use crate::base::limits::{self, MIB};
 
@@ -156,11 +156,7 @@ fn read_members<R: BufRead>(
         if len > 0 || buffer.is_empty() {
             return Ok(len);
         }
-        let input = decoder.get_mut();
-        while let zeros @ 1.. = input.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
-            input.consume(zeros);
-        }
-        let has_more = !input.fill_buf()?.is_empty();
+        let has_more = skip_zeros(decoder.get_mut())?;
         *member = member
             .take()
             .filter(|_| has_more)

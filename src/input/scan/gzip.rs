@@ -16,6 +16,7 @@ use flate2::Crc;
 use flate2::bufread::GzDecoder;
 use zlib_rs::{Inflate, InflateFlush, Status};
 
+use super::pipe::skip_zeros;
 use block::{WINDOW_BYTES, raw_inflater};
 use guess::{Guess, Output};
 use slices::Slices;
@@ -59,14 +60,8 @@ impl<R: BufRead> ParallelGzip<R> {
 
     /// Says whether there is another member. Zeros may follow one, as they do after a padded write.
     fn start_member(&mut self) -> io::Result<bool> {
-        if self.has_started {
-            while let zeros @ 1.. = self.input.fill_buf()?.iter().take_while(|&&it| it == 0).count()
-            {
-                self.input.consume(zeros);
-            }
-            if self.input.fill_buf()?.is_empty() {
-                return Ok(false);
-            }
+        if self.has_started && !skip_zeros(&mut self.input)? {
+            return Ok(false);
         }
         // Making the decoder reads the header and no more. A read then tells what is wrong with it.
         let mut decoder = GzDecoder::new(&mut self.input);

@@ -65,6 +65,14 @@ pub fn discard(source: &mut (impl BufRead + ?Sized), most: u64) -> io::Result<u6
     Ok(most - left)
 }
 
+/// Discards zeros, and says whether anything follows them.
+pub fn skip_zeros(source: &mut impl BufRead) -> io::Result<bool> {
+    while let zeros @ 1.. = source.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
+        source.consume(zeros);
+    }
+    Ok(!source.fill_buf()?.is_empty())
+}
+
 /// `Read::read` for a type that is a `BufRead` at heart.
 pub fn read_buffered(source: &mut impl BufRead, buffer: &mut [u8]) -> io::Result<usize> {
     let len = source.fill_buf()?.read(buffer)?;

@@ -193,9 +193,8 @@ impl AuthSession {
         };
         // A mirror may ask for another scope than the repository's name.
         let scope = scope.clone().unwrap_or_else(|| self.repository.scope());
-        let mut fields: Vec<_> = scope.split(' ').map(|scope| ("scope", scope)).collect();
-        fields.extend(service.as_deref().map(|service| ("service", service)));
-        let response = ask_for_token(server, realm, fields, &state.login, basic)?;
+        let response =
+            ask_for_token(server, realm, Some(&scope), service.as_deref(), &state.login, basic)?;
         let (status, issuer) = (response.status(), net::authority(realm));
         if matches!(
             status,
@@ -226,21 +225,24 @@ impl AuthSession {
 /// A token for the challenge of a host that was redirected to. It is asked for without any login.
 pub fn anonymous_token(server: &Server, refusal: &HeaderMap) -> Option<HeaderValue> {
     let Challenge::Bearer { realm, service, scope } = Challenge::of(refusal)? else { return None };
-    let mut fields: Vec<_> =
-        scope.iter().flat_map(|it| it.split(' ')).map(|scope| ("scope", scope)).collect();
-    fields.extend(service.as_deref().map(|service| ("service", service)));
-    let response = ask_for_token(server, &realm, fields, &Login::Absent, None).ok()?;
+    let response =
+        ask_for_token(server, &realm, scope.as_deref(), service.as_deref(), &Login::Absent, None)
+            .ok()?;
     let grant: TokenResponse = serde_json::from_slice(&server.body(response, MIB).ok()?).ok()?;
     authorization("Bearer", &grant.token.or(grant.access_token)?).ok()
 }
 
-fn ask_for_token<'f>(
+fn ask_for_token(
     server: &Server,
     realm: &Url,
-    mut fields: Vec<(&'f str, &'f str)>,
-    login: &'f Login,
+    scopes: Option<&str>,
+    service: Option<&str>,
+    login: &Login,
     basic: Option<HeaderValue>,
 ) -> Result<Response, Failure> {
+    let scopes = scopes.into_iter().flat_map(|scopes| scopes.split(' '));
+    let mut fields: Vec<_> = scopes.map(|scope| ("scope", scope)).collect();
+    fields.extend(service.map(|service| ("service", service)));
     if let Login::Found(Secret::IdentityToken(token), _) = login {
         fields.extend([
             ("grant_type", "refresh_token"),
