@@ -15,7 +15,7 @@ mod search;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use environ::{Environ, LIBRARY_PATH};
 pub use glibc::Glibc;
@@ -156,24 +156,26 @@ impl<'t> Loader<'t> {
         first_new: ObjectId,
         mode: Mode,
     ) {
+        let mut in_scope: FxHashSet<ObjectId> = scope.iter().copied().collect();
         let mut next = 0;
         while let Some(&id) = scope.get(next) {
             next += 1;
             if !process.begin_linking(id) {
-                let known: Vec<_> =
-                    process.dependencies(id).filter(|id| !scope.contains(id)).collect();
-                scope.extend(known);
+                scope.extend(process.dependencies(id).filter(|&id| in_scope.insert(id)));
                 continue;
             }
             let object = Arc::clone(&process.objects[id].object);
             for name in &object.needed {
                 let dependency = self.request(process, name, id, id, Request::Needed);
-                scope.extend(dependency.filter(|id| !scope.contains(id)));
+                scope.extend(dependency.filter(|&id| in_scope.insert(id)));
             }
         }
         self.bindings.bind(process, &scope, first_new, mode);
         if mode.is_global {
-            scope.retain(|id| !process.global.contains(id));
+            for id in &process.global {
+                in_scope.remove(id);
+            }
+            scope.retain(|id| in_scope.contains(id));
             process.global.extend(scope);
         }
     }
@@ -190,8 +192,7 @@ impl<'t> Loader<'t> {
         let (to, is_reuse) = match outcome {
             Outcome::Known(id) => (Some(id), true),
             Outcome::File { path, found, object, via } => {
-                let known =
-                    process.objects.iter().position(|loaded| Arc::ptr_eq(&loaded.object, object));
+                let known = process.holding(object);
                 let is_musl = matches!(process.flavor, Some(Flavor::Musl { .. }));
                 let id = known.unwrap_or_else(|| {
                     let parent = (request == Request::Needed).then_some(from);

@@ -27,7 +27,7 @@ pub fn is_stub(tables: &Tables, file: &str, object: &Object) -> bool {
             .iter()
             .any(|name| object.imports(name)),
         // The toolkit's other libraries have stubs too, but nothing in them tells as much.
-        _ => tables.component(soname).is_some() && file.contains("/stubs/"),
+        _ => file.contains("/stubs/") && tables.component(soname).is_some(),
     };
     is_hollow
         && object.stand_in.is_none()

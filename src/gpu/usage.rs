@@ -3,6 +3,8 @@
 use super::compiler::Compiler;
 use super::file::CudaFile;
 use super::support::Matrix;
+use rustc_hash::FxHashSet;
+
 use crate::base::path;
 use crate::base::version::Version;
 use crate::elf::Arch;
@@ -35,8 +37,12 @@ impl CudaUse {
 /// A file or a package that asks for CUDA or the driver, though it may hold no code to judge.
 fn first_to_ask(analysis: &Analysis) -> Option<String> {
     let (tables, packages) = (analysis.index.tables, &analysis.index.packages);
+    let mut seen = FxHashSet::default();
     for run in &analysis.runs {
         for link in run.process.links.iter().filter(|link| run.reaches(link.from)) {
+            if !seen.insert(&link.name) {
+                continue;
+            }
             let name = path::file_name(&link.name);
             if name.starts_with("libcuda.so") || tables.component(name).is_some() {
                 return Some(packages.owner_or_name(&run.process.objects[link.from].real));

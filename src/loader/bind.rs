@@ -4,16 +4,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::process::{FaultKind, Flavor, Mode, ObjectId, Process, Request};
+use super::process::{FaultKind, Flavor, Identity, Mode, ObjectId, Process, Request, identity};
 use crate::base::wildcard::wildcard;
 use crate::elf::{Binding, Import, Object};
-
-/// An object's identity, which lasts as long as the tree that holds it.
-type Identity = usize;
-
-fn identity(object: &Arc<Object>) -> Identity {
-    Arc::as_ptr(object) as usize
-}
 
 /// Most libraries are bound in many processes, to the same providers each time.
 #[derive(Default)]

@@ -12,6 +12,13 @@ use crate::image::{Found, LayerIndex, Unreachable};
 /// A position in `Process::objects`. The program is 0, and its interpreter 1.
 pub type ObjectId = usize;
 
+/// An object's identity, which lasts as long as the tree that holds it.
+pub(super) type Identity = usize;
+
+pub(super) fn identity(object: &Arc<Object>) -> Identity {
+    Arc::as_ptr(object) as usize
+}
+
 /// Cloning is cheap, so that each plug-in can be tried in its own copy of its host.
 #[derive(Clone)]
 pub struct Process {
@@ -27,6 +34,7 @@ pub struct Process {
     pub(super) is_secure: bool,
     pub(super) has_executable_stack: bool,
     names: FxHashMap<Arc<str>, ObjectId>,
+    files: FxHashMap<Identity, ObjectId>,
     is_linked: Vec<bool>,
 }
 
@@ -204,6 +212,7 @@ impl Process {
             is_secure,
             has_executable_stack: false,
             names: FxHashMap::default(),
+            files: FxHashMap::default(),
             is_linked: Vec::new(),
         }
     }
@@ -219,6 +228,11 @@ impl Process {
     /// The object that a request for this name gets without a search.
     pub fn named(&self, name: &str) -> Option<ObjectId> {
         self.names.get(name).copied()
+    }
+
+    /// The object that this file is already loaded as, under any name.
+    pub(super) fn holding(&self, object: &Arc<Object>) -> Option<ObjectId> {
+        self.files.get(&identity(object)).copied()
     }
 
     /// What an object's `DT_NEEDED` entries got.
@@ -252,6 +266,7 @@ impl Process {
         if let Some(soname) = loaded.object.soname.as_ref().filter(|_| !self.is_musl() && id > 0) {
             self.name(soname, id);
         }
+        self.files.entry(identity(&loaded.object)).or_insert(id);
         self.objects.push(Arc::new(loaded));
         self.is_linked.push(false);
         id
