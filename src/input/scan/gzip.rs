@@ -84,8 +84,7 @@ impl<R: BufRead> ParallelGzip<R> {
         Ok(())
     }
 
-    fn record(&mut self, output: &[u8]) {
-        self.crc.update(output);
+    fn slide_window(&mut self, output: &[u8]) {
         self.window.extend_from_slice(&output[output.len().saturating_sub(WINDOW_BYTES)..]);
         if self.window.len() > 2 * WINDOW_BYTES {
             self.window.drain(..self.window.len() - WINDOW_BYTES);
@@ -98,7 +97,8 @@ impl<R: BufRead> ParallelGzip<R> {
         let flush =
             if self.input.has_guess() { InflateFlush::Block } else { InflateFlush::NoFlush };
         let (status, len) = self.step(buffer, flush)?;
-        self.record(&buffer[..len]);
+        self.crc.update(&buffer[..len]);
+        self.slide_window(&buffer[..len]);
         // With room left on both sides, only the end of a block stops the inflater.
         let is_between_blocks = len < buffer.len() && !self.input.rest().is_empty();
         if status == Status::StreamEnd {
@@ -135,7 +135,7 @@ impl<R: BufRead> ParallelGzip<R> {
         // Early in a member, a guess could reach back further than there is anything.
         if is_dynamic && let Some(window) = self.window.last_chunk() {
             self.input.skip_to(guess.end);
-            let (inflater, output) = guess.resolve(window)?;
+            let (inflater, output) = guess.resolve(window, &mut self.crc)?;
             (self.inflater, self.taken) = (Some(inflater), Some(output));
             #[cfg(test)]
             (self.guesses_taken += 1);
@@ -150,7 +150,7 @@ impl<R: BufRead> Read for ParallelGzip<R> {
         while len == 0 && !buffer.is_empty() {
             if let Some(output) = &mut self.taken {
                 len = output.read(buffer)?;
-                self.record(&buffer[..len]);
+                self.slide_window(&buffer[..len]);
                 self.taken.take_if(|_| len == 0);
             } else if self.inflater.is_some() {
                 len = self.inflate(buffer)?;

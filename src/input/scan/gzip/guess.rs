@@ -6,6 +6,7 @@
 use std::io::{self, Read};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use flate2::Crc;
 use zlib_rs::{Inflate, InflateFlush, Status};
 
 use super::block::{self, Bit, WINDOW_BYTES};
@@ -61,6 +62,8 @@ pub struct Guess {
     len: usize,
     /// How much was inflated twice.
     unsure: usize,
+    /// Of the output after that, which is exact.
+    exact_crc: Crc,
 }
 
 /// The two bytes that stand for a position in the window.
@@ -96,23 +99,35 @@ impl Guess {
             }
         }
         let Run { inflater, at } = first?;
-        Some(Self { start, end: at, inflater, workspace, len, unsure })
+        let mut exact_crc = Crc::new();
+        exact_crc.update(output.get(unsure..len)?);
+        Some(Self { start, end: at, inflater, workspace, len, unsure, exact_crc })
     }
 
-    /// Given the real window: an inflater that can go on from here, and the real output.
-    pub fn resolve(mut self, window: &[u8; WINDOW_BYTES]) -> io::Result<(Inflate, Output)> {
+    /// Given the real window: an inflater that can go on from here, and the real output, which is
+    /// added to `crc`.
+    pub fn resolve(
+        mut self,
+        window: &[u8; WINDOW_BYTES],
+        crc: &mut Crc,
+    ) -> io::Result<(Inflate, Output)> {
         let [output, other] = &mut self.workspace.0;
         let share = self.unsure.div_ceil(MENDERS).max(LEAST_SHARE_BYTES);
-        let mut shares = output[..self.unsure].chunks_mut(share).zip(other.chunks(share));
+        let mut crcs: [Crc; MENDERS] = Default::default();
+        let shares = output[..self.unsure].chunks_mut(share).zip(other.chunks(share));
+        let mut shares = shares.zip(&mut crcs);
         std::thread::scope(|scope| {
             let own_share = shares.next();
-            for (output, other) in shares {
-                scope.spawn(move || mend(output, other, window));
+            for ((output, other), crc) in shares {
+                scope.spawn(move || mend(output, other, window, crc));
             }
-            if let Some((output, other)) = own_share {
-                mend(output, other, window);
+            if let Some(((output, other), crc)) = own_share {
+                mend(output, other, window, crc);
             }
         });
+        for part in crcs.iter().chain([&self.exact_crc]) {
+            crc.combine(part);
+        }
         let recent = &output[self.len.saturating_sub(WINDOW_BYTES)..self.len];
         let now = [&window[recent.len()..], recent].concat();
         self.inflater.set_dictionary(&now).map_err(|error| io::Error::other(error.as_str()))?;
@@ -120,8 +135,8 @@ impl Guess {
     }
 }
 
-/// Puts the real bytes in `output` wherever it differs from `other`.
-fn mend(output: &mut [u8], other: &[u8], window: &[u8; WINDOW_BYTES]) {
+/// Puts the real bytes in `output` wherever it differs from `other`, and adds the result to `crc`.
+fn mend(output: &mut [u8], other: &[u8], window: &[u8; WINDOW_BYTES], crc: &mut Crc) {
     const STRIDE: usize = 32;
     for (own, theirs) in output.chunks_mut(STRIDE).zip(other.chunks(STRIDE)) {
         if own == theirs {
@@ -132,6 +147,7 @@ fn mend(output: &mut [u8], other: &[u8], window: &[u8; WINDOW_BYTES]) {
             *own = if *own == theirs { theirs } else { copied };
         }
     }
+    crc.update(output);
 }
 
 /// One of the two inflations.
