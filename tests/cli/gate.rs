@@ -336,3 +336,31 @@ fn a_model_is_an_artifact_though_it_names_layers() {
     model.manifest["layers"].as_array_mut().unwrap().push(settings.manifest["layers"][0].clone());
     assert_eq!(gate.put("v1", &model.bytes()).status, 201);
 }
+
+#[test]
+fn a_small_push_does_not_wait_behind_a_large_one() {
+    let (gate, registry, small) = start(&fixed(), &["--max-checks", "1"]);
+    let mut large = Stored::of(&fixed().layer(Layer::new().file("/weights", "0")));
+    registry.put_blobs(&large);
+    let weights = large.layers().pop().unwrap();
+    let layers = large.manifest["layers"].as_array_mut().unwrap();
+    layers.last_mut().unwrap()["size"] = (1u64 << 30).into();
+
+    let ((arrive, arrived), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+    let released = Mutex::new(released);
+    registry.intercept(move |request, usual| {
+        if request.gets(&weights) {
+            arrive.send(()).ok();
+            released.lock().unwrap().recv().ok();
+        }
+        usual()
+    });
+    thread::scope(|scope| {
+        let stalled = scope.spawn(|| gate.put("large", &large.bytes()));
+        arrived.recv().unwrap();
+        let status = gate.put("small", &small.bytes()).status;
+        let was_stalled = !stalled.is_finished();
+        drop(release);
+        assert_eq!((status, was_stalled), (201, true));
+    });
+}
