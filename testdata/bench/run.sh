@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Measures loadline beside the tools that only decompress, and prints the ratios as Markdown.
+# Measures loadline beside tools that only decompress and two scanners, and prints the ratios as Markdown.
 #
 #   run.sh LOADLINE WORK_DIR [CASE_DIR]
 #
 # CASE_DIR holds an image as `oci` (gzip layers) and as `rootfs`. Without it, a PyTorch image is
 # built by ../real/build.sh. BEFORE may name another build of loadline, to compare CPU times.
-# Needs Debian's isal, squashfs-tools, jq and time, and 10 GB in WORK_DIR.
+# Needs Debian's isal, squashfs-tools, jq and time; apptainer, syft and trivy; and 20 GB in WORK_DIR.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 loadline=$(realpath "$1") work=$(realpath -m "$2") case=${3:-}
@@ -15,7 +15,9 @@ if [[ -z $case ]]; then
     "$here/../real/build.sh" "$work/real" jax-cuda12-torch
     case=$work/real/jax-cuda12-torch
 fi
-[[ -f $work/image.squashfs ]] || mksquashfs "$case/rootfs" "$work/image.squashfs" -quiet -no-progress
+sif=$work/image.sif
+[[ -f $sif ]] || APPTAINER_TMPDIR=$work apptainer --quiet build --disable-cache "$sif" "oci:$case/oci"
+squashfs_offset=$(apptainer sif list "$sif" | awk -F'|' '/Squashfs/ { print $4 + 0 }')
 
 blob() { echo "$case/oci/blobs/sha256/${1#sha256:}"; }
 manifest=$(blob "$(jq -r '.manifests[0].digest' "$case/oci/index.json")")
@@ -37,18 +39,23 @@ done
 rm -rf "$work"/*.times "$work/cache"
 "${check[@]}" "$case/oci" --cache-dir "$work/cache" >/dev/null
 for _ in $(seq "$rounds"); do
+    # shellcheck disable=SC2016 # The inner shell expands it.
     measure igzip xargs -a "$work/layers" -P2 -n1 sh -c 'igzip -dc <"$0"'
     measure cold "${check[@]}" "$case/oci" --no-cache
     [[ -z ${BEFORE:-} ]] || measure before "$BEFORE" "${arguments[@]}" "$case/oci" --no-cache
     measure cached "${check[@]}" "$case/oci" --cache-dir "$work/cache"
     for n in "${!shapes[@]}"; do measure "shape$n" "${check[@]}" "$work/shape$n" --no-cache; done
 done
+# The scanners only list packages, with no database and no network. They are too slow to repeat.
+measure trivy trivy image --quiet --input "$case/oci" --format cyclonedx --offline-scan --skip-db-update \
+    --skip-java-db-update --skip-version-check --disable-telemetry --cache-backend memory --timeout 1h
+measure syft env SYFT_CHECK_FOR_APP_UPDATE=false TMPDIR="$work" syft scan --quiet "oci-dir:$case/oci"
 # Last, since unpacking pushes the layers out of the page cache and keeps the disk busy.
 for _ in $(seq "$rounds"); do
     sync
-    cat "$work/image.squashfs" >/dev/null
-    measure squashfs "${check[@]}" "$work/image.squashfs" --no-cache
-    measure unsquashfs unsquashfs -q -n -p "$threads" -d "$work/unpacked" "$work/image.squashfs"
+    cat "$sif" >/dev/null
+    measure sif "${check[@]}" "$sif" --no-cache
+    measure unsquashfs unsquashfs -q -n -p "$threads" -o "$squashfs_offset" -d "$work/unpacked" "$sif"
     rm -rf "$work/unpacked"
 done
 
@@ -66,7 +73,9 @@ echo "|---|---|---|---|"
 row "No cache, against \`igzip -dc\` on two layers at a time" cold igzip
 row "Cached, against the same" cached igzip
 [[ -z ${BEFORE:-} ]] || row "No cache, against the other build, in CPU time" cold before cpu_seconds
-row "Squashfs, against \`unsquashfs -p $threads\`" squashfs unsquashfs
+row "No cache, against trivy's list of packages" cold trivy
+row "No cache, against syft's" cold syft
+row "As a SIF, against \`unsquashfs -p $threads\`" sif unsquashfs
 row "1,000,000 files, against 100,000" shape1 shape0
 row "20,000 ELF files, against 2,000" shape3 shape2
 row "500 layers, against 50" shape5 shape4
