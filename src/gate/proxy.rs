@@ -181,11 +181,18 @@ where
     B::Error: std::error::Error + Send + Sync,
 {
     let next = |mut body: B| async move {
-        let frame = tokio::time::timeout(IDLE, body.frame())
-            .await?
-            .transpose()
-            .map_err(io::Error::other)?;
-        io::Result::Ok(frame.map(|frame| (frame.into_data().unwrap_or_default(), body)))
+        io::Result::Ok(next_data(&mut body).await?.map(|data| (data, body)))
     };
     (!body.is_end_stream()).then(|| Body::wrap_stream(futures_util::stream::try_unfold(body, next)))
+}
+
+/// `None` at the body's end.
+pub async fn next_data<B>(body: &mut B) -> io::Result<Option<Bytes>>
+where
+    B: hyper::body::Body<Data = Bytes> + Unpin,
+    B::Error: std::error::Error + Send + Sync + 'static,
+{
+    let frame = tokio::time::timeout(IDLE, body.frame()).await?;
+    let frame = frame.transpose().map_err(io::Error::other)?;
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }

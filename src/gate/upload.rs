@@ -7,13 +7,12 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
-use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use reqwest::Body;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinHandle;
 
-use super::proxy::{self, IDLE};
+use super::proxy;
 use crate::input::scan::cache::Cache;
 
 /// Clients upload up to this many layers at once.
@@ -36,8 +35,7 @@ pub fn tee(
         drop(place);
     });
     let next = |(mut body, mut sender): (Incoming, Option<mpsc::Sender<Bytes>>)| async move {
-        let Some(frame) = tokio::time::timeout(IDLE, body.frame()).await? else { return Ok(None) };
-        let data = frame.map_err(io::Error::other)?.into_data().unwrap_or_default();
+        let Some(data) = proxy::next_data(&mut body).await? else { return Ok(None) };
         // An indexer that has given up is no reason to stop the upload.
         if let Some(sender) = &sender {
             drop(sender.send(data.clone()).await);

@@ -341,23 +341,25 @@ fn a_model_is_an_artifact_though_it_names_layers() {
 fn a_small_push_does_not_wait_behind_a_large_one() {
     let (gate, registry, small) = start(&fixed(), &["--max-checks", "1"]);
     let mut large = Stored::of(&fixed().layer(Layer::new().file("/weights", "0")));
-    registry.put_blobs(&large);
-    let weights = large.layers().pop().unwrap();
+    // The gate goes by the size. Its verdict on the large push, which the padding spoils, is not tested.
+    let (weights, size) = (large.layers().pop().unwrap(), 65 << 20);
+    large.blobs.get_mut(&weights).unwrap().resize(size, 0);
     let layers = large.manifest["layers"].as_array_mut().unwrap();
-    layers.last_mut().unwrap()["size"] = (1u64 << 30).into();
+    layers.last_mut().unwrap()["size"] = size.into();
+    registry.put_blobs(&large);
 
     let ((arrive, arrived), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
-    let released = Mutex::new(released);
+    let (released, patience) = (Mutex::new(released), std::time::Duration::from_secs(60));
     registry.intercept(move |request, usual| {
         if request.gets(&weights) {
             arrive.send(()).ok();
-            released.lock().unwrap().recv().ok();
+            released.lock().unwrap().recv_timeout(patience).ok();
         }
         usual()
     });
     thread::scope(|scope| {
         let stalled = scope.spawn(|| gate.put("large", &large.bytes()));
-        arrived.recv().unwrap();
+        arrived.recv_timeout(patience).unwrap();
         let status = gate.put("small", &small.bytes()).status;
         let was_stalled = !stalled.is_finished();
         drop(release);
