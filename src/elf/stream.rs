@@ -130,8 +130,10 @@ fn plan(layout: &Layout) -> Vec<Range<u64>> {
     let small = [PT_DYNAMIC, PT_INTERP, PT_NOTE].into_iter().flat_map(|kind| layout.of_type(kind));
     ranges.extend(small.filter(|segment| segment.p_filesz <= MIB).take(32).map(file_range));
     let mut room = LATE_BYTES;
-    for segment in layout.of_type(PT_LOAD).rev().filter(|segment| !segment.is_executable()) {
-        if let Some(left) = room.checked_sub(segment.p_filesz) {
+    for segment in layout.of_type(PT_LOAD).rev() {
+        // A segment that ends in zeroed memory holds the file's variables, which fill 60 MB in cuBLAS.
+        let may_hold_tables = !segment.is_executable() && segment.p_memsz == segment.p_filesz;
+        if may_hold_tables && let Some(left) = room.checked_sub(segment.p_filesz) {
             room = left;
             ranges.push(file_range(segment));
         }
