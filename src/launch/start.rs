@@ -34,7 +34,7 @@ fn app_runscript(app: &str) -> String {
 /// The names of the apps that have a command.
 pub fn apps(tree: &Tree) -> Vec<&str> {
     let names = tree.list(APPS_DIR).map(|(name, _)| name);
-    names.filter(|name| tree.exists(&app_runscript(name))).take(limits::APPS).collect()
+    names.filter(|name| tree.exists(&app_runscript(name))).collect()
 }
 
 /// A variable given on the command line; without a value it is unset.

@@ -104,7 +104,13 @@ impl<'a> Model<'a> {
             index.options.entries.iter().cloned().partition(|entry| is_library(&tree, entry));
         let mut apps = Vec::new();
         if index.image.is_singularity() && index.options.app.is_none() {
-            for app in launch::apps(&index.image.tree) {
+            let names = launch::apps(&index.image.tree);
+            ensure!(
+                names.len() <= limits::APPS,
+                "it has more than the limit of {} apps; name one with --app",
+                limits::APPS
+            );
+            for app in names {
                 apps.push((app, environment(index, &tree, runtime, changes, Some(app)).environ));
             }
         }

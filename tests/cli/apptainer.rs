@@ -46,6 +46,18 @@ fn each_app_runs_with_its_own_environment() {
     image.run("inspect", &[]).assert_stdout("apps       bad and good");
 }
 
+#[test]
+fn more_apps_than_the_limit_never_pass_unchecked() {
+    let mut layer = Layer::new().file("/.singularity.d/env/95-apps.sh", "");
+    for number in 0..257 {
+        let runscript = format!("/scif/apps/a{number:03}/scif/runscript");
+        layer = layer.executable(&runscript, "#!/bin/sh\nexec /opt/gone\n");
+    }
+    let image = Image::glibc().layer(layer).write(Format::Directory);
+    image.run("check", &[]).assert_code(2).assert_stderr("limit of 256 apps");
+    image.check(&["--app", "a256"]).error_of("broken-entrypoint");
+}
+
 fn loading(modulefile: &str, text: &str) -> Image {
     Image::glibc()
         .executable("/opt/s/bin/solver", Elf::program().needs(GONE))
