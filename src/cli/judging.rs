@@ -38,7 +38,7 @@ pub struct RunArgs {
     /// A directory of the image that is filled at run time
     #[arg(long, value_name = "DIR", value_parser = config::directory)]
     mount: Vec<String>,
-    /// The container runtime [default: apptainer for a SIF, else nvidia]
+    /// The container runtime [default: apptainer for a SIF, jetson for a Jetson or its images, else nvidia]
     #[arg(long, ignore_case = true)]
     runtime: Option<Runtime>,
     /// A TOML file with more rows for the built-in tables

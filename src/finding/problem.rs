@@ -110,7 +110,7 @@ pub enum Problem {
         name: String,
         why: loader::Refusal,
     },
-    #[display("{library} lacks version {}", list(versions, 3))]
+    #[display("{library} lacks version{} {}", if versions.len() == 1 { "" } else { "s" }, list(versions, 3))]
     LacksVersions {
         library: String,
         versions: Vec<String>,
@@ -459,7 +459,7 @@ pub enum Problem {
         gpu: Gpu,
     },
     #[display(
-        "{user} covers {gpu} only in part: {unfit} of its {total} fat binaries have no code for it"
+        "{user} covers {gpu} only in part: there is no code for it in {unfit} of its {total} fat binaries"
     )]
     PartlyCovered {
         user: String,
@@ -497,7 +497,7 @@ pub enum Problem {
         gpu: Gpu,
     },
     #[display(
-        "it is unknown which driver {} needs: its CUDA version is not in the tables",
+        "the least driver for {} is unknown: the CUDA version is not in the tables",
         list(users, 2)
     )]
     UnknownCuda {

@@ -34,6 +34,10 @@ pub fn lines(report: &Report) -> Vec<Line> {
     lines.extend(inventory.libraries.iter().map(|it| ("loads", library(it))));
     match &report.requirements {
         Some(requirements) => lines.extend(wording::requirement_lines(requirements)),
+        None if report.coverage.is_meant_for_gpu => {
+            let why = "it is meant for a GPU, but no CUDA code was seen to load";
+            lines.push(("requires", format!("unknown: {why}")));
+        }
         None => lines.push(("requires", "no GPU that could be seen".to_owned())),
     }
     lines.extend(inventory.cpu_level.map(|level| match level {

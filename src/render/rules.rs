@@ -71,8 +71,17 @@ pub fn page(rule: &Rule, others: &[&Rule], width: Option<usize>) -> String {
 fn write_block(page: &mut Page, block: &str, is_wrapped: bool) {
     if block.starts_with('#') {
         page.line(BOLD, block.trim_start_matches(['#', ' ']));
-    } else if block.starts_with('|') || !is_wrapped {
+    } else if !is_wrapped {
         block.lines().for_each(|line| page.line(PLAIN, line));
+    } else if block.starts_with('|') {
+        // The tables have two columns, and rows that are wider than a terminal.
+        for (number, row) in block.lines().enumerate().filter(|(_, row)| !row.starts_with("|--")) {
+            let cells: Vec<_> = row.trim_matches('|').split('|').map(str::trim).collect();
+            match number {
+                0 => page.paragraph(DIM, &cells.join(": "), 0, 2),
+                _ => page.paragraph(PLAIN, &format!("- {}", cells.join(": ")), 0, 2),
+            }
+        }
     } else {
         let indent = if block.starts_with("- ") { 2 } else { 0 };
         for item in block.replace("\n- ", "\0- ").split('\0') {

@@ -51,7 +51,7 @@ pub struct PackageRow {
     pub variant: Option<Variant>,
     /// It refuses to load beside this package if their CUDA majors differ.
     pub same_cuda_as: Option<String>,
-    /// Without a package of one of these names, and of its own version, it cannot use the GPU.
+    /// Packages of which any one gives it the GPU in place of `gpu_files`.
     pub gpu_plugin: Option<Names>,
     /// Its plug-in must have the same version.
     #[serde(default)]
@@ -180,7 +180,7 @@ pub struct Variant {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LibraryRow {
-    /// Patterns for its soname. They also fit a copy that a wheel has renamed.
+    /// Patterns for its soname. A copy that a wheel has renamed needs one that fits its new name.
     pub sonames: Names,
     /// Patterns for the whole names in its data that it opens.
     #[serde(default)]
@@ -188,7 +188,7 @@ pub struct LibraryRow {
     /// Names ending in `.so`, tried with its own version appended, then with less and less of it.
     #[serde(default)]
     pub opens_versioned: Vec<String>,
-    /// Patterns for files that it opens in the program's directory, or else in its own.
+    /// Patterns for files that it opens in the program's directory and in its own.
     #[serde(default)]
     pub opens_beside: Names,
     /// Where it looks for those instead. A relative directory starts at its own.

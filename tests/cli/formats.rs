@@ -116,7 +116,7 @@ fn the_text_fits_eighty_columns() {
     let image = shadowed().write(Format::OciLayout);
     let check =
         ["check", image.arg(), "--ignore", "rule=missing-library,path=/opt/vendor/tools/**"];
-    for arguments in [&check[..], &["rules"], &["explain", "jit-only"]] {
+    for arguments in [&check[..], &["rules"], &["explain", "mixed-cuda"]] {
         let text = Loadline::new(arguments).env("COLUMNS", "80").run().stdout;
         assert!(!text.is_empty() && text.lines().all(|line| line.chars().count() <= 80), "{text}");
     }

@@ -50,6 +50,13 @@ fn it_names_the_system_the_command_and_what_is_loaded() {
 }
 
 #[test]
+fn a_gpu_image_whose_cuda_is_not_seen_has_unknown_requirements() {
+    Image::glibc().run("inspect", &[]).assert_stdout("requires   no GPU");
+    let image = Image::glibc().env("NVIDIA_VISIBLE_DEVICES", "all");
+    image.run("inspect", &[]).assert_stdout("requires   unknown");
+}
+
+#[test]
 fn a_copy_is_waste_until_something_loads_it() {
     let image = over_a_toolkit();
     assert_eq!(inventory(&image)["waste"][0]["paths"], json!([format!("{TOOLKIT}/{CUBLAS}")]));
