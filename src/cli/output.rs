@@ -27,6 +27,13 @@ pub fn complain(error: &anyhow::Error) {
     drop(anstream::stderr().write_all(page.finish().as_bytes()));
 }
 
+pub fn warn(message: &str) {
+    let mut page = Page::default();
+    page.push(style::of(Severity::Warning), "warning: ");
+    page.line(PLAIN, message);
+    drop(anstream::stderr().write_all(page.finish().as_bytes()));
+}
+
 /// The width to wrap at: `COLUMNS`, or the terminal's. Output to a pipe is not wrapped.
 pub fn width() -> Option<usize> {
     let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());

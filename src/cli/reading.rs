@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::access::{CacheArgs, NetworkArgs};
+use super::output;
 use super::progress::Bars;
 use crate::base::limits;
 use crate::image::{Image, Platform};
@@ -82,11 +83,17 @@ pub fn parse_file_up_to<T>(
             "it is too large: the limit is {} MiB",
             most / limits::MIB
         );
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let (text, _, has_replacements) = encoding_rs::UTF_8.decode(&bytes);
         ensure!(
             !text.contains('\0'),
             "it is not text in UTF-8, or in UTF-16 with a byte order mark"
         );
+        if has_replacements {
+            output::warn(&format!(
+                "{} has bytes that are not UTF-8, and they were replaced; save it as UTF-8",
+                path.display()
+            ));
+        }
         parse(&text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
     };
     read().with_context(|| Excerpt(path.display().to_string()))

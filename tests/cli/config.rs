@@ -182,6 +182,16 @@ fn it_does_not_matter_how_an_editor_saves_the_files() {
 }
 
 #[test]
+fn a_file_whose_letters_were_replaced_is_named() {
+    let config = format!("{}# Zoë\n", ignore("path = '/{app,usr}'"));
+    let latin_1: Vec<u8> = config.chars().map(|c| c as u8).collect();
+    check_with(&broken(), &[("loadline.toml", &latin_1)], &[])
+        .assert_code(0)
+        .assert_stderr("loadline.toml has bytes that are not UTF-8");
+    assert_eq!(check(&broken(), &config, &[]).stderr, "");
+}
+
+#[test]
 fn the_gate_reads_the_same_file() {
     let config = tempfile::NamedTempFile::new().unwrap();
     fs::write(&config, ignore("rule = 'missing-symbol'")).unwrap();
