@@ -181,7 +181,7 @@ fn gzip(bytes: &[u8]) {
 
 fn inflated(deflate: &[u8], trailer: &[u8]) -> Option<Vec<u8>> {
     let file = [&[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3], deflate, trailer].concat();
-    let (plan, mut data) = (GzipPlan { slice_bytes: 1500, guesses: 64 }, Vec::new());
+    let (plan, mut data) = (GzipPlan { slice_bytes: 1500, guesses: 64, menders: 2 }, Vec::new());
     ParallelGzip::new(&file[..], plan).read_to_end(&mut data).ok().map(|_| data)
 }
 

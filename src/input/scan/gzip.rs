@@ -6,36 +6,39 @@
 
 mod block;
 mod guess;
+mod pieces;
 mod slices;
 #[cfg(test)]
 mod tests;
 
 use std::io::{self, BufRead, Read};
 
-use flate2::Crc;
 use flate2::bufread::GzDecoder;
 use zlib_rs::{Inflate, InflateFlush, Status};
 
 use super::pipe::skip_zeros;
 use block::{WINDOW_BYTES, raw_inflater};
-use guess::{Guess, Output};
+use guess::Guess;
+use pieces::{Piece, Pieces};
 use slices::Slices;
 
 pub use slices::Plan;
 
 /// No header of a stored or a fixed block reaches this far.
 const LONG_HEADER_BYTES: u64 = 6;
+/// The most that the reader inflates in one step.
+const STEP_BYTES: usize = 256 * 1024;
 
 pub struct ParallelGzip<R> {
     input: Slices<R>,
     /// `None` between members.
     inflater: Option<Inflate>,
-    /// Of a guess that was taken over, what is yet to be handed on.
-    taken: Option<Output>,
     /// Ends with the last 32 KiB of the member so far.
     window: Vec<u8>,
-    crc: Crc,
+    scratch: Vec<u8>,
+    pieces: Pieces,
     has_started: bool,
+    has_ended: bool,
     #[cfg(test)]
     guesses_taken: usize,
 }
@@ -45,10 +48,11 @@ impl<R: BufRead> ParallelGzip<R> {
         Self {
             input: Slices::new(input, plan),
             inflater: None,
-            taken: None,
             window: Vec::new(),
-            crc: Crc::new(),
+            scratch: vec![0; STEP_BYTES],
+            pieces: Pieces::new(plan.menders),
             has_started: false,
+            has_ended: false,
             #[cfg(test)]
             guesses_taken: 0,
         }
@@ -69,7 +73,6 @@ impl<R: BufRead> ParallelGzip<R> {
             return Err(decoder.read(&mut [0]).err().unwrap_or_else(|| damage("no header")));
         }
         (self.inflater, self.has_started) = (Some(raw_inflater()), true);
-        self.crc.reset();
         self.window.clear();
         Ok(true)
     }
@@ -77,9 +80,8 @@ impl<R: BufRead> ParallelGzip<R> {
     fn end_member(&mut self) -> io::Result<()> {
         let mut trailer = [[0; 4]; 2];
         self.input.read_exact(trailer.as_flattened_mut())?;
-        if trailer.map(u32::from_le_bytes) != [self.crc.sum(), self.crc.amount()] {
-            return Err(damage("the checksum does not match"));
-        }
+        let [crc, len] = trailer.map(u32::from_le_bytes);
+        self.pieces.push(Piece::Trailer { crc, len });
         self.inflater = None;
         Ok(())
     }
@@ -92,27 +94,35 @@ impl<R: BufRead> ParallelGzip<R> {
     }
 
     /// One step, which may give no output.
-    fn inflate(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+    fn advance(&mut self) -> io::Result<()> {
+        if self.inflater.is_none() {
+            self.has_ended = !self.start_member()?;
+            return Ok(());
+        }
         self.input.fill_buf()?;
         let flush =
             if self.input.has_guess() { InflateFlush::Block } else { InflateFlush::NoFlush };
-        let (status, len) = self.step(buffer, flush)?;
-        self.crc.update(&buffer[..len]);
-        self.slide_window(&buffer[..len]);
+        let (status, len) = self.step(STEP_BYTES, flush)?;
+        if len > 0 {
+            let output = self.scratch[..len].to_vec();
+            self.slide_window(&output);
+            self.pieces.push(Piece::Inflated(output));
+        }
         // With room left on both sides, only the end of a block stops the inflater.
-        let is_between_blocks = len < buffer.len() && !self.input.rest().is_empty();
+        let is_between_blocks = len < STEP_BYTES && !self.input.rest().is_empty();
         if status == Status::StreamEnd {
             self.end_member()?;
         } else if is_between_blocks && let Some(guess) = self.input.take_guess_here() {
             self.try_to_take_over(guess)?;
         }
-        Ok(len)
+        Ok(())
     }
 
-    fn step(&mut self, buffer: &mut [u8], flush: InflateFlush) -> io::Result<(Status, usize)> {
+    /// Inflates up to `most` bytes into `scratch`.
+    fn step(&mut self, most: usize, flush: InflateFlush) -> io::Result<(Status, usize)> {
         let inflater = self.inflater.as_mut().ok_or_else(|| damage("no member"))?;
         let (input, before) = (self.input.rest(), (inflater.total_in(), inflater.total_out()));
-        let status = inflater.decompress(input, buffer, flush);
+        let status = inflater.decompress(input, &mut self.scratch[..most], flush);
         let status =
             status.map_err(|it| damage(inflater.error_message().unwrap_or(it.as_str())))?;
         let (used, len) = (inflater.total_in() - before.0, inflater.total_out() - before.1);
@@ -127,7 +137,7 @@ impl<R: BufRead> ParallelGzip<R> {
     /// is the one dynamic block that can start in that byte, so a long header settles it.
     fn try_to_take_over(&mut self, guess: Guess) -> io::Result<()> {
         let before = self.input.rest().len();
-        let (status, _) = self.step(&mut [], InflateFlush::Trees)?;
+        let (status, _) = self.step(0, InflateFlush::Trees)?;
         if status == Status::StreamEnd {
             return self.end_member();
         }
@@ -135,8 +145,9 @@ impl<R: BufRead> ParallelGzip<R> {
         // Early in a member, a guess could reach back further than there is anything.
         if is_dynamic && let Some(window) = self.window.last_chunk() {
             self.input.skip_to(guess.end);
-            let (inflater, output) = guess.resolve(window, &mut self.crc)?;
-            (self.inflater, self.taken) = (Some(inflater), Some(output));
+            let (inflater, window, mending) = guess.resolve(window)?;
+            (self.inflater, self.window) = (Some(inflater), window);
+            self.pieces.push(Piece::Guessed(mending));
             #[cfg(test)]
             (self.guesses_taken += 1);
         }
@@ -146,19 +157,19 @@ impl<R: BufRead> ParallelGzip<R> {
 
 impl<R: BufRead> Read for ParallelGzip<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut len = 0;
-        while len == 0 && !buffer.is_empty() {
-            if let Some(output) = &mut self.taken {
-                len = output.read(buffer)?;
-                self.slide_window(&buffer[..len]);
-                self.taken.take_if(|_| len == 0);
-            } else if self.inflater.is_some() {
-                len = self.inflate(buffer)?;
-            } else if !self.start_member()? {
-                break;
+        loop {
+            // Running ahead lets later guesses be mended while an earlier one is handed on.
+            while !self.has_ended && self.pieces.has_room() {
+                if let Err(error) = self.advance() {
+                    self.pieces.push(Piece::Failure(error));
+                    self.has_ended = true;
+                }
+            }
+            let len = self.pieces.read_current(buffer)?;
+            if len > 0 || buffer.is_empty() || !self.pieces.move_on()? {
+                return Ok(len);
             }
         }
-        Ok(len)
     }
 }
 

@@ -5,6 +5,7 @@
 
 use std::io::{self, Read};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
 
 use flate2::Crc;
 use zlib_rs::{Inflate, InflateFlush, Status};
@@ -13,9 +14,6 @@ use super::block::{self, Bit, WINDOW_BYTES};
 
 /// The two inflaters take turns, so that the second can stop soon after they agree.
 const TURN_BYTES: usize = 2 * WINDOW_BYTES;
-/// All wait while a guess is mended, so that is shared among threads.
-const MENDERS: usize = 6;
-const LEAST_SHARE_BYTES: usize = 256 * 1024;
 
 /// The buffers for one guess. The whole process has a fixed number, whatever it reads at once.
 pub struct Workspace([Vec<u8>; 2]);
@@ -104,39 +102,35 @@ impl Guess {
         Some(Self { start, end: at, inflater, workspace, len, unsure, exact_crc })
     }
 
-    /// Given the real window: an inflater that can go on from here, and the real output, which is
-    /// added to `crc`.
+    /// Given the real window: an inflater that can go on from here, the window after the guess, and
+    /// the output. Only that new window is mended here, since the next guess waits for it.
     pub fn resolve(
-        mut self,
+        self,
         window: &[u8; WINDOW_BYTES],
-        crc: &mut Crc,
-    ) -> io::Result<(Inflate, Output)> {
-        let [output, other] = &mut self.workspace.0;
-        let share = self.unsure.div_ceil(MENDERS).max(LEAST_SHARE_BYTES);
-        let mut crcs: [Crc; MENDERS] = Default::default();
-        let shares = output[..self.unsure].chunks_mut(share).zip(other.chunks(share));
-        let mut shares = shares.zip(&mut crcs);
-        std::thread::scope(|scope| {
-            let own_share = shares.next();
-            for ((output, other), crc) in shares {
-                scope.spawn(move || mend(output, other, window, crc));
-            }
-            if let Some(((output, other), crc)) = own_share {
-                mend(output, other, window, crc);
-            }
-        });
-        for part in crcs.iter().chain([&self.exact_crc]) {
-            crc.combine(part);
-        }
-        let recent = &output[self.len.saturating_sub(WINDOW_BYTES)..self.len];
-        let now = [&window[recent.len()..], recent].concat();
-        self.inflater.set_dictionary(&now).map_err(|error| io::Error::other(error.as_str()))?;
-        Ok((self.inflater, Output { workspace: self.workspace, unread: 0..self.len }))
+    ) -> io::Result<(Inflate, Vec<u8>, JoinHandle<Output>)> {
+        let Self { mut inflater, mut workspace, len, unsure, exact_crc, .. } = self;
+        let [output, other] = &workspace.0;
+        let from = len.saturating_sub(WINDOW_BYTES);
+        let mut recent = output[from..len].to_vec();
+        mend(&mut recent[..unsure.saturating_sub(from)], &other[from.min(unsure)..unsure], window);
+        let next_window = [&window[recent.len()..], &recent].concat();
+        inflater.set_dictionary(&next_window).map_err(|error| io::Error::other(error.as_str()))?;
+
+        let window = Box::new(*window);
+        let mending = thread::Builder::new().spawn(move || {
+            let [output, other] = &mut workspace.0;
+            mend(&mut output[..unsure], &other[..unsure], &window);
+            let mut crc = Crc::new();
+            crc.update(&output[..unsure]);
+            crc.combine(&exact_crc);
+            Output { crc, workspace, unread: 0..len }
+        })?;
+        Ok((inflater, next_window, mending))
     }
 }
 
-/// Puts the real bytes in `output` wherever it differs from `other`, and adds the result to `crc`.
-fn mend(output: &mut [u8], other: &[u8], window: &[u8; WINDOW_BYTES], crc: &mut Crc) {
+/// Puts the real bytes in `output` wherever it differs from `other`.
+fn mend(output: &mut [u8], other: &[u8], window: &[u8; WINDOW_BYTES]) {
     const STRIDE: usize = 32;
     for (own, theirs) in output.chunks_mut(STRIDE).zip(other.chunks(STRIDE)) {
         if own == theirs {
@@ -147,7 +141,6 @@ fn mend(output: &mut [u8], other: &[u8], window: &[u8; WINDOW_BYTES], crc: &mut 
             *own = if *own == theirs { theirs } else { copied };
         }
     }
-    crc.update(output);
 }
 
 /// One of the two inflations.
@@ -183,7 +176,9 @@ impl Run {
     }
 }
 
+/// The real content of a guess.
 pub struct Output {
+    pub crc: Crc,
     workspace: Workspace,
     unread: std::ops::Range<usize>,
 }

@@ -14,19 +14,22 @@ pub struct Plan {
     pub slice_bytes: usize,
     /// How many guesses the process may hold at once.
     pub guesses: usize,
+    /// How many of a stream's guesses are mended at once.
+    pub menders: usize,
 }
 
 impl Plan {
     /// Guessing takes half as much CPU time again, and reading, hashing and indexing need cores too.
     const LEAST_CORES: usize = 4;
-    const MOST_GUESSES: usize = 16;
+    const MOST_CORES: usize = 16;
     /// Of what expands further, the reader inflates the rest itself, which is quick for such data.
     const EXPANSION: usize = 6;
 
     /// `None` if one core does as well.
     pub fn for_this_machine() -> Option<Self> {
-        let cores = rayon::current_num_threads();
-        let plan = Self { slice_bytes: 2 * MIB as usize, guesses: cores.min(Self::MOST_GUESSES) };
+        let cores = rayon::current_num_threads().min(Self::MOST_CORES);
+        let menders = cores / Self::LEAST_CORES;
+        let plan = Self { slice_bytes: 2 * MIB as usize, guesses: cores + menders, menders };
         (cores >= Self::LEAST_CORES).then_some(plan)
     }
 }

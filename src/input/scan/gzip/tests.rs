@@ -4,7 +4,7 @@ use flate2::write::GzEncoder;
 
 use super::{ParallelGzip, Plan};
 
-const PLAN: Plan = Plan { slice_bytes: 48 * 1024, guesses: 1000 };
+const PLAN: Plan = Plan { slice_bytes: 48 * 1024, guesses: 1000, menders: 3 };
 
 /// Words, noise, zeros and copies from far back, so that every kind of block and reference occurs.
 fn sample(seed: u64, len: usize) -> Vec<u8> {
