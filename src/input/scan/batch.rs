@@ -7,8 +7,13 @@ use super::entries::Entries;
 use super::keep::Keep;
 use crate::base::limits::MIB;
 
-/// No larger file is set aside, and a batch is parsed once it holds as much.
-pub const BATCH_BYTES: u64 = 2 * MIB;
+/// No larger file is set aside.
+pub const BATCHED_FILE_BYTES: u64 = 2 * MIB;
+
+/// What a batch holds before it is parsed. All wait for its slowest file, so more cores need more.
+fn full_bytes() -> u64 {
+    rayon::current_num_threads().clamp(2, 12) as u64 * MIB
+}
 
 #[derive(Default)]
 pub struct Batch {
@@ -27,7 +32,7 @@ impl Batch {
     ) -> Result<()> {
         self.bytes += bytes.len() as u64;
         self.files.push((position, keep, bytes));
-        if self.bytes >= BATCH_BYTES { self.parse(entries) } else { Ok(()) }
+        if self.bytes >= full_bytes() { self.parse(entries) } else { Ok(()) }
     }
 
     pub fn parse(&mut self, entries: &mut Entries) -> Result<()> {

@@ -19,7 +19,7 @@ use zlib_rs::{Inflate, InflateFlush, Status};
 use super::pipe::skip_zeros;
 use block::{WINDOW_BYTES, raw_inflater};
 use guess::Guess;
-use pieces::{Piece, Pieces};
+use pieces::{Piece, Pieces, damage};
 use slices::Slices;
 
 pub use slices::Plan;
@@ -171,8 +171,4 @@ impl<R: BufRead> Read for ParallelGzip<R> {
             }
         }
     }
-}
-
-fn damage(why: &str) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, why)
 }

@@ -1,16 +1,46 @@
 //! Runs a reader on a thread of its own, so that hashing, inflating and indexing overlap.
 
 use std::io::{self, BufRead, Read};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::Scope;
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, Sender, unbounded};
 
 const CHUNK_BYTES: usize = 512 * 1024;
+/// How many chunks a pipe can always have, and how many with spare ones.
+const OWN_CHUNKS: usize = 6;
+const MOST_CHUNKS: usize = 128;
+
+static SPARES_LENT: AtomicUsize = AtomicUsize::new(0);
+
+/// The right to one of the chunks that all pipes share. With a core for each stage, that room keeps
+/// one's slow stretch from stopping the others.
+struct Spare;
+
+impl Spare {
+    fn lend() -> Option<Self> {
+        let most = 15 * rayon::current_num_threads().min(16).saturating_sub(2);
+        let one_more = |lent| (lent < most).then_some(lent + 1);
+        SPARES_LENT.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).ok().map(|_| Self)
+    }
+}
+
+impl Drop for Spare {
+    fn drop(&mut self) {
+        SPARES_LENT.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+#[derive(Default)]
+struct Chunk {
+    bytes: Vec<u8>,
+    _spare: Option<Spare>,
+}
 
 pub struct Pipe {
-    filled: Receiver<io::Result<(Vec<u8>, usize)>>,
-    spent: Sender<Vec<u8>>,
-    chunk: Vec<u8>,
+    filled: Receiver<io::Result<(Chunk, usize)>>,
+    spent: Sender<Chunk>,
+    chunk: Chunk,
     unread: std::ops::Range<usize>,
 }
 
@@ -19,22 +49,33 @@ pub fn pipe<'scope>(
     scope: &'scope Scope<'scope, '_>,
     mut source: impl Read + Send + 'scope,
 ) -> Pipe {
-    // With a core for each stage, more room keeps one's slow stretch from stopping the others.
-    let chunks = (2 * rayon::current_num_threads()).clamp(4, 24);
-    let (send_filled, filled) = bounded(chunks);
-    let (spent, take_spent) = bounded::<Vec<u8>>(chunks + 2);
+    let (send_filled, filled) = unbounded();
+    let (spent, take_spent) = unbounded();
     scope.spawn(move || {
-        loop {
-            let mut chunk = take_spent.try_recv().unwrap_or_default();
-            chunk.resize(CHUNK_BYTES, 0);
-            let result = fill(&mut source, &mut chunk);
+        // The reader starts with one chunk.
+        let mut made = 1;
+        while let Some(mut chunk) = next_chunk(&take_spent, &mut made) {
+            chunk.bytes.resize(CHUNK_BYTES, 0);
+            let result = fill(&mut source, &mut chunk.bytes);
             let is_last = !matches!(result, Ok(CHUNK_BYTES));
             if send_filled.send(result.map(|len| (chunk, len))).is_err() || is_last {
                 break;
             }
         }
     });
-    Pipe { filled, spent, chunk: Vec::new(), unread: 0..0 }
+    Pipe { filled, spent, chunk: Chunk::default(), unread: 0..0 }
+}
+
+/// A spent chunk, or else a new one if the pipe may grow, or else the next that is spent.
+fn next_chunk(spent: &Receiver<Chunk>, made: &mut usize) -> Option<Chunk> {
+    if spent.is_empty() {
+        let spare = if (OWN_CHUNKS..MOST_CHUNKS).contains(made) { Spare::lend() } else { None };
+        if *made < OWN_CHUNKS || spare.is_some() {
+            *made += 1;
+            return Some(Chunk { bytes: Vec::new(), _spare: spare });
+        }
+    }
+    spent.recv().ok()
 }
 
 /// Reads until the buffer is full or the data ends.
@@ -86,10 +127,10 @@ impl BufRead for Pipe {
             && let Ok(next) = self.filled.recv()
         {
             let (chunk, len) = next?;
-            drop(self.spent.try_send(std::mem::replace(&mut self.chunk, chunk)));
+            drop(self.spent.send(std::mem::replace(&mut self.chunk, chunk)));
             self.unread = 0..len;
         }
-        Ok(&self.chunk[self.unread.clone()])
+        Ok(&self.chunk.bytes[self.unread.clone()])
     }
 
     fn consume(&mut self, len: usize) {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::batch::{BATCH_BYTES, Batch};
+use super::batch::{BATCHED_FILE_BYTES, Batch};
 use super::compression::Compression;
 use super::content::{self, Sniffed};
 use super::entries::Entries;
@@ -272,7 +272,7 @@ impl Indexer<'_> {
                 let size = keep.checked_size(size)?;
                 let _lease = self.supply.lease(size);
                 let bytes = read_more(&mut file, head, size)?;
-                if size <= BATCH_BYTES {
+                if size <= BATCHED_FILE_BYTES {
                     return Ok(Indexed::Unparsed(keep, bytes));
                 }
                 Ok(Indexed::Done(keep.content(path, &bytes)))

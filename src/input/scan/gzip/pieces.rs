@@ -6,7 +6,6 @@ use std::thread::JoinHandle;
 
 use flate2::Crc;
 
-use super::damage;
 use super::guess::Output;
 
 /// Bounds what waits where no guess is taken.
@@ -74,4 +73,8 @@ impl Pieces {
         }
         Ok(true)
     }
+}
+
+pub fn damage(why: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, why)
 }
