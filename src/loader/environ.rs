@@ -7,7 +7,7 @@ use crate::base::{path, text};
 pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 /// The environment and working directory that a program starts with.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Environ {
     pub vars: BTreeMap<String, String>,
     pub cwd: String,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::commands::Commands;
 use super::context::{GpuIntent, LoadContext};
@@ -37,6 +37,16 @@ struct Program {
 struct Programs<'s, 'a> {
     context: LoadContext<'s, 'a>,
     by_file: BTreeMap<String, Vec<Program>>,
+    /// For those that commands start, the position among the programs of their file.
+    positions: FxHashMap<Startup, usize>,
+}
+
+/// Commands that agree in all of this get the same process.
+#[derive(PartialEq, Eq, Hash)]
+struct Startup {
+    real: String,
+    environ: Arc<Environ>,
+    opens: Vec<(String, Need)>,
 }
 
 /// Also returns what the scripts on `PATH` run.
@@ -54,7 +64,8 @@ pub fn run(
         graph.root(wrappers.node(script), purpose);
     }
 
-    let mut programs = Programs { context, by_file: BTreeMap::new() };
+    let mut programs =
+        Programs { context, by_file: BTreeMap::new(), positions: FxHashMap::default() };
     for (node, start) in entry.starts() {
         programs.started(start).commands.push(node);
     }
@@ -130,9 +141,10 @@ impl Programs<'_, '_> {
     fn started(&mut self, start: &Start) -> &mut Program {
         let Start { program: path, environ, arguments, .. } = start;
         let opens = driver::for_arguments(self.context.index.tables, path, arguments);
-        let known = self.by_file.entry(self.context.container.tree.real_path(path)).or_default();
-        let position = known.iter().position(|it| it.environ == *environ && it.opens == opens);
-        let position = position.unwrap_or_else(|| {
+        let real = self.context.container.tree.real_path(path);
+        let known = self.by_file.entry(real.clone()).or_default();
+        let startup = Startup { real, environ: Arc::clone(environ), opens: opens.clone() };
+        let position = *self.positions.entry(startup).or_insert_with(|| {
             known.push(Program { opens, ..Program::new(path, environ) });
             known.len() - 1
         });

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::graph::{Step, When};
 
 /// When a file, a library or a tool is needed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Need {
     Optional,
