@@ -260,7 +260,8 @@ impl<'t> Loader<'t> {
             }
             None => Outcome::NotFound,
         };
-        self.attempts.fetch_add(search.trail.len(), Ordering::Relaxed);
+        // The place that answers counts too, which bounds the memory of all processes together.
+        self.attempts.fetch_add(search.trail.len() + 1, Ordering::Relaxed);
         // Of a very long trail, only the places that have something to tell are kept.
         let mut seen = 0;
         search.trail.retain(|attempt| {

@@ -155,7 +155,7 @@ impl<'a> Model<'a> {
         runs.extend(plugins);
         ensure!(
             !loader.is_exhausted(),
-            "its search paths make the loader try more than the limit of {} places",
+            "its libraries and search paths make the loader try more than the limit of {} places",
             limits::LOADER_ATTEMPTS
         );
         for library in libraries {
