@@ -20,14 +20,16 @@ docker-registry serve "$work/registry.yml" >"$work/registry.log" 2>&1 &
 servers+=($!)
 "$loadline" gate --listen "$gate" --upstream "http://$registry" --cache-dir "$work/cache" >"$work/gate.log" &
 servers+=($!)
-curl -fsS --noproxy '*' --retry 10 --retry-all-errors -o /dev/null "http://$gate/v2/"
+curl -fs --noproxy '*' --retry 10 --retry-all-errors -o /dev/null "http://$gate/v2/"
 
 push() { skopeo copy --quiet --dest-tls-verify=false "oci:$1" "docker://$gate/$2"; }
+# Each push has its own repository. With or without the gate, docker-registry answers 500 to some of
+# the clients that put one blob into one repository at once.
 clients=()
 for n in $(seq $((pushes / 2))); do
-    { push "$healthy" "healthy:v$n" && touch "$work/admitted.$n"; } &
+    { push "$healthy" "healthy-$n:v1" && touch "$work/admitted.$n"; } &
     clients+=($!)
-    push "$broken" "broken:v$n" 2>"$work/refusal.$n" &
+    push "$broken" "broken-$n:v1" 2>"$work/refusal.$n" &
     clients+=($!)
 done
 # Half of the clients are meant to fail.

@@ -3,7 +3,7 @@
 #
 #   run.sh LOADLINE WORK_DIR [CASE_DIR]
 #
-# CASE_DIR holds an image as `oci` (gzip layers) and as `rootfs`. Without it, a PyTorch image is
+# CASE_DIR/oci is an OCI layout with gzip layers. Without CASE_DIR, a PyTorch image is
 # built by ../real/build.sh. BEFORE may name another build of loadline, to compare CPU times.
 # Needs Debian's isal, squashfs-tools, jq and time; apptainer, syft and trivy; and 20 GB in WORK_DIR.
 set -euo pipefail
