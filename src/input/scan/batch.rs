@@ -12,7 +12,7 @@ pub const BATCHED_FILE_BYTES: u64 = 2 * MIB;
 
 /// What a batch holds before it is parsed. All wait for its slowest file, so more cores need more.
 fn full_bytes() -> u64 {
-    rayon::current_num_threads().clamp(2, 12) as u64 * MIB
+    rayon::current_num_threads().clamp(2, 8) as u64 * MIB
 }
 
 #[derive(Default)]

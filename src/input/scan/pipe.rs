@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 const CHUNK_BYTES: usize = 512 * 1024;
 /// How many chunks a pipe can always have, and how many with spare ones.
 const OWN_CHUNKS: usize = 6;
-const MOST_CHUNKS: usize = 128;
+const MOST_CHUNKS: usize = 96;
 
 static SPARES_LENT: AtomicUsize = AtomicUsize::new(0);
 
@@ -19,7 +19,7 @@ struct Spare;
 
 impl Spare {
     fn lend() -> Option<Self> {
-        let most = 15 * rayon::current_num_threads().min(16).saturating_sub(2);
+        let most = 10 * rayon::current_num_threads().min(16).saturating_sub(2);
         let one_more = |lent| (lent < most).then_some(lent + 1);
         SPARES_LENT.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).ok().map(|_| Self)
     }
