@@ -211,7 +211,7 @@ pub fn without_digits(name: &str) -> String {
 }
 
 /// Builds differ in numbers, or after the first dot: `MPI.mpich.so` and `MPI.openmpi.so`.
-fn shared_name(file: &str) -> String {
+pub fn shared_name(file: &str) -> String {
     let stem = path::file_name(file).split('.').next().unwrap_or_default();
     without_digits(&path::join(path::parent(file), stem))
 }

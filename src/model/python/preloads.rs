@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::dist::Dist;
 use super::importer::{Importer, Reach};
+use super::natives::shared_name;
 use crate::base::path;
 use crate::elf::SymbolHash;
 use crate::loader::{Fault, FaultKind, Mode, Process, Request};
@@ -120,8 +121,9 @@ impl<'s, 'a> Preloader<'_, 's, 'a> {
                 if object.abi != before.abi() || object.soname.as_ref() != Some(name) {
                     continue;
                 }
-                let is_named =
-                    native.is_core() || dists.iter().any(|dist| dist.names(name, &native.path));
+                let is_named = native.is_core()
+                    || dists.iter().any(|dist| dist.names(name, &native.path))
+                    || own.chooses_build(&native.path);
                 let unless = (!is_named).then(|| (Arc::clone(fault), needer.clone()));
                 return Some(Preload { file: native.path.clone(), unless });
             }
@@ -167,5 +169,18 @@ impl Dist<'_> {
     fn names(&self, soname: &str, file: &str) -> bool {
         let quoted = &self.habits.quoted;
         quoted.contains(soname) || quoted.contains(path::file_name(file))
+    }
+
+    /// Whether it opens libraries, and the file is one of its several builds of one. Code that
+    /// chooses among those computes the name, and so quotes none.
+    fn chooses_build(&self, file: &str) -> bool {
+        let name = shared_name(file);
+        // `libx.so.1` and `libx.so.1.2` are copies of one build.
+        let stem = path::file_name(file).split('.').next();
+        let is_other_build = |other: &str| {
+            shared_name(other) == name && path::file_name(other).split('.').next() != stem
+        };
+        self.habits.opens_libraries
+            && self.natives.iter().any(|native| is_other_build(&native.path))
     }
 }

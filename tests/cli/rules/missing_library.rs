@@ -137,6 +137,28 @@ fn builds_for_several_releases_of_a_missing_stack_give_one_warning() {
 }
 
 #[test]
+fn a_build_that_code_loads_by_a_computed_name_is_found_by_its_other_part() {
+    let subjects = |releases: &[u32]| {
+        let code =
+            "import torch\ndef load(n):\n    torch.ops.load_library(f'{here}/libcore{n}.so')\n";
+        let mut decoder = Wheel::new("decoder", "1").file("decoder/__init__.py", code);
+        for release in releases {
+            let core = format!("libcore{release}.so");
+            let ops = Elf::module().needs("libc10.so").needs(&core);
+            decoder = decoder
+                .file(&format!("decoder/{core}"), Elf::library(&core))
+                .file(&format!("decoder/libops{release}.so"), ops);
+        }
+        let torch = Wheel::torch("2.5.1", None, Elf::library("libc10.so"));
+        let report = Image::python().wheel(torch).wheel(decoder).check(&[]);
+        assert_eq!(report.code, 0, "{report}");
+        report.warnings().iter().map(|warning| warning.subject.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(subjects(&[4, 5]), [""; 0]);
+    assert_eq!(subjects(&[5]), ["libcore5.so"]);
+}
+
+#[test]
 fn a_package_that_lacks_a_whole_stack_has_one_error() {
     let lacking = |sonames: &[&str]| {
         let module = sonames.iter().fold(Elf::module(), |elf, name| elf.needs(name));
