@@ -16,11 +16,16 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+/// Marks an error whose message quotes one of the user's files.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use {0}")]
+pub struct Excerpt(pub String);
+
 pub fn complain(error: &anyhow::Error) {
     let mut page = Page::default();
     page.push(style::of(Severity::Error), "error: ");
     // Only a mistake in one of the user's own files is shown over several lines.
-    match error.downcast_ref::<super::reading::Excerpt>() {
+    match error.downcast_ref::<Excerpt>() {
         Some(_) => format!("{error:#}").lines().for_each(|line| page.line(PLAIN, line)),
         None => page.line(PLAIN, &format!("{error:#}")),
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::access::{CacheArgs, NetworkArgs};
-use super::output;
+use super::output::{self, Excerpt};
 use super::progress::Bars;
 use crate::base::limits;
 use crate::image::{Image, Platform};
@@ -54,11 +54,6 @@ impl ReadArgs {
         )
     }
 }
-
-/// Marks an error whose message quotes one of the user's files.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot use {0}")]
-pub struct Excerpt(pub String);
 
 /// Parses a text file as an editor or PowerShell may have saved it. `-` is standard input.
 pub fn parse_file<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
