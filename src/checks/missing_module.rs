@@ -48,6 +48,9 @@ fn tell(shortfall: &Shortfall) -> Option<Told> {
         ShortfallKind::Class { name, places } => {
             (name.clone(), Problem::NoClass { name }, Advice::SupplyClass, places)
         }
+        ShortfallKind::NoZip(jar) => {
+            (jar.clone(), Problem::NoZip { jar }, Advice::ReplaceJar, Vec::new())
+        }
         ShortfallKind::NoMainClass(jar) => {
             (jar.clone(), Problem::NoMainClass { jar }, Advice::NameMainClass, Vec::new())
         }

@@ -288,6 +288,8 @@ pub enum Advice {
         "name the main class in the JAR's manifest, or run it with -cp and the name of the class"
     )]
     NameMainClass,
+    #[display("build or fetch the JAR again: use curl --fail, or run git lfs pull first")]
+    ReplaceJar,
     #[display("{}", rebuild(*_0, _1))]
     RebuildNative(Language, String),
     #[display(

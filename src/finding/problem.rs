@@ -277,6 +277,10 @@ pub enum Problem {
     NoClass {
         name: String,
     },
+    #[display("Java cannot open {jar}, which is no zip file or is cut short")]
+    NoZip {
+        jar: String,
+    },
     #[display("Java is to run {jar}, whose manifest names no main class")]
     NoMainClass {
         jar: String,

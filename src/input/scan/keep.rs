@@ -79,7 +79,7 @@ impl Keep {
         }
         Some(match (path::file_name(dir), name) {
             _ if name.ends_with(".py") => return is_module_sized.then_some(Self::PythonModule),
-            _ if head.starts_with(python::ZIP_MAGIC) && jar::is_named_so(name) => {
+            _ if jar::is_named_so(name) && !head.starts_with(GIT_LFS) => {
                 return (size <= limits::JAR_BYTES).then_some(Self::Jar);
             }
             _ if head.starts_with(jar::CLASS_MAGIC) && name.ends_with(".class") => Self::Class,

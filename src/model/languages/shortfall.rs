@@ -25,6 +25,8 @@ pub enum ShortfallKind {
     Class { name: String, places: Vec<String> },
     /// A JAR is to be run whose manifest names no class.
     NoMainClass(String),
+    /// A file that Java must open as a JAR is no whole zip file.
+    NoZip(String),
     /// A program that the interpreter starts.
     Program(String),
     /// A package has no native code that this process can load.

@@ -11,8 +11,12 @@ pub fn class(release: u8) -> Vec<u8> {
 
 /// One whose main class is `shop.Main`.
 pub fn jar(files: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    jar_with("Main-Class: shop.Main\r\n", files)
+}
+
+pub fn jar_with(manifest: &str, files: &[(&str, Vec<u8>)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    let manifest = ("META-INF/MANIFEST.MF", b"Main-Class: shop.Main\r\n".to_vec());
+    let manifest = ("META-INF/MANIFEST.MF", manifest.as_bytes().to_vec());
     for (name, bytes) in [&manifest].into_iter().chain(files) {
         zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
         zip.write_all(bytes).unwrap();

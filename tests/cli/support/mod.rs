@@ -29,7 +29,7 @@ pub use elf::{Elf, GLIBC_LOADER, MUSL_LOADER};
 pub use image::{Compression, Format, Image, StoredImage, digest};
 pub use layer::Layer;
 pub use ldcache::ld_so_cache;
-pub use managed::{class, jar};
+pub use managed::{class, jar, jar_with};
 pub use packages::{SITE, TAG, Wheel};
 pub use report::{Finding, Library, Report};
 pub use run::{Loadline, Outcome, loadline, tool};
