@@ -13,6 +13,8 @@ const ANCHORS: [&str; 7] = ["require", "import", "from '", "from \"", "from'", "
 const BUNDLE_BYTES: usize = 128 * 1024;
 /// The tokens between `import` and `from`.
 const MOST_CLAUSE_TOKENS: usize = 4096;
+/// The tokens between a parameter and the end of its list.
+const MOST_PARAMETER_TOKENS: usize = 64;
 
 pub fn read(source: &[u8]) -> Outline {
     let mut outline = Outline::default();
@@ -21,6 +23,8 @@ pub fn read(source: &[u8]) -> Outline {
     let reaches = brackets::reaches(Language::Node, &tokens);
     let mut is_bundle = source.len() > BUNDLE_BYTES;
     let mut clause_end = 0;
+    // Up to this position, `require` is not the one that Node gives the file.
+    let mut shadow_end = 0;
     for (position, &reach) in reaches.iter().enumerate() {
         let (rest, line) = (&tokens.list[position..], tokens.lines[position]);
         if changes_search(rest) {
@@ -28,6 +32,19 @@ pub fn read(source: &[u8]) -> Outline {
         }
         if tokens.is_member(position) {
             continue;
+        }
+        if let [Word(b"require"), after @ ..] = rest {
+            if position >= shadow_end
+                && let Some(length) = shadowed_tokens(after)
+            {
+                shadow_end = position + 1 + length;
+            }
+            if position < shadow_end && after.first() == Some(&Sign(b"(")) {
+                if reach == Reach::Always {
+                    outline.push(Wanted::Computed, b"", line, reach);
+                }
+                continue;
+            }
         }
         match rest {
             [Word(b"require"), Sign(b"("), Text(name), Sign(b")"), after @ ..] => {
@@ -64,6 +81,48 @@ pub fn read(source: &[u8]) -> Outline {
         outline.imports.retain(|import| import.reach == Reach::Always);
     }
     outline
+}
+
+/// If these tokens follow a `require` that is given another meaning, for how many of them it has it.
+fn shadowed_tokens(after: &[Token]) -> Option<usize> {
+    if let [Sign(b"="), Word(b"createRequire"), Sign(b"("), base @ ..]
+    | [Sign(b"="), Word(_), Sign(b"."), Word(b"createRequire"), Sign(b"("), base @ ..] = after
+    {
+        let is_own_file = matches!(
+            base,
+            [Word(b"__filename"), Sign(b")"), ..]
+                | [
+                    Word(b"import"),
+                    Sign(b"."),
+                    Word(b"meta"),
+                    Sign(b"."),
+                    Word(b"url" | b"filename"),
+                    Sign(b")"),
+                    ..
+                ]
+        );
+        return (!is_own_file).then_some(after.len());
+    }
+    let is_parameter = |token: &&Token| matches!(token, Word(_) | Sign(b","));
+    let list = after.iter().take(MOST_PARAMETER_TOKENS).take_while(is_parameter).count();
+    let body = match after[list..] {
+        [Sign(b"=>"), ..] if list == 0 => 1,
+        [Sign(b")"), Sign(b"=>"), ..] => list + 2,
+        [Sign(b")"), Sign(b"{"), ..] => list + 1,
+        _ => return None,
+    };
+    let mut depth = 0usize;
+    for (position, token) in after.iter().enumerate().skip(body) {
+        match token {
+            Sign(b"(" | b"[" | b"{") => depth += 1,
+            Sign(b")" | b"]" | b"}") if depth > 1 => depth -= 1,
+            Sign(b")" | b"]") if depth == 1 => depth = 0,
+            Sign(b")" | b"]" | b"}") => return Some(position),
+            Sign(b";" | b",") if depth == 0 => return Some(position),
+            _ => {}
+        }
+    }
+    Some(after.len())
 }
 
 /// `module.exports` ends most files, and is no reason to read that far.

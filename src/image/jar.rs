@@ -10,6 +10,8 @@ use crate::elf::Object;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Jar {
+    /// The file lacks the record that ends a zip file, so Java finds nothing in it.
+    pub is_no_zip: bool,
     /// The manifest's `Main-Class`, and then Spring Boot's `Start-Class`.
     pub main_classes: Vec<String>,
     /// The manifest's `Class-Path`.

@@ -11,12 +11,14 @@ mod exports;
 mod imports;
 mod invocation;
 mod java;
+mod java_launcher;
 mod julia;
 mod node;
 mod php;
 mod r;
 mod ruby;
 mod shortfall;
+mod words;
 
 use rustc_hash::FxHashMap;
 

@@ -1,5 +1,8 @@
 //! Applications in R, Julia, Java, Node, Ruby, PHP and .NET, and what any program opens by a setting.
 
+mod java;
+mod node;
+
 use crate::support::*;
 
 const LIBRARY: &str = "missing-library";

@@ -11,6 +11,9 @@ use crate::elf;
 use crate::image::Jar;
 
 pub const CLASS_MAGIC: &[u8] = b"\xca\xfe\xba\xbe";
+/// The record that ends a zip file. Only a comment of up to 64 KiB may follow it.
+const END_MAGIC: &[u8] = b"PK\x05\x06";
+const END_BYTES: usize = 22;
 /// Spring Boot and web archives keep their own classes here.
 const CLASS_DIRS: [&str; 2] = ["BOOT-INF/classes/", "WEB-INF/classes/"];
 
@@ -27,6 +30,10 @@ pub fn version(class: &[u8]) -> Option<u16> {
 
 /// `None` if it cannot be read whole, so that nothing is taken to be absent from it.
 pub fn read(bytes: &[u8]) -> Option<Jar> {
+    let tail = &bytes[bytes.len().saturating_sub(END_BYTES + usize::from(u16::MAX))..];
+    if memchr::memmem::find(tail, END_MAGIC).is_none_or(|at| tail.len() - at < END_BYTES) {
+        return Some(Jar { is_no_zip: true, ..Jar::default() });
+    }
     let mut reader = Reader { jar: Jar::default(), room: JAR_CONTENT_BYTES };
     let mut zip = ZipArchive::new(Cursor::new(bytes)).ok()?;
     for (index, name) in names(&zip) {

@@ -8,6 +8,19 @@ use crate::code::{self, Language, Outline, Wanted};
 use crate::image::{Content, DataKind, PackageJson};
 
 const CONFIGURATION_BYTES: u64 = MIB;
+/// An argument file may have any name. These are the usual ends of one, with those of Jib's.
+const ARGUMENT_FILE_ENDS: [&str; 10] = [
+    "args",
+    "args.txt",
+    "argfile",
+    "options",
+    "options.txt",
+    "opts",
+    "classpath",
+    "classpath.txt",
+    "jib-classpath-file",
+    "jib-main-class-file",
+];
 /// R attaches these at its start, so a script uses their names without saying so.
 const R_DEFAULT_PACKAGES: [&str; 5] = ["methods", "utils", "grDevices", "graphics", "stats"];
 
@@ -22,6 +35,8 @@ pub enum LanguageFile {
     Description,
     PackageJson,
     Gemspec,
+    /// What Java may be given after an `@`.
+    Arguments,
     /// Kept without its comments.
     Settings,
 }
@@ -55,6 +70,7 @@ impl LanguageFile {
             "odbcinst.ini" => Self::Settings,
             _ if name.ends_with(".ini") && file.contains("php") => Self::Settings,
             _ if name.ends_with(".runtimeconfig.json") => Self::Settings,
+            _ if ARGUMENT_FILE_ENDS.iter().any(|end| name.ends_with(end)) => Self::Arguments,
             _ => return None,
         })
     }
@@ -82,6 +98,7 @@ impl LanguageFile {
         let mut lines = whole.trim_start_matches('\u{feff}').lines();
         match self {
             Self::PackageJson => serde_json::to_string(&PackageJson::parse(whole)?).ok(),
+            Self::Arguments => Some(whole.to_owned()),
             // The field may go on in indented lines.
             Self::Description => {
                 let first =

@@ -17,7 +17,7 @@ const OTHER_SYSTEMS: [&str; 7] =
 pub struct Platform {
     pub abi: Abi,
     is_musl: bool,
-    node_abi: Option<u32>,
+    pub node_abi: Option<u32>,
 }
 
 impl Platform {

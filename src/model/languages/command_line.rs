@@ -1,5 +1,6 @@
 //! An interpreter's options and operands, by its row.
 
+use super::words;
 use crate::base::text::is_known;
 use crate::code::Language;
 use crate::loader::Environ;
@@ -7,6 +8,8 @@ use crate::tables::Interpreter;
 
 #[derive(Default)]
 pub struct CommandLine {
+    /// As they were given.
+    pub arguments: Vec<String>,
     /// Each with its value, which may be empty.
     options: Vec<(String, String)>,
     /// The file or the class to run, and its arguments.
@@ -19,31 +22,29 @@ pub struct CommandLine {
 
 impl CommandLine {
     pub fn parse(row: &Interpreter, arguments: &[String], environ: &Environ) -> Self {
-        let mut line = Self::default();
-        let values = row.option_variables.iter().map(|name| environ.var(name));
-        let mut words =
-            values.flat_map(str::split_whitespace).chain(arguments.iter().map(String::as_str));
-        let is_java = row.language == Language::Java;
-        let names_code = |word: &str| {
-            row.script_options.iter().chain(&row.path_options).any(|option| option == word)
-        };
+        let mut line = Self { arguments: arguments.to_vec(), ..Self::default() };
+        // Java's launcher has rules of its own, which `java_launcher` follows.
+        if row.language == Language::Java {
+            return line;
+        }
+        let more = Self::words_of_variables(row, environ);
+        let mut words = more.iter().chain(arguments).map(String::as_str);
         while let Some(word) = words.next() {
             if word == "--" || word == "--args" {
                 break;
-            } else if !is_known(word)
-                && !word.starts_with('-')
-                && is_java
-                && words.clone().any(names_code)
-            {
-                // In `java $OPTIONS -jar app.jar`, it can only be more options.
-                continue;
             } else if !word.starts_with('-') {
                 line.operands.push(word.to_owned());
                 break;
             }
             let (name, value) = split(row, word);
-            let value = value.or_else(|| takes_value(row, name).then(|| words.next())?);
-            let (name, value) = (name.to_owned(), value.unwrap_or_default().to_owned());
+            // Node takes an underscore in an option's name for a hyphen.
+            let name = if row.language == Language::Node {
+                name.replace('_', "-")
+            } else {
+                name.to_owned()
+            };
+            let value = value.or_else(|| takes_value(row, &name).then(|| words.next())?);
+            let value = value.unwrap_or_default().to_owned();
             line.is_unfollowed |= row.unfollowed_options.contains(&name);
             if row.code_options.contains(&name) {
                 line.code = Some(line.code.unwrap_or_default() + &value + "\n");
@@ -55,10 +56,14 @@ impl CommandLine {
             line.options.push((name, value));
         }
         line.operands.extend(words.map(str::to_owned));
-        // Java reads more options from a file after an `@`.
         let main = line.code.as_ref().or(line.operands.first());
-        line.is_unfollowed |= main.is_some_and(|main| !is_known(main) || main.starts_with('@'));
+        line.is_unfollowed |= main.is_some_and(|main| !is_known(main));
         line
+    }
+
+    pub fn words_of_variables(row: &Interpreter, environ: &Environ) -> Vec<String> {
+        let values = row.option_variables.iter().map(|name| environ.var(name));
+        values.flat_map(|value| words::of_variable(row.language, value)).collect()
     }
 
     pub fn values<'l, S: AsRef<str>>(&'l self, names: &'l [S]) -> impl Iterator<Item = &'l str> {
@@ -71,7 +76,7 @@ impl CommandLine {
     }
 }
 
-fn takes_value(row: &Interpreter, name: &str) -> bool {
+pub fn takes_value(row: &Interpreter, name: &str) -> bool {
     let lists = [
         &row.valued_options,
         &row.code_options,
@@ -84,7 +89,9 @@ fn takes_value(row: &Interpreter, name: &str) -> bool {
 
 /// A value is joined to a long option by `=`, and to a short one by nothing.
 fn split<'w>(row: &Interpreter, word: &'w str) -> (&'w str, Option<&'w str>) {
-    if word.starts_with("--") {
+    if takes_value(row, word) {
+        return (word, None);
+    } else if word.starts_with("--") {
         return word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
     }
     match word.split_at_checked(2) {

@@ -129,14 +129,36 @@ impl<'i, 'a> Invocation<'i, 'a> {
         if let Ok(found) = self.tree.resolve(&file) {
             return Some(found.path);
         }
-        let shares_host = self.start.is_some_and(|start| start.changes.shares_host());
-        let mut doubt = self.doubt_of_absence(std::slice::from_ref(&file), true);
-        doubt =
-            doubt.or((shares_host && !name.starts_with('/')).then_some(Doubt::InUsersDirectory));
-        let fault = Fault::at(self.node).wanting(&file).unless(doubt);
-        self.report(fault, None, ShortfallKind::Script(file.clone()));
+        self.report_file(name, &file, ShortfallKind::Script(file.clone()));
         self.end(self.node, Some(Stop::AbsentApplication(file)));
         None
+    }
+
+    /// A file that an option names, and without which the interpreter stops. Its absence is reported.
+    pub fn option_file(&mut self, name: &str) -> Option<String> {
+        let file = self.absolute(name)?;
+        if let Ok(found) = self.tree.resolve(&file) {
+            return Some(found.path);
+        }
+        // The runtime fills these directories.
+        if !["/dev/", "/proc/", "/run/secrets/"].iter().any(|dir| file.starts_with(dir)) {
+            self.report_file(
+                name,
+                &file,
+                ShortfallKind::Module { name: file.clone(), places: Vec::new() },
+            );
+        }
+        None
+    }
+
+    /// Reports that `file`, which the command calls `name`, is absent or of no use.
+    pub fn report_file(&mut self, name: &str, file: &str, kind: ShortfallKind) {
+        let shares_host = self.start.is_some_and(|start| start.changes.shares_host());
+        let mut doubt = self.doubt_of_absence(&[file.to_owned()], true);
+        doubt =
+            doubt.or((shares_host && !name.starts_with('/')).then_some(Doubt::InUsersDirectory));
+        let fault = Fault::at(self.node).wanting(file).unless(doubt);
+        self.report(fault, self.tree.exists(file).then_some(file), kind);
     }
 
     /// Why one of these paths may be there after all when the interpreter starts.

@@ -9,13 +9,14 @@ use rustc_hash::FxHashSet;
 
 use super::addons::Platform;
 use super::invocation::Invocation;
+use super::java_launcher::Launch;
 use super::shortfall::{Misfit, ShortfallKind};
 use crate::base::path;
 use crate::base::text::is_known;
 use crate::base::version::Version;
 use crate::elf::Object;
 use crate::graph::{Fault, Heuristic, Node, NodeId, Step, When};
-use crate::image::{Content, Jar, NodeKind, Tree};
+use crate::image::{Content, DataKind, Jar, NodeKind, Tree};
 use crate::loader::{Loader, Mode};
 use crate::model::context::LoadContext;
 use crate::model::dlopen;
@@ -26,33 +27,60 @@ use crate::tables::ApplicationKind;
 const FIRST_MAJOR: u32 = 44;
 
 pub fn follow(invocation: &mut Invocation) {
-    let (line, row) = (&invocation.line, invocation.row);
-    let Some(main) =
-        line.operands.first().filter(|it| !line.is_unfollowed && !it.ends_with(".java")).cloned()
-    else {
-        return;
+    let release = release(invocation);
+    let Some(launch) = Launch::read(invocation, release) else { return };
+    let mut agents = Vec::new();
+    for name in &launch.agents {
+        if let Some(file) = invocation.option_file(name)
+            && may_be_zip(invocation, name, &file)
+        {
+            agents.push(file);
+        }
+    }
+    let environ = invocation.environ;
+    let split = |list: &str| -> Vec<String> {
+        list.split(':').map(|entry| path::join(&environ.cwd, entry)).collect()
     };
-    let (named, classes) = if line.has(&row.script_options) {
-        let Some(file) = invocation.main_file(&main) else { return };
+    let (mut own, classes) = if launch.is_jar {
+        let Some(file) = invocation.main_file(&launch.main) else { return };
+        if !may_be_zip(invocation, &launch.main, &file) {
+            return;
+        }
         let Some(jar) = jar_at(invocation.tree, &file) else { return };
         if jar.main_classes.is_empty() {
             let fault = Fault::at(invocation.node).wanting(&file);
             return invocation.report(fault, Some(&file), ShortfallKind::NoMainClass(file.clone()));
         }
         (vec![file], jar.main_classes.clone())
+    } else if launch.main.ends_with(".java") {
+        return;
     } else {
-        let variable = invocation.environ.vars.get("CLASSPATH").map(String::as_str);
-        let list = line.values(&row.path_options).last().or(variable).unwrap_or(".");
-        let entries = list.split(':').map(|entry| path::join(&invocation.environ.cwd, entry));
-        (entries.collect(), vec![main.replace('/', ".")])
+        let list = launch.class_path.as_ref().or(environ.vars.get("CLASSPATH"));
+        (split(list.map_or(".", String::as_str)), vec![launch.main.replace('/', ".")])
     };
-    let entries = class_path(invocation.tree, named);
-    let release = release(invocation);
+    if let Some(list) = &launch.final_class_path {
+        own = split(list);
+    }
+    let boot = launch.boot_paths.iter().flat_map(|list| split(list));
+    let entries = class_path(invocation.tree, boot.chain(own).chain(agents).collect());
     for class in &classes {
         check_main_class(invocation, &entries, class, release);
     }
-    let jars = entries.iter().filter_map(|file| Some((file, jar_at(invocation.tree, file)?)));
-    for (position, (file, jar)) in jars.collect::<Vec<_>>().into_iter().enumerate() {
+    let jars: Vec<_> =
+        entries.iter().filter_map(|file| Some((file, jar_at(invocation.tree, file)?))).collect();
+    // One tree serves all JARs, since a copy for each would take quadratic time.
+    let mut unpacked = invocation.tree.clone();
+    for (file, jar) in &jars {
+        for (name, object) in &jar.libraries {
+            unpacked
+                .add(&format!("{file}!/{name}"), NodeKind::File(Content::Elf(Arc::clone(object))));
+        }
+    }
+    let context = invocation.context;
+    let loader = Loader::new(&unpacked, context.container.user, context.index.options.mounts);
+    let context =
+        LoadContext { loader: &loader, container: context.index.container(&unpacked), ..context };
+    for (position, (file, jar)) in jars.into_iter().enumerate() {
         if position == 0 {
             invocation.load_companions(file, &[ApplicationKind::Jar], invocation.prefix());
         }
@@ -67,8 +95,21 @@ pub fn follow(invocation: &mut Invocation) {
                 ShortfallKind::ClassTooNew { needs, has },
             );
         }
-        load_libraries(invocation, node, file, jar);
+        load_libraries(invocation, context, node, file, jar);
     }
+}
+
+/// If the file is sure to be no zip file, that is reported. One that was not read may be one.
+fn may_be_zip(invocation: &mut Invocation, name: &str, file: &str) -> bool {
+    let is_no_zip = match invocation.tree.node(file).and_then(|node| node.content()) {
+        Some(Content::Jar(jar)) => jar.is_no_zip,
+        Some(Content::Data(DataKind::Empty | DataKind::GitLfsPointer)) => true,
+        _ => false,
+    };
+    if is_no_zip {
+        invocation.report_file(name, file, ShortfallKind::NoZip(file.to_owned()));
+    }
+    !is_no_zip
 }
 
 fn jar_at<'t>(tree: &'t Tree, file: &str) -> Option<&'t Jar> {
@@ -152,7 +193,13 @@ fn check_main_class(
 }
 
 /// A JAR holds a build of its library for each platform, and unpacks the one that suits.
-fn load_libraries(invocation: &mut Invocation, node: NodeId, file: &str, jar: &Jar) {
+fn load_libraries(
+    invocation: &mut Invocation,
+    context: LoadContext,
+    node: NodeId,
+    file: &str,
+    jar: &Jar,
+) {
     let platform = Platform::of(&invocation.process);
     let step = Step::guess(When::OnUse, Heuristic::LoadsWhatItShips);
     let mut builds: BTreeMap<String, Vec<(String, &Arc<Object>)>> = BTreeMap::new();
@@ -181,19 +228,10 @@ fn load_libraries(invocation: &mut Invocation, node: NodeId, file: &str, jar: &J
         return;
     }
 
-    let context = invocation.context;
-    let mut tree = invocation.tree.clone();
-    let mut chosen = Vec::new();
-    for builds in builds.values() {
-        let best = builds.iter().min_by_key(|(name, object)| platform.distance(name, object));
-        chosen.extend(best);
-        for (name, object) in builds {
-            tree.add(name, NodeKind::File(Content::Elf(Arc::clone(object))));
-        }
-    }
-    let loader = Loader::new(&tree, context.container.user, context.index.options.mounts);
-    let context =
-        LoadContext { loader: &loader, container: context.index.container(&tree), ..context };
+    let tree = invocation.tree;
+    let chosen = builds.values().filter_map(|builds| {
+        builds.iter().min_by_key(|(name, object)| platform.distance(name, object))
+    });
     let ships = |name: &str| {
         jar.libraries.iter().any(|(own, object)| {
             path::file_name(own) == name || object.soname.as_deref() == Some(name)
@@ -201,7 +239,7 @@ fn load_libraries(invocation: &mut Invocation, node: NodeId, file: &str, jar: &J
     };
     for (name, _) in chosen {
         let mut load = Load::inside(invocation.process.clone(), name, RootKind::Opened);
-        load.open_root(&loader, Mode::LAZY);
+        load.open_root(context.loader, Mode::LAZY);
         let mut load = dlopen::finish(context, load);
         // The JAR's own code loads the libraries that it ships in the right order, and the runtime its own.
         let is_supplied =

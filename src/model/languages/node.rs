@@ -16,6 +16,8 @@ use crate::loader::Mode;
 use crate::tables::{Interpreter, NodeAddons};
 
 const EXTENSIONS: [&str; 4] = ["", ".js", ".json", ".node"];
+/// That of Node 14. Some releases before it ignore `exports`, or guess extensions for `import`.
+const FIRST_STRICT_ABI: u32 = 83;
 
 struct Modules<'m> {
     tree: &'m Tree,
@@ -46,6 +48,11 @@ pub fn follow(invocation: &mut Invocation) {
     let loaders = invocation.line.values(&row.import_options);
     modules.hook = loaders.filter(|name| !name.starts_with("dotenv")).map(str::to_owned).next();
 
+    let env_files: Vec<_> = invocation.line.values(&["--env-file"]).map(str::to_owned).collect();
+    for name in env_files {
+        invocation.option_file(&name);
+    }
+
     // The main file may be named as `require` would name it.
     let named = invocation.line.operands.first().and_then(|name| invocation.absolute(name));
     if let Some(file) = named.and_then(|name| modules.file_or_directory(&name)) {
@@ -60,6 +67,11 @@ fn split_specifier(specifier: &str) -> (&str, String) {
     let mut slashes = specifier.match_indices('/').map(|(at, _)| at);
     let end = slashes.nth(usize::from(specifier.starts_with('@'))).unwrap_or(specifier.len());
     (&specifier[..end], format!(".{}", &specifier[end..]))
+}
+
+fn local_dirs(from: &str) -> impl Iterator<Item = String> {
+    let dirs = path::ancestors(path::parent(from)).filter(|dir| !dir.ends_with("/node_modules"));
+    dirs.map(|dir| path::join(dir, "node_modules"))
 }
 
 impl Modules<'_> {
@@ -95,6 +107,13 @@ impl Modules<'_> {
             .map(|found| found.path)
     }
 
+    /// What `import` and `exports` name is a URL, which may have escapes and a fragment.
+    fn file_at_url(&self, url: &str) -> Option<String> {
+        let file = url.rsplit_once('#').map_or(url, |(file, _)| file);
+        self.file(url)
+            .or_else(|| self.file(&percent_encoding::percent_decode_str(file).decode_utf8_lossy()))
+    }
+
     fn with_extension(&self, stem: &str) -> Option<String> {
         EXTENSIONS.iter().find_map(|extension| self.file(&format!("{stem}{extension}")))
     }
@@ -121,11 +140,7 @@ impl Modules<'_> {
 
     /// The directories in which a package is looked for, from a file.
     fn search_dirs(&self, from: &str) -> Vec<String> {
-        let dirs =
-            path::ancestors(path::parent(from)).filter(|dir| !dir.ends_with("/node_modules"));
-        dirs.map(|dir| path::join(dir, "node_modules"))
-            .chain(self.global_dirs.iter().cloned())
-            .collect()
+        local_dirs(from).chain(self.global_dirs.iter().cloned()).collect()
     }
 
     fn in_package(
@@ -138,17 +153,37 @@ impl Modules<'_> {
         let own = self.scope(from).filter(|(_, manifest)| {
             manifest.name.as_deref() == Some(name) && !matches!(manifest.exports, Exports::Nothing)
         });
-        let places: Vec<_> =
-            self.search_dirs(from).iter().map(|dir| path::join(dir, name)).collect();
+        let is_strict = self.platform.node_abi.is_some_and(|abi| abi >= FIRST_STRICT_ABI);
+        let is_exact = is_strict && matches!(syntax, Syntax::Import);
+        let mut dirs = self.search_dirs(from);
+        if is_exact {
+            // `import` ignores `NODE_PATH`, but a distribution may patch its own directories in.
+            dirs = local_dirs(from).collect();
+            dirs.extend(self.global_dirs.iter().filter(|dir| dir.ends_with("/nodejs")).cloned());
+        }
+        let places: Vec<_> = dirs.iter().map(|dir| path::join(dir, name)).collect();
         for dir in own.iter().map(|(dir, _)| dir).chain(&places) {
             let manifest = self.manifest(dir).filter(|it| !matches!(it.exports, Exports::Nothing));
             let old_way = format!("{dir}{}", &subpath[1..]);
-            // What a package does not export is refused, but only by releases that know all its conditions.
-            let exported = manifest.and_then(|it| exports::resolve(&it.exports, &subpath, syntax));
-            if let Some(target) = exported {
-                let file = path::clean(&path::join(dir, &target));
-                return self.file(&file).ok_or(vec![file]);
-            } else if let Some(file) = self.file_or_directory(&old_way) {
+            if let Some(manifest) = manifest {
+                let targets = exports::resolve(&manifest.exports, &subpath, syntax);
+                let files: Vec<_> =
+                    targets.iter().map(|it| path::clean(&path::join(dir, it))).collect();
+                if !files.is_empty() {
+                    return files.iter().find_map(|file| self.file_at_url(file)).ok_or(files);
+                } else if is_strict
+                    && places.contains(dir)
+                    && !exports::is_in_folder(&manifest.exports, &subpath)
+                {
+                    return Err(vec![path::join(dir, "package.json")]);
+                }
+            }
+            let found = if is_exact && subpath != "." {
+                self.file_at_url(&old_way)
+            } else {
+                self.file_or_directory(&old_way)
+            };
+            if let Some(file) = found {
                 return Ok(file);
             }
         }
@@ -168,16 +203,20 @@ impl Modules<'_> {
         {
             return Ok(None);
         } else if specifier.starts_with('#') {
-            let scope = self.scope(from);
-            let target = scope.and_then(|(dir, it)| {
-                Some((dir, exports::resolve(&it.imports, specifier, syntax)?))
-            });
-            return match target.filter(|(_, target)| !target.starts_with('#')) {
-                Some((dir, target)) => {
-                    self.resolve(&target, &path::join(&dir, "package.json"), Syntax::Import)
+            let Some((dir, manifest)) = self.scope(from) else { return Ok(None) };
+            let mut found = Ok(None);
+            for target in exports::resolve(&manifest.imports, specifier, syntax) {
+                if target.starts_with('#') {
+                    continue;
                 }
-                None => Ok(None),
-            };
+                // The conditions are the caller's, but no extension is guessed for a file.
+                let syntax = if target.starts_with('.') { Syntax::Import } else { syntax };
+                found = self.resolve(&target, &path::join(&dir, "package.json"), syntax);
+                if found.is_ok() {
+                    break;
+                }
+            }
+            return found;
         }
         let is_path = matches!(specifier.split('/').next(), Some("" | "." | ".."));
         if !is_path {
@@ -186,7 +225,7 @@ impl Modules<'_> {
         let name = path::join(path::parent(from), specifier);
         let found = match syntax {
             Syntax::Require => self.file_or_directory(&name),
-            Syntax::Import => self.file(&name),
+            Syntax::Import => self.file_at_url(&name),
         };
         found.map(Some).ok_or_else(|| vec![path::clean(&name)])
     }
