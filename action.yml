@@ -3,7 +3,7 @@ description: Check that a container image's libraries load and that its CUDA cod
 
 inputs:
   image:
-    description: A file, a directory, or the name of an image in Docker or a registry
+    description: A file, a directory, the name of an image in Docker, or docker://NAME for one in a registry
     required: true
   dockerfile:
     description: The Dockerfile on whose lines the findings are shown

@@ -1,4 +1,5 @@
-//! Names this build's scanner, so that the layer cache never serves facts that another one found.
+//! Names this build and its scanner, so that neither an audit nor the layer cache goes on from what
+//! another one found.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -30,15 +31,20 @@ const SCANNER: &[&str] = &[
     "src/base/version.rs",
 ];
 
+/// Everything that decides a verdict.
+const BUILD: &[&str] = &["src", "rules", "Cargo.lock"];
+
 fn main() -> io::Result<()> {
-    let mut hasher = DefaultHasher::new();
-    // A release also fixes the versions of the crates that parse.
-    env!("CARGO_PKG_VERSION").hash(&mut hasher);
-    for path in SCANNER {
-        println!("cargo::rerun-if-changed={path}");
-        hash(Path::new(path), &mut hasher)?;
+    for (name, paths) in [("LOADLINE_SCANNER", SCANNER), ("LOADLINE_BUILD", BUILD)] {
+        let mut hasher = DefaultHasher::new();
+        // A release also fixes the versions of the crates that parse.
+        env!("CARGO_PKG_VERSION").hash(&mut hasher);
+        for path in paths {
+            println!("cargo::rerun-if-changed={path}");
+            hash(Path::new(path), &mut hasher)?;
+        }
+        println!("cargo::rustc-env={name}={:016x}", hasher.finish());
     }
-    println!("cargo::rustc-env=LOADLINE_SCANNER={:016x}", hasher.finish());
     Ok(())
 }
 

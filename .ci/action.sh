@@ -21,7 +21,8 @@ for format in "${formats[@]}"; do
 done
 
 status=0
-"$LOADLINE" check --format github "${options[@]}" -- "$IMAGE" || status=$?
+# A build without `load: true` leaves no image in the engine, and the registry has the last one.
+"$LOADLINE" check --local --format github "${options[@]}" -- "$IMAGE" || status=$?
 if ((status < 2)); then
     cat "$reports/loadline.markdown" >>"$GITHUB_STEP_SUMMARY"
     for format in "${formats[@]}"; do

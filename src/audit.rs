@@ -2,6 +2,9 @@
 
 mod csv;
 mod html;
+mod identity;
+mod jobs;
+mod merge;
 mod out;
 mod results;
 mod runner;
@@ -9,10 +12,11 @@ mod shard;
 mod sources;
 mod text;
 
+pub use merge::{Merged, Merger};
 pub use out::OutDir;
 pub use results::Audit;
 pub use runner::Runner;
-pub use shard::{Shard, merge};
+pub use shard::Shard;
 pub use sources::Sources;
 
 use crate::render::json;

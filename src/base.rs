@@ -4,6 +4,7 @@ pub mod digest;
 pub mod limits;
 pub mod path;
 pub mod read_at;
+pub mod secrets;
 pub mod text;
 pub mod version;
 pub mod wildcard;

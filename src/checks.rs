@@ -72,6 +72,7 @@ mod numpy_mismatch;
 mod ptx_too_new;
 mod shared_with_host;
 mod shell_environment;
+mod syntax_error;
 mod unexpected_copy;
 mod unfit_compiler;
 mod unfit_cpu;
@@ -90,6 +91,7 @@ rules! {
     broken_entrypoint = "broken-entrypoint": "The entry point or a program cannot start",
     unknown_command = "unknown-command": "The main command cannot be worked out",
     missing_module = "missing-module": "A module, package, script or name is not there",
+    syntax_error = "syntax-error": "A module of the application is not valid Python",
     unfit_runtime = "unfit-runtime": "The application is built for another Java or .NET",
     missing_library = "missing-library": "A needed library is not in the image",
     unreachable_library = "unreachable-library": "A library is in the image, but is not found",

@@ -15,6 +15,7 @@ mod progress;
 mod push;
 mod reading;
 mod reporting;
+mod user_files;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -84,7 +85,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
     let outcome = match (plugin::answer(&arguments), Cli::try_parse_from(&arguments)) {
         (Some(outcome), _) => outcome,
-        (None, Ok(cli)) => dispatch(cli.command),
+        (None, Ok(cli)) => dispatch(cli.command, &arguments),
         (None, Err(error)) => {
             drop(error.print());
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
@@ -101,7 +102,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     }
 }
 
-fn dispatch(command: Command) -> Result<Outcome> {
+fn dispatch(command: Command, arguments: &[OsString]) -> Result<Outcome> {
     match command {
         Command::Check(args) => check::run(&args),
         Command::Inspect(args) => inspect::inspect(&args),
@@ -111,7 +112,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Compat(args) => inspect::compat(&args),
         Command::Host(args) => inspect::host(&args),
         Command::Push(args) => push::run(&args),
-        Command::Gate(args) => gate::run(&args),
+        Command::Gate(args) => gate::run(&args, arguments),
         Command::Cache(args) => cache::run(&args),
         Command::Rules(args) => manual::rules(&args),
         Command::Explain(args) => manual::explain(&args),

@@ -55,20 +55,20 @@ struct TargetTable {
 }
 
 /// Reads the files that a configuration names.
-pub struct Readers {
-    pub rules: fn(&Path) -> Result<Tables>,
-    pub host: fn(&Path, &Tables) -> Result<Vec<Target>>,
+pub trait Readers {
+    fn rules(&self, file: &Path) -> Result<Tables>;
+    fn host(&self, file: &Path, tables: &Tables) -> Result<Vec<Target>>;
 }
 
 /// The options that the text of `file` gives. The rows of `tables` win over its own.
-pub fn parse(file: &Path, text: &str, mut tables: Tables, read: &Readers) -> Result<Options> {
+pub fn parse(file: &Path, text: &str, mut tables: Tables, read: &dyn Readers) -> Result<Options> {
     let source = Source { file, text };
     check_format(source)?;
     let document: Document = source.deserialize()?;
 
     tables.append(document.rules);
     for name in &document.rule_files {
-        tables.append(source.check(name, |name| (read.rules)(&beside(file, name)))?);
+        tables.append(source.check(name, |name| read.rules(&beside(file, name)))?);
     }
     let mut options = Options::new(tables.with_built_in()?);
     options.fail_on = document.fail_on.unwrap_or(options.fail_on);
@@ -126,10 +126,10 @@ fn check_format(source: Source) -> Result<()> {
 }
 
 impl TargetTable {
-    fn resolve(&self, source: Source, tables: &Tables, read: &Readers) -> Result<Vec<Target>> {
+    fn resolve(&self, source: Source, tables: &Tables, read: &dyn Readers) -> Result<Vec<Target>> {
         let mut targets = match &self.host {
             Some(host) => {
-                source.check(host, |name| (read.host)(&beside(source.file, name), tables))?
+                source.check(host, |name| read.host(&beside(source.file, name), tables))?
             }
             None => vec![Target::default()],
         };
@@ -137,7 +137,7 @@ impl TargetTable {
             only.host = self.name.clone().or(only.host.take());
         }
         let gpu = |name| source.check(name, |name: &String| Gpu::parse(name, tables));
-        let gpus: Vec<_> = self.gpus.iter().map(gpu).collect::<Result<_>>()?;
+        let gpus = self.gpus.iter().map(gpu).collect::<Result<Vec<_>>>()?.concat();
         let driver = self.driver.as_ref().map(|value| source.check(value, driver)).transpose()?;
         let runtime = self.runtime.as_ref().map(|name| source.check(name, |name| runtime(name)));
         let runtime = runtime.transpose()?;

@@ -16,7 +16,7 @@ use crate::image::{
     self, Access, Config, Content, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
 };
 use crate::input::scan::{self, GzipPlan, ParallelGzip, Silent, Verification};
-use crate::input::source::{self, ReadOptions, net::Network};
+use crate::input::source::{self, Platforms, ReadOptions, net::Network};
 use crate::loader::ldcache::Cache;
 use crate::options::Options;
 use crate::pipeline;
@@ -44,7 +44,7 @@ pub const TARGETS: [(&str, FuzzTarget); 14] = [
 
 static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
     let tables = Tables::default().with_built_in().expect("the built-in tables");
-    let gpus = Gpu::parse("h100", &tables).into_iter().collect();
+    let gpus = Gpu::parse("h100", &tables).unwrap_or_default();
     let targets = vec![Target { gpus, driver: "535".parse().ok(), ..Target::default() }];
     Options { targets, ..Options::new(tables) }
 });
@@ -65,6 +65,7 @@ fn judge_layer(layer: Layer) {
     let config =
         Config { cmd: vec!["/app".to_owned(), "argument".to_owned()], ..Config::default() };
     judge(&Image {
+        is_enroots: false,
         origin,
         config,
         layers: Vec::new(),
@@ -141,7 +142,7 @@ fn sif(bytes: &[u8]) {
     let network =
         Network { ca_certs: Vec::new(), plain_http: false, timeout: Duration::ZERO, retries: 0 };
     let options = ReadOptions {
-        platform: None,
+        platforms: Platforms::Usual,
         network: &network,
         cache: None,
         verification: Verification::Everything,

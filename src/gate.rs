@@ -2,6 +2,7 @@
 
 mod admit;
 mod listen;
+mod log;
 mod manifest;
 mod metrics;
 mod proxy;
@@ -10,30 +11,33 @@ mod reply;
 mod route;
 mod upload;
 mod verdict;
+mod worker;
 
+use std::io::Read;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use hyper::body::{Body as _, Incoming};
-use hyper::header::AUTHORIZATION;
+use hyper::header::{AUTHORIZATION, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Request, StatusCode};
 use reqwest::{Body, Url};
 use tokio::sync::Semaphore;
 
-pub use admit::Judge;
+pub use admit::Checker;
+pub use log::Observer;
 pub use verdict::{Mode, Record};
+pub use worker::{Workers, work};
 
-use crate::input::scan::cache::Cache;
 use crate::input::source::name::RepositoryName;
-use crate::input::source::net::{Identity, Network};
-use crate::input::source::registry::{Credentials, Repository, Server, Unauthorized};
-use admit::Admission;
+use crate::input::source::net::Identity;
+use admit::{Answer, Question};
+use log::Log;
 use metrics::Metrics;
 use proxy::Proxy;
-use queue::Queue;
+use queue::{Held, Queue};
 use reply::{Code, Reply};
 use route::{Push, Route};
 use verdict::Verdict;
@@ -45,29 +49,22 @@ pub struct Settings {
     pub listen: SocketAddr,
     pub tls: Option<Identity>,
     pub upstream: Url,
-    pub network: Network,
-    pub cache: Option<Cache>,
+    pub checker: Checker,
+    /// Without them, checks run in this process, and have no bounds.
+    pub workers: Option<Workers>,
     pub mode: Mode,
     pub checks_at_once: usize,
     /// How long requests in flight may take to finish after a signal.
     pub grace: Duration,
-    pub judge: Box<Judge>,
-    pub observer: Box<dyn Observer>,
-}
-
-/// Hears what the gate does.
-pub trait Observer: Send + Sync {
-    fn listening(&self, origin: &str);
-    fn decided(&self, record: &Record);
+    pub observer: Arc<dyn Observer>,
 }
 
 struct Gate {
     proxy: Proxy,
-    registry: Arc<Server>,
-    cache: Option<Arc<Cache>>,
+    checker: Checker,
+    workers: Option<Workers>,
     mode: Mode,
-    judge: Box<Judge>,
-    observer: Box<dyn Observer>,
+    log: Log,
     metrics: Metrics,
     queue: Queue,
     indexers: Arc<Semaphore>,
@@ -75,26 +72,15 @@ struct Gate {
 
 /// Serves until SIGINT or SIGTERM.
 pub fn run(settings: Settings) -> Result<()> {
-    let Settings {
-        listen,
-        tls,
-        upstream,
-        network,
-        cache,
-        mode,
-        checks_at_once,
-        grace,
-        judge,
-        observer,
-    } = settings;
+    let Settings { listen, tls, upstream, checker, workers, mode, checks_at_once, grace, observer } =
+        settings;
     let scheme = if tls.is_some() { "https" } else { "http" };
     let gate = Arc::new(Gate {
-        proxy: Proxy::new(&upstream, scheme, &network)?,
-        registry: Server::at(&upstream, &network)?,
-        cache: cache.map(Arc::new),
+        proxy: Proxy::new(&upstream, scheme, &checker.registry.network)?,
+        checker,
+        workers,
         mode,
-        judge,
-        observer,
+        log: Log::new(Arc::clone(&observer)),
         metrics: Metrics::default(),
         queue: Queue::new(checks_at_once),
         indexers: Arc::new(Semaphore::new(upload::AT_ONCE)),
@@ -102,7 +88,7 @@ pub fn run(settings: Settings) -> Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         let listener = listen::Listener::bind(listen, tls).await?;
-        gate.observer.listening(&format!("{scheme}://{}", listener.address()?));
+        observer.listening(&format!("{scheme}://{}", listener.address()?));
         let gate = Arc::clone(&gate);
         listener
             .serve(grace, move |request, client| Arc::clone(&gate).answer(request, client))
@@ -111,6 +97,7 @@ pub fn run(settings: Settings) -> Result<()> {
     });
     // A check that outlives the grace period has no client left to tell.
     runtime.shutdown_background();
+    gate.log.close();
     outcome
 }
 
@@ -138,7 +125,7 @@ impl Gate {
     }
 
     async fn upload(
-        &self,
+        self: &Arc<Self>,
         repository: &RepositoryName,
         path: &str,
         head: &Parts,
@@ -150,13 +137,26 @@ impl Gate {
             queue::discard(body).await;
             return challenge;
         }
-        let (body, indexing) = upload::tee(body, self.cache.as_ref(), &self.indexers);
+        if self.checker.cache.is_none() {
+            return self.proxy.forward(head, path, proxy::stream(body)).await;
+        }
+        let gate = Arc::clone(self);
+        let (body, indexing) = upload::tee(body, move |blob| gate.index(blob), &self.indexers);
         let reply = self.proxy.forward(head, path, body).await;
         // The manifest may follow at once, and should find the layer known.
         if let Some(indexing) = indexing.filter(|_| reply.status().is_success()) {
             drop(tokio::time::timeout(INDEXING_PATIENCE, indexing).await);
         }
         reply
+    }
+
+    /// A layer that cannot be indexed now is downloaded by its check, which will say what is wrong.
+    fn index(&self, blob: &mut (dyn Read + Send)) {
+        match (&self.workers, &self.checker.cache) {
+            (Some(workers), _) => drop(workers.index(blob)),
+            (None, Some(cache)) => cache.learn(blob),
+            (None, None) => {}
+        }
     }
 
     async fn push(
@@ -175,18 +175,19 @@ impl Gate {
             Err(refusal) => return *refusal,
         };
         let (path, waiting) = (push.path(), self.metrics.waiting());
-        let turn = self.queue.turn(&held, self.cache.as_deref()).await;
+        let turn = self.queue.turn(&held, self.checker.cache.as_ref()).await;
         drop(waiting);
-        let login = Credentials::Lent(head.headers.get(AUTHORIZATION).cloned());
+        let login = head.headers.get(AUTHORIZATION).map(|header| header.as_bytes().to_vec());
         let (gate, manifest) = (Arc::clone(self), held.manifest.clone());
-        // The permits go with the check, which runs on even if its client hangs up.
-        let decided = tokio::task::spawn_blocking(move || {
-            (gate.decide(&push, &held.manifest, login, client), turn, held).0
-        });
-        let verdict = match decided.await {
-            Ok(Ok(verdict)) => verdict,
-            Ok(Err(Unauthorized(challenges))) => return self.proxy.challenge(head, &challenges),
-            Err(_) => Verdict::Unchecked("the check was interrupted".to_owned()),
+        let check = tokio::task::spawn_blocking(move || gate.decide(&push, &held, login, client));
+        // The check runs on if its client hangs up, so that the layers are known to the next push.
+        let verdict = match tokio::spawn(turn.last_for(check)).await {
+            Ok(Ok(Answer::Verdict(verdict))) => verdict,
+            Ok(Ok(Answer::Unauthorized(challenges))) => {
+                let challenges = challenges.iter().flat_map(|it| HeaderValue::from_bytes(it));
+                return self.proxy.challenge(head, &challenges.collect::<Vec<_>>());
+            }
+            _ => Verdict::Unchecked("the check was interrupted".to_owned()),
         };
         match verdict.objection().filter(|_| self.mode == Mode::Enforce) {
             Some(message) => reply::error(StatusCode::FORBIDDEN, Code::Denied, &message),
@@ -194,42 +195,29 @@ impl Gate {
         }
     }
 
-    /// There is no verdict on a client that has yet to log in.
     fn decide(
         &self,
         push: &Push,
-        manifest: &[u8],
-        login: Credentials,
+        held: &Held,
+        login: Option<Vec<u8>>,
         client: SocketAddr,
-    ) -> Result<Verdict, Unauthorized> {
+    ) -> Answer {
         let (_running, start) = (self.metrics.running(), Instant::now());
-        let repository =
-            Repository::new(Arc::clone(&self.registry), push.repository.clone(), login);
-        let admission = Admission {
-            repository: &repository,
-            reference: &push.to_string(),
-            network: &self.registry.network,
-            cache: self.cache.as_deref(),
-            judge: &*self.judge,
+        let (repository, reference) = (push.repository.to_string(), push.to_string());
+        let question = Question { repository, reference, manifest: held.manifest.to_vec(), login };
+        let unchecked = |error| Answer::Verdict(Verdict::Unchecked(format!("{error:#}")));
+        let answer = match &self.workers {
+            Some(workers) => workers.check(question).unwrap_or_else(unchecked),
+            None => self.checker.check(&question),
         };
-        let outcome =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| admission.decide(manifest)));
-        let verdict = match outcome.unwrap_or_else(|_| Err(anyhow!("the check crashed"))) {
-            Ok(verdict) => verdict,
-            Err(error) => match error.downcast::<Unauthorized>() {
-                Ok(unauthorized) => return Err(unauthorized),
-                Err(error) => Verdict::Unchecked(format!("{error:#}")),
-            },
-        };
-        self.metrics.count_verdict(verdict.kind(), start.elapsed());
-        self.observer.decided(&Record::new(
-            push,
-            manifest,
-            client,
-            &verdict,
-            self.mode,
-            start.elapsed(),
-        ));
-        Ok(verdict)
+        if let Answer::Verdict(verdict) = &answer {
+            let took = start.elapsed();
+            self.metrics.count_verdict(verdict.kind(), took);
+            if !self.log.write(Record::new(push, &held.manifest, client, verdict, self.mode, took))
+            {
+                self.metrics.count_lost_record();
+            }
+        }
+        answer
     }
 }

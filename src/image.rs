@@ -17,7 +17,7 @@ pub use jar::Jar;
 pub use layer::{Access, Content, Damage, DataKind, Entry, EntryKind, Layer, Script};
 pub use merge::{Buried, Merged, Removal, merge};
 pub use package_json::{Exports, PackageJson};
-pub use python::{Certainty, PackedCode, PythonArchive, PythonImport, PythonModule};
+pub use python::{Certainty, PackedCode, PythonArchive, PythonImport, PythonModule, Stray};
 pub use script_text::{Rest, ScriptText};
 pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User};
 
@@ -26,6 +26,8 @@ use crate::base::digest::Digest;
 pub struct Image {
     pub origin: Origin,
     pub config: Config,
+    /// `enroot import` made it.
+    pub is_enroots: bool,
     pub layers: Vec<LayerInfo>,
     pub tree: Tree,
     /// Programs, libraries, modules and links that a later layer deleted or replaced.
@@ -44,7 +46,9 @@ impl Image {
 
     /// Whether Apptainer, and not an OCI runtime, sets up the environment.
     pub fn is_singularity(&self) -> bool {
-        !self.origin.kind.has_oci_config() && self.tree.resolve("/.singularity.d/env").is_ok()
+        !self.origin.kind.has_oci_config()
+            && !self.is_enroots
+            && self.tree.resolve("/.singularity.d/env").is_ok()
     }
 }
 
@@ -129,7 +133,7 @@ pub struct Config {
 pub struct LayerInfo {
     pub index: usize,
     pub digest: Option<Digest>,
-    /// The build step.
+    /// The build step, without its secrets.
     pub created_by: Option<String>,
 }
 
@@ -170,6 +174,15 @@ impl Platform {
         };
         let variant = variant.filter(|variant| !variant.is_empty()).map(str::to_owned);
         Self { os: os.to_owned(), architecture: architecture.to_owned(), variant }
+    }
+
+    /// The one that is taken of several, where only one can be shown.
+    pub fn usual() -> Self {
+        Self::new("linux", "amd64", None)
+    }
+
+    pub fn is_linux(&self) -> bool {
+        self.os == "linux"
     }
 
     /// Whether an image for `offered` is what was asked for. An unnamed variant fits any.

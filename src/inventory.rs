@@ -8,8 +8,8 @@ use serde::Serialize;
 pub use libraries::Library;
 pub use waste::{Waste, WasteKind};
 
-use crate::base::path;
 use crate::base::version::Version;
+use crate::base::{path, secrets};
 use crate::elf::CpuLevel;
 use crate::graph::{Likelihood, Paths};
 use crate::launch;
@@ -71,7 +71,7 @@ impl Inventory {
             distribution: distribution(analysis),
             c_library: c_library(analysis),
             architecture: index.abi.name(),
-            command,
+            command: secrets::hide_in_command(&command),
             user: (!index.is_under_apptainer()).then(|| user.to_owned()),
             apps: launch::apps(&index.image.tree).into_iter().map(str::to_owned).collect(),
             environments: environments(analysis),

@@ -61,6 +61,8 @@ mod render;
 
 mod pipeline;
 
+mod platforms;
+
 mod audit;
 
 mod gate;

@@ -3,6 +3,7 @@
 
 use anyhow::{Context, Result, ensure};
 
+use crate::base::secrets;
 use crate::base::text::{self, UNKNOWN};
 use crate::checks::{self, ShellView};
 use crate::finding::{Engine, Evidence, Finding};
@@ -18,10 +19,15 @@ use crate::recipe::Recipe;
 use crate::render::Report;
 
 pub fn judge(image: &Image, options: &Options) -> Result<Report> {
+    judge_for(image, options, &options.targets)
+}
+
+/// The same for some of the options' targets.
+pub fn judge_for(image: &Image, options: &Options, targets: &[Target]) -> Result<Report> {
     let mut report = None;
     let mut owners = None;
     // The runtime decides who runs the image, which an index holds.
-    for targets in options.targets.chunk_by(|a, b| a.runtime == b.runtime) {
+    for targets in targets.chunk_by(|a, b| a.runtime == b.runtime) {
         let index =
             ImageIndex::new(image, options.run_options(targets[0].runtime), &options.tables);
         ensure!(
@@ -43,6 +49,9 @@ pub fn judge(image: &Image, options: &Options) -> Result<Report> {
     let owner = |file: &str| packages.owner(file).map(|package| package.name.clone());
     report.ruling = options.policy.apply(&mut report.findings, &owner);
     report.installs = recipe.write(&mut report.findings);
+    let ignored = report.ruling.ignored.iter_mut().map(|ignored| &mut ignored.finding);
+    report.findings.iter_mut().chain(ignored).for_each(Finding::hide_secrets);
+    report.installs = report.installs.iter().map(|line| secrets::hide(line)).collect();
     Ok(report)
 }
 

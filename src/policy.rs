@@ -84,9 +84,29 @@ impl Policy {
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
         Ruling { file: self.file.clone(), ignored, ignores }
     }
+
+    /// The next day after which an ignore no longer holds. Until then, verdicts stay as they are.
+    pub fn next_expiry(&self) -> Option<&Expiry> {
+        let now = (self.clock)();
+        let expiries = self.ignores.iter().filter_map(|ignore| ignore.expires.as_ref());
+        expiries.filter(|expiry| !expiry.has_passed(now)).min()
+    }
 }
 
 impl Ruling {
+    /// Adds what the same policy made of another platform of the image.
+    pub fn join(&mut self, other: Self) {
+        for ((_, effect), (_, theirs)) in self.ignores.iter_mut().zip(other.ignores) {
+            *effect = theirs.max(*effect);
+        }
+        for ignored in other.ignored {
+            match self.ignored.iter_mut().find(|known| known.finding.repeats(&ignored.finding)) {
+                Some(known) => known.finding.platforms.extend(ignored.finding.platforms),
+                None => self.ignored.push(ignored),
+            }
+        }
+    }
+
     /// A sentence for each ignore that hid nothing.
     pub fn remarks(&self) -> Vec<String> {
         let remark = |(ignore, effect): &(Ignore, Effect)| {

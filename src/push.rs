@@ -5,12 +5,13 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::image::{Image, Platform};
+use crate::image::Platform;
 use crate::input::scan::cache::{LocatedSpan, Stamp};
 use crate::input::source::daemon::{self, EngineKind, LocalImage};
 use crate::input::source::name::{Name, Version};
 use crate::input::source::net::Network;
-use crate::input::source::{self, ReadOptions, sif};
+use crate::input::source::registry::Pool;
+use crate::input::source::{self, ReadOptions, Source, sif};
 
 /// An image that is pinned down, and where it is to go.
 pub enum PinnedImage {
@@ -83,28 +84,19 @@ impl PinnedImage {
         Ok(Self::Sif { path: path.to_owned(), stamp: Stamp::of_file(&metadata), destination })
     }
 
-    /// What must be checked: Docker pushes every platform that it holds, unless one is chosen.
-    pub fn platforms(&self, chosen: Option<&Platform>) -> Vec<Option<Platform>> {
-        match (self, chosen) {
-            (Self::Local { local, .. }, None) => {
-                local.image.platforms().into_iter().map(Some).collect()
-            }
-            _ => vec![chosen.cloned()],
-        }
+    pub fn name(&self) -> &str {
+        let (Self::Local { name, .. } | Self::Sif { path: name, .. }) = self;
+        name
     }
 
-    pub fn read(&self, options: ReadOptions) -> Result<Image> {
-        match self {
-            Self::Local { local, name, .. } => {
-                let image = local.open(options).and_then(|source| source.read(name, options));
-                image.with_context(|| format!("cannot read {name}"))
-            }
+    pub fn open(&self, options: ReadOptions) -> Result<Vec<Source>> {
+        let sources = match self {
+            Self::Local { local, .. } => local.open(options),
             Self::Sif { path, .. } => {
-                let mut image = source::read(&format!("sif:{path}"), options)?;
-                image.origin.reference.clone_from(path);
-                Ok(image)
+                source::open(&format!("sif:{path}"), &Pool::for_arguments([]), options)
             }
-        }
+        };
+        sources.with_context(|| source::cannot_read(self.name()))
     }
 
     pub fn push(&self, chosen: Option<&Platform>, network: &Network) -> Result<()> {

@@ -11,6 +11,7 @@ mod ast_tests;
 mod expressions;
 mod imports;
 mod literals;
+mod mistakes;
 mod parse;
 mod statements;
 mod strings;
@@ -18,6 +19,7 @@ mod syntax;
 mod tokens;
 
 pub use imports::Import;
+pub use mistakes::{Mistake, first_mistake};
 pub use parse::{defined_name, parameters, parse};
 pub use statements::{Code, Kind};
 pub use strings::{contents, is_word_byte};

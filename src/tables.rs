@@ -49,7 +49,7 @@ pub use pattern::{Globs, Names};
 pub use plugins::{Extras, Launcher, Plugin};
 pub use providers::{DebianPackage, HomeInstall, LibraryProvider};
 pub use source::Source;
-pub use spot::{Base, Spot};
+pub use spot::{Base, Condition, Spot};
 
 const BUILT_IN: [(&str, &str); 16] = [
     ("applications.toml", include_str!("../rules/applications.toml")),

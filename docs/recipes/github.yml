@@ -2,6 +2,7 @@ name: image
 on: [push, pull_request]
 
 permissions:
+  actions: read # the upload of SARIF needs it in a private repository
   contents: read
   security-events: write
 

@@ -76,13 +76,15 @@ fn row(row: &Row, targets: usize) -> Markup {
 fn cell(cell: &Cell, page: Option<&str>) -> Markup {
     let class = match &cell.verdict {
         verdict if !verdict.passed => "failed",
-        verdict if verdict.errors + verdict.warnings > 0 => "warning",
+        verdict if verdict.errors + verdict.warnings > 0 || verdict.not_judged.is_some() => {
+            "warning"
+        }
         _ => "passed",
     };
     html! {
         td class=(class) {
             b { (cell.word()) }
-            @if let Some(reason) = &cell.verdict.reason { " " (inert(reason)) }
+            @if let Some(reason) = cell.reason() { " " (inert(reason)) }
             @if cell.causes.len() > 1 { small { "and " (count(cell.causes.len() - 1, "more cause")) } }
             @if let Some(page) = page { " " a href=(page) { "report" } }
         }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::identity::Identity;
 use super::results::Row;
 use crate::base::digest::{Algorithm, Digest};
 use crate::render::{Report, html, json};
@@ -18,11 +19,13 @@ const NAME_CHARACTERS: usize = 60;
 
 pub struct OutDir(PathBuf);
 
+/// A row, and what it was made from.
 #[derive(Serialize, Deserialize)]
-struct Saved {
-    /// Changes with the image and with the options.
-    stamp: String,
-    row: Row,
+pub(super) struct Saved {
+    /// Of all but the image that decides a verdict.
+    pub settings: Digest,
+    pub identity: Identity,
+    pub row: Row,
 }
 
 /// Two references never share a name, and none can lead out of the directory.
@@ -60,7 +63,7 @@ impl OutDir {
         write().with_context(|| format!("cannot write {}", self.0.join(name).display()))
     }
 
-    /// Returns the path of its page. `name` is the image's, with its platform if it was judged for several.
+    /// Returns the path of its page.
     pub(super) fn write_report(&self, name: &str, report: &Report) -> Result<String> {
         let stem = format!("{REPORTS}/{}", file_stem(name));
         self.write(&format!("{stem}.json"), &json::render(report))?;
@@ -68,15 +71,27 @@ impl OutDir {
         Ok(format!("{stem}.html"))
     }
 
-    pub(super) fn save(&self, stamp: String, row: &Row) -> Result<()> {
-        let saved = serde_json::to_string(&Saved { stamp, row: row.clone() })?;
-        self.write(&format!("{ROWS}/{}.json", file_stem(&row.image)), &saved)
+    pub(super) fn save(&self, saved: &Saved) -> Result<()> {
+        self.write(&row_file(&saved.row.image), &serde_json::to_string(saved)?)
     }
 
-    pub(super) fn saved(&self, image: &str, stamp: &str) -> Option<Row> {
-        let bytes = fs::read(self.0.join(format!("{ROWS}/{}.json", file_stem(image)))).ok()?;
-        let saved: Saved = serde_json::from_slice(&bytes).ok()?;
+    /// `None` also if one of its reports is gone.
+    pub(super) fn saved(&self, image: &str) -> Option<Saved> {
+        let saved: Saved =
+            serde_json::from_slice(&fs::read(self.0.join(row_file(image))).ok()?).ok()?;
         let mut reports = saved.row.cells.iter().filter_map(|cell| cell.report.as_ref());
-        (saved.stamp == stamp && reports.all(|it| self.0.join(it).exists())).then_some(saved.row)
+        reports.all(|it| self.0.join(it).exists()).then_some(saved)
     }
+
+    /// Removes the row and the reports of an image, before it is checked again.
+    pub(super) fn forget(&self, image: &str) {
+        let report = |extension| format!("{REPORTS}/{}.{extension}", file_stem(image));
+        for file in [row_file(image), report("json"), report("html")] {
+            drop(fs::remove_file(self.0.join(file)));
+        }
+    }
+}
+
+fn row_file(image: &str) -> String {
+    format!("{ROWS}/{}.json", file_stem(image))
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::identity::Identity;
 use crate::base::digest::Digest;
+use crate::base::secrets;
 use crate::base::text::count;
 use crate::host::Column;
 use crate::render::{Verdict, json};
@@ -19,6 +21,9 @@ pub struct Audit {
     pub targets: Vec<Column>,
     /// In the order of their names.
     pub images: Vec<Row>,
+    /// The tags of a listed repository that are charts, signatures, build caches or the like.
+    #[serde(default)]
+    pub artifacts: Vec<String>,
     /// Those that break the most images come first.
     pub causes: Vec<RankedCause>,
 }
@@ -29,6 +34,12 @@ pub struct Share {
     pub count: usize,
     /// The same for all shares of one list of images, judged with the same options.
     pub plan: Digest,
+    /// The day after which an ignore that it relied on no longer holds.
+    #[serde(default)]
+    pub expires: Option<String>,
+    /// What each image was when it was checked.
+    #[serde(default)]
+    pub identities: BTreeMap<String, Identity>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +55,9 @@ pub struct Summary {
 pub struct Row {
     pub image: String,
     pub digest: Option<Digest>,
+    /// Whether a name was read from the registry or the local engine.
+    #[serde(default)]
+    pub read_from: Option<String>,
     /// Why it could not be checked. It has no cells then.
     pub unreadable: Option<String>,
     /// One for each target.
@@ -78,8 +92,9 @@ pub struct RankedCause {
 }
 
 impl Row {
-    pub fn of_unreadable(image: &str, why: String) -> Self {
-        Self { image: image.to_owned(), digest: None, unreadable: Some(why), cells: Vec::new() }
+    pub fn of_unreadable(image: &str, why: &str) -> Self {
+        let (image, unreadable) = (image.to_owned(), Some(secrets::hide(why)));
+        Self { image, digest: None, read_from: None, unreadable, cells: Vec::new() }
     }
 }
 
@@ -88,6 +103,9 @@ impl Cell {
     pub fn word(&self) -> String {
         match &self.verdict {
             Verdict { passed: false, .. } => "fails".to_owned(),
+            Verdict { errors: 0, warnings: 0, not_judged: Some(_), .. } => {
+                "passes in part".to_owned()
+            }
             Verdict { errors: 0, warnings: 0, .. } => "passes".to_owned(),
             Verdict { errors: 0, warnings, .. } => {
                 format!("passes, {}", count(*warnings, "warning"))
@@ -98,13 +116,23 @@ impl Cell {
 
     /// The same with the reason.
     pub fn sentence(&self) -> String {
-        let reason = self.verdict.reason.as_ref().map(|reason| format!(": {reason}"));
-        self.word() + &reason.unwrap_or_default()
+        self.word() + &self.reason().map(|reason| format!(": {reason}")).unwrap_or_default()
+    }
+
+    /// Why it fails, or else what a pass leaves out.
+    pub fn reason(&self) -> Option<&str> {
+        self.verdict.reason.as_deref().or(self.verdict.not_judged.as_deref())
     }
 }
 
 impl Audit {
-    pub fn new(targets: Vec<Column>, mut images: Vec<Row>, shard: Option<Share>) -> Self {
+    pub fn new(
+        targets: Vec<Column>,
+        mut images: Vec<Row>,
+        mut artifacts: Vec<String>,
+        shard: Option<Share>,
+    ) -> Self {
+        artifacts.sort();
         images.sort_by(|a, b| a.image.cmp(&b.image));
         let unreadable = images.iter().filter(|row| row.unreadable.is_some()).count();
         let failed =
@@ -112,7 +140,15 @@ impl Audit {
         let passed = images.len() - failed - unreadable;
         let summary = Summary { images: images.len(), passed, failed, unreadable };
         let causes = ranked(&images);
-        Self { schema_version: json::SCHEMA_VERSION, shard, summary, targets, images, causes }
+        Self {
+            schema_version: json::SCHEMA_VERSION,
+            shard,
+            summary,
+            targets,
+            images,
+            artifacts,
+            causes,
+        }
     }
 
     /// "20 images: 12 pass, 7 fail, 1 could not be checked"
@@ -124,6 +160,9 @@ impl Audit {
             format!("{}: {passed} passed{all}, {failed} failed{some}", count(images, "image"));
         if unreadable > 0 {
             line += &format!(", {unreadable} could not be checked");
+        }
+        if !self.artifacts.is_empty() {
+            line += &format!("; {} left out", count(self.artifacts.len(), "other artifact"));
         }
         line.extend(
             self.shard.iter().map(|share| format!(" (share {} of {})", share.index, share.count)),

@@ -1,14 +1,8 @@
-//! Splitting an audit between machines, and joining what they found.
+//! Splitting an audit between machines.
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
-
-use super::results::Audit;
 use crate::base::limits;
-use crate::base::text::list;
-use crate::render::json;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Shard {
@@ -38,33 +32,4 @@ impl FromStr for Shard {
             _ => Err("expected I/N with I from 0 to N, such as 0/4".to_owned()),
         }
     }
-}
-
-/// Each share comes with the name of its file.
-pub fn merge(shares: Vec<(String, Audit)>) -> Result<Audit> {
-    let (first_name, first) = shares.first().context("there is no share to merge")?;
-    let (first_name, targets) = (first_name.clone(), first.targets.clone());
-    let whole = first.shard.clone();
-    let mut rows = BTreeMap::new();
-    for (name, audit) in shares {
-        ensure!(audit.schema_version == json::SCHEMA_VERSION, "{name} is from a newer loadline");
-        let (share, whole) = audit
-            .shard
-            .zip(whole.as_ref())
-            .with_context(|| format!("{name} was not made with --shard"))?;
-        ensure!(
-            (share.count, &share.plan) == (whole.count, &whole.plan),
-            "{name} and {first_name} are shares of different audits: their images, options or numbers of shares differ"
-        );
-        ensure!(
-            rows.insert(share.index, audit.images).is_none(),
-            "share {} is given twice",
-            share.index
-        );
-    }
-    let count = whole.map_or(0, |share| share.count.min(limits::AUDITED_IMAGES));
-    let missing: Vec<_> =
-        (0..count).filter(|it| !rows.contains_key(it)).map(|it| format!("{it}/{count}")).collect();
-    ensure!(missing.is_empty(), "the audit is not whole: it lacks share {}", list(&missing, 16));
-    Ok(Audit::new(targets, rows.into_values().flatten().collect(), None))
 }

@@ -16,12 +16,22 @@ use crate::input::source::registry::{Pool, listing};
 
 /// A file with such a name is meant as an image, so it gets a row even if it is none.
 const EXTENSIONS: [&str; 4] = ["sif", "simg", "sqsh", "squashfs"];
+const ARCHIVE_ENDINGS: [&str; 6] = [".tar", ".tgz", ".tar.gz", ".tar.zst", ".tar.xz", ".tar.bz2"];
+
+/// How a reference came to be in an audit.
+pub enum Entry {
+    /// It is meant as an image.
+    Named,
+    /// It is one of a repository's tags, which may hold anything.
+    Tag,
+    /// It stands for images that could not be listed, for this reason.
+    Unlisted(String),
+}
 
 pub struct Sources<'a> {
     pool: &'a Pool,
     network: &'a Network,
-    /// Each reference, with the reason if it stands for images that could not be listed.
-    pub images: BTreeMap<String, Option<String>>,
+    pub images: BTreeMap<String, Entry>,
     seen_dirs: HashSet<PathBuf>,
 }
 
@@ -74,7 +84,7 @@ impl<'a> Sources<'a> {
             self.add_directory(path);
         } else {
             ensure!(reference != "-", "an audit cannot read an image from standard input");
-            self.images.insert(reference.to_owned(), None);
+            self.images.insert(reference.to_owned(), Entry::Named);
         }
         let most = limits::AUDITED_IMAGES;
         ensure!(self.images.len() <= most, "there are more images than the limit of {most}");
@@ -82,7 +92,8 @@ impl<'a> Sources<'a> {
     }
 
     fn note_failure(&mut self, name: &str, error: &anyhow::Error) {
-        self.images.insert(name.to_owned(), Some(format!("it cannot be listed: {error:#}")));
+        self.images
+            .insert(name.to_owned(), Entry::Unlisted(format!("it cannot be listed: {error:#}")));
     }
 
     fn add_directory(&mut self, top: &Path) {
@@ -90,7 +101,7 @@ impl<'a> Sources<'a> {
         while let Some(path) = pending.pop() {
             let name = path.display().to_string();
             if is_meant_as_image(&path) {
-                self.images.insert(name, None);
+                self.images.insert(name, Entry::Named);
             } else if path.is_dir()
                 && path.canonicalize().is_ok_and(|real| self.seen_dirs.insert(real))
             {
@@ -138,8 +149,9 @@ impl<'a> Sources<'a> {
     fn add_tags(&mut self, Name { host, repository, .. }: &Name, wanted: &str) -> Result<usize> {
         let mut tags = listing::tags(&self.pool.repository(host, repository, self.network)?)?;
         tags.retain(|tag| wildcard(wanted, tag));
-        self.images
-            .extend(tags.iter().map(|tag| (format!("docker://{host}/{repository}:{tag}"), None)));
+        for tag in &tags {
+            self.images.entry(format!("docker://{host}/{repository}:{tag}")).or_insert(Entry::Tag);
+        }
         Ok(tags.len())
     }
 }
@@ -148,7 +160,13 @@ fn is_meant_as_image(path: &Path) -> bool {
     let has_extension = path.extension().is_some_and(|own| EXTENSIONS.iter().any(|it| own == *it));
     // Opening a pipe would wait for a writer.
     let can_be_opened = path.is_file() || path.is_dir();
-    (has_extension && !path.is_dir()) || (can_be_opened && source::is_image(path).unwrap_or(true))
+    // A `docker save` that failed leaves an empty archive.
+    let name = path.to_string_lossy();
+    let is_empty_archive = ARCHIVE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        && path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
+    is_empty_archive
+        || (has_extension && !path.is_dir())
+        || (can_be_opened && source::is_image(path).unwrap_or(true))
 }
 
 /// The image that a container really runs is named by its digest, since its tag may have moved.

@@ -89,6 +89,10 @@ pub const PYTHON_LIBRARY_STEPS: usize = 5000;
 /// All such steps in one environment: these, and as many more for each statement of a module.
 pub const PYTHON_FREE_STEPS: usize = 2_000_000;
 pub const PYTHON_STEPS_PER_STATEMENT: usize = 50;
+/// Links that lead in a circle give a module ever more names.
+pub const PYTHON_ALIASES: usize = 64;
+/// The long strings and collections that are made in one environment. Later ones are unknown.
+pub const PYTHON_VALUE_BYTES: usize = 256 * MIB as usize;
 /// The Python source in one zip file.
 pub const PYTHON_ARCHIVE_BYTES: u64 = 256 * MIB;
 

@@ -4,7 +4,7 @@ use crate::base::path;
 use crate::base::version::Version;
 use crate::finding::{Advice, Finding, Problem};
 use crate::graph::Doubt;
-use crate::host::mount::{self, CAPABILITIES, Mount};
+use crate::host::mount::{self, CAPABILITIES, Mount, VISIBLE_DEVICES};
 use crate::loader::{FaultKind, Request};
 use crate::model::{Analysis, Change, Lack, LackKind, LoadFailure, Run};
 use crate::tables::{Api, Capability, DriverLibrary};
@@ -12,6 +12,8 @@ use crate::tables::{Api, Capability, DriverLibrary};
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Cause<'a> {
     NoRuntime,
+    /// The runtime waits to be asked, and the library also takes this capability.
+    NotAsked(Option<Capability>),
     /// The runtime mounts it here, where nothing looks.
     OffPath(String),
     Withheld(Capability),
@@ -64,17 +66,21 @@ fn with_capability(analysis: &Analysis, capability: Capability) -> String {
 }
 
 fn granted(analysis: &Analysis) -> Vec<Capability> {
-    mount::capabilities(&analysis.given.environ).unwrap_or_default()
+    mount::capabilities(analysis.runtime, &analysis.given.environ).unwrap_or_default()
 }
 
 fn cause<'a>(analysis: &Analysis, name: &'a str, library: &DriverLibrary) -> Cause<'a> {
     let Analysis { index, target, runtime, .. } = *analysis;
     let mount = Mount { tables: index.tables, target, runtime, abi: index.abi };
     let Some(dir) = mount.directory(&analysis.tree) else { return Cause::NoRuntime };
-    if let Some(needed) = library.capability
-        && runtime.reads_capabilities
-        && !granted(analysis).iter().any(|granted| granted.brings(needed))
-    {
+    let is_withheld = |needed: &Capability| {
+        runtime.reads_capabilities
+            && !granted(analysis).iter().any(|granted| granted.brings(*needed))
+    };
+    let withheld = library.capability.filter(is_withheld);
+    if !mount::is_asked(runtime, &analysis.given.environ) {
+        Cause::NotAsked(withheld)
+    } else if let Some(needed) = withheld {
         Cause::Withheld(needed)
     } else if analysis.tree.exists(&path::join(&dir, name)) {
         Cause::OffPath(dir)
@@ -113,30 +119,48 @@ fn finding(input: &CheckInput, cause: &Cause, failures: &[LoadFailure]) -> Optio
     let names = all.iter().map(|name| (*name).to_owned()).collect();
     let runtime = analysis.runtime.title.clone();
     let (problem, advice, remedy) = match cause {
-        Cause::NoRuntime => (Problem::NoGpuRuntime { names }, Advice::UseGpuRuntime, None),
+        Cause::NoRuntime => (Problem::NoGpuRuntime { names }, Advice::UseGpuRuntime, Vec::new()),
+        Cause::NotAsked(withheld) => {
+            let mut variables = vec![(VISIBLE_DEVICES, "all".to_owned())];
+            variables.extend(withheld.map(|it| (CAPABILITIES, with_capability(analysis, it))));
+            let set = |(name, value): &(&str, String)| Change::Set {
+                name: (*name).to_owned(),
+                value: value.clone(),
+            };
+            let changes = variables.iter().map(set).collect();
+            (
+                Problem::DriverNotAskedFor { runtime, names },
+                Advice::AskForDriver(variables),
+                changes,
+            )
+        }
         Cause::OffPath(dir) => (
             Problem::DriverOffPath { runtime, names, dir: dir.clone() },
             Advice::KeepOnPath(dir.clone()),
-            Some(Change::Append(dir.clone())),
+            vec![Change::Append(dir.clone())],
         ),
         Cause::Withheld(capability) => {
             let value = with_capability(analysis, *capability);
             (
                 Problem::CapabilityWithheld { names, capability: *capability },
                 Advice::SetCapabilities(value.clone()),
-                Some(Change::Set { name: CAPABILITIES.to_owned(), value }),
+                vec![Change::Set { name: CAPABILITIES.to_owned(), value }],
             )
         }
         Cause::BareName(name) => {
             let mut sonames = analysis.index.tables.driver_library(name)?.sonames.iter();
             let soname = sonames.find(|soname| soname.starts_with(name))?.clone();
             let advice = Advice::UseSoname(soname.clone());
-            (Problem::BareDriverName { name: (*name).to_owned(), runtime, soname }, advice, None)
+            (
+                Problem::BareDriverName { name: (*name).to_owned(), runtime, soname },
+                advice,
+                Vec::new(),
+            )
         }
         Cause::NotAmongThem(name) => (
             Problem::NotDelivered { name: (*name).to_owned(), runtime },
             Advice::UsePublicSoname,
-            None,
+            Vec::new(),
         ),
     };
     let (subject, related) = all.split_first()?;
@@ -144,6 +168,8 @@ fn finding(input: &CheckInput, cause: &Cause, failures: &[LoadFailure]) -> Optio
         evidence::of_failures_as(input, failures, subject, problem, |failure, fault| {
             fault.unless(doubt(analysis, cause, failure))
         })?;
-    finding.remedies.extend(remedy.map(|change| vec![change]));
+    if !remedy.is_empty() {
+        finding.remedies.push(remedy);
+    }
     Some(finding.related_to(related).advise(advice))
 }

@@ -7,9 +7,12 @@ use crate::model::{Analysis, Change};
 pub fn check(input: &CheckInput) -> Vec<Finding> {
     let Analysis { target, runtime, .. } = *input.analysis;
     let environ = &input.analysis.given.environ;
+    if !mount::is_asked(runtime, environ) {
+        return Vec::new();
+    }
     let mut refusals = Vec::new();
     if runtime.reads_capabilities
-        && let Err(word) = mount::capabilities(environ)
+        && let Err(word) = mount::capabilities(runtime, environ)
     {
         refusals.push((
             CAPABILITIES.to_owned(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::{Args, value_parser};
 
-use crate::input::scan::cache::Cache;
+use crate::input::scan::cache::{self, Cache};
 use crate::input::source::net::Network;
 
 #[derive(Args)]
@@ -69,7 +69,14 @@ pub struct CacheArgs {
 
 impl CacheArgs {
     pub fn cache(&self) -> Option<Cache> {
-        let root = self.place.root().filter(|_| !self.no_cache)?;
+        if self.no_cache {
+            return None;
+        }
+        let root = self.place.root()?;
+        // A cache is only shared where the user names it.
+        if self.place.cache_dir.is_none() {
+            cache::make_private(&root);
+        }
         Some(Cache::new(&root, self.place.cache_size.as_u64()))
     }
 }

@@ -6,14 +6,18 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::judging::JudgeArgs;
-use super::reading::{ReadArgs, parse_file_up_to};
+use super::reading::ReadArgs;
+use super::user_files::{UserFiles, parse_large};
 use super::{Outcome, output};
-use crate::audit::{self, Audit, Format, OutDir, Runner, Shard, Sources};
-use crate::base::limits;
+use crate::audit::{self, Audit, Format, Merged, Merger, OutDir, Runner, Shard, Sources};
+use crate::base::digest::{Algorithm, Digest};
+use crate::base::text;
 use crate::input::scan::Silent;
 use crate::input::scan::cache::Cache;
-use crate::input::source::ReadOptions;
 use crate::input::source::registry::Pool;
+use crate::input::source::{Platforms, ReadOptions};
+use crate::options::Options;
+use crate::platforms::Wanted;
 
 /// A large image takes 400 MiB, and its layers keep several cores busy.
 const MOST_JOBS_BY_DEFAULT: usize = 4;
@@ -57,7 +61,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let out = args.out.as_deref().map(OutDir::create).transpose()?;
-    let audit = if args.merge { merged(&args.sources)? } else { checked(args, out.as_ref())? };
+    let audit = if args.merge { merged(args)? } else { checked(args, out.as_ref())? };
     if let Some(out) = &out {
         let files = match &audit.shard {
             Some(share) => vec![(
@@ -84,44 +88,34 @@ pub fn run(args: &Args) -> Result<Outcome> {
 }
 
 fn checked(args: &Args, out: Option<&OutDir>) -> Result<Audit> {
-    let (options, network, pool) =
-        (args.judge.options()?, args.read.network.network(), Pool::default());
+    let (files, network) = (UserFiles::default(), args.read.network.network());
+    let options = args.judge.options(&files)?;
+    let pool = Pool::for_arguments(args.sources.iter().map(String::as_str));
     let mut sources = Sources::new(&pool, &network);
     for argument in &args.sources {
         if Sources::is_list(argument) {
-            parse_file_up_to(Path::new(argument), limits::AUDIT_FILE_BYTES, |text| {
-                sources.add_list(text)
-            })?;
+            parse_large(Path::new(argument), |text| sources.add_list(text))?;
         } else {
             sources.add_argument(argument)?;
         }
     }
-    ensure!(
-        !sources.images.is_empty(),
-        "no image was found in {}",
-        crate::base::text::list(&args.sources, 3)
-    );
+    ensure!(!sources.images.is_empty(), "no image was found in {}", text::list(&args.sources, 3));
 
     // A shared layer is read once even with --no-cache, whose cache then ends with the run.
-    let (cache, _scratch) = match args.read.cache() {
-        Some(cache) => (cache, None),
-        None => {
-            let dir = tempfile::tempdir().context("cannot make a temporary directory")?;
-            (Cache::new(dir.path(), u64::MAX), Some(dir))
-        }
-    };
+    let cache = args.read.cache().map_or_else(Cache::scratch, Ok);
+    let cache = cache.context("cannot write a temporary file")?;
     let own =
         (0..sources.images.len()).filter(|position| args.shard.is_none_or(|it| it.has(*position)));
     let style = ProgressStyle::with_template("[{bar:30}] {pos} of {len} images, {eta} left")?;
     let bar = ProgressBar::new(own.count() as u64).with_style(style.progress_chars("=> "));
     let bar = bar.with_finish(ProgressFinish::AndClear);
     bar.tick();
-    let platform = args.read.platform.as_ref();
+    let wanted = Wanted::new(args.read.platform.as_ref(), &options.targets);
     let runner = Runner {
         options: &options,
-        fingerprint: args.judge.fingerprint(&options, args.read.verification()),
+        settings: args.settings(&options, &files),
         read: ReadOptions {
-            platform,
+            platforms: wanted.platforms(),
             network: &network,
             cache: Some(&cache),
             verification: args.read.verification(),
@@ -129,13 +123,47 @@ fn checked(args: &Args, out: Option<&OutDir>) -> Result<Audit> {
         },
         pool: &pool,
         out,
-        jobs: args.jobs.map_or(rayon::current_num_threads().min(MOST_JOBS_BY_DEFAULT), usize::from),
+        shard: args.shard,
+        jobs: args.jobs(),
         on_done: &|| bar.inc(1),
     };
-    runner.run(&sources.images, args.shard)
+    runner.run(&sources.images)
 }
 
-fn merged(sources: &[String]) -> Result<Audit> {
+impl Args {
+    fn jobs(&self) -> usize {
+        self.jobs.map_or(rayon::current_num_threads().min(MOST_JOBS_BY_DEFAULT), usize::from)
+    }
+
+    /// Differs between two runs if anything does that decides the verdict on an image.
+    fn settings(&self, options: &Options, files: &UserFiles) -> Digest {
+        let reading = (&self.read.platform, self.read.verification());
+        let all =
+            (env!("LOADLINE_BUILD"), &self.judge, files, reading, options.policy.next_expiry());
+        Digest::of(Algorithm::Sha256, format!("{all:?}").as_bytes())
+    }
+}
+
+fn merged(args: &Args) -> Result<Audit> {
+    let shares = read_shares(&args.sources)?;
+    let Merged { audit, unconfirmed } = args.read.with_options(Platforms::Every, |read| {
+        let read = ReadOptions { progress: &Silent, ..read };
+        let mut pool = Pool::for_arguments([]);
+        // The share may have read such a name from an engine that this machine lacks.
+        pool.takes_bare_names = false;
+        Merger { read, pool: &pool, jobs: args.jobs() }.merge(shares)
+    })?;
+    if !unconfirmed.is_empty() {
+        output::warn(&format!(
+            "it cannot be told from here whether {} changed after the shares were made",
+            text::list(&unconfirmed, 3)
+        ));
+    }
+    Ok(audit)
+}
+
+/// Each with the name of its file.
+fn read_shares(sources: &[String]) -> Result<Vec<(String, Audit)>> {
     let mut files = Vec::new();
     for source in sources.iter().map(Path::new) {
         if !source.is_dir() {
@@ -154,8 +182,6 @@ fn merged(sources: &[String]) -> Result<Audit> {
     }
     files.sort();
     let parse = |text: &str| serde_json::from_str(text).context("it is not the JSON of an audit");
-    let read = |file: &PathBuf| {
-        Ok((file.display().to_string(), parse_file_up_to(file, limits::AUDIT_FILE_BYTES, parse)?))
-    };
-    audit::merge(files.iter().map(read).collect::<Result<_>>()?)
+    let read = |file: &PathBuf| Ok((file.display().to_string(), parse_large(file, parse)?));
+    files.iter().map(read).collect()
 }

@@ -7,7 +7,7 @@ use clap::Subcommand;
 use super::access::CachePlace;
 use super::{Outcome, output};
 use crate::base::text;
-use crate::input::scan::cache::{Cache, Usage};
+use crate::input::scan::cache::{Directory, Usage};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +29,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let root =
         args.place.root().context("there is no cache directory; name one with --cache-dir")?;
     let (limit, shown) = (args.place.cache_size, root.display());
-    let cache = Cache::new(&root, limit.as_u64());
+    let cache = Directory::new(&root, limit.as_u64());
     let amount = |Usage { entries, bytes }| {
         format!("{}, {}", text::count(entries, "entry"), ByteSize(bytes))
     };

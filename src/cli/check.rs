@@ -6,10 +6,11 @@ use anyhow::{Result, ensure};
 
 use super::Outcome;
 use super::judging::JudgeArgs;
-use super::reading::{ReadArgs, parse_file};
+use super::reading::ReadArgs;
 use super::reporting::ReportArgs;
+use super::user_files::UserFiles;
+use crate::input::source::registry::Pool;
 use crate::options::Options;
-use crate::pipeline;
 use crate::policy::Baseline;
 use crate::render::json;
 
@@ -29,6 +30,9 @@ Examples:
 pub struct Args {
     #[arg(help = IMAGE_HELP)]
     image: String,
+    /// Read IMAGE from a registry only if it starts with docker:// or oras://, or has a digest
+    #[arg(long)]
+    local: bool,
     /// Report only what is new since this JSON report
     #[arg(long, value_name = "REPORT")]
     baseline: Option<PathBuf>,
@@ -44,9 +48,16 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let (options, reporter) = (args.judge.options()?, args.report.reporter()?);
-    let earlier = args.earlier(&options)?;
-    let mut report = pipeline::judge(&args.read.read(&args.image)?, &options)?;
+    let files = UserFiles::default();
+    let (options, reporter) = (args.judge.options(&files)?, args.report.reporter(&files)?);
+    let images = [&args.image].into_iter().chain(&args.base).map(String::as_str);
+    let inputs = [files.paths(), Vec::from_iter(args.baseline.clone())].concat();
+    reporter.spare(images.clone(), &inputs)?;
+
+    let mut pool = Pool::for_arguments(images);
+    let earlier = args.earlier(&pool, &options, &files)?;
+    pool.takes_bare_names = !args.local;
+    let mut report = args.read.judge(&args.image, &pool, &options)?;
     if let Some((name, baseline)) = earlier {
         report.compare(&name, &baseline)?;
     }
@@ -56,7 +67,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 impl Args {
     /// What to compare with. It comes first, so that two images are never in memory together.
-    fn earlier(&self, options: &Options) -> Result<Option<(String, Baseline)>> {
+    fn earlier(
+        &self,
+        pool: &Pool,
+        options: &Options,
+        files: &UserFiles,
+    ) -> Result<Option<(String, Baseline)>> {
         let is_piped =
             self.base.as_deref() == Some("-") || self.baseline.as_deref() == Some(Path::new("-"));
         ensure!(
@@ -66,11 +82,11 @@ impl Args {
         Ok(match (&self.baseline, &self.base) {
             (Some(file), _) => {
                 let baseline =
-                    parse_file(file, |text| Baseline::parse(text, json::SCHEMA_VERSION))?;
+                    files.parse(file, |text| Baseline::parse(text, json::SCHEMA_VERSION))?;
                 Some((file.display().to_string(), baseline))
             }
             (None, Some(base)) => {
-                let report = pipeline::judge(&self.read.read(base)?, options)?;
+                let report = self.read.judge(base, pool, options)?;
                 Some((base.clone(), report.as_baseline()?))
             }
             (None, None) => None,

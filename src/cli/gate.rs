@@ -1,20 +1,25 @@
 //! `loadline gate`: starts the gate, and logs what it decides.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use bytesize::ByteSize;
 use clap::value_parser;
 use reqwest::Url;
 
-use super::Outcome;
 use super::access::{CacheArgs, NetworkArgs};
 use super::judging::JudgeArgs;
-use crate::gate::{self, Mode, Observer, Record, Settings};
+use super::user_files::UserFiles;
+use super::{Outcome, output};
+use crate::gate::{self, Checker, Mode, Observer, Record, Settings, Workers};
+use crate::input::scan::cache::Cache;
 use crate::input::source::net::Identity;
-use crate::pipeline;
+use crate::input::source::registry::Server;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,6 +41,15 @@ pub struct Args {
     /// How many checks may run at once
     #[arg(long, value_name = "COUNT", default_value_t = 2, value_parser = value_parser!(u8).range(1..))]
     max_checks: u8,
+    /// The most memory that one check may take
+    #[arg(long, value_name = "SIZE", default_value = "2GiB")]
+    check_memory: ByteSize,
+    /// The longest that one check may take
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = value_parser!(u32).range(1..))]
+    check_time: u32,
+    /// Do one task for the gate that started this process
+    #[arg(long, hide = true)]
+    worker: bool,
     /// How long requests may take to finish after SIGTERM or SIGINT
     #[arg(long, value_name = "SECONDS", default_value_t = 25)]
     grace: u32,
@@ -47,22 +61,53 @@ pub struct Args {
     cache: CacheArgs,
 }
 
-pub fn run(args: &Args) -> Result<Outcome> {
-    let options = args.judge.options()?;
-    let files = args.tls_cert.as_ref().zip(args.tls_key.as_ref());
+/// `arguments` are those that `args` was made from.
+pub fn run(args: &Args, arguments: &[OsString]) -> Result<Outcome> {
+    if args.worker {
+        // A worker reads no file again: it may have changed, or have been a pipe.
+        let checker =
+            |setup: &[u8]| args.checker(&postcard::from_bytes::<UserFiles>(setup)?.into_copy());
+        return gate::work(args.cache.cache(), checker).map(|()| Outcome::Passed);
+    }
+    let files = UserFiles::default();
+    let tls = args.tls_cert.as_ref().zip(args.tls_key.as_ref());
     gate::run(Settings {
         listen: args.listen,
-        tls: files.map(|(chain, key)| Identity::read(chain, key)).transpose()?,
+        tls: tls.map(|(chain, key)| Identity::read(chain, key)).transpose()?,
         upstream: origin(&args.upstream)?,
-        network: args.network.network(),
-        cache: args.cache.cache(),
+        checker: args.checker(&files)?,
+        workers: args.workers(arguments, &files)?,
         mode: if args.log_only { Mode::LogOnly } else { Mode::Enforce },
         checks_at_once: args.max_checks.into(),
         grace: Duration::from_secs(args.grace.into()),
-        judge: Box::new(move |image| pipeline::judge(image, &options)),
-        observer: Box::new(Log),
+        observer: Arc::new(Log),
     })?;
     Ok(Outcome::Passed)
+}
+
+impl Args {
+    fn checker(&self, files: &UserFiles) -> Result<Checker> {
+        Ok(Checker {
+            options: self.judge.options(files)?,
+            registry: Server::at(&origin(&self.upstream)?, &self.network.network())?,
+            cache: self.cache.cache().map(Cache::taking_turns),
+        })
+    }
+
+    /// `None` within a program that calls `loadline::run` with arguments of its own making, since
+    /// nothing tells how to start that program as a worker.
+    fn workers(&self, arguments: &[OsString], files: &UserFiles) -> Result<Option<Workers>> {
+        if !std::env::args_os().eq(arguments.iter().cloned()) {
+            output::warn("this gate is part of another program, so its checks have no bounds");
+            return Ok(None);
+        }
+        Ok(Some(Workers {
+            arguments: arguments.iter().skip(1).cloned().chain(["--worker".into()]).collect(),
+            setup: postcard::to_stdvec(files)?,
+            most_memory: self.check_memory,
+            most_time: Duration::from_secs(self.check_time.into()),
+        }))
+    }
 }
 
 /// Not left to clap, whose complaint would quote a password.

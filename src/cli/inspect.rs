@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::check::IMAGE_HELP;
 use super::judging::{self, RunArgs};
 use super::reading::ReadArgs;
+use super::user_files::UserFiles;
 use super::{Outcome, output};
 use crate::checks::{self, Checked};
 use crate::gpu::CudaUse;
@@ -133,7 +134,7 @@ fn with_analysis<T>(
 }
 
 pub fn inspect(args: &InspectArgs) -> Result<Outcome> {
-    let options = args.run.options()?;
+    let options = args.run.options(&UserFiles::default())?;
     let report = pipeline::judge(&args.read.read(&args.image)?, &options)?;
     output::print(&match args.format {
         Format::Text => inventory::text(&report, output::width()),
@@ -150,70 +151,79 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
         })?;
         Ok(Outcome::of(libraries.all_load()))
     };
-    with_analysis(&args.image, &args.read, &args.run.options()?, |analysis, checked| {
-        let (index, environ) = (analysis.index, &analysis.entry.launch.environ);
-        let file = index
-            .container(&analysis.tree)
-            .find_program(&args.path, environ)
-            .unwrap_or_else(|| crate::base::path::join(&environ.cwd, &args.path));
-        if let Some((run, head)) = analysis.run_of(&file, &checked.paths) {
-            return show(Libraries { tree: &analysis.tree, process: &run.process, head });
-        }
-        // No root leads to it: a file for another architecture, or one in a system root.
-        let loader = Loader::new(&analysis.tree, &index.account.user, &[]);
-        let object = match analysis
-            .tree
-            .node(&file)
-            .with_context(|| format!("{file} is not in the image"))?
-            .content()
-        {
-            Some(Content::Elf(object)) => object,
-            Some(Content::DamagedElf(damage)) => {
-                bail!("{file} is a damaged ELF file: {}", damage.reason)
+    with_analysis(
+        &args.image,
+        &args.read,
+        &args.run.options(&UserFiles::default())?,
+        |analysis, checked| {
+            let (index, environ) = (analysis.index, &analysis.entry.launch.environ);
+            let file = index
+                .container(&analysis.tree)
+                .find_program(&args.path, environ)
+                .unwrap_or_else(|| crate::base::path::join(&environ.cwd, &args.path));
+            if let Some((run, head)) = analysis.run_of(&file, &checked.paths) {
+                return show(Libraries { tree: &analysis.tree, process: &run.process, head });
             }
-            Some(Content::Script(script)) => {
-                bail!("{file} is a script for {}, not an ELF file", script.shebang.trim())
+            // No root leads to it: a file for another architecture, or one in a system root.
+            let loader = Loader::new(&analysis.tree, &index.account.user, &[]);
+            let object = match analysis
+                .tree
+                .node(&file)
+                .with_context(|| format!("{file} is not in the image"))?
+                .content()
+            {
+                Some(Content::Elf(object)) => object,
+                Some(Content::DamagedElf(damage)) => {
+                    bail!("{file} is a damaged ELF file: {}", damage.reason)
+                }
+                Some(Content::Script(script)) => {
+                    bail!("{file} is a script for {}, not an ELF file", script.shebang.trim())
+                }
+                _ => bail!("{file} is not an ELF file"),
+            };
+            if !object.is_library() {
+                return show(Libraries {
+                    tree: &analysis.tree,
+                    process: &loader.start(&file, environ).context("it cannot be started")?,
+                    head: 0,
+                });
             }
-            _ => bail!("{file} is not an ELF file"),
-        };
-        if !object.is_library() {
-            return show(Libraries {
-                tree: &analysis.tree,
-                process: &loader.start(&file, environ).context("it cannot be started")?,
-                head: 0,
-            });
-        }
-        let hosts = analysis
-            .runs
-            .iter()
-            .map(|run| &run.process)
-            .filter(|process| process.flavor.is_some() && process.abi() == object.abi);
-        let mut process = hosts
-            .min_by_key(|process| process.objects.len())
-            .with_context(|| format!("no program in the image could load {file}"))?
-            .clone();
-        let head = loader
-            .open(&mut process, &file, 0, 0, Mode::LAZY)
-            .with_context(|| format!("the loader refuses {file}"))?;
-        show(Libraries { tree: &analysis.tree, process: &process, head })
-    })
+            let hosts = analysis
+                .runs
+                .iter()
+                .map(|run| &run.process)
+                .filter(|process| process.flavor.is_some() && process.abi() == object.abi);
+            let mut process = hosts
+                .min_by_key(|process| process.objects.len())
+                .with_context(|| format!("no program in the image could load {file}"))?
+                .clone();
+            let head = loader
+                .open(&mut process, &file, 0, 0, Mode::LAZY)
+                .with_context(|| format!("the loader refuses {file}"))?;
+            show(Libraries { tree: &analysis.tree, process: &process, head })
+        },
+    )
 }
 
 pub fn why(args: &WhyArgs) -> Result<Outcome> {
-    with_analysis(&args.image, &args.read, &args.run.options()?, |analysis, checked| {
-        let story = Story::new(analysis, &checked.paths, &args.soname);
-        output::print(&match args.format {
-            Format::Text => story.text(if args.verbose { usize::MAX } else { LISTED }),
-            Format::Json => json::to_text(&story),
-        })?;
-        Ok(Outcome::Passed)
-    })
+    with_analysis(
+        &args.image,
+        &args.read,
+        &args.run.options(&UserFiles::default())?,
+        |analysis, checked| {
+            let story = Story::new(analysis, &checked.paths, &args.soname);
+            output::print(&match args.format {
+                Format::Text => story.text(if args.verbose { usize::MAX } else { LISTED }),
+                Format::Json => json::to_text(&story),
+            })?;
+            Ok(Outcome::Passed)
+        },
+    )
 }
 
 pub fn compat(args: &CompatArgs) -> Result<Outcome> {
-    let options = args.run.options()?;
-    let gpus: Vec<_> =
-        args.gpu.iter().map(|name| Gpu::parse(name, &options.tables)).collect::<Result<_>>()?;
+    let options = args.run.options(&UserFiles::default())?;
+    let gpus = Gpu::parse_all(&args.gpu, &options.tables)?;
     let archs: Vec<_> = gpus.iter().filter_map(|gpu| gpu.arch).collect();
     let drivers: Vec<_> = args.driver.iter().map(|driver| driver.version.clone()).collect();
     let cuda = with_analysis(&args.image, &args.read, &options, |analysis, checked| {
@@ -228,7 +238,8 @@ pub fn compat(args: &CompatArgs) -> Result<Outcome> {
 }
 
 pub fn host(args: &HostArgs) -> Result<Outcome> {
-    let profile = host::probe(&judging::tables(&args.rules)?, !args.no_gpu)?.to_toml()?;
+    let profile = host::probe(&judging::tables(&args.rules, &UserFiles::default())?, !args.no_gpu)?
+        .to_toml()?;
     match &args.output {
         Some(file) => std::fs::write(file, profile)
             .with_context(|| format!("cannot write {}", file.display()))?,

@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::reading::parse_file;
-use crate::base::digest::{Algorithm, Digest};
+use super::user_files::UserFiles;
 use crate::config::{self, Readers};
 use crate::elf::CpuLevel;
-use crate::host::{self, Driver, Gpu, Job, Target};
-use crate::input::scan::Verification;
+use crate::host::{Driver, Gpu, Job};
 use crate::launch::Override;
 use crate::options::{Expectation, FailOn, Options};
 use crate::policy::Ignore;
@@ -38,7 +36,7 @@ pub struct RunArgs {
     /// A directory of the image that is filled at run time
     #[arg(long, value_name = "DIR", value_parser = config::directory)]
     mount: Vec<String>,
-    /// The container runtime [default: apptainer for a SIF, jetson for a Jetson or its images, else nvidia]
+    /// The container runtime [default: apptainer for a SIF, enroot for its images, jetson for a Jetson or its images, else nvidia]
     #[arg(long, ignore_case = true)]
     runtime: Option<Runtime>,
     /// A TOML file with more rows for the built-in tables
@@ -104,43 +102,33 @@ fn parse_page_size(text: &str) -> Result<u32, String> {
     }
 }
 
-fn read_rules(file: &Path) -> Result<Tables> {
-    parse_file(file, |text| Ok(toml::from_str(text)?))
-}
-
-fn read_host(file: &Path, tables: &Tables) -> Result<Vec<Target>> {
-    let name = file.display().to_string();
-    parse_file(file, |text| host::targets(text, &name, tables))
-}
-
-fn rows(files: &[PathBuf]) -> Result<Tables> {
+fn rows(paths: &[PathBuf], files: &UserFiles) -> Result<Tables> {
     let mut tables = Tables::default();
-    for file in files {
-        tables.append(read_rules(file)?);
+    for path in paths {
+        tables.append(files.rules(path)?);
     }
     Ok(tables)
 }
 
-pub fn tables(files: &[PathBuf]) -> Result<Tables> {
-    rows(files)?.with_built_in()
+pub fn tables(paths: &[PathBuf], files: &UserFiles) -> Result<Tables> {
+    rows(paths, files)?.with_built_in()
 }
 
 impl RunArgs {
-    fn config_file(&self) -> Option<&Path> {
-        // A dangling link is a file that was meant to be read, so it is reported.
-        let usual =
-            Some(Path::new(config::FILE_NAME)).filter(|file| file.symlink_metadata().is_ok());
-        self.config.as_deref().or(usual).filter(|_| !self.no_config)
+    fn config_file(&self, files: &UserFiles) -> Option<&Path> {
+        if self.no_config {
+            return None;
+        }
+        self.config.as_deref().or(Some(Path::new(config::FILE_NAME)).filter(|it| files.has(it)))
     }
 
-    pub fn options(&self) -> Result<Options> {
-        let mut options = match self.config_file() {
+    pub fn options(&self, files: &UserFiles) -> Result<Options> {
+        let mut options = match self.config_file(files) {
             Some(file) => {
-                let (rows, read) =
-                    (rows(&self.rules)?, Readers { rules: read_rules, host: read_host });
-                parse_file(file, |text| config::parse(file, text, rows, &read))?
+                let rows = rows(&self.rules, files)?;
+                files.parse(file, |text| config::parse(file, text, rows, files))?
             }
-            None => Options::new(tables(&self.rules)?),
+            None => Options::new(tables(&self.rules, files)?),
         };
         options.env.extend_from_slice(&self.env);
         options.entries.extend_from_slice(&self.entry);
@@ -154,22 +142,12 @@ impl RunArgs {
 }
 
 impl JudgeArgs {
-    /// Differs between two runs if an option, the configuration or a target does.
-    pub fn fingerprint(&self, options: &Options, verification: Verification) -> Digest {
-        let files =
-            self.run.config_file().into_iter().chain(self.run.rules.iter().map(PathBuf::as_path));
-        let contents: Vec<_> = files.map(|file| std::fs::read(file).unwrap_or_default()).collect();
-        let all = (env!("CARGO_PKG_VERSION"), self, &options.targets, contents, verification);
-        Digest::of(Algorithm::Sha256, format!("{all:?}").as_bytes())
-    }
-
-    pub fn options(&self) -> Result<Options> {
-        let mut options = self.run.options()?;
+    pub fn options(&self, files: &UserFiles) -> Result<Options> {
+        let mut options = self.run.options(files)?;
         let tables = &options.tables;
-        let gpus: Vec<_> =
-            self.gpu.iter().map(|name| Gpu::parse(name, tables)).collect::<Result<_>>()?;
+        let gpus = Gpu::parse_all(&self.gpu, tables)?;
         if !self.host.is_empty() {
-            let targets = self.host.iter().map(|file| read_host(file, tables));
+            let targets = self.host.iter().map(|file| files.host(file, tables));
             options.targets = targets.collect::<Result<Vec<_>>>()?.concat();
         }
         for target in &mut options.targets {

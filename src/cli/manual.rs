@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
 use clap_complete::Shell;
 
-use super::reading::parse_file;
+use super::user_files::UserFiles;
 use super::{Outcome, output};
 use crate::config;
 use crate::render::{json, rules};
@@ -69,7 +69,9 @@ pub fn rules(args: &RulesArgs) -> Result<Outcome> {
 
 pub fn explain(args: &ExplainArgs) -> Result<Outcome> {
     let query = match args.words.join(" ") {
-        query if query == "-" => parse_file(Path::new("-"), |text| Ok(text.to_owned()))?,
+        query if query == "-" => {
+            UserFiles::default().parse(Path::new("-"), |text| Ok(text.to_owned()))?
+        }
         query => query,
     };
     let (query, width) = (query.trim(), output::width());

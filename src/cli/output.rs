@@ -4,7 +4,9 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 
+use crate::base::secrets;
 use crate::graph::Severity;
+use crate::render::github;
 use crate::render::style::{self, PLAIN, Page};
 
 /// A reader that has seen enough, as `head` has, is no error.
@@ -22,20 +24,22 @@ pub fn print(text: &str) -> Result<()> {
 pub struct Excerpt(pub String);
 
 pub fn complain(error: &anyhow::Error) {
-    let mut page = Page::default();
-    page.push(style::of(Severity::Error), "error: ");
+    let message = format!("{error:#}");
     // Only a mistake in one of the user's own files is shown over several lines.
-    match error.downcast_ref::<Excerpt>() {
-        Some(_) => format!("{error:#}").lines().for_each(|line| page.line(PLAIN, line)),
-        None => page.line(PLAIN, &format!("{error:#}")),
-    }
-    drop(anstream::stderr().write_all(page.finish().as_bytes()));
+    let lines = if error.is::<Excerpt>() { message.lines().collect() } else { vec![&*message] };
+    tell(Severity::Error, &lines);
 }
 
 pub fn warn(message: &str) {
+    tell(Severity::Warning, &[message]);
+}
+
+fn tell(severity: Severity, lines: &[&str]) {
     let mut page = Page::default();
-    page.push(style::of(Severity::Warning), "warning: ");
-    page.line(PLAIN, message);
+    page.push(style::of(severity), &format!("{}: ", severity.name()));
+    for line in lines {
+        page.line(PLAIN, &github::defused(&secrets::hide(line)));
+    }
     drop(anstream::stderr().write_all(page.finish().as_bytes()));
 }
 

@@ -3,14 +3,14 @@
 use anyhow::{Context, Result, anyhow};
 
 use super::judging::JudgeArgs;
-use super::progress::Bars;
 use super::reading::ReadArgs;
 use super::reporting::ReportArgs;
+use super::user_files::UserFiles;
 use super::{Outcome, output};
 use crate::input::scan::Verification;
-use crate::input::source::ReadOptions;
 use crate::input::source::daemon::EngineKind;
-use crate::pipeline;
+use crate::input::source::{Platforms, ReadOptions};
+use crate::platforms;
 use crate::push::PinnedImage;
 
 #[derive(clap::Args)]
@@ -31,28 +31,25 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let (options, chosen) = (args.judge.options()?, args.read.platform.as_ref());
-    let (network, cache) = (args.read.network.network(), args.read.cache());
-    let reporter = args.report.reporter()?;
+    let (files, chosen) = (UserFiles::default(), args.read.platform.as_ref());
+    let (options, reporter) = (args.judge.options(&files)?, args.report.reporter(&files)?);
+    reporter.spare([&*args.image].into_iter(), &files.paths())?;
+    let network = args.read.network.network();
     let engines = args.with.as_ref().map_or(&EngineKind::ALL[..], std::slice::from_ref);
     let failure = || format!("cannot push {}", args.image);
     let pinned = PinnedImage::find(&args.image, args.destination.as_deref(), engines, &network)
         .with_context(failure)?;
-    for platform in pinned.platforms(chosen) {
-        let (platform, cache) = (platform.as_ref(), cache.as_ref());
-        let image = pinned.read(ReadOptions {
-            platform,
-            network: &network,
-            cache,
-            verification: args.read.verification().max(Verification::DiffIds),
-            progress: &Bars::default(),
-        })?;
-        let report = pipeline::judge(&image, &options)?;
-        reporter.write(&report)?;
-        if !report.passed() {
-            output::complain(&anyhow!("{} failed the check; nothing was pushed", args.image));
-            return Ok(Outcome::Findings);
-        }
+    // Docker pushes every platform that it holds, unless one is chosen.
+    let wanted = chosen.map_or(Platforms::Every, Platforms::Named);
+    let report = args.read.with_options(wanted, |read| {
+        let read =
+            ReadOptions { verification: read.verification.max(Verification::DiffIds), ..read };
+        platforms::judge(pinned.open(read)?, pinned.name(), read, &options)
+    })?;
+    reporter.write(&report)?;
+    if !report.passed() {
+        output::complain(&anyhow!("{} failed the check; nothing was pushed", args.image));
+        return Ok(Outcome::Findings);
     }
     pinned.push(chosen, &network).with_context(failure)?;
     Ok(Outcome::Passed)

@@ -1,26 +1,25 @@
-//! Reads what the command line names: images, and the user's own files.
+//! Reads the images that the command line names.
 
-use std::io::Read;
-use std::path::Path;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 
 use super::access::{CacheArgs, NetworkArgs};
-use super::output::{self, Excerpt};
 use super::progress::Bars;
-use crate::base::limits;
 use crate::image::{Image, Platform};
 use crate::input::scan::Verification;
 use crate::input::scan::cache::Cache;
-use crate::input::source::{self, ReadOptions};
+use crate::input::source::registry::Pool;
+use crate::input::source::{self, Platforms, ReadOptions};
+use crate::options::Options;
+use crate::platforms::{self, Wanted};
+use crate::render::Report;
 
 #[derive(Args)]
 pub struct ReadArgs {
-    /// Which image of an index to take [default: linux/amd64, or the only one]
+    /// Which image of an index to take [default: all for a verdict, otherwise linux/amd64]
     #[arg(long, value_name = "OS/ARCH")]
     pub platform: Option<Platform>,
-    /// Read everything anew, and also verify each layer's diff_id and every block of a SIF
+    /// Read everything anew, and also verify each layer's diff_id and every block of a SIF in a registry
     #[arg(long)]
     verify: bool,
     #[command(flatten)]
@@ -39,57 +38,29 @@ impl ReadArgs {
         self.cache.cache().filter(|_| !self.verify)
     }
 
+    /// Reads one platform, for a command that shows no more.
     pub fn read(&self, reference: &str) -> Result<Image> {
-        let (network, cache) = (self.network.network(), self.cache());
-        let progress = Bars::default();
-        source::read(
-            reference,
-            ReadOptions {
-                platform: self.platform.as_ref(),
-                network: &network,
-                cache: cache.as_ref(),
-                verification: self.verification(),
-                progress: &progress,
-            },
-        )
+        let platforms = self.platform.as_ref().map_or(Platforms::Usual, Platforms::Named);
+        self.with_options(platforms, |read| source::read(reference, read))
     }
-}
 
-/// Parses a text file as an editor or PowerShell may have saved it. `-` is standard input.
-pub fn parse_file<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    parse_file_up_to(path, limits::KEPT_FILE_BYTES, parse)
-}
+    /// Judges every platform that the options leave.
+    pub fn judge(&self, reference: &str, pool: &Pool, options: &Options) -> Result<Report> {
+        let wanted = Wanted::new(self.platform.as_ref(), &options.targets);
+        self.with_options(wanted.platforms(), |read| {
+            let sources = source::open(reference, pool, read);
+            let sources = sources.with_context(|| source::cannot_read(reference))?;
+            platforms::judge(sources, reference, read, options)
+        })
+    }
 
-pub fn parse_file_up_to<T>(
-    path: &Path,
-    most: u64,
-    parse: impl FnOnce(&str) -> Result<T>,
-) -> Result<T> {
-    let read = || {
-        let input: Box<dyn Read> = if path == Path::new("-") {
-            Box::new(std::io::stdin())
-        } else {
-            Box::new(std::fs::File::open(path)?)
-        };
-        let mut bytes = Vec::new();
-        input.take(most + 1).read_to_end(&mut bytes)?;
-        ensure!(
-            bytes.len() as u64 <= most,
-            "it is too large: the limit is {} MiB",
-            most / limits::MIB
-        );
-        let (text, _, has_replacements) = encoding_rs::UTF_8.decode(&bytes);
-        ensure!(
-            !text.contains('\0'),
-            "it is not text in UTF-8, or in UTF-16 with a byte order mark"
-        );
-        if has_replacements {
-            output::warn(&format!(
-                "{} has bytes that are not UTF-8, and they were replaced; save it as UTF-8",
-                path.display()
-            ));
-        }
-        parse(&text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
-    };
-    read().with_context(|| Excerpt(path.display().to_string()))
+    pub fn with_options<T>(&self, platforms: Platforms, work: impl FnOnce(ReadOptions) -> T) -> T {
+        work(ReadOptions {
+            platforms,
+            network: &self.network.network(),
+            cache: self.cache().as_ref(),
+            verification: self.verification(),
+            progress: &Bars::default(),
+        })
+    }
 }

@@ -1,6 +1,7 @@
 //! The options that say in which forms a report is written, and where.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -8,7 +9,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use super::output;
-use super::reading::parse_file;
+use super::user_files::UserFiles;
+use crate::input::source;
 use crate::render::dockerfile::Dockerfile;
 use crate::render::text::Layout;
 use crate::render::{Report, github, html, json, junit, markdown, sarif, text};
@@ -72,7 +74,7 @@ impl FromStr for Output {
 
 impl ReportArgs {
     /// Finds what mistakes it can before minutes go into reading an image.
-    pub fn reporter(&self) -> Result<Reporter<'_>> {
+    pub fn reporter(&self, files: &UserFiles) -> Result<Reporter<'_>> {
         for (position, Output { file, .. }) in self.output.iter().enumerate() {
             let name = file.display();
             let parent = file.parent().filter(|parent| !parent.as_os_str().is_empty());
@@ -83,7 +85,7 @@ impl ReportArgs {
             );
         }
         let read =
-            |file: &PathBuf| parse_file(file, |text| Dockerfile::parse(relative(file), text));
+            |file: &PathBuf| files.parse(file, |text| Dockerfile::parse(relative(file), text));
         Ok(Reporter { args: self, dockerfile: self.dockerfile.as_ref().map(read).transpose()? })
     }
 }
@@ -94,7 +96,43 @@ fn relative(file: &Path) -> String {
     file.strip_prefix(here).unwrap_or(file).display().to_string()
 }
 
+/// What tells a file from every other, by whichever name or link it is reached. `-` is standard input.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
+    let file = fs::metadata(path).ok().filter(|file| file.is_file() || file.is_dir())?;
+    Some((file.dev(), file.ino()))
+}
+
 impl Reporter<'_> {
+    /// Refuses an output that would replace an image, a part of one, or another input.
+    pub fn spare<'i>(
+        &self,
+        images: impl Iterator<Item = &'i str>,
+        files: &[PathBuf],
+    ) -> Result<()> {
+        let images =
+            images.filter_map(|it| if it == "-" { Some(it.as_ref()) } else { source::path_of(it) });
+        let mut inputs: Vec<&Path> = images.collect();
+        inputs.extend(files.iter().map(PathBuf::as_path));
+        for Output { file, .. } in &self.args.output {
+            // A new file replaces nothing.
+            let Ok(real) = file.canonicalize() else { continue };
+            for input in &inputs {
+                let is_input =
+                    |path: &Path| identity(path).is_some() && identity(path) == identity(input);
+                // Every output lies within the root of this machine.
+                let mut above = real.ancestors().skip(1).filter(|dir| dir.parent().is_some());
+                let is_part = above.any(is_input);
+                ensure!(
+                    !is_input(&real) && !is_part,
+                    "--output would overwrite {}, which this check reads; name another file",
+                    file.display()
+                );
+            }
+        }
+        Ok(())
+    }
+
     pub fn write(&self, report: &Report) -> Result<()> {
         output::print(&self.render(report, self.args.format, output::width()))?;
         for Output { format, file } in &self.args.output {

@@ -54,6 +54,12 @@ pub enum Advice {
         "copy it into the image or correct its name; if it is mounted at the start, say so with --mount DIR"
     )]
     SupplyApplication,
+    #[display("remove PYTHONHOME, since Python finds its library by itself, or set it to {_0}")]
+    CorrectPythonHome(String),
+    #[display("correct that line")]
+    CorrectSyntax,
+    #[display("save the file as UTF-8")]
+    SaveAsUtf8,
     #[display("give the value that it will have with --env {_0}=...")]
     GiveValue(&'static str),
     #[display(
@@ -316,6 +322,8 @@ pub enum Advice {
     RemoveLeftover(String),
     #[display("run the image with a GPU runtime, or use a build for the CPU")]
     UseGpuRuntime,
+    #[display("set {}, in the image or for the job", list(_0.iter().map(|(name, value)| format!("{name}={value}")), 2))]
+    AskForDriver(Vec<(&'static str, String)>),
     #[display("set {CAPABILITIES}={_0}")]
     SetCapabilities(String),
     #[display("use only compute, utility, video, graphics, display, ngx, compat32 or all")]

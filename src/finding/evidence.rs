@@ -146,6 +146,8 @@ pub enum Evidence {
     WasMilder(Severity),
     #[display("it also breaks {}", list(_0, 3))]
     NewVictims(Vec<String>),
+    #[display("{_0} did not have it")]
+    NewPlatform(String),
 }
 
 /// The file that comes closest to one that is missing.
@@ -205,7 +207,10 @@ impl Evidence {
             Self::CompatByRuntime | Self::DecidedBy { .. } => "why",
             Self::Under(_) => "under",
             Self::PartlyIgnored { .. } => "ignored",
-            Self::NewSubjects(_) | Self::WasMilder(_) | Self::NewVictims(_) => "new",
+            Self::NewSubjects(_)
+            | Self::WasMilder(_)
+            | Self::NewVictims(_)
+            | Self::NewPlatform(_) => "new",
         };
         Detail { label, text: self.to_string() }
     }

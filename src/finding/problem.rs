@@ -9,13 +9,14 @@ use crate::base::text::list;
 use crate::base::version::Version;
 use crate::code::Language;
 use crate::graph::Site;
-use crate::host::mount::{CAPABILITIES, CUDA_DRIVER};
+use crate::host::mount::{CAPABILITIES, CUDA_DRIVER, VISIBLE_DEVICES};
 use crate::host::{Driver, Gpu};
 use crate::launch::GapCause;
 use crate::loader::{self, LIBRARY_PATH};
 use crate::model::Misfit;
 use crate::model::python::{Build, Unmet};
 use crate::packages::PackageName;
+use crate::python::Mistake;
 use crate::tables::{Api, Capability};
 
 #[derive(Clone, Debug, PartialEq, Eq, Display)]
@@ -146,6 +147,15 @@ pub enum Problem {
     #[display("Python cannot find the module {name}")]
     NoModule {
         name: String,
+    },
+    #[display("Python cannot start, since PYTHONHOME is {home}, which has no standard library")]
+    NoStandardLibrary {
+        home: String,
+    },
+    #[display("{file} is not valid Python: {mistake}")]
+    InvalidPython {
+        file: String,
+        mistake: Mistake,
     },
     #[display("Python is to run {file}, which is not in the image")]
     NoScript {
@@ -382,6 +392,14 @@ pub enum Problem {
         names: Vec<String>,
         dir: String,
     },
+    #[display(
+        "{} not delivered, since {runtime} mounts no driver without {VISIBLE_DEVICES}",
+        are(names)
+    )]
+    DriverNotAskedFor {
+        runtime: String,
+        names: Vec<String>,
+    },
     #[display("{} not delivered, since {CAPABILITIES} lacks {}", are(names), capability.name())]
     CapabilityWithheld {
         names: Vec<String>,
@@ -517,6 +535,17 @@ pub enum Problem {
 }
 
 impl Problem {
+    /// Whether it says that GPU code could not be judged.
+    pub fn is_beyond_the_tables(&self) -> bool {
+        matches!(
+            self,
+            Self::UnknownGpu { .. }
+                | Self::UnknownFit { .. }
+                | Self::UnknownCuda { .. }
+                | Self::UnknownCompiler { .. }
+        )
+    }
+
     /// Whether its sentence has the whole path of the file that is its subject.
     pub fn names_its_file(&self) -> bool {
         matches!(

@@ -7,9 +7,10 @@ use super::advice::Advice;
 use super::evidence::{Detail, Evidence};
 use super::install::Step;
 use super::problem::Problem;
+use crate::base::secrets;
 use crate::elf::Arch;
 use crate::graph::{Doubt, Fault, Grade, Paths, Severity, grade};
-use crate::image::LayerIndex;
+use crate::image::{LayerIndex, Platform};
 use crate::model::Change;
 use crate::packages::PackageName;
 
@@ -32,6 +33,8 @@ pub struct Finding {
     pub evidence: Vec<Evidence>,
     /// The host files that it holds for.
     pub hosts: Vec<String>,
+    /// The platforms of the image that have it. Its files and its layer are those of the first.
+    pub platforms: Vec<Platform>,
     pub layer: Option<LayerIndex>,
     pub fix: Fix,
     /// Changes that may mend it, best first. One becomes the fix if analysing again proves it.
@@ -42,6 +45,8 @@ pub struct Finding {
     grade: Grade,
     /// What the configuration says of its rule.
     configured: Option<Severity>,
+    /// The subject with any secret in it, which only a fingerprint may be made of.
+    identity: String,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -79,7 +84,7 @@ impl Fix {
             }
             parts.push(part);
         }
-        parts.join("; ")
+        secrets::hide(&parts.join("; "))
     }
 
     /// The steps that work in the image as it is.
@@ -113,12 +118,14 @@ impl Finding {
             package: None,
             evidence: Vec::new(),
             hosts: Vec::new(),
+            platforms: Vec::new(),
             layer: None,
             fix: Fix::default(),
             remedies: Vec::new(),
             grade: grade(paths, worst),
             faults,
             configured: None,
+            identity: String::new(),
         })
     }
 
@@ -153,14 +160,43 @@ impl Finding {
     }
 
     pub fn message(&self) -> String {
-        self.problem.to_string()
+        secrets::hide(&self.problem.to_string())
+    }
+
+    /// Takes the secrets out of its names, once nothing is left to look up by them. Its sentences
+    /// lose theirs as they are made.
+    pub fn hide_secrets(&mut self) {
+        self.identity = self.subject.clone();
+        let lists = [
+            &mut self.related,
+            &mut self.files,
+            &mut self.roots,
+            &mut self.chain,
+            &mut self.fix.lines,
+        ];
+        for text in lists.into_iter().flatten().chain([&mut self.subject]) {
+            *text = secrets::hide(text);
+        }
+    }
+
+    pub fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    /// Whether another target or another platform has the same thing wrong with it.
+    pub fn repeats(&self, other: &Self) -> bool {
+        // A problem may hold more than it shows, such as the image's architecture.
+        (self.rule, self.severity()) == (other.rule, other.severity())
+            && (self.problem == other.problem
+                || (self.subject == other.subject && self.message() == other.message()))
     }
 
     /// Its evidence, and then what could not be known.
     pub fn details(&self) -> Vec<Detail> {
         let doubts = self.grade.doubts.iter();
         let unless = doubts.map(|doubt| Detail { label: "unless", text: doubt.to_string() });
-        self.evidence.iter().map(Evidence::detail).chain(unless).collect()
+        let details = self.evidence.iter().map(Evidence::detail).chain(unless);
+        details.map(|detail| Detail { text: secrets::hide(&detail.text), ..detail }).collect()
     }
 
     pub fn with(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {

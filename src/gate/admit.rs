@@ -2,42 +2,89 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, ensure};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use super::manifest::{self, Content};
+use anyhow::{Context, Result, anyhow, ensure};
+use hyper::header::HeaderValue;
+use serde::{Deserialize, Serialize};
+
+use super::manifest;
 use super::verdict::{Blocker, Verdict};
 use crate::base::digest::{Algorithm, Digest};
 use crate::base::limits;
-use crate::image::Image;
 use crate::input::scan::cache::Cache;
 use crate::input::scan::{Silent, Verification};
 use crate::input::source::name::Version;
-use crate::input::source::net::Network;
 use crate::input::source::oci::Descriptor;
-use crate::input::source::registry::{self, NotFound, Repository};
-use crate::input::source::{ReadOptions, Source};
-use crate::render::Report;
+use crate::input::source::registry::{
+    self, Content, Credentials, NotFound, Repository, Server, Unauthorized,
+};
+use crate::input::source::{Platforms, ReadOptions, Source};
+use crate::options::Options;
+use crate::pipeline;
 
-/// Runs the checks on one image.
-pub type Judge = dyn Fn(&Image) -> Result<Report> + Send + Sync;
+/// All that a check needs besides the push.
+pub struct Checker {
+    pub registry: Arc<Server>,
+    pub cache: Option<Cache>,
+    pub options: Options,
+}
 
-pub struct Admission<'a> {
-    pub repository: &'a Repository,
-    pub reference: &'a str,
-    pub network: &'a Network,
-    pub cache: Option<&'a Cache>,
-    pub judge: &'a Judge,
+/// A push, in a form that another process can be given.
+#[derive(Serialize, Deserialize)]
+pub struct Question {
+    pub repository: String,
+    pub reference: String,
+    #[serde(with = "serde_bytes")]
+    pub manifest: Vec<u8>,
+    /// The client's `Authorization` header.
+    pub login: Option<Vec<u8>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Answer {
+    Verdict(Verdict),
+    /// There is no verdict on a client that has yet to answer these challenges.
+    Unauthorized(Vec<Vec<u8>>),
+}
+
+impl Checker {
+    pub fn check(&self, question: &Question) -> Answer {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.decide(question)));
+        match outcome.unwrap_or_else(|_| Err(anyhow!("the check crashed"))) {
+            Ok(verdict) => Answer::Verdict(verdict),
+            Err(error) => match error.downcast::<Unauthorized>() {
+                Ok(Unauthorized(challenges)) => {
+                    Answer::Unauthorized(challenges.iter().map(|it| it.as_bytes().into()).collect())
+                }
+                Err(error) => Answer::Verdict(Verdict::Unchecked(format!("{error:#}"))),
+            },
+        }
+    }
+
+    fn decide(&self, question: &Question) -> Result<Verdict> {
+        let mut login = question.login.as_deref().map(HeaderValue::from_bytes).transpose()?;
+        login.iter_mut().for_each(|login| login.set_sensitive(true));
+        let (server, name) = (Arc::clone(&self.registry), question.repository.parse()?);
+        let repository = Repository::new(server, name, Credentials::Lent(login));
+        let admission =
+            Admission { checker: self, repository: &repository, reference: &question.reference };
+        admission.follow(&question.manifest, 0, &mut HashSet::new())
+    }
+}
+
+struct Admission<'a> {
+    checker: &'a Checker,
+    repository: &'a Repository,
+    reference: &'a str,
 }
 
 impl Admission<'_> {
-    pub fn decide(&self, manifest: &[u8]) -> Result<Verdict> {
-        self.follow(manifest, 0, &mut HashSet::new())
-    }
-
     fn follow(&self, bytes: &[u8], depth: usize, seen: &mut HashSet<Digest>) -> Result<Verdict> {
         let (document, repository) = (manifest::parse(bytes)?, self.repository);
         let digest = Digest::of(Algorithm::Sha256, bytes);
-        match manifest::content(&document, repository)? {
+        match registry::content(&document, repository)? {
             Content::Artifact => Ok(Verdict::Artifact),
             Content::Index(children) => {
                 ensure!(
@@ -53,18 +100,10 @@ impl Admission<'_> {
                         .with_context(|| format!("its entry for {name}"))
                 }))
             }
-            Content::Image => {
-                self.confirm(document.layers.iter().flatten())?;
-                self.check(registry::open_image(repository, &document, digest)?)
-            }
+            Content::Image => self.check(registry::open_image(repository, &document, digest)?),
             Content::Sifs(layers) => worst(layers.into_iter().map(|layer| {
-                self.confirm([layer])?;
-                self.check(registry::open_sif(
-                    repository,
-                    layer,
-                    digest.clone(),
-                    self.read_options(),
-                )?)
+                let sources = registry::open_sif(repository, layer, &digest, self.read_options())?;
+                worst(sources.into_iter().map(|source| self.check(source)))
             })),
         }
     }
@@ -80,34 +119,24 @@ impl Admission<'_> {
             return Ok(Verdict::Artifact);
         }
         ensure!(seen.len() <= limits::MANIFESTS, "it lists more manifests than the limit");
-        // BuildKit's cache is an index of plain blobs.
-        let is_blob = [".image.layer.", ".buildkit.cacheconfig."]
-            .iter()
-            .any(|kind| child.media_type.contains(kind));
         match self.repository.manifest(&Version::Digest(child.digest.clone())) {
-            Err(error) if is_blob && error.is::<NotFound>() => Ok(Verdict::Artifact),
+            Err(error) if child.is_plain_blob() && error.is::<NotFound>() => Ok(Verdict::Artifact),
             manifest => self.follow(&manifest?.bytes, depth + 1, seen),
         }
     }
 
-    /// The cache serves all clients, and must not speak of a layer that this one cannot read.
-    fn confirm<'l>(&self, layers: impl IntoIterator<Item = &'l Descriptor>) -> Result<()> {
-        let confirm = |layer| {
-            self.repository.confirm(layer).with_context(|| format!("the layer {}", layer.digest))
-        };
-        layers.into_iter().try_for_each(confirm)
-    }
-
+    /// The cache serves all clients, but a layer is only taken from it if this one may read that layer.
     fn check(&self, source: Source) -> Result<Verdict> {
         let image = source.read(self.reference, self.read_options())?;
-        Ok(Blocker::of(&(self.judge)(&image)?, &image).map_or(Verdict::Passed, Verdict::Failed))
+        let report = pipeline::judge(&image, &self.checker.options)?;
+        Ok(Blocker::of(&report, &image).map_or(Verdict::Passed, Verdict::Failed))
     }
 
     fn read_options(&self) -> ReadOptions<'_> {
         ReadOptions {
-            platform: None,
-            network: self.network,
-            cache: self.cache,
+            platforms: Platforms::Every,
+            network: &self.checker.registry.network,
+            cache: self.checker.cache.as_ref(),
             verification: Verification::DiffIds,
             progress: &Silent,
         }

@@ -25,6 +25,7 @@ struct Totals {
     /// Each counts the checks that took no longer than its bound.
     buckets: [u64; BUCKET_SECONDS.len()],
     checking: Duration,
+    lost_records: u64,
 }
 
 /// Counts toward a gauge until it is dropped.
@@ -69,6 +70,10 @@ impl Metrics {
         }
     }
 
+    pub fn count_lost_record(&self) {
+        self.totals().lost_records += 1;
+    }
+
     pub fn render(&self) -> String {
         let totals = self.totals();
         let responses =
@@ -87,6 +92,12 @@ impl Metrics {
             family("responses_total", "counter", "Answers to registry requests.", responses),
             family("verdicts_total", "counter", "Verdicts on pushed manifests.", verdicts),
             family("check_seconds", "histogram", "Time to reach a verdict.", seconds),
+            family(
+                "log_lines_lost_total",
+                "counter",
+                "Verdicts that were not logged, since the log was not read.",
+                [format!(" {}", totals.lost_records)],
+            ),
             family("checks_running", "gauge", "Checks in progress.", gauge(&self.running)),
             family(
                 "checks_waiting",

@@ -8,7 +8,7 @@ use http_body_util::{BodyExt, Limited};
 use hyper::StatusCode;
 use hyper::body::Incoming;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::reply::{self, Code, Reply};
 use crate::base::limits::MIB;
@@ -21,6 +21,11 @@ const MANIFEST_BYTES: usize = 4 * MIB as usize;
 const MANIFEST_PATIENCE: Duration = Duration::from_secs(30);
 const DISCARD_PATIENCE: Duration = Duration::from_secs(1);
 const QUEUE_BYTES: usize = 64 * MIB as usize;
+/// So much of each manifest takes no room, since the connections are bounded too. Clients do not
+/// send a manifest again, and this is more than that of any image.
+const FREE_BYTES: usize = 128 * 1024;
+/// A small push whose check takes longer is treated as a large one.
+const SMALL_PUSH_TIME: Duration = Duration::from_secs(5);
 /// A push whose unknown layers have no more than this is checked within seconds.
 const SMALL_PUSH_BYTES: u64 = 64 * MIB;
 
@@ -58,7 +63,9 @@ impl Queue {
                     let why = "is larger than the limit of 4 MiB";
                     return Err(invalid(StatusCode::PAYLOAD_TOO_LARGE, why));
                 }
-                let more = Arc::clone(&self.bytes).try_acquire_many_owned(data.len() as u32);
+                let beyond =
+                    (manifest.len() + data.len()).saturating_sub(FREE_BYTES).min(data.len());
+                let more = Arc::clone(&self.bytes).try_acquire_many_owned(beyond as u32);
                 let mut more = more.map_err(|_| Box::new(reply::busy()))?;
                 room.take().into_iter().for_each(|earlier| more.merge(earlier));
                 room = Some(more);
@@ -71,10 +78,34 @@ impl Queue {
     }
 
     /// Small pushes have turns of their own, and so never wait behind large ones.
-    pub async fn turn(&self, held: &Held, cache: Option<&Cache>) -> Option<OwnedSemaphorePermit> {
+    pub async fn turn(&self, held: &Held, cache: Option<&Cache>) -> Turn {
         let is_small = tokio::task::block_in_place(|| is_small(&held.manifest, cache));
         let turns = if is_small { &self.small_turns } else { &self.large_turns };
-        Arc::clone(turns).acquire_owned().await.ok()
+        let permit = Arc::clone(turns).acquire_owned().await.ok();
+        Turn { permit, large_turns: is_small.then(|| Arc::clone(&self.large_turns)) }
+    }
+}
+
+/// The right to run one check.
+pub struct Turn {
+    permit: Option<OwnedSemaphorePermit>,
+    /// Present for a small push, which moves there if it proves slow.
+    large_turns: Option<Arc<Semaphore>>,
+}
+
+impl Turn {
+    pub async fn last_for<T>(mut self, check: impl Future<Output = T>) -> T {
+        let move_over = async {
+            if let Some(turns) = self.large_turns.take() {
+                sleep(SMALL_PUSH_TIME).await;
+                self.permit = turns.acquire_owned().await.ok();
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            result = check => result,
+            never = move_over => never,
+        }
     }
 }
 

@@ -16,8 +16,6 @@ pub type Reply = hyper::Response<Body>;
 pub enum Code {
     Denied,
     ManifestInvalid,
-    #[serde(rename = "TOOMANYREQUESTS")]
-    TooManyRequests,
     Unauthorized,
     Unavailable,
 }
@@ -34,9 +32,10 @@ pub fn error(status: StatusCode, code: Code, message: &str) -> Reply {
     reply
 }
 
+/// Unlike 429, this status makes the retries of Podman and skopeo start the push again.
 pub fn busy() -> Reply {
     let message = "loadline: too many pushes are waiting to be checked; try again";
-    let mut reply = error(StatusCode::TOO_MANY_REQUESTS, Code::TooManyRequests, message);
+    let mut reply = error(StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable, message);
     reply.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("10"));
     reply
 }

@@ -13,7 +13,6 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinHandle;
 
 use super::proxy;
-use crate::input::scan::cache::Cache;
 
 /// Clients upload up to this many layers at once.
 pub const AT_ONCE: usize = 6;
@@ -22,16 +21,15 @@ const FRAMES_IN_FLIGHT: usize = 16;
 /// The body to pass on, and the indexing, which ends soon after the body does.
 pub fn tee(
     body: Incoming,
-    cache: Option<&Arc<Cache>>,
+    index: impl FnOnce(&mut (dyn Read + Send)) + Send + 'static,
     places: &Arc<Semaphore>,
 ) -> (Option<Body>, Option<JoinHandle<()>>) {
-    let Some((cache, place)) = cache.cloned().zip(Arc::clone(places).try_acquire_owned().ok())
-    else {
+    let Ok(place) = Arc::clone(places).try_acquire_owned() else {
         return (proxy::stream(body), None);
     };
     let (sender, frames) = mpsc::channel(FRAMES_IN_FLIGHT);
     let indexing = tokio::task::spawn_blocking(move || {
-        cache.learn(&mut Arriving { frames, unread: Bytes::new() });
+        index(&mut Arriving { frames, unread: Bytes::new() });
         drop(place);
     });
     let next = |(mut body, mut sender): (Incoming, Option<mpsc::Sender<Bytes>>)| async move {

@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::route::Push;
 use crate::base::digest::{Algorithm, Digest};
-use crate::base::text;
+use crate::base::{secrets, text};
 use crate::image::Image;
 use crate::render::Report;
 
@@ -22,6 +22,7 @@ pub enum Mode {
     LogOnly,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Verdict {
     Passed,
     /// There was nothing to run, and so nothing to check.
@@ -53,7 +54,7 @@ impl Kind {
 }
 
 /// The first finding that fails an image.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Blocker {
     rule: String,
     subject: String,
@@ -75,6 +76,7 @@ impl Blocker {
 }
 
 fn part(words: &str) -> String {
+    let words = &secrets::hide(words);
     match words.char_indices().nth(PART_CHARS) {
         Some((end, _)) => format!("{}...", text::inert(&words[..end])),
         None => text::inert(words).into_owned(),

@@ -171,7 +171,8 @@ mod tests {
             ("cuda>=11.0 nonsense", "550", "A100", Verdict::Holds),
             ("cuda>=13.0 nonsense", "550", "A100", Verdict::Malformed("nonsense".into())),
         ] {
-            let (driver, gpu) = (driver.parse().unwrap(), Gpu::parse(gpu, &tables).unwrap());
+            let (driver, gpu) =
+                (driver.parse().unwrap(), Gpu::parse(gpu, &tables).unwrap().remove(0));
             let host = Host { tables: &tables, driver: Some(&driver), gpu: Some(&gpu) };
             assert_eq!(host.judge(expression), expected, "{expression} on {driver} and {gpu}");
         }

@@ -5,7 +5,7 @@ use crate::graph::Doubt;
 use crate::loader::{Environ, Glibc, Loaded};
 use crate::model::Analysis;
 use crate::model::python::Environment;
-use crate::tables::{Base, Spot};
+use crate::tables::{Base, Condition, Spot};
 
 pub struct Search<'s> {
     pub analysis: &'s Analysis<'s>,
@@ -51,8 +51,18 @@ impl Search<'_> {
         Err(Box::new(miss))
     }
 
+    pub fn holds(&self, condition: &Condition) -> bool {
+        match condition {
+            Condition::Has(spot) => self.has(spot),
+            Condition::Equals { variable, value } => self.environ.var(variable) == value,
+            Condition::Installed { name, versions } => {
+                self.environment.dist(name).is_some_and(|it| versions.admits(it.version.as_ref()))
+            }
+        }
+    }
+
     /// Whether a variable or one of its options is set, or a file exists.
-    pub fn holds(&self, spot: &Spot) -> bool {
+    fn has(&self, spot: &Spot) -> bool {
         match &spot.base {
             Base::Variable(name) if spot.rest.is_empty() => {
                 !matches!(self.environ.var(name), "" | "0")

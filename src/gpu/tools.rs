@@ -80,7 +80,7 @@ impl<'a> Package<'_, 'a> {
         // Older releases of NVRTC know the types that these headers declare.
         let is_built_in = need.tool == Tool::CudaHeaders
             && cuda.as_ref().is_none_or(|cuda| *cuda < Version::new(12, 2));
-        if is_built_in || need.unless.iter().any(|spot| search.holds(spot)) {
+        if is_built_in || need.unless.iter().any(|condition| search.holds(condition)) {
             return;
         }
         let spots = if need.search.is_empty() { &tool.search } else { &need.search };

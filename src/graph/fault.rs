@@ -50,6 +50,8 @@ pub enum Doubt {
     ImportHook(Site),
     #[display("the command at {_0} installs or builds it")]
     InstalledAtStart(Site),
+    #[display("the syntax is newer than loadline")]
+    UnknownSyntax,
     #[display("an earlier command makes it")]
     MadeAtStart,
     #[display("the code at {_0} installs it, or changes where it is looked for")]

@@ -63,6 +63,8 @@ pub enum Heuristic {
     ComputesOnCpu,
     /// The only sign of a GPU is the CUDA that another framework brought along.
     SharesAnothersCuda,
+    /// A package that also runs on the CPU uses the GPU, since the image has CUDA's libraries.
+    CudaMeansGpu,
     /// An earlier command installs or changes files, so the image's files may not be the ones used.
     FilesAreUnchanged,
     /// A script that is named but absent is often mounted when the container starts.

@@ -13,13 +13,20 @@ use crate::loader::{Environ, Glibc, LIBRARY_PATH, ldconfig, musl_path_file};
 use crate::tables::{Capability, Placement, Precedence, RuntimeRow, Tables};
 
 pub const CAPABILITIES: &str = "NVIDIA_DRIVER_CAPABILITIES";
+pub const VISIBLE_DEVICES: &str = "NVIDIA_VISIBLE_DEVICES";
 pub const CUDA_DRIVER: &str = "libcuda.so.1";
 
+/// Whether the runtime mounts anything for a container with these variables.
+pub fn is_asked(runtime: &RuntimeRow, environ: &Environ) -> bool {
+    !runtime.must_be_asked || !matches!(environ.var(VISIBLE_DEVICES), "" | "void")
+}
+
 /// The capabilities that the hook grants; `Err` holds a word at which it aborts.
-pub fn capabilities(environ: &Environ) -> Result<Vec<Capability>, String> {
+pub fn capabilities(runtime: &RuntimeRow, environ: &Environ) -> Result<Vec<Capability>, String> {
     let is_legacy_image =
         !environ.var("CUDA_VERSION").is_empty() && environ.var("NVIDIA_REQUIRE_CUDA").is_empty();
     let listed = match environ.vars.get(CAPABILITIES).map(String::as_str) {
+        None | Some("") if runtime.must_be_asked => "utility",
         None if is_legacy_image => "all",
         None | Some("") => "utility,compute",
         Some(listed) => listed,
@@ -67,11 +74,13 @@ impl Mount<'_> {
     }
 
     pub fn apply(&self, tree: &mut Tree, environ: &Environ) -> Mounted {
-        let Some(dir) = self.directory(tree) else { return Mounted::default() };
+        let (Some(dir), true) = (self.directory(tree), is_asked(self.runtime, environ)) else {
+            return Mounted::default();
+        };
         let driver = self.target.driver.as_ref();
         let compat = driver.and_then(|driver| Compat::chosen(tree, self.runtime, driver));
         let mut mounted = Mounted { compat, obstacles: Vec::new() };
-        let granted = capabilities(environ)
+        let granted = capabilities(self.runtime, environ)
             .unwrap_or_else(|_| vec![Capability::Utility, Capability::Compute]);
         for library in &self.libraries() {
             if self.delivers(&library.soname, &granted) {
@@ -190,7 +199,10 @@ impl Mount<'_> {
                 if self.target.is_stated() {
                     library.needs =
                         row.needs.iter().cloned().chain(["libc.so.6".to_owned()]).collect();
-                    library.glibc = row.glibc.clone();
+                    // Each architecture's glibc begins at another version, and the rows are of x86's.
+                    if self.abi.is_x86() {
+                        library.glibc = row.glibc.clone();
+                    }
                 }
                 libraries.push(library);
             }

@@ -70,9 +70,10 @@ impl Profile {
                 parse_arch(text)
                     .with_context(|| format!("`{text}` is not a compute capability such as 9.0"))
             });
-            let gpu = Gpu::named(&gpu.name, arch.transpose()?, tables);
-            if !gpus.contains(&gpu) {
-                gpus.push(gpu);
+            for gpu in Gpu::named(&gpu.name, arch.transpose()?, tables) {
+                if !gpus.contains(&gpu) {
+                    gpus.push(gpu);
+                }
             }
         }
         let says_anything = driver.is_some() || !gpus.is_empty() || self.runtime.is_some();

@@ -43,6 +43,22 @@ impl Target {
         parts.join(", ")
     }
 
+    /// That of its CPU, if it is known.
+    pub fn architecture(&self) -> Option<&str> {
+        let implied = if self.cpu.level.is_some() {
+            Some("amd64")
+        } else if self.is_jetson() || self.runtime == Some(Runtime::Jetson) {
+            Some("arm64")
+        } else {
+            None
+        };
+        self.cpu.architecture.as_deref().or(implied)
+    }
+
+    pub fn is_jetson(&self) -> bool {
+        !self.gpus.is_empty() && self.gpus.iter().all(|gpu| gpu.brand == Some(Brand::Jetson))
+    }
+
     pub fn wants_gpu(&self) -> bool {
         (!self.gpus.is_empty() || self.driver.is_some()) && self.runtime != Some(Runtime::None)
     }
@@ -57,14 +73,12 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// From a model, `sm_90` or `9.0`.
-    pub fn parse(text: &str, tables: &Tables) -> Result<Self> {
-        let gpu = Self::named(text, None, tables);
-        if gpu.arch.is_some() {
-            return Ok(gpu);
-        } else if let Some(arch) = parse_arch(text) {
-            return Ok(Self::of_arch(arch));
-        }
+    /// From a model, `sm_90` or `9.0`, or from several of them.
+    pub fn parse(text: &str, tables: &Tables) -> Result<Vec<Self>> {
+        let gpus = Self::named(text, None, tables);
+        let Some(Self { name: text, .. }) = gpus.iter().find(|gpu| gpu.arch.is_none()) else {
+            return Ok(gpus);
+        };
         let squeezed = |name: &str| name.to_lowercase().replace(' ', "");
         let names = tables.gpus.iter().flat_map(|model| &model.names);
         let nearest = names
@@ -79,15 +93,64 @@ impl Gpu {
         )
     }
 
+    pub fn parse_all(names: &[String], tables: &Tables) -> Result<Vec<Self>> {
+        let gpus: Result<Vec<_>> = names.iter().map(|name| Self::parse(name, tables)).collect();
+        Ok(gpus?.concat())
+    }
+
     pub fn of_arch(arch: Arch) -> Self {
         Self { name: arch.to_string(), arch: Some(arch), brand: None }
     }
 
-    pub(super) fn named(name: &str, arch: Option<Arch>, tables: &Tables) -> Self {
-        let model = tables.gpu_model(name);
-        let brand =
-            model.map(|model| model.brand).or(name.contains("GeForce").then_some(Brand::Geforce));
-        Self { name: name.trim().to_owned(), arch: arch.or(model.map(|model| model.arch)), brand }
+    /// The GPUs in a name, which people and spreadsheets also write as `2x A100 + 2x H100`. There
+    /// is at least one. `stated` is the compute capability that a host gives with the name.
+    pub(super) fn named(name: &str, stated: Option<Arch>, tables: &Tables) -> Vec<Self> {
+        let mut gpus: Vec<Self> = Vec::new();
+        for part in name.split([',', ';', '+', '&', '/', '|']) {
+            for gpu in Self::in_part(part, tables) {
+                if gpus.iter().all(|known| (known.arch, known.brand) != (gpu.arch, gpu.brand)) {
+                    gpus.push(gpu);
+                }
+            }
+        }
+        if gpus.len() > 1 {
+            let unlisted = stated.filter(|arch| gpus.iter().all(|gpu| gpu.arch != Some(*arch)));
+            gpus.extend(unlisted.map(Self::of_arch));
+            return gpus;
+        }
+        let (arch, brand) = gpus.first().map_or((None, None), |gpu| (gpu.arch, gpu.brand));
+        if let (Some(arch), None, None) = (arch.or(parse_arch(name)), brand, stated) {
+            return vec![Self::of_arch(arch)];
+        }
+        let brand = brand.or(name.contains("GeForce").then_some(Brand::Geforce));
+        vec![Self { name: name.trim().to_owned(), arch: stated.or(arch), brand }]
+    }
+
+    fn in_part(part: &str, tables: &Tables) -> Vec<Self> {
+        let mut gpus = Vec::new();
+        for model in tables.gpu_models(part) {
+            let name = model.names.first().cloned().unwrap_or_default();
+            gpus.push(Self { name, arch: Some(model.arch), brand: Some(model.brand) });
+        }
+        // Beside a model, a bare number is its memory or its count.
+        let is_capability = |word: &&str| {
+            let word = word.to_lowercase();
+            word.starts_with("sm")
+                || word.starts_with("compute")
+                || (gpus.is_empty() && word.contains('.'))
+        };
+        let words: Vec<_> = part.split_whitespace().filter(is_capability).collect();
+        gpus.extend(words.into_iter().filter_map(parse_arch).map(Self::of_arch));
+        // What is left may be a model that the tables lack, such as `Z900`, and not just `80GB`.
+        let is_like_a_model = |word: &str| {
+            word.starts_with(char::is_alphabetic) && word.matches(char::is_numeric).count() > 1
+        };
+        let is_like_a_name =
+            part.contains("RTX") || part.split([' ', ':', '-']).any(is_like_a_model);
+        if gpus.is_empty() && is_like_a_name {
+            gpus.push(Self { name: part.trim().to_owned(), arch: None, brand: None });
+        }
+        gpus
     }
 }
 
@@ -151,8 +214,11 @@ mod tests {
     #[test]
     fn gpus_are_named_freely() {
         let tables = Tables::default().with_built_in().unwrap();
-        let arch =
-            |name| Gpu::parse(name, &tables).ok().and_then(|gpu| gpu.arch).map(|arch| arch.0);
+        let arch = |name| match Gpu::parse(name, &tables).as_deref() {
+            Ok([gpu]) => gpu.arch.map(|arch| arch.0),
+            Ok(several) => panic!("{name} is {several:?}"),
+            Err(_) => None,
+        };
         for (name, expected) in [
             ("h100", 90),
             ("H 100", 90),
@@ -183,5 +249,28 @@ mod tests {
         for unknown in ["RTX 9090", "A10000", "h1000", "1g.10gb"] {
             assert_eq!(arch(unknown), None, "{unknown}");
         }
+    }
+
+    #[test]
+    fn a_name_loses_none_of_its_gpus() {
+        let tables = Tables::default().with_built_in().unwrap();
+        for (name, expected) in [
+            ("a100 h100", &[80, 90][..]),
+            ("A100/H100", &[80, 90]),
+            ("2x A100 + 2x H100", &[80, 90]),
+            ("gpu:a100:2,gpu:h100:2", &[80, 90]),
+            ("a10080gb and RTX 4090", &[80, 89]),
+            ("t4_v100", &[75, 70]),
+            ("sm_80 sm_90", &[80, 90]),
+            ("8.0;9.0", &[80, 90]),
+            ("a100 sm_90", &[80, 90]),
+            ("A100/80GB", &[80]),
+        ] {
+            let gpus = Gpu::parse(name, &tables).unwrap();
+            let archs: Vec<_> = gpus.iter().map(|gpu| gpu.arch.unwrap().0).collect();
+            assert_eq!(archs, expected, "{name}");
+        }
+        let error = Gpu::parse("A100 + Z900", &tables).unwrap_err();
+        assert!(error.to_string().starts_with("unknown GPU `Z900`"), "{error}");
     }
 }

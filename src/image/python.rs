@@ -18,10 +18,20 @@ pub struct PythonModule {
     pub libraries: Vec<String>,
     /// A limit was passed, so imports are missing.
     pub is_cut: bool,
+    pub stray: Option<Stray>,
+    /// It states its own dependencies, as PEP 723 lets a script do.
+    pub has_inline_metadata: bool,
     /// The source of a module that states how its package was built.
     pub text: Option<String>,
     /// `None` for a module that is compiled, and for the tests of an installed package.
     pub code: Option<PackedCode>,
+}
+
+/// What keeps a module that declares no other coding from being UTF-8.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Stray {
+    Utf16,
+    Byte { line: u32 },
 }
 
 /// The modules in a zip file, by their paths in it.

@@ -6,6 +6,7 @@ pub mod daemon;
 mod docker_save;
 mod enroot;
 mod files;
+mod index;
 mod layered;
 pub mod name;
 pub mod net;
@@ -23,7 +24,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-pub use opened::{ReadOptions, Source};
+pub use opened::{Platforms, ReadOptions, Source};
 pub use tools::is_installed;
 
 use crate::image::{Image, SourceKind};
@@ -33,16 +34,21 @@ use contents::Contents;
 use daemon::EngineKind;
 use files::{DirectoryFiles, Files};
 use layered::Format;
-use name::Name;
+use name::{Name, Version};
 use registry::Pool;
 
 /// What makes a directory a root file system.
 const ROOT_SIGNS: [&str; 8] = ["usr", "bin", "lib", "lib64", "etc", "opt", "app", ".singularity.d"];
 
+/// Reads one platform of an image that the user has named.
 pub fn read(reference: &str, options: ReadOptions) -> Result<Image> {
-    let image = open(reference, &Pool::default(), options)
-        .and_then(|source| source.read(reference, options));
-    image.with_context(|| format!("cannot read {}", shown(reference)))
+    let sources = open(reference, &Pool::for_arguments([reference]), options);
+    let image = sources.and_then(opened::only).and_then(|source| source.read(reference, options));
+    image.with_context(|| cannot_read(reference))
+}
+
+pub fn cannot_read(reference: &str) -> String {
+    format!("cannot read {}", shown(reference))
 }
 
 /// What to call a reference in a message.
@@ -68,7 +74,8 @@ pub fn is_image(path: &Path) -> io::Result<bool> {
     Ok(is_known || sif::is_ext3(&file))
 }
 
-pub fn open(reference: &str, pool: &Pool, options: ReadOptions) -> Result<Source> {
+/// One image for each platform that is wanted, and at least one.
+pub fn open(reference: &str, pool: &Pool, options: ReadOptions) -> Result<Vec<Source>> {
     let (prefix, rest) = reference.split_once(':').unwrap_or_default();
     let (path, tag) = split_tag(rest);
     match prefix {
@@ -102,6 +109,14 @@ pub fn open(reference: &str, pool: &Pool, options: ReadOptions) -> Result<Source
     }
 }
 
+/// The file or the directory that a reference names, if it names one.
+pub fn path_of(reference: &str) -> Option<&Path> {
+    let after_prefix = reference.split_once(':').map(|(_, rest)| rest);
+    let mut paths =
+        [reference].into_iter().chain(after_prefix).map(|it| Path::new(split_tag(it).0));
+    paths.find(|path| path.exists())
+}
+
 /// Whether a reference without a prefix means a path. `app:1.0` does not, just because a source
 /// directory or a program is called `app`.
 pub fn is_path(reference: &str) -> bool {
@@ -119,11 +134,21 @@ fn is_archive(head: &[u8]) -> bool {
 }
 
 /// The local engine first, then the registry.
-fn open_named(reference: &str, name: &Name, pool: &Pool, options: ReadOptions) -> Result<Source> {
+fn open_named(
+    reference: &str,
+    name: &Name,
+    pool: &Pool,
+    options: ReadOptions,
+) -> Result<Vec<Source>> {
     let absence = match daemon::find(reference, &EngineKind::ALL, options.network) {
         Ok(local) => return local.open(options),
         Err(absence) => format!("no such file or directory; {absence:#}"),
     };
+    // A digest is the same image wherever it is read.
+    ensure!(
+        pool.takes_bare_names || matches!(name.version, Some(Version::Digest(_))),
+        "{absence}; load the image into the engine, or write docker://{reference} to check the one in its registry"
+    );
     // Without a tag it is more likely a mistyped path, which should not be sent anywhere.
     ensure!(name.version.is_some(), "{absence}; to ask a registry, add a tag or docker://");
     registry::open(name, pool, options).with_context(|| format!("{absence}; and in its registry"))
@@ -147,7 +172,7 @@ fn metadata(path: &str) -> Result<std::fs::Metadata> {
     })
 }
 
-fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Source> {
+fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Vec<Source>> {
     if path == "-" {
         return open_archive(path, None, tag, options);
     }
@@ -190,11 +215,11 @@ fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Sour
     open_archive(path, None, tag, options)
 }
 
-fn rootfs(path: &Path) -> Result<Source> {
+fn rootfs(path: &Path) -> Result<Vec<Source>> {
     let root = path.canonicalize()?;
     ensure!(root.is_dir(), "it is not a directory");
     let kind = if root == Path::new("/") { SourceKind::Machine } else { SourceKind::Directory };
-    Ok(Source::of_one_layer(kind, LayerSource::Directory(root)))
+    Ok(vec![Source::of_one_layer(kind, LayerSource::Directory(root))])
 }
 
 fn open_archive(
@@ -202,7 +227,7 @@ fn open_archive(
     format: Option<Format>,
     tag: Option<&str>,
     options: ReadOptions,
-) -> Result<Source> {
+) -> Result<Vec<Source>> {
     let files: Box<dyn Files> = if path != "-" && metadata(path)?.is_file() {
         let file = LocatedSpan::of_file(File::open(path)?)?;
         match Compression::of(&file.span.head(512)?) {

@@ -39,6 +39,8 @@ impl GpuIntent {
             Self::None
         } else if asks || target.wants_gpu() {
             Self::Stated
+        } else if matches!(environ.var("NVIDIA_VISIBLE_DEVICES"), "void" | "none") {
+            Self::None
         } else if index.survey.has_stem("libcudart") || index.survey.has_stem("libcublas") {
             Self::Libraries
         } else {

@@ -6,7 +6,6 @@ use rustc_hash::FxHashSet;
 use super::analysis::Analysis;
 use super::context::GpuIntent;
 use super::stop::Stop;
-use crate::base::limits;
 use crate::graph::{Fault, Hop, ImageKind, Node, Paths, Purpose, grade};
 use crate::launch::Outcome;
 
@@ -36,14 +35,9 @@ impl Coverage {
     /// It fails if a limit hid a part of what the entry point is sure to import.
     pub fn of(analysis: &Analysis, paths: &Paths) -> Result<Self> {
         for environment in &analysis.pythons.environments {
-            for (node, file) in &environment.cut_modules {
+            for (node, file, cut) in &environment.cut_modules {
                 if paths.is_sure_from_entry(*node) {
-                    bail!(
-                        "the entry point imports {file}, which is past the limit of {} imports or \
-                         {} MiB in one module",
-                        limits::PYTHON_IMPORTS,
-                        limits::KEPT_FILE_BYTES / limits::MIB
-                    );
+                    bail!("the entry point imports {file}, which is past the limit of {cut}");
                 }
             }
         }

@@ -4,17 +4,18 @@ use anyhow::{Result, ensure};
 
 use super::index::ImageIndex;
 use crate::host::Target;
-use crate::tables::{Brand, Runtime, RuntimeRow};
+use crate::tables::{Runtime, RuntimeRow};
 
 /// The modes that the target's runtime stands for, or without one, those that are plausible for the
 /// image. There is at least one, and the commonest comes first.
 pub fn modes<'a>(index: &ImageIndex<'a>, target: &Target) -> Result<Vec<&'a RuntimeRow>> {
     let runtime = match target.runtime {
-        None | Some(Runtime::Nvidia | Runtime::Docker | Runtime::Cdi) if is_jetson(target) => {
+        None | Some(Runtime::Nvidia | Runtime::Docker | Runtime::Cdi) if target.is_jetson() => {
             Runtime::Jetson
         }
         Some(named) => named,
         None if target.gpus.is_empty() && is_for_jetson(index) => Runtime::Jetson,
+        None if index.image.is_enroots => Runtime::Enroot,
         None if index.image.is_apptainers() => Runtime::Apptainer,
         None => Runtime::Nvidia,
     };
@@ -23,13 +24,13 @@ pub fn modes<'a>(index: &ImageIndex<'a>, target: &Target) -> Result<Vec<&'a Runt
     Ok(modes)
 }
 
-fn is_jetson(target: &Target) -> bool {
-    !target.gpus.is_empty() && target.gpus.iter().all(|gpu| gpu.brand == Some(Brand::Jetson))
-}
-
-/// Whether it comes from one of NVIDIA's images for Jetsons.
+/// Whether it comes from one of NVIDIA's images for Jetsons. Those for servers have the same
+/// variables, but leave them empty.
 fn is_for_jetson(index: &ImageIndex) -> bool {
-    let mut variables = index.image.config.env.iter();
+    let is_sign = |(name, value): (&str, &str)| {
+        name.starts_with("NVIDIA_REQUIRE_JETPACK") && !value.is_empty()
+    };
+    let mut variables = index.image.config.env.iter().filter_map(|it| it.split_once('='));
     index.image.tree.exists("/etc/nv_tegra_release")
-        || variables.any(|variable| variable.starts_with("NVIDIA_REQUIRE_JETPACK"))
+        || (index.abi.name() == "arm64" && variables.any(is_sign))
 }

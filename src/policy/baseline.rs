@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::identity::{Key, victim};
+use crate::base::secrets;
 use crate::base::version::Version;
 use crate::finding::{Evidence, Finding};
 use crate::graph::Severity;
@@ -30,6 +31,14 @@ pub struct Baseline {
     /// What that run's own baseline excused is still wrong with the image.
     comparison: Option<Carried>,
     requirements: Option<Reach>,
+    /// Those that were checked.
+    #[serde(default)]
+    platforms: Vec<CheckedPlatform>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct CheckedPlatform {
+    platform: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -49,6 +58,8 @@ pub struct Record {
     pub message: String,
     #[serde(default)]
     pub roots: Vec<String>,
+    #[serde(default, skip_serializing)]
+    platforms: Vec<String>,
     /// Absent in the reports of the first release, and null if the finding is about no one GPU.
     #[serde(default, deserialize_with = "stated", skip_serializing)]
     gpu: Option<Option<String>>,
@@ -121,6 +132,7 @@ impl Record {
             related: finding.related.clone(),
             message: finding.message(),
             roots: finding.roots.clone(),
+            platforms: finding.platforms.iter().map(ToString::to_string).collect(),
             gpu: Some(finding.gpu().map(|arch| arch.to_string())),
         }
     }
@@ -157,7 +169,16 @@ impl Baseline {
             "it has schema version {schema_version}, and this loadline reads up to \
              {newest_version}; use a newer one"
         );
-        serde_json::from_str(text).context(WHAT)
+        let mut baseline: Self = serde_json::from_str(text).context(WHAT)?;
+        // An old report may hold secrets, which findings no longer have and must not get from it.
+        let known = baseline.comparison.iter_mut().flat_map(|carried| &mut carried.known);
+        for record in baseline.findings.iter_mut().chain(known) {
+            let names = record.related.iter_mut().chain(&mut record.roots);
+            for text in names.chain([&mut record.subject, &mut record.message]) {
+                *text = secrets::hide(text);
+            }
+        }
+        Ok(baseline)
     }
 
     fn records(&self) -> impl Iterator<Item = &Record> {
@@ -183,7 +204,7 @@ impl Baseline {
 
         let mut known = Vec::new();
         for finding in std::mem::take(findings) {
-            match standing(&Record::of(&finding), &before) {
+            match standing(&Record::of(&finding), &before, &self.platforms) {
                 Standing::Known => known.push(finding),
                 Standing::Worse(how) => findings.push(finding.with([how])),
                 Standing::New => findings.push(finding),
@@ -207,7 +228,11 @@ enum Standing {
     Known,
 }
 
-fn standing(record: &Record, before: &BTreeMap<Key, Vec<&Record>>) -> Standing {
+fn standing(
+    record: &Record,
+    before: &BTreeMap<Key, Vec<&Record>>,
+    checked: &[CheckedPlatform],
+) -> Standing {
     let (known, new): (Vec<_>, Vec<_>) =
         record.keys().partition(|(_, key)| before.contains_key(key));
     if known.is_empty() {
@@ -220,6 +245,14 @@ fn standing(record: &Record, before: &BTreeMap<Key, Vec<&Record>>) -> Standing {
     let worst = |records: &&Vec<&Record>| records.iter().map(|record| record.severity).max();
     if let Some(was) = earlier.iter().filter_map(worst).min().filter(|was| *was < record.severity) {
         return Standing::Worse(Evidence::WasMilder(was));
+    }
+    // A platform that the baseline did not check may have had the finding all along.
+    let was_sound = |platform: &&String| {
+        checked.iter().any(|it| it.platform.as_ref() == Some(platform))
+            && !earlier.iter().copied().flatten().any(|it| it.platforms.contains(platform))
+    };
+    if let Some(platform) = record.platforms.iter().find(was_sound) {
+        return Standing::Worse(Evidence::NewPlatform(platform.clone()));
     }
     let victims: BTreeSet<_> =
         earlier.into_iter().flatten().flat_map(|record| &record.roots).map(|r| victim(r)).collect();

@@ -48,7 +48,7 @@ pub fn victim(root: &str) -> String {
 /// Names a finding for other programs. Stored reports are compared by their fields, never by this.
 pub fn fingerprint(finding: &Finding) -> String {
     let arch = finding.gpu().map(|arch| arch.to_string());
-    let Key { rule, subject, gpu } = Key::new(finding.rule, &finding.subject, arch.as_deref());
+    let Key { rule, subject, gpu } = Key::new(finding.rule, finding.identity(), arch.as_deref());
     let identity = [rule, subject, gpu.unwrap_or_default()].join("\0");
     Digest::of(Algorithm::Sha256, identity.as_bytes()).hex()[..32].to_owned()
 }

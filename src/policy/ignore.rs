@@ -139,7 +139,7 @@ impl FromStr for PathPattern {
 }
 
 /// The last day, in UTC, on which an ignore holds.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Expiry {
     day: String,
     end: SystemTime,

@@ -4,6 +4,7 @@ use super::tokens::{Token, dotted_len, items};
 use crate::base::limits::PYTHON_NAME_BYTES;
 
 /// One module of an `import` statement, or a whole `from` statement.
+#[derive(Clone)]
 pub struct Import {
     /// With its leading dots.
     pub module: String,
@@ -12,11 +13,16 @@ pub struct Import {
     /// What follows `from a import`, each with the name that it is bound to.
     pub names: Vec<(String, String)>,
     pub is_star: bool,
+    /// It starts with `lazy`.
+    pub is_lazy: bool,
 }
 
 impl Import {
     pub fn all_in(statement: &[Token]) -> Vec<Self> {
         match statement {
+            [keyword, rest @ ..] if keyword.is("lazy") => {
+                Self::all_in(rest).into_iter().map(|it| Self { is_lazy: true, ..it }).collect()
+            }
             [keyword, modules @ ..] if keyword.is("import") => {
                 items(modules).into_iter().filter_map(Self::parse_plain).collect()
             }
@@ -36,7 +42,13 @@ impl Import {
             [keyword, alias] if keyword.is("as") => Some(alias.name().to_string()),
             _ => return None,
         };
-        Some(Self { module: spell(dotted)?, alias, names: Vec::new(), is_star: false })
+        Some(Self {
+            module: spell(dotted)?,
+            alias,
+            names: Vec::new(),
+            is_star: false,
+            is_lazy: false,
+        })
     }
 
     fn parse_from(tokens: &[Token]) -> Option<Self> {
@@ -50,7 +62,8 @@ impl Import {
             [open, list @ ..] if open.is("(") => list,
             list => list,
         };
-        let mut import = Self { module, alias: None, names: Vec::new(), is_star: false };
+        let mut import =
+            Self { module, alias: None, names: Vec::new(), is_star: false, is_lazy: false };
         for item in items(list) {
             match item {
                 [star] if star.is("*") => import.is_star = true,

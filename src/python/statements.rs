@@ -61,6 +61,7 @@ impl Kind {
             b"for" | b"while" => Self::Loop,
             b"match" => Self::Match,
             b"case" => Self::Case,
+            b"lazy" if rest.starts_with(b" import ") || rest.starts_with(b" from ") => Self::Import,
             b"async" => match Tokens::new(rest, 0..rest.len().min(80)).next() {
                 Some(second) if second.is("def") => Self::Def,
                 Some(second) if second.is("with") => Self::With,
@@ -238,7 +239,7 @@ fn plain_lines(source: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// The width of the blanks at `at`, and the position behind them.
-fn indentation(source: &[u8], mut at: usize) -> (usize, usize) {
+pub(super) fn indentation(source: &[u8], mut at: usize) -> (usize, usize) {
     let mut width = 0;
     while source[at..].starts_with(b"    ") {
         (width, at) = (width + 4, at + 4);

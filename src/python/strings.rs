@@ -55,6 +55,13 @@ pub fn contents(literal: &[u8]) -> &[u8] {
     rest.strip_suffix(quotes).unwrap_or_default()
 }
 
+/// Whether a literal ends with the quotes that it starts with.
+pub fn is_closed(literal: &[u8]) -> bool {
+    let Some(at) = memchr2(b'"', b'\'', literal) else { return false };
+    let (quotes, rest) = literal[at..].split_at(Quote::at(literal, at).len);
+    rest.ends_with(quotes)
+}
+
 #[derive(Clone, Copy)]
 struct Quote {
     byte: u8,

@@ -114,7 +114,13 @@ fn number_end(source: &[u8], start: usize) -> usize {
     if !is_hex && matches!(source[end - 1..], [b'e' | b'E', b'+' | b'-', ..]) {
         end = word_end(source, end + 1);
     }
-    end
+    // A keyword may follow without a blank, as in `1if a else b`.
+    let starts_keyword = |&at: &usize| {
+        ["if", "in", "is", "else", "for", "or", "and", "not"]
+            .iter()
+            .any(|it| source[at..end].starts_with(it.as_bytes()))
+    };
+    (start + 1..end).find(starts_keyword).unwrap_or(end)
 }
 
 /// The number of tokens in the dotted name, such as `os.path.join`, that `tokens` starts with.

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::path;
+use crate::base::secrets;
 use crate::base::text::{count, list};
 use crate::graph::{ImageKind, Site};
 use crate::launch::Gap;
@@ -83,7 +84,7 @@ pub fn taken_for(coverage: &Coverage) -> String {
             format!("{command} uses {name}, whose configuration is not followed")
         }
     };
-    format!("a toolbox{gpu}, since {why}")
+    secrets::hide(&format!("a toolbox{gpu}, since {why}"))
 }
 
 /// "the command through 312 Python modules and 41 ELF files; 2 GPU packages"

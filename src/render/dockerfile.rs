@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use parse_dockerfile::{Command, Instruction as Parsed, Keyword, RunInstruction};
 
 use super::Report;
+use crate::base::secrets;
 use crate::finding::Finding;
 use crate::image::LayerInfo;
 
@@ -30,6 +31,13 @@ struct Instruction {
 /// The line to blame for each finding of one report.
 pub struct Blame<'a> {
     pub path: &'a str,
+    report: &'a Report,
+    /// One for each platform.
+    parts: Vec<Origins>,
+}
+
+/// Where the layers of one platform come from.
+struct Origins {
     lines: Vec<Option<usize>>,
     from_line: usize,
 }
@@ -64,23 +72,27 @@ impl Dockerfile {
         Ok(Self { path, stages })
     }
 
+    pub fn blame<'a>(&'a self, report: &'a Report) -> Blame<'a> {
+        let parts = report.parts().map(|part| self.origins(&part.layers)).collect();
+        Blame { path: &self.path, report, parts }
+    }
+
     /// The image is taken to be the stage that explains most of its layers, as `--target` may choose any.
-    pub fn blame(&self, report: &Report) -> Blame<'_> {
-        let blames = self.stages.iter().map(|stage| Blame {
-            path: &self.path,
-            lines: stage.align(&report.layers),
-            from_line: stage.from_line,
-        });
-        let best = blames.max_by_key(|blame| blame.lines.iter().flatten().count());
-        best.unwrap_or(Blame { path: &self.path, lines: Vec::new(), from_line: 1 })
+    fn origins(&self, layers: &[LayerInfo]) -> Origins {
+        let of_stage =
+            |stage: &Stage| Origins { lines: stage.align(layers), from_line: stage.from_line };
+        let best =
+            self.stages.iter().map(of_stage).max_by_key(|it| it.lines.iter().flatten().count());
+        best.unwrap_or(Origins { lines: Vec::new(), from_line: 1 })
     }
 }
 
 impl Blame<'_> {
     /// What no line of the file made comes from the base image.
     pub fn line(&self, finding: &Finding) -> usize {
-        let made_by = finding.layer.and_then(|layer| *self.lines.get(usize::from(layer))?);
-        made_by.unwrap_or(self.from_line)
+        let Origins { lines, from_line } = &self.parts[self.report.part_of(finding)];
+        let made_by = finding.layer.and_then(|layer| *lines.get(usize::from(layer))?);
+        made_by.unwrap_or(*from_line)
     }
 }
 
@@ -108,6 +120,8 @@ impl Instruction {
         let keyword = words.next()?.to_uppercase();
         let rest = words.skip_while(|word| word.starts_with("--")).collect::<Vec<_>>().join(" ");
         let rest = serde_json::from_str::<Vec<String>>(&rest).map_or(rest, |list| list.join(" "));
+        // The history has lost its secrets, so a line must lose its own to match.
+        let rest = secrets::hide(&rest);
         Some(Self { line, keyword, words: rest.split_whitespace().map(str::to_owned).collect() })
     }
 

@@ -37,9 +37,14 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>, is_verbose: bool
     out + &format!("loadline: {}\n", wording::summary(report))
 }
 
-/// `text` is inert but for its line feeds. The older form of command, `##[...]`, counts anywhere in a line.
+/// The runner obeys the older form of command, `##[...]`, anywhere in a line and on either stream.
+pub fn defused(text: &str) -> String {
+    text.replace("##[", "## [")
+}
+
+/// `text` is inert but for its line feeds.
 fn data(text: &str) -> String {
-    text.replace('%', "%25").replace('\n', "%0A").replace("##[", "## [")
+    defused(&text.replace('%', "%25").replace('\n', "%0A"))
 }
 
 fn property(value: &str) -> String {

@@ -14,6 +14,7 @@ use ring::digest::{SHA256, digest};
 use super::wording::{self, Line};
 use super::{Report, inventory};
 use crate::base::text::{self, inert};
+use crate::finding::Finding;
 use crate::graph::Severity;
 use definitions::definitions;
 
@@ -106,8 +107,10 @@ fn layers(report: &Report) -> Markup {
 }
 
 fn blamed(report: &Report, index: usize) -> Markup {
-    let own =
-        || report.findings.iter().filter(|finding| finding.layer.map(usize::from) == Some(index));
+    let is_in_it = |finding: &&Finding| {
+        report.part_of(finding) == 0 && finding.layer.map(usize::from) == Some(index)
+    };
+    let own = || report.findings.iter().filter(is_in_it);
     html! {
         @for severity in [Severity::Error, Severity::Warning, Severity::Note] {
             @let count = own().filter(|finding| finding.severity() == severity).count();

@@ -26,6 +26,7 @@ struct ReportJson<'a> {
     image: ImageJson<'a>,
     passed: bool,
     summary: Summary,
+    platforms: Vec<PlatformJson<'a>>,
     coverage: CoverageJson<'a>,
     findings: Vec<FindingJson<'a>>,
     assumptions: &'a [String],
@@ -44,6 +45,16 @@ struct TargetJson<'a> {
     target: &'a Column,
     #[serde(flatten)]
     verdict: Verdict,
+}
+
+#[derive(Serialize)]
+struct PlatformJson<'a> {
+    platform: Option<String>,
+    digest: Option<&'a Digest>,
+    #[serde(flatten)]
+    verdict: Verdict,
+    coverage: CoverageJson<'a>,
+    requirements: Option<&'a Requirements>,
 }
 
 #[derive(Serialize)]
@@ -86,6 +97,7 @@ struct ComparisonJson<'a> {
 struct ImageJson<'a> {
     reference: &'a str,
     kind: SourceKind,
+    read_from: Option<String>,
     digest: Option<&'a Digest>,
     platform: Option<String>,
     layers: &'a [LayerInfo],
@@ -116,6 +128,7 @@ struct FindingJson<'a> {
     package: Option<&'a PackageName>,
     details: Vec<Detail>,
     hosts: &'a [String],
+    platforms: Vec<String>,
     layer: Option<&'a LayerInfo>,
     fix: FixJson<'a>,
     fingerprint: String,
@@ -149,6 +162,7 @@ impl<'a> FindingJson<'a> {
             package: finding.package.as_ref(),
             details: finding.details(),
             hosts: &finding.hosts,
+            platforms: finding.platforms.iter().map(ToString::to_string).collect(),
             layer: report.layer_of(finding),
             fix: FixJson {
                 text: fix.text(),
@@ -185,6 +199,7 @@ pub fn render(report: &Report) -> String {
         image: image(report),
         passed: report.passed(),
         summary: summary(report),
+        platforms: report.parts().map(|part| platform(report, part)).collect(),
         coverage: coverage::json(&report.coverage),
         findings: report.findings.iter().map(finding).collect(),
         assumptions: &report.assumptions,
@@ -227,10 +242,21 @@ fn image(report: &Report) -> ImageJson<'_> {
     ImageJson {
         reference: &report.origin.reference,
         kind: report.origin.kind,
+        read_from: report.origin.place(),
         digest: report.origin.digest.as_ref(),
         platform: report.platform.as_ref().map(ToString::to_string),
         layers: &report.layers,
         elf_files: report.elf_files,
+    }
+}
+
+fn platform<'a>(report: &Report, part: &'a Report) -> PlatformJson<'a> {
+    PlatformJson {
+        platform: part.platform.as_ref().map(ToString::to_string),
+        digest: part.origin.digest.as_ref(),
+        verdict: report.verdict_of(part),
+        coverage: coverage::json(&part.coverage),
+        requirements: part.requirements.as_ref(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! A path through the graph in words, and the part of it that makes a finding less than an error.
 
 use crate::base::path::file_name;
+use crate::base::secrets;
 use crate::graph::{
     Basis, Caveat, Grade, Harm, Heuristic, Hop, ModuleKind, Node, Pick, Purpose, When,
 };
@@ -42,7 +43,7 @@ pub fn names(path: &[Hop]) -> Vec<String> {
             names.push(name.to_owned());
         }
     }
-    names
+    names.iter().map(|name| secrets::hide(name)).collect()
 }
 
 /// "/start.sh → uvicorn → main → numpy → libstdc++.so.6"
@@ -69,7 +70,7 @@ pub fn caveat(grade: &Grade) -> Option<String> {
             format!("{root} is a spare or an extra, which nothing needs")
         }
         Caveat::Root(_) => format!("nothing is known to use {root}"),
-        Caveat::Step(position) => step(&grade.path, *position),
+        Caveat::Step(position) => secrets::hide(&step(&grade.path, *position)),
         Caveat::Choice(Pick::Unknown) => {
             "one of several is chosen at run time, and not all of them fail".to_owned()
         }
@@ -79,7 +80,7 @@ pub fn caveat(grade: &Grade) -> Option<String> {
         Caveat::Harm(Harm::Unknown) => "it is not known whether anything fails".to_owned(),
         Caveat::Harm(Harm::Harmless) => "nothing is known to fail for it".to_owned(),
         Caveat::Harm(_) => "it goes on, though not as it was meant to".to_owned(),
-        Caveat::Doubt(doubt) => format!("it does not fail if {doubt}"),
+        Caveat::Doubt(doubt) => secrets::hide(&format!("it does not fail if {doubt}")),
     })
 }
 
@@ -120,6 +121,9 @@ fn guess(heuristic: Heuristic, from: &str, to: &str) -> String {
         Heuristic::ComputesOnCpu => "nothing says that the image is meant for a GPU".to_owned(),
         Heuristic::SharesAnothersCuda => {
             "the only sign of a GPU is the CUDA that another package brought".to_owned()
+        }
+        Heuristic::CudaMeansGpu => {
+            format!("{from} also runs on the CPU, and nothing asks for a GPU; name one with --gpu")
         }
         Heuristic::FilesAreUnchanged => {
             format!("an earlier command may install or change what {to} needs")

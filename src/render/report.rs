@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::path;
+use crate::base::{path, text};
 use crate::finding::{Advice, Engine, Finding};
 use crate::gpu::{CudaUse, Requirements};
 use crate::graph::Severity;
@@ -35,6 +35,8 @@ pub struct Report {
     pub engine: Engine,
     /// The lines of a recipe that install what the errors and warnings lack.
     pub installs: Vec<String>,
+    /// The image's further platforms. Their findings are among those above.
+    others: Vec<Report>,
     fail_on: FailOn,
 }
 
@@ -46,6 +48,9 @@ pub struct Verdict {
     pub warnings: usize,
     /// The message of the first finding that makes it fail.
     pub reason: Option<String>,
+    /// What could not be judged on this target, so that a pass says nothing of it.
+    #[serde(default)]
+    pub not_judged: Option<String>,
 }
 
 impl Report {
@@ -73,6 +78,7 @@ impl Report {
             comparison: None,
             engine: Engine::of(index),
             installs: Vec::new(),
+            others: Vec::new(),
             fail_on: options.fail_on,
         }
     }
@@ -85,21 +91,75 @@ impl Report {
         assumption: Option<String>,
         requirements: Option<Requirements>,
     ) {
+        let add_host = |finding: &mut Finding| finding.hosts.extend(host.map(str::to_owned));
         let earlier = self.findings.len();
-        for finding in findings {
-            let is_same = |known: &Finding| {
-                (known.rule, known.severity(), &known.problem)
-                    == (finding.rule, finding.severity(), &finding.problem)
-            };
-            let position = self.findings[..earlier].iter().position(is_same).unwrap_or_else(|| {
-                self.findings.push(finding);
-                self.findings.len() - 1
-            });
-            self.findings[position].hosts.extend(host.map(str::to_owned));
+        for mut finding in findings {
+            match self.findings[..earlier].iter_mut().find(|known| known.repeats(&finding)) {
+                Some(known) => add_host(known),
+                None => {
+                    add_host(&mut finding);
+                    finding.platforms.extend(self.platform.clone());
+                    self.findings.push(finding);
+                }
+            }
         }
         self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
         self.assumptions.extend(assumption);
         self.requirements = self.requirements.take().or(requirements);
+    }
+
+    /// Adds the report of another platform of the image. What both have is listed once.
+    pub fn join(&mut self, mut other: Self) {
+        let earlier = self.findings.len();
+        for finding in std::mem::take(&mut other.findings) {
+            let is_same =
+                |known: &&mut Finding| known.repeats(&finding) && known.hosts == finding.hosts;
+            match self.findings[..earlier].iter_mut().find(is_same) {
+                Some(known) => known.platforms.extend(finding.platforms),
+                None => self.findings.push(finding),
+            }
+        }
+        self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
+        self.ruling.join(std::mem::take(&mut other.ruling));
+        for assumption in std::mem::take(&mut other.assumptions) {
+            if !self.assumptions.contains(&assumption) {
+                self.assumptions.push(assumption);
+            }
+        }
+        if self.installs.is_empty() {
+            self.installs = std::mem::take(&mut other.installs);
+        }
+        self.others.push(other);
+    }
+
+    /// One for each platform that was checked, starting with this one.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.others)
+    }
+
+    pub fn has_several_platforms(&self) -> bool {
+        !self.others.is_empty()
+    }
+
+    /// The position among `parts` of the one that a finding's files and layer are in.
+    pub fn part_of(&self, finding: &Finding) -> usize {
+        let is_its = |part: &Self| part.platform.as_ref() == finding.platforms.first();
+        self.parts().position(is_its).unwrap_or(0)
+    }
+
+    /// The findings that hold for one of the `parts`, the worst first.
+    pub fn findings_of<'r>(&'r self, part: &'r Self) -> impl Iterator<Item = &'r Finding> {
+        let platform = part.platform.as_ref();
+        self.findings.iter().filter(move |it| platform.is_none_or(|own| it.platforms.contains(own)))
+    }
+
+    /// A finding's message, with its platforms if the image has others too.
+    pub fn message_of(&self, finding: &Finding) -> String {
+        if finding.platforms.len() > self.others.len() || self.others.is_empty() {
+            return finding.message();
+        }
+        let platforms = finding.platforms.iter().map(ToString::to_string);
+        format!("{} (on {})", finding.message(), text::list(platforms, 8))
     }
 
     /// Raises the least driver to any that an error asks for, as PTX does for one GPU alone.
@@ -152,12 +212,25 @@ impl Report {
     }
 
     pub fn verdict_on(&self, target: &Column) -> Verdict {
-        let count =
-            |severity| self.findings_on(target).filter(|it| it.severity() == severity).count();
-        let reason =
-            self.findings_on(target).find(|it| self.is_blocked_by(it)).map(Finding::message);
-        let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
-        Verdict { passed: reason.is_none(), errors, warnings, reason }
+        self.verdict_by(self.findings_on(target))
+    }
+
+    pub fn verdict_of(&self, part: &Self) -> Verdict {
+        self.verdict_by(self.findings_of(part))
+    }
+
+    fn verdict_by<'r>(&self, findings: impl Iterator<Item = &'r Finding>) -> Verdict {
+        let findings: Vec<_> = findings.collect();
+        let count = |severity| findings.iter().filter(|it| it.severity() == severity).count();
+        let blocker = findings.iter().find(|it| self.is_blocked_by(it));
+        let unknown = findings.iter().find(|it| it.problem.is_beyond_the_tables());
+        Verdict {
+            passed: blocker.is_none(),
+            errors: count(Severity::Error),
+            warnings: count(Severity::Warning),
+            reason: blocker.map(|finding| self.message_of(finding)),
+            not_judged: unknown.map(|finding| finding.message()),
+        }
     }
 
     pub fn passed(&self) -> bool {
@@ -165,6 +238,6 @@ impl Report {
     }
 
     pub fn layer_of(&self, finding: &Finding) -> Option<&LayerInfo> {
-        self.layers.get(usize::from(finding.layer?))
+        self.parts().nth(self.part_of(finding))?.layers.get(usize::from(finding.layer?))
     }
 }

@@ -53,6 +53,7 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>) -> String {
             "properties": {
                 "image": report.origin.reference,
                 "digest": report.origin.digest,
+                "readFrom": report.origin.place(),
                 "coverage": super::coverage::json(&report.coverage),
             },
         }],
@@ -77,6 +78,12 @@ fn result(report: &Report, finding: &Finding, blame: Option<&Blame>) -> Value {
     let files = finding.files.iter().take(LOCATIONS);
     let files = files.map(|file| json!({ "fullyQualifiedName": file, "kind": "module" }));
     let fingerprint = policy::fingerprint(finding);
+    let mut fingerprints = json!({ "loadline/v1": fingerprint });
+    // GitHub tracks an alert by this key alone. For a line that exists, its upload computes the
+    // value, and warns of any other.
+    if blame.is_none() {
+        fingerprints["primaryLocationLineHash"] = fingerprint.into();
+    }
     json!({
         "ruleId": finding.rule,
         "ruleIndex": RULES.iter().position(|rule| rule.id == finding.rule),
@@ -89,8 +96,7 @@ fn result(report: &Report, finding: &Finding, blame: Option<&Blame>) -> Value {
             },
             "logicalLocations": files.collect::<Vec<_>>(),
         }],
-        // GitHub tracks an alert by this key alone.
-        "partialFingerprints": { "primaryLocationLineHash": fingerprint },
+        "partialFingerprints": fingerprints,
         "properties": { "subject": finding.subject },
     })
 }

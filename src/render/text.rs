@@ -42,9 +42,6 @@ pub fn render(report: &Report, layout: Layout) -> String {
     for (label, line) in wording::policy_lines(report, layout.is_verbose) {
         page.field(0, label, PLAIN, &line);
     }
-    if let Some(place) = report.origin.place() {
-        page.field(0, "read from", PLAIN, &place);
-    }
     for (label, line) in wording::coverage_lines(report) {
         page.field(0, label, PLAIN, &line);
     }
@@ -71,7 +68,8 @@ fn write_finding(page: &mut Page, report: &Report, finding: &Finding, layout: La
         heading.len() + 2,
         INDENT,
     );
-    for (label, line) in wording::grade_lines(finding.grade()) {
+    let platform = wording::platform_line(report, finding);
+    for (label, line) in platform.into_iter().chain(wording::grade_lines(finding.grade())) {
         page.field(INDENT, label, PLAIN, &line);
     }
     let shown =

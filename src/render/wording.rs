@@ -1,6 +1,6 @@
 //! The sentences that several renderers share. They are raw: each renderer escapes them its own way.
 
-use super::Report;
+use super::report::{Report, Verdict};
 use super::{coverage, path};
 use crate::base::text;
 use crate::finding::Finding;
@@ -17,7 +17,11 @@ pub fn summary(report: &Report) -> String {
     let new = if report.comparison.is_some() { "new " } else { "" };
     let [errors, warnings] = [Severity::Error, Severity::Warning]
         .map(|severity| text::count(report.count(severity), &format!("{new}{}", severity.name())));
-    format!("{errors}, {warnings} in {}", text::count(report.elf_files, "ELF file"))
+    let files = text::count(report.parts().map(|part| part.elf_files).sum(), "ELF file");
+    match report.parts().count() {
+        1 => format!("{errors}, {warnings} in {files}"),
+        platforms => format!("{errors}, {warnings} in {files} of {platforms} platforms"),
+    }
 }
 
 /// "error[missing-library]: libz.so.1 cannot be found"
@@ -39,18 +43,40 @@ pub fn grade_lines(grade: &Grade) -> Vec<Line> {
     lines
 }
 
+/// Which image was checked, and how far it was followed.
 pub fn coverage_lines(report: &Report) -> Vec<Line> {
-    vec![
-        ("taken for", coverage::taken_for(&report.coverage)),
-        ("followed", coverage::followed(&report.coverage)),
-    ]
+    let mut lines = Vec::from_iter(report.origin.place().map(|place| ("read from", place)));
+    let taken_for = coverage::taken_for(&report.coverage);
+    lines.push(("taken for", taken_for.clone()));
+    lines.push(("followed", coverage::followed(&report.coverage)));
+    if !report.has_several_platforms() {
+        return lines;
+    }
+    for (position, part) in report.parts().enumerate() {
+        let name = part.platform.as_ref().map(ToString::to_string).unwrap_or_default();
+        let verdict = if report.verdict_of(part).passed { "passes" } else { "fails" };
+        let remark = match coverage::taken_for(&part.coverage) {
+            _ if position == 0 => ", and is the one that the other lines describe".to_owned(),
+            own if own != taken_for => format!(", taken for {own}"),
+            _ => String::new(),
+        };
+        lines.push(("platform", format!("{name} {verdict}{remark}")));
+    }
+    lines
+}
+
+/// The platforms that have a finding, if the image has several.
+pub fn platform_line(report: &Report, finding: &Finding) -> Option<Line> {
+    let names = finding.platforms.iter().map(ToString::to_string);
+    report.has_several_platforms().then(|| ("platform", text::list(names, 8)))
 }
 
 /// All that is known of a finding, but for its message and its fix. Lists are cut after `most`.
 pub fn facts(report: &Report, finding: &Finding, most: usize) -> Vec<Line> {
     let others = finding.roots.iter().filter(|root| !finding.files.contains(root));
     let package = finding.package.as_ref().map(ToString::to_string);
-    let mut lines = grade_lines(finding.grade());
+    let mut lines = Vec::from_iter(platform_line(report, finding));
+    lines.extend(grade_lines(finding.grade()));
     lines.extend([
         (
             if finding.chain.is_empty() { "in" } else { "needed by" },
@@ -102,9 +128,14 @@ pub fn target_lines(report: &Report) -> Vec<Line> {
 
 /// One line for each target, if there are several.
 pub fn verdict_lines(report: &Report) -> Vec<Line> {
-    let line = |target: &Column| match report.verdict_on(target).reason {
-        Some(reason) => ("fails on", format!("{}: {reason}", target.title())),
-        None => ("passes on", target.title()),
+    let line = |target: &Column| match report.verdict_on(target) {
+        Verdict { reason: Some(reason), .. } => {
+            ("fails on", format!("{}: {reason}", target.title()))
+        }
+        Verdict { not_judged: Some(why), .. } => {
+            ("passes on", format!("{}, but {why}", target.title()))
+        }
+        _ => ("passes on", target.title()),
     };
     report.targets.iter().filter(|_| report.targets.len() > 1).map(line).collect()
 }

@@ -111,6 +111,9 @@ pub struct EnvironmentRunner {
     /// Options whose value is the directory to work in.
     #[serde(default)]
     pub dir_options: Vec<String>,
+    /// Options and variables that name files of further variables.
+    #[serde(default)]
+    pub env_file_options: Vec<String>,
     /// With one of these it uses an environment that is not known.
     #[serde(default)]
     pub unfollowed_options: Vec<String>,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::need::Need;
 use super::source::Source;
-use super::spot::Spot;
+use super::spot::{Condition, Spot};
 use crate::base::version::Version;
 use crate::elf::Arch;
 
@@ -70,9 +70,9 @@ pub struct ToolNeed {
     /// The first of these that is set or exists is `{root}`, whether or not it has the tool.
     #[serde(default)]
     pub roots: Vec<Spot>,
-    /// It is not needed if one of these variables is set, or one of these files exists.
+    /// It is not needed if one of these holds.
     #[serde(default)]
-    pub unless: Vec<Spot>,
+    pub unless: Vec<Condition>,
     /// A file of the maker's own wheel. Other builds, which do not list it, look elsewhere.
     pub shipped_with: Option<String>,
     /// Where those builds are known to look. Without any, they are not judged.

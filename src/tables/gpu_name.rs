@@ -1,5 +1,6 @@
 //! Finds a GPU's model in the names that `nvidia-smi`, Slurm and Kubernetes give it.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -13,33 +14,52 @@ static VARIANT: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"^(ti|super|[dlx]|nvl|nvlink|sxm\d?|pcie?|hbm\de?|mig|[1-9]\d{0,2}gb?)*$").ok()
 });
 
-/// The longest name wins, so that `RTX A4000` is no `A40` and `Quadro RTX 6000` no `RTX 6000 Ada`.
-pub fn model<'m>(models: &'m [GpuModel], name: &str) -> Option<&'m GpuModel> {
+/// A run of neighbouring words, joined, so that `rtx3090` and `RTX 3090` are the same.
+struct Run {
+    text: String,
+    words: Range<usize>,
+}
+
+/// Each model in a name, in the order of the name.
+pub fn models<'m>(models: &'m [GpuModel], name: &str) -> Vec<&'m GpuModel> {
     let given = words(name);
-    // Runs of neighbouring words are joined, so that `rtx3090` and `RTX 3090` are the same.
     let mut runs = Vec::new();
     for start in 0..given.len() {
         for end in start + 1..=given.len() {
-            runs.push(given[start..end].concat());
+            runs.push(Run { text: given[start..end].concat(), words: start..end });
         }
     }
+    let mut found = Vec::new();
     // Words are only taken apart where no model stands whole, since `A100 80GB` is no `A10 0`.
-    longest(models, |name| runs.iter().any(|run| run == name))
-        .or_else(|| longest(models, |name| runs.iter().any(|run| is_variant(run, name))))
+    while let Some((model, taken)) = longest(models, &runs, |run, name| run == name)
+        .or_else(|| longest(models, &runs, is_variant))
+    {
+        runs.retain(|run| run.words.end <= taken.start || run.words.start >= taken.end);
+        found.push((taken.start, model));
+    }
+    found.sort_by_key(|(start, _)| *start);
+    found.into_iter().map(|(_, model)| model).collect()
 }
 
-fn longest(models: &[GpuModel], fits: impl Fn(&str) -> bool) -> Option<&GpuModel> {
-    let mut best: Option<(usize, &GpuModel)> = None;
+/// The longest name wins, so that `RTX A4000` is no `A40` and `Quadro RTX 6000` no `RTX 6000 Ada`.
+fn longest<'m>(
+    models: &'m [GpuModel],
+    runs: &[Run],
+    fits: fn(&str, &str) -> bool,
+) -> Option<(&'m GpuModel, Range<usize>)> {
+    let (mut best, mut most_letters) = (None, 0);
     for model in models {
         for name in &model.names {
             let name = words(name).concat();
             // Of two names of one length the earlier row's wins, and users' rows come first.
-            if best.is_none_or(|(longest, _)| name.len() > longest) && fits(&name) {
-                best = Some((name.len(), model));
+            if name.len() > most_letters
+                && let Some(run) = runs.iter().find(|run| fits(&run.text, &name))
+            {
+                (best, most_letters) = (Some((model, run.words.clone())), name.len());
             }
         }
     }
-    best.map(|(_, model)| model)
+    best
 }
 
 fn is_variant(run: &str, name: &str) -> bool {

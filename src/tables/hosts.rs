@@ -36,6 +36,9 @@ pub enum Runtime {
     /// NVIDIA's runtime on a Jetson
     #[value(aliases = ["tegra", "csv"])]
     Jetson,
+    /// enroot, as Slurm's pyxis plug-in starts it
+    #[value(aliases = ["pyxis"])]
+    Enroot,
     /// No GPU and no driver
     None,
 }
@@ -73,6 +76,9 @@ pub struct RuntimeRow {
     /// It reads `NVIDIA_DRIVER_CAPABILITIES`.
     #[serde(default)]
     pub reads_capabilities: bool,
+    /// It mounts nothing without `NVIDIA_VISIBLE_DEVICES`, and by default only grants `utility`.
+    #[serde(default)]
+    pub must_be_asked: bool,
     /// It reads `NVIDIA_REQUIRE_*`.
     #[serde(default)]
     pub enforces_requirements: bool,
@@ -187,6 +193,7 @@ pub struct DriverLibrary {
     /// What the image must bring, beyond the C library.
     #[serde(default)]
     pub needs: Vec<String>,
+    /// The version that its build for x86-64 asks for.
     pub glibc: Option<Version>,
     #[serde(rename = "source")]
     _source: Source,

@@ -88,9 +88,9 @@ impl Tables {
         self.generations.iter().find(|generation| generation.arch == arch)
     }
 
-    /// The model that a name such as `NVIDIA A100-SXM4-80GB` or `a10080gb` stands for.
-    pub fn gpu_model(&self, name: &str) -> Option<&GpuModel> {
-        gpu_name::model(&self.gpus, name)
+    /// The models in a name such as `NVIDIA A100-SXM4-80GB`, `a10080gb` or `a100 h100`.
+    pub fn gpu_models(&self, name: &str) -> Vec<&GpuModel> {
+        gpu_name::models(&self.gpus, name)
     }
 
     /// The rows that a name stands for: its own, or else those that are part of it.

@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::base::version::Range;
+
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Spot {
@@ -73,5 +75,38 @@ impl TryFrom<String> for Spot {
             },
         };
         Ok(Self { base, rest: rest.to_owned() })
+    }
+}
+
+/// Something that holds of a Python environment.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Condition {
+    /// The variable is set, or the file is there.
+    Has(Spot),
+    /// `$NAME=VALUE`
+    Equals { variable: String, value: String },
+    /// A package with a range of versions, such as `vllm >=0.34`.
+    Installed { name: String, versions: Range },
+}
+
+impl TryFrom<String> for Condition {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if let Some((variable, value)) = text.strip_prefix('$').and_then(|it| it.split_once('='))
+            && !variable.contains(['(', '/'])
+        {
+            return Ok(Self::Equals { variable: variable.to_owned(), value: value.to_owned() });
+        }
+        match text.split_once(' ') {
+            Some((name, versions)) if versions.starts_with(['<', '>', '=']) => {
+                Ok(Self::Installed {
+                    name: name.to_owned(),
+                    versions: versions.to_owned().try_into()?,
+                })
+            }
+            _ => text.try_into().map(Self::Has),
+        }
     }
 }

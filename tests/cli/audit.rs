@@ -1,5 +1,7 @@
 //! `loadline audit`.
 
+mod resumed;
+
 use std::fs;
 use std::path::Path;
 
@@ -186,4 +188,48 @@ fn a_pod_runs_the_digest_in_its_status() {
     let json = Loadline::new(&["audit", "-", "--format", "json"]).stdin(pods).run().json();
     let (tag, digest) = (registry.reference("v1"), running.digest());
     assert_eq!(passes(&json), json!([[tag, [true]], [format!("{tag}@{digest}"), [false]]]));
+}
+
+#[test]
+fn tags_that_are_no_images_are_left_out() {
+    let ((registry, image), directory) =
+        (Registry::holding(&fixed()), tempfile::tempdir().unwrap());
+    let chart = Compression::Gzip.compress(&Layer::new().file("/Chart.yaml", "").tar());
+    let chart = Stored::artifact(
+        ("application/vnd.cncf.helm.config.v1+json", b"{}"),
+        ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", &chart),
+    );
+    let image_config = ("application/vnd.oci.image.config.v1+json", image.config());
+    let blob = Stored::artifact(image_config, ("application/octet-stream", &[7; 2000]));
+    let mut cache = Stored::index(&[]);
+    cache.manifest["manifests"] = image.manifest["layers"].clone();
+    for (tag, stored) in [("chart", &chart), ("blob", &blob), ("buildcache", &cache)] {
+        registry.put(tag, stored);
+    }
+    registry.intercept(|request, usual| match request.path().ends_with("/tags/list") {
+        true => Response::ok(json!({ "tags": ["v1", "chart", "blob", "buildcache"] }).to_string()),
+        false => usual(),
+    });
+    let outcome = audit(&directory, &[&registry.reference("*")]);
+    outcome.assert_code(0).assert_stdout("1 image: 1 passed, 0 failed; 3 other artifacts left out");
+    audit(&directory, &[&registry.reference("chart")]).assert_code(2).assert_stdout("not an image");
+}
+
+#[test]
+fn an_empty_archive_gets_a_row() {
+    let directory = site();
+    fs::write(directory.path().join("site/lost.tar"), "").unwrap();
+    audit(&directory, &["site"]).assert_code(2).assert_stdout("not checked: the file is empty");
+}
+
+#[test]
+fn a_cell_says_that_its_gpu_is_unknown() {
+    let directory = site();
+    let profile = "format = 1\ndriver = '550.54'\n[[gpu]]\nname = 'NVIDIA GeForce ...'\n";
+    fs::write(directory.path().join("node.toml"), profile).unwrap();
+    for format in ["text", "csv", "html", "json"] {
+        let outcome =
+            audit(&directory, &["site/old.tar", "--host", "node.toml", "--format", format]);
+        outcome.assert_code(0).assert_stdout("so GPU code is not judged");
+    }
 }

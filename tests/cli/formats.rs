@@ -121,3 +121,22 @@ fn the_text_fits_eighty_columns() {
         assert!(!text.is_empty() && text.lines().all(|line| line.chars().count() <= 80), "{text}");
     }
 }
+
+#[test]
+fn sarif_leaves_the_hash_of_a_dockerfiles_line_to_github() {
+    let (image, dockerfile) =
+        (Image::glibc().cmd(&["/gone"]), crate::support::text_file("FROM a\n"));
+    let fingerprints = |more: &[&str]| {
+        let sarif = image.run("check", &[&["--format", "sarif"], more].concat()).json();
+        sarif["runs"][0]["results"][0]["partialFingerprints"].clone()
+    };
+    let own = &image.check(&[]).findings[0].json["fingerprint"].clone();
+    assert_eq!(
+        fingerprints(&[]),
+        serde_json::json!({ "loadline/v1": own, "primaryLocationLineHash": own })
+    );
+    assert_eq!(
+        fingerprints(&["--dockerfile", dockerfile.to_str().unwrap()]),
+        serde_json::json!({ "loadline/v1": own })
+    );
+}

@@ -95,15 +95,17 @@ fn framework() -> Elf {
 fn tensorflow_opens_cuda_in_a_gpu_image() {
     tensorflow("2.18.0", framework()).check(&[]).assert_quiet();
     let image = tensorflow("2.18.0", framework()).libraries(SYSTEM, &TENSORFLOW_OPENS[..6]);
-    assert_lacks(&image, "libcudnn.so.9");
+    image.check(&[]).warning(MISSING, "libcudnn.so.9");
+    assert_lacks(&image.for_gpu(), "libcudnn.so.9");
     let older = tensorflow("2.13.0", framework()).libraries(SYSTEM, &TENSORFLOW_OPENS);
-    assert_lacks(&older, "libcurand.so.10");
+    assert_lacks(&older.for_gpu(), "libcurand.so.10");
 }
 
 #[test]
 fn tensorflow_searches_from_its_framework_library() {
     let with_wheels = |framework| {
         tensorflow("2.16.1", framework)
+            .for_gpu()
             .wheel(nvidia("cuda_runtime", &TENSORFLOW_OPENS[..1]))
             .wheel(nvidia("cublas", &TENSORFLOW_OPENS[1..]))
     };
@@ -317,7 +319,7 @@ fn bitsandbytes(version: &str, builds: [(&str, &str); 2]) -> Image {
 fn bitsandbytes_only_loads_the_build_for_torchs_cuda() {
     let image = bitsandbytes("0.45.0", [("118", "11.0"), ("124", "12")]);
     image.check(&[]).assert_quiet();
-    image.check(&["--env", "BNB_CUDA_VERSION=118"]).error(MISSING, "libcudart.so.11.0");
+    image.for_gpu().check(&["--env", "BNB_CUDA_VERSION=118"]).error(MISSING, "libcudart.so.11.0");
 }
 
 #[test]
@@ -365,7 +367,17 @@ fn ctranslate2_opens_the_cublas_of_its_release() {
         Image::python().wheel(wheel)
     };
     with("4.5.0").check(&[]).assert_quiet();
-    assert_lacks(&with("4.5.0").libraries(SYSTEM, &["libcublas.so.11"]), "libcublas.so.12");
+    let beside_cuda = with("4.5.0").libraries(SYSTEM, &["libcublas.so.11"]);
+    assert_lacks(&beside_cuda.clone().for_gpu(), "libcublas.so.12");
+
+    // It also runs on the CPU, so libraries that merely lie there make no error.
+    beside_cuda
+        .check(&[])
+        .warning(MISSING, "libcublas.so.12")
+        .assert_mentions("also runs on the CPU");
+    beside_cuda.check(&["--env", "NVIDIA_VISIBLE_DEVICES=void"]).assert_quiet();
+    let torch = Wheel::torch("2.9.0", Some("13.0"), Elf::library("libtorch_cuda.so"));
+    beside_cuda.wheel(torch).check(&[]).assert_quiet();
     assert_lacks(&with("3.24.0").for_gpu(), "libcublas.so.11");
 }
 

@@ -1,5 +1,6 @@
 //! The proxy that checks an image before its manifest reaches the registry.
 
+mod bounds;
 mod disguises;
 mod real;
 
@@ -118,6 +119,7 @@ fn signatures_attestations_and_charts_pass() {
     let chart = Compression::Gzip.compress(&Layer::new().file("/Chart.yaml", "").tar());
     let artifacts = [
         Stored::artifact(config, ("application/vnd.in-toto+json", b"{}")),
+        Stored::artifact(config, ("application/octet-stream", &[7; 2000])),
         Stored::artifact(config, ("application/vnd.dev.cosign.simplesigning.v1+json", b"{}")),
         Stored::artifact(
             config,

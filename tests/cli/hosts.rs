@@ -110,3 +110,11 @@ fn a_node_without_a_gpu_describes_its_cpu() {
     profile.assert_code(0).assert_stdout("page_size = 4096").assert_stdout("level = \"x86-64");
     Image::glibc().app(Elf::program()).check_on(&[&profile.stdout], &[]).assert_empty();
 }
+
+#[test]
+fn each_gpu_in_one_name_is_judged() {
+    let image = Image::with_kernels(12, "sm_80");
+    image.check(&["--gpu", "a100 h100"]).error_of("no-kernel-image").assert_field("/gpu", "sm_90");
+    let table = "Node,GPU Name,Driver Version\ngpu01,2x A100 + 2x H100,550.54.15\n";
+    image.check_on(&[table], &[]).error_of("no-kernel-image").assert_field("/gpu", "sm_90");
+}

@@ -1,9 +1,11 @@
 //! How Python applications are followed: where modules are found, and which imports happen.
 
 mod code;
+mod endings;
 mod launchers;
 mod libraries;
 mod search_path;
+mod versions;
 
 use crate::support::*;
 

@@ -5,6 +5,7 @@ mod logins;
 mod real;
 
 use crate::servers::{MISSING_SYMBOL, Registry, Response, Server, Stored, check, fixed, shadowed};
+use crate::support::loadline;
 
 #[test]
 fn findings_are_those_of_the_layout() {
@@ -26,7 +27,9 @@ fn only_the_chosen_platform_is_fetched() {
     registry.put("a", &amd64);
     registry.put("b", &arm64);
     registry.put("v1", &Stored::index(&[(&arm64, "linux/arm64"), (&amd64, "linux/amd64")]));
-    check(&registry.reference("v1"), &[]).run().assert_code(0);
+    check(&registry.reference("v1"), &["--platform", "linux/amd64"]).run().assert_code(0);
+    check(&registry.reference("v1"), &["--cpu", "x86-64-v3"]).run().assert_code(0);
+    loadline(&["inspect", &registry.reference("v1")]).assert_code(0);
     assert!(!registry.server.take_log().iter().any(|request| request.gets(&arm64.digest())));
     let report = check(&registry.reference("v1"), &["--platform", "linux/arm64"]).run().report();
     assert_eq!(report.json["image"]["digest"], arm64.digest());
@@ -82,4 +85,29 @@ fn a_proxy_serves_every_host_but_loopback() {
     run("docker://registry.invalid/team/app:v1", &["--retries", "0"]).assert_code(2);
     let asked: Vec<_> = proxy.take_log().into_iter().map(|request| request.method).collect();
     assert_eq!(asked, ["CONNECT"]);
+}
+
+#[test]
+fn the_cache_hides_no_layer_that_the_registry_has_lost() {
+    let ((registry, stored), cache) = (Registry::holding(&fixed()), tempfile::tempdir().unwrap());
+    let run = || check(&registry.reference("v1"), &[]).env("XDG_CACHE_HOME", cache.path()).run();
+    run().assert_code(0);
+    let lost = stored.layers().remove(0);
+    let name = lost.clone();
+    registry.intercept(
+        move |request, usual| {
+            if request.target.contains(&name) { Response::new(404) } else { usual() }
+        },
+    );
+    run().assert_code(2).assert_stderr(&lost);
+}
+
+#[test]
+fn every_format_says_that_a_name_was_read_from_the_registry() {
+    let (registry, stored) = Registry::holding(&fixed());
+    let name = format!("{}/team/app:v1", registry.host());
+    for format in ["text", "json", "sarif", "junit", "markdown", "github", "html"] {
+        let outcome = loadline(&["check", &name, "--format", format]);
+        outcome.assert_code(0).assert_stdout(&format!("the registry, {}", stored.digest()));
+    }
 }

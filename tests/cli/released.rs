@@ -77,3 +77,13 @@ fn the_baseline_excuses_what_it_lists_and_nothing_else() {
         .error("no-kernel-image", "/opt/bench-sm_80")
         .assert_field("/gpu", "sm_120");
 }
+
+#[test]
+fn the_shares_of_a_released_audit_are_merged_whole() {
+    let shares = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/released/audit");
+    let outcome = loadline(&["audit", "--merge", shares, "--format", "json"]);
+    let images =
+        &outcome.assert_code(2).assert_stderr("whether demo.tar.gz changed").json()["images"];
+    assert_eq!(images[0]["cells"][0]["causes"][0]["subject"], "libnvrtc.so.11.2");
+    assert_eq!(images[1]["unreadable"], "the file is empty");
+}

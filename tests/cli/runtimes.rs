@@ -118,3 +118,49 @@ fn apptainer_does_not_read_the_user() {
     image.check(&[]).error("broken-entrypoint", "nobody-here");
     image.check(&["--runtime", "apptainer"]).assert_empty();
 }
+
+#[test]
+fn nvidias_images_for_servers_are_not_for_jetsons() {
+    let image = Image::glibc().env("NVIDIA_DRIVER_CAPABILITIES", "compute,utility,video");
+    for value in ["", "base-only"] {
+        let image = image.clone().env("NVIDIA_REQUIRE_JETPACK_HOST_MOUNTS", value);
+        image
+            .clone()
+            .app(Elf::program().needs("libnvcuvid.so.1"))
+            .check(&["--driver", "550"])
+            .assert_empty();
+        image
+            .app(Elf::program().needs("libnvrm_gpu.so"))
+            .check(&[])
+            .error("missing-library", "libnvrm_gpu.so");
+    }
+}
+
+/// The files of `enroot import`, over an image that also has some for Singularity, as NVIDIA's do.
+fn imported_by_enroot(environment: &str) -> StoredImage {
+    let script = "# enroot-provenance: docker://nvcr.io#nvidia/app:1\n\nexec '/app/main'\n";
+    let files = Layer::new()
+        .file("/.singularity.d/env/90-environment.sh", "export A=1\n")
+        .file("/etc/environment", environment)
+        .file("/etc/rc", script)
+        .executable("/bin/sh", Elf::program())
+        .executable(APP, Elf::program().needs(CUDA));
+    Image::glibc().layer(files).write(Format::Directory)
+}
+
+#[test]
+fn enroot_only_mounts_what_the_variables_ask_for() {
+    let check = |environment: &str| imported_by_enroot(environment).check(&["--gpu", "h100"]);
+    check("NVIDIA_VISIBLE_DEVICES=all\nNVIDIA_DRIVER_CAPABILITIES=compute,utility\n")
+        .assert_empty();
+    let report = check("NVIDIA_VISIBLE_DEVICES=all\n");
+    report.error("driver-not-delivered", CUDA).assert_mentions("lacks compute");
+    let report = check("PATH=/bin\n");
+    let finding = report.error("driver-not-delivered", CUDA).assert_field("/purpose", "entry");
+    finding.assert_mentions("enroot mounts no driver").assert_field("/fix/proven", true);
+    assert_eq!(finding.env("NVIDIA_VISIBLE_DEVICES"), "all");
+    assert_eq!(finding.env("NVIDIA_DRIVER_CAPABILITIES"), "utility,compute");
+    imported_by_enroot("PATH=/bin\n")
+        .check(&["--gpu", "h100", "--runtime", "docker"])
+        .assert_empty();
+}

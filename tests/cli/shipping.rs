@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::servers::{MISSING_SYMBOL, fixed, script, shadowed};
+use crate::servers::{MISSING_SYMBOL, Registry, fixed, script, shadowed};
 use crate::support::{Format, Outcome, loadline};
 
 /// Runs one of the repository's scripts in `directory`, with `loadline` on `PATH`.
@@ -99,4 +99,33 @@ fn an_array_audits_each_image_once() {
     loadline(&["audit", "--merge", out.to_str().unwrap()])
         .assert_code(2)
         .assert_stdout("4 images: 2 passed");
+}
+
+#[test]
+fn the_action_only_reads_a_registry_if_the_name_says_so() {
+    let ((registry, stored), directory) =
+        (Registry::holding(&fixed()), tempfile::tempdir().unwrap());
+    let summary = directory.path().join("summary");
+    let run = |image: &str| {
+        outcome(
+            bash(".ci/action.sh", directory.path())
+                .envs([("IMAGE", image), ("LOADLINE", "loadline"), ("GITHUB_OUTPUT", "outputs")])
+                .env("GITHUB_STEP_SUMMARY", &summary)
+                .env("RUNNER_TEMP", directory.path()),
+        )
+    };
+    let name = format!("{}/team/app", registry.host());
+    run(&format!("{name}:v1")).assert_code(2).assert_stderr("load the image into the engine");
+    assert!(registry.server.take_log().is_empty());
+    run(&format!("{name}@{}", stored.digest())).assert_code(0);
+    run(&registry.reference("v1")).assert_code(0).assert_stdout("read from the registry");
+    assert!(fs::read_to_string(summary).unwrap().contains("**read from** the registry"));
+}
+
+#[test]
+fn the_workflow_grants_what_the_upload_of_sarif_needs() {
+    let workflow = include_str!("../../docs/recipes/github.yml");
+    for permission in ["actions: read", "contents: read", "security-events: write"] {
+        assert!(workflow.lines().any(|line| line.trim().starts_with(permission)), "{permission}");
+    }
 }

@@ -10,6 +10,7 @@ use crate::image::Removal;
 use crate::model::python::{Absence, Absent, Environment, Unmet};
 use crate::model::{Analysis, stem_of};
 use crate::packages::{Manager, Package, normalised};
+use crate::python::Mistake;
 
 pub struct ModuleCause<'c> {
     pub analysis: &'c Analysis<'c>,
@@ -26,6 +27,13 @@ impl ModuleCause<'_> {
                 let closed = Evidence::Closed { file: file.clone(), barrier: barrier.clone(), uid };
                 let layer = self.analysis.tree.entry(barrier).and_then(|node| node.layer);
                 finding.with([closed]).blame(layer).advise(of_barrier(self.analysis, file, barrier))
+            }
+            Absent::Invalid(Mistake::Utf16 | Mistake::NotUtf8) => {
+                finding.advise(Advice::SaveAsUtf8)
+            }
+            Absent::Invalid(_) => finding.advise(Advice::CorrectSyntax),
+            Absent::StandardLibrary { prefix } => {
+                finding.advise(Advice::CorrectPythonHome(prefix.clone()))
             }
             Absent::Script => self.of_script(finding),
             Absent::Name { file } => self.of_name(finding, file),

@@ -11,6 +11,11 @@ use crate::base::read_at::Span;
 /// Bytes that can be read from the start, more than once.
 pub trait Blob: Send + Sync {
     fn open(&self) -> Result<Box<dyn Read + Send + '_>>;
+
+    /// Makes sure, without reading them, that the bytes can still be had.
+    fn confirm(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Blob for Span {
@@ -41,7 +46,7 @@ pub enum Verification {
     Digests,
     /// Also each tar's `diff_id`, which takes hashing it after decompression.
     DiffIds,
-    /// Also every block of a squashfs.
+    /// Also every block of a squashfs that is in a registry, or that has a digest.
     Everything,
 }
 

@@ -4,6 +4,7 @@
 
 mod claims;
 mod directory;
+mod scratch;
 mod stamp;
 
 use std::io::{self, Read};
@@ -14,14 +15,14 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use directory::Usage;
+pub use directory::{Directory, Usage, make_private};
 pub use stamp::{LocatedSpan, Location, Stamp};
 
 use super::{Bar, Compression, ExpectedDigest, LayerSource, Progress, Verification};
 use crate::base::digest::{Algorithm, Digest, Hasher};
 use crate::image::Layer;
 use claims::Claims;
-use directory::Directory;
+use scratch::Scratch;
 
 /// Changes with the source of the scanner: see `build.rs`.
 const SCANNER: &str = env!("LOADLINE_SCANNER");
@@ -34,6 +35,8 @@ pub enum Key<'a> {
     Volume(&'a Stamp),
     /// Present if the bytes with this stamp were seen to have this digest.
     Proof(&'a Stamp, &'a ExpectedDigest),
+    /// The digest of a whole file.
+    Content(&'a Stamp),
     /// The `diff_id` of the layer that engines export under this name, which is made of a digest.
     Exported(&'a str),
     /// What an engine's export said of the image with this ID, for this platform.
@@ -47,13 +50,38 @@ impl Key<'_> {
 }
 
 pub struct Cache {
-    directory: Directory,
+    store: Store,
     claims: Claims,
+    /// It also waits for another process that is scanning the same layer.
+    takes_turns: bool,
+}
+
+enum Store {
+    Directory(Directory),
+    Scratch(Scratch),
 }
 
 impl Cache {
     pub fn new(root: &Path, most_bytes: u64) -> Self {
-        Self { directory: Directory::new(root, most_bytes), claims: Claims::default() }
+        Self {
+            store: Store::Directory(Directory::new(root, most_bytes)),
+            claims: Claims::default(),
+            takes_turns: false,
+        }
+    }
+
+    /// For processes that are sure to end, as the gate's are. Any other might hold a layer for ever.
+    pub fn taking_turns(self) -> Self {
+        Self { takes_turns: true, ..self }
+    }
+
+    /// One that ends with the process.
+    pub fn scratch() -> io::Result<Self> {
+        Ok(Self {
+            store: Store::Scratch(Scratch::new()?),
+            claims: Claims::default(),
+            takes_turns: false,
+        })
     }
 
     /// `loadline` in the user's cache directory, if there is one.
@@ -63,12 +91,19 @@ impl Cache {
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
-        postcard::from_bytes(&self.directory.read(&key.name()?)?).ok()
+        let bytes = match &self.store {
+            Store::Directory(directory) => directory.read(&key.name()?),
+            Store::Scratch(scratch) => scratch.read(&key.name()?),
+        };
+        postcard::from_bytes(&bytes?).ok()
     }
 
     /// Whether there is an entry, which may yet prove damaged.
     pub fn has(&self, key: &Key) -> bool {
-        key.name().is_some_and(|name| self.directory.file(&name).exists())
+        key.name().is_some_and(|name| match &self.store {
+            Store::Directory(directory) => directory.file(&name).exists(),
+            Store::Scratch(scratch) => scratch.has(&name),
+        })
     }
 
     /// Keeps the facts of a blob that passes by, if it is a whole layer.
@@ -81,22 +116,18 @@ impl Cache {
 
     pub fn put<T: Serialize>(&self, key: &Key, value: &T) {
         if let (Some(name), Ok(bytes)) = (key.name(), postcard::to_stdvec(value)) {
-            drop(self.directory.write(&name, &bytes));
+            drop(match &self.store {
+                Store::Directory(directory) => directory.write(&name, &bytes),
+                Store::Scratch(scratch) => scratch.write(name, &bytes),
+            });
         }
     }
 
     /// Evicts what was used longest ago, until the cache is within its bound.
     pub fn trim(&self) {
-        drop(self.directory.trim());
-    }
-
-    pub fn usage(&self) -> io::Result<Usage> {
-        self.directory.usage()
-    }
-
-    /// Returns what was removed.
-    pub fn clean(&self) -> io::Result<Usage> {
-        self.directory.clean()
+        if let Store::Directory(directory) = &self.store {
+            drop(directory.trim());
+        }
     }
 
     /// The facts of a layer, which is scanned only if they are not known.
@@ -117,6 +148,12 @@ impl Cache {
         };
         let Some(key) = key else { return source.scan(verification, progress) };
         let _claim = key.name().map(|name| self.claims.claim(name));
+        let _turn = match (&self.store, key.name()) {
+            (Store::Directory(directory), Some(name)) if self.takes_turns && !self.has(&key) => {
+                directory.turn(&name).ok()
+            }
+            _ => None,
+        };
         let proof = match (expected, location) {
             (Some(expected), Some(Location::File(stamp))) => Some(Key::Proof(stamp, expected)),
             _ => None,
@@ -136,7 +173,7 @@ impl Cache {
                 .filter(|_| is_proven || matches_expected_digest(source, progress)),
         };
         let layer = match known {
-            Some(layer) => layer,
+            Some(layer) => source.confirm().map(|()| layer)?,
             None => source.scan(verification, progress).inspect(|layer| self.put(&key, layer))?,
         };
         if let Some(proof) = proof.filter(|_| !is_proven) {

@@ -90,7 +90,10 @@ impl Keep {
                 let may_hold_modules = ARCHIVE_EXTENSIONS.iter().any(|end| name.ends_with(end));
                 return (may_hold_modules && is_module_sized).then_some(Self::PythonArchive);
             }
-            (site, _) if site.ends_with("-packages") && name.ends_with(".pth") => {
+            (site, _)
+                if site.ends_with("-packages")
+                    && (name.ends_with(".pth") || name.ends_with(".start")) =>
+            {
                 return is_configuration_sized.then_some(Self::Whole);
             }
             ("etc", "passwd" | "group" | "ld.so.preload") => Self::Whole,

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::blob::{Blob, ExpectedDigest, Verification};
 use super::cache::{LocatedSpan, Location};
 use super::progress::Progress;
+use super::squashfs::Blocks;
 use super::{directory, squashfs, stream};
 use crate::base::digest::Digest;
 use crate::image::Layer;
@@ -54,7 +55,16 @@ impl LayerSource {
         self.expected_digest().map(ExpectedDigest::digest)
     }
 
-    pub(super) fn location(&self) -> Option<&Location> {
+    /// Makes sure that a registry still has the layer, where its facts are known without it.
+    pub fn confirm(&self) -> Result<()> {
+        match self {
+            Self::Tar { blob, .. } => blob.confirm(),
+            Self::Squashfs { data, .. } => Ok(data.span.head(1).map(drop)?),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn location(&self) -> Option<&Location> {
         match self {
             Self::Tar { location, .. } => Some(location),
             Self::Squashfs { data, .. } => Some(&data.location),
@@ -74,7 +84,13 @@ impl LayerSource {
                 stream::scan_blob(&**blob, *size, expected, verification, &*bar)?
             }
             Self::Squashfs { data, .. } => {
-                squashfs::scan(&data.span, self.digest(), verification, progress)?
+                // Nothing else shows that a download was damaged. From a registry, which has checked
+                // the digest, only the blocks that matter are fetched.
+                let is_vouched_for =
+                    self.digest().is_some() || matches!(data.location, Location::Registry(_));
+                let reads_all = verification == Verification::Everything || !is_vouched_for;
+                let blocks = if reads_all { Blocks::All } else { Blocks::Needed };
+                squashfs::scan(&data.span, self.digest(), blocks, progress)?
             }
             Self::Directory(root) => directory::scan(root, progress)?,
             Self::Indexed { layer, .. } | Self::Known { layer, .. } | Self::Root(layer) => {

@@ -1,6 +1,7 @@
 //! Outlines a Python module, and packs its code for the model to run.
 
 mod archive;
+mod coding;
 mod libraries;
 mod outline;
 mod pack;

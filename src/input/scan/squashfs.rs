@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use volume::MAGIC;
 
 use super::entries::Entries;
-use super::{Progress, Verification, content};
+use super::{Progress, content};
 use crate::base::digest::{Digest, Hasher};
 use crate::base::limits::{self, MIB};
 use crate::base::path;
@@ -26,14 +26,21 @@ use file::{BlockCache, FileData, FileReader};
 use inode::{InodeKind, Metadata};
 use volume::Volume;
 
+/// Which blocks of its files are decompressed. A damaged one is only found if it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Blocks {
+    Needed,
+    All,
+}
+
 pub fn scan(
     data: &Span,
     digest: Option<&Digest>,
-    verification: Verification,
+    blocks: Blocks,
     progress: &dyn Progress,
 ) -> Result<Layer> {
     let (layer, verified) = rayon::join(
-        || index(data, verification, progress).context("its squashfs cannot be read"),
+        || index(data, blocks, progress).context("its squashfs cannot be read"),
         || digest.map_or(Ok(()), |digest| verify(data, digest)),
     );
     verified.and(layer)
@@ -47,7 +54,7 @@ fn verify(data: &Span, digest: &Digest) -> Result<()> {
     digest.confirm(&hasher.finish())
 }
 
-fn index(data: &Span, verification: Verification, progress: &dyn Progress) -> Result<Layer> {
+fn index(data: &Span, blocks: Blocks, progress: &dyn Progress) -> Result<Layer> {
     let volume = Volume::open(data)?;
     let (mut entries, mut files) = list(&volume)?;
     // Small files share blocks, which are then decompressed once.
@@ -62,10 +69,10 @@ fn index(data: &Span, verification: Verification, progress: &dyn Progress) -> Re
             let read = |(position, file): &(usize, FileData)| {
                 let path = entries.path(*position);
                 let reader = FileReader::new(&volume, file, &cache);
-                if verification == Verification::Everything {
-                    reader.verify().with_context(|| path.to_owned())?;
-                }
                 let content = content::read(path, file.size, &reader);
+                if content.is_ok() && blocks == Blocks::All {
+                    reader.verify_the_rest().with_context(|| path.to_owned())?;
+                }
                 bar.advance(file.size);
                 content.with_context(|| path.to_owned())
             };

@@ -20,7 +20,7 @@ pub use kind::EngineKind;
 use super::name::Name;
 use super::net::{self, Network};
 use super::streamed::Export;
-use super::{ReadOptions, Source, layered, streamed};
+use super::{Platforms, ReadOptions, Source, layered, opened, streamed};
 use crate::base::digest::Digest;
 use crate::image::{Platform, SourceKind};
 use crate::input::scan::cache::{Cache, Key};
@@ -134,9 +134,22 @@ impl Engine {
 
 impl LocalImage {
     /// Reads by ID, so a name that moves meanwhile changes nothing.
-    pub fn open(&self, options: ReadOptions) -> Result<Source> {
+    pub fn open(&self, options: ReadOptions) -> Result<Vec<Source>> {
+        let held = self.image.platforms();
+        let mut wanted = match options.platforms {
+            Platforms::Usual => vec![self.image.platform()],
+            Platforms::Named(platform) => vec![platform.clone()],
+            several => {
+                let offered: Vec<_> = held.iter().collect();
+                held.iter().filter(|it| several.may_want(it, &offered)).cloned().collect()
+            }
+        };
+        wanted.sort_by_key(|platform| *platform != Platform::usual());
+        wanted.iter().map(|platform| self.open_platform(platform, options)).collect()
+    }
+
+    fn open_platform(&self, platform: &Platform, options: ReadOptions) -> Result<Source> {
         let own = self.image.platform();
-        let platform = options.platform.unwrap_or(&own);
         // The description is of one platform, though the engine may hold more.
         let cache = options.cache.filter(|_| platform.accepts(&own));
         let own_name = own.to_string();
@@ -157,12 +170,14 @@ impl LocalImage {
                 }
             }
         };
+        source.expect_platform(platform)?;
         if let Some(cache) = cache {
             let digests =
                 source.layers.iter().filter_map(LayerSource::expected_digest).cloned().collect();
             cache.put(&key, &ExportSummary { digests, steps: source.steps.clone() });
         }
-        Ok(Source { kind: SourceKind::Engine, digest: Some(self.image.id.clone()), ..source })
+        let digest = Some(self.image.id.clone());
+        Ok(Source { kind: SourceKind::Engine, digest, index_digest: None, ..source })
     }
 
     /// `None` if it was left early, with all layers in the cache.
@@ -194,8 +209,8 @@ impl LocalImage {
         if export.is_some_and(|export| export.is_done()) {
             return Ok(None);
         }
-        let options = ReadOptions { platform: Some(platform), ..options };
-        layered::open(&files, SourceKind::Engine, None, None, options).map(Some)
+        let options = ReadOptions { platforms: Platforms::Named(platform), ..options };
+        opened::only(layered::open(&files, SourceKind::Engine, None, None, options)?).map(Some)
     }
 
     /// The image without an export, if every layer is known.
@@ -220,7 +235,16 @@ impl LocalImage {
         };
         let (kind, digest) = (SourceKind::Engine, Some(self.image.id.clone()));
         let config = self.image.config().ok()?;
-        Some(Source { kind, digest, config, layers, diff_ids, steps, unread: Vec::new() })
+        Some(Source {
+            kind,
+            digest,
+            index_digest: None,
+            config,
+            layers,
+            diff_ids,
+            steps,
+            unread: Vec::new(),
+        })
     }
 
     fn steps(&self) -> Option<Vec<String>> {

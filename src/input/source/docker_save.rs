@@ -53,6 +53,7 @@ pub fn open(files: &dyn Files, tag: Option<&str>, platform: Option<&Platform>) -
     Ok(Source {
         kind: SourceKind::DockerArchive,
         digest: None,
+        index_digest: None,
         config,
         layers,
         diff_ids,

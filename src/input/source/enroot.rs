@@ -7,9 +7,12 @@ const COMMAND_SCRIPT: &str = "/etc/rc";
 /// `None` unless `enroot import` made the image.
 pub fn config(kind: SourceKind, tree: &Tree) -> Option<Config> {
     let script = tree.text(COMMAND_SCRIPT)?;
-    let is_enroots = matches!(kind, SourceKind::Squashfs | SourceKind::Directory)
-        && script.contains("exec ")
-        && !tree.exists("/.singularity.d");
+    // NVIDIA's images have files for Singularity, so beside those only enroot's own words count.
+    let has_marks =
+        script.starts_with("# enroot-provenance:") || script.contains("&& unset OLDPWD || exit 1");
+    let is_plausible = script.contains("exec ") && !tree.exists("/.singularity.d");
+    let is_enroots =
+        matches!(kind, SourceKind::Squashfs | SourceKind::Directory) && (has_marks || is_plausible);
     let lines = tree.text("/etc/environment").unwrap_or_default().lines();
     let variables = lines.filter(|line| !line.starts_with('#')).filter_map(|it| it.split_once('='));
     let unquoted = |(name, value): (&str, &str)| {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::files::{self, Files};
 use super::opened::{ReadOptions, Source};
-use super::{docker_save, oci};
+use super::{docker_save, index, oci};
 use crate::base::digest::{Algorithm, Digest};
 use crate::image::SourceKind;
 
@@ -22,8 +22,9 @@ pub fn open(
     format: Option<Format>,
     tag: Option<&str>,
     options: ReadOptions,
-) -> Result<Source> {
+) -> Result<Vec<Source>> {
     let (has_index, has_manifest) = (files.has("index.json"), files.has("manifest.json"));
+    let saved = || Ok(vec![docker_save::open(files, tag, options.platforms.named())?]);
     // Docker 25 and later write both; only the index tells platforms apart.
     match (format, has_index, has_manifest) {
         (Some(Format::Oci), false, _) => bail!("it has no index.json, so it is not an OCI image"),
@@ -34,14 +35,14 @@ pub fn open(
             let kind = if has_manifest { SourceKind::DockerArchive } else { oci_kind };
             let index = files.document("index.json")?;
             if has_manifest && oci::lists_nothing(&index) {
-                return docker_save::open(files, tag, options.platform);
+                return saved();
             }
-            oci::open(&files::Layout(files), &index, kind, tag, options.platform)
+            index::open(&files::Layout(files), &index, kind, tag, options.platforms)
         }
         (None, false, true) if files.document("manifest.json")?.trim_ascii().starts_with(b"{") => {
             open_skopeos(files, options)
         }
-        (_, false, true) => docker_save::open(files, tag, options.platform),
+        (_, false, true) => saved(),
         _ => bail!(
             "it has neither index.json nor manifest.json: it is cut short, or not an image \
              (if it is a tar of a root file system, put rootfs: before its name)"
@@ -50,11 +51,11 @@ pub fn open(
 }
 
 /// skopeo's `dir:` has a registry's manifest, and each blob under its digest.
-fn open_skopeos(files: &dyn Files, options: ReadOptions) -> Result<Source> {
+fn open_skopeos(files: &dyn Files, options: ReadOptions) -> Result<Vec<Source>> {
     let (bytes, kind) = (files.document("manifest.json")?, SourceKind::BlobDirectory);
     let (store, document) = (files::Flat(files), oci::Document::parse(&bytes)?);
     if document.manifests.is_some() {
-        return oci::open(&store, &bytes, kind, None, options.platform);
+        return index::open(&store, &bytes, kind, None, options.platforms);
     }
-    oci::from_manifest(&store, &document, Digest::of(Algorithm::Sha256, &bytes), kind)
+    Ok(vec![oci::from_manifest(&store, &document, Digest::of(Algorithm::Sha256, &bytes), kind)?])
 }

@@ -72,6 +72,26 @@ impl FromStr for Name {
     }
 }
 
+/// The registry that an argument names, be it an image, a pattern or a whole registry. A bare
+/// `app:1.0` names none: it is mostly meant for the local engine.
+pub fn host_in(argument: &str) -> Option<String> {
+    let prefixed = ["docker://", "oras://"].iter().find_map(|it| argument.strip_prefix(it));
+    let (first, _) = match prefixed {
+        // Alone, `app:1.0` is an image on Docker Hub, and `example.com:5000` a registry.
+        Some(rest) if !rest.contains('/') && !is_whole_registry(rest) => ("library", rest),
+        Some(rest) => rest.split_once('/').unwrap_or((rest, "")),
+        None => argument.split_once('/')?,
+    };
+    let host = format!("{first}/a").parse::<Name>().ok()?.host;
+    (prefixed.is_some() || first.contains(['.', ':']) || first == host).then_some(host)
+}
+
+/// Whether what follows `docker://` is a host alone.
+fn is_whole_registry(text: &str) -> bool {
+    let (host, port) = text.split_once(':').unwrap_or((text, "0"));
+    (host.contains('.') || host == "localhost") && port.parse::<u16>().is_ok()
+}
+
 impl FromStr for RepositoryName {
     type Err = anyhow::Error;
 
@@ -141,6 +161,23 @@ impl fmt::Display for Version {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_some_arguments_name_a_registry() {
+        for (argument, host) in [
+            ("docker://nvcr.io/nvidia/pytorch:25.01", Some("nvcr.io")),
+            ("docker://example.com:5000", Some("example.com:5000")),
+            ("docker://example.com/ml/*:v2*", Some("example.com")),
+            ("docker://ubuntu:24.04", Some(DOCKER_HUB)),
+            ("oras://localhost/a:1", Some("localhost")),
+            ("nvcr.io/nvidia/pytorch:25.01", Some("nvcr.io")),
+            ("team/app:1", None),
+            ("app:1", None),
+            ("./pods.json", None),
+        ] {
+            assert_eq!(host_in(argument).as_deref(), host, "{argument}");
+        }
+    }
 
     fn parts(text: &str) -> String {
         let name: Name = text.parse().unwrap();

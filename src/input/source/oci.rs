@@ -1,8 +1,8 @@
-//! Follows OCI and Docker indexes and manifests down to one image.
+//! The manifests of OCI and Docker, and the image that one describes.
 
 mod configuration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use oci_spec::image as spec;
 use serde::Deserialize;
 
@@ -10,11 +10,15 @@ pub use configuration::{ImageConfig, spells};
 
 use super::Source;
 use crate::base::digest::Digest;
-use crate::base::{limits, text};
 use crate::image::{Platform, SourceKind};
 use crate::input::scan::LayerSource;
 
 const NAME_ANNOTATIONS: [&str; 2] = [spec::ANNOTATION_REF_NAME, "io.containerd.image.name"];
+
+/// A name stands for a signature, a chart, a build cache or the like.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NotAnImage(pub &'static str);
 
 /// Where the blobs of an image are.
 pub trait Store {
@@ -36,13 +40,24 @@ pub struct Descriptor {
     pub digest: Digest,
     pub size: u64,
     pub platform: Option<Platform>,
-    names: Vec<String>,
+    pub names: Vec<String>,
 }
 
 impl Descriptor {
     pub fn is_image_config(&self) -> bool {
         let kinds = ["vnd.oci.image.config", "vnd.docker.container.image", "octet-stream"];
         kinds.iter().any(|kind| self.media_type.contains(kind))
+    }
+
+    /// BuildKit's cache is an index of such plain blobs.
+    pub fn is_plain_blob(&self) -> bool {
+        [".image.layer.", ".buildkit.cacheconfig."]
+            .iter()
+            .any(|kind| self.media_type.contains(kind))
+    }
+
+    pub fn is_file_system(&self) -> bool {
+        ["tar", "squashfs"].iter().any(|kind| self.media_type.contains(kind))
     }
 
     pub fn is_sif(&self) -> bool {
@@ -99,7 +114,7 @@ impl Document {
     /// Signatures, attestations and SBOMs are manifests too, but have no file system.
     pub fn is_image(&self) -> bool {
         let is_files = |layer: &Descriptor| {
-            ["tar", "squashfs", "octet-stream"].iter().any(|k| layer.media_type.contains(k))
+            layer.is_file_system() || layer.media_type.contains("octet-stream")
         };
         let layers = self.layers.as_deref().unwrap_or_default();
         self.config.as_ref().is_some_and(Descriptor::is_image_config)
@@ -119,139 +134,11 @@ pub fn is_named(name: &str, wanted: &str) -> bool {
     ends_with(wanted) || ends_with(&format!("{wanted}:latest"))
 }
 
-/// A manifest that the index leads to. It is absent if its blob is.
-struct Candidate {
-    descriptor: Descriptor,
-    manifest: Option<Document>,
-}
-
-/// Chooses one image from an index, by tag and platform.
-pub fn open(
-    store: &dyn Store,
-    index: &[u8],
-    kind: SourceKind,
-    tag: Option<&str>,
-    platform: Option<&Platform>,
-) -> Result<Source> {
-    let mut listed = Document::parse(index)?.manifests.unwrap_or_default();
-    let names: Vec<_> = listed.iter().filter_map(|entry| entry.names.last().cloned()).collect();
-    let is_tagged =
-        |entry: &Descriptor, tag: &str| entry.names.iter().any(|name| is_named(name, tag));
-    if let Some(tag) = tag {
-        listed.retain(|entry| is_tagged(entry, tag) || entry.digest.to_string() == tag);
-        ensure!(
-            !listed.is_empty(),
-            "it has no image named {tag}; it has {}",
-            if names.is_empty() { "no names".to_owned() } else { text::list(&names, 8) }
-        );
-    }
-    let mut candidates = Vec::new();
-    collect(store, listed, platform, 0, &mut { limits::MANIFESTS }, &mut candidates)?;
-    let chosen = choose(candidates, platform, &names)?;
-    let manifest = chosen
-        .manifest
-        .with_context(|| format!("the manifest {} is missing", chosen.descriptor.digest))?;
-    from_manifest(store, &manifest, chosen.descriptor.digest, kind)
-}
-
-fn collect(
-    store: &dyn Store,
-    listed: Vec<Descriptor>,
-    wanted: Option<&Platform>,
-    depth: usize,
-    budget: &mut usize,
-    candidates: &mut Vec<Candidate>,
-) -> Result<()> {
-    ensure!(
-        depth <= limits::INDEX_DEPTH,
-        "its indexes nest deeper than the limit of {}",
-        limits::INDEX_DEPTH
-    );
-    for mut descriptor in listed {
-        *budget = budget.checked_sub(1).context("it lists more manifests than the limit")?;
-        let is_attestation = descriptor.platform.as_ref().is_some_and(|p| p.os == "unknown");
-        if is_attestation
-            || candidates.iter().any(|known| known.descriptor.digest == descriptor.digest)
-        {
-            continue;
-        }
-        let is_unwanted =
-            wanted.zip(descriptor.platform.as_ref()).is_some_and(|(w, p)| !w.accepts(p));
-        if is_unwanted || !store.has(&descriptor.digest) {
-            candidates.push(Candidate { descriptor, manifest: None });
-            continue;
-        }
-        let mut document =
-            Document::parse(&verified(store.manifest(&descriptor), &descriptor, "manifest")?)?;
-        if let Some(children) = document.manifests.take() {
-            collect(store, children, wanted, depth + 1, budget, candidates)?;
-        } else if document.is_image() {
-            if let (None, Some(config)) = (&descriptor.platform, &document.config) {
-                let config =
-                    fetch_config(store, config).and_then(|bytes| ImageConfig::parse(&bytes));
-                descriptor.platform = config.ok().and_then(|config| config.config.platform);
-            }
-            candidates.push(Candidate { descriptor, manifest: Some(document) });
-        }
-    }
-    Ok(())
-}
-
-/// Without `--platform`, linux/amd64 is preferred on every machine, so that reports agree.
-fn choose(
-    mut candidates: Vec<Candidate>,
-    wanted: Option<&Platform>,
-    names: &[String],
-) -> Result<Candidate> {
-    let offered = text::list(
-        candidates.iter().filter_map(|c| Some(c.descriptor.platform.as_ref()?.to_string())),
-        16,
-    );
-    let is_for = |candidate: &Candidate, platform: &Platform| {
-        candidate.descriptor.platform.as_ref().is_none_or(|offered| platform.accepts(offered))
-    };
-    ensure!(!candidates.is_empty(), "it holds no runnable image");
-    if let Some(wanted) = wanted {
-        candidates.retain(|candidate| is_for(candidate, wanted));
-        ensure!(!candidates.is_empty(), "it has no image for {wanted}; it has {offered}");
-    }
-    let mut prefer = |is_better: &dyn Fn(&Candidate) -> bool| {
-        if candidates.iter().any(is_better) {
-            candidates.retain(is_better);
-        }
-    };
-    prefer(&|candidate| candidate.manifest.is_some());
-    prefer(&|candidate| is_for(candidate, &Platform::new("linux", "amd64", None)));
-    let variant = wanted.and_then(|wanted| wanted.variant.as_ref());
-    prefer(&|candidate| {
-        candidate.descriptor.platform.as_ref().is_some_and(|p| p.variant.as_ref() == variant)
-    });
-    // `docker save a:latest b:1.0` holds two images, not two versions of one.
-    let repository =
-        |name: &String| name.rsplit_once(':').map(|(repository, _)| repository.to_owned());
-    if names.iter().all(|name| repository(name) == repository(&names[0])) {
-        prefer(&|candidate| candidate.descriptor.names.iter().any(|name| name == "latest"));
-    }
-    let first = candidates.remove(0);
-    if candidates.iter().any(|other| other.descriptor.platform != first.descriptor.platform) {
-        bail!("it has images for {offered}; choose one with --platform");
-    }
-    // Of equals within one index, the specification takes the first.
-    let is_other_image =
-        |other: &Candidate| other.descriptor.names != first.descriptor.names || names.len() > 1;
-    ensure!(
-        !candidates.iter().any(is_other_image),
-        "it holds several images; add :TAG to choose among {}",
-        text::list(names, 8)
-    );
-    Ok(first)
-}
-
 pub fn fetch_config(store: &dyn Store, descriptor: &Descriptor) -> Result<Vec<u8>> {
     verified(store.document(descriptor), descriptor, "configuration")
 }
 
-fn verified(fetched: Result<Vec<u8>>, descriptor: &Descriptor, what: &str) -> Result<Vec<u8>> {
+pub fn verified(fetched: Result<Vec<u8>>, descriptor: &Descriptor, what: &str) -> Result<Vec<u8>> {
     let verify = |bytes: Vec<u8>| descriptor.digest.verify(&bytes).map(|()| bytes);
     fetched.and_then(verify).with_context(|| format!("the {what} {}", descriptor.digest))
 }
@@ -274,5 +161,14 @@ pub fn from_manifest(
     };
     let layers = descriptors.iter().enumerate().map(open).collect::<Result<_>>()?;
     let ImageConfig { config, steps, diff_ids } = config;
-    Ok(Source { kind, digest: Some(digest), config, layers, diff_ids, steps, unread: Vec::new() })
+    Ok(Source {
+        kind,
+        digest: Some(digest),
+        index_digest: None,
+        config,
+        layers,
+        diff_ids,
+        steps,
+        unread: Vec::new(),
+    })
 }

@@ -2,19 +2,56 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::enroot;
 use super::net::Network;
 use crate::base::digest::Digest;
+use crate::base::secrets;
 use crate::image::{self, Config, Image, LayerInfo, Merged, Origin, Platform, SourceKind};
 use crate::input::scan::cache::Cache;
 use crate::input::scan::{self, LayerSource, Progress, Verification};
 
+/// Which images of an index are opened.
+#[derive(Clone, Copy, Debug)]
+pub enum Platforms<'a> {
+    /// linux/amd64, or the only one. That is so on every machine, so that reports agree.
+    Usual,
+    /// This one, which it must have.
+    Named(&'a Platform),
+    /// These will do if it has them all. Otherwise every one is opened.
+    Preferred(&'a [Platform]),
+    /// All that are for Linux.
+    Every,
+}
+
+impl<'a> Platforms<'a> {
+    pub fn named(self) -> Option<&'a Platform> {
+        if let Self::Named(platform) = self { Some(platform) } else { None }
+    }
+
+    /// Whether `platform` may be wanted of an index that offers `all`. What is not wanted is not
+    /// fetched, since a registry counts each manifest against its limits.
+    pub(super) fn may_want(self, platform: &Platform, all: &[&Platform]) -> bool {
+        let usual = [Platform::usual()];
+        let preferred = match self {
+            Self::Named(named) => return named.accepts(platform),
+            Self::Usual => &usual[..],
+            Self::Preferred(preferred) => preferred,
+            Self::Every => &[],
+        };
+        let is_offered = |wanted: &Platform| all.iter().any(|offered| wanted.accepts(offered));
+        if !preferred.is_empty() && preferred.iter().all(is_offered) {
+            return preferred.iter().any(|wanted| wanted.accepts(platform));
+        }
+        platform.is_linux() || !all.iter().any(|offered| offered.is_linux())
+    }
+}
+
 /// How to read an image.
 #[derive(Clone, Copy)]
 pub struct ReadOptions<'a> {
-    pub platform: Option<&'a Platform>,
+    pub platforms: Platforms<'a>,
     pub network: &'a Network,
     pub cache: Option<&'a Cache>,
     pub verification: Verification,
@@ -25,6 +62,8 @@ pub struct ReadOptions<'a> {
 pub struct Source {
     pub(super) kind: SourceKind,
     pub(super) digest: Option<Digest>,
+    /// Of the index that it was chosen from, or of that index's entries under its name.
+    pub(super) index_digest: Option<Digest>,
     pub(super) config: Config,
     pub(super) layers: Vec<LayerSource>,
     /// What the configuration says of the layers' tars. It is empty without one.
@@ -38,7 +77,7 @@ impl Source {
     pub(super) fn of_one_layer(kind: SourceKind, layer: LayerSource) -> Self {
         let (config, layers) = (Config::default(), vec![layer]);
         let (diff_ids, steps, unread) = Default::default();
-        Self { kind, digest: None, config, layers, diff_ids, steps, unread }
+        Self { kind, digest: None, index_digest: None, config, layers, diff_ids, steps, unread }
     }
 
     fn scan(&self, options: ReadOptions) -> Result<Vec<Arc<image::Layer>>> {
@@ -74,15 +113,43 @@ impl Source {
         self.digest.as_ref()
     }
 
+    /// Changes whenever any platform under the image's name does.
+    pub fn digest_of_name(&self) -> Option<&Digest> {
+        self.index_digest.as_ref().or(self.digest())
+    }
+
+    pub fn platform(&self) -> Option<&Platform> {
+        self.config.platform.as_ref()
+    }
+
+    pub fn layers(&self) -> &[LayerSource] {
+        &self.layers
+    }
+
+    pub(super) fn expect_platform(&self, wanted: &Platform) -> Result<()> {
+        match self.platform() {
+            Some(own) if !wanted.accepts(own) => bail!("it is an image for {own}, not {wanted}"),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes sure that its layers are still there, without reading them.
+    pub fn confirm(&self) -> Result<()> {
+        for (index, layer) in self.layers.iter().enumerate() {
+            layer.confirm().with_context(|| format!("layer {index}"))?;
+        }
+        Ok(())
+    }
+
     pub fn read(self, reference: &str, options: ReadOptions) -> Result<Image> {
         if let Some(platform) = &self.config.platform {
             ensure!(
-                platform.os == "linux",
+                platform.is_linux(),
                 "it is an image for {platform}; only Linux images can be checked"
             );
-            if let Some(wanted) = options.platform.filter(|wanted| !wanted.accepts(platform)) {
-                bail!("it is an image for {platform}, not {wanted}");
-            }
+        }
+        if let Some(wanted) = options.platforms.named() {
+            self.expect_platform(wanted)?;
         }
         let scanned = self.scan(options)?;
         if options.verification >= Verification::DiffIds {
@@ -91,17 +158,20 @@ impl Source {
         let Merged { tree, removals, buried } = image::merge(scanned)?;
         let mut layers = Vec::new();
         for (index, layer) in self.layers.iter().enumerate() {
-            let created_by = self.steps.get(index).filter(|step| !step.is_empty()).cloned();
+            let created_by = self.steps.get(index).filter(|step| !step.is_empty());
+            let created_by = created_by.map(|step| secrets::hide_in_build_step(step));
             layers.push(LayerInfo { index, digest: layer.digest().cloned(), created_by });
         }
-        let config = enroot::config(self.kind, &tree).unwrap_or(self.config);
+        let of_enroot = enroot::config(self.kind, &tree);
+        let is_enroots = of_enroot.is_some();
         Ok(Image {
             origin: Origin {
                 reference: reference.to_owned(),
                 kind: self.kind,
                 digest: self.digest,
             },
-            config,
+            config: of_enroot.unwrap_or(self.config),
+            is_enroots,
             layers,
             tree,
             removals,
@@ -109,4 +179,9 @@ impl Source {
             unread: self.unread,
         })
     }
+}
+
+/// The image of a search that wanted one platform.
+pub fn only(sources: Vec<Source>) -> Result<Source> {
+    sources.into_iter().next().context("it holds no image")
 }

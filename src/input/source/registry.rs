@@ -1,6 +1,7 @@
 //! Images in a registry: layers are streamed, and a SIF is read by ranges.
 
 mod auth;
+mod content;
 mod documents;
 mod download;
 pub mod listing;
@@ -11,44 +12,41 @@ mod repository;
 mod retry;
 mod server;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 pub use auth::{Credentials, Unauthorized};
+pub use content::{Content, content};
 pub use pool::Pool;
 pub use repository::{Manifest, NotFound, Repository};
 pub use server::Server;
 
 use super::name::{Name, Version};
-use super::oci::{self, Descriptor, Document, Store};
-use super::{ReadOptions, Source, sif};
+use super::oci::{self, Descriptor, Document, NotAnImage, Store};
+use super::{ReadOptions, Source, index, sif};
 use crate::base::digest::Digest;
 use crate::base::limits;
-use crate::image::{Platform, SourceKind};
+use crate::image::SourceKind;
 use crate::input::scan::cache::Location;
 use crate::input::scan::{ExpectedDigest, LayerSource};
 use download::RemoteBlob;
 
-pub fn open(name: &Name, pool: &Pool, options: ReadOptions) -> Result<Source> {
+pub fn open(name: &Name, pool: &Pool, options: ReadOptions) -> Result<Vec<Source>> {
     let repository = pool.repository(&name.host, &name.repository, options.network)?;
     let Manifest { bytes, digest } =
         repository.manifest(&name.version.clone().unwrap_or_default())?;
     let document = Document::parse(&bytes)?;
-    if let Some(listed) = &document.manifests {
-        // Naming the platform that would be chosen spares the others' manifests, which count
-        // against rate limits.
-        let usual = Platform::new("linux", "amd64", None);
-        let has_usual =
-            listed.iter().filter_map(|entry| entry.platform.as_ref()).any(|p| usual.accepts(p));
-        let platform = options.platform.or(has_usual.then_some(&usual));
-        return oci::open(&repository, &bytes, SourceKind::Registry, None, platform);
-    }
-    match document.layers.iter().flatten().find(|layer| layer.is_sif()) {
-        Some(layer) => open_sif(&repository, layer, digest, options),
-        None => {
-            ensure!(document.is_image(), "it is a signature or another artifact, not an image");
-            open_image(&repository, &document, digest)
+    let sources = match content(&document, &repository)? {
+        Content::Index(_) => {
+            index::open(&repository, &bytes, SourceKind::Registry, None, options.platforms)?
         }
-    }
+        Content::Image => vec![open_image(&repository, &document, digest.clone())?],
+        Content::Sifs(layers) => open_sif(&repository, layers[0], &digest, options)?,
+        Content::Artifact => {
+            bail!(NotAnImage("it is a signature or another artifact, not an image"))
+        }
+    };
+    let index_digest = Some(digest);
+    Ok(sources.into_iter().map(|it| Source { index_digest: index_digest.clone(), ..it }).collect())
 }
 
 pub fn open_image(repository: &Repository, manifest: &Document, digest: Digest) -> Result<Source> {
@@ -59,14 +57,17 @@ pub fn open_image(repository: &Repository, manifest: &Document, digest: Digest) 
 pub fn open_sif(
     repository: &Repository,
     layer: &Descriptor,
-    digest: Digest,
+    digest: &Digest,
     options: ReadOptions,
-) -> Result<Source> {
-    let source = sif::open(&ranged::open(repository, layer)?, options);
-    let source = source.with_context(|| format!("the SIF {}", layer.digest))?;
-    let kind =
-        if source.kind == SourceKind::Sif { SourceKind::RegistrySif } else { SourceKind::Registry };
-    Ok(Source { kind, digest: Some(digest), ..source })
+) -> Result<Vec<Source>> {
+    let sources = sif::open(&ranged::open(repository, layer)?, options);
+    let mut sources = sources.with_context(|| format!("the SIF {}", layer.digest))?;
+    for source in &mut sources {
+        let is_plain = source.kind == SourceKind::Sif;
+        source.kind = if is_plain { SourceKind::RegistrySif } else { SourceKind::Registry };
+        source.digest = Some(digest.clone());
+    }
+    Ok(sources)
 }
 
 impl Store for Repository {

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::oci::{self, Descriptor, Store};
-use super::{ReadOptions, Source, files};
+use super::oci::{Descriptor, Store};
+use super::{ReadOptions, Source, files, index};
 use crate::base::digest::Digest;
 use crate::base::read_at::{ReadAt, Span, le};
 use crate::base::{limits, text};
@@ -46,14 +46,20 @@ pub fn is_ext3(file: &Span) -> bool {
         .any(|at| file.vec_at(at, 4).is_ok_and(|field| field == [0x53, 0xef, 1, 0]))
 }
 
-pub fn open(file: &LocatedSpan, options: ReadOptions) -> Result<Source> {
+pub fn open(file: &LocatedSpan, options: ReadOptions) -> Result<Vec<Source>> {
     ensure!(is_sif(&file.span.head(64)?), "it is not a SIF");
     let header = file.span.vec_at(0, HEADER_BYTES).context("its SIF header")?;
     let sif = Sif(parts(file, &header)?);
-    let mut source = if let Some((_, index)) =
+    let mut sources = if let Some((_, index)) =
         sif.0.iter().find(|(part, _)| matches!(part, Part::OciIndex))
     {
-        oci::open(&sif, &files::document(&index.span)?, SourceKind::OciSif, None, options.platform)?
+        index::open(
+            &sif,
+            &files::document(&index.span)?,
+            SourceKind::OciSif,
+            None,
+            options.platforms,
+        )?
     } else {
         let root =
             sif.0.iter().find_map(
@@ -74,18 +80,20 @@ pub fn open(file: &LocatedSpan, options: ReadOptions) -> Result<Source> {
         let number = text::decode_c(&header[45..48]).parse::<usize>().ok();
         let architecture = number.and_then(|number| ARCHITECTURES.get(number.checked_sub(1)?));
         source.config.platform = architecture.map(|name| Platform::new("linux", name, None));
-        source
+        vec![source]
     };
-    // In an OCI-SIF, the overlay is the last layer.
-    let has_overlay_layer = matches!(source.layers.last(), Some(LayerSource::Tar { expected, .. })
-        if sif.blob(expected.digest()).is_ok_and(|blob| is_ext3(&blob.span)));
-    if has_overlay_layer {
-        source.layers.pop();
+    for source in &mut sources {
+        // In an OCI-SIF, the overlay is the last layer.
+        let has_overlay_layer = matches!(source.layers.last(), Some(LayerSource::Tar { expected, .. })
+            if sif.blob(expected.digest()).is_ok_and(|blob| is_ext3(&blob.span)));
+        if has_overlay_layer {
+            source.layers.pop();
+        }
+        if has_overlay_layer || sif.0.iter().any(|(part, _)| matches!(part, Part::Overlay)) {
+            source.unread.push("the overlay partition".to_owned());
+        }
     }
-    if has_overlay_layer || sif.0.iter().any(|(part, _)| matches!(part, Part::Overlay)) {
-        source.unread.push("the overlay partition".to_owned());
-    }
-    Ok(source)
+    Ok(sources)
 }
 
 fn parts(file: &LocatedSpan, header: &[u8]) -> Result<Vec<(Part, LocatedSpan)>> {

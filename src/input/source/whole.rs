@@ -12,7 +12,7 @@ use crate::image::SourceKind;
 use crate::input::scan::cache::LocatedSpan;
 use crate::input::scan::{self, Blob, Compression, LayerSource};
 
-pub fn open_volume(mut file: LocatedSpan, options: ReadOptions) -> Result<Source> {
+pub fn open_volume(mut file: LocatedSpan, options: ReadOptions) -> Result<Vec<Source>> {
     if let Some(compression) = Compression::of(&file.span.head(512)?) {
         // A volume is read by random access. The copy has no name, so nothing is left behind.
         let mut copy = tempfile::tempfile().context("cannot write a temporary file")?;
@@ -24,7 +24,7 @@ pub fn open_volume(mut file: LocatedSpan, options: ReadOptions) -> Result<Source
         return sif::open(&file, options);
     }
     let layer = LayerSource::Squashfs { data: file, expected: None };
-    Ok(Source::of_one_layer(SourceKind::Squashfs, layer))
+    Ok(vec![Source::of_one_layer(SourceKind::Squashfs, layer)])
 }
 
 /// `again` gives the same bytes once more, where that is possible.
@@ -32,8 +32,8 @@ pub fn open_root(
     input: &mut (dyn Read + Send),
     again: Option<&dyn Blob>,
     options: ReadOptions,
-) -> Result<Source> {
+) -> Result<Vec<Source>> {
     let bar = options.progress.bar("files", None);
     let layer = scan::scan_member(input, again, Algorithm::Sha256, &*bar)?.layer;
-    Ok(Source::of_one_layer(SourceKind::RootArchive, LayerSource::Root(Arc::new(layer))))
+    Ok(vec![Source::of_one_layer(SourceKind::RootArchive, LayerSource::Root(Arc::new(layer)))])
 }

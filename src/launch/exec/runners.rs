@@ -30,6 +30,9 @@ impl<'a> Follower<'a> {
         if let Some((_, dir)) = value(&row.dir_options) {
             environ.cwd = path::join(&environ.cwd, dir);
         }
+        if self.read_env_files(row, &options, &mut environ).is_none() {
+            return false;
+        }
         let name = value(&row.name_options).map_or("default", |(_, name)| name);
         let mut patterns = row.environments.iter().map(|pattern| pattern.replace("{name}", name));
         match patterns.find_map(|pattern| self.environment_at(&pattern, &environ)) {
@@ -50,6 +53,12 @@ impl<'a> Follower<'a> {
         if row.runs_scripts && value(&["-m".to_owned(), "--module".to_owned()]).is_some() {
             command.splice(..0, ["python".to_owned(), "-m".to_owned()]);
         } else if row.runs_scripts && command[0].ends_with(".py") {
+            // Such a script is run in an environment that is made for it.
+            let script = self.container.tree.node(&path::join(&environ.cwd, &command[0]));
+            if script.and_then(|it| it.content()?.python()).is_some_and(|it| it.has_inline_metadata)
+            {
+                return false;
+            }
             command.insert(0, "python".to_owned());
         }
         let is_set = |name: &String| match name.strip_prefix('$') {
@@ -68,6 +77,30 @@ impl<'a> Follower<'a> {
         }
         self.exec(&command, &call);
         true
+    }
+
+    /// `None` if the text of one of the files is not known.
+    fn read_env_files(
+        &self,
+        row: &EnvironmentRunner,
+        options: &Options,
+        environ: &mut Environ,
+    ) -> Option<()> {
+        let names = &row.env_file_options;
+        let given = options.iter().filter(|(option, _)| names.iter().any(|name| name == option));
+        let mut files: Vec<_> = given.map(|(_, file)| (*file).to_owned()).collect();
+        if files.is_empty() {
+            let lists = names.iter().filter_map(|name| Some(environ.var(name.strip_prefix('$')?)));
+            files.extend(lists.flat_map(str::split_whitespace).map(str::to_owned));
+        }
+        // The process's own variables win over those of a file, and a later file over an earlier one.
+        for file in files.iter().rev() {
+            let text = self.container.tree.text(&path::join(&environ.cwd, file))?;
+            for (name, value) in text.lines().filter_map(assignment) {
+                environ.vars.entry(name.to_owned()).or_insert(value);
+            }
+        }
+        Some(())
     }
 
     /// The one environment that a row's pattern stands for.
@@ -94,12 +127,23 @@ impl<'a> Follower<'a> {
     }
 }
 
+/// A line of a `.env` file. A value that is more than plain text is unknown.
+fn assignment(line: &str) -> Option<(&str, String)> {
+    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
+    let (name, value) = (name.trim(), value.split(" #").next()?.trim());
+    let unquoted = ['"', '\''].iter().find_map(|&it| value.strip_prefix(it)?.strip_suffix(it));
+    let value = unquoted.unwrap_or(value);
+    let is_plain = !value.contains(['$', '\\', '"', '\'']);
+    let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_name.then(|| (name, if is_plain { value.to_owned() } else { text::UNKNOWN.to_string() }))
+}
+
 /// The options around `run` with their values, and the command that follows them.
 fn split<'w>(
     row: &EnvironmentRunner,
     arguments: &'w [String],
 ) -> Option<(Options<'w>, Vec<String>)> {
-    let valued = [&row.valued_options, &row.dir_options, &row.name_options];
+    let valued = [&row.valued_options, &row.dir_options, &row.name_options, &row.env_file_options];
     let (mut options, mut words, mut is_run) = (Vec::new(), arguments.iter(), false);
     while let Some(word) = words.next() {
         if let Some(pair) = word.split_once('=').filter(|_| word.starts_with("--")) {

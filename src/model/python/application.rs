@@ -35,8 +35,16 @@ fn run(
     start: &Start,
     followed: &mut Followed,
 ) -> Result<(), Stop> {
-    let Invocation { main, flags, rest } =
-        arguments::of_python(&start.arguments).ok_or(Stop::Interactive)?;
+    let invocation = arguments::of_python(&start.arguments);
+    // Python says its version, or how it is used, before it looks for its library.
+    if invocation.is_some() || start.arguments.is_empty() {
+        let flags = invocation.as_ref().map(|it| it.flags).unwrap_or_default();
+        followed.first = machine.without_library(&start.environ, flags);
+        if followed.first.is_some() {
+            return Err(Stop::Failure);
+        }
+    }
+    let Invocation { main, flags, rest } = invocation.ok_or(Stop::Interactive)?;
     let (Main::Script(word) | Main::Module(word) | Main::Code(word)) = main;
     let is_absolute = matches!(main, Main::Script(file) if file.starts_with('/'));
     if !text::is_known(word) || !(is_absolute || text::is_known(&start.environ.cwd)) {

@@ -10,7 +10,7 @@ pub enum Main<'a> {
     Code(&'a str),
 }
 
-/// The options of the interpreter that bear on `sys.path`.
+/// The options of the interpreter that bear on imports.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flags {
     pub ignores_environment: bool,
@@ -18,6 +18,8 @@ pub struct Flags {
     pub skips_user_site: bool,
     /// The script's directory, or the working directory, is left off.
     pub has_safe_path: bool,
+    /// What `-X lazy_imports` says of whether all imports are lazy.
+    pub is_all_lazy: Option<bool>,
 }
 
 pub struct Invocation<'a> {
@@ -56,6 +58,9 @@ pub fn of_python(arguments: &[String]) -> Option<Invocation<'_>> {
         match letter {
             "m" => return Some(Invocation { main: Main::Module(value), flags, rest }),
             "c" => return Some(Invocation { main: Main::Code(value), flags, rest }),
+            "X" if let Some(mode) = value.strip_prefix("lazy_imports=") => {
+                flags.is_all_lazy = Some(mode == "all")
+            }
             _ => {}
         }
     }

@@ -185,8 +185,8 @@ impl<'g, 'a> Discovery<'g, 'a> {
 
         let mut cut_modules = Vec::new();
         for (module, node) in self.imports.iter(&self.machine.modules) {
-            if module.is_cut {
-                cut_modules.push((node, module.file.clone()));
+            if let Some(cut) = module.cut {
+                cut_modules.push((node, module.file.clone(), cut));
             }
         }
         let mut linked = Vec::new();

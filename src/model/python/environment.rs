@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::dist::Dist;
+use super::module::Cut;
 use super::need::{Absence, Library};
 use super::requirements::Unmet;
 use super::tags::Build;
@@ -33,7 +34,7 @@ pub struct Environment<'a> {
     /// The node of sites that were made for another version, which the image does not have.
     pub stranded: Option<NodeId>,
     /// The modules of which a limit hid some imports, with their files.
-    pub(in crate::model) cut_modules: Vec<(NodeId, Arc<str>)>,
+    pub(in crate::model) cut_modules: Vec<(NodeId, Arc<str>, Cut)>,
     pub(super) applications: Vec<Application>,
     /// The environment variables that the applications' own code sets.
     pub variables: BTreeMap<String, String>,
@@ -137,17 +138,25 @@ impl<'a> Environment<'a> {
 
     /// When a distribution goes on to use the GPU.
     pub fn gpu_step(&self, intent: GpuIntent, dist: &Dist) -> Step {
-        let brought_cuda = |other: &Dist| other.states_cuda && other.name != dist.name;
         match (dist.gpu_use(), intent) {
             (Some(GpuUse::Always), _) => Step::row(When::Always),
             (_, GpuIntent::None) => Step::guess(When::Guarded, Heuristic::ComputesOnCpu),
-            (Some(GpuUse::IfPossible), GpuIntent::Libraries)
-                if self.dists.iter().any(brought_cuda) =>
-            {
+            (_, GpuIntent::Stated) => Step::SURE,
+            // The package also runs on the CPU, and only some libraries suggest that it is not to.
+            (Some(GpuUse::IfPossible), GpuIntent::Libraries) if self.has_foreign_cuda(dist) => {
                 Step::guess(When::OnUse, Heuristic::SharesAnothersCuda)
             }
-            _ => Step::SURE,
+            // It only uses a GPU if it is told to, and those libraries are accounted for.
+            (Some(GpuUse::InGpuImages), GpuIntent::Libraries) if self.has_foreign_cuda(dist) => {
+                Step::guess(When::Guarded, Heuristic::SharesAnothersCuda)
+            }
+            (_, GpuIntent::Libraries) => Step::guess(When::OnUse, Heuristic::CudaMeansGpu),
         }
+    }
+
+    /// Whether another package has brought CUDA for its own use.
+    fn has_foreign_cuda(&self, dist: &Dist) -> bool {
+        self.dists.iter().any(|other| other.states_cuda && other.name != dist.name)
     }
 }
 

@@ -170,7 +170,9 @@ pub fn when(need: &Need, is_relied_on: bool) -> When {
         Certainty::Always => When::Always,
         // The application's functions are there to be called. A library's mostly serve features that
         // this application does not use, such as a Tk back end or a bridge to another framework.
-        Certainty::Deferred if need.by == Origin::Own || is_relied_on => When::OnUse,
+        Certainty::Deferred if need.by == Origin::Own || is_relied_on || need.follows_exception => {
+            When::OnUse
+        }
         Certainty::Deferred | Certainty::Guarded => When::Guarded,
     }
 }

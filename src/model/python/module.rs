@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use derive_more::Display;
+
 use super::need::{ModuleId, Need, Origin};
+use crate::base::limits;
 use crate::image::{Content, DataKind, Node, PythonModule};
 use crate::model::stop::Stop;
 
@@ -13,8 +16,8 @@ pub struct Module<'a> {
     pub source: Option<&'a PythonModule>,
     pub is_package: bool,
     pub is_native: bool,
-    /// A limit kept some of its imports from being read.
-    pub is_cut: bool,
+    /// The limit that kept some of its imports from being read.
+    pub cut: Option<Cut>,
     pub needs: Vec<Need>,
     /// Why an application cannot be followed beyond it.
     pub stop: Option<Stop>,
@@ -24,6 +27,17 @@ pub struct Module<'a> {
     pub is_importable: bool,
     /// The position of the directory that it is imported from.
     pub site: usize,
+}
+
+/// Each text completes "... is past the limit of".
+#[derive(Clone, Copy, Display)]
+pub enum Cut {
+    #[display("{} imports or {} MiB in one module", limits::PYTHON_IMPORTS, limits::KEPT_FILE_BYTES / limits::MIB)]
+    Size,
+    #[display("{} imports, calls and blocks within one another", limits::PYTHON_NESTING)]
+    Nesting,
+    #[display("{} names under which links let one module be imported", limits::PYTHON_ALIASES)]
+    Aliases,
 }
 
 impl<'a> Module<'a> {
@@ -36,7 +50,7 @@ impl<'a> Module<'a> {
             source: None,
             is_package: false,
             is_native: false,
-            is_cut: false,
+            cut: None,
             needs: Vec::new(),
             stop: None,
             was_run: false,
@@ -55,7 +69,9 @@ impl<'a> Module<'a> {
         self.source = self.source.or(content.and_then(Content::python));
         let was_too_large =
             self.file.ends_with(".py") && matches!(content, Some(Content::Data(DataKind::Text)));
-        self.is_cut |= was_too_large || self.source.is_some_and(|source| source.is_cut);
+        if was_too_large || self.source.is_some_and(|source| source.is_cut) {
+            self.cut = Some(Cut::Size);
+        }
     }
 
     /// What a name with leading dots means in its import statements.

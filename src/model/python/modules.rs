@@ -180,6 +180,7 @@ impl<'a> Modules<'a> {
                     basis,
                     by,
                     is_run: false,
+                    follows_exception: false,
                 }));
             };
             // Every function of the application's own has been run.
@@ -271,7 +272,9 @@ fn keep_surest(needs: &mut Vec<Need>) {
         match positions.get(&need.target) {
             Some(&known) => {
                 let is_run = need.is_run || needs[known].is_run;
-                if needs[known].certainty < need.certainty {
+                if (needs[known].certainty, needs[known].follows_exception)
+                    < (need.certainty, need.follows_exception)
+                {
                     needs[known] = need;
                 }
                 needs[known].is_run = is_run;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::graph::{Basis, Doubt};
 use crate::image::Certainty;
+use crate::python::Mistake;
 
 /// A position in `Modules::all`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,6 +28,8 @@ pub struct Need {
     pub by: Origin,
     /// The import was run, and not just seen.
     pub is_run: bool,
+    /// It would be sure, but for an exception that seemed to end its module before it.
+    pub follows_exception: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +61,12 @@ pub enum Absent {
     /// The module in this file lacks what the last part of the name stands for.
     Name {
         file: Arc<str>,
+    },
+    /// The file is there, but is no Python.
+    Invalid(Mistake),
+    /// `PYTHONHOME` names a directory without the standard library, which is below this prefix.
+    StandardLibrary {
+        prefix: String,
     },
     /// The file is there, but `barrier` is closed to the image's user.
     Unreadable {

@@ -69,8 +69,7 @@ fn is_on_gpu_path(context: LoadContext, dist: &Dist) -> bool {
     let has_gpu_row = dist.rows.iter().any(|row| row.gpu.is_some() || row.gpu_files.is_some());
     match context.gpu_intent {
         _ if dist.gpu_use() == Some(GpuUse::Always) => true,
-        GpuIntent::None => false,
-        GpuIntent::Libraries => has_gpu_row,
+        GpuIntent::None | GpuIntent::Libraries => false,
         GpuIntent::Stated => {
             let has_gpu_code = dist.natives.iter().any(|it| it.is_opened && it.uses_cuda);
             has_gpu_row || (dist.purpose == Purpose::Chosen && has_gpu_code)

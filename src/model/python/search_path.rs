@@ -18,14 +18,16 @@ pub struct SearchPath {
     /// The standard library, if its directory was found.
     pub library: Option<String>,
     pub prefix: String,
-    /// The lines of `.pth` files that are code, and run as the interpreter starts.
+    /// The code that `.pth` and `.start` files have the interpreter run as it starts.
     pub startup: Vec<(Site, String)>,
+    reads_start_files: bool,
 }
 
 impl SearchPath {
     pub fn new(tree: &Tree, pairing: &Pairing, environ: &Environ, flags: Flags) -> Self {
         let var = |name: &str| if flags.ignores_environment { "" } else { environ.var(name) };
-        let mut search = Self::default();
+        let mut search =
+            Self { reads_start_files: pairing.build.is_at_least(3, 15), ..Self::default() };
         if !var("PYTHONPATH").is_empty() {
             for dir in var("PYTHONPATH").split(':') {
                 search.add(tree, &path::join(&environ.cwd, dir));
@@ -33,8 +35,7 @@ impl SearchPath {
         }
 
         let venv = venv_of(tree, &pairing.interpreter);
-        let home = var("PYTHONHOME").split(':').next().filter(|home| !home.is_empty());
-        search.library = library_of(tree, pairing, home, venv.as_ref());
+        search.library = library_of(tree, pairing, home(environ, flags).as_deref(), venv.as_ref());
         let library = search.library.clone().or(pairing.library.clone());
         let base = library.as_deref().map(|library| path::parent(path::parent(library)));
         if let Some(library) = &library {
@@ -88,20 +89,79 @@ impl SearchPath {
     /// As `site.addsitedir` does it.
     pub fn add_site(&mut self, tree: &Tree, site: &str) {
         self.add(tree, site);
-        for (name, _) in tree.list(site).filter(|(name, _)| name.ends_with(".pth")) {
+        for (name, _) in tree.list(site) {
+            let Some((stem, extension)) = name.rsplit_once('.') else { continue };
+            let is_start = extension == "start" && self.reads_start_files;
+            if !(extension == "pth" || is_start)
+                || (name.starts_with('.') && self.skips_hidden(tree))
+            {
+                continue;
+            }
             let file: Arc<str> = path::join(&tree.real_path(site), name).into();
             let is_read = self.startup.iter().any(|(site, _)| site.file == file);
             let text = tree.text(&file).filter(|_| !is_read).unwrap_or_default();
+            let has_start_file =
+                self.reads_start_files && tree.exists(&path::join(site, &format!("{stem}.start")));
             for (line, written) in (1..).zip(text.trim_start_matches('\u{FEFF}').lines()) {
-                let dir = path::join(site, written.trim_end());
-                if written.starts_with("import ") || written.starts_with("import\t") {
-                    self.startup.push((Site { file: Arc::clone(&file), line }, written.to_owned()));
-                } else if !written.starts_with('#') && !written.trim().is_empty() {
-                    self.add(tree, &dir);
+                let place = Site { file: Arc::clone(&file), line };
+                if written.starts_with('#') || written.trim().is_empty() {
+                    continue;
+                } else if is_start {
+                    let call = written.trim().split_once(':');
+                    let code =
+                        call.map(|(module, name)| format!("import {module}; {module}.{name}()"));
+                    self.startup.extend(code.map(|code| (place, code)));
+                } else if !written.starts_with("import ") && !written.starts_with("import\t") {
+                    self.add(tree, &path::join(site, written.trim_end()));
+                } else if !has_start_file {
+                    self.startup.push((place, written.to_owned()));
                 }
             }
         }
     }
+
+    /// Whether `site` passes over files whose names start with a dot. That came with a patch
+    /// release of each version, so only its code tells.
+    fn skips_hidden(&self, tree: &Tree) -> bool {
+        let code = || {
+            let site = tree.node(&path::join(self.library.as_ref()?, "site.py"))?;
+            site.content()?.python()?.code.as_ref()?.unpack()
+        };
+        code().is_none_or(|code| memchr::memmem::find(&code, br#"startswith(".")"#).is_some())
+    }
+}
+
+/// The prefix that `PYTHONHOME` names.
+fn home(environ: &Environ, flags: Flags) -> Option<String> {
+    let home = environ.var("PYTHONHOME").split(':').next()?;
+    (!home.is_empty() && !flags.ignores_environment).then(|| path::join(&environ.cwd, home))
+}
+
+/// A `PYTHONHOME` under which the interpreter finds no `encodings`, and so ends at once. With it comes
+/// the prefix that has the library.
+pub fn wrong_home(
+    tree: &Tree,
+    pairing: &Pairing,
+    environ: &Environ,
+    flags: Flags,
+) -> Option<(String, String)> {
+    let home = home(environ, flags).filter(|home| text::is_known(home))?;
+    let own = library_of(tree, pairing, None, venv_of(tree, &pairing.interpreter).as_ref())?;
+    let name = version_dir(pairing);
+    let zipped = name.replace('.', "") + ".zip";
+    let dirs = ["lib", "lib64", environ.var("PYTHONPLATLIBDIR")].map(|lib| path::join(&home, lib));
+    let has_library = |dir: &String| {
+        [format!("{name}/encodings"), format!("{name}/os.py"), zipped.clone()]
+            .iter()
+            .any(|it| tree.exists(&path::join(dir, it)))
+    };
+    let may_supply = |dir: String| {
+        !text::is_known(&dir)
+            || dir.ends_with(".zip")
+            || tree.exists(&path::join(&dir, "encodings"))
+    };
+    let is_sound = dirs.iter().any(has_library) || environ.dirs("PYTHONPATH").any(may_supply);
+    (!is_sound).then(|| (home, path::parent(path::parent(&own)).to_owned()))
 }
 
 struct Venv {

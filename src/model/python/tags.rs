@@ -9,6 +9,8 @@ use crate::elf::Abi;
 pub struct Build {
     /// Absent for the stable ABI, which every version loads.
     pub version: Option<Version>,
+    /// The first version that looks for a file with this tag of the stable ABI.
+    pub since: Option<Version>,
     pub is_free_threaded: bool,
     /// Only an extension's name tells this, so it does not decide what an interpreter imports.
     pub is_debug: bool,
@@ -33,22 +35,31 @@ impl Build {
         let stem = file_name.strip_suffix(".so")?;
         let (module, tag) = stem.split_once('.').unwrap_or((stem, "abi3"));
         let mut build = Self::default();
-        if tag != "abi3" {
-            let mut words = tag.strip_prefix("cpython-")?.split('-');
-            let number = words.next()?;
-            let digits = number.trim_end_matches(char::is_alphabetic);
-            let version = Version::new(digits.get(..1)?.parse().ok()?, digits[1..].parse().ok()?);
-            build.is_free_threaded = number.contains('t');
-            build.is_debug = number.contains('d');
-            build.abi = words.next().and_then(Abi::from_oci);
-            // Before 3.11, builds for musl were tagged `gnu` too.
-            build.is_musl = words
-                .next_back()
-                .map(|libc| libc.starts_with("musl"))
-                .filter(|&is_musl| is_musl || version >= Version::new(3, 11));
-            build.version = Some(version);
+        let mut words = tag.split('-');
+        match words.next()? {
+            _ if tag == "abi3" => {}
+            "abi3" | "abi3t" => build.since = Some(Version::new(3, 15)),
+            "cpython" => {
+                let number = words.next()?;
+                let digits = number.trim_end_matches(char::is_alphabetic);
+                build.version =
+                    Some(Version::new(digits.get(..1)?.parse().ok()?, digits[1..].parse().ok()?));
+                build.is_free_threaded = number.contains('t');
+                build.is_debug = number.contains('d');
+            }
+            _ => return None,
         }
+        build.abi = words.next().and_then(Abi::from_oci);
+        // Before 3.11, builds for musl were tagged `gnu` too.
+        let is_old = build.version.as_ref().is_some_and(|version| *version < Version::new(3, 11));
+        let is_musl = words.next_back().map(|libc| libc.starts_with("musl"));
+        build.is_musl = is_musl.filter(|&is_musl| is_musl || !is_old);
         Some((module, build))
+    }
+
+    /// An interpreter of unknown version is not.
+    pub fn is_at_least(&self, major: u32, minor: u32) -> bool {
+        self.version.as_ref().is_some_and(|version| *version >= Version::new(major, minor))
     }
 
     /// Whether this interpreter imports such an extension.
@@ -58,7 +69,13 @@ impl Build {
         }
         let versions_agree = agree(&self.version, &extension.version)
             && (extension.version.is_none() || self.is_free_threaded == extension.is_free_threaded);
+        let is_too_old = self
+            .version
+            .as_ref()
+            .zip(extension.since.as_ref())
+            .is_some_and(|(own, since)| own < since);
         versions_agree
+            && !is_too_old
             && agree(&self.is_musl, &extension.is_musl)
             && agree(&self.abi, &extension.abi)
     }
@@ -70,6 +87,7 @@ impl fmt::Display for Build {
         self.version.iter().try_for_each(|version| {
             write!(f, " {version}{}", if self.is_free_threaded { "t" } else { "" })
         })?;
+        self.since.iter().try_for_each(|since| write!(f, " {since} or later"))?;
         self.is_musl.iter().try_for_each(|&is_musl| {
             write!(f, " with {}", if is_musl { "musl" } else { "glibc" })
         })?;

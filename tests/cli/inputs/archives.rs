@@ -116,7 +116,8 @@ fn a_nested_index_gives_the_platform_that_is_asked_for() {
         .blob("index.v1+json", json!({ "schemaVersion": 2, "manifests": manifests }).to_string());
     let layout = layout.index(&[inner]);
     let check = |platform| loadline(&["check", layout.arg(), "--platform", platform]);
-    loadline(&["check", layout.arg()]).assert_code(0);
+    loadline(&["check", layout.arg()]).assert_code(1).assert_stdout("of 2 platforms");
+    check("linux/amd64").assert_code(0);
     check("linux/arm64").assert_code(1).assert_stdout("is built for amd64");
     check("linux/s390x").assert_code(2).assert_stderr("is missing");
     check("linux/riscv64").assert_code(2).assert_stderr("linux/arm64, linux/amd64 and linux/s390x");

@@ -211,7 +211,7 @@ fn enroots_files_give_the_environment_and_the_command() {
 
 #[test]
 #[ignore = "needs mksquashfs"]
-fn verify_finds_a_damaged_block_that_a_plain_check_never_reads() {
+fn a_damaged_block_is_found_in_a_file_that_nothing_loads() {
     let numbers: String = (0..400_000).map(|number| format!("{number}\n")).collect();
     let layer = Layer::new().file(LIBX, libx()).file("/data/numbers.csv", numbers);
     let root = needing_libx().layer(layer).write(Format::Directory);
@@ -219,12 +219,11 @@ fn verify_finds_a_damaged_block_that_a_plain_check_never_reads() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let path = file.path().to_str().unwrap();
     fs::write(&file, sif(&[partition(1, 2, squashfs.clone())])).unwrap();
-    loadline(&["check", path, "--verify"]).assert_code(0);
+    loadline(&["check", path]).assert_code(0);
 
     // The numbers fill nearly all of the file system.
     let middle = squashfs.len() / 2;
     squashfs[middle] ^= 0xff;
     fs::write(&file, sif(&[partition(1, 2, squashfs)])).unwrap();
-    loadline(&["check", path]).assert_code(0);
-    loadline(&["check", path, "--verify"]).assert_code(2).assert_stderr("numbers.csv");
+    loadline(&["check", path]).assert_code(2).assert_stderr("numbers.csv");
 }

@@ -79,6 +79,26 @@ fn a_runner_that_installs_first_may_supply_a_module() {
 }
 
 #[test]
+fn uv_has_options_a_file_of_variables_and_scripts_with_their_own_dependencies() {
+    let with = |source: &str| {
+        application(source)
+            .executable("/usr/bin/uv", Elf::program())
+            .layer(Layer::python("/app/.venv"))
+            .file("/app/.env", "# Paths.\nexport PYTHONPATH=\"/opt/x\"\n")
+            .file("/opt/x/billing.py", "x = 1\n")
+    };
+    let image = with("import billing\n");
+    check(&image, "uv run --no-sync --allow-insecure-host h -P a main.py")
+        .error(NO_MODULE, "billing");
+    check(&image, "uv run --no-sync --env-file .env main.py").assert_empty();
+    check(&image.clone().env("UV_ENV_FILE", ".env"), "uv run --no-sync main.py").assert_empty();
+    let overridden = image.env("PYTHONPATH", "/opt/y");
+    check(&overridden, "uv run --no-sync --env-file .env main.py").error(NO_MODULE, "billing");
+    let inline = with("# /// script\n# dependencies = ['billing']\n# ///\nimport billing\n");
+    check(&inline, "uv run --no-sync main.py").assert_quiet();
+}
+
+#[test]
 fn django_imports_what_its_settings_name() {
     let source = "import os, django\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'conf')\n\
                   django.setup()\n";

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::servers::{
     BASIC, PASSWORD, Registry, Request, Response, Server, USER, check, fixed, script,
 };
-use crate::support::Outcome;
+use crate::support::{Loadline, Outcome};
 
 fn has_password(request: &Request) -> bool {
     request.header("authorization") == Some(&format!("Basic {BASIC}"))
@@ -235,4 +235,23 @@ fn a_secret_is_never_repeated() {
     let outcome =
         check(&format!("docker://{USER}:{PASSWORD}@{}/team/app:v1", registry.host()), &[]).run();
     assert!(!outcome.assert_code(2).stderr.contains(PASSWORD), "{outcome}");
+}
+
+#[test]
+fn a_login_for_no_host_only_goes_to_a_registry_on_the_command_line() {
+    let registry = with_basic();
+    let name = format!("{}/team/app:v1", registry.host());
+    let pods = json!({ "spec": { "containers": [{ "name": "app", "image": name }] } }).to_string();
+    let audit = |more: &[&str]| {
+        Loadline::new(&[&["audit", "-"], more].concat())
+            .env("APPTAINER_DOCKER_USERNAME", USER)
+            .env("APPTAINER_DOCKER_PASSWORD", PASSWORD)
+            .stdin(pods.clone())
+            .run()
+    };
+    audit(&[])
+        .assert_code(2)
+        .assert_stdout("only counts for a registry that the command line names");
+    assert!(!registry.server.take_log().iter().any(has_password));
+    audit(&[&registry.reference("v1")]).assert_code(0);
 }

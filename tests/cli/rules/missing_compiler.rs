@@ -177,6 +177,21 @@ fn flashinfer_compiles_unless_its_cache_is_installed() {
 }
 
 #[test]
+fn some_releases_of_vllm_compile_flashinfers_sampler() {
+    let with = |vllm: &str| {
+        let image = Image::python().for_gpu().wheel(pure("flashinfer-python", "0.6.0"));
+        image.wheel(pure("vllm", vllm)).running("import vllm\n")
+    };
+    for version in ["0.10.2", "0.22.0", "0.33.0"] {
+        with(version).check(&[]).error(RULE, "nvcc");
+    }
+    with("0.22.0").check(&["--env", "VLLM_USE_FLASHINFER_SAMPLER=0"]).assert_empty();
+    for version in ["0.11.1", "0.20.2", "0.34.0"] {
+        with(version).check(&[]).assert_empty();
+    }
+}
+
+#[test]
 fn an_extension_that_torch_builds_as_the_application_runs() {
     let with = |source| triton().wheel(torch()).running(source).check(&[]);
     with("from torch.utils.cpp_extension import load\nload('x')\n").error(RULE, "c++");

@@ -26,6 +26,7 @@ mod numpy_mismatch;
 mod ptx_too_new;
 mod shared_with_host;
 mod shell_environment;
+mod syntax_error;
 mod unexpected_copy;
 mod unfit_compiler;
 mod unfit_cpu;

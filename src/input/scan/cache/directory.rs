@@ -1,8 +1,8 @@
 //! Checksummed files that any number of processes share without a lock.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::SystemTime;
@@ -14,6 +14,8 @@ use crate::base::limits;
 
 const SUFFIX: &str = ".facts";
 const PARTIAL_SUFFIX: &str = ".partial.facts";
+const TURN_SUFFIX: &str = ".turn.facts";
+const PRIVATE: u32 = 0o700;
 const CHECKSUM_BYTES: usize = 8;
 /// The least that a file takes on disk.
 const BLOCK_BYTES: u64 = 4096;
@@ -30,6 +32,18 @@ pub struct Directory {
 pub struct Usage {
     pub entries: usize,
     pub bytes: u64,
+}
+
+/// Held until it is dropped, or its process ends.
+pub struct Turn {
+    path: PathBuf,
+    _locked: File,
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        drop(fs::remove_file(&self.path));
+    }
 }
 
 struct CacheFile {
@@ -61,19 +75,38 @@ impl Directory {
         if bytes.len() as u64 > self.most_bytes {
             return Ok(());
         }
-        fs::create_dir_all(&self.path)?;
+        let mode = self.create()? & 0o666;
         self.growth.fetch_add(BLOCK_BYTES.max(bytes.len() as u64), Ordering::Relaxed);
         let (path, checksum) = (self.file(name), checksum(name, bytes));
         let fill = |file: &mut File| file.write_all(bytes).and_then(|()| file.write_all(&checksum));
         #[cfg(target_os = "linux")]
-        if self.write_nameless(&path, fill).is_ok() {
+        if self.write_nameless(&path, mode, fill).is_ok() {
             return Ok(());
         }
         let mut builder = tempfile::Builder::new();
-        builder.suffix(PARTIAL_SUFFIX).permissions(Permissions::from_mode(0o666));
+        builder.suffix(PARTIAL_SUFFIX).permissions(Permissions::from_mode(mode));
         let mut partial = builder.tempfile_in(&self.path)?;
         fill(partial.as_file_mut())?;
         partial.persist(path).map(drop).map_err(|failure| failure.error)
+    }
+
+    /// Waits until no other process has the turn to make an entry.
+    pub fn turn(&self, name: &Digest) -> io::Result<Turn> {
+        let mode = self.create()? & 0o666;
+        let path = self.path.join(format!("{}{TURN_SUFFIX}", name.hex()));
+        let file = File::options().create(true).append(true).mode(mode).open(&path)?;
+        file.lock()?;
+        Ok(Turn { path, _locked: file })
+    }
+
+    /// Entries hold the scripts of images, so a new cache is private. What is made within a cache is
+    /// no more open than its root, whose mode this returns.
+    fn create(&self) -> io::Result<u32> {
+        let root = self.path.parent().unwrap_or(&self.path);
+        DirBuilder::new().recursive(true).mode(PRIVATE).create(root)?;
+        let mode = fs::metadata(root)?.permissions().mode() & 0o777;
+        DirBuilder::new().recursive(true).mode(mode).create(&self.path)?;
+        Ok(mode)
     }
 
     /// The file gets its name when it is complete, so not even `kill -9` leaves a part of one.
@@ -81,13 +114,14 @@ impl Directory {
     fn write_nameless(
         &self,
         path: &Path,
+        mode: u32,
         fill: impl Fn(&mut File) -> io::Result<()>,
     ) -> io::Result<()> {
         use rustix::fs::{AtFlags, CWD, Mode, OFlags};
         use std::os::fd::AsRawFd;
 
         let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        let mut file = File::from(rustix::fs::open(&self.path, flags, Mode::from_raw_mode(0o666))?);
+        let mut file = File::from(rustix::fs::open(&self.path, flags, Mode::from_raw_mode(mode))?);
         fill(&mut file)?;
         drop(fs::remove_file(path));
         let nameless = format!("/proc/self/fd/{}", file.as_raw_fd());
@@ -150,6 +184,15 @@ impl Directory {
             Some(CacheFile { path: entry.path(), bytes, used: file.modified().ok()? })
         };
         Ok(entries.flatten().filter_map(describe).collect())
+    }
+}
+
+/// Closes a cache to other users, unless it is a link to one that is elsewhere.
+pub fn make_private(root: &Path) {
+    let is_open = |it: fs::Metadata| it.is_dir() && it.permissions().mode() & 0o077 != 0;
+    if root.symlink_metadata().is_ok_and(is_open) {
+        // Only its owner can, and a cache that belongs to someone else is theirs to share.
+        drop(fs::set_permissions(root, Permissions::from_mode(PRIVATE)));
     }
 }
 

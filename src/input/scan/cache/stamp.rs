@@ -46,6 +46,15 @@ impl Stamp {
         Self { whole, offset: 0, len: file.len() }
     }
 
+    /// The same on every machine that mounts the file system, though each numbers its devices anew.
+    pub fn on_any_machine(&self) -> Self {
+        let mut stamp = self.clone();
+        if let FileOrBlob::File { device, .. } = &mut stamp.whole {
+            *device = 0;
+        }
+        stamp
+    }
+
     pub fn of_blob(registry: &str, digest: &Digest, len: u64) -> Self {
         let whole = FileOrBlob::Blob { registry: registry.to_owned(), digest: digest.clone() };
         Self { whole, offset: 0, len }

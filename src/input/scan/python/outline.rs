@@ -4,7 +4,7 @@
 use memchr::memmem::Finder;
 use std::sync::LazyLock;
 
-use super::{libraries, pack};
+use super::{coding, libraries, pack};
 use crate::base::limits::{PYTHON_IMPORTS, PYTHON_NAMES, PYTHON_TOKENS};
 use crate::base::text::decode;
 use crate::image::{Certainty, PythonImport, PythonModule};
@@ -13,6 +13,8 @@ use crate::python::{Code, Import, Kind, TokenKind};
 /// A statement that opens or names a library has one of these.
 static MARKS: LazyLock<[Finder; 5]> =
     LazyLock::new(|| [".so", "DLL", "ibrary(", "dlopen", "_dynamic_lib"].map(Finder::new));
+
+static INLINE_METADATA: LazyLock<Finder> = LazyLock::new(|| Finder::new("# /// script\n"));
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -29,8 +31,12 @@ struct Block {
 }
 
 pub fn read(source: &[u8], detail: Detail) -> PythonModule {
-    let code = Code::split(source);
-    let mut module = PythonModule { is_cut: code.is_cut, ..PythonModule::default() };
+    let (source, stray) = coding::decode(source);
+    let code = Code::split(&source);
+    let has_inline_metadata =
+        INLINE_METADATA.find_iter(&code.source).any(|at| at == 0 || code.source[at - 1] == b'\n');
+    let mut module =
+        PythonModule { is_cut: code.is_cut, stray, has_inline_metadata, ..PythonModule::default() };
     read_imports(&code, &mut module);
     read_libraries(&code, &mut module);
     if detail == Detail::WithCode {
@@ -92,11 +98,12 @@ fn add_imports(code: &Code, index: usize, line: u32, block: Block, module: &mut 
             module.is_cut = true;
             return;
         }
+        let most = if import.is_lazy { Certainty::Deferred } else { Certainty::Always };
         let mut words = import.module;
         for (name, _) in &import.names {
             words.extend([" ", name]);
         }
-        let Block { certainty, is_in_function, .. } = block;
+        let (certainty, is_in_function) = (block.certainty.min(most), block.is_in_function);
         module.imports.push(PythonImport { line, certainty, is_in_function, words: words.into() });
     }
 }

@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::io;
 
+use rayon::prelude::*;
+
 use super::volume::Volume;
 use crate::base::read_at::{ReadAt, cut_short};
 
@@ -23,6 +25,11 @@ impl Block {
 
     fn len(self) -> u64 {
         u64::from(self.word & !STORED_PLAIN)
+    }
+
+    fn read(self, volume: &Volume) -> io::Result<Vec<u8>> {
+        let is_compressed = self.word & STORED_PLAIN == 0;
+        volume.block(self.at, self.len(), is_compressed, volume.block_size as usize)
     }
 
     pub fn end(self) -> u64 {
@@ -64,18 +71,33 @@ pub struct FileReader<'a> {
     volume: &'a Volume,
     file: &'a FileData,
     cache: &'a BlockCache,
+    /// For each of the file's own blocks, whether it has been decompressed.
+    is_read: RefCell<Vec<bool>>,
 }
 
 impl<'a> FileReader<'a> {
     pub fn new(volume: &'a Volume, file: &'a FileData, cache: &'a BlockCache) -> Self {
-        Self { volume, file, cache }
+        Self { volume, file, cache, is_read: vec![false; file.blocks.len()].into() }
     }
 
-    /// Decompresses every block, by asking for its last byte.
-    pub fn verify(&self) -> io::Result<()> {
-        let FileData { size, block_size, .. } = *self.file;
-        for number in 1..=size.div_ceil(block_size) {
-            self.fill_at(&mut [0], size.min(number * block_size) - 1)?;
+    /// Decompresses the blocks that have not been read, on all cores, since one file may be most of an image.
+    pub fn verify_the_rest(&self) -> io::Result<()> {
+        let (volume, FileData { size, block_size, blocks, tail }) = (self.volume, self.file);
+        let is_read = self.is_read.borrow().clone();
+        let verify = |number: usize| {
+            let expected = size.saturating_sub(number as u64 * block_size).min(*block_size);
+            let is_short = (blocks[number].read(volume)?.len() as u64) < expected;
+            if is_short { Err(cut_short()) } else { Ok(()) }
+        };
+        let unread: Vec<_> = (0..blocks.len())
+            .filter(|&number| !is_read[number] && blocks[number].len() > 0)
+            .collect();
+        // The first failure in the file is the same on every run.
+        if let Some(error) = unread.into_par_iter().find_map_first(|number| verify(number).err()) {
+            return Err(error);
+        }
+        if tail.is_some() && *size > 0 {
+            self.fill_at(&mut [0], size - 1)?;
         }
         Ok(())
     }
@@ -88,15 +110,7 @@ impl<'a> FileReader<'a> {
         let mut cache = self.cache.0.borrow_mut();
         let bytes = match cache.iter().position(|(cached, _)| *cached == block) {
             Some(position) => cache.remove(position).1,
-            None => {
-                let is_compressed = block.word & STORED_PLAIN == 0;
-                self.volume.block(
-                    block.at,
-                    block.len(),
-                    is_compressed,
-                    self.file.block_size as usize,
-                )?
-            }
+            None => block.read(self.volume)?,
         };
         bytes.fill_at(buffer, offset as u64)?;
         if cache.len() == CACHED_BLOCKS {
@@ -114,7 +128,11 @@ impl ReadAt for FileReader<'_> {
             return Err(cut_short());
         }
         while !buffer.is_empty() {
-            let whole = blocks.get((offset / block_size) as usize).map(|&block| (block, 0));
+            let number = (offset / block_size) as usize;
+            if let Some(is_read) = self.is_read.borrow_mut().get_mut(number) {
+                *is_read = true;
+            }
+            let whole = blocks.get(number).map(|&block| (block, 0));
             let (block, start) = whole.or(*tail).ok_or_else(cut_short)?;
             let inside = (offset % block_size) as usize;
             let (part, rest) = buffer.split_at_mut(buffer.len().min(*block_size as usize - inside));

@@ -14,7 +14,8 @@ use crate::image::{Platform, SourceKind};
 use crate::input::scan::cache::{Cache, Key, Location};
 use crate::input::scan::{ExpectedDigest, LayerSource, RebuiltTar};
 use crate::input::source::files::{DirectoryFiles, Files, Layout};
-use crate::input::source::oci::{self, ImageConfig};
+use crate::input::source::oci::ImageConfig;
+use crate::input::source::{Platforms, index, opened};
 use crate::input::source::{ReadOptions, Source};
 
 const CONTENT_STORE: &str = "io.containerd.content.v1.content";
@@ -64,7 +65,16 @@ impl Storage {
             below = Some(chain);
         }
         let (kind, unread) = (SourceKind::Engine, Vec::new());
-        Ok(Source { kind, digest: None, config, layers, diff_ids, steps, unread })
+        Ok(Source {
+            kind,
+            digest: None,
+            index_digest: None,
+            config,
+            layers,
+            diff_ids,
+            steps,
+            unread,
+        })
     }
 
     fn tar(&self, entry: &Path) -> Result<RebuiltTar> {
@@ -84,7 +94,8 @@ impl Storage {
             json!({ "mediaType": "", "digest": id, "size": top(&store).metadata()?.len() });
         let index = json!({ "manifests": [listed] }).to_string();
         let files = DirectoryFiles(store);
-        oci::open(&Layout(&files), index.as_bytes(), SourceKind::Engine, None, Some(platform))
+        let (kind, platforms) = (SourceKind::Engine, Platforms::Named(platform));
+        opened::only(index::open(&Layout(&files), index.as_bytes(), kind, None, platforms)?)
     }
 }
 

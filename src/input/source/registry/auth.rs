@@ -10,7 +10,7 @@ use reqwest::header::{HeaderMap, HeaderValue, WWW_AUTHENTICATE};
 use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
 
-use super::login::{self, Login, Secret};
+use super::login::{self, Login, Scope, Secret};
 use super::retry::Failure;
 use super::server::{Call, Server};
 use crate::base::limits::MIB;
@@ -23,7 +23,7 @@ const TOKEN_SECONDS: u32 = 60;
 /// Whose login a repository is read with.
 pub enum Credentials {
     /// The user's own, from Docker's or Podman's files.
-    Stored,
+    Stored(Scope),
     /// The `Authorization` header of a client, and nothing else.
     Lent(Option<HeaderValue>),
 }
@@ -66,6 +66,7 @@ impl Challenge {
 pub struct AuthSession {
     repository: RepositoryName,
     is_lent: bool,
+    scope: Scope,
     /// Held during a renewal, so that layers in flight share one token.
     state: Mutex<State>,
 }
@@ -87,9 +88,9 @@ struct TokenResponse {
 
 impl AuthSession {
     pub fn new(repository: RepositoryName, credentials: Credentials) -> Self {
-        let (is_lent, header) = match credentials {
-            Credentials::Stored => (false, None),
-            Credentials::Lent(header) => (true, header),
+        let (is_lent, scope, header) = match credentials {
+            Credentials::Stored(scope) => (false, scope, None),
+            Credentials::Lent(header) => (true, Scope::OwnHost, header),
         };
         let secrets =
             header.iter().filter_map(|header| header.to_str().ok()?.split(' ').next_back());
@@ -97,6 +98,7 @@ impl AuthSession {
         Self {
             repository,
             is_lent,
+            scope,
             state: Mutex::new(State { header, renewal: None, login: Login::Absent, secrets }),
         }
     }
@@ -174,7 +176,7 @@ impl AuthSession {
         server: &Server,
         challenge: Challenge,
     ) -> Result<(), Failure> {
-        state.login = login::find(&server.host, &self.repository);
+        state.login = login::find(&server.host, &self.repository, self.scope);
         let basic = match &state.login {
             Login::Found(Secret::Password { user, password }, _) => {
                 let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));

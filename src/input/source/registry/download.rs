@@ -38,6 +38,10 @@ impl Blob for RemoteBlob {
         download.connect()?;
         Ok(Box::new(download))
     }
+
+    fn confirm(&self) -> Result<()> {
+        self.repository.confirm(&self.descriptor)
+    }
 }
 
 impl Repository {

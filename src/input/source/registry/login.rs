@@ -30,7 +30,16 @@ pub enum Login {
     Absent,
 }
 
-pub fn find(host: &str, repository: &RepositoryName) -> Login {
+/// Which of the user's logins a registry may get.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// Only one that is stored for it, since someone else may have chosen the registry.
+    OwnHost,
+    /// Also one that is tied to no host.
+    AnyHost,
+}
+
+pub fn find(host: &str, repository: &RepositoryName, scope: Scope) -> Login {
     let variable = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
     let mut configurations = Vec::new();
     configurations.extend(variable(INLINE).map(|text| (INLINE.to_owned(), Ok(text.into_bytes()))));
@@ -49,7 +58,12 @@ pub fn find(host: &str, repository: &RepositoryName) -> Login {
     for program in ["APPTAINER", "SINGULARITY"] {
         let [user, password] = ["USERNAME", "PASSWORD"].map(|it| format!("{program}_DOCKER_{it}"));
         if let Some((name, password)) = variable(&user).zip(variable(&password)) {
-            return Login::Found(Secret::Password { user: name, password }, user);
+            return match scope {
+                Scope::AnyHost => Login::Found(Secret::Password { user: name, password }, user),
+                Scope::OwnHost => Login::Unavailable(format!(
+                    "{user} only counts for a registry that the command line names"
+                )),
+            };
         }
     }
     outcome

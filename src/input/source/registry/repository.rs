@@ -23,6 +23,7 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, \
     application/vnd.docker.distribution.manifest.v2+json";
+const DIGEST_HEADER: &str = "docker-content-digest";
 /// A token can expire between being issued and being used.
 const LOGINS_PER_REQUEST: usize = 3;
 const ERROR_BYTES: u64 = 64 * 1024;
@@ -76,11 +77,19 @@ impl Repository {
         ensure!(!is_schema_1, "it has a schema 1 manifest, which is not supported");
         let stated = match version {
             Version::Digest(digest) => Some(digest.clone()),
-            Version::Tag(_) => header("docker-content-digest").parse().ok(),
+            Version::Tag(_) => header(DIGEST_HEADER).parse().ok(),
         };
         let digest = stated.unwrap_or_else(|| Digest::of(Algorithm::Sha256, &bytes));
         digest.verify(&bytes).context("its manifest")?;
         Ok(Manifest { bytes, digest })
+    }
+
+    /// What a name stands for now, if the registry says. Docker Hub does not count this as a pull.
+    pub fn digest_of(&self, version: &Version) -> Result<Option<Digest>> {
+        let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(MANIFEST_TYPES))]);
+        let (path, call) = (format!("manifests/{version}"), Call { method: Method::HEAD, headers });
+        let response = Retries::new(&self.server.network).run(|| self.attempt(&path, &call))?;
+        Ok(response.headers().get(DIGEST_HEADER).and_then(|it| it.to_str().ok()?.parse().ok()))
     }
 
     /// Makes sure, without downloading it, that this login may read the blob here.

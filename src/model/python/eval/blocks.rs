@@ -3,26 +3,63 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::machine::{Flow, Machine, Outcome};
+use super::machine::{Flow, Frame, Machine, Outcome};
 use super::scopes::{Binding, Changes};
 use super::value::{Cause, Exception, Value};
 use crate::base::limits::PYTHON_NESTING;
+use crate::model::python::module::Cut;
 use crate::python::{Expr, Kind, Stmt};
 
 impl Machine<'_, '_> {
     pub(super) fn block(&mut self, header: usize) -> Outcome {
         let mut rest = self.frame.source.code.block(header);
         while !rest.is_empty() {
-            if self.is_spent() && !self.here.calls.is_empty() && !self.frame.in_class {
+            // The application's code goes on without steps: each loop then runs once, and no call is
+            // followed. The rest of a library's function counts as much as one that is never called.
+            let is_in_library =
+                !self.here.calls.is_empty() && !self.frame.in_class && !self.is_own_code();
+            if is_in_library && self.is_spent() {
                 self.frame.returned = Some(Value::Unknown);
                 return Ok(Flow::Return(Binding::default()));
             }
-            match self.next_statement(&mut rest)? {
-                Flow::Next => {}
-                flow => return Ok(flow),
+            match self.next_statement(&mut rest) {
+                Ok(Flow::Next) => {}
+                Err(exception) => {
+                    self.run_skipped(rest, &exception);
+                    return Err(exception);
+                }
+                flow => return flow,
             }
         }
         Ok(Flow::Next)
+    }
+
+    /// Whether what an exception skips is left unread. That takes a failed import, an exit, or a
+    /// refusal in a function of the application that may not be meant for this system.
+    fn is_trusted(&self, exception: &Exception) -> bool {
+        exception.cause.is_some() || exception.is_success() || (exception.is_own && !self.is_sure())
+    }
+
+    /// Runs the application's statements that an exception skips, as if they may be reached.
+    fn run_skipped(&mut self, mut rest: Range<usize>, exception: &Exception) {
+        if rest.is_empty() || !self.is_own_code() || self.is_trusted(exception) {
+            return;
+        }
+        let Frame { may_have_broken, may_have_continued, .. } = self.frame;
+        let (returned, may_have_exited) = (self.frame.returned.clone(), self.here.may_have_exited);
+        let run_rest = |machine: &mut Self| {
+            while !rest.is_empty() {
+                match machine.next_statement(&mut rest) {
+                    Ok(Flow::Next) => {}
+                    Err(next) if !machine.is_trusted(&next) => {}
+                    _ => break,
+                }
+            }
+        };
+        self.unsurely(|machine| machine.branch(run_rest));
+        (self.frame.may_have_broken, self.frame.may_have_continued) =
+            (may_have_broken, may_have_continued);
+        (self.frame.returned, self.here.may_have_exited) = (returned, may_have_exited);
     }
 
     /// Runs the first statement of a range with all of its clauses, and takes it off the range.
@@ -38,7 +75,7 @@ impl Machine<'_, '_> {
             rest.start = next.next();
         }
         if self.nesting >= PYTHON_NESTING {
-            self.modules.all[self.here.module.0].is_cut = true;
+            self.modules.all[self.here.module.0].cut = Some(Cut::Nesting);
             return Ok(Flow::Next);
         }
         self.begin_statement(index);

@@ -13,8 +13,11 @@ impl Machine<'_, '_> {
     pub(super) fn eval(&mut self, expression: &Expr) -> Eval {
         self.spend(1);
         self.nesting += 1;
-        let value = self.eval_inner(expression);
+        let mut value = self.eval_inner(expression);
         self.nesting -= 1;
+        if value.as_ref().is_ok_and(|value| !self.take_room(value.own_bytes())) {
+            value = Ok(Value::Unknown);
+        }
         if matches!(value, Ok(Value::Unknown | Value::Named(_))) {
             self.risks += 1;
         }
@@ -114,6 +117,9 @@ impl Machine<'_, '_> {
         while let Some(scope) = next {
             next = self.scopes[scope].parent;
             if let Some(binding) = self.scopes[scope].names.get(name).cloned() {
+                if next.is_none() {
+                    self.use_lazy_import(source.module, name)?;
+                }
                 if next.is_none() && binding.value.depth() > 0 && source.mutates(name) {
                     binding.value.escape();
                 }
@@ -163,10 +169,24 @@ impl Machine<'_, '_> {
     /// `None` if the module has neither the name nor a `__getattr__` that could be asked.
     pub(super) fn module_attribute(&mut self, module: ModuleId, name: &str) -> Option<Eval> {
         if let Some(value) = self.global(module, name) {
-            return Some(Ok(value));
+            return Some(self.use_lazy_import(module, name).map(|()| value));
         }
         let getter = self.global(module, "__getattr__")?;
-        Some(self.call_with(&getter, vec![Value::text(name)]))
+        match self.call_with(&getter, vec![Value::text(name)]) {
+            // It is only asked for what the module lacks, and that may have names that were not seen.
+            Err(exception) if exception.cause.is_none() && self.may_have_unseen_names(module) => {
+                Some(Ok(Value::Unknown))
+            }
+            answer => Some(answer),
+        }
+    }
+
+    fn may_have_unseen_names(&self, module: ModuleId) -> bool {
+        self.runs.get(&module).is_none_or(|run| {
+            run.is_open
+                || run.has_extension
+                || run.source.as_ref().is_some_and(|it| it.may_define_any_name())
+        })
     }
 
     pub(super) fn global(&mut self, module: ModuleId, name: &str) -> Option<Value> {

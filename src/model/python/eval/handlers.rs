@@ -33,7 +33,7 @@ impl Machine<'_, '_> {
     pub(super) fn fail(&mut self, target: Target, class: Value) -> Eval {
         let cause = self.attempt(target);
         self.blame(&cause);
-        self.throw(Exception { class, cause: Some(cause) })
+        self.throw(Exception::new(class, Some(cause)))
     }
 
     pub(super) fn throw(&mut self, exception: Exception) -> Eval {
@@ -65,7 +65,7 @@ impl Machine<'_, '_> {
         if let Some(cause) = &cause {
             self.blame(cause);
         }
-        Exception { class, cause }
+        Exception { class, cause, is_own: self.is_own_code() }
     }
 
     /// Records the most telling of the failed attempts as needed at this point.
@@ -196,7 +196,13 @@ impl Machine<'_, '_> {
                 Some((handler, Some(true))) => {
                     self.scopes[self.frame.scope].merge(&[changes]);
                     let outcome = self.catch(header, else_clause, handler, exception);
-                    if !gives_up(&outcome) {
+                    // A handler that takes some other exception does not guard the imports.
+                    let absence = Value::Named("ModuleNotFoundError".into());
+                    let may_guard = |it: &Handler| it.catches.catches(&absence) != Some(false);
+                    let is_guard = exception.cause.is_some()
+                        || !self.is_own_code()
+                        || handlers.iter().any(may_guard);
+                    if is_guard && !gives_up(&outcome) {
                         let needs = self.here.needs[needs].iter_mut();
                         needs.for_each(|(need, _)| need.certainty = Certainty::Guarded);
                     }
@@ -247,7 +253,7 @@ impl Machine<'_, '_> {
         for handler in handlers {
             ends.push(self.branch(|machine| {
                 machine.scopes[machine.frame.scope].blur(changes);
-                machine.run_handler(handler, &Exception { class: Value::Unknown, cause: None })
+                machine.run_handler(handler, &Exception::new(Value::Unknown, None))
             }));
         }
         (self.frame.cause, self.frame.lasting_cause) = causes;

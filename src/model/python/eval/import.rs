@@ -9,12 +9,14 @@ use super::machine::{Eval, Frame, Machine, ModuleRun};
 use super::scopes::Binding;
 use super::source::Source;
 use super::value::{Exception, Shape, Value};
-use crate::base::limits::{PYTHON_LIBRARY_STEPS, PYTHON_OWN_STEPS, PYTHON_STEPS_PER_STATEMENT};
+use crate::base::limits::{
+    PYTHON_ALIASES, PYTHON_LIBRARY_STEPS, PYTHON_OWN_STEPS, PYTHON_STEPS_PER_STATEMENT,
+};
 use crate::base::path;
 use crate::graph::{Basis, Site};
 use crate::image::Certainty;
 use crate::model::python::finder::{Form, Found, Miss};
-use crate::model::python::module::{absolute_name, top_of};
+use crate::model::python::module::{Cut, absolute_name, top_of};
 use crate::model::python::need::{Absence, ModuleId, Need, Origin, Target};
 use crate::model::stop::Stop;
 use crate::python::{Import, Name};
@@ -142,7 +144,14 @@ impl<'a> Machine<'_, 'a> {
         let module = &mut self.modules.all[module.0];
         let (target, certainty) = (Target::Module(package), Certainty::Always);
         let (basis, by) = (Basis::Read(None), module.origin);
-        module.needs.push(Need { target, certainty, basis, by, is_run: true });
+        module.needs.push(Need {
+            target,
+            certainty,
+            basis,
+            by,
+            is_run: true,
+            follows_exception: false,
+        });
     }
 
     pub(super) fn look_up(&mut self, name: &str, parent: &Value) -> Lookup<'a> {
@@ -205,6 +214,7 @@ impl<'a> Machine<'_, 'a> {
         dirs: &[String],
         text: Option<(&str, Site)>,
     ) {
+        self.count_alias(id, name);
         let module = &self.modules[id];
         let mut rows = self.index.tables.compiled_imports.iter().filter(|_| module.is_native);
         let row = rows.find(|row| row.modules.matches(name));
@@ -225,7 +235,7 @@ impl<'a> Machine<'_, 'a> {
         let is_its_own = !module.is_native || row.is_some();
         let source = source.filter(|source| is_its_own || self.is_compiled_from(id, source));
         let is_open = module.is_native || (source.is_none() && module.source.is_some());
-        let is_open = is_open || module.is_cut || module.file.ends_with(".pyc");
+        let is_open = is_open || module.cut.is_some() || module.file.ends_with(".pyc");
 
         let scope = self.scopes.add(None);
         self.scopes[scope].is_captured = true;
@@ -252,9 +262,31 @@ impl<'a> Machine<'_, 'a> {
         self.runs.insert(id, run);
         if let Some(source) = source {
             self.modules.all[id.0].was_run = true;
-            self.activate(Frame::new(source, scope), Self::run_body);
+            let module = &self.modules[id];
+            let is_script = name == "__main__" && *module.name == *path::file_name(&module.file);
+            self.activate(Frame::new(source, scope), |machine| {
+                if machine.is_own_code() && machine.refuses_source(is_script) {
+                    machine.runs.entry(id).and_modify(|run| run.is_open = true);
+                } else {
+                    machine.run_body();
+                }
+            });
         }
         self.runs.entry(id).and_modify(|run| run.is_running = false);
+    }
+
+    /// Cuts a module off if links have led to its file under too many other names.
+    fn count_alias(&mut self, id: ModuleId, name: &str) {
+        let module = &mut self.modules.all[id.0];
+        // The modules of the sites were listed without following links, and only packages form circles.
+        if module.site != usize::MAX || !name.contains('.') {
+            return;
+        }
+        let count = self.aliases.entry(self.index.image.tree.real_path(&module.file)).or_default();
+        *count += 1;
+        if *count > PYTHON_ALIASES {
+            (module.cut, module.source) = (Some(Cut::Aliases), None);
+        }
     }
 
     /// Whether an extension does what the source beside it says. That source may also be a
@@ -289,12 +321,16 @@ impl<'a> Machine<'_, 'a> {
                 self.note_failure(exception);
                 continue;
             }
+            let is_exit = exception.is_success();
             // This is how a module for another platform refuses to be imported.
             if !exception.is_refusal() && !exception.class.is_named("AttributeError") {
                 self.note_failure(exception);
             }
+            // Either the exception is not sure after all, or the module fails. So only an exit makes
+            // what follows harmless.
+            self.here.has_raised |= !is_exit && !self.here.may_have_exited;
+            self.here.remote += usize::from(is_exit);
             self.here.may_have_exited = true;
-            self.here.remote += 1;
         }
     }
 
@@ -312,7 +348,7 @@ impl<'a> Machine<'_, 'a> {
             Some(Value::Module(inner)) if *self.modules[inner].name == *full => {
                 self.import(&full)?
             }
-            Some(value) => value,
+            Some(value) => self.use_lazy_import(id, wanted).map(|()| value)?,
             None if self.has_submodule(id, wanted) => self.import(&full)?,
             None => match self.module_attribute(id, wanted) {
                 Some(Err(exception)) if exception.class.is_named("AttributeError") => {
@@ -360,6 +396,9 @@ impl<'a> Machine<'_, 'a> {
             names.extend(CTYPES_OPENERS.map(Name::from));
         }
         self.spend(names.len());
+        if !self.take_room(names.len() * size_of::<(Name, Binding)>()) {
+            (names, is_whole) = (Vec::new(), false);
+        }
         for wanted in names {
             self.witness = None;
             let value = match *module {

@@ -11,7 +11,7 @@ use super::scopes::{Binding, Scopes};
 use super::source::Source;
 use super::supply::Supply;
 use super::value::{Cause, Exception, Function, ScopeId, Value};
-use crate::base::limits::PYTHON_FREE_STEPS;
+use crate::base::limits::{PYTHON_FREE_STEPS, PYTHON_VALUE_BYTES};
 use crate::graph::{Basis, Doubt, Site};
 use crate::image::Certainty;
 use crate::loader::Environ;
@@ -22,7 +22,7 @@ use crate::model::python::modules::Modules;
 use crate::model::python::need::{ModuleId, Need, Origin, Target};
 use crate::model::python::search_path::SearchPath;
 use crate::model::python::sites::Pairing;
-use crate::python::Name;
+use crate::python::{Import, Name};
 
 pub type Eval = Result<Value, Exception>;
 pub type Outcome = Result<Flow, Exception>;
@@ -55,6 +55,12 @@ pub struct Machine<'m, 'a> {
     pub(super) nesting: usize,
     /// What calls and loops may still take in this environment.
     pub(super) step_pool: usize,
+    /// What long strings and collections may still take.
+    pub(super) value_room: usize,
+    /// How often each file has been run by way of a link.
+    pub(super) aliases: FxHashMap<String, usize>,
+    /// The lazy imports of each module, by the names that they bind.
+    pub(super) lazy_imports: FxHashMap<(ModuleId, Name), Rc<Import>>,
     /// The application's functions that are yet to be run for the sake of their imports.
     pub(super) own_functions: Vec<Rc<Function>>,
     pub(super) commands: Vec<Command>,
@@ -70,6 +76,8 @@ pub struct Process {
     /// Code has changed variables whose names are unknown.
     pub is_environ_unknown: bool,
     pub arguments: Vec<String>,
+    /// An option or a variable asks that all imports be lazy.
+    pub is_all_lazy: bool,
     /// Why any top-level module may be there after all.
     pub doubt: Option<Doubt>,
     /// It works in a directory of the host's, of which nothing is known.
@@ -110,6 +118,8 @@ pub struct Activation {
     pub lazy: usize,
     /// The program may have ended by now, and without an error.
     pub may_have_exited: bool,
+    /// An exception seems to have ended the module by now.
+    pub has_raised: bool,
     /// It is a function of the application's that nothing was seen to call.
     pub is_exploring: bool,
     /// It has looked at an argument or a variable that its user may give another value.
@@ -153,6 +163,7 @@ impl Activation {
             remote: 0,
             lazy: 0,
             may_have_exited: false,
+            has_raised: false,
             is_exploring: false,
             has_read_settings: false,
             steps_left: 0,
@@ -217,6 +228,9 @@ impl<'m, 'a> Machine<'m, 'a> {
             risks: 0,
             nesting: 0,
             step_pool: PYTHON_FREE_STEPS,
+            value_room: PYTHON_VALUE_BYTES,
+            aliases: FxHashMap::default(),
+            lazy_imports: FxHashMap::default(),
             own_functions: Vec::new(),
             commands: Vec::new(),
             startup_lines: FxHashSet::default(),
@@ -274,7 +288,17 @@ impl<'m, 'a> Machine<'m, 'a> {
             Certainty::Deferred
         };
         let basis = self.site().map_or(Basis::Row, |site| Basis::Read(Some(site)));
-        Need { target, certainty, basis, by: self.frame.source.origin, is_run: true }
+        let follows_exception = self.here.has_raised
+            && self.here.unsure + self.here.lazy == 0
+            && !self.frame.may_have_left();
+        Need {
+            target,
+            certainty,
+            basis,
+            by: self.frame.source.origin,
+            is_run: true,
+            follows_exception,
+        }
     }
 
     pub(super) fn record(&mut self, need: Need) {
@@ -306,11 +330,23 @@ impl<'m, 'a> Machine<'m, 'a> {
         }
     }
 
+    /// Takes room for what is about to be kept. What is small always has room.
+    pub(super) fn take_room(&mut self, bytes: usize) -> bool {
+        const SMALL_BYTES: usize = 256;
+        if bytes > SMALL_BYTES {
+            self.value_room = self.value_room.saturating_sub(bytes);
+        }
+        bytes <= SMALL_BYTES || self.value_room > 0
+    }
+
     pub(super) fn is_spent(&self) -> bool {
         self.here.steps_left == 0 || self.step_pool == 0
     }
 
     pub(super) fn bind(&mut self, name: &Name, value: Value) {
+        if !self.lazy_imports.is_empty() && self.scopes[self.frame.scope].parent.is_none() {
+            self.lazy_imports.remove(&(self.frame.source.module, Rc::clone(name)));
+        }
         let cause = self.witness.clone().or_else(|| self.frame.cause.clone());
         let cause = cause.filter(|_| value.is_scalar() || value.depth() > 0);
         self.scopes[self.frame.scope].bind(Rc::clone(name), Binding { value, cause });

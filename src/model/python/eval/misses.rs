@@ -20,7 +20,10 @@ use crate::model::stop::Stop;
 impl<'a> Machine<'_, 'a> {
     pub(super) fn fail_for(&mut self, absence: Absence) -> Eval {
         let class = match absence.kind {
-            Absent::Module | Absent::Script => "ModuleNotFoundError",
+            Absent::Module | Absent::Script | Absent::StandardLibrary { .. } => {
+                "ModuleNotFoundError"
+            }
+            Absent::Invalid(_) => "SyntaxError",
             Absent::Name { .. } | Absent::Unreadable { .. } => "ImportError",
         };
         if absence.doubts.is_empty() {
@@ -136,13 +139,14 @@ impl<'a> Machine<'_, 'a> {
         let (source, is_own_statement) = (run.source.as_ref(), self.here.module == id);
         let may_have_it = run.is_open
             || run.has_extension
+            || self.supply.names.contains(full)
             || wanted.starts_with("__") && !wanted.starts_with("__version")
             || source.is_some_and(|source| source.may_define_any_name() || source.quotes(wanted))
             // Modules that import each other may run in another order than they do here.
             || (run.is_running
                 && !is_own_statement
                 && source.is_some_and(|source| source.has_word(wanted) || source.has("import *")))
-            || (module.is_package && self.may_supply_submodule(full, id));
+            || (module.is_package && module.origin != Origin::Standard && self.may_supply_submodule(full, id));
         if may_have_it {
             return Ok(Value::Unknown);
         }

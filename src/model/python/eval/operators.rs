@@ -166,6 +166,9 @@ impl Machine<'_, '_> {
     pub(super) fn extend(&mut self, list: &Collection, more: &Value) {
         let (items, is_open) = more.items();
         self.spend(items.len());
+        if !self.take_room(items.len() * size_of::<Value>()) {
+            list.is_open.set(true);
+        }
         items.into_iter().for_each(|item| self.append(list, item));
         list.is_open.set(list.is_open.get() || is_open);
     }

@@ -27,6 +27,9 @@ const DEFINER_MARKS: [&str; 10] = [
     "global_enum",
     "_convert_(",
 ];
+/// The standard library uses the others only on objects that are not the module itself.
+const STANDARD_DEFINER_MARKS: [&str; 7] =
+    ["globals()", "locals()", "vars()", "exec(", "modules[__name__]", "global_enum", "_convert_("];
 const MUTATORS: [&str; 9] = [
     "append(",
     "extend(",
@@ -50,6 +53,7 @@ pub struct Source {
     parsed: RefCell<FxHashMap<usize, Rc<Stmt>>>,
     functions: RefCell<FxHashMap<usize, Rc<Signature>>>,
     mutated: OnceCell<FxHashSet<Name>>,
+    defines_any_name: OnceCell<bool>,
     /// An offset and its line. Lines are counted from there.
     cursor: Cell<(usize, u32)>,
 }
@@ -83,6 +87,7 @@ impl Source {
             parsed: RefCell::default(),
             functions: RefCell::default(),
             mutated: OnceCell::new(),
+            defines_any_name: OnceCell::new(),
             cursor: Cell::new((0, first_line.line)),
         }
     }
@@ -158,7 +163,12 @@ impl Source {
     }
 
     pub fn may_define_any_name(&self) -> bool {
-        has_any(&self.code.source, &DEFINER_MARKS)
+        let marks = if self.origin == Origin::Standard {
+            &STANDARD_DEFINER_MARKS[..]
+        } else {
+            &DEFINER_MARKS
+        };
+        *self.defines_any_name.get_or_init(|| has_any(&self.code.source, marks))
     }
 
     pub fn has(&self, text: &str) -> bool {

@@ -15,15 +15,30 @@ use crate::model::python::arguments::Flags;
 use crate::model::python::finder::{Form, Found, Miss};
 use crate::model::python::module::Module;
 use crate::model::python::need::{Absence, Absent, ModuleId, Origin, Target};
-use crate::model::python::search_path::SearchPath;
+use crate::model::python::search_path::{self, SearchPath};
 use crate::model::stop::Stop;
 
 impl<'a> Machine<'_, 'a> {
+    /// A module that stands for the start, if `PYTHONHOME` keeps the interpreter from starting.
+    pub fn without_library(&mut self, environ: &Environ, flags: Flags) -> Option<ModuleId> {
+        let (home, prefix) =
+            search_path::wrong_home(&self.index.image.tree, self.pairing, environ, flags)?;
+        self.supply.own_doubt = None;
+        let absence = Absence::new(&home, Absent::StandardLibrary { prefix }, [].into());
+        // What is mounted there is likely to be the library.
+        if !self.doubts(&[path::join(&home, "lib")]).is_empty() {
+            return None;
+        }
+        Some(self.absent_main(Module::new("encodings", "encodings", Origin::Own), absence))
+    }
+
     /// Starts the interpreter anew. `arguments` become `sys.argv`.
     pub fn start(&mut self, environ: &Environ, flags: Flags, arguments: Vec<String>) {
         let mut search = SearchPath::new(&self.index.image.tree, self.pairing, environ, flags);
         let added = self.supply.dirs.iter().filter(|dir| !search.dirs.contains(dir));
         search.dirs.extend(added.cloned().collect::<Vec<_>>());
+        let by_variable = !flags.ignores_environment && environ.var("PYTHON_LAZY_IMPORTS") == "all";
+        let is_all_lazy = flags.is_all_lazy.unwrap_or(by_variable);
         self.process =
             Process { search, environ: environ.clone(), arguments, ..Process::default() };
         // Each start has an application of its own.
@@ -33,6 +48,7 @@ impl<'a> Machine<'_, 'a> {
             let site = Site { file: "site".into(), line: 1 };
             self.run_startup_line(site, "import sitecustomize; import usercustomize");
         }
+        self.process.is_all_lazy = is_all_lazy;
     }
 
     pub(super) fn add_site(&mut self, dir: &str) {
@@ -159,7 +175,7 @@ impl<'a> Machine<'_, 'a> {
                 module.read(node);
                 let is_empty = node.content().is_some_and(|content| content.text() == Some(""));
                 // It is compiled, or a text that was not taken for Python.
-                let is_unread = module.source.is_none() && !module.is_cut && !is_empty;
+                let is_unread = module.source.is_none() && module.cut.is_none() && !is_empty;
                 module.stop = is_unread.then_some(Stop::Unfollowed);
                 let id = self.modules.push(Module { is_importable: true, ..module });
                 self.run_as(id, name, None);

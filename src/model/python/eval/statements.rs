@@ -28,7 +28,11 @@ impl Machine<'_, '_> {
         match &*self.parsed(index) {
             Stmt::Import(imports) => {
                 for import in imports {
-                    self.import_statement(import)?;
+                    if self.is_lazy(import) {
+                        self.import_lazily(import);
+                    } else {
+                        self.import_statement(import)?;
+                    }
                 }
             }
             Stmt::Assign(targets, value) => {

@@ -104,11 +104,17 @@ pub type Cause = Rc<[Need]>;
 pub struct Exception {
     pub class: Value,
     pub cause: Option<Cause>,
+    /// A statement of the application's own raised it.
+    pub is_own: bool,
 }
 
 impl Exception {
+    pub fn new(class: Value, cause: Option<Cause>) -> Self {
+        Self { class, cause, is_own: false }
+    }
+
     pub fn named(class: &str, cause: Option<Cause>) -> Self {
-        Self { class: Value::Named(class.into()), cause }
+        Self::new(Value::Named(class.into()), cause)
     }
 
     /// That of `sys.exit(0)`.
@@ -197,6 +203,20 @@ impl Value {
 
     pub fn depth(&self) -> u8 {
         if let Self::Collection(collection) = self { collection.depth } else { 0 }
+    }
+
+    /// The memory that only this value holds.
+    pub fn own_bytes(&self) -> usize {
+        match self {
+            Self::Str(text) | Self::Path(text) if Rc::strong_count(text) == 1 => text.len(),
+            Self::Collection(collection) if Rc::strong_count(collection) == 1 => collection
+                .items
+                .borrow()
+                .iter()
+                .map(|item| size_of::<Self>() + item.own_bytes())
+                .sum(),
+            _ => 0,
+        }
     }
 
     pub fn is_scalar(&self) -> bool {

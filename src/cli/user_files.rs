@@ -1,0 +1,93 @@
+//! Reads the user's own files, and keeps what it has read.
+//!
+//! A pipe can be read only once, and a file may change. So this is the one record of what a verdict
+//! rests on: an audit's results are keyed by it, the gate hands it to its checks, and no report may
+//! overwrite a file in it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::output::{self, Excerpt};
+use crate::base::limits;
+use crate::config::Readers;
+use crate::host::{self, Target};
+use crate::tables::Tables;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct UserFiles {
+    texts: RefCell<BTreeMap<OsString, String>>,
+    /// Another process has read them, and no other file counts.
+    is_copy: bool,
+}
+
+impl UserFiles {
+    pub fn into_copy(self) -> Self {
+        Self { is_copy: true, ..self }
+    }
+
+    /// A dangling link is a file that was meant to be read, so it counts, and is reported.
+    pub fn has(&self, path: &Path) -> bool {
+        match self.is_copy {
+            true => self.texts.borrow().contains_key(path.as_os_str()),
+            false => path.symlink_metadata().is_ok(),
+        }
+    }
+
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.texts.borrow().keys().map(PathBuf::from).collect()
+    }
+
+    pub fn parse<T>(&self, path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        let known = self.texts.borrow().get(path.as_os_str()).cloned();
+        let text = known.map_or_else(|| read_text(path, limits::KEPT_FILE_BYTES), Ok);
+        let parsed = text.and_then(|text| {
+            self.texts.borrow_mut().insert(path.into(), text.clone());
+            parse(&text)
+        });
+        parsed.with_context(|| Excerpt(path.display().to_string()))
+    }
+}
+
+impl Readers for UserFiles {
+    fn rules(&self, file: &Path) -> Result<Tables> {
+        self.parse(file, |text| Ok(toml::from_str(text)?))
+    }
+
+    fn host(&self, file: &Path, tables: &Tables) -> Result<Vec<Target>> {
+        let name = file.display().to_string();
+        self.parse(file, |text| host::targets(text, &name, tables))
+    }
+}
+
+/// For the lists and the shares of an audit, which are too large to keep.
+pub fn parse_large<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    let parsed = read_text(path, limits::AUDIT_FILE_BYTES).and_then(|text| parse(&text));
+    parsed.with_context(|| Excerpt(path.display().to_string()))
+}
+
+/// A text file as an editor or PowerShell may have saved it. `-` is standard input.
+fn read_text(path: &Path, most: u64) -> Result<String> {
+    let input: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path)?)
+    };
+    let mut bytes = Vec::new();
+    input.take(most + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= most, "it is too large: the limit is {} MiB", most / limits::MIB);
+    let (text, _, has_replacements) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!text.contains('\0'), "it is not text in UTF-8, or in UTF-16 with a byte order mark");
+    if has_replacements {
+        output::warn(&format!(
+            "{} has bytes that are not UTF-8, and they were replaced; save it as UTF-8",
+            path.display()
+        ));
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
+}
