@@ -56,6 +56,19 @@ const ARCHITECTURES: [Architecture; 9] = {
     ]
 };
 
+impl Architecture {
+    /// Whether its loader takes an entry of `ld.so.cache` that has these flags.
+    pub fn takes_cache_entry(&self, flags: u32) -> bool {
+        let others: &[u32] = match self.abi.machine {
+            header::EM_386 => &[0x1],
+            // An `Abi` does not tell soft from hard floats, and some libraries state neither.
+            header::EM_ARM => &[0xb03, 0x3],
+            _ => &[],
+        };
+        flags == self.cache_flags || others.contains(&flags)
+    }
+}
+
 impl Abi {
     /// Reads the start of an ELF header.
     pub fn of(head: &[u8]) -> Option<Self> {

@@ -41,7 +41,8 @@ pub fn read(file: &[u8]) -> LoaderBuild {
         is_path(string) && string.ends_with(b"/") && memmem::find(string, b"/lib").is_some()
     };
     // `system_dirs` is one run of strings, each with a slash at both ends.
-    let run = strings().skip_while(|string| !is_library_dir(string)).take_while(is_library_dir);
+    let run = strings().map(without_code).skip_while(|string| !is_library_dir(string));
+    let run = run.take_while(is_library_dir);
     LoaderBuild {
         default_dirs: run.map(|dir| text::decode(&dir[..dir.len() - 1])).collect(),
         cache_path: strings()
@@ -50,5 +51,26 @@ pub fn read(file: &[u8]) -> LoaderBuild {
         release: RELEASE
             .find(file)
             .and_then(|at| Version::leading(&text::decode_c(&file[at + RELEASE.needle().len()..]))),
+    }
+}
+
+/// On 32-bit Arm, the first string follows the last instruction with no zero between them.
+fn without_code(string: &[u8]) -> &[u8] {
+    let start = string.iter().rposition(|byte| !byte.is_ascii_graphic()).map_or(0, |at| at + 1);
+    &string[start..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_directory_may_follow_code() {
+        let data =
+            b"\0\x1e\xff/\xe1/lib/arm-linux-gnueabi/\0/usr/lib/arm-linux-gnueabi/\0/lib/\0\x17\0";
+        assert_eq!(
+            read(data).default_dirs,
+            ["/lib/arm-linux-gnueabi", "/usr/lib/arm-linux-gnueabi", "/lib"]
+        );
     }
 }

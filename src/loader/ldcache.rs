@@ -35,10 +35,8 @@ impl Cache {
     }
 
     pub fn lookup(&self, name: &str, abi: Abi, has_levels: bool) -> Option<&str> {
-        let flags = abi.architecture().map(|architecture| architecture.cache_flags);
-        let fits = |entry: &&Entry| {
-            flags.is_none_or(|flags| entry.flags == flags || (flags == 3 && entry.flags == 1))
-        };
+        let fits =
+            |entry: &&Entry| abi.architecture().is_none_or(|it| it.takes_cache_entry(entry.flags));
         let rank = |entry: &Entry| match &entry.level {
             Some(level) => {
                 X86_64_LEVELS.iter().position(|known| known == level).filter(|_| has_levels)
@@ -233,6 +231,15 @@ mod tests {
             assert_eq!(cache.lookup("libz.so.1", amd64, true), Some("/v3"));
             assert_eq!(cache.lookup("libz.so.1", amd64, false), Some("/plain"));
             assert_eq!(cache.lookup("libz.so.1", i386, true), Some("/32"));
+        }
+    }
+
+    #[test]
+    fn arm_has_entries_for_hard_and_for_soft_floats() {
+        let arm = Abi::from_oci("arm").unwrap();
+        for (flags, expected) in [(0x903, Some("/z")), (0xb03, Some("/z")), (0xa03, None)] {
+            let entry = ("libz".to_owned(), Entry { path: "/z".to_owned(), flags, level: None });
+            assert_eq!(collect([entry].into_iter()).lookup("libz", arm, false), expected);
         }
     }
 
