@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use super::{Code, Expr, Kind, Stmt, parameters, parse};
+use super::{Code, Expr, Kind, Mistake, Stmt, first_mistake, parameters, parse};
 
 /// Prints one `Parsed` for each file that parses. It leaves out what `parse` is not meant to keep:
 /// annotations, the header of a `def`, patterns, the fields of f-strings and the cause of a `raise`.
@@ -135,7 +135,15 @@ fn imports_and_calls_are_those_that_python_parses() {
     let mut differences = Vec::new();
     for line in str::from_utf8(&output.stdout).unwrap().lines() {
         let theirs: Parsed = serde_json::from_str(line).unwrap();
-        let ours = Parsed::of(&std::fs::read(&theirs.path).unwrap());
+        let source = std::fs::read(&theirs.path).unwrap();
+        let ours = Parsed::of(&source);
+        // A file in another coding is decoded before the parser gets it.
+        if let (Ok(_), Some((_, mistake))) =
+            (str::from_utf8(&source), first_mistake(&Code::split(&source)))
+            && mistake != Mistake::Unparsed
+        {
+            differences.push(format!("{}: {mistake}", theirs.path));
+        }
         for import in ours.imports.symmetric_difference(&theirs.imports) {
             differences.push(format!("{}: only one has {import:?}", theirs.path));
         }

@@ -92,7 +92,7 @@ impl<'t, 'a> Parser<'t, 'a> {
             if parser.eat("lambda") {
                 return parser.lambda();
             } else if parser.eat("*") {
-                return Some(Expr::Starred(parser.disjunction()?.into()));
+                return Some(Expr::Starred(parser.expression()?.into()));
             }
             let value = parser.disjunction()?;
             match value {

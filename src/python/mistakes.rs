@@ -11,7 +11,7 @@ use super::statements::{Code, Kind, indentation};
 use super::strings;
 use super::syntax::Stmt;
 use super::tokens::{Token, TokenKind};
-use crate::base::limits::PYTHON_PARSED_TOKENS;
+use crate::base::limits::PYTHON_EXPRESSION_DEPTH;
 
 const HEADERS: [&str; 11] =
     ["class", "def", "elif", "else", "except", "finally", "for", "if", "try", "while", "with"];
@@ -159,7 +159,8 @@ fn indent_of(code: &Code, index: usize) -> Option<(usize, usize)> {
 }
 
 fn is_unparsed(code: &Code, index: usize) -> bool {
-    let is_passed_over = code.text(index).len() >= PYTHON_PARSED_TOKENS
+    // The parser gives up on a statement that nests too deeply, which takes as many tokens.
+    let is_passed_over = code.tokens(index).nth(PYTHON_EXPRESSION_DEPTH).is_some()
         || code.tokens(index).next().is_none_or(|first| first.is("type"));
     match code.statements[index].kind {
         _ if is_passed_over => false,

@@ -59,6 +59,8 @@ impl Kind {
             b"finally" => Self::Finally,
             b"with" => Self::With,
             b"for" | b"while" => Self::Loop,
+            // This is a variable of that name, with its type.
+            b"match" | b"case" if rest.starts_with(b":") => Self::Simple,
             b"match" => Self::Match,
             b"case" => Self::Case,
             b"lazy" if rest.starts_with(b" import ") || rest.starts_with(b" from ") => Self::Import,

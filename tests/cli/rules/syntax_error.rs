@@ -29,6 +29,7 @@ const VALID: &[&[u8]] = &[
     b"\xef\xbb\xbfx = 1\r\nif x:\r\n\ty = 2\r\n",
     b"x = 1if True else 2\ny = 'a' 'b'\nz = .5; ...\n",
     b"match = case = type = lazy = 1\nmatch match:\n    case case if case: pass\n",
+    b"match: int = 1\ncase: str\nprint(*[1] if match else [])\n",
     b"if 1: \\\n  x = 1\nclass A: pass\n",
 ];
 
