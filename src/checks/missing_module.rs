@@ -19,8 +19,14 @@ fn tell(shortfall: &Shortfall) -> Option<Told> {
         }
         ShortfallKind::Module { name, places } => {
             let is_path = name.starts_with(['.', '/']);
-            let advice =
-                if is_path { Advice::SupplyApplication } else { Advice::SupplyPackage(language) };
+            // Only a package that is installed, and refuses the name, is looked into.
+            let advice = if matches!(&places[..], [only] if only.ends_with("/package.json")) {
+                Advice::UseOfferedPath
+            } else if is_path {
+                Advice::SupplyApplication
+            } else {
+                Advice::SupplyPackage(language)
+            };
             (name.clone(), Problem::NoImport { language, name }, advice, places)
         }
         ShortfallKind::Class { name, places } => {

@@ -296,6 +296,10 @@ pub enum Advice {
     NameMainClass,
     #[display("build or fetch the JAR again: use curl --fail, or run git lfs pull first")]
     ReplaceJar,
+    #[display(
+        "name a path that the package exports, or if it has no exports, the whole file with its extension"
+    )]
+    UseOfferedPath,
     #[display("{}", rebuild(*_0, _1))]
     RebuildNative(Language, String),
     #[display(

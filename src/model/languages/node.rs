@@ -185,6 +185,11 @@ impl Modules<'_> {
             };
             if let Some(file) = found {
                 return Ok(file);
+            } else if is_exact
+                && self.manifest(dir).is_some()
+                && self.file_or_directory(&old_way).is_some()
+            {
+                return Err(vec![path::join(dir, "package.json")]);
             }
         }
         Err(places)

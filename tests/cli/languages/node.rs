@@ -30,7 +30,14 @@ fn import_is_stricter_than_require() {
 
 #[test]
 fn exports_and_imports_are_obeyed() {
-    project("require('new/hidden.js')").check(&[]).error(MODULE, "new/hidden.js");
+    project("require('new/hidden.js')")
+        .check(&[])
+        .error(MODULE, "new/hidden.js")
+        .assert_fix("that the package exports");
+    project("import 'new/a.js'")
+        .check(&[])
+        .error(MODULE, "new/a.js")
+        .assert_fix("that the package exports");
     let sound = "require('new/a'); require('new/sync'); require('new/older'); require('#own')";
     project(sound).check(&[]).assert_quiet();
     project("import '#own'").check(&[]).error(MODULE, "#own");
