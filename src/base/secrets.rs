@@ -3,86 +3,74 @@
 //! Reports reach more readers than an image does. A secret is told by what stands around it, so
 //! one that nothing marks as such stays. Hiding the same text twice changes nothing more.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use regex_lite::{Captures, Regex};
+use regex_lite::Regex;
 
 const HIDDEN: &str = "***";
 
 /// A word of the shell, which may be quoted, also within other quotes.
-const VALUE: &str = r#"\\"[^"]*"|"(?:\\.|[^"\\])*"|'[^']*'|\*\*\*|[^\s"']+"#;
+const WORD: &str = r#"\\"[^"]*"|"(?:\\.|[^"\\])*"|'[^']*'|\*\*\*|[^\s"']*[^\s"';]"#;
 
-/// Each of these has a secret in its group `value`. One with a group `name` only has it if that is
-/// the name of a secret.
-const FORMS: [&str; 17] = [
+/// Where a secret stands. Each form has a mark, without which a text is spared the search.
+///
+/// The secret is the group `value`, or else the word that follows the match. If there is a group
+/// `name`, it must be the name of a secret. `{rest}` stands for more of the same command.
+#[rustfmt::skip]
+const FORMS: [(&str, &str); 27] = [
+    ("PRIVATE KEY", r"PRIVATE KEY-----(?<value>(?:[^-]|-\w)+)-----END"),
     // The login of a URL, which may be a token alone. A careless password has a slash.
-    r#"://(?<value>[^\s/"']+)@"#,
-    r#"://(?<value>[^\s/:@"']+:\d*[^\s\d/@"'][^\s@"']*)@"#,
+    ("://", r#"://(?<value>[^\s/"']+)@"#),
+    ("://", r#"://(?<value>[^\s/:@"']+:\d*[^\s\d/@"'][^\s@"']*)@"#),
     // The login before a host, as in MySQL's `user:password@tcp(db)`. A digest is no host.
-    r#"(?:^|[\s="'])[\w.-]+:(?<value>[^\s/@"']+)@(?:tcp\(|[\w-]+\.[\w.-]*[a-z]|\d+(?:\.\d+){3})"#,
-    r"(?:anaconda\.org|anaconda\.com|prefix\.dev)/t/(?<value>[^\s/]+)",
-    // An assignment or a header that is quoted as a whole.
-    r#""(?<name>[\w.-]+)(?:=|: )(?<value>[^"']+)""#,
-    r#"'(?<name>[\w.-]+)(?:=|: )(?<value>[^"']+)'"#,
-    r#"(?<name>[\w.-]+)(?:=| = |\\?["']: ?)(?<value>VALUE)"#,
+    ("@", r#"(?:^|[\s="'])[\w.-]+:(?<value>[^\s/@"']+)@(?:tcp\(|[\w-]+\.[\w.-]*[a-z]|\d+(?:\.\d+){3})"#),
+    ("/t/", r"(?:anaconda\.org|anaconda\.com|prefix\.dev)/t/(?<value>[^\s/]+)"),
+    // An assignment or a header, first those that are quoted as a whole.
+    ("\"", r#""(?<name>[\w.-]+)(?:=|: ?)(?<value>[^"']+)""#),
+    ("'", r#"'(?<name>[\w.-]+)(?:=|: ?)(?<value>[^"']+)'"#),
+    ("=", r"(?<name>[\w.-]+)(?:=| = )"),
+    (":", r#"(?<name>[\w.-]+)\\?["']: ?"#),
+    (": ", r#"(?:\n|\\n|["']) *(?<name>[\w.-]+): +"#),
+    ("</", r"<(?<name>[\w.-]+)>(?<value>[^<]+)</"),
     // An option, also in the JSON form of a command.
-    r#"(?:^|[\s"'])(?<name>--?\w[\w.-]*)(?:[ \t]+|", ?)(?<value>VALUE)"#,
-    r"\b(?:set|config(?: --\w+)?) +(?<name>[^\s=]+) +(?<value>VALUE)",
-    r#"\b(?:Bearer|Authorization: ?(?:[Bb]asic|[Tt]oken)) +(?<value>[^\s"']+)"#,
-    // Programs whose options for a password have other names.
-    r#"\bcurl\b[^;&|]*? (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])(?<value>VALUE)"#,
-    r"(?:\blogin\b[^;&|]*?|\bsshpass|\btwine\b[^;&|]*?) -p ?(?<value>VALUE)",
-    r"\b(?:mysql|mariadb)\w* (?:[^;&|]*? )?-p(?<value>VALUE)",
-    r"\b(?:echo|printf) +(?:-\w+ +)?(?<value>VALUE) *\|[^;&|]*(?:chpasswd|login\b)",
-    r#"\blogin +\S+?(?:\s|\\n)+password +(?<value>[^\s"'\\]+)"#,
+    ("-", r#"(?:^|[\s"'])(?<name>--?\w[\w.-]*)(?:[ \t]+|["'], ?)"#),
+    ("set ", r"\bset +(?<name>[^\s=]+) +"),
+    ("config ", r"\bconfig(?: --?\w+)* +(?<name>[^\s=]+) +"),
+    ("Bearer ", r"\bBearer +"),
+    ("Authorization", r"\bAuthorization: ?(?:[Bb]asic|[Tt]oken) +"),
+    // Programs that take a password in another way.
+    ("config ", r"\bconfig{rest} (?:http-basic\.\S+ +\S+|(?:pypi-token|github-oauth|gitlab-token)\.\S+) +"),
+    ("curl", r"\bcurl\b{rest} (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])"),
+    (" -p", r"(?:\blogin\b{rest}|\bsshpass|\btwine\b{rest}) -p ?"),
+    (" -p", r"\b(?:mysql|mariadb)\w*{rest} -p(?<value>WORD)"),
+    ("redis-cli", r"\bredis-cli{rest} -a +"),
+    ("wandb", r"\bwandb login(?: --\S+)* +(?<value>\w{20,})"),
+    ("|", r"\b(?:echo|printf) +(?:-\w+ +)?(?<value>WORD) *\|[^;&|]*(?:passwd|login)\b"),
+    ("password", r#"login +\S+?(?:\s|\\n)+password +(?<value>[^\s"'\\]+)"#),
+    ("'", r"(?i)\b(?:password|identified by) +(?<value>'[^']*')"),
     // Tokens that say what they are.
-    r"\b(?<value>(?:hf_|gh[pousr]_)[A-Za-z0-9]{30,}|AKIA[A-Z0-9]{16})",
-    r"\b(?<value>(?:github_pat_|glpat-|nvapi-|pypi-Ag|xox[abprs]-|sk-ant-|sk-proj-)[\w-]{20,})",
+    ("_", r"\b(?<value>(?:hf_|gh[pousr]_)[A-Za-z0-9]{30,}|github_pat_\w{20,})"),
+    ("", r"\b(?<value>(?:glpat-|nvapi-|pypi-Ag|xox[abprs]-|sk-ant-|sk-proj-)[\w-]{20,}|AKIA[A-Z0-9]{16})"),
 ];
 
-/// Text that has none of these has none of the forms. It spares most names and messages the search.
-const MARKS: [&str; 22] = [
-    "@",
-    "=",
-    "\"",
-    "'",
-    " -",
-    "/t/",
-    "set ",
-    "config ",
-    "Bearer",
-    "Authorization",
-    "|",
-    "password",
-    "hf_",
-    "gh",
-    "AKIA",
-    "github_pat_",
-    "glpat-",
-    "nvapi-",
-    "pypi-Ag",
-    "xox",
-    "sk-",
-    "--",
-];
-
-static PATTERNS: LazyLock<Vec<Regex>> =
-    LazyLock::new(|| FORMS.iter().filter_map(|form| compile(form)).collect());
-/// A value that only says where the secret is kept.
-static REFERENCE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| compile(r#"^["']?\$(?:\(|\{\w+\}["';]?$|[A-Z_][A-Z0-9_]*["';]?$)"#));
-/// The shell that a build step gives its command to.
-static SHELL: LazyLock<Option<Regex>> =
-    LazyLock::new(|| compile(r" (?:\S*/)?(?:ba|da|a|z)?sh(?: -\S+| pipefail| errexit)* -\w*c "));
+static PATTERNS: [OnceLock<Option<Regex>>; FORMS.len()] = [const { OnceLock::new() }; FORMS.len()];
+static NEXT_WORD: LazyLock<Option<Regex>> = LazyLock::new(|| compile("^(?:WORD)"));
+/// What stands where a secret might, and is none: a variable, a command's output, the next option,
+/// a package's version, or the user of every Git host.
+static HARMLESS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    compile(r#"^["']?(?:\$\(|--|=|(?:\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\d+(?:\.\d+)+|git|&&|\\)["']?$)"#)
+});
 
 fn compile(form: &str) -> Option<Regex> {
-    Regex::new(&form.replace("VALUE", VALUE)).ok()
+    Regex::new(&form.replace("WORD", WORD).replace("{rest}", r"(?:[^;&|\n]|\\\n)*?")).ok()
 }
 
 pub fn hide(text: &str) -> String {
     let mut text = text.to_owned();
-    if MARKS.iter().any(|mark| text.contains(mark)) {
-        for pattern in PATTERNS.iter() {
+    for ((mark, form), pattern) in FORMS.iter().zip(&PATTERNS) {
+        if text.contains(mark)
+            && let Some(pattern) = pattern.get_or_init(|| compile(form))
+        {
             text = hide_matches(&text, pattern);
         }
     }
@@ -92,62 +80,65 @@ pub fn hide(text: &str) -> String {
 fn hide_matches(text: &str, pattern: &Regex) -> String {
     let (mut shown, mut copied, mut from) = (String::new(), 0, 0);
     while let Some(found) = pattern.captures_at(text, from) {
-        let Some(value) = found.name("value") else { break };
-        if is_secret(&found) {
-            shown.extend([&text[copied..value.start()], HIDDEN]);
-            (copied, from) = (value.end(), value.end());
-        } else {
-            // A harmless value may hold the next assignment, or be the next option.
-            from = found.name("name").map_or(value.end(), |name| name.end());
+        let (name, end) = (found.name("name"), found.get(0).map_or(text.len(), |all| all.end()));
+        // A harmless value may hold the next assignment, or be the next option.
+        from = name.map_or(end, |name| name.end());
+        if name.is_some_and(|name| !is_secret_name(name.as_str())) {
+            continue;
+        }
+        let next_word = || Some(end..end + NEXT_WORD.as_ref()?.find(&text[end..])?.end());
+        let Some(value) = found.name("value").map(|it| it.range()).or_else(next_word) else {
+            continue;
+        };
+        if !HARMLESS.as_ref().is_some_and(|pattern| pattern.is_match(&text[value.clone()])) {
+            shown.extend([&text[copied..value.start], HIDDEN]);
+            (copied, from) = (value.end, value.end);
         }
     }
     shown + &text[copied..]
 }
 
-fn is_secret(found: &Captures) -> bool {
-    let value = &found["value"];
-    let is_reference = REFERENCE.as_ref().is_some_and(|pattern| pattern.is_match(value));
-    let is_no_value =
-        value.trim_start_matches('"').starts_with("--") || matches!(value, "&&" | "\\");
-    let has_secret_name = found.name("name").is_none_or(|name| is_secret_name(name.as_str()));
-    has_secret_name && !is_reference && !is_no_value
-}
-
 /// Whether a variable, an option or a header plainly holds a secret, and not the way to one.
 fn is_secret_name(name: &str) -> bool {
-    const ENDINGS: [&str; 9] = [
+    const ANYWHERE: [&str; 3] = ["password", "secret", "token"];
+    const ENDINGS: [&str; 11] = [
         "password",
         "passwd",
         "passphrase",
-        "requirepass",
+        "pass",
         "secret",
         "token",
         "auth",
         "apikey",
         "accesskey",
+        "secretkey",
+        "privatekey",
     ];
-    const LAST_WORDS: [&str; 10] = [
+    const LAST_WORDS: [&str; 9] = [
         "authorization",
         "credential",
         "credentials",
         "key",
-        "pass",
         "pat",
         "pw",
         "pwd",
         "sig",
         "signature",
     ];
-    const PLACES: [&str; 6] = ["dir", "file", "id", "name", "path", "stdin"];
+    const OTHER_LAST_WORDS: [&str; 9] =
+        ["bypass", "compass", "dir", "file", "id", "name", "path", "stdin", "url"];
     let lower = name.to_ascii_lowercase();
     let words: Vec<_> = lower.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
     let Some(last) = words.last() else { return false };
-    if name == "PWD" || PLACES.contains(last) || matches!(words[0], "no" | "disabled") {
+    if name == "PWD"
+        || OTHER_LAST_WORDS.contains(last)
+        || matches!(words[0], "no" | "disabled" | "recv")
+    {
         return false;
     }
     ENDINGS.iter().any(|ending| last.ends_with(ending))
         || LAST_WORDS.contains(last)
-        || words.iter().any(|word| matches!(*word, "password" | "secret"))
+        || words.iter().any(|word| ANYWHERE.contains(word))
 }
 
 /// The words of a command that no shell splits, so that a value is a whole word.
@@ -158,7 +149,10 @@ pub fn hide_in_command(words: &[String]) -> Vec<String> {
     let line = hide(&unbroken.join(" "));
     let mut shown = Vec::new();
     for (word, in_line) in words.iter().zip(line.split(' ')) {
-        let is_value = in_line == HIDDEN || (word.starts_with('-') && in_line.ends_with(HIDDEN));
+        // A script for `sh -c` may start with an assignment too.
+        let is_script =
+            shown.last().is_some_and(|it: &String| it.starts_with('-') && it.ends_with('c'));
+        let is_value = !is_script && in_line.ends_with(HIDDEN);
         shown.push(if is_value { in_line.to_owned() } else { hide(word) });
     }
     shown
@@ -167,23 +161,24 @@ pub fn hide_in_command(words: &[String]) -> Vec<String> {
 /// A step of an image's history. That of a `RUN` starts with the build's arguments, as in
 /// `RUN |2 A=1 B=2 /bin/sh -c make`, and any of those may be a secret.
 pub fn hide_in_build_step(step: &str) -> String {
+    const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "conda", "mamba", "micromamba", "pixi"];
     let Some((count, rest)) = build_arguments(step) else { return hide(step) };
-    // Values are not quoted, so only the shell tells for sure where the last one ends.
-    let shell = SHELL.as_ref().and_then(|shell| shell.find(rest)).map(|shell| shell.start());
     let (mut shown, mut names, mut end) = (step[..step.len() - rest.len() - 1].to_owned(), 0, 0);
-    for word in rest[..shell.unwrap_or(rest.len())].split(' ') {
-        if names == count {
-            break;
+    for word in rest.split(' ') {
+        // Values are not quoted, so the last one is taken to go on until the shell is named.
+        if names == count && (word.starts_with('/') || SHELLS.contains(&word)) {
+            return format!("{shown} {}", hide(&rest[end..]));
         }
         end += word.len() + 1;
         if let Some((name, _)) = word.split_once('=')
+            && names < count
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         {
             shown += &format!(" {name}={HIDDEN}");
             names += 1;
         }
     }
-    shown + &hide(&rest[shell.unwrap_or(end.saturating_sub(1))..])
+    shown
 }
 
 /// How many arguments a step starts with, and the step from there on.
@@ -198,8 +193,8 @@ mod tests {
 
     #[test]
     fn every_form_compiles() {
-        assert_eq!(PATTERNS.len(), FORMS.len());
-        assert!(REFERENCE.is_some() && SHELL.is_some());
+        assert!(FORMS.iter().all(|(_, form)| compile(form).is_some()));
+        assert!(NEXT_WORD.is_some() && HARMLESS.is_some());
     }
 
     #[test]
@@ -238,6 +233,27 @@ mod tests {
                 "echo machine x login ci password *** > .netrc",
             ),
             ("npm config set //x/:_authToken hush", "npm config set //x/:_authToken ***"),
+            ("poetry config http-basic.corp ci hush", "poetry config http-basic.corp ci ***"),
+            (
+                "composer config -g github-oauth.github.com hush",
+                "composer config -g github-oauth.github.com ***",
+            ),
+            (
+                r#"printf "machine x\nlogin ci\npassword hush\n""#,
+                r#"printf "machine x\nlogin ci\npassword ***\n""#,
+            ),
+            ("cat <<E\nuser: ci\n  password: hush\nE", "cat <<E\nuser: ci\n  password: ***\nE"),
+            ("CREATE USER a IDENTIFIED BY 'hush'", "CREATE USER a IDENTIFIED BY ***"),
+            ("<password>hush</password>", "<password>***</password>"),
+            (
+                "keytool -storepass hush; GITHUB_TOKEN_RO=hush",
+                "keytool -storepass ***; GITHUB_TOKEN_RO=***",
+            ),
+            ("['app', '--password', 'hush']", "['app', '--password', ***]"),
+            (
+                "echo -----BEGIN RSA PRIVATE KEY-----\nhush\n-----END RSA",
+                "echo -----BEGIN RSA PRIVATE KEY-----***-----END RSA",
+            ),
             ("login hf_hushhushhushhushhushhushhushhush", "login ***"),
         ] {
             assert_eq!(hide(text), expected);
@@ -251,6 +267,8 @@ mod tests {
             "pip install git+https://github.com/a/b.git@v1 tokenizers==0.20 keyring",
             "docker://localhost:5000/app:1@sha256:00",
             "app:1@sha256:00",
+            "pip install google-auth==2.1 'django-allauth==0.5' git+ssh://git@example.com/a",
+            "conda install google-auth=2.1 && gpg --recv-key ABCD && curl a\nsort -u b",
             "TOKENIZERS_PARALLELISM=false PWD=/app PASSWORD_FILE=/run/a app --max-tokens 5",
             "adduser --disabled-password app && mkdir -p /a && docker run -u 1:1 -p 80:80 x",
             r#"TOKEN=$(cat /run/secrets/a) app --password "$PASSWORD" --token ${TOKEN}"#,
@@ -267,6 +285,7 @@ mod tests {
             ("app|--password|hush hush|--port|80", "app|--password|***|--port|80"),
             ("app|--token=hush hush|-v", "app|--token=***|-v"),
             ("curl|-f|-u|ci:hush|http://a:hush@x/", "curl|-f|-u|***|http://***@x/"),
+            ("env|TOKEN=a hush|app", "env|TOKEN=***|app"),
             ("mysql|-h|db|-phush", "mysql|-h|db|-p***"),
             ("sh|-c|TOKEN=hush exec app", "sh|-c|TOKEN=*** exec app"),
         ] {
@@ -286,7 +305,14 @@ mod tests {
                 "|1 A=hush b=hush /bin/bash -o pipefail -c make",
                 "|1 A=*** /bin/bash -o pipefail -c make",
             ),
-            ("RUN |2 A=hush hush B= rm X=1 # buildkit", "RUN |2 A=*** B=*** rm X=1 # buildkit"),
+            (
+                "RUN |2 A=hush hush B=a\nhush hush /bin/in.sh make",
+                "RUN |2 A=*** B=*** /bin/in.sh make",
+            ),
+            (
+                "RUN |1 A=1 bash -o nounset -c a && sh -c b",
+                "RUN |1 A=*** bash -o nounset -c a && sh -c b",
+            ),
             ("RUN |9 A=hush", "RUN |9 A=***"),
             ("é1 A=1", "é1 A=1"),
         ] {
