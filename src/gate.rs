@@ -205,9 +205,8 @@ impl Gate {
         let (_running, start) = (self.metrics.running(), Instant::now());
         let (repository, reference) = (push.repository.to_string(), push.to_string());
         let question = Question { repository, reference, manifest: held.manifest.to_vec(), login };
-        let unchecked = |error| Answer::Verdict(Verdict::Unchecked(format!("{error:#}")));
         let answer = match &self.workers {
-            Some(workers) => workers.check(question).unwrap_or_else(unchecked),
+            Some(workers) => workers.check(question).unwrap_or_else(|it| Answer::unchecked(&it)),
             None => self.checker.check(&question),
         };
         if let Answer::Verdict(verdict) = &answer {

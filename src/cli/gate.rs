@@ -64,7 +64,7 @@ pub struct Args {
 /// `arguments` are those that `args` was made from.
 pub fn run(args: &Args, arguments: &[OsString]) -> Result<Outcome> {
     if args.worker {
-        // A worker reads no file again: it may have changed, or have been a pipe.
+        // A worker does not read the configuration again: it may have changed, or have been a pipe.
         let checker =
             |setup: &[u8]| args.checker(&postcard::from_bytes::<UserFiles>(setup)?.into_copy());
         return gate::work(args.cache.cache(), checker).map(|()| Outcome::Passed);
@@ -102,7 +102,7 @@ impl Args {
             return Ok(None);
         }
         Ok(Some(Workers {
-            arguments: arguments.iter().skip(1).cloned().chain(["--worker".into()]).collect(),
+            arguments: [&["gate".into(), "--worker".into()], &arguments[2..]].concat(),
             setup: postcard::to_stdvec(files)?,
             most_memory: self.check_memory,
             most_time: Duration::from_secs(self.check_time.into()),

@@ -49,6 +49,12 @@ pub enum Answer {
     Unauthorized(Vec<Vec<u8>>),
 }
 
+impl Answer {
+    pub fn unchecked(error: &anyhow::Error) -> Self {
+        Self::Verdict(Verdict::Unchecked(format!("{error:#}")))
+    }
+}
+
 impl Checker {
     pub fn check(&self, question: &Question) -> Answer {
         let outcome = catch_unwind(AssertUnwindSafe(|| self.decide(question)));
@@ -58,7 +64,7 @@ impl Checker {
                 Ok(Unauthorized(challenges)) => {
                     Answer::Unauthorized(challenges.iter().map(|it| it.as_bytes().into()).collect())
                 }
-                Err(error) => Answer::Verdict(Verdict::Unchecked(format!("{error:#}"))),
+                Err(error) => Answer::unchecked(&error),
             },
         }
     }

@@ -135,8 +135,9 @@ pub fn work(cache: Option<Cache>, checker: impl FnOnce(&[u8]) -> Result<Checker>
     input.by_ref().take(u64::from_le_bytes(length)).read_to_end(&mut task)?;
     match postcard::from_bytes(&task)? {
         Task::Check { setup, question } => {
-            let answer = postcard::to_stdvec(&checker(&setup)?.check(&question))?;
-            io::stdout().write_all(&answer)?;
+            let answer =
+                checker(&setup).map_or_else(|it| Answer::unchecked(&it), |it| it.check(&question));
+            io::stdout().write_all(&postcard::to_stdvec(&answer)?)?;
         }
         Task::Index => cache.into_iter().for_each(|cache| cache.learn(&mut input)),
     }
