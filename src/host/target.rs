@@ -132,18 +132,22 @@ impl Gpu {
             let name = model.names.first().cloned().unwrap_or_default();
             gpus.push(Self { name, arch: Some(model.arch), brand: Some(model.brand) });
         }
-        // Beside a model, a bare number is its memory or its count.
-        let is_capability = |word: &&str| {
-            let word = word.to_lowercase();
-            word.starts_with("sm")
+        // Beside other words, a bare number is a memory, a count or a version.
+        let is_bare = part.chars().all(|c| c.is_ascii_digit() || c == '.' || c == ' ');
+        for word in part.to_lowercase().split_whitespace() {
+            if word.starts_with("sm")
                 || word.starts_with("compute")
-                || (gpus.is_empty() && word.contains('.'))
-        };
-        let words: Vec<_> = part.split_whitespace().filter(is_capability).collect();
-        gpus.extend(words.into_iter().filter_map(parse_arch).map(Self::of_arch));
-        // What is left may be a model that the tables lack, such as `Z900`, and not just `80GB`.
+                || (is_bare && word.contains('.'))
+            {
+                gpus.extend(parse_arch(word).map(Self::of_arch));
+            }
+        }
+        // What is left may be a model that the tables lack, such as `Z900`, but not `x16` or `PCIe3.0`.
         let is_like_a_model = |word: &str| {
-            word.starts_with(char::is_alphabetic) && word.matches(char::is_numeric).count() > 1
+            let number = word.trim_start_matches(char::is_alphabetic);
+            matches!(word.len() - number.len(), 1 | 2)
+                && !word.starts_with(['x', 'X'])
+                && number.chars().take_while(char::is_ascii_digit).count() > 1
         };
         let is_like_a_name =
             part.contains("RTX") || part.split([' ', ':', '-']).any(is_like_a_model);
@@ -265,6 +269,7 @@ mod tests {
             ("8.0;9.0", &[80, 90]),
             ("a100 sm_90", &[80, 90]),
             ("A100/80GB", &[80]),
+            ("A100-SXM4-80GB/PCIe3.0/x16, CUDA 12.4", &[80]),
         ] {
             let gpus = Gpu::parse(name, &tables).unwrap();
             let archs: Vec<_> = gpus.iter().map(|gpu| gpu.arch.unwrap().0).collect();
