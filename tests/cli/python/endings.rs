@@ -30,6 +30,7 @@ fn an_exception_that_seems_sure_silences_nothing() {
         "def main():\n    for _ in [1]:\n        tensors.zeros()\n    import gone\nmain()\n",
         "def handler():\n    tensors.zeros()\n    import gone\n",
         "try:\n    tensors.zeros()\n    import gone\nexcept AttributeError:\n    pass\n",
+        "import os, sys\nif not os.getenv('JOB'):\n    sys.exit()\nimport gone\n",
         "raise RuntimeError\ndef later():\n    import gone\n",
     ] {
         with_package(&format!("import tensors\n{main}"), REFUSAL).warning(NO_MODULE, "gone");

@@ -147,6 +147,11 @@ impl Machine<'_, '_> {
             Err(exception) if self.here.has_read_settings && exception.is_refusal() => {
                 Ok(Flow::Next)
             }
+            // One that merely ends without it is there to do more with it.
+            Err(exception) if self.here.has_read_settings && exception.is_success() => {
+                self.here.may_have_exited = true;
+                Ok(Flow::Next)
+            }
             outcome => outcome,
         }
     }
