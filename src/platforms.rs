@@ -12,21 +12,27 @@ use crate::render::Report;
 /// The platforms that a check is about.
 pub struct Wanted {
     named: Option<Platform>,
-    /// Those that the targets would pull. It is empty if one of them may pull any.
-    of_targets: Vec<Platform>,
+    /// It is empty if any may be wanted.
+    preferred: Vec<Platform>,
 }
 
 impl Wanted {
     pub fn new(named: Option<&Platform>, targets: &[Target]) -> Self {
         let of_targets: Option<Vec<_>> = targets.iter().map(pulled_by).collect();
-        Self { named: named.cloned(), of_targets: of_targets.unwrap_or_default() }
+        Self { named: named.cloned(), preferred: of_targets.unwrap_or_default() }
+    }
+
+    /// For an image that is compared with the one of this report.
+    pub fn like(named: Option<&Platform>, report: &Report) -> Self {
+        let preferred = report.parts().filter_map(|part| part.platform.clone()).collect();
+        Self { named: named.cloned(), preferred }
     }
 
     pub fn platforms(&self) -> Platforms<'_> {
         match &self.named {
             Some(named) => Platforms::Named(named),
-            None if self.of_targets.is_empty() => Platforms::Every,
-            None => Platforms::Preferred(&self.of_targets),
+            None if self.preferred.is_empty() => Platforms::Every,
+            None => Platforms::Preferred(&self.preferred),
         }
     }
 }

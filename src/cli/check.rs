@@ -10,7 +10,7 @@ use super::reading::ReadArgs;
 use super::reporting::ReportArgs;
 use super::user_files::UserFiles;
 use crate::input::source::registry::Pool;
-use crate::options::Options;
+use crate::platforms::Wanted;
 use crate::policy::Baseline;
 use crate::render::json;
 
@@ -54,42 +54,27 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let inputs = [files.paths(), Vec::from_iter(args.baseline.clone())].concat();
     reporter.spare(images.clone(), &inputs)?;
 
-    let mut pool = Pool::for_arguments(images);
-    let earlier = args.earlier(&pool, &options, &files)?;
+    let is_piped =
+        args.base.as_deref() == Some("-") || args.baseline.as_deref() == Some(Path::new("-"));
+    ensure!(
+        !(is_piped && args.image == "-"),
+        "standard input can hold the image or what it is compared with, but not both"
+    );
+    let parse =
+        |file: &PathBuf| files.parse(file, |text| Baseline::parse(text, json::SCHEMA_VERSION));
+    let baseline = args.baseline.as_ref().map(parse).transpose()?;
+
+    let (mut pool, named) = (Pool::for_arguments(images), args.read.platform.as_ref());
     pool.takes_bare_names = !args.local;
-    let mut report = args.read.judge(&args.image, &pool, &options)?;
-    if let Some((name, baseline)) = earlier {
-        report.compare(&name, &baseline)?;
+    let mut report =
+        args.read.judge(&args.image, &Wanted::new(named, &options.targets), &pool, &options)?;
+    if let Some((file, baseline)) = args.baseline.as_ref().zip(baseline) {
+        report.compare(&file.display().to_string(), &baseline)?;
+    } else if let Some(base) = &args.base {
+        pool.takes_bare_names = true;
+        let earlier = args.read.judge(base, &Wanted::like(named, &report), &pool, &options)?;
+        report.compare(base, &earlier.as_baseline()?)?;
     }
     reporter.write(&report)?;
     Ok(Outcome::of(report.passed()))
-}
-
-impl Args {
-    /// What to compare with. It comes first, so that two images are never in memory together.
-    fn earlier(
-        &self,
-        pool: &Pool,
-        options: &Options,
-        files: &UserFiles,
-    ) -> Result<Option<(String, Baseline)>> {
-        let is_piped =
-            self.base.as_deref() == Some("-") || self.baseline.as_deref() == Some(Path::new("-"));
-        ensure!(
-            !(is_piped && self.image == "-"),
-            "standard input can hold the image or what it is compared with, but not both"
-        );
-        Ok(match (&self.baseline, &self.base) {
-            (Some(file), _) => {
-                let baseline =
-                    files.parse(file, |text| Baseline::parse(text, json::SCHEMA_VERSION))?;
-                Some((file.display().to_string(), baseline))
-            }
-            (None, Some(base)) => {
-                let report = self.read.judge(base, pool, options)?;
-                Some((base.clone(), report.as_baseline()?))
-            }
-            (None, None) => None,
-        })
-    }
 }

@@ -44,9 +44,13 @@ impl ReadArgs {
         self.with_options(platforms, |read| source::read(reference, read))
     }
 
-    /// Judges every platform that the options leave.
-    pub fn judge(&self, reference: &str, pool: &Pool, options: &Options) -> Result<Report> {
-        let wanted = Wanted::new(self.platform.as_ref(), &options.targets);
+    pub fn judge(
+        &self,
+        reference: &str,
+        wanted: &Wanted,
+        pool: &Pool,
+        options: &Options,
+    ) -> Result<Report> {
         self.with_options(wanted.platforms(), |read| {
             let sources = source::open(reference, pool, read);
             let sources = sources.with_context(|| source::cannot_read(reference))?;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, absolute};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
@@ -80,7 +80,9 @@ impl ReportArgs {
             let parent = file.parent().filter(|parent| !parent.as_os_str().is_empty());
             ensure!(parent.is_none_or(Path::is_dir), "cannot write {name}: no such directory");
             ensure!(
-                self.output[..position].iter().all(|earlier| earlier.file != *file),
+                self.output[..position]
+                    .iter()
+                    .all(|earlier| absolute(&earlier.file).ok() != absolute(file).ok()),
                 "--output names {name} twice"
             );
         }
@@ -103,6 +105,13 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
     Some((file.dev(), file.ino()))
 }
 
+/// Whether a file in an image's directory may be an earlier report, and not a part of the image.
+fn may_be_report(file: &Path) -> bool {
+    let has_ending = |ending: &&str| file.extension().is_some_and(|own| own == *ending);
+    ["json", "sarif", "xml", "md", "markdown", "html", "txt"].iter().any(has_ending)
+        && !["index.json", "manifest.json"].iter().any(|name| file.ends_with(name))
+}
+
 impl Reporter<'_> {
     /// Refuses an output that would replace an image, a part of one, or another input.
     pub fn spare<'i>(
@@ -120,9 +129,7 @@ impl Reporter<'_> {
             for input in &inputs {
                 let is_input =
                     |path: &Path| identity(path).is_some() && identity(path) == identity(input);
-                // Every output lies within the root of this machine.
-                let mut above = real.ancestors().skip(1).filter(|dir| dir.parent().is_some());
-                let is_part = above.any(is_input);
+                let is_part = real.ancestors().skip(1).any(is_input) && !may_be_report(&real);
                 ensure!(
                     !is_input(&real) && !is_part,
                     "--output would overwrite {}, which this check reads; name another file",

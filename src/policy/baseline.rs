@@ -181,6 +181,10 @@ impl Baseline {
         Ok(baseline)
     }
 
+    fn has_checked(&self, platform: &str) -> bool {
+        self.platforms.iter().any(|it| it.platform.as_deref() == Some(platform))
+    }
+
     fn records(&self) -> impl Iterator<Item = &Record> {
         self.findings.iter().chain(self.comparison.iter().flat_map(|carried| &carried.known))
     }
@@ -200,11 +204,17 @@ impl Baseline {
         let ignored: Vec<_> = ignored.map(Record::of).collect();
         let present: BTreeSet<_> =
             now.records().chain(&ignored).flat_map(Record::keys).map(|(_, key)| key).collect();
-        let is_mended = |record: &&Record| record.keys().all(|(_, key)| !present.contains(&key));
+        // Nothing is known of a platform that was left out this time.
+        let was_left_out = |record: &Record| {
+            self.platforms.len() > 1 && !record.platforms.iter().any(|it| now.has_checked(it))
+        };
+        let is_mended = |record: &&Record| {
+            !was_left_out(record) && record.keys().all(|(_, key)| !present.contains(&key))
+        };
 
         let mut known = Vec::new();
         for finding in std::mem::take(findings) {
-            match standing(&Record::of(&finding), &before, &self.platforms) {
+            match standing(&Record::of(&finding), &before, self) {
                 Standing::Known => known.push(finding),
                 Standing::Worse(how) => findings.push(finding.with([how])),
                 Standing::New => findings.push(finding),
@@ -231,7 +241,7 @@ enum Standing {
 fn standing(
     record: &Record,
     before: &BTreeMap<Key, Vec<&Record>>,
-    checked: &[CheckedPlatform],
+    baseline: &Baseline,
 ) -> Standing {
     let (known, new): (Vec<_>, Vec<_>) =
         record.keys().partition(|(_, key)| before.contains_key(key));
@@ -248,7 +258,7 @@ fn standing(
     }
     // A platform that the baseline did not check may have had the finding all along.
     let was_sound = |platform: &&String| {
-        checked.iter().any(|it| it.platform.as_ref() == Some(platform))
+        baseline.has_checked(platform)
             && !earlier.iter().copied().flatten().any(|it| it.platforms.contains(platform))
     };
     if let Some(platform) = record.platforms.iter().find(was_sound) {

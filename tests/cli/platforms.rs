@@ -92,6 +92,19 @@ fn what_all_have_is_one_finding_and_a_baseline_knows_where_it_was() {
 }
 
 #[test]
+fn a_platform_that_is_left_out_is_neither_mended_nor_read() {
+    let registry = holding(&[("linux/amd64", sound("amd64")), ("linux/arm64", mixed_up())]);
+    let baseline = text_file(&check(&registry.reference("v1"), &[]).run().stdout);
+    let mended =
+        |arguments: &[&str]| sound("amd64").check(arguments).json["comparison"]["mended"].clone();
+    assert_eq!(mended(&["--baseline", baseline.to_str().unwrap()]), json!([]));
+    registry.server.take_log();
+    assert_eq!(mended(&["--base", &registry.reference("v1")]), json!([]));
+    let arm64 = Stored::of(&mixed_up()).digest();
+    assert!(!registry.server.take_log().iter().any(|request| request.gets(&arm64)));
+}
+
+#[test]
 fn an_ignore_is_used_if_any_platform_uses_it() {
     let registry = holding(&[("linux/amd64", sound("amd64")), ("linux/arm64", mixed_up())]);
     let report =
