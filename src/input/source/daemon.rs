@@ -19,6 +19,7 @@ pub use kind::EngineKind;
 
 use super::name::Name;
 use super::net::{self, Network};
+use super::oci::ImageConfig;
 use super::streamed::Export;
 use super::{Platforms, ReadOptions, Source, layered, opened, streamed};
 use crate::base::digest::Digest;
@@ -233,18 +234,9 @@ impl LocalImage {
                 (layers, self.steps()?)
             }
         };
-        let (kind, digest) = (SourceKind::Engine, Some(self.image.id.clone()));
-        let config = self.image.config().ok()?;
-        Some(Source {
-            kind,
-            digest,
-            index_digest: None,
-            config,
-            layers,
-            diff_ids,
-            steps,
-            unread: Vec::new(),
-        })
+        let config = ImageConfig { config: self.image.config().ok()?, diff_ids, steps };
+        let digest = Some(self.image.id.clone());
+        Some(Source { digest, ..Source::new(SourceKind::Engine, config, layers) })
     }
 
     fn steps(&self) -> Option<Vec<String>> {

@@ -49,17 +49,7 @@ pub fn open(files: &dyn Files, tag: Option<&str>, platform: Option<&Platform>) -
         let layer = files.layer(name, ExpectedDigest::Unpacked(diff_id.clone()), None);
         layers.push(layer.with_context(|| format!("layer {index} ({diff_id})"))?);
     }
-    let ImageConfig { config, steps, diff_ids } = config;
-    Ok(Source {
-        kind: SourceKind::DockerArchive,
-        digest: None,
-        index_digest: None,
-        config,
-        layers,
-        diff_ids,
-        steps,
-        unread: Vec::new(),
-    })
+    Ok(Source::new(SourceKind::DockerArchive, config, layers))
 }
 
 /// The configuration is named after its digest, and vouches for the layers in turn.

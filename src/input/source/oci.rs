@@ -160,15 +160,5 @@ pub fn from_manifest(
         source.with_context(|| format!("layer {index} ({})", layer.digest))
     };
     let layers = descriptors.iter().enumerate().map(open).collect::<Result<_>>()?;
-    let ImageConfig { config, steps, diff_ids } = config;
-    Ok(Source {
-        kind,
-        digest: Some(digest),
-        index_digest: None,
-        config,
-        layers,
-        diff_ids,
-        steps,
-        unread: Vec::new(),
-    })
+    Ok(Source { digest: Some(digest), ..Source::new(kind, config, layers) })
 }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::enroot;
 use super::net::Network;
+use super::oci::ImageConfig;
 use crate::base::digest::Digest;
 use crate::base::secrets;
 use crate::image::{self, Config, Image, LayerInfo, Merged, Origin, Platform, SourceKind};
@@ -74,10 +75,14 @@ pub struct Source {
 }
 
 impl Source {
-    pub(super) fn of_one_layer(kind: SourceKind, layer: LayerSource) -> Self {
-        let (config, layers) = (Config::default(), vec![layer]);
-        let (diff_ids, steps, unread) = Default::default();
+    pub(super) fn new(kind: SourceKind, config: ImageConfig, layers: Vec<LayerSource>) -> Self {
+        let ImageConfig { config, diff_ids, steps } = config;
+        let unread = Vec::new();
         Self { kind, digest: None, index_digest: None, config, layers, diff_ids, steps, unread }
+    }
+
+    pub(super) fn of_one_layer(kind: SourceKind, layer: LayerSource) -> Self {
+        Self::new(kind, ImageConfig::default(), vec![layer])
     }
 
     fn scan(&self, options: ReadOptions) -> Result<Vec<Arc<image::Layer>>> {

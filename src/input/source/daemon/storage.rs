@@ -46,9 +46,9 @@ impl Storage {
         let configurations = DirectoryFiles(tables.join("imagedb/content"));
         let bytes = configurations.document(&as_path(id))?;
         id.verify(&bytes)?;
-        let ImageConfig { config, diff_ids, steps } = ImageConfig::parse(&bytes)?;
+        let config = ImageConfig::parse(&bytes)?;
         let (mut layers, mut below) = (Vec::new(), None);
-        for diff_id in &diff_ids {
+        for diff_id in &config.diff_ids {
             // Docker files a layer under its chain ID, which the OCI image specification defines.
             let chain = below.map_or(diff_id.clone(), |below: Digest| {
                 Digest::of(Algorithm::Sha256, format!("{below} {diff_id}").as_bytes())
@@ -64,17 +64,7 @@ impl Storage {
             });
             below = Some(chain);
         }
-        let (kind, unread) = (SourceKind::Engine, Vec::new());
-        Ok(Source {
-            kind,
-            digest: None,
-            index_digest: None,
-            config,
-            layers,
-            diff_ids,
-            steps,
-            unread,
-        })
+        Ok(Source::new(SourceKind::Engine, config, layers))
     }
 
     fn tar(&self, entry: &Path) -> Result<RebuiltTar> {

@@ -8,6 +8,7 @@ use crate::base::digest::Digest;
 use crate::base::limits;
 use crate::image::{Config, Platform};
 
+#[derive(Default)]
 pub struct ImageConfig {
     pub config: Config,
     pub diff_ids: Vec<Digest>,
