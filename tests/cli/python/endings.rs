@@ -78,10 +78,11 @@ fn packages_that_link_to_each_other_end() {
                 layer = layer.symlink(&format!("/app/{own}/{other}"), &format!("../{other}"));
             }
         }
-        application("import a\n").layer(layer).run("check", &[])
+        application("import a\n").layer(layer)
     };
-    linked(&|import| format!("def f():\n    {import}\n")).assert_code(0);
-    linked(&|import| format!("{import}\n")).assert_code(2).assert_stderr("names under which links");
+    linked(&|import| format!("def f():\n    {import}\n")).check(&[]).assert_quiet();
+    let at_once = linked(&|import| format!("{import}\n"));
+    at_once.run("check", &[]).assert_code(2).assert_stderr("names under which links");
 }
 
 #[test]

@@ -214,7 +214,7 @@ impl<'a> Machine<'_, 'a> {
         dirs: &[String],
         text: Option<(&str, Site)>,
     ) {
-        self.count_alias(id, name);
+        let is_alias = self.count_aliases(id, name) > 1;
         let module = &self.modules[id];
         let mut rows = self.index.tables.compiled_imports.iter().filter(|_| module.is_native);
         let row = rows.find(|row| row.modules.matches(name));
@@ -256,6 +256,7 @@ impl<'a> Machine<'_, 'a> {
             dirs: dirs.into(),
             is_running: true,
             is_open,
+            is_alias,
             has_extension: false,
             failure,
         };
@@ -275,18 +276,19 @@ impl<'a> Machine<'_, 'a> {
         self.runs.entry(id).and_modify(|run| run.is_running = false);
     }
 
-    /// Cuts a module off if links have led to its file under too many other names.
-    fn count_alias(&mut self, id: ModuleId, name: &str) {
+    /// Under how many names links have led to a module's file. Past the limit, it is cut off.
+    fn count_aliases(&mut self, id: ModuleId, name: &str) -> usize {
         let module = &mut self.modules.all[id.0];
         // The modules of the sites were listed without following links, and only packages form circles.
         if module.site != usize::MAX || !name.contains('.') {
-            return;
+            return 1;
         }
         let count = self.aliases.entry(self.index.image.tree.real_path(&module.file)).or_default();
         *count += 1;
         if *count > PYTHON_ALIASES {
             (module.cut, module.source) = (Some(Cut::Aliases), None);
         }
+        *count
     }
 
     /// Whether an extension does what the source beside it says. That source may also be a

@@ -97,6 +97,8 @@ pub struct ModuleRun {
     pub is_running: bool,
     /// It may have names that were not seen to be bound.
     pub is_open: bool,
+    /// Its file has been run under another name before.
+    pub is_alias: bool,
     /// It imports an extension of its own, whose code may add submodules to it.
     pub has_extension: bool,
     /// What its import is sure to raise.

@@ -215,7 +215,9 @@ impl Machine<'_, '_> {
         let kind = kind.unwrap_or(usual);
         let function =
             Rc::new(Function { name: name.clone(), source, header, closure, kind, is_wrapped });
-        if self.is_own_code() && self.here.remote == 0 {
+        // Links between packages give a file ever new names, and its functions need exploring once.
+        let is_alias = || self.runs.get(&function.source.module).is_some_and(|run| run.is_alias);
+        if self.is_own_code() && self.here.remote == 0 && !is_alias() {
             self.own_functions.push(Rc::clone(&function));
         }
         if is_wrapped {
