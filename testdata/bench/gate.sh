@@ -3,8 +3,8 @@
 #
 #   gate.sh LOADLINE WORK_DIR HEALTHY BROKEN LARGE
 #
-# The last three are OCI layouts. Needs docker-registry, skopeo, curl, jq and GNU time, and two free
-# ports on loopback, from PORT on.
+# The last three are OCI layouts. Needs docker-registry, skopeo, curl, jq, procps and GNU time, and
+# two free ports on loopback, from PORT on.
 set -euo pipefail
 loadline=$1 healthy=$3 broken=$4 large=$5
 pushes=${PUSHES:-200} port=${PORT:-5871}
@@ -19,6 +19,12 @@ jq -n --arg store "$work/store" --arg address "$registry" \
 docker-registry serve "$work/registry.yml" >"$work/registry.log" 2>&1 &
 servers+=($!)
 "$loadline" gate --listen "$gate" --upstream "http://$registry" --cache-dir "$work/cache" >"$work/gate.log" &
+gate_pid=$!
+servers+=("$gate_pid")
+# The checks run in processes of their own, so no one process knows the peak.
+while sleep 0.1; do
+    ps -o rss= -p "$gate_pid" --ppid "$gate_pid" | awk '{ sum += $1 } END { print sum }'
+done >"$work/memory" &
 servers+=($!)
 curl -fs --noproxy '*' --retry 10 --retry-all-errors -o /dev/null "http://$gate/v2/"
 
@@ -42,4 +48,5 @@ push "$large" large:v1
 answer=$(jq 'select(.repository == "large").seconds' "$work/gate.log")
 command time -f %e -o "$work/check" "$loadline" check --no-cache "$large" >/dev/null
 awk -v answer="$answer" '{ printf "Large manifest: %.2f s, uncached check: %.2f s, ratio %.2f\n", answer, $1, answer / $1 }' "$work/check"
+echo "The gate and its workers together: $(($(sort -n "$work/memory" | tail -1) / 1024)) MiB at most"
 ((admitted + refused == pushes))
