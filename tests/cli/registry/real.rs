@@ -81,7 +81,8 @@ fn a_sif_is_read_by_ranges_where_they_are_served() {
         "a.sif",
     );
     let (bytes, expected) = (fs::read(&path).unwrap(), check(&path, &[]).run().report());
-    registry.put("v1", &Stored::sif(&bytes));
+    let stored = Stored::sif(&bytes);
+    registry.put("v1", &stored);
     let reference = registry.reference("v1").replace("docker:", "oras:");
     assert_eq!(check(&reference, &[]).run().assert_code(1).report().findings, expected.findings);
     let length = |range: &str| {
@@ -89,19 +90,22 @@ fn a_sif_is_read_by_ranges_where_they_are_served() {
         last.parse::<usize>().unwrap() - first.parse::<usize>().unwrap()
     };
     let log = registry.server.take_log();
+    let blob = stored.layers().pop().unwrap();
     let ranges = log
         .iter()
-        .filter(|request| request.gets("/blobs/"))
+        .filter(|request| request.gets(&blob))
         .map(|request| request.header("range").unwrap());
     assert!(ranges.map(length).sum::<usize>() < bytes.len() / 4);
 
-    let serve_whole =
-        |bytes: Vec<u8>| {
-            registry.intercept(move |request, usual| {
-                if request.gets("/blobs/") { Response::ok(&*bytes) } else { usual() }
-            });
-            check(&reference, &[]).run()
-        };
+    let serve_whole = |bytes: Vec<u8>| {
+        let blob = blob.clone();
+        registry.intercept(
+            move |request, usual| {
+                if request.gets(&blob) { Response::ok(&*bytes) } else { usual() }
+            },
+        );
+        check(&reference, &[]).run()
+    };
     assert_eq!(serve_whole(bytes.clone()).report().findings, expected.findings);
     let mut altered = bytes;
     altered[4 << 20] ^= 1;
