@@ -58,7 +58,9 @@ static NEXT_WORD: LazyLock<Option<Regex>> = LazyLock::new(|| compile("^(?:WORD)"
 /// What stands where a secret might, and is none: a variable, a command's output, the next option,
 /// a package's version, or the user of every Git host.
 static HARMLESS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    compile(r#"^["']?(?:\$\(|--|=|(?:\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\d+(?:\.\d+)+|git|&&|\\)["']?$)"#)
+    compile(
+        r#"^["']?(?:\$\(|--|=\d|(?:\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\d+(?:\.\d+)+|git|&&|\\)["']?$)"#,
+    )
 });
 
 fn compile(form: &str) -> Option<Regex> {
@@ -219,6 +221,7 @@ mod tests {
                 "wget https://example.com/a?v=1&token=***",
             ),
             ("app --verbose --api-key hush --port 80", "app --verbose --api-key *** --port 80"),
+            ("app --password==hush", "app --password=***"),
             ("jupyter --ServerApp.token=hush", "jupyter --ServerApp.token=***"),
             (r#"CMD ["app", "--password", "hush"]"#, r#"CMD ["app", "--password", ***]"#),
             (r#"echo '{"password": "hush"}'"#, r#"echo '{"password": ***}'"#),

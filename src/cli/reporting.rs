@@ -105,11 +105,11 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
     Some((file.dev(), file.ino()))
 }
 
-/// Whether a file in an image's directory may be an earlier report, and not a part of the image.
-fn may_be_report(file: &Path) -> bool {
-    let has_ending = |ending: &&str| file.extension().is_some_and(|own| own == *ending);
-    ["json", "sarif", "xml", "md", "markdown", "html", "txt"].iter().any(has_ending)
-        && !["index.json", "manifest.json"].iter().any(|name| file.ends_with(name))
+/// Whether a file in an image's directory is an earlier JSON report, and not a part of the image.
+fn is_report(file: &Path) -> bool {
+    let has_keys =
+        |text: String| text.contains("\"schema_version\"") && text.contains("\"findings\"");
+    file.extension().is_some_and(|it| it == "json") && fs::read_to_string(file).is_ok_and(has_keys)
 }
 
 impl Reporter<'_> {
@@ -129,7 +129,7 @@ impl Reporter<'_> {
             for input in &inputs {
                 let is_input =
                     |path: &Path| identity(path).is_some() && identity(path) == identity(input);
-                let is_part = real.ancestors().skip(1).any(is_input) && !may_be_report(&real);
+                let is_part = real.ancestors().skip(1).any(is_input) && !is_report(&real);
                 ensure!(
                     !is_input(&real) && !is_part,
                     "--output would overwrite {}, which this check reads; name another file",

@@ -146,6 +146,10 @@ fn no_output_overwrites_an_input() {
         outcome.assert_code(2).assert_stderr("would overwrite");
         assert_eq!(fs::read(file).unwrap(), before);
     }
+    let notes = format!("{}/notes.txt", layout.arg());
+    fs::write(&notes, "mine").unwrap();
+    let outcome = layout.run("check", &["-o", &format!("json={notes}")]);
+    outcome.assert_code(2).assert_stderr("would overwrite");
     let beside = format!("json={}/report.json", layout.arg());
     for output in [&format!("json={baseline}"), &beside, &beside] {
         layout.check(&["-o", output]).assert_code(0);
