@@ -16,12 +16,12 @@ pub use ignore::parse_flag as parse_ignore;
 use mistake::{Source, Text};
 pub use rule_id::rule;
 
-use crate::graph::Severity;
-use crate::host::{Driver, Gpu, Target};
-use crate::launch::{MODULE_ENTRY, Override};
-use crate::options::{Expectation, FailOn, Options};
-use crate::policy::Policy;
-use crate::tables::{Runtime, Tables};
+use analysis::graph::Severity;
+use analysis::host::{Driver, Gpu, Target};
+use analysis::launch::{MODULE_ENTRY, Override};
+use analysis::options::{Expectation, FailOn, Options};
+use analysis::policy::Policy;
+use analysis::tables::{Runtime, Tables};
 
 pub const FILE_NAME: &str = "loadline.toml";
 pub const SCHEMA: &str = include_str!("config/schema.json");
@@ -172,7 +172,7 @@ fn beside(file: &Path, name: &str) -> PathBuf {
 /// A directory in the image.
 pub fn directory(text: &str) -> Result<String, String> {
     if text.starts_with('/') {
-        Ok(crate::base::path::clean(text))
+        Ok(facts::base::path::clean(text))
     } else {
         Err(format!("`{text}` is not an absolute path; did you mean `/{text}`?"))
     }
@@ -217,7 +217,7 @@ fn runtime(name: &str) -> Result<Runtime, String> {
             Runtime::value_variants().iter().filter_map(Runtime::to_possible_value).collect();
         let names = || values.iter().map(|value| value.get_name());
         let hint = mistake::did_you_mean(name, names())
-            .unwrap_or_else(|| format!("there are {}", crate::base::text::list(names(), 9)));
+            .unwrap_or_else(|| format!("there are {}", facts::base::text::list(names(), 9)));
         format!("unknown runtime `{name}`; {hint}")
     })
 }

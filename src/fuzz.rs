@@ -7,21 +7,21 @@ use std::io::{BufReader, Read};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use crate::base::digest::Algorithm;
-use crate::base::text;
-use crate::elf::{self, ByteOrder, KeptRanges, Object};
-use crate::gpu::require::Host;
-use crate::host::{self, Gpu, Target};
-use crate::image::{
+use crate::render;
+use analysis::gpu::require::Host;
+use analysis::host::{self, Gpu, Target};
+use analysis::options::Options;
+use analysis::pipeline;
+use analysis::tables::Tables;
+use facts::base::digest::Algorithm;
+use facts::base::text;
+use facts::elf::{self, ByteOrder, KeptRanges, Object};
+use facts::image::{
     self, Access, Config, Content, Entry, EntryKind, Image, Layer, Origin, Script, SourceKind,
 };
-use crate::input::scan::{self, GzipPlan, ParallelGzip, Silent, Verification};
-use crate::input::source::{self, Platforms, ReadOptions, net::Network};
-use crate::loader::ldcache::Cache;
-use crate::options::Options;
-use crate::pipeline;
-use crate::render;
-use crate::tables::Tables;
+use loader::ldcache::Cache;
+use read::scan::{self, GzipPlan, ParallelGzip, Silent, Verification};
+use read::source::{self, Platforms, ReadOptions, net::Network};
 
 pub type FuzzTarget = fn(&[u8]);
 

@@ -31,13 +31,13 @@ pub use log::Observer;
 pub use verdict::{Mode, Record};
 pub use worker::{Workers, work};
 
-use crate::input::source::name::RepositoryName;
-use crate::input::source::net::Identity;
 use admit::{Answer, Question};
 use log::Log;
 use metrics::Metrics;
 use proxy::Proxy;
 use queue::{Held, Queue};
+use read::source::name::RepositoryName;
+use read::source::net::Identity;
 use reply::{Code, Reply};
 use route::{Push, Route};
 use verdict::Verdict;

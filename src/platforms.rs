@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result};
 
-use crate::host::{self, Target};
-use crate::image::Platform;
-use crate::input::source::{self, Platforms, ReadOptions, Source};
-use crate::options::Options;
-use crate::pipeline;
-use crate::render::Report;
+use analysis::host::{self, Target};
+use analysis::options::Options;
+use analysis::pipeline;
+use analysis::report::Report;
+use facts::image::Platform;
+use read::source::{self, Platforms, ReadOptions, Source};
 
 /// The platforms that a check is about.
 pub struct Wanted {

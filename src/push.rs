@@ -5,13 +5,13 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::image::Platform;
-use crate::input::scan::cache::{LocatedSpan, Stamp};
-use crate::input::source::daemon::{self, EngineKind, LocalImage};
-use crate::input::source::name::{Name, Version};
-use crate::input::source::net::Network;
-use crate::input::source::registry::Pool;
-use crate::input::source::{self, ReadOptions, Source, sif};
+use facts::image::Platform;
+use read::scan::cache::{LocatedSpan, Stamp};
+use read::source::daemon::{self, EngineKind, LocalImage};
+use read::source::name::{Name, Version};
+use read::source::net::Network;
+use read::source::registry::Pool;
+use read::source::{self, ReadOptions, Source, sif};
 
 /// An image that is pinned down, and where it is to go.
 pub enum PinnedImage {

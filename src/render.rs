@@ -1,6 +1,5 @@
-//! The outcome of a check, and its renderings. Renderers decide nothing.
+//! The renderings of a report. Renderers decide nothing.
 
-mod compare;
 pub mod compat;
 mod coverage;
 pub mod dockerfile;
@@ -12,7 +11,6 @@ pub mod junit;
 pub mod ldd;
 pub mod markdown;
 mod path;
-mod report;
 pub mod rules;
 pub mod sarif;
 pub mod style;
@@ -20,5 +18,4 @@ pub mod text;
 pub mod why;
 mod wording;
 
-pub use report::{Report, Verdict};
 pub use wording::cut;

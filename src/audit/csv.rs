@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::results::{Audit, Cell};
-use crate::base::text::inert;
-use crate::host::Column;
+use analysis::host::Column;
+use facts::base::text::inert;
 
 pub fn render(audit: &Audit) -> Result<String> {
     // Quotes keep a cell whole where a semicolon is the usual separator.

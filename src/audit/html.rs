@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use super::results::{Audit, Cell, RankedCause, Row};
-use crate::base::text::{count, inert};
 use crate::render;
+use facts::base::text::{count, inert};
 
 pub fn render(audit: &Audit) -> String {
     let is_clean = audit.summary.passed == audit.summary.images;

@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::base::digest::{Algorithm, Digest};
-use crate::input::scan::cache::{self, Cache, Key, LocatedSpan, Location};
-use crate::input::scan::{LayerSource, Silent};
-use crate::input::source::Source;
+use facts::base::digest::{Algorithm, Digest};
+use read::scan::cache::{self, Cache, Key, LocatedSpan, Location};
+use read::scan::{LayerSource, Silent};
+use read::source::Source;
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {

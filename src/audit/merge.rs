@@ -9,14 +9,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::identity::Identity;
 use super::jobs;
 use super::results::{Audit, Share};
-use crate::base::digest::Digest;
-use crate::base::limits;
-use crate::base::text::list;
-use crate::input::source::name::{Name, Version};
-use crate::input::source::registry::{NotFound, Pool};
-use crate::input::source::{self, ReadOptions};
-use crate::policy::Expiry;
 use crate::render::json;
+use analysis::policy::Expiry;
+use facts::base::digest::Digest;
+use facts::base::limits;
+use facts::base::text::list;
+use read::source::name::{Name, Version};
+use read::source::registry::{NotFound, Pool};
+use read::source::{self, ReadOptions};
 
 pub struct Merger<'a> {
     pub read: ReadOptions<'a>,

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::identity::Identity;
 use super::results::Row;
-use crate::base::digest::{Algorithm, Digest};
-use crate::render::{Report, html, json};
+use crate::render::{html, json};
+use analysis::report::Report;
+use facts::base::digest::{Algorithm, Digest};
 
 const REPORTS: &str = "reports";
 const ROWS: &str = "rows";

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::identity::Identity;
-use crate::base::digest::Digest;
-use crate::base::secrets;
-use crate::base::text::count;
-use crate::host::Column;
-use crate::render::{Verdict, json};
+use crate::render::json;
+use analysis::host::Column;
+use analysis::report::Verdict;
+use facts::base::digest::Digest;
+use facts::base::secrets;
+use facts::base::text::count;
 
 #[derive(Serialize, Deserialize)]
 pub struct Audit {

@@ -10,15 +10,15 @@ use super::out::{OutDir, Saved};
 use super::results::{Audit, Cause, Cell, Row, Share};
 use super::shard::Shard;
 use super::sources::Entry;
-use crate::base::digest::{Algorithm, Digest};
-use crate::finding::Finding;
-use crate::host::{self, Column};
-use crate::input::source::oci::NotAnImage;
-use crate::input::source::registry::Pool;
-use crate::input::source::{self, ReadOptions, Source};
-use crate::options::Options;
 use crate::platforms;
-use crate::render::Report;
+use analysis::finding::Finding;
+use analysis::host::{self, Column};
+use analysis::options::Options;
+use analysis::report::Report;
+use facts::base::digest::{Algorithm, Digest};
+use read::source::oci::NotAnImage;
+use read::source::registry::Pool;
+use read::source::{self, ReadOptions, Source};
 
 pub struct Runner<'a> {
     pub options: &'a Options,

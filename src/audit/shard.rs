@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::base::limits;
+use facts::base::limits;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Shard {

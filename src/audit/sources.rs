@@ -7,12 +7,12 @@ use std::{fs, io};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::base::limits;
-use crate::base::wildcard::wildcard;
-use crate::input::source;
-use crate::input::source::name::{Name, RepositoryName};
-use crate::input::source::net::Network;
-use crate::input::source::registry::{Pool, listing};
+use facts::base::limits;
+use facts::base::wildcard::wildcard;
+use read::source;
+use read::source::name::{Name, RepositoryName};
+use read::source::net::Network;
+use read::source::registry::{Pool, listing};
 
 /// A file with such a name is meant as an image, so it gets a row even if it is none.
 const EXTENSIONS: [&str; 4] = ["sif", "simg", "sqsh", "squashfs"];

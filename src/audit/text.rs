@@ -1,10 +1,10 @@
 //! An audit for a terminal.
 
 use super::results::{Audit, Cell};
-use crate::base::text::{count, inert, list};
-use crate::graph::Severity;
 use crate::render::cut;
 use crate::render::style::{self, BOLD, DIM, GOOD, PLAIN, Page};
+use analysis::graph::Severity;
+use facts::base::text::{count, inert, list};
 
 const LEAST_WIDTH: usize = 24;
 const GAP: usize = 2;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::{Args, value_parser};
 
-use crate::input::scan::cache::{self, Cache};
-use crate::input::source::net::Network;
+use read::scan::cache::{self, Cache};
+use read::source::net::Network;
 
 #[derive(Args)]
 #[command(next_help_heading = "Registries")]

@@ -10,14 +10,14 @@ use super::reading::ReadArgs;
 use super::user_files::{UserFiles, parse_large};
 use super::{Outcome, output};
 use crate::audit::{self, Audit, Format, Merged, Merger, OutDir, Runner, Shard, Sources};
-use crate::base::digest::{Algorithm, Digest};
-use crate::base::text;
-use crate::input::scan::Silent;
-use crate::input::scan::cache::Cache;
-use crate::input::source::registry::Pool;
-use crate::input::source::{Platforms, ReadOptions};
-use crate::options::Options;
 use crate::platforms::Wanted;
+use analysis::options::Options;
+use facts::base::digest::{Algorithm, Digest};
+use facts::base::text;
+use read::scan::Silent;
+use read::scan::cache::Cache;
+use read::source::registry::Pool;
+use read::source::{Platforms, ReadOptions};
 
 /// A large image takes 400 MiB, and its layers keep several cores busy.
 const MOST_JOBS_BY_DEFAULT: usize = 4;

@@ -6,8 +6,8 @@ use clap::Subcommand;
 
 use super::access::CachePlace;
 use super::{Outcome, output};
-use crate::base::text;
-use crate::input::scan::cache::{Directory, Usage};
+use facts::base::text;
+use read::scan::cache::{Directory, Usage};
 
 #[derive(clap::Args)]
 pub struct Args {

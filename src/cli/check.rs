@@ -9,10 +9,11 @@ use super::judging::JudgeArgs;
 use super::reading::ReadArgs;
 use super::reporting::ReportArgs;
 use super::user_files::UserFiles;
-use crate::input::source::registry::Pool;
 use crate::platforms::Wanted;
-use crate::policy::Baseline;
 use crate::render::json;
+use analysis::policy::Baseline;
+use analysis::report::Report;
+use read::source::registry::Pool;
 
 pub const IMAGE_HELP: &str = "A SIF, an OCI layout or archive, a Docker archive (- for standard \
                               input), a directory, or the name of an image in an engine or a \
@@ -69,12 +70,25 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let mut report =
         args.read.judge(&args.image, &Wanted::new(named, &options.targets), &pool, &options)?;
     if let Some((file, baseline)) = args.baseline.as_ref().zip(baseline) {
-        report.compare(&file.display().to_string(), &baseline)?;
+        compare(&mut report, &file.display().to_string(), &baseline)?;
     } else if let Some(base) = &args.base {
         pool.takes_bare_names = true;
         let earlier = args.read.judge(base, &Wanted::like(named, &report), &pool, &options)?;
-        report.compare(base, &earlier.as_baseline()?)?;
+        compare(&mut report, base, &as_baseline(&earlier)?)?;
     }
     reporter.write(&report)?;
     Ok(Outcome::of(report.passed()))
+}
+
+/// By way of JSON, so that `--base` and `--baseline` cannot come to differ.
+fn as_baseline(report: &Report) -> Result<Baseline> {
+    Baseline::parse(&json::render(report), json::SCHEMA_VERSION)
+}
+
+/// Sets aside the findings that `baseline` has too.
+fn compare(report: &mut Report, name: &str, baseline: &Baseline) -> Result<()> {
+    let now = as_baseline(report)?;
+    let ignored = report.ruling.ignored.iter().map(|ignored| &ignored.finding);
+    report.comparison = Some(baseline.compare(name, &now, &mut report.findings, ignored));
+    Ok(())
 }

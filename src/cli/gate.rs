@@ -17,9 +17,9 @@ use super::judging::JudgeArgs;
 use super::user_files::UserFiles;
 use super::{Outcome, output};
 use crate::gate::{self, Checker, Mode, Observer, Record, Settings, Workers};
-use crate::input::scan::cache::Cache;
-use crate::input::source::net::Identity;
-use crate::input::source::registry::Server;
+use read::scan::cache::Cache;
+use read::source::net::Identity;
+use read::source::registry::Server;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,17 +9,17 @@ use super::judging::{self, RunArgs};
 use super::reading::ReadArgs;
 use super::user_files::UserFiles;
 use super::{Outcome, output};
-use crate::checks::{self, Checked};
-use crate::gpu::CudaUse;
-use crate::host::{self, Driver, Gpu};
-use crate::image::Content;
-use crate::loader::{Loader, Mode};
-use crate::model::{Analysis, ImageIndex, Model};
-use crate::options::Options;
-use crate::pipeline;
 use crate::render::ldd::Libraries;
 use crate::render::why::Story;
 use crate::render::{compat, inventory, json};
+use analysis::checks::{self, Checked};
+use analysis::gpu::CudaUse;
+use analysis::host::{self, Driver, Gpu};
+use analysis::model::{Analysis, ImageIndex, Model};
+use analysis::options::Options;
+use analysis::pipeline;
+use facts::image::Content;
+use loader::{Loader, Mode};
 
 /// How many files of one kind `why` lists without `--verbose`.
 const LISTED: usize = 8;
@@ -160,7 +160,7 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
             let file = index
                 .container(&analysis.tree)
                 .find_program(&args.path, environ)
-                .unwrap_or_else(|| crate::base::path::join(&environ.cwd, &args.path));
+                .unwrap_or_else(|| facts::base::path::join(&environ.cwd, &args.path));
             if let Some((run, head)) = analysis.run_of(&file, &checked.paths) {
                 return show(Libraries { tree: &analysis.tree, process: &run.process, head });
             }

@@ -7,12 +7,12 @@ use clap::Args;
 
 use super::user_files::UserFiles;
 use crate::config::{self, Readers};
-use crate::elf::CpuLevel;
-use crate::host::{Driver, Gpu, Job};
-use crate::launch::Override;
-use crate::options::{Expectation, FailOn, Options};
-use crate::policy::Ignore;
-use crate::tables::{Pmi, Runtime, Tables};
+use analysis::host::{Driver, Gpu, Job};
+use analysis::launch::Override;
+use analysis::options::{Expectation, FailOn, Options};
+use analysis::policy::Ignore;
+use analysis::tables::{Pmi, Runtime, Tables};
+use facts::elf::CpuLevel;
 
 /// What every command that models the image's processes takes.
 #[derive(Args, Debug)]

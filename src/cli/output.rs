@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 
-use crate::base::secrets;
-use crate::graph::Severity;
 use crate::render::github;
 use crate::render::style::{self, PLAIN, Page};
+use analysis::graph::Severity;
+use facts::base::secrets;
 
 /// A reader that has seen enough, as `head` has, is no error.
 pub fn print(text: &str) -> Result<()> {

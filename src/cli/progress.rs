@@ -2,8 +2,8 @@
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::base::text;
-use crate::input::scan::{Bar, Progress};
+use facts::base::text;
+use read::scan::{Bar, Progress};
 
 #[derive(Default)]
 pub struct Bars(MultiProgress);
@@ -15,14 +15,15 @@ impl Progress for Bars {
         );
         let bar = self.0.add(total_bytes.map_or_else(ProgressBar::no_length, ProgressBar::new));
         bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
-        Box::new(
-            bar.with_prefix(text::inert(label).into_owned()).with_finish(ProgressFinish::AndClear),
-        )
+        let bar = bar.with_prefix(text::inert(label).into_owned());
+        Box::new(LayerBar(bar.with_finish(ProgressFinish::AndClear)))
     }
 }
 
-impl Bar for ProgressBar {
+struct LayerBar(ProgressBar);
+
+impl Bar for LayerBar {
     fn advance(&self, bytes: u64) {
-        self.inc(bytes);
+        self.0.inc(bytes);
     }
 }

@@ -7,11 +7,11 @@ use super::reading::ReadArgs;
 use super::reporting::ReportArgs;
 use super::user_files::UserFiles;
 use super::{Outcome, output};
-use crate::input::scan::Verification;
-use crate::input::source::daemon::EngineKind;
-use crate::input::source::{Platforms, ReadOptions};
 use crate::platforms;
 use crate::push::PinnedImage;
+use read::scan::Verification;
+use read::source::daemon::EngineKind;
+use read::source::{Platforms, ReadOptions};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,14 +5,14 @@ use clap::Args;
 
 use super::access::{CacheArgs, NetworkArgs};
 use super::progress::Bars;
-use crate::image::{Image, Platform};
-use crate::input::scan::Verification;
-use crate::input::scan::cache::Cache;
-use crate::input::source::registry::Pool;
-use crate::input::source::{self, Platforms, ReadOptions};
-use crate::options::Options;
 use crate::platforms::{self, Wanted};
-use crate::render::Report;
+use analysis::options::Options;
+use analysis::report::Report;
+use facts::image::{Image, Platform};
+use read::scan::Verification;
+use read::scan::cache::Cache;
+use read::source::registry::Pool;
+use read::source::{self, Platforms, ReadOptions};
 
 #[derive(Args)]
 pub struct ReadArgs {

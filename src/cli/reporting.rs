@@ -10,10 +10,11 @@ use clap::{Args, ValueEnum};
 
 use super::output;
 use super::user_files::UserFiles;
-use crate::input::source;
 use crate::render::dockerfile::Dockerfile;
 use crate::render::text::Layout;
-use crate::render::{Report, github, html, json, junit, markdown, sarif, text};
+use crate::render::{github, html, json, junit, markdown, sarif, text};
+use analysis::report::Report;
+use read::source;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -62,7 +63,7 @@ impl FromStr for Output {
         let (format, file) = parts.ok_or("expected FORMAT=FILE, such as html=report.html")?;
         let format = Format::from_str(format, true).map_err(|_| {
             let values = Format::value_variants().iter().filter_map(Format::to_possible_value);
-            let names = crate::base::text::list(values.map(|value| value.get_name().to_owned()), 9);
+            let names = facts::base::text::list(values.map(|value| value.get_name().to_owned()), 9);
             format!("unknown format `{format}`; there are {names}")
         })?;
         if file == "-" {

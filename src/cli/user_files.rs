@@ -14,10 +14,10 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::output::{self, Excerpt};
-use crate::base::limits;
 use crate::config::Readers;
-use crate::host::{self, Target};
-use crate::tables::Tables;
+use analysis::host::{self, Target};
+use analysis::tables::Tables;
+use facts::base::limits;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct UserFiles {

@@ -6,7 +6,7 @@ use toml::Spanned;
 
 use super::mistake::{Source, Text};
 use super::rule_id::rule;
-use crate::policy::{Expiry, Ignore, Selector};
+use analysis::policy::{Expiry, Ignore, Selector};
 
 const KEYS: [&str; 4] = ["rule", "subject", "path", "package"];
 

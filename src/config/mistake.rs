@@ -8,7 +8,7 @@ use anyhow::{Error, Result, anyhow};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use crate::base::text;
+use facts::base::text;
 
 /// A string with its position in the file, so that a mistake can point at it.
 pub type Text = Spanned<String>;

@@ -1,7 +1,7 @@
 //! Finds the rule that the user names, or suggests the one that was meant.
 
 use super::mistake;
-use crate::checks::{RULES, Rule};
+use analysis::checks::{RULES, Rule};
 
 pub fn rule(id: &str) -> Result<&'static Rule, String> {
     RULES.iter().find(|rule| rule.id == id).ok_or_else(|| {

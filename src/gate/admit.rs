@@ -11,18 +11,18 @@ use serde::{Deserialize, Serialize};
 
 use super::manifest;
 use super::verdict::{Blocker, Verdict};
-use crate::base::digest::{Algorithm, Digest};
-use crate::base::limits;
-use crate::input::scan::cache::Cache;
-use crate::input::scan::{Silent, Verification};
-use crate::input::source::name::Version;
-use crate::input::source::oci::Descriptor;
-use crate::input::source::registry::{
+use analysis::options::Options;
+use analysis::pipeline;
+use facts::base::digest::{Algorithm, Digest};
+use facts::base::limits;
+use read::scan::cache::Cache;
+use read::scan::{Silent, Verification};
+use read::source::name::Version;
+use read::source::oci::Descriptor;
+use read::source::registry::{
     self, Content, Credentials, NotFound, Repository, Server, Unauthorized,
 };
-use crate::input::source::{Platforms, ReadOptions, Source};
-use crate::options::Options;
-use crate::pipeline;
+use read::source::{Platforms, ReadOptions, Source};
 
 /// All that a check needs besides the push.
 pub struct Checker {

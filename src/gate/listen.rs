@@ -25,7 +25,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::proxy::IDLE;
 use super::reply::Reply;
-use crate::input::source::net::{self, Identity};
+use read::source::net::{self, Identity};
 
 /// With a connection upstream for each, this stays under the usual limit of 1,024 open files.
 const CONNECTIONS: usize = 400;

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use crate::input::source::oci::{self, Document};
+use read::source::oci::{self, Document};
 
 /// The fields that decide what a manifest means.
 const FIELDS: [&str; 8] =

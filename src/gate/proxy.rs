@@ -16,8 +16,8 @@ use reqwest::redirect::Policy;
 use reqwest::{Body, Client, Url};
 
 use super::reply::{self, Code, Reply};
-use crate::input::source::name::RepositoryName;
-use crate::input::source::net::{self, Network, Trust};
+use read::source::name::RepositoryName;
+use read::source::net::{self, Network, Trust};
 
 /// A body that stays silent for this long is given up.
 pub const IDLE: Duration = Duration::from_secs(300);

@@ -11,10 +11,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 
 use super::reply::{self, Code, Reply};
-use crate::base::limits::MIB;
-use crate::input::scan::ExpectedDigest;
-use crate::input::scan::cache::{Cache, Key};
-use crate::input::source::oci::{Descriptor, Document};
+use facts::base::limits::MIB;
+use read::scan::ExpectedDigest;
+use read::scan::cache::{Cache, Key};
+use read::source::oci::{Descriptor, Document};
 
 /// What the distribution specification asks registries to accept.
 const MANIFEST_BYTES: usize = 4 * MIB as usize;

@@ -6,7 +6,7 @@ use reqwest::Body;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::base::text;
+use facts::base::text;
 
 pub type Reply = hyper::Response<Body>;
 

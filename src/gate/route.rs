@@ -8,7 +8,7 @@ use std::fmt;
 use hyper::Method;
 use percent_encoding::percent_decode_str;
 
-use crate::input::source::name::{RepositoryName, Version};
+use read::source::name::{RepositoryName, Version};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Route {

@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::route::Push;
-use crate::base::digest::{Algorithm, Digest};
-use crate::base::{secrets, text};
-use crate::image::Image;
-use crate::render::Report;
+use analysis::report::Report;
+use facts::base::digest::{Algorithm, Digest};
+use facts::base::{secrets, text};
+use facts::image::Image;
 
 /// Each part of a message is cut apart from the others, so that the fix is never what is lost.
 const PART_CHARS: usize = 600;

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::admit::{Answer, Checker, Question};
-use crate::input::scan::cache::Cache;
+use read::scan::cache::Cache;
 
 /// How often a worker's memory is looked at.
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);

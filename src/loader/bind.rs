@@ -5,8 +5,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::process::{FaultKind, Flavor, Identity, Mode, ObjectId, Process, Request, identity};
-use crate::base::wildcard::wildcard;
-use crate::elf::{Binding, Import, Object};
+use facts::base::wildcard::wildcard;
+use facts::elf::{Binding, Import, Object};
 
 /// Most libraries are bound in many processes, to the same providers each time.
 #[derive(Default)]

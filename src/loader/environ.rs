@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::{path, text};
+use facts::base::{path, text};
 
 pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 

@@ -3,10 +3,10 @@
 mod search;
 
 use super::ldcache::{Cache, X86_64_LEVELS};
-use crate::base::path;
-use crate::base::version::Version;
-use crate::elf::{Abi, Class, Object};
-use crate::image::{Content, Tree};
+use facts::base::path;
+use facts::base::version::Version;
+use facts::elf::{Abi, Class, Object};
+use facts::image::{Content, Tree};
 
 pub struct Glibc {
     pub version: Option<Version>,

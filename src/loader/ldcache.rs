@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::{limits, text};
-use crate::elf::{Abi, ByteOrder};
+use facts::base::{limits, text};
+use facts::elf::{Abi, ByteOrder};
 
 /// The `glibc-hwcaps` levels, best first. The CPU is taken to be a current one.
 pub const X86_64_LEVELS: [&str; 3] = ["x86-64-v4", "x86-64-v3", "x86-64-v2"];

@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::glibc::Glibc;
 use super::ldcache::{Cache, Entry, X86_64_LEVELS};
-use crate::base::path;
-use crate::base::version::Version;
-use crate::image::{Content, NodeKind, Tree};
+use facts::base::path;
+use facts::base::version::Version;
+use facts::image::{Content, NodeKind, Tree};
 
 const INCLUDE_DEPTH: usize = 8;
 const MOST_DIRS: usize = 4096;

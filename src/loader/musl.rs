@@ -3,9 +3,9 @@
 use super::environ::LIBRARY_PATH;
 use super::process::{ObjectId, Refusal, Request, Via};
 use super::search::{Outcome, Search, shared_object};
-use crate::base::path;
-use crate::elf::Object;
-use crate::image::{Tree, Unreachable};
+use facts::base::path;
+use facts::elf::Object;
+use facts::image::{Tree, Unreachable};
 
 const LOADER: ObjectId = 1;
 /// musl is all of these in one file.

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::environ::{Environ, LIBRARY_PATH};
 use super::glibc::Glibc;
-use crate::elf::{Abi, Flaw, Import, Object};
-use crate::image::{Found, LayerIndex, Unreachable};
+use facts::elf::{Abi, Flaw, Import, Object};
+use facts::image::{Found, LayerIndex, Unreachable};
 
 /// A position in `Process::objects`. The program is 0, and its interpreter 1.
 pub type ObjectId = usize;
@@ -73,7 +73,7 @@ impl Loaded {
 
     /// The name that others know it by.
     pub fn soname(&self) -> &str {
-        self.object.soname.as_deref().unwrap_or_else(|| crate::base::path::file_name(&self.path))
+        self.object.soname.as_deref().unwrap_or_else(|| facts::base::path::file_name(&self.path))
     }
 }
 
@@ -247,7 +247,7 @@ impl Process {
     }
 
     pub fn describe(&self, via: Via) -> String {
-        let owner = |id: ObjectId| crate::base::path::file_name(&self.objects[id].path);
+        let owner = |id: ObjectId| facts::base::path::file_name(&self.objects[id].path);
         match via {
             Via::Program => "the program".to_owned(),
             Via::Interpreter => "the loader itself".to_owned(),

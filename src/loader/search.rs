@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use super::process::{Attempt, Doubt, ObjectId, Process, Refusal, Skip, Via};
-use crate::base::{path, text};
-use crate::elf::{Kind, Object};
-use crate::image::{Content, DataKind, Found, Tree, Unreachable, User};
+use facts::base::{path, text};
+use facts::elf::{Kind, Object};
+use facts::image::{Content, DataKind, Found, Tree, Unreachable, User};
 
 /// What a search came to.
 pub enum Outcome<'t> {

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::json;
 use super::style::{self, BOLD, DIM, GOOD, PLAIN, Page};
-use crate::base::text;
-use crate::gpu::{Cell, CudaUse, Matrix, Status};
-use crate::graph::Severity;
+use analysis::gpu::{Cell, CudaUse, Matrix, Status};
+use analysis::graph::Severity;
+use facts::base::text;
 
 const LEGEND: &str = "jit: runs after JIT compilation.  -: the driver does not support the GPU.";
 

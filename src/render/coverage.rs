@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::path;
-use crate::base::secrets;
-use crate::base::text::{count, list};
-use crate::graph::{ImageKind, Site};
-use crate::launch::Gap;
-use crate::model::{Coverage, Stop};
+use analysis::graph::{ImageKind, Site};
+use analysis::launch::Gap;
+use analysis::model::{Coverage, Stop};
+use facts::base::secrets;
+use facts::base::text::{count, list};
 
 #[derive(Serialize)]
 pub struct CoverageJson<'a> {

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 use parse_dockerfile::{Command, Instruction as Parsed, Keyword, RunInstruction};
 
-use super::Report;
-use crate::base::secrets;
-use crate::finding::Finding;
-use crate::image::LayerInfo;
+use analysis::finding::Finding;
+use analysis::report::Report;
+use facts::base::secrets;
+use facts::image::LayerInfo;
 
 pub struct Dockerfile {
     pub path: String,

@@ -1,9 +1,10 @@
 //! Workflow commands, which GitHub Actions turns into annotations.
 
 use super::dockerfile::Dockerfile;
-use super::{Report, wording};
-use crate::base::text;
-use crate::graph::Severity;
+use super::wording;
+use analysis::graph::Severity;
+use analysis::report::Report;
+use facts::base::text;
 
 pub fn render(report: &Report, dockerfile: Option<&Dockerfile>, is_verbose: bool) -> String {
     let blame = dockerfile.map(|dockerfile| dockerfile.blame(report));

@@ -11,12 +11,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use ring::digest::{SHA256, digest};
 
+use super::inventory;
 use super::wording::{self, Line};
-use super::{Report, inventory};
-use crate::base::text::{self, inert};
-use crate::finding::Finding;
-use crate::graph::Severity;
+use analysis::finding::Finding;
+use analysis::graph::Severity;
+use analysis::report::Report;
 use definitions::definitions;
+use facts::base::text::{self, inert};
 
 const STYLE: &str = include_str!("html/page.css");
 const SCRIPT: &str = include_str!("html/page.js");

@@ -2,13 +2,14 @@
 
 use bytesize::ByteSize;
 
+use super::path;
 use super::style::{BOLD, PLAIN, Page};
 use super::wording::{self, Line, shortened};
-use super::{Report, path};
-use crate::base::path::parent;
-use crate::base::text::{count, list, shell_word};
-use crate::elf::CpuLevel;
-use crate::inventory::{Environment, EnvironmentKind, Library, Waste, WasteKind};
+use analysis::inventory::{Environment, EnvironmentKind, Library, Waste, WasteKind};
+use analysis::report::Report;
+use facts::base::path::parent;
+use facts::base::text::{count, list, shell_word};
+use facts::elf::CpuLevel;
 
 pub fn text(report: &Report, width: Option<usize>) -> String {
     let mut page = Page::new(width);

@@ -5,10 +5,11 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::{Report, wording};
-use crate::base::text;
-use crate::checks::RULES;
-use crate::finding::Finding;
+use super::wording;
+use analysis::checks::RULES;
+use analysis::finding::Finding;
+use analysis::report::Report;
+use facts::base::text;
 
 struct Case<'a> {
     rule: &'a str,

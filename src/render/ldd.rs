@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use super::json;
 use super::style::{self, BOLD, DIM, PLAIN, Page};
-use crate::base::path;
-use crate::graph::Severity;
-use crate::image::Tree;
-use crate::loader::{Attempt, FaultKind, Link, Loaded, ObjectId, Process, Request};
+use analysis::graph::Severity;
+use facts::base::path;
+use facts::image::Tree;
+use loader::{Attempt, FaultKind, Link, Loaded, ObjectId, Process, Request};
 
 pub struct Libraries<'a> {
     pub process: &'a Process,
@@ -96,7 +96,7 @@ impl<'a> Libraries<'a> {
             (Some(loaded), _) if link.request == Request::Preload => {
                 format!("preloaded, {}", self.process.describe(loaded.via))
             }
-            (Some(loaded), _) if link.is_reuse && loaded.via != crate::loader::Via::Interpreter => {
+            (Some(loaded), _) if link.is_reuse && loaded.via != loader::Via::Interpreter => {
                 "already loaded".to_owned()
             }
             (Some(loaded), _) => self.process.describe(loaded.via),
@@ -111,7 +111,7 @@ impl<'a> Libraries<'a> {
     fn problems(&self) -> Vec<String> {
         let scope: Vec<_> =
             self.requests().iter().filter_map(|link| link.to).chain([self.head]).collect();
-        let problem = |fault: &crate::loader::Fault| {
+        let problem = |fault: &loader::Fault| {
             let needer = &self.process.objects[fault.needer].path;
             match &fault.kind {
                 FaultKind::Interpreter { path } => {

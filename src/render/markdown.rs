@@ -1,10 +1,10 @@
 //! The report for a job summary or a comment on a pull request.
 
-use super::Report;
 use super::wording::{self, Line};
-use crate::base::text;
-use crate::finding::Finding;
-use crate::graph::Severity;
+use analysis::finding::Finding;
+use analysis::graph::Severity;
+use analysis::report::Report;
+use facts::base::text;
 
 /// Together they stay below the 65,536 characters of a comment on GitHub.
 const FINDING_BYTES: usize = 48_000;

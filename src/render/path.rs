@@ -1,10 +1,10 @@
 //! A path through the graph in words, and the part of it that makes a finding less than an error.
 
-use crate::base::path::file_name;
-use crate::base::secrets;
-use crate::graph::{
+use analysis::graph::{
     Basis, Caveat, Grade, Harm, Heuristic, Hop, ModuleKind, Node, Pick, Purpose, When,
 };
+use facts::base::path::file_name;
+use facts::base::secrets;
 
 /// A longer path loses its middle in a line of text.
 const MOST_NAMES: usize = 12;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::json;
 use super::style::{BOLD, DIM, PLAIN, Page};
-use crate::checks::{RULES, Rule};
+use analysis::checks::{RULES, Rule};
 
 /// In a page's sample errors, it stands for a part that varies.
 const GAP: &str = "...";

@@ -4,11 +4,12 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
 use super::dockerfile::{Blame, Dockerfile};
-use super::{Report, json, wording};
-use crate::base::{path, text};
-use crate::checks::{RULES, Rule};
-use crate::finding::Finding;
-use crate::policy;
+use super::{json, wording};
+use analysis::checks::{RULES, Rule};
+use analysis::finding::Finding;
+use analysis::policy;
+use analysis::report::Report;
+use facts::base::{path, text};
 
 /// GitHub shows no more results of a run, and no more locations of a result.
 const RESULTS: usize = 5000;

@@ -1,10 +1,11 @@
 //! The report for people.
 
 use super::style::{self, BOLD, GOOD, PLAIN, Page};
-use super::{Report, wording};
-use crate::base::text;
-use crate::finding::Finding;
-use crate::graph::Severity;
+use super::wording;
+use analysis::finding::Finding;
+use analysis::graph::Severity;
+use analysis::report::Report;
+use facts::base::text;
 
 const INDENT: usize = 2;
 

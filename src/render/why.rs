@@ -8,12 +8,12 @@ use serde::Serialize;
 use super::path as route;
 use super::style::{self, BOLD, DIM, PLAIN, Page};
 use super::{json, wording};
-use crate::base::{path, text};
-use crate::checks;
-use crate::graph::{Grade, Paths, Severity, grade};
-use crate::image::{LayerIndex, LayerInfo, Node};
-use crate::loader::{Link, Request};
-use crate::model::{Analysis, Run};
+use analysis::checks;
+use analysis::graph::{Grade, Paths, Severity, grade};
+use analysis::model::{Analysis, Run};
+use facts::base::{path, text};
+use facts::image::{LayerIndex, LayerInfo, Node};
+use loader::{Link, Request};
 
 #[derive(Serialize)]
 pub struct Story<'a> {

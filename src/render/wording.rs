@@ -1,13 +1,13 @@
 //! The sentences that several renderers share. They are raw: each renderer escapes them its own way.
 
-use super::report::{Report, Verdict};
 use super::{coverage, path};
-use crate::base::text;
-use crate::finding::Finding;
-use crate::gpu::{Requirements, Status};
-use crate::graph::{Caveat, Grade, Severity};
-use crate::host::Column;
-use crate::policy::{Comparison, DriverChange, Record, Served};
+use analysis::finding::Finding;
+use analysis::gpu::{Requirements, Status};
+use analysis::graph::{Caveat, Grade, Severity};
+use analysis::host::Column;
+use analysis::policy::{Comparison, DriverChange, Record, Served};
+use analysis::report::{Report, Verdict};
+use facts::base::text;
 
 /// A label and its value.
 pub type Line = (&'static str, String);

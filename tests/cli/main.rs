@@ -4,7 +4,6 @@
 
 mod applications;
 mod apptainer;
-mod architecture;
 mod audit;
 mod baseline;
 mod cache;

@@ -1,25 +1,21 @@
 //! How glibc finds a library: `_dl_map_object` in `elf/dl-load.c`.
 
 use super::Glibc;
-use crate::base::path;
-use crate::elf::{Kind, Object};
-use crate::image::{Content, Unreachable};
-use crate::loader::environ::LIBRARY_PATH;
-use crate::loader::process::{ObjectId, Process, Refusal, Skip, Via};
-use crate::loader::search::{Outcome, Search, shared_object};
+use crate::environ::LIBRARY_PATH;
+use crate::process::{ObjectId, Process, Refusal, Skip, Via};
+use crate::search::{Outcome, Search, shared_object};
+use facts::base::path;
+use facts::elf::{Kind, Object};
+use facts::image::{Content, Unreachable};
 
 impl Glibc {
-    pub(in crate::loader) fn refuses_executable_stack(&self, process: &Process) -> bool {
+    pub(crate) fn refuses_executable_stack(&self, process: &Process) -> bool {
         let is_forced =
             process.environ.var("GLIBC_TUNABLES").split(':').any(|t| t == "glibc.rtld.execstack=2");
         self.is_at_least(41) && !process.has_executable_stack && !is_forced
     }
 
-    pub(in crate::loader) fn search<'t>(
-        &self,
-        search: &mut Search<'_, 't>,
-        from: ObjectId,
-    ) -> Outcome<'t> {
+    pub(crate) fn search<'t>(&self, search: &mut Search<'_, 't>, from: ObjectId) -> Outcome<'t> {
         let process = search.process;
         // A name with `$ORIGIN` means another file for each requester.
         if let Some(id) = process.named(search.name)

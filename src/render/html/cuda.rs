@@ -2,10 +2,11 @@
 
 use maud::{Markup, html};
 
-use crate::base::path;
-use crate::base::text::inert;
-use crate::gpu::{Cell, Holding, Matrix, Status};
-use crate::render::{Report, compat};
+use crate::render::compat;
+use analysis::gpu::{Cell, Holding, Matrix, Status};
+use analysis::report::Report;
+use facts::base::path;
+use facts::base::text::inert;
 
 pub fn sections(report: &Report) -> Markup {
     let holdings = report.requirements.as_ref().map(|requirements| &requirements.inventory[..]);

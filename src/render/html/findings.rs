@@ -3,11 +3,12 @@
 use maud::{Markup, html};
 
 use super::definitions::definitions;
-use crate::base::path;
-use crate::base::text::{self, inert};
-use crate::finding::Finding;
+use crate::render::wording;
 use crate::render::wording::shortened;
-use crate::render::{Report, wording};
+use analysis::finding::Finding;
+use analysis::report::Report;
+use facts::base::path;
+use facts::base::text::{self, inert};
 
 /// Beyond this many, files are folded away.
 const LISTED: usize = 3;

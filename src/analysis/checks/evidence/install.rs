@@ -1,0 +1,145 @@
+//! What to install for a missing library or program. The owner of the file that needs it decides which
+//! package manager does that, and its pins decide the version.
+
+use std::collections::BTreeMap;
+
+use super::failures::asker;
+use super::{distribution, installers, nvidia};
+use crate::finding::{Advice, Install};
+use crate::model::{Analysis, LoadFailure, RootKind, debian};
+use facts::base::path;
+use facts::packages::{Manager, Package, Requirement, normalised};
+
+/// A program or a library at a path in one of these is the distribution's.
+const SYSTEM_PROGRAMS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
+const SYSTEM_LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
+
+pub fn install(analysis: &Analysis, failure: &LoadFailure, name: &str) -> Vec<Advice> {
+    let soname = path::file_name(name);
+    if let Some(package) = analysis.index.loser_of(name) {
+        return vec![installers::reinstall(analysis, package)];
+    }
+    let owner = owner(analysis, failure);
+    if let Some(advice) = owner.and_then(|owner| of_conda_pins(analysis, owner, soname)) {
+        return vec![advice];
+    } else if let Some(component) = analysis.index.tables.component(name) {
+        return nvidia::install(analysis, failure, owner, name, component);
+    }
+    let dir = path::parent(name);
+    let dir = if dir.contains("-linux-") { path::parent(dir) } else { dir };
+    let is_packaged = || debian::package(analysis.index, soname).is_some();
+    vec![if name.contains('/') && !(SYSTEM_LIBRARIES.contains(&dir) && is_packaged()) {
+        Advice::PutAtPath(name.to_owned())
+    } else if name.starts_with("libc.musl") {
+        Advice::InstallGlibcBuild
+    } else if name.starts_with("ld-linux") && failure.run.process.is_musl() {
+        Advice::TryGcompat
+    } else if let Some(advice) = owner.and_then(|owner| of_owner(analysis, owner, soname)) {
+        advice
+    } else {
+        // The packages for another architecture than the system's have other names.
+        let is_native = failure.run.process.abi() == analysis.index.abi;
+        let advice = distribution::of_library(analysis, soname).filter(|_| is_native);
+        advice.unwrap_or_else(|| Advice::CopyLibraries(vec![soname.to_owned()]))
+    }]
+}
+
+/// For a program that is not in the image. `None` if no package is known to have it.
+pub fn install_program(analysis: &Analysis, name: &str) -> Option<Advice> {
+    if let Some(package) = analysis.index.loser_of(name) {
+        return Some(installers::reinstall(analysis, package));
+    }
+    let is_systems = !name.contains('/') || SYSTEM_PROGRAMS.contains(&path::parent(name));
+    distribution::of_command(analysis, path::file_name(name)).filter(|_| is_systems)
+}
+
+fn owner<'a>(analysis: &'a Analysis, failure: &LoadFailure) -> Option<&'a Package> {
+    let of_code = match failure.run.kind {
+        RootKind::Python(id) if failure.fault.needer == 0 => analysis.pythons.dist(id).1.package,
+        _ => None,
+    };
+    let package = analysis.index.packages.owner(&asker(failure)).or(of_code)?;
+    Some(installers::packager(analysis, package))
+}
+
+fn of_owner(analysis: &Analysis, owner: &Package, soname: &str) -> Option<Advice> {
+    let mut providers = analysis.index.tables.library_providers.iter();
+    let row = providers.find(|row| row.sonames.matches(soname));
+    let run = |install: Install| Some(Advice::Run(vec![install]));
+    match owner.manager {
+        Manager::Conda => match row.and_then(|row| row.conda.as_ref()) {
+            Some(name) => run(installers::conda_forge(analysis, &owner.root).of([name])),
+            None => Some(Advice::FindCondaPackage {
+                names: vec![soname.to_owned()],
+                prefix: owner.root.clone(),
+            }),
+        },
+        Manager::Wheel => {
+            let pip = installers::of_package(analysis, owner);
+            let environments = analysis.pythons.environments.iter();
+            let unmet =
+                environments.filter(|it| it.sites.contains(&owner.root)).flat_map(|it| &it.unmet);
+            let unmet: Vec<_> = unmet.filter(|unmet| unmet.by.name == owner.name).collect();
+            let provider = row.and_then(|row| row.pip.as_ref());
+            let stem = normalised(path::library_stem(soname).trim_start_matches("lib"));
+            let is_it =
+                |name: &String| Some(name) == provider || stem.split('-').next() == Some(name);
+            if let Some(unmet) = unmet.iter().find(|unmet| is_it(&unmet.name)) {
+                run(pip.of([&unmet.requirement]))
+            } else if let Some(provider) = provider {
+                run(pip.of([provider]))
+            } else if is_vendored(soname) {
+                Some(installers::reinstall(analysis, owner))
+            } else {
+                None
+            }
+        }
+        Manager::Dpkg | Manager::Apk | Manager::Rpm => None,
+    }
+}
+
+/// auditwheel copies a library into a wheel under a name such as `libgomp-a34b3233.so.1`.
+fn is_vendored(soname: &str) -> bool {
+    let is_hash = |part: &str| part.len() == 8 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    soname.split(['-', '.']).skip(1).any(is_hash)
+}
+
+/// What a conda package depends on and does not have: the packages that are absent, and the one that is
+/// there with another version of the library.
+fn of_conda_pins(analysis: &Analysis, owner: &Package, soname: &str) -> Option<Advice> {
+    let (packages, tree) = (&analysis.index.packages, &analysis.tree);
+    let kin = analysis.index.survey.kin(soname).iter();
+    let others = kin.filter_map(|file| packages.owner(&tree.real_path(file)));
+    let others: Vec<_> =
+        others.filter(|it| it.root == owner.root).map(|it| normalised(&it.name)).collect();
+    let mut wanted = absent_from_conda(analysis, owner);
+    let is_pinned = |it: &&Requirement| others.contains(&it.name) && !it.versions.is_empty();
+    wanted.extend(owner.requires.iter().filter(is_pinned));
+    let install = installers::of_package(analysis, owner).of(wanted.iter().map(|it| &it.line));
+    (owner.manager == Manager::Conda && !wanted.is_empty()).then(|| Advice::Run(vec![install]))
+}
+
+/// The dependencies of a conda package, at any depth, that its prefix lacks.
+pub fn absent_from_conda<'a>(analysis: &'a Analysis, owner: &'a Package) -> Vec<&'a Requirement> {
+    if owner.manager != Manager::Conda {
+        return Vec::new();
+    }
+    let all = analysis.index.packages.all.iter();
+    let installed = all.filter(|it| it.manager == Manager::Conda && it.root == owner.root);
+    // An entry is emptied once it has been seen.
+    let mut installed: BTreeMap<_, _> =
+        installed.map(|it| (normalised(&it.name), Some(it))).collect();
+    let (mut absent, mut queue) = (Vec::new(), vec![owner]);
+    while let Some(package) = queue.pop() {
+        // A name with two underscores stands for a part of the machine, such as `__glibc`.
+        for wanted in package.requires.iter().filter(|it| !it.line.starts_with("__")) {
+            match installed.insert(wanted.name.clone(), None) {
+                Some(found) => queue.extend(found),
+                // Images drop pip on purpose, and conda lists it as a need of Python.
+                None if wanted.name == "pip" => {}
+                None => absent.push(wanted),
+            }
+        }
+    }
+    absent
+}

@@ -1,0 +1,308 @@
+//! Why a Python module is not found, and what mends it.
+
+use super::copies::with_removal;
+use super::homes::of_barrier;
+use super::install::absent_from_conda;
+use super::installers::{self, reinstall};
+use crate::finding::{Advice, Evidence, Finding};
+use crate::model::python::{Absence, Absent, Environment, Unmet};
+use crate::model::{Analysis, stem_of};
+use facts::base::path;
+use facts::image::Removal;
+use facts::packages::{Manager, Package, normalised};
+use facts::python::Mistake;
+
+pub struct ModuleCause<'c> {
+    pub analysis: &'c Analysis<'c>,
+    pub environment: &'c Environment<'c>,
+    pub absence: &'c Absence,
+}
+
+impl ModuleCause<'_> {
+    /// Adds the likeliest cause to a finding, with its advice.
+    pub fn explain(&self, finding: Finding) -> Finding {
+        match &self.absence.kind {
+            Absent::Unreadable { file, barrier } => {
+                let uid = self.analysis.index.account.user.uid;
+                let closed = Evidence::Closed { file: file.clone(), barrier: barrier.clone(), uid };
+                let layer = self.analysis.tree.entry(barrier).and_then(|node| node.layer);
+                finding.with([closed]).blame(layer).advise(of_barrier(self.analysis, file, barrier))
+            }
+            Absent::Invalid(Mistake::Utf16 | Mistake::NotUtf8) => {
+                finding.advise(Advice::SaveAsUtf8)
+            }
+            Absent::Invalid(_) => finding.advise(Advice::CorrectSyntax),
+            Absent::StandardLibrary { prefix } => {
+                finding.advise(Advice::CorrectPythonHome(prefix.clone()))
+            }
+            Absent::Script => self.of_script(finding),
+            Absent::Name { file } => self.of_name(finding, file),
+            Absent::Module => self.of_module(finding),
+        }
+    }
+
+    fn pip(&self, requirement: &str) -> Advice {
+        Advice::Run(vec![installers::pip(self.analysis, self.environment).of([requirement])])
+    }
+
+    /// The last part of the name.
+    fn own_name(&self) -> &str {
+        self.absence.name.rsplit('.').next().unwrap_or_default()
+    }
+
+    fn of_script(&self, finding: Finding) -> Finding {
+        let (analysis, file) = (self.analysis, &self.absence.name);
+        if let Some(removal) = analysis.index.image.removals.iter().rfind(|it| it.path == *file) {
+            return with_removal(analysis, finding, Some(removal))
+                .advise(Advice::KeepFile(file.clone()));
+        }
+        let (dir, name) = (path::parent(file), path::file_name(file));
+        let beside = analysis.tree.list(dir).map(|(other, _)| other).find(|it| is_near(it, name));
+        let elsewhere = analysis.index.modules_named(name.trim_end_matches(".py")).iter();
+        let mut elsewhere =
+            elsewhere.filter(|it| it.ends_with(name) && !it.contains("/lib/python"));
+        match elsewhere.next().cloned().or(beside.map(|it| path::join(dir, it))) {
+            Some(other) => {
+                finding.with([Evidence::Similar(other.clone())]).advise(Advice::CorrectName(other))
+            }
+            None => finding.advise(Advice::SupplyApplication),
+        }
+    }
+
+    fn of_name(&self, finding: Finding, file: &str) -> Finding {
+        let package = self.owner_of_module(file);
+        let Some(package) = package else {
+            let finding = finding.with([Evidence::Module { file: file.to_owned(), owner: None }]);
+            return self.of_module(finding);
+        };
+        let finding = finding
+            .with([Evidence::Module { file: file.to_owned(), owner: Some(package.label()) }]);
+        match self.unmet(&package.name) {
+            Some(unmet) => with_unmet(self.analysis, self.environment, finding, unmet),
+            None => finding.advise(Advice::InstallReleaseWith {
+                package: package.name.clone(),
+                name: self.own_name().to_owned(),
+            }),
+        }
+    }
+
+    /// Records only list the `__init__` of a top-level package.
+    fn owner_of_module(&self, file: &str) -> Option<&Package> {
+        let packages = &self.analysis.index.packages;
+        let mut dirs =
+            std::iter::successors(Some(file), |it| (it.len() > 1).then(|| path::parent(it)));
+        let in_package = || dirs.find_map(|dir| packages.owner(&format!("{dir}/__init__.py")));
+        packages.owner(file).or_else(in_package).filter(|package| package.manager != Manager::Conda)
+    }
+
+    fn unmet(&self, distribution: &str) -> Option<&Unmet> {
+        self.environment.unmet.iter().find(|unmet| unmet.name == distribution)
+    }
+
+    fn of_module(&self, finding: Finding) -> Finding {
+        let (analysis, name, own) = (self.analysis, &self.absence.name, self.own_name());
+        let (index, searched) = (analysis.index, &self.absence.searched);
+        let is_it = |file: &str| {
+            let rest = searched.iter().filter_map(|dir| path::below(file, dir));
+            rest.into_iter().any(|rest| rest.split(['/', '.']).next() == Some(own))
+        };
+        let removal = index
+            .image
+            .removals
+            .iter()
+            .rfind(|it| is_it(&it.path) && !analysis.tree.exists(&it.path));
+        let lost = searched.iter().find_map(|dir| index.lost_module(dir, own));
+        if let Some(package) = lost.and_then(|file| index.packages.owner(file)) {
+            let finding = with_removal(analysis, finding, removal);
+            return finding.advise(reinstall(analysis, package));
+        } else if let Some(removal) = removal {
+            return self.of_removed(with_removal(analysis, finding, Some(removal)), removal);
+        }
+        if let Some(file) = self.elsewhere() {
+            return self.of_other_place(finding, file);
+        }
+        let provider = index.tables.provider_of(name);
+        let distribution = provider.unwrap_or(name).split('<').next().unwrap_or_default();
+        if let Some(unmet) =
+            self.unmet(&normalised(distribution)).filter(|it| it.installed.is_none())
+        {
+            return with_unmet(self.analysis, self.environment, finding, unmet);
+        }
+        if let Some(finding) = self.of_standard_library(&finding) {
+            return finding;
+        }
+        if let Some(other) = self.near_name() {
+            let full = format!(
+                "{}{}",
+                &name[..name.len() - own.len()],
+                stem_of(path::file_name(&other)).unwrap_or(path::file_name(&other))
+            );
+            return finding.with([Evidence::Similar(other)]).advise(Advice::CorrectName(full));
+        }
+        let package = searched.first().and_then(|dir| self.owner_of_module(&format!("{dir}/x")));
+        match (provider, package.filter(|_| name.contains('.'))) {
+            (Some(provider), _) => finding.advise(self.pip(provider)),
+            (None, Some(package)) => match self.unmet(&package.name) {
+                Some(unmet) => with_unmet(self.analysis, self.environment, finding, unmet),
+                None => finding.advise(Advice::InstallReleaseWith {
+                    package: package.name.clone(),
+                    name: name.clone(),
+                }),
+            },
+            (None, None) if name.contains('.') => finding.advise(Advice::SupplyApplication),
+            (None, None) => finding
+                .with([Evidence::PythonPath(self.existing_dirs())])
+                .advise(Advice::SupplyModule),
+        }
+    }
+
+    /// A layer deleted the module, and no record lists it: it was uninstalled, or its package replaced.
+    fn of_removed(&self, finding: Finding, removal: &Removal) -> Finding {
+        let (index, name) = (self.analysis.index, &self.absence.name);
+        let provider = index.tables.provider_of(name);
+        let owner = self.owner_of_module(&removal.path).map(|package| &package.name[..]);
+        let distribution = owner.or(provider).unwrap_or(name).split('<').next().unwrap_or_default();
+        let distribution = normalised(distribution);
+        if let Some(unmet) = self.unmet(&distribution) {
+            return with_unmet(self.analysis, self.environment, finding, unmet);
+        }
+        let mut removed = index.image.removals.iter().filter(|other| other.by == removal.by);
+        let release = removed.find_map(|other| {
+            let record = path::file_name(&other.path).strip_suffix(".dist-info")?;
+            let (own, version) = record.split_once('-')?;
+            (normalised(own) == distribution).then(|| format!("{distribution}=={version}"))
+        });
+        match release.as_deref().or(provider) {
+            Some(requirement) => finding.advise(self.pip(requirement)),
+            None => finding.advise(Advice::KeepFile(name.clone())),
+        }
+    }
+
+    fn existing_dirs(&self) -> Vec<String> {
+        let dirs = self.absence.searched.iter().filter(|dir| self.analysis.tree.exists(dir));
+        dirs.filter(|dir| !dir.ends_with("/lib-dynload")).cloned().collect()
+    }
+
+    fn of_standard_library(&self, finding: &Finding) -> Option<Finding> {
+        let (tables, name) = (self.analysis.index.tables, &self.absence.name);
+        let (top, version) = (name.split('.').next()?, self.environment.build.version.as_ref()?);
+        let mut removed = tables.removed_modules.iter().filter(|row| row.version <= *version);
+        if let Some(row) = removed.find(|row| row.names.matches(top)) {
+            let finding = finding.clone().with([Evidence::RemovedFromPython(row.version.clone())]);
+            return Some(finding.advise(match tables.provider_of(top) {
+                Some(provider) => self.pip(provider),
+                None => Advice::UseOlderPython(row.version.clone()),
+            }));
+        }
+        let mut rows = tables.standard_modules.iter();
+        let is_standard = rows.any(|row| row.names.matches(top) || row.optional.matches(top));
+        is_standard.then(|| finding.clone().advise(Advice::UseWholePython(top.to_owned())))
+    }
+
+    /// A top-level module of this name, in a directory that was not searched.
+    fn elsewhere(&self) -> Option<&String> {
+        let (tree, name) = (&self.analysis.tree, &self.absence.name);
+        let is_top_level = |file: &&String| {
+            let dir = path::parent(file);
+            let is_in_python = dir.contains("/lib/python") || dir.contains("-packages");
+            !self.analysis.index.is_extra(file)
+                && !self.absence.searched.iter().any(|searched| searched == dir)
+                && if is_in_python {
+                    dir.ends_with("-packages")
+                } else {
+                    !tree.exists(&format!("{dir}/__init__.py"))
+                }
+        };
+        let files = self.analysis.index.modules_named(name).iter().filter(is_top_level);
+        files.min_by_key(|file| (!file.contains("-packages/"), file.len()))
+    }
+
+    fn of_other_place(&self, finding: Finding, file: &str) -> Finding {
+        let dir = path::parent(file);
+        let mut environments = self.analysis.pythons.environments.iter();
+        let other = environments.find(|it| it.sites.iter().any(|site| site == dir));
+        let interpreter = self.environment.interpreter.clone();
+        let finding = finding.with([Evidence::OtherPlace {
+            file: file.to_owned(),
+            interpreter: interpreter.clone(),
+        }]);
+        if other.is_some_and(|other| other.stranded.is_some()) {
+            return finding.advise_all(of_other_python(dir, self.environment));
+        }
+        match other.filter(|other| other.stranded.is_none() && other.interpreter != interpreter) {
+            Some(other) if other.is_isolated(&self.analysis.tree) => {
+                let bin = path::parent(&other.interpreter).to_owned();
+                finding
+                    .advise(Advice::UseEnvironment { interpreter: other.interpreter.clone(), bin })
+            }
+            Some(_) => {
+                let package = self
+                    .analysis
+                    .index
+                    .tables
+                    .provider_of(&self.absence.name)
+                    .unwrap_or(&self.absence.name);
+                finding.advise(self.pip(package))
+            }
+            None if dir.contains("/.local/") => finding.advise(Advice::InstallForUser),
+            None => finding.advise(Advice::AddToPythonPath(dir.to_owned())),
+        }
+    }
+
+    /// A module in the searched directories whose name is one slip of the hand away.
+    fn near_name(&self) -> Option<String> {
+        for dir in self.absence.searched.iter() {
+            for (entry, node) in self.analysis.tree.list(dir) {
+                let stem = if node.is_directory() { Some(entry) } else { stem_of(entry) };
+                if stem.is_some_and(|stem| is_near(stem, self.own_name())) {
+                    return Some(path::join(dir, entry));
+                }
+            }
+        }
+        None
+    }
+}
+
+fn is_near(one: &str, other: &str) -> bool {
+    let is_slip = || {
+        other.len() > 3
+            && one.len().abs_diff(other.len()) <= 1
+            && strsim::osa_distance(one, other) == 1
+    };
+    one != other && (one.eq_ignore_ascii_case(other) || is_slip())
+}
+
+/// Says which requirement is not met, and advises to meet it.
+pub fn with_unmet(
+    analysis: &Analysis,
+    environment: &Environment,
+    finding: Finding,
+    unmet: &Unmet,
+) -> Finding {
+    finding.with([Evidence::Unmet(unmet.clone())]).advise(meet(analysis, environment, unmet))
+}
+
+/// Installs a requirement with the manager of the package that has it.
+pub fn meet(analysis: &Analysis, environment: &Environment, unmet: &Unmet) -> Advice {
+    let wheel = environment.dist(&unmet.by.name).and_then(|dist| dist.package);
+    if let Some(owner) = wheel.map(|wheel| installers::packager(analysis, wheel)) {
+        let mut wanted = absent_from_conda(analysis, owner);
+        if wanted.is_empty() && owner.manager == Manager::Conda {
+            wanted.extend(owner.requires.iter().filter(|it| it.name == unmet.name));
+        }
+        if !wanted.is_empty() {
+            let install = installers::of_package(analysis, owner);
+            return Advice::Run(vec![install.of(wanted.iter().map(|it| &it.line))]);
+        }
+    }
+    Advice::Run(vec![installers::pip(analysis, environment).of([&unmet.requirement])])
+}
+
+/// For packages in a directory such as `lib/python3.12/site-packages`, which another Python is to use.
+pub fn of_other_python(site: &str, environment: &Environment) -> Option<Advice> {
+    let built = path::file_name(path::parent(site)).strip_prefix("python")?.to_owned();
+    Some(Advice::BuildWithSamePython {
+        built,
+        own: environment.build.version.as_ref()?.to_string(),
+    })
+}

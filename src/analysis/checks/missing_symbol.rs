@@ -1,0 +1,156 @@
+use super::evidence;
+use super::input::CheckInput;
+use crate::finding::{Advice, Evidence, Finding, Problem, Symbols};
+use crate::model::{Analysis, LoadFailure};
+use facts::base::path;
+use facts::elf::{Import, Object, StringAbi};
+use loader::{FaultKind, Loaded, ObjectId};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Cause<'a> {
+    /// This library is the wrong copy or release.
+    Library(&'a str),
+    /// This package or file was built against something else.
+    Asker(String),
+}
+
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let analysis = input.analysis;
+    let mut unbound = Vec::new();
+    for failure in analysis.failures() {
+        let Some(import) = import(&failure) else { continue };
+        let cause = match evidence::suspect(analysis, &failure, import) {
+            Some(library) if is_too_old(input, &failure, library) => continue,
+            Some(library) => Cause::Library(&failure.object(library).real),
+            None => Cause::Asker(analysis.index.packages.owner_or_name(&failure.needer().real)),
+        };
+        unbound.push((cause, failure));
+    }
+    evidence::group(input, unbound)
+        .values()
+        .filter_map(|failures| finding(input, failures))
+        .collect()
+}
+
+/// Whether `missing-symbol-version` already blames the library, on a path that is as sure.
+fn is_too_old(input: &CheckInput, failure: &LoadFailure, library: ObjectId) -> bool {
+    let likelihood =
+        |failure: &LoadFailure| input.paths.likelihood(failure.run.node_of(failure.fault.needer));
+    failure.run.failures().any(|other| {
+        matches!(other.fault.kind, FaultKind::Version { provider, .. } if provider == library)
+            && likelihood(&other) >= likelihood(failure)
+    })
+}
+
+fn import<'a>(failure: &LoadFailure<'a>) -> Option<&'a Import> {
+    if let FaultKind::Symbol { import, .. } = &failure.fault.kind { Some(import) } else { None }
+}
+
+fn finding(input: &CheckInput, failures: &[LoadFailure]) -> Option<Finding> {
+    let (analysis, packages, first) =
+        (input.analysis, &input.analysis.index.packages, failures.first()?);
+    let (symbol, process) = (import(first)?, &first.run.process);
+    let names = evidence::unique(failures.iter().filter_map(import).map(|import| &import.name));
+    let symbols = Symbols { first: symbol.name.clone(), others: names.len() - 1 };
+    let (suspect, own) =
+        (evidence::suspect(analysis, first, symbol), packages.owner_or_name(&first.needer().real));
+    let problem = match suspect {
+        Some(library) => Problem::LacksSymbols {
+            library: path::file_name(&first.object(library).path).to_owned(),
+            symbols,
+        },
+        None => Problem::UndefinedSymbols { asker: own.clone(), symbols },
+    };
+    let is_lazy = matches!(first.fault.kind, FaultKind::Symbol { is_lazy: true, .. });
+    let mut finding = evidence::of_failures(input, failures, &symbol.name, problem)?
+        .related_to(&names[1..])
+        .with(is_lazy.then_some(Evidence::BoundLazily));
+    finding.remedies.extend(evidence::unpreload(analysis, &first.needer().path));
+
+    if let Some(library) = suspect
+        && let Some(hidden) =
+            evidence::hidden_copy(analysis, first, library, |copy| mends(copy, failures)).or_else(
+                || {
+                    evidence::hidden_copy(analysis, first, library, |copy| {
+                        mends(copy, &failures[..1])
+                    })
+                },
+            )
+    {
+        return Some(evidence::with_hidden_copy(analysis, finding, first, library, hidden));
+    }
+    let other_abi = other_string_abi(failures);
+    let abi = other_abi.as_ref().map(|(abi, _)| *abi);
+    let mut pinned = None;
+    let advice = match suspect.or_else(|| other_package(analysis, first)) {
+        Some(library) => {
+            let library = &process.objects[library];
+            let theirs = packages.owner_or_name(&library.real);
+            let pin = pin(analysis, first.needer(), library).map(|pin| (own.clone(), pin));
+            finding.evidence.push(Evidence::FoundRelease {
+                file: library.real.clone(),
+                owner: theirs.clone(),
+                pin,
+            });
+            pinned = unmet_pin(analysis, first.needer(), library);
+            Advice::MatchReleases { own, theirs, abi }
+        }
+        None => Advice::Rebuild { own, abi },
+    };
+    Some(finding.with(other_abi.map(|(_, evidence)| evidence)).advise(advice).advise_all(pinned))
+}
+
+/// Whether a copy of a library has all the symbols that are missed.
+fn mends(copy: &Object, failures: &[LoadFailure]) -> bool {
+    failures.iter().all(|failure| {
+        import(failure).is_some_and(|import| {
+            failure.run.process.provides(copy, &failure.needer().object, import)
+        })
+    })
+}
+
+/// A library in the process that has one of the symbols, but for the other kind of `std::string`.
+fn other_string_abi(failures: &[LoadFailure]) -> Option<(StringAbi, Evidence)> {
+    for import in failures.iter().filter_map(import) {
+        for loaded in &failures[0].run.process.objects {
+            if let Some(abi) = loaded.object.exports.has_with_other_string_abi(&import.name) {
+                let (library, symbol) = (loaded.path.clone(), import.name.clone());
+                return Some((abi, Evidence::OtherStringAbi { library, symbol, abi }));
+            }
+        }
+    }
+    None
+}
+
+/// The likeliest culprit: a library that the file is linked to, of neither its own package nor the system.
+fn other_package(analysis: &Analysis, failure: &LoadFailure) -> Option<ObjectId> {
+    let packages = &analysis.index.packages;
+    let own = packages.owner(&failure.needer().real).map(|package| &package.name);
+    failure.run.process.dependencies(failure.fault.needer).find(|&id| {
+        let file = &failure.object(id).real;
+        !packages.is_from_distribution(file)
+            && packages.owner(file).is_some_and(|owner| Some(&owner.name) != own)
+    })
+}
+
+/// Installs the release of the library's wheel that the asker's wheel requires.
+fn unmet_pin(analysis: &Analysis, asker: &Loaded, library: &Loaded) -> Option<Advice> {
+    let packages = &analysis.index.packages;
+    let (own, theirs) = (packages.owner(&asker.real)?, packages.owner(&library.real)?);
+    let environment =
+        analysis.pythons.environments.iter().find(|it| it.sites.contains(&own.root))?;
+    let mut unmet = environment.unmet.iter();
+    let unmet = unmet.find(|unmet| unmet.by.name == own.name && unmet.name == theirs.name)?;
+    Some(evidence::meet(analysis, environment, unmet))
+}
+
+/// The releases of the library's package that the asker's package requires, such as `torch==2.3.1`.
+fn pin(analysis: &Analysis, asker: &Loaded, library: &Loaded) -> Option<String> {
+    let packages = &analysis.index.packages;
+    let (own, theirs) = (packages.owner(&asker.real)?, packages.owner(&library.real)?);
+    let pin = own
+        .requires
+        .iter()
+        .find(|wanted| wanted.name == theirs.name && !wanted.versions.is_empty())?;
+    Some(format!("{}{}", pin.name, pin.versions))
+}

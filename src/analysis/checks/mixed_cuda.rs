@@ -1,0 +1,178 @@
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::evidence;
+use super::input::CheckInput;
+use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::gpu;
+use crate::graph::{Doubt, Fault, Harm, Severity};
+use crate::model::{Analysis, Change, RootKind, Run};
+use facts::base::path;
+use facts::base::version::Version;
+use facts::image::LayerIndex;
+use loader::{Loaded, ObjectId};
+
+/// What one process shows.
+struct Mix<'a> {
+    subject: &'a str,
+    fault: Fault,
+    problem: Problem,
+    file: &'a Loaded,
+    evidence: Option<Evidence>,
+    advice: Advice,
+    /// The directories of which one, put first, may bring the parts together.
+    dirs: Vec<&'a str>,
+    layer: Option<LayerIndex>,
+}
+
+/// Two majors side by side are no fault by themselves: NVIDIA's symbol versions keep them apart.
+pub fn check(input: &CheckInput) -> Vec<Finding> {
+    let analysis = input.analysis;
+    let mut by_subject: BTreeMap<&str, Vec<(&Run, Mix)>> = BTreeMap::new();
+    for run in &analysis.runs {
+        let mixes = [
+            refused_by_package(analysis, run),
+            bound_to_other_major(analysis, run),
+            parts_of_two_releases(analysis, run),
+        ];
+        for mix in mixes.into_iter().flatten() {
+            by_subject.entry(mix.subject).or_default().push((run, mix));
+        }
+    }
+    by_subject.into_values().filter_map(|mixes| finding(input, mixes)).collect()
+}
+
+fn finding(input: &CheckInput, mut mixes: Vec<(&Run, Mix)>) -> Option<Finding> {
+    mixes.sort_by_key(|(_, mix)| Reverse(Severity::of(input.paths, &mix.fault)));
+    let (_, first) = mixes.first()?;
+    let faults = mixes.iter().map(|(_, mix)| mix.fault.clone());
+    let finding = input.finding(faults, first.subject, first.problem.clone())?;
+    let mut finding = evidence::of_files(input.analysis, vec![first.file.real.clone()], finding)
+        .with(first.evidence.clone())
+        .advise(first.advice.clone())
+        .blame(first.layer);
+    finding.roots = evidence::unique(mixes.iter().map(|(run, _)| run.root.clone()));
+    finding.remedies =
+        first.dirs.iter().map(|dir| vec![Change::Prepend((*dir).to_owned())]).collect();
+    Some(finding)
+}
+
+/// torchvision and torchaudio compare their CUDA version with PyTorch's when they are imported.
+fn refused_by_package<'a>(analysis: &'a Analysis, run: &'a Run) -> Option<Mix<'a>> {
+    let RootKind::Python(id) = run.kind else { return None };
+    let (environment, dist) = analysis.pythons.dist(id);
+    let host = environment.dist(dist.rows.iter().find_map(|row| row.same_cuda_as.as_ref())?)?;
+    let file = &run.process.objects[run.head?];
+    let runtime = file.object.needed.iter().find(|name| path::library_stem(name) == "libcudart")?;
+    let (own, theirs) = (Version::of_soname(runtime)?.major(), host.cuda.as_ref()?.major());
+    if own == theirs || run.is_broken() {
+        return None;
+    }
+    Some(Mix {
+        subject: &dist.name,
+        fault: Fault::at(run.node),
+        problem: Problem::OtherCudaThanHost {
+            package: dist.label(),
+            own,
+            host: host.label(),
+            theirs,
+        },
+        file,
+        evidence: None,
+        advice: Advice::UseOneIndex(dist.name.clone(), host.name.clone()),
+        dirs: Vec::new(),
+        layer: None,
+    })
+}
+
+/// A call without a symbol version goes to whichever major comes first in the process.
+fn bound_to_other_major<'a>(analysis: &Analysis, run: &'a Run) -> Option<Mix<'a>> {
+    let process = &run.process;
+    let cuda_library = |id: ObjectId| {
+        let loaded = &*process.objects[id];
+        let is_cuda = loaded.soname().starts_with("lib")
+            && analysis.index.tables.component(loaded.soname()).is_some();
+        is_cuda.then_some(loaded)
+    };
+    let global: Vec<_> = process.global.iter().copied().filter_map(cuda_library).collect();
+    if global.is_empty() {
+        return None;
+    }
+    for (id, caller) in run.reached() {
+        for meant in process.dependencies(id).filter_map(cuda_library) {
+            let stem = path::library_stem(meant.soname());
+            let Some(first) =
+                global.iter().find(|other| path::library_stem(other.soname()) == stem)
+            else {
+                continue;
+            };
+            let majors = [first, meant]
+                .map(|library| Version::of_soname(library.soname()).map(|v| v.major()));
+            if majors.contains(&None) || majors[0] == majors[1] {
+                continue;
+            }
+            let Some(call) = caller.object.imports.iter().find(|import| {
+                [first, meant]
+                    .iter()
+                    .all(|library| process.provides(&library.object, &caller.object, import))
+            }) else {
+                continue;
+            };
+            return Some(Mix {
+                subject: meant.soname(),
+                fault: Fault::at(run.node_of(id)).wanting(meant.soname()).harm(Harm::Impairs),
+                problem: Problem::BoundToOtherMajor {
+                    meant: meant.soname().to_owned(),
+                    first: first.soname().to_owned(),
+                    call: call.name.clone(),
+                },
+                file: caller,
+                evidence: Some(Evidence::BoundTo(first.real.clone())),
+                advice: Advice::UseOneMajor,
+                dirs: Vec::new(),
+                layer: None,
+            });
+        }
+    }
+    None
+}
+
+fn parts_of_two_releases<'a>(analysis: &Analysis, run: &'a Run) -> Option<Mix<'a>> {
+    let objects = &run.process.objects;
+    let (opener, first) =
+        run.suites.first().map(|&(opener, part)| (&objects[opener], &objects[part]))?;
+    let mut parts = run.suites.iter().map(|&(_, part)| (part, &objects[part]));
+    let (odd_id, odd) = parts.find(|(_, part)| !is_one_release(analysis, first, part))?;
+    let is_known = [first, odd].iter().all(|part| gpu::release(analysis, part).is_some());
+    let doubt = (!is_known).then_some(Doubt::ReleasesUnknown);
+    Some(Mix {
+        subject: odd.soname(),
+        fault: Fault::at(run.node_of(odd_id)).unless(doubt),
+        problem: Problem::PartsOfTwoReleases {
+            library: opener.soname().to_owned(),
+            one: first.real.clone(),
+            other: odd.real.clone(),
+        },
+        file: opener,
+        evidence: None,
+        advice: Advice::UseOneRelease,
+        dirs: [opener, first, odd].map(|part| path::parent(&part.real)).into(),
+        layer: odd.layer,
+    })
+}
+
+fn is_one_release(analysis: &Analysis, one: &Loaded, other: &Loaded) -> bool {
+    if path::parent(&one.real) == path::parent(&other.real) {
+        return true;
+    }
+    match gpu::release(analysis, one).zip(gpu::release(analysis, other)) {
+        Some((a, b)) => (0..3).all(|position| a.part(position) == b.part(position)),
+        None => has_twin_beside(analysis, one, other) || has_twin_beside(analysis, other, one),
+    }
+}
+
+/// Whether the directory of `neighbour` has a copy of `part`, as far as its size and symbols tell.
+fn has_twin_beside(analysis: &Analysis, part: &Loaded, neighbour: &Loaded) -> bool {
+    let twin = analysis.tree.object(&path::join(path::parent(&neighbour.real), part.soname()));
+    twin.is_some_and(|twin| twin.size == part.object.size && twin.exports == part.object.exports)
+}

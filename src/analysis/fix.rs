@@ -1,0 +1,170 @@
+//! Tries each proposed remedy on the model, and keeps those that work.
+//!
+//! A remedy works if its finding goes and nothing that the image's author wants breaks. Changes to
+//! the environment add up, so that one value of a variable mends every finding that names it.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::finding::{Advice, Finding, Fix};
+use crate::graph::{Caveat, Purpose, Severity};
+use crate::host::mount::CAPABILITIES;
+use crate::launch::Override;
+use crate::model::{Change, apply_to_environment};
+use crate::recipe::Recipe;
+use facts::base::text;
+use loader::Environ;
+
+/// Each trial is a whole analysis.
+const TRIALS: usize = 24;
+/// A library that is found at last can need another that is off the path too.
+const FOLLOW_UPS: usize = 3;
+
+pub struct Prover<'a> {
+    /// The findings after the given changes.
+    pub trial: &'a dyn Fn(&[Change]) -> Result<Vec<Finding>>,
+    /// The environment that a change starts from.
+    pub environ: &'a Environ,
+    /// The variables of `--env`, which no line of a recipe can change.
+    pub overrides: &'a [Override],
+    pub recipe: &'a Recipe,
+}
+
+impl Prover<'_> {
+    pub fn prove(&self, findings: &mut [Finding]) -> Result<()> {
+        let before = findings.to_vec();
+        let (mut shared, mut mended): (Vec<Change>, Vec<usize>) = (Vec::new(), Vec::new());
+        let mut own: BTreeMap<usize, Vec<Change>> = BTreeMap::new();
+        let mut trials = TRIALS;
+        for (position, finding) in
+            before.iter().enumerate().filter(|(_, finding)| finding.severity() > Severity::Note)
+        {
+            for remedy in &finding.remedies {
+                let is_shared = remedy.iter().any(Change::is_to_environment);
+                let must_go: Vec<_> = mended
+                    .iter()
+                    .filter(|_| is_shared)
+                    .chain([&position])
+                    .map(|&position| &before[position])
+                    .collect();
+                let base = if is_shared { &shared[..] } else { &[] };
+                let remedy: Vec<_> = remedy.iter().map(|change| joined(change, base)).collect();
+                let Some(changes) =
+                    self.try_remedy(base, &remedy, &must_go, &before, &mut trials)?
+                else {
+                    continue;
+                };
+                if changes.iter().any(Change::is_to_environment) {
+                    shared.extend(changes.iter().cloned());
+                    mended.push(position);
+                }
+                own.insert(position, changes);
+                break;
+            }
+        }
+        for (position, changes) in own {
+            findings[position].fix = self.fix(&changes, &shared);
+        }
+        Ok(())
+    }
+
+    /// The remedy with whatever else it took, if it works.
+    fn try_remedy(
+        &self,
+        base: &[Change],
+        remedy: &[Change],
+        must_go: &[&Finding],
+        before: &[Finding],
+        trials: &mut usize,
+    ) -> Result<Option<Vec<Change>>> {
+        let mut changes = remedy.to_vec();
+        for _ in 0..=FOLLOW_UPS {
+            let Some(left) = trials.checked_sub(1).filter(|_| self.can_be_written(&changes)) else {
+                break;
+            };
+            *trials = left;
+            let after = (self.trial)(&[base, &changes].concat())?;
+            if after.iter().any(|finding| {
+                finding.severity() > Severity::Note
+                    && must_go.iter().any(|gone| gone.overlaps(finding))
+            }) {
+                break;
+            }
+            let is_known = |finding: &Finding, subject: &String| {
+                before.iter().any(|known| {
+                    known.rule == finding.rule
+                        && is_grave(known)
+                        && known.subjects().any(|s| s == subject)
+                })
+            };
+            let new: Vec<_> = after
+                .iter()
+                .filter(|finding| {
+                    is_grave(finding)
+                        && !finding.subjects().all(|subject| is_known(finding, subject))
+                })
+                .collect();
+            if new.is_empty() {
+                return Ok(Some(changes));
+            }
+            let extends_path = |remedy: &&Vec<Change>| {
+                remedy.iter().all(|change| matches!(change, Change::Append(_)))
+            };
+            let more: Option<Vec<_>> =
+                new.iter().map(|finding| finding.remedies.first().filter(extends_path)).collect();
+            match more.filter(|_| changes.iter().any(Change::is_to_environment)) {
+                Some(more) => changes.extend(more.into_iter().flatten().cloned()),
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+
+    fn values(&self, changes: &[Change]) -> BTreeMap<String, String> {
+        let mut environ = self.environ.clone();
+        apply_to_environment(&mut environ, changes);
+        let names = changes.iter().filter_map(Change::variable);
+        names.map(|name| (name.to_owned(), environ.var(name).to_owned())).collect()
+    }
+
+    /// A value with an unknown part, or with what a recipe cannot hold on one line, is not offered.
+    fn can_be_written(&self, changes: &[Change]) -> bool {
+        self.values(changes).values().all(|value| text::inert(value) == *value)
+    }
+
+    fn fix(&self, own: &[Change], shared: &[Change]) -> Fix {
+        let mut env = self.values(shared);
+        env.retain(|name, _| own.iter().any(|change| change.variable() == Some(name)));
+        let commands: Vec<_> = own.iter().filter_map(Change::command).collect();
+        let command = (!commands.is_empty()).then(|| commands.join(" && "));
+        let (mut advice, mut written) = (vec![Advice::Proven(own.to_vec())], env.clone());
+        for Override { name, .. } in self.overrides {
+            let value = written.remove(name);
+            advice.extend(value.map(|value| Advice::PassVariable { name: name.clone(), value }));
+        }
+        let lines = self.recipe.lines(command.as_slice(), &written);
+        Fix { advice, env, lines, is_proven: true }
+    }
+}
+
+/// Whether it is an error, or would be one if the image were a toolbox.
+fn is_grave(finding: &Finding) -> bool {
+    let grade = finding.grade();
+    grade.severity == Severity::Error || grade.caveat == Some(Caveat::Root(Purpose::Chosen))
+}
+
+/// The variables that remedies set are lists, and one remedy must not undo another's.
+fn joined(change: &Change, earlier: &[Change]) -> Change {
+    let Change::Set { name, value } = change else { return change.clone() };
+    let Some(Change::Set { value: old, .. }) =
+        earlier.iter().rfind(|other| other.variable() == Some(name))
+    else {
+        return change.clone();
+    };
+    let separator = if name == CAPABILITIES { "," } else { ":" };
+    let mut items: Vec<_> = old.split(separator).collect();
+    items
+        .extend(value.split(separator).filter(|item| old.split(separator).all(|old| old != *item)));
+    Change::Set { name: name.clone(), value: items.join(separator) }
+}

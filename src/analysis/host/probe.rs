@@ -1,0 +1,103 @@
+//! Describes the machine that loadline runs on. Only this runs other programs.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::library::{self, HostLibrary};
+use super::profile::{FORMAT, Profile};
+use super::smi;
+
+mod cluster;
+use crate::tables::{Runtime, Tables};
+use facts::base::path;
+use facts::base::version::Version;
+use facts::base::wildcard::wildcard;
+use facts::elf::{self, ByteOrder};
+use loader::ldcache::Cache;
+
+const USUAL_DIRS: [&str; 5] = [
+    "/usr/lib/wsl/lib",
+    "/usr/local/nvidia/lib64",
+    "/.singularity.d/libs",
+    "/run/opengl-driver/lib",
+    "/usr/lib64",
+];
+
+pub fn probe(tables: &Tables, has_gpu: bool) -> Result<Profile> {
+    let profile = if has_gpu {
+        driver(tables)?
+    } else {
+        Profile { format: FORMAT, runtime: Some(Runtime::None), ..Profile::default() }
+    };
+    let mpi = cluster::mpi(&library_dirs(), tables).context("cannot read the MPI library")?;
+    Ok(Profile { cpu: cluster::cpu(), mpi, slurm: cluster::slurm(), ..profile })
+}
+
+fn driver(tables: &Tables) -> Result<Profile> {
+    let mut profile =
+        smi::parse_report(&nvidia_smi(&[])?).context("nvidia-smi's output is not understood")?;
+    // The table cuts long names short; drivers before 510 cannot tell the capability.
+    let listed = nvidia_smi(&["--query-gpu=name,compute_cap", "--format=csv"])
+        .or_else(|_| nvidia_smi(&["-L"]))?;
+    profile.gpus = smi::parse(&listed).context("nvidia-smi lists no GPU")?.remove(0).profile.gpus;
+
+    let dirs = library_dirs();
+    let version =
+        profile.driver.as_deref().and_then(Version::leading).map(|version| version.to_string());
+    let is_wsl = profile.runtime == Some(Runtime::Wsl2);
+    let own = tables.driver_libraries.iter().flat_map(|row| &row.sonames);
+    for name in own.chain(tables.runtimes.iter().flat_map(|runtime| &runtime.also)) {
+        let suffix = version.as_ref().filter(|_| !is_wsl && tables.driver_library(name).is_some());
+        let file_name = suffix.map_or_else(
+            || name.clone(),
+            |version| format!("{}.so.{version}", path::library_stem(name)),
+        );
+        let found = dirs.iter().find_map(|dir| describe(dir, &file_name, tables).transpose());
+        profile
+            .libraries
+            .extend(found.transpose().with_context(|| format!("cannot read {file_name}"))?);
+    }
+    let has_cuda = profile.libraries.iter().any(|library| library.soname == "libcuda.so.1");
+    ensure!(has_cuda, "the driver's libcuda was not found; add its directory to LD_LIBRARY_PATH");
+    Ok(profile)
+}
+
+fn nvidia_smi(arguments: &[&str]) -> Result<String> {
+    let output = Command::new("nvidia-smi").args(arguments).output();
+    let output = output.context(
+        "cannot run nvidia-smi; `loadline host` must run on a node with NVIDIA's driver, or be given --no-gpu",
+    )?;
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    ensure!(output.status.success(), "nvidia-smi failed: {}", text.trim());
+    Ok(text)
+}
+
+fn library_dirs() -> Vec<PathBuf> {
+    let order = if cfg!(target_endian = "big") { ByteOrder::Big } else { ByteOrder::Little };
+    let cache = Cache::parse(&fs::read("/etc/ld.so.cache").unwrap_or_default(), order);
+    let mut dirs: Vec<PathBuf> =
+        std::env::split_paths(&std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default()).collect();
+    for dir in cache.0.values().flatten().map(|entry| path::parent(&entry.path)).chain(USUAL_DIRS) {
+        if !dirs.iter().any(|known| known == Path::new(dir)) {
+            dirs.push(dir.into());
+        }
+    }
+    dirs
+}
+
+fn describe(dir: &Path, file_name: &str, tables: &Tables) -> Result<Option<HostLibrary>> {
+    let Some(object) = library::read(&dir.join(file_name))? else { return Ok(None) };
+    let mut library = HostLibrary::of(&object, file_name);
+    let soname = &library.soname[..];
+    let is_linked_to = ["libcuda.so.1", "libnvidia-ml.so.1"].contains(&soname);
+    if let Some(row) = tables.driver_library(soname).filter(|_| is_linked_to) {
+        let mut names = elf::exported_names(&File::open(dir.join(file_name))?, object.size)?;
+        names.retain(|name| row.symbols.iter().any(|pattern| wildcard(pattern, name)));
+        library.exports = Some(textwrap::fill(&names.join(" "), 100) + "\n");
+    }
+    library.has_bare_name = dir.join(format!("{}.so", path::library_stem(soname))).exists();
+    Ok(Some(library))
+}

@@ -1,0 +1,182 @@
+//! What following a container's start gives: a tree of the commands that lead to one another.
+
+use std::sync::Arc;
+
+use super::changes::Changes;
+use crate::graph::{Site, Step};
+use facts::elf::Abi;
+use facts::image::{DataKind, Unreachable};
+use loader::Environ;
+
+pub struct Launch {
+    /// A command comes after the one that starts it.
+    pub commands: Vec<Command>,
+    /// The command of the image's entry point, if it has one.
+    pub entry_point: Option<CommandId>,
+    /// One command for each `--entry`, or for each script that was asked for, in their order.
+    pub stated: Vec<CommandId>,
+    /// One command for each SCIF app that a user may run.
+    pub apps: Vec<CommandId>,
+    /// Where the entry point ends up: the programs that the container is there to run, or the
+    /// commands at which following failed or stopped. There are several if a script may choose.
+    pub ends: Vec<CommandId>,
+    /// What the container's main program runs with.
+    pub environ: Arc<Environ>,
+    /// The directories given to `ldconfig`, if an entry script runs it.
+    pub ldconfig: Option<Vec<String>>,
+    /// The entry script that last set the library path.
+    pub path_set_by: Option<String>,
+    /// The first limit that cut the following short.
+    pub exceeded: Option<Exceeded>,
+}
+
+/// A position in `Launch::commands`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CommandId(pub(super) usize);
+
+pub struct Command {
+    pub parent: Option<CommandId>,
+    /// How its parent comes to run it. This says nothing of how the parent is reached.
+    pub step: Step,
+    /// As it is written, such as `uvicorn` or `/start.sh`.
+    pub name: String,
+    /// It is what the `#!` line of its parent names, or what `env` makes of that line.
+    pub is_interpreter: bool,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    /// An ELF program starts. The children of a shell or a launcher are what it runs.
+    Program(Start),
+    /// A script starts. Its child is its interpreter.
+    Script,
+    /// One of its children runs, and it is not known which.
+    AnyOf,
+    Failure(Failure),
+    Unknown(Gap),
+}
+
+/// An ELF program that gets started.
+#[derive(Clone)]
+pub struct Start {
+    /// As it was found, with its links unresolved.
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub environ: Arc<Environ>,
+    /// What runs it has first installed the Python packages that its project lacks.
+    pub has_installed_packages: bool,
+    /// What the commands before it may have done to the files.
+    pub changes: Changes,
+}
+
+/// A command that cannot be started, or a script that cannot go on.
+pub struct Failure {
+    /// The file at fault, or the name that was looked for.
+    pub path: String,
+    pub obstacle: Obstacle,
+    /// The scripts that lead to it, outermost first.
+    pub through: Vec<String>,
+    /// The line that fails, if it is in a script.
+    pub site: Option<Site>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    NotOnPath {
+        path_variable: String,
+    },
+    Unreachable(Unreachable),
+    NotAFile,
+    NoExecuteBit,
+    /// It has an execute bit, but not for this user; or a script is not readable.
+    NotForUser,
+    OtherArchitecture(Abi),
+    NotAProgram(DataKind),
+    Damaged(String),
+    CarriageReturn,
+    /// Its `#!` line leads back to the script itself.
+    OwnInterpreter,
+    /// `.` or `source` cannot read the file.
+    NothingToSource(Unreachable),
+    /// `cd` cannot enter the directory.
+    NoDirectory(Unreachable),
+    /// The path is the name of a builtin that bash has and this shell lacks.
+    BashBuiltin {
+        shell: &'static str,
+    },
+    /// The script stops at an expansion or an option that bash has and this shell lacks.
+    BashSyntax {
+        shell: &'static str,
+        construct: String,
+    },
+    /// The shell cannot parse the script.
+    Syntax {
+        /// As in "unexpected `fi`".
+        what: String,
+        /// The shell that reads it, if bash would take the script.
+        instead_of_bash: Option<&'static str>,
+    },
+    /// The path is `conda activate` or the like, in a shell that lacks the function of that name.
+    NoCondaHook,
+    /// The path is a `package.json` that is not there.
+    NoProject,
+    /// The path is a `package.json` without a script of this name.
+    NoTask(String),
+}
+
+/// A command of which it is not known what it starts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub cause: GapCause,
+    /// The line that runs it, if it is in a script.
+    pub site: Option<Site>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GapCause {
+    /// Its name comes from a program's output, or from something else that only a run gives.
+    ComputedName,
+    /// Its name comes from this variable, which the image does not set.
+    UnsetVariable(String),
+    /// It lies in this directory of `--mount`.
+    Mounted(String),
+    /// The script uses syntax that the evaluator does not know, though its shell may.
+    UnknownSyntax,
+    /// The script's text was not kept when the image was read.
+    UnreadScript,
+    /// It is one of the driver's programs, which the runtime mounts.
+    FromHost,
+    /// The script exits with an error here whatever it is given, before it has done any work.
+    GivesUp,
+    /// Following stopped at a limit.
+    PastLimit,
+}
+
+/// A limit of `base::limits` that a script went past.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Exceeded {
+    /// What is counted, in the plural: "steps in one script".
+    pub what: &'static str,
+    pub limit: usize,
+    pub script: String,
+}
+
+impl Command {
+    pub fn start(&self) -> Option<&Start> {
+        if let Outcome::Program(start) = &self.outcome { Some(start) } else { None }
+    }
+}
+
+impl CommandId {
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
+impl std::ops::Index<CommandId> for Launch {
+    type Output = Command;
+
+    fn index(&self, id: CommandId) -> &Command {
+        &self.commands[id.0]
+    }
+}

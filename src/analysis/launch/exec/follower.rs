@@ -1,0 +1,231 @@
+//! Builds the tree of commands, one root after another.
+
+use std::sync::Arc;
+
+use crate::graph::{Basis, Heuristic, Site, Step};
+use crate::launch::changes::Changes;
+use crate::launch::command::{
+    Command, CommandId, Exceeded, Failure, Gap, GapCause, Launch, Obstacle, Outcome,
+};
+use crate::launch::container::Container;
+use crate::launch::limit::Limit;
+use facts::base::limits;
+use loader::Environ;
+
+/// An `--entry` that starts so names a module to import, rather than a command.
+pub const MODULE_ENTRY: &str = "python:";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Caller {
+    /// `execve` by the runtime, which has no fallback for a script without `#!`.
+    Runtime,
+    /// A shell or `execvp`.
+    Program,
+    Shebang,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Root {
+    EntryPoint,
+    /// An `--entry`.
+    Stated,
+    /// A script that a user may run.
+    OnPath,
+}
+
+/// How a command comes to be run.
+#[derive(Clone)]
+pub(super) struct Call {
+    pub environ: Arc<Environ>,
+    pub parent: Option<CommandId>,
+    pub step: Step,
+    /// The line of a script that leads to it.
+    pub site: Option<Site>,
+    pub caller: Caller,
+    /// It is where its root ends up.
+    pub is_main: bool,
+    /// For `id -u`. Files are judged for the image's user, since a script may have changed their owner.
+    pub uid: u32,
+    /// The name may be meant as an argument of the command in this unset variable.
+    pub unset_variable: Option<String>,
+    /// A command above it has first installed the Python packages that its project lacks.
+    pub installs_packages: bool,
+}
+
+impl Call {
+    /// What the command `parent` is sure to run in its turn.
+    pub fn under(&self, parent: CommandId) -> Self {
+        Self { parent: Some(parent), step: Step::SURE, unset_variable: None, ..self.clone() }
+    }
+
+    pub fn guessed(&self, heuristic: Heuristic) -> Self {
+        Self { step: Step { when: self.step.when, basis: Basis::Guess(heuristic) }, ..self.clone() }
+    }
+}
+
+pub struct Follower<'a> {
+    pub(super) container: Container<'a>,
+    pub launch: Launch,
+    pub(super) root: Root,
+    /// The scripts that lead to the command being followed, outermost first.
+    pub(super) through: Vec<String>,
+    /// The scripts whose `#!` lines lead to it with no other command between.
+    pub(super) shebangs: Vec<String>,
+    pub(super) changes: Changes,
+    changes_at_start: Changes,
+    /// Every file that may be a program, once a name with an unknown part has asked for them.
+    pub(super) programs: Option<Arc<[String]>>,
+    pub(super) depth: usize,
+    /// What is left for the current root, and for all the scripts on `PATH`.
+    pub(super) steps_left: usize,
+    steps_left_on_path: usize,
+    first_command: usize,
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(container: Container<'a>, environ: &Environ, changes: Changes) -> Self {
+        let launch = Launch {
+            commands: Vec::new(),
+            entry_point: None,
+            stated: Vec::new(),
+            apps: Vec::new(),
+            ends: Vec::new(),
+            environ: Arc::new(environ.clone()),
+            ldconfig: None,
+            path_set_by: None,
+            exceeded: None,
+        };
+        Self {
+            container,
+            launch,
+            root: Root::EntryPoint,
+            through: Vec::new(),
+            shebangs: Vec::new(),
+            changes: changes.clone(),
+            changes_at_start: changes,
+            programs: None,
+            depth: 0,
+            steps_left: 0,
+            steps_left_on_path: limits::SHELL_STEPS,
+            first_command: 0,
+        }
+    }
+
+    /// Starts a new root, whose command is the next to be recorded.
+    pub(super) fn begin(&mut self, root: Root, caller: Caller) -> (CommandId, Call) {
+        self.root = root;
+        self.first_command = self.launch.commands.len();
+        self.changes = self.changes_at_start.clone();
+        self.steps_left = match root {
+            Root::OnPath => self.steps_left_on_path.min(limits::SHELL_STEPS_ON_PATH),
+            Root::EntryPoint | Root::Stated => limits::SHELL_STEPS,
+        };
+        let call = Call {
+            environ: Arc::clone(&self.launch.environ),
+            parent: None,
+            step: Step::SURE,
+            site: None,
+            caller,
+            is_main: true,
+            uid: self.container.user.uid,
+            unset_variable: None,
+            installs_packages: false,
+        };
+        (CommandId(self.first_command), call)
+    }
+
+    pub fn follow_entry_point(&mut self, entrypoint: &[String], cmd: &[String]) {
+        // `ENTRYPOINT [""]` clears the one that was inherited.
+        let entrypoint = if entrypoint == [""] { &[] } else { entrypoint };
+        let argv = [entrypoint, cmd].concat();
+        if !argv.is_empty() {
+            let (id, call) = self.begin(Root::EntryPoint, Caller::Runtime);
+            self.launch.entry_point = Some(id);
+            self.exec(&argv, &call);
+            // A script that only ever restarts itself is its own end.
+            if self.launch.ends.is_empty() {
+                self.launch.ends.push(id);
+            }
+        }
+    }
+
+    pub fn follow_stated(&mut self, command: &str) {
+        let (id, call) = self.begin(Root::Stated, Caller::Program);
+        self.launch.stated.push(id);
+        let Some(module) = command.strip_prefix(MODULE_ENTRY) else {
+            return self.exec(&[command.to_owned()], &call);
+        };
+        let has = |name: &str| self.container.find_program(name, &call.environ).is_some();
+        let python = if has("python3") || !has("python") { "python3" } else { "python" };
+        self.exec(&[python, "-c", &format!("import {module}")].map(str::to_owned), &call);
+    }
+
+    pub fn follow_app(&mut self, runscript: &str, environ: &Environ) {
+        let (id, call) = self.begin(Root::Stated, Caller::Program);
+        self.launch.apps.push(id);
+        self.exec(&[runscript.to_owned()], &Call { environ: Arc::new(environ.clone()), ..call });
+    }
+
+    pub fn follow_on_path(&mut self, script: &str) {
+        let (id, call) = self.begin(Root::OnPath, Caller::Program);
+        let granted = self.steps_left;
+        self.launch.stated.push(id);
+        self.exec(&[script.to_owned()], &call);
+        self.steps_left_on_path -= granted - self.steps_left;
+    }
+
+    /// Whether the container is there for this command.
+    pub(super) fn is_end(&self, call: &Call) -> bool {
+        call.is_main && self.root == Root::EntryPoint
+    }
+
+    pub(super) fn record(&mut self, name: &str, outcome: Outcome, call: &Call) -> CommandId {
+        let id = CommandId(self.launch.commands.len());
+        if self.is_end(call) {
+            // A command is the end until it hands over to another.
+            self.launch.ends.retain(|end| Some(*end) != call.parent);
+            self.launch.ends.push(id);
+            self.launch.environ = Arc::clone(&call.environ);
+        }
+        self.launch.commands.push(Command {
+            parent: call.parent,
+            step: call.step.clone(),
+            name: name.to_owned(),
+            is_interpreter: call.caller == Caller::Shebang,
+            outcome,
+        });
+        id
+    }
+
+    pub(super) fn gap(&mut self, name: &str, cause: GapCause, call: &Call) {
+        self.record(name, Outcome::Unknown(Gap { cause, site: call.site.clone() }), call);
+    }
+
+    pub(super) fn fail(&mut self, name: &str, path: &str, obstacle: Obstacle, call: &Call) {
+        if let Some(mount) = self.container.mount_of(path) {
+            return self.gap(name, GapCause::Mounted(mount.to_owned()), call);
+        }
+        let (path, through, site) = (path.to_owned(), self.through.clone(), call.site.clone());
+        self.record(name, Outcome::Failure(Failure { path, obstacle, through, site }), call);
+    }
+
+    /// The limit that keeps one more command from being followed, if any does.
+    pub(super) fn limit_reached(&self) -> Option<Limit> {
+        if self.depth >= Limit::Nesting.value() {
+            Some(Limit::Nesting)
+        } else if self.launch.commands.len() - self.first_command >= Limit::Commands.value() {
+            Some(Limit::Commands)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn exceed(&mut self, limit: Limit, site: Option<&Site>) {
+        if self.root == Root::OnPath || self.launch.exceeded.is_some() {
+            return;
+        }
+        let script = site.map(|site| &*site.file).or(self.through.last().map(String::as_str));
+        let script = script.unwrap_or("the entry point").to_owned();
+        self.launch.exceeded = Some(Exceeded { what: limit.what(), limit: limit.value(), script });
+    }
+}

@@ -1,0 +1,150 @@
+//! Takes one way or both at a condition, and joins the ways again.
+
+use std::sync::Arc;
+
+use super::machine::{Context, Jump, Shell, Want};
+use super::reach::Reach;
+use super::state::{SavedStatus, State};
+use super::status::{Code, Comparison, Status};
+use facts::base::text::UNKNOWN;
+
+impl Shell<'_> {
+    /// Goes on in the runs whose last status is as given.
+    pub(super) fn assume(&mut self, is_success: bool) {
+        let status = std::mem::take(&mut self.state.status);
+        self.state.suspects.remove(status.cleared_by(is_success));
+        self.state.status = match status.code {
+            _ if is_success => Status { masked: status.masked, ..Status::default() },
+            Code::Failure(_) | Code::Fault => Status { compared: None, ..status.clone() },
+            Code::Zero | Code::Unknown => Status::plain(Code::Failure(None)),
+        };
+        let Some(Comparison { variable: name, holds_if_zero }) = status.compared else { return };
+        let mut variable = self.state.copy_of(&name);
+        let Some(saved) = variable.saved.take() else { return };
+        let is_zero = is_success == holds_if_zero;
+        if is_zero {
+            variable.values = vec!["0".to_owned()];
+        }
+        let code = if is_zero { Code::Zero } else { Code::Failure(None) };
+        let status = Status { code, ..saved.status.clone() };
+        variable.saved = Some(Arc::new(SavedStatus { status, ..SavedStatus::clone(&saved) }));
+        self.state.put(&name, variable);
+    }
+
+    /// Goes on in the runs whose last status is as given, and returns the state of the others.
+    pub(super) fn split_off(&mut self, is_success: bool) -> State {
+        let failing = std::mem::take(&mut self.state.status.failing_branches);
+        let (success, failure) = self.forks.split(self.state.reach, failing);
+        let (ours, theirs) = if is_success { (success, failure) } else { (failure, success) };
+        let before = self.state.clone();
+        self.state.reach = theirs;
+        self.assume(!is_success);
+        let others = std::mem::replace(&mut self.state, before);
+        self.state.reach = ours;
+        self.assume(is_success);
+        others
+    }
+
+    /// Adds the runs of another state to those being followed.
+    pub(super) fn join(&mut self, other: State) {
+        self.steps += 1 + self.state.merge(other, &mut self.forks, &mut self.choices);
+    }
+
+    /// Runs `way` with `true` where the last status is zero, and with `false` where it is not.
+    /// `wants` is how many wants there were before the condition ran.
+    pub(super) fn branch(&mut self, wants: usize, way: &mut dyn FnMut(&mut Self, bool)) {
+        if !self.goes_on() {
+            return;
+        }
+        if let Some(is_success) = self.state.status.code.is_success() {
+            if self.is_excused(wants, |shell| way(shell, is_success)) {
+                self.assume(!is_success);
+                way(self, !is_success);
+            }
+            return;
+        }
+        let failed = self.split_off(true);
+        way(self, true);
+        let first = std::mem::replace(&mut self.state, failed);
+        way(self, false);
+        self.join(first);
+    }
+
+    /// Runs `way` once for each of `count` possibilities, of which one is sure to hold.
+    pub(super) fn each_of(&mut self, count: usize, way: &mut dyn FnMut(&mut Self, usize)) {
+        let mut finished = Vec::new();
+        for position in 0..count.saturating_sub(1) {
+            self.state.status.failing_branches.clear();
+            let (this, others) = self.forks.split(self.state.reach, Vec::new());
+            let mut rest = self.state.clone();
+            rest.reach = others;
+            self.state.reach = this;
+            way(self, position);
+            finished.push(std::mem::replace(&mut self.state, rest));
+        }
+        way(self, count.saturating_sub(1));
+        while let Some(state) = finished.pop() {
+            self.join(state);
+        }
+    }
+
+    /// Runs the way that a known condition takes. A script that gives up there, for want of a
+    /// password or an argument, goes on once the user supplies it. In that case the way is undone
+    /// and `true` is returned.
+    pub(super) fn is_excused(&mut self, wants: usize, way: impl FnOnce(&mut Self)) -> bool {
+        let wants = wants..self.wants.len();
+        let has_reason = !wants.is_empty() || self.state.reach == Reach::EVERY_RUN;
+        if self.context.is_subshell || !has_reason {
+            way(self);
+            return false;
+        }
+        let (before, events) = (self.state.clone(), self.ledger.entries.len());
+        self.within(Context { excused: Some(before.reach), ..self.context }, way);
+        if !std::mem::take(&mut self.needs_excuse) {
+            return false;
+        }
+        // A branch that has done real work is no mere complaint.
+        if self.ledger.entries[events..].iter().any(|entry| entry.is_major) {
+            self.give_up();
+            return false;
+        }
+        self.ledger.entries.truncate(events);
+        self.state = before;
+        self.supply(wants);
+        true
+    }
+
+    /// Takes these wants as met, with values that are unknown.
+    pub(super) fn supply(&mut self, wants: std::ops::Range<usize>) {
+        self.excuses += 1;
+        self.steps += wants.len();
+        for position in wants {
+            match self.wants[position].clone() {
+                Want::Variable(name) => {
+                    self.assign_one(&name, &UNKNOWN.to_string());
+                    self.demanded.push(name);
+                }
+                Want::Arguments => self.state.arguments = [UNKNOWN.to_string()].into(),
+                Want::File(file) => self.changes.expect(self.container.tree, &file),
+                Want::Directory => self.state.set_cwd(UNKNOWN.to_string()),
+                Want::Script => self.lose_track(),
+            }
+        }
+    }
+
+    /// The runs being followed leave for an enclosing construct.
+    pub(super) fn jump(&mut self, jump: Jump) {
+        if !self.state.is_over {
+            self.jumps.push((jump, self.state.clone()));
+            self.state.is_over = true;
+        }
+    }
+
+    /// Takes back the runs that have made this jump since there were `since` jumps.
+    pub(super) fn land(&mut self, since: usize, jump: Jump) {
+        let landing: Vec<_> = self.jumps.extract_if(since.., |(it, _)| *it == jump).collect();
+        for (_, state) in landing.into_iter().rev() {
+            self.join(state);
+        }
+    }
+}

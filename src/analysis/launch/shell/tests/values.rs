@@ -1,0 +1,99 @@
+use super::support::{self, ARGUMENTS, SCRIPT};
+use crate::graph::When;
+use crate::launch::dialect::Dialect;
+use crate::launch::shell::{Action, Invocation, choice};
+use facts::base::text;
+
+/// The value of `R` afterwards, and the commands started.
+fn evaluate(files: &[(&str, &str)], script: &str) -> (String, Vec<(Invocation, When)>) {
+    let evaluation = support::evaluate(Dialect::Bash, files, script);
+    let result = choice::plain(evaluation.result.as_deref().unwrap_or("<unset>"));
+    let started = evaluation.trace.events.into_iter().filter_map(|event| match event.action {
+        Action::Run(invocation) => Some((invocation, event.when)),
+        _ => None,
+    });
+    (text::inert(&result).into_owned(), started.collect())
+}
+
+#[test]
+fn what_can_be_known_agrees_with_the_real_shell() {
+    for script in [
+        r#"A=/a; R="${A:+$A:}/b${U:+:$U}${U:-:d}""#,
+        r#"R="${R:-"/x:/y z"}""#,
+        r#"P=/a/b/c.tar.gz; R=${P%/*}-${P##*/}-${P%%.*}-${P#*.}-${#P}"#,
+        r#"f() { R="$R[$1]"; }; for a in "$@" $2 "" $U; do f "$a"; done"#,
+        r#"set -- x "$@"; shift 2; R="$#:$1""#,
+        r#"case "$1" in t*|x) R=no ;; (o?e) R=yes ;; *) R=other ;; esac"#,
+        r#"if [ -z "$U" -a 3 -lt 10 ]; then R=a; elif true; then R=b; else R=c; fi"#,
+        r#"false || R=1 && R=${R}2; ! true && R=3"#,
+        "cat <<-'EOF' >/dev/null\nR=inside\n\tEOF\nR=$(echo \"a  b\" ) # comment\nR=$R`dirname $0`",
+        r#"eval "set '\"a b\"' c"; (R=sub); R=$1"#,
+        r#"R=$(expr 'l a -> ../b' : '.*-> \(.*\)$')-$(expr /ab : '/.*')-$(expr a : '/.*' >/dev/null || echo no)"#,
+        r#"IFS=:; P=a:b; for d in $P; do R=$d$R; done"#,
+        r#"while [ $# -gt 0 ]; do R=$R.; shift; done"#,
+    ] {
+        let printing = format!("{script}\nprintf %s \"$R\"");
+        let real = std::process::Command::new("/bin/sh")
+            .args(["-c", &printing, SCRIPT])
+            .args(ARGUMENTS)
+            .output()
+            .unwrap();
+        assert_eq!(evaluate(&[], script).0, String::from_utf8(real.stdout).unwrap(), "{script}");
+    }
+}
+
+#[test]
+fn what_cannot_be_known_stays_unknown() {
+    assert_eq!(evaluate(&[], "R=/a/$(hostname)").0, "/a/<unknown>");
+    assert_eq!(
+        evaluate(&[], "MYPATH=/b; if probe; then MYPATH=/a:$MYPATH; fi; R=$MYPATH").0,
+        "<unknown>:/a:/b"
+    );
+    assert_eq!(
+        evaluate(&[], "eval \"$(spack env activate --sh x)\"; R=$LD_LIBRARY_PATH").0,
+        "<unknown>"
+    );
+    assert_eq!(evaluate(&[], "R=1; probe || exit 1; [ -e /dev/nvidia0 ] && R=1").0, "1");
+}
+
+#[test]
+fn the_entry_script_of_nvidia_images_is_followed() {
+    let script = r#"
+        shopt -s nullglob extglob
+        here="$( cd "$( dirname "${BASH_SOURCE[0]}" )" && pwd )"
+        declare -a parts=( "${here}/d"/*@(.txt|.sh) )
+        for file in "${parts[@]}"; do case "${file}" in *.txt) cat "${file}";; *.sh) source "${file}";; esac; done
+        if [[ $# -eq 0 ]]; then exec "/bin/bash"; else exec "$@"; fi"#;
+    let (value, started) = evaluate(&[("/app/d/1.txt", ""), ("/app/d/2.sh", "R=sourced")], script);
+    let (last, when) = started.last().unwrap();
+    assert_eq!(
+        (value.as_str(), &last.argv[..], *when == When::Always),
+        ("sourced", &["one".to_owned(), "two words".to_owned()][..], true)
+    );
+}
+
+#[test]
+fn activating_an_environment_runs_its_scripts() {
+    let files = [("/opt/conda/envs/app/etc/conda/activate.d/a.sh", "export R=$CONDA_PREFIX/lib")];
+    let script = "eval \"$(conda shell.bash hook)\"; conda activate app";
+    assert_eq!(evaluate(&files, script).0, "/opt/conda/envs/app/lib");
+    let (_, started) = evaluate(&files, "exec conda run --no-capture-output -n app python");
+    assert_eq!(
+        (started[0].0.environ.var("R"), started[0].1 == When::Always),
+        ("/opt/conda/envs/app/lib", true)
+    );
+}
+
+#[test]
+fn endless_scripts_end() {
+    let nested = format!("R={}x{}", "$(echo ".repeat(5000), ")".repeat(5000));
+    for script in [
+        "f() { f; f; }; f",
+        "R=x; while :; do while :; do while :; do R=$R$R; done; done; done",
+        ". /self",
+        &nested,
+    ] {
+        let (_, started) = evaluate(&[("/self", ". /self; . /self")], script);
+        assert!(started.is_empty(), "{script}");
+    }
+}

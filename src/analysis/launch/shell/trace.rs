@@ -1,0 +1,63 @@
+//! What came of one shell's script: the events, each with when it happens.
+
+use std::sync::Arc;
+
+use crate::graph::{Heuristic, Site, When};
+use crate::launch::command::{GapCause, Obstacle};
+use crate::launch::limit::Limit;
+use loader::Environ;
+
+pub struct Trace {
+    /// In the script's order.
+    pub events: Vec<Event>,
+    /// What the shell itself is left with.
+    pub environ: Arc<Environ>,
+    pub path_set_by: Option<Arc<str>>,
+    pub steps: usize,
+    /// The limit at which the evaluation stopped, and in which script.
+    pub exceeded: Option<(Limit, Option<Site>)>,
+}
+
+pub struct Event {
+    pub action: Action,
+    pub site: Option<Site>,
+    pub when: When,
+    /// Every run gets to one of the events that have the same group, and depends on it.
+    pub group: Option<GroupId>,
+    /// The script may end with it.
+    pub is_end: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GroupId(pub(super) usize);
+
+pub enum Action {
+    Run(Invocation),
+    /// The shell itself cannot do what the script says.
+    Fault(Fault),
+    Gap {
+        name: String,
+        cause: GapCause,
+    },
+    /// A redirection writes this file.
+    Write(String),
+}
+
+/// A program that a script starts.
+pub struct Invocation {
+    pub argv: Vec<String>,
+    pub environ: Arc<Environ>,
+    /// The script that last set the library path.
+    pub path_set_by: Option<Arc<str>>,
+    /// The command starts with this unset variable, so `argv[0]` may be meant as an argument.
+    pub unset_variable: Option<String>,
+}
+
+pub struct Fault {
+    /// The builtin, or whatever else fails.
+    pub name: String,
+    pub path: String,
+    pub obstacle: Obstacle,
+    /// Why it may not fail after all.
+    pub doubt: Option<Heuristic>,
+}

@@ -1,0 +1,17 @@
+//! From an image's facts and a target to a report. `pipeline` has the whole on one screen.
+
+pub mod checks;
+pub mod finding;
+pub mod fix;
+pub mod gpu;
+pub mod graph;
+pub mod host;
+pub mod inventory;
+pub mod launch;
+pub mod model;
+pub mod options;
+pub mod pipeline;
+pub mod policy;
+pub mod recipe;
+pub mod report;
+pub mod tables;

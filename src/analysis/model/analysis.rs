@@ -1,0 +1,376 @@
+//! One image on one target: its container, its processes and their graph.
+
+use std::cmp::Reverse;
+use std::sync::OnceLock;
+
+use anyhow::{Result, bail, ensure};
+
+use super::change::{self, Change};
+use super::commands::Commands;
+use super::context::{GpuIntent, LoadContext};
+use super::index::ImageIndex;
+use super::languages::{self, Followed, Shortfall};
+use super::load::RootKind;
+use super::python::{self, Dist, Pythons, Unfound};
+use super::run::{LoadFailure, Run};
+use super::stop::Stop;
+use super::{plugins, programs, runtimes};
+use crate::graph::{Graph, ImageKind, Node, NodeId, Paths, Purpose};
+use crate::host::Target;
+use crate::host::mount::{self, Mount, Mounted};
+use crate::launch::{self, Apps, Exceeded, GapCause, Launch, Outcome, Prepared, Start};
+use crate::tables::{GpuUse, RuntimeRow};
+use facts::base::{limits, path, text};
+use facts::image::Tree;
+use loader::{Environ, Glibc, Loaded, Loader, ObjectId, ldconfig};
+
+pub struct Model<'a> {
+    index: &'a ImageIndex<'a>,
+    /// No trial change moves a Python environment, so the first analysis finds them for all.
+    pythons: OnceLock<Pythons<'a>>,
+}
+
+pub struct Analysis<'a> {
+    pub index: &'a ImageIndex<'a>,
+    pub target: &'a Target,
+    pub runtime: &'a RuntimeRow,
+    /// With the driver mounted and the changes made.
+    pub tree: Tree,
+    pub mounted: Mounted,
+    /// The environment before any entry script.
+    pub given: Prepared,
+    /// What the entry point and `--entry` run.
+    pub entry: Commands,
+    /// What the scripts on `PATH` run.
+    pub wrappers: Commands,
+    pub ends: Vec<End>,
+    pub gpu_intent: GpuIntent,
+    pub pythons: &'a Pythons<'a>,
+    pub runs: Vec<Run>,
+    /// The libraries that the image has, and that `find_library` does not find.
+    pub unfound: Vec<Unfound<'a>>,
+    /// What the applications in other languages need and do not get.
+    pub shortfalls: Vec<Shortfall>,
+    pub graph: Graph,
+    /// One for each of the survey's damaged files.
+    pub damaged: Vec<NodeId>,
+    /// The root for faults of the container as a whole.
+    pub container: NodeId,
+}
+
+/// A place where the entry point ends up.
+pub struct End {
+    pub node: NodeId,
+    /// `None` if it is an application, and was followed to its end.
+    pub stop: Option<Stop>,
+}
+
+impl<'a> Model<'a> {
+    pub fn new(index: &'a ImageIndex<'a>) -> Self {
+        Self { index, pythons: OnceLock::new() }
+    }
+
+    /// One analysis for each runtime that the target may have, the commonest first. `changes` are
+    /// tried as if the image had been rebuilt with them.
+    pub fn analyse<'m>(
+        &'m self,
+        target: &'m Target,
+        changes: &[Change],
+    ) -> Result<Vec<Analysis<'m>>> {
+        let mut analyses: Vec<Analysis> = Vec::new();
+        for runtime in runtimes::modes(self.index, target)? {
+            // The modes only differ in how they bring the driver.
+            if analyses.first().is_none_or(Analysis::wants_driver) {
+                analyses.push(self.analyse_under(runtime, target, changes)?);
+            }
+        }
+        Ok(analyses)
+    }
+
+    /// The first of those analyses alone.
+    pub fn analyse_commonest<'m>(&'m self, target: &'m Target) -> Result<Analysis<'m>> {
+        self.analyse_under(runtimes::modes(self.index, target)?[0], target, &[])
+    }
+
+    fn analyse_under<'m>(
+        &'m self,
+        runtime: &'m RuntimeRow,
+        target: &'m Target,
+        changes: &[Change],
+    ) -> Result<Analysis<'m>> {
+        let index = self.index;
+        let (mut tree, given, mounted) = create_container(index, target, runtime, changes);
+        let (libraries, programs): (Vec<_>, Vec<_>) =
+            index.options.entries.iter().cloned().partition(|entry| is_library(&tree, entry));
+        let mut apps = Vec::new();
+        if index.image.is_singularity() && index.options.app.is_none() {
+            let names = launch::apps(&index.image.tree);
+            ensure!(
+                names.len() <= limits::APPS,
+                "it has more than the limit of {} apps; name one with --app",
+                limits::APPS
+            );
+            for app in names {
+                apps.push((app, environment(index, &tree, runtime, changes, Some(app)).environ));
+            }
+        }
+        let apps = index.options.app.map_or(Apps::Offered(&apps), Apps::Run);
+        let launch = start_container(index, &mut tree, &given.environ, &programs, apps)?;
+
+        let pythons = self.pythons.get_or_init(|| python::discover(index, &launch));
+        let mut graph = pythons.graph.clone();
+        let container = graph.add(Node::Container);
+        graph.root(container, Purpose::Entry);
+        let entry = Commands::new(launch, &mut graph);
+        if let Some(command) = entry.launch.entry_point {
+            graph.root(entry.node(command), Purpose::Entry);
+        }
+        for &command in &entry.launch.stated {
+            graph.root(entry.node(command), Purpose::Stated);
+        }
+        for &command in &entry.launch.apps {
+            graph.root(entry.node(command), Purpose::Chosen);
+        }
+
+        let gpu_intent = GpuIntent::of(index, target, &entry.launch.environ);
+        let loader = Loader::new(&tree, &index.account.user, index.options.mounts);
+        let context = LoadContext {
+            index,
+            container: index.container(&tree),
+            loader: &loader,
+            environ: &entry.launch.environ,
+            gpu_intent,
+        };
+        let (mut runs, wrappers) = programs::run(context, &entry, pythons, &mut graph);
+        let (python_runs, unfound) = python::run(context, &entry, pythons, &mut graph);
+        runs.extend(python_runs);
+        let followed = languages::follow(context, &entry, &runs, &mut graph);
+        let ends = ends(index, &entry, pythons, &followed, &runs);
+        let Followed { runs: their_runs, shortfalls, .. } = followed;
+        runs.extend(their_runs);
+        if !ends.is_empty() && ends.iter().all(|end| end.stop.is_none()) {
+            graph.kind = ImageKind::Application;
+        }
+        let plugins = plugins::run(context, &runs, &mut graph);
+        runs.extend(plugins);
+        ensure!(
+            !loader.is_exhausted(),
+            "its libraries and search paths make the loader try more than the limit of {} places",
+            limits::LOADER_ATTEMPTS
+        );
+        for library in libraries {
+            let real = tree.real_path(&library);
+            if let Some((run, id)) =
+                holders(&runs, &real).min_by_key(|(run, id)| run.head != Some(*id))
+            {
+                graph.root(run.node_of(id), Purpose::Stated);
+            }
+        }
+        let damaged = add_damaged(index, &entry.launch.environ, &mut graph);
+        Ok(Analysis {
+            damaged,
+            index,
+            target,
+            runtime,
+            tree,
+            mounted,
+            given,
+            entry,
+            wrappers,
+            ends,
+            gpu_intent,
+            pythons,
+            runs,
+            unfound,
+            shortfalls,
+            graph,
+            container,
+        })
+    }
+}
+
+fn is_library(tree: &Tree, file: &str) -> bool {
+    tree.object(file).is_some_and(|object| object.is_library())
+}
+
+/// The files and the environment that the runtime hands to the entry point.
+fn create_container(
+    index: &ImageIndex,
+    target: &Target,
+    runtime: &RuntimeRow,
+    changes: &[Change],
+) -> (Tree, Prepared, Mounted) {
+    let ImageIndex { image, options, tables, abi, .. } = *index;
+    let mut tree = image.tree.clone();
+    change::apply_to_tree(&mut tree, abi, changes);
+    let mut given = environment(index, &tree, runtime, changes, options.app);
+    if let Some(mpi) = target.mpi.as_ref().filter(|_| target.job.binds_mpi) {
+        mount::bind_mpi(mpi, abi, &mut tree, &mut given.environ);
+    }
+    let mounted = Mount { tables, target, runtime, abi }.apply(&mut tree, &given.environ);
+    (tree, given, mounted)
+}
+
+fn environment(
+    index: &ImageIndex,
+    tree: &Tree,
+    runtime: &RuntimeRow,
+    changes: &[Change],
+    app: Option<&str>,
+) -> Prepared {
+    let ImageIndex { image, options, abi, .. } = *index;
+    let mut given = index.container(tree).environment(image, &index.account.home, options.env, app);
+    change::apply_to_environment(&mut given.environ, changes);
+    if runtime.name.is_apptainer() {
+        launch::append_apptainer_libs(&mut given.environ);
+    }
+    if runtime.path_from_ldconfig {
+        launch::prepend_system_dirs(tree, abi, &mut given.environ);
+    }
+    given
+}
+
+/// Follows the entry point and `entries`, and renews the loader's cache if a script does.
+fn start_container(
+    index: &ImageIndex,
+    tree: &mut Tree,
+    environ: &Environ,
+    entries: &[String],
+    apps: Apps,
+) -> Result<Launch> {
+    if let Apps::Run(app) = apps {
+        let apps = launch::apps(tree);
+        let offered = if apps.is_empty() { "none".to_owned() } else { text::list(&apps, 16) };
+        ensure!(
+            apps.contains(&app) && index.image.is_singularity(),
+            "it has no app named {app}; it has {offered}"
+        );
+    }
+    let launch = index.container(tree).launch(index.image, environ, entries, apps);
+    if let Some(Exceeded { what, limit, script }) = &launch.exceeded {
+        bail!("its start cannot be followed: {script} goes past the limit of {limit} {what}");
+    }
+    if let Some(dirs) = &launch.ldconfig
+        && let Some(glibc) = Glibc::of_tree(tree, index.abi)
+    {
+        ldconfig::run(tree, &glibc, dirs);
+    }
+    Ok(launch)
+}
+
+/// A damaged file that nothing asks for is still there to be run or linked to, if it is named so.
+fn add_damaged(index: &ImageIndex, environ: &Environ, graph: &mut Graph) -> Vec<NodeId> {
+    let on_path: Vec<_> =
+        environ.dirs("PATH").map(|dir| index.image.tree.real_path(&dir)).collect();
+    let mut nodes = Vec::new();
+    for (file, _) in &index.survey.damaged {
+        let is_usable = on_path.iter().any(|dir| dir == path::parent(file))
+            || path::split_soname(path::file_name(file)).is_some();
+        let node = graph.add(Node::File(file.as_str().into()));
+        graph.root(
+            node,
+            if is_usable && !index.is_extra(file) {
+                Purpose::Installed
+            } else {
+                Purpose::Incidental
+            },
+        );
+        nodes.push(node);
+    }
+    nodes
+}
+
+fn ends(
+    index: &ImageIndex,
+    entry: &Commands,
+    pythons: &Pythons,
+    followed: &Followed,
+    runs: &[Run],
+) -> Vec<End> {
+    let mut ends = Vec::new();
+    for &id in &entry.launch.ends {
+        let node = entry.node(id);
+        if let Some(ending) = followed.ends.iter().find(|ending| ending.command == node) {
+            ends.push(End { node: ending.main, stop: ending.stop.clone() });
+            continue;
+        }
+        ends.push(match &entry.launch[id].outcome {
+            Outcome::Program(start) => match pythons.application(start) {
+                Some(application) => {
+                    End { node: application.main.unwrap_or(node), stop: application.stop.clone() }
+                }
+                None => End { node, stop: stop_at_program(index, start, runs) },
+            },
+            Outcome::Unknown(gap) if gap.cause == GapCause::FromHost => {
+                End { node, stop: Some(Stop::Unfollowed) }
+            }
+            Outcome::Unknown(gap) => End { node, stop: Some(Stop::Gap(gap.clone())) },
+            Outcome::Failure(_) => End { node, stop: Some(Stop::Failure) },
+            Outcome::Script | Outcome::AnyOf => End { node, stop: Some(Stop::Unfollowed) },
+        });
+    }
+    ends
+}
+
+fn stop_at_program(index: &ImageIndex, start: &Start, runs: &[Run]) -> Option<Stop> {
+    if let Some(stop) = Stop::at(index.tables, path::file_name(&start.program)) {
+        return Some(stop);
+    }
+    let real = index.image.tree.real_path(&start.program);
+    let run = runs.iter().find(|run| run.root == real)?;
+    let embeds_python = run.reached().any(|(_, loaded)| loaded.soname().starts_with("libpython"));
+    embeds_python.then_some(Stop::Unfollowed)
+}
+
+/// The runs that lead to a file, with its place in each.
+fn holders<'r>(runs: &'r [Run], real: &str) -> impl Iterator<Item = (&'r Run, ObjectId)> {
+    runs.iter().filter_map(move |run| {
+        let (id, _) = run.reached().find(|(_, loaded)| loaded.real == real)?;
+        Some((run, id))
+    })
+}
+
+impl Analysis<'_> {
+    /// What the container's main program runs with.
+    pub fn environ(&self) -> &Environ {
+        &self.entry.launch.environ
+    }
+
+    /// Whether the image is meant for a GPU, or has a file that is linked to the driver or misses it.
+    fn wants_driver(&self) -> bool {
+        let mut needed =
+            self.index.survey.files.iter().flat_map(|file| &file.object.needed).map(String::as_str);
+        let is_drivers = |name: &str| {
+            (name.contains("cuda") || name.contains("nv"))
+                && self.index.tables.driver_library(name).is_some()
+        };
+        self.gpu_intent != GpuIntent::None
+            || self.pythons.dists().any(|(_, dist)| dist.gpu_use() == Some(GpuUse::Always))
+            || needed.any(is_drivers)
+            || self.failures().filter_map(|failure| failure.fault.kind.name()).any(is_drivers)
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = LoadFailure<'_>> {
+        self.runs.iter().flat_map(Run::failures)
+    }
+
+    /// The library with this stem that a distribution's own files get, and the run that has it.
+    pub fn loaded_by(&self, dist: &Dist, stem: &str) -> Option<(&Run, &Loaded)> {
+        self.runs.iter().find_map(|run| {
+            let RootKind::Python(id) = run.kind else { return None };
+            if !std::ptr::eq(self.pythons.dist(id).1, dist) {
+                return None;
+            }
+            let mut libraries = run.reached().filter(|(id, _)| Some(*id) != run.head);
+            let (_, library) = libraries.find(|(_, it)| path::library_stem(it.soname()) == stem)?;
+            Some((run, library))
+        })
+    }
+
+    /// The process in which a file is loaded: its own if it has one, else the likeliest.
+    pub fn run_of(&self, file: &str, paths: &Paths) -> Option<(&Run, ObjectId)> {
+        let real = self.tree.resolve(file).ok()?.path;
+        holders(&self.runs, &real)
+            .min_by_key(|(run, id)| (run.head != Some(*id), Reverse(paths.likelihood(run.node))))
+    }
+}

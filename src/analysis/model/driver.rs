@@ -1,0 +1,84 @@
+//! The driver's libraries that a loaded file opens by name.
+
+use super::context::{GpuIntent, LoadContext};
+use super::load::{Load, RootKind};
+use crate::graph::{Heuristic, Step, When};
+use crate::host::mount::CUDA_DRIVER;
+use crate::tables::{Capability, Need, Tables};
+use facts::base::path;
+use loader::{Loaded, ObjectId};
+
+fn is_cuda_runtime(loaded: &Loaded) -> bool {
+    loaded.object.cuda_runtime.is_some() || path::library_stem(loaded.soname()) == "libcudart"
+}
+
+pub fn open_for_runtime(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded) {
+    if is_cuda_runtime(loaded) {
+        load.open(context.loader, CUDA_DRIVER, [id, id], load.gpu.clone());
+    }
+}
+
+/// Opens the driver's libraries among the names in the data of a file that calls `dlopen`.
+pub fn open_by_strings(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded) {
+    let (object, tables) = (&loaded.object, context.index.tables);
+    let mut names = object.library_strings.to_vec();
+    // A library whose soname ends in the driver's version is only opened under a computed name.
+    let has_fixed_name = |name: &String| {
+        let row = tables.driver_library(name);
+        let bare = format!("{}.so", path::library_stem(name));
+        row.is_some_and(|row| !row.sonames.contains(&bare))
+    };
+    names.retain(has_fixed_name);
+    if names.is_empty() {
+        return;
+    }
+    let names_nothing_else = names.len() == object.library_strings.len();
+    let packages = &context.index.packages;
+    let is_authors = !packages.is_owned(&loaded.real);
+    // What is run or opened for its own sake names the driver because it needs it. A library
+    // among many, or a file with many optional back ends, may well do without.
+    let by_arguments = goes_by_arguments(tables, &loaded.real);
+    let is_main = load.head == Some(id)
+        && load.kind != RootKind::Orphan
+        && !packages.is_from_distribution(&loaded.real);
+    for spellings in names.chunk_by(|a, b| path::library_stem(a) == path::library_stem(b)) {
+        let is_cuda = path::library_stem(&spellings[0]) == path::library_stem(CUDA_DRIVER);
+        if is_cuda && is_cuda_runtime(loaded) {
+            continue;
+        }
+        // Programs ask NVML about the GPU, and seldom stop for want of an answer.
+        let row = tables.driver_library(&spellings[0]);
+        let does_the_work = row.is_some_and(|row| row.capability != Some(Capability::Utility));
+        let step = if context.gpu_intent == GpuIntent::None || by_arguments {
+            Step::guess(When::Guarded, Heuristic::OpensWhatItNames)
+        } else if is_main && (is_cuda || (is_authors && names_nothing_else && does_the_work)) {
+            Step::SURE
+        } else if is_cuda || (is_authors && load.kind == RootKind::Program) {
+            Step::guess(When::OnUse, Heuristic::OpensWhatItNames)
+        } else {
+            Step::guess(When::Guarded, Heuristic::OpensWhatItNames)
+        };
+        // Its order is not known, so the soname, which every runtime delivers, is taken to be first.
+        let mut spellings: Vec<_> = spellings.iter().rev().cloned().collect();
+        spellings.sort_by_key(|name| name.ends_with(".so"));
+        spellings.push(spellings[0].clone());
+        load.open_any(context.loader, &spellings, id, step.and(&load.gpu));
+    }
+}
+
+fn goes_by_arguments(tables: &Tables, program: &str) -> bool {
+    tables.driver_uses.iter().any(|row| row.programs.matches(path::file_name(program)))
+}
+
+/// The libraries that a program opens for these arguments.
+pub fn for_arguments(tables: &Tables, program: &str, arguments: &[String]) -> Vec<(String, Need)> {
+    let mut libraries = Vec::new();
+    for row in tables.driver_uses.iter().filter(|it| it.programs.matches(path::file_name(program)))
+    {
+        let pairs = arguments.windows(2).map(|pair| pair.join(" "));
+        if arguments.iter().cloned().chain(pairs).any(|words| row.arguments.matches(&words)) {
+            libraries.extend(row.libraries.iter().map(|library| (library.clone(), row.need)));
+        }
+    }
+    libraries
+}

@@ -1,0 +1,150 @@
+//! What is worked out once for an image, whatever the target.
+
+use std::str::FromStr;
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::catalog;
+use super::survey::Survey;
+use crate::launch::{self, Account, Container, Override};
+use crate::tables::{Runtime, Tables};
+use facts::base::path;
+use facts::elf::Abi;
+use facts::image::{Image, Tree};
+use facts::packages::{Package, Packages, normalised};
+
+pub struct ImageIndex<'a> {
+    pub image: &'a Image,
+    pub options: RunOptions<'a>,
+    pub tables: &'a Tables,
+    pub survey: Survey,
+    pub packages: Packages,
+    pub account: Account,
+    pub abi: Abi,
+    modules: OnceLock<FxHashMap<String, Vec<String>>>,
+    lost_modules: OnceLock<FxHashMap<String, String>>,
+    losers: OnceLock<FxHashMap<String, usize>>,
+    required: OnceLock<FxHashSet<String>>,
+}
+
+/// What the user says of how the image is run.
+#[derive(Clone, Copy)]
+pub struct RunOptions<'a> {
+    pub env: &'a [Override],
+    /// More programs and libraries that must work.
+    pub entries: &'a [String],
+    pub expectations: &'a [Expectation],
+    /// Directories that are filled at run time.
+    pub mounts: &'a [String],
+    /// The SCIF app that is run.
+    pub app: Option<&'a str>,
+    /// It decides who runs the image.
+    pub runtime: Option<Runtime>,
+}
+
+impl<'a> ImageIndex<'a> {
+    pub fn new(image: &'a Image, options: RunOptions<'a>, tables: &'a Tables) -> Self {
+        let tree = &image.tree;
+        let survey = Survey::new(tree, tables);
+        let platform = image.config.platform.as_ref();
+        let abi = platform
+            .and_then(|platform| Abi::from_oci(&platform.architecture))
+            .or_else(|| tree.object("/bin/sh").map(|shell| shell.abi))
+            .unwrap_or_else(|| survey.commonest_abi());
+        let account = match options.runtime {
+            Some(runtime) if runtime.is_apptainer() => Account::of_caller(),
+            None | Some(Runtime::None) if image.is_apptainers() => Account::of_caller(),
+            _ => launch::account(tree, &image.config.user),
+        };
+        Self {
+            image,
+            options,
+            tables,
+            packages: Packages::read(tree, &survey.wheel_records, &survey.conda_prefixes),
+            account,
+            abi,
+            survey,
+            modules: OnceLock::new(),
+            lost_modules: OnceLock::new(),
+            losers: OnceLock::new(),
+            required: OnceLock::new(),
+        }
+    }
+
+    /// Whether Apptainer runs it, whatever its format.
+    pub fn is_under_apptainer(&self) -> bool {
+        self.account.user.is_caller()
+    }
+
+    /// The files and directories, anywhere, that Python could import under a name without dots.
+    pub fn modules_named(&self, name: &str) -> &[String] {
+        let modules = self.modules.get_or_init(|| catalog::modules_by_name(&self.image.tree));
+        modules.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The file of a module in `dir`, if a package lists it and it is not there.
+    pub fn lost_module(&self, dir: &str, name: &str) -> Option<&String> {
+        let find = || catalog::lost_modules(&self.image.tree, &self.packages);
+        self.lost_modules.get_or_init(find).get(&path::join(dir, name))
+    }
+
+    /// The package that lists a library or a program which is no longer there, by its path or its name.
+    pub fn loser_of(&self, name: &str) -> Option<&Package> {
+        let tree = &self.image.tree;
+        let losers = self.losers.get_or_init(|| catalog::losers(tree, &self.packages));
+        let key = if name.contains('/') { tree.real_path(name) } else { name.to_owned() };
+        losers.get(&key).map(|&position| &self.packages.all[position])
+    }
+
+    /// Whether a wheel requires the distribution that has a top-level module.
+    pub fn is_required(&self, module: &str) -> bool {
+        let required = self.required.get_or_init(|| catalog::required_names(&self.packages));
+        required.contains(&normalised(self.tables.provider_of(module).unwrap_or(module)))
+    }
+
+    pub fn container<'c>(&'c self, tree: &'c Tree) -> Container<'c> {
+        Container {
+            tree,
+            user: &self.account.user,
+            abi: self.abi,
+            mounts: self.options.mounts,
+            conda_prefixes: &self.survey.conda_prefixes,
+            tables: self.tables,
+        }
+    }
+
+    /// Whether a file lies among tests, samples, or what `is_set_apart` covers.
+    pub fn is_extra(&self, path: &str) -> bool {
+        self.tables.extras.iter().any(|extras| extras.files.matches(path))
+    }
+
+    /// Whether a file lies in a vendor's tool, a package cache or a system root.
+    pub fn is_set_apart(&self, path: &str) -> bool {
+        self.tables.extras.iter().any(|extras| !extras.incidental && extras.files.matches(path))
+    }
+}
+
+/// Which copy of a library must win.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expectation {
+    /// With or without its version.
+    pub soname: String,
+    pub dir: String,
+}
+
+impl FromStr for Expectation {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split_once('=') {
+            Some((soname, dir)) if !soname.is_empty() && dir.starts_with('/') => {
+                Ok(Self { soname: soname.to_owned(), dir: path::clean(dir) })
+            }
+            _ => Err(
+                "expected SONAME=DIR with an absolute DIR, such as libcudart.so.11.0=/opt/sim/lib"
+                    .to_owned(),
+            ),
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! Walks an application's imports, in any language that has a `Search`.
+//!
+//! The application's own code is followed into its functions and conditions. Installed code is only
+//! followed where it is sure to go, since packages are full of imports for other systems and uses.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::invocation::Invocation;
+use super::shortfall::{Misfit, ShortfallKind};
+use crate::graph::{Basis, Doubt, Fault, Node, NodeId, Site, Step, When};
+use crate::model::stop::Stop;
+use facts::base::path;
+use facts::code::{self, Import, Outline, Reach, Wanted};
+use facts::image::Tree;
+use loader::Mode;
+
+/// What an import finds.
+pub enum Target {
+    /// The real path of a file, whose own imports come next.
+    Source(String),
+    /// A path or a soname for the loader.
+    Native(String),
+    /// A package with no native code that fits. The file is the nearest to fitting.
+    Unfit {
+        package: String,
+        file: Option<String>,
+        misfit: Misfit,
+    },
+    Absent(Absence),
+    /// It is part of the interpreter, or it cannot be known.
+    Nothing,
+}
+
+#[derive(Default)]
+pub struct Absence {
+    /// The paths at which it would be found.
+    pub places: Vec<String>,
+    pub doubt: Option<Doubt>,
+}
+
+/// How one language finds what is imported.
+pub trait Search {
+    /// How native modules are opened.
+    const MODE: Mode;
+    /// The start of the soname of the library that opens them, if it is not the program.
+    const OPENER: Option<&str> = None;
+
+    /// `from` is the importing file, or stands for one in the working directory.
+    fn find(&mut self, import: &Import, from: &str) -> Target;
+
+    /// What a path calls the installed file: the name of its package.
+    fn package_of(&self, file: &str) -> Option<String>;
+
+    /// Whether some search path could lead to what `find` did not find.
+    fn may_be_elsewhere(&mut self, _import: &Import) -> bool {
+        true
+    }
+
+    /// The imports that a file implies, besides those of its outline. They come last.
+    fn implied(&mut self, _file: &str, _outline: &Outline) -> Vec<Import> {
+        Vec::new()
+    }
+}
+
+impl Target {
+    pub fn absent_at(places: Vec<String>) -> Self {
+        Self::Absent(Absence { places, doubt: None })
+    }
+
+    /// A source file that is named by its whole path.
+    pub fn file(tree: &Tree, file: String) -> Self {
+        match tree.resolve(&file) {
+            Ok(found) => Self::Source(found.path),
+            Err(_) => Self::absent_at(vec![tree.real_path(&file)]),
+        }
+    }
+}
+
+/// An import that a row or an option makes, at no line.
+pub fn unwritten(wanted: Wanted, name: &str, reach: Reach) -> Import {
+    Import { wanted, name: name.to_owned(), line: 0, reach, is_fallback: false }
+}
+
+/// A file whose imports are being followed.
+struct Unit {
+    file: Arc<str>,
+    node: NodeId,
+    is_own: bool,
+    /// The next is last.
+    left: Vec<Import>,
+}
+
+pub struct Walk<'w, 'i, 'a, S> {
+    invocation: &'w mut Invocation<'i, 'a>,
+    search: S,
+    /// By real path or soname.
+    nodes: FxHashMap<String, NodeId>,
+    /// The first line of the application's own that changed the search. It may install things too.
+    hook: Option<Site>,
+    /// The first of installed code.
+    installed_hook: Option<Site>,
+    stop: Option<Stop>,
+}
+
+impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
+    pub fn new(invocation: &'w mut Invocation<'i, 'a>, search: S) -> Self {
+        let nodes = FxHashMap::default();
+        Self { invocation, search, nodes, hook: None, installed_hook: None, stop: None }
+    }
+
+    /// Follows the interpreter's own imports, then `first`, and then the command's code or `main`.
+    /// Returns the node of each file that it got to.
+    pub fn run(mut self, first: Vec<Import>, main: Option<String>) -> FxHashMap<String, NodeId> {
+        let Invocation { row, line, node, .. } = &*self.invocation;
+        let (row, node, code) = (*row, *node, line.code.clone());
+        let defaults = row.default_imports.iter();
+        // Where nothing starts the interpreter, its search path may be set by whatever will.
+        let defaults = defaults.filter(|_| self.invocation.is_started());
+        let mut left: Vec<_> =
+            defaults.map(|it| unwritten(Wanted::Module, it, Reach::Unchecked)).collect();
+        left.extend(first);
+        let is_followed = !line.is_unfollowed;
+        let preloads = line.values(&row.import_options).filter(|_| is_followed);
+        left.extend(preloads.map(|name| unwritten(Wanted::Module, name, Reach::Always)));
+        let file: Arc<str> =
+            format!("{}/(command line)", self.invocation.environ.cwd.trim_end_matches('/')).into();
+        if let Some(code) = code.as_ref().filter(|_| is_followed) {
+            let outline = code::read(row.language, code.as_bytes());
+            self.hook = outline.changes_search.map(|line| Site { file: Arc::clone(&file), line });
+            left.extend(outline.imports);
+        }
+        left.reverse();
+        self.follow(Unit { file, node, is_own: true, left });
+
+        let Some(main) = main.filter(|_| is_followed) else { return self.nodes };
+        let (main_node, unit) = self.enter(&main);
+        self.invocation.graph.link(node, main_node, Step::SURE);
+        // A tool runs code that its arguments and its settings name.
+        let is_own = unit.as_ref().is_some_and(|unit| unit.is_own);
+        if let Some(unit) = unit {
+            self.follow(unit);
+        }
+        let stop = if is_own { self.stop } else { Some(Stop::Unfollowed) };
+        self.invocation.end(main_node, stop);
+        self.nodes
+    }
+
+    /// The file's node, and what is to be followed of it if it is new.
+    fn enter(&mut self, file: &str) -> (NodeId, Option<Unit>) {
+        if let Some(&node) = self.nodes.get(file) {
+            return (node, None);
+        }
+        let package = self.search.package_of(file);
+        let is_own = package.is_none() && !self.invocation.row.installed.matches(file);
+        let own_name = || path::file_name(file).to_owned();
+        let name = package.unwrap_or_else(own_name).into();
+        let node = self.invocation.graph.add(Node::Code(name));
+        self.nodes.insert(file.to_owned(), node);
+
+        let content = self.invocation.tree.node(file).and_then(|node| node.content());
+        let (nothing, file) = (Outline::default(), Arc::<str>::from(file));
+        let outline = content.and_then(|content| content.code());
+        let is_unread =
+            outline.is_none_or(|it| it.is_cut) && content.and_then(|it| it.text()) != Some("");
+        if is_own && is_unread && !file.ends_with(".json") {
+            self.stop.get_or_insert(Stop::Unfollowed);
+        }
+        let outline = outline.unwrap_or(&nothing);
+        if let Some(line) = outline.changes_search {
+            let hook = if is_own { &mut self.hook } else { &mut self.installed_hook };
+            hook.get_or_insert_with(|| Site { file: Arc::clone(&file), line });
+        }
+        let mut left = outline.imports.clone();
+        left.extend(self.search.implied(&file, outline));
+        left.reverse();
+        (node, Some(Unit { file, node, is_own, left }))
+    }
+
+    /// Depth first, as the interpreter goes. A chain of imports may be deeper than any stack.
+    fn follow(&mut self, first: Unit) {
+        let mut units = vec![first];
+        while let Some(unit) = units.last_mut() {
+            let Some(import) = unit.left.pop() else {
+                units.pop();
+                continue;
+            };
+            let fallback = unit.left.pop_if(|next| next.is_fallback);
+            let least = if unit.is_own { Reach::OnUse } else { Reach::Unchecked };
+            if import.reach <= least {
+                let next = self.take(unit, &import, fallback.as_ref());
+                units.extend(next);
+            }
+        }
+    }
+
+    fn take(&mut self, unit: &Unit, import: &Import, fallback: Option<&Import>) -> Option<Unit> {
+        let site =
+            (import.line > 0).then(|| Site { file: Arc::clone(&unit.file), line: import.line });
+        let mut step = step_of(import.reach, site.clone());
+        if import.wanted == Wanted::Computed {
+            if let Some(site) = site.filter(|_| unit.is_own && import.reach == Reach::Always) {
+                self.stop.get_or_insert(Stop::ComputedImport(site));
+            }
+            return None;
+        }
+        let (mut import, mut target) = (import, self.search.find(import, &unit.file));
+        if let Some(fallback) = fallback {
+            let other = match fallback.wanted {
+                Wanted::Computed => Target::Nothing,
+                _ => self.search.find(fallback, &unit.file),
+            };
+            match (&target, &other) {
+                (Target::Absent(_), _) => (import, target) = (fallback, other),
+                (_, Target::Absent(_)) => {}
+                _ => step.when = When::Guarded,
+            }
+        }
+        let fault = Fault { step: step.clone(), ..Fault::at(unit.node) };
+        let (node, next) = match target {
+            Target::Source(file) => self.enter(&file),
+            Target::Native(name) => (self.load(name), None),
+            Target::Unfit { package, file, misfit } => {
+                let fault = fault.wanting(file.as_ref().unwrap_or(&package));
+                self.invocation.report(
+                    fault,
+                    file.as_deref(),
+                    ShortfallKind::Native { package, misfit },
+                );
+                return None;
+            }
+            Target::Absent(absence) => {
+                self.report_absent(unit, import, fault, absence);
+                return None;
+            }
+            Target::Nothing => return None,
+        };
+        self.invocation.graph.link(unit.node, node, step);
+        next
+    }
+
+    fn load(&mut self, name: String) -> NodeId {
+        let invocation = &mut *self.invocation;
+        *self.nodes.entry(name).or_insert_with_key(|name| invocation.load(name, S::OPENER, S::MODE))
+    }
+
+    fn report_absent(&mut self, unit: &Unit, import: &Import, fault: Fault, absence: Absence) {
+        let Absence { places, doubt } = absence;
+        let is_file = matches!(import.wanted, Wanted::Beside | Wanted::File)
+            || import.name.starts_with(['.', '/']);
+        let invocation = &mut *self.invocation;
+        let is_unknown = !is_file && invocation.places().has_unknown(&invocation.row.search);
+        let doubt = doubt
+            .or_else(|| invocation.doubt_of_absence(&places, unit.is_own && is_file))
+            .or_else(|| is_unknown.then(|| Doubt::UnknownVariable("a search path".to_owned())))
+            .or_else(|| {
+                let installed = self.installed_hook.clone();
+                let hook = self.hook.clone();
+                let hook =
+                    hook.or_else(|| installed.filter(|_| self.search.may_be_elsewhere(import)));
+                hook.filter(|_| import.wanted != Wanted::Beside).map(Doubt::ChangedSearch)
+            });
+        // A file is known by its path, since `./util` means another one in each directory.
+        let name = places.first().filter(|_| is_file).unwrap_or(&import.name).clone();
+        if let Basis::Read(Some(site)) = &fault.step.basis
+            && unit.is_own
+            && doubt.is_some()
+            && import.reach == Reach::Always
+        {
+            self.stop.get_or_insert(Stop::ImportNotFound(name.clone(), site.clone()));
+        }
+        let file = invocation.tree.exists(&unit.file).then_some(&*unit.file);
+        invocation.report(
+            fault.wanting(&name).unless(doubt),
+            file,
+            ShortfallKind::Module { name, places },
+        );
+    }
+}
+
+fn step_of(reach: Reach, site: Option<Site>) -> Step {
+    let when = match reach {
+        Reach::Always => When::Always,
+        Reach::Unchecked => When::Unchecked,
+        Reach::OnUse => When::OnUse,
+        Reach::Guarded => When::Guarded,
+    };
+    Step { when, basis: Basis::Read(site) }
+}
+
+/// The file that the command runs, unless it runs code of its own or nothing that is followed.
+pub fn main_file(invocation: &mut Invocation) -> Option<String> {
+    let line = &invocation.line;
+    let name = line
+        .operands
+        .first()
+        .filter(|name| line.code.is_none() && !line.is_unfollowed && *name != "-")?;
+    invocation.main_file(&name.clone())
+}

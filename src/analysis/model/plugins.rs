@@ -1,0 +1,281 @@
+//! Loads the libraries that no program is linked to, each inside the host that would open it.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::context::LoadContext;
+use super::dlopen;
+use super::load::{Load, LoadFault, RootKind};
+use super::run::Run;
+use super::survey::ElfFile;
+use crate::graph::{Doubt, Graph, Heuristic, NodeId, Paths, Purpose, Step, When};
+use crate::tables::Plugin;
+use facts::base::path;
+use facts::elf::Object;
+use loader::{FaultKind, Mode, Process};
+
+/// A program that exports fewer symbols has only copies of its libraries' data.
+const HOST_EXPORTS: usize = 64;
+
+/// A host with what it loads first, and the plug-ins that its configuration names.
+struct Host<'r> {
+    row: &'r Plugin,
+    run: &'r Run,
+    process: Process,
+    configured: Vec<&'r str>,
+}
+
+/// The programs that may open a library. Of equals, the one most likely to run comes first.
+struct Hosts<'r> {
+    context: LoadContext<'r, 'r>,
+    by_row: Vec<Host<'r>>,
+    exporters: Vec<&'r Run>,
+    /// Stands in for the host of a library that has none.
+    plainest: Option<&'r Run>,
+}
+
+/// Where a library is loaded, and what leads to it.
+struct Placement<'p> {
+    process: &'p Process,
+    mode: Mode,
+    /// The host's node, and how it comes to open the library.
+    host: Option<(NodeId, Step)>,
+    purpose: Purpose,
+}
+
+pub fn run<'r>(context: LoadContext<'r, 'r>, runs: &'r [Run], graph: &mut Graph) -> Vec<Run> {
+    let index = context.index;
+    let objects = runs.iter().flat_map(|run| &run.process.objects);
+    let loaded: FxHashSet<_> = objects.map(|loaded| Arc::as_ptr(&loaded.object)).collect();
+    let mut left = Vec::new();
+    for file in &index.survey.files {
+        let is_loadable = file.object.is_library() && file.object.abi == index.abi;
+        if is_loadable && !loaded.contains(&Arc::as_ptr(&file.object)) {
+            left.push(file);
+        }
+    }
+    let needed: FxHashSet<&String> = left.iter().flat_map(|file| &file.object.needed).collect();
+    let hosts = Hosts::new(context, runs, graph);
+
+    // A library that another is linked to is no plug-in, and is judged with that other.
+    let (dependencies, tops): (Vec<&ElfFile>, Vec<&ElfFile>) = left
+        .iter()
+        .partition(|file| file.object.soname.as_ref().is_some_and(|name| needed.contains(name)));
+    let load_top = |file: &&ElfFile| {
+        Some(load(context, file, hosts.place_plugin(file).or_else(|| hosts.place_orphan(file))?))
+    };
+    let mut loads: Vec<_> = tops.par_iter().filter_map(load_top).collect();
+    let in_use = loads.iter().filter(|(_, _, purpose)| *purpose != Purpose::Unused);
+    let objects = in_use.flat_map(|(load, ..)| &load.process.objects);
+    let judged: FxHashSet<_> = objects.map(|loaded| Arc::as_ptr(&loaded.object)).collect();
+    let mut unreached = dependencies;
+    unreached.retain(|file| !judged.contains(&Arc::as_ptr(&file.object)));
+    let load_alone = |file: &&ElfFile| Some(load(context, file, hosts.place_orphan(file)?));
+    loads.par_extend(unreached.par_iter().filter_map(load_alone));
+
+    let mut plugins = Vec::new();
+    for (load, host, purpose) in loads {
+        let run = Run::new(load, graph);
+        if let Some((host, step)) = host {
+            graph.link(host, run.node, step);
+        }
+        graph.root(run.node, purpose);
+        plugins.push(run);
+    }
+    plugins
+}
+
+fn load(
+    context: LoadContext,
+    file: &ElfFile,
+    placement: Placement,
+) -> (Load, Option<(NodeId, Step)>, Purpose) {
+    let Placement { process, mode, host, purpose } = placement;
+    let kind = if host.is_some() { RootKind::Plugin } else { RootKind::Orphan };
+    let mut load = Load::inside(process.clone(), &file.path, kind);
+    load.open_root(context.loader, mode);
+    let mut load = dlopen::finish(context, load);
+
+    let is_configured = host.as_ref().is_some_and(|(_, step)| step.when == When::Always);
+    let is_suggestion = !is_configured && context.index.packages.is_from_distribution(&file.path);
+    if kind == RootKind::Orphan {
+        // The process is made up, so only what would fail in every process is known to fail.
+        load.faults.retain(|failure| fails_in_any_process(context, &failure.fault.kind));
+    } else {
+        for failure in &mut load.faults {
+            add_doubts(context, failure, &file.path, is_suggestion);
+        }
+    }
+
+    let is_for_other_libc = file.object.needed.iter().any(|name| {
+        if process.is_musl() { name == "libc.so.6" } else { name.starts_with("libc.musl") }
+    });
+    if is_for_other_libc || context.index.is_extra(&file.path) {
+        return (load, None, Purpose::Unused);
+    }
+    (load, host, purpose)
+}
+
+impl<'r> Hosts<'r> {
+    fn new(context: LoadContext<'r, 'r>, runs: &'r [Run], graph: &Graph) -> Self {
+        let index = context.index;
+        let mut programs = Vec::new();
+        for run in runs {
+            let is_dynamic = run.process.flavor.is_some() && run.process.abi() == index.abi;
+            if run.kind == RootKind::Program && is_dynamic {
+                programs.push(run);
+            }
+        }
+        let plainest = programs.iter().copied().min_by_key(|run| {
+            (!index.packages.is_from_distribution(&run.root), run.process.objects.len())
+        });
+        let paths = Paths::new(graph, []);
+        programs.sort_by_key(|run| Reverse(paths.likelihood(run.node)));
+
+        let mut by_row = Vec::new();
+        for row in &index.tables.plugins {
+            for run in programs.iter().filter(|run| row.hosts.matches(&run.root)) {
+                by_row.push(Host::new(context, row, run));
+            }
+        }
+        programs.retain(|run| run.process.objects[0].object.exports.len() >= HOST_EXPORTS);
+        Self { context, by_row, exporters: programs, plainest }
+    }
+
+    fn place_plugin(&self, file: &ElfFile) -> Option<Placement<'_>> {
+        let fitting = self.by_row.iter().filter(|host| host.takes(file));
+        let Some(host) =
+            fitting.min_by_key(|host| Reverse(path::kinship(&host.run.root, &file.path)))
+        else {
+            let run = self.host_by_symbols(&file.object)?;
+            let step = Step::guess(When::OnUse, Heuristic::HostHasItsSymbols);
+            let (process, host) = (&run.process, Some((run.node, step)));
+            return Some(Placement {
+                process,
+                mode: Mode::LAZY,
+                host,
+                purpose: Purpose::Incidental,
+            });
+        };
+        let step = if host.configured.contains(&path::file_name(&file.path)) {
+            Step::row(When::Always)
+        } else {
+            Step::guess(When::OnUse, Heuristic::LoadsItsPlugins)
+        };
+        Some(Placement {
+            process: &host.process,
+            mode: if host.row.lazy { Mode::LAZY } else { Mode::NOW },
+            host: Some((host.run.node, step)),
+            purpose: Purpose::Installed,
+        })
+    }
+
+    fn place_orphan(&self, file: &ElfFile) -> Option<Placement<'_>> {
+        // A toolkit brings dozens of libraries, of which an image uses a few.
+        let soname = file.object.soname.as_deref().unwrap_or(path::file_name(&file.path));
+        let is_nvidias = self.context.index.tables.component(soname).is_some();
+        let purpose = if is_nvidias { Purpose::Unused } else { Purpose::Incidental };
+        Some(Placement { process: &self.plainest?.process, mode: Mode::LAZY, host: None, purpose })
+    }
+
+    /// The program that defines most of what a library leaves to its host.
+    fn host_by_symbols(&self, library: &Object) -> Option<&'r Run> {
+        let (survey, tree) = (&self.context.index.survey, self.context.container.tree);
+        let linked: Vec<_> =
+            library.needed.iter().filter_map(|name| tree.object(survey.any_named(name)?)).collect();
+        let mut wanted = Vec::new();
+        for import in &library.imports {
+            // Templates and inline functions are defined by every C++ program.
+            let is_telling = import.version.is_none() && !import.name.starts_with("_Z");
+            if is_telling && !linked.iter().any(|other| other.exports.has_any_version(import.hash))
+            {
+                wanted.push(import.hash);
+            }
+        }
+        let (mut best, mut most) = (None, 1);
+        for &run in &self.exporters {
+            let exports = &run.process.objects[0].object.exports;
+            let count = wanted.iter().filter(|&&symbol| exports.has_any_version(symbol)).count();
+            if count > most {
+                (best, most) = (Some(run), count);
+            }
+        }
+        // A client that shares a few functions with an absent server is not that server.
+        let mut undefined = wanted.iter().filter(|&&symbol| !survey.anyone_defines(symbol));
+        best.filter(|_| undefined.nth(most).is_none())
+    }
+}
+
+impl<'r> Host<'r> {
+    fn new(context: LoadContext<'r, 'r>, row: &'r Plugin, run: &'r Run) -> Self {
+        let (tree, mut process) = (context.container.tree, run.process.clone());
+        for pattern in &row.loaded {
+            for library in tree.glob(&path::join(path::parent(&run.root), pattern)) {
+                context.loader.open(&mut process, &tree.real_name(&library), 0, 0, Mode::GLOBAL);
+            }
+        }
+        let mut configured = Vec::new();
+        for file in row.configuration.iter().flat_map(|pattern| tree.glob(pattern)) {
+            for line in tree.text(&file).unwrap_or_default().lines() {
+                configured.extend(row.directive.as_ref().and_then(|word| plugin_named(line, word)));
+            }
+        }
+        Self { row, run, process, configured }
+    }
+
+    fn takes(&self, file: &ElfFile) -> bool {
+        self.row.files.matches(&file.path)
+            || self.row.defines.iter().any(|name| file.object.exports.has(name))
+    }
+}
+
+/// The `geo.so` of `load_module "modules/geo.so"; # comment`.
+fn plugin_named<'l>(line: &'l str, directive: &str) -> Option<&'l str> {
+    let arguments = line.trim_start().strip_prefix(directive)?.split(['#', ';']).next()?;
+    Some(path::file_name(arguments.split_whitespace().next_back()?.trim_matches(['"', '\''])))
+}
+
+/// The files anywhere in the image that have this name or soname.
+fn copies<'a>(context: LoadContext<'_, 'a>, name: &str) -> impl Iterator<Item = &'a String> {
+    context.index.survey.kin(name).iter().filter(move |copy| {
+        let soname =
+            context.container.tree.object(copy).and_then(|object| object.soname.as_deref());
+        path::file_name(copy) == name || soname == Some(name)
+    })
+}
+
+fn fails_in_any_process(context: LoadContext, fault: &FaultKind) -> bool {
+    match fault {
+        FaultKind::NotFound { name, .. } => copies(context, name).next().is_none(),
+        FaultKind::Symbol { provider, .. } => provider.is_some(),
+        _ => true,
+    }
+}
+
+/// Hosts load their plug-ins in an order, and from paths, that are not known here.
+fn add_doubts(context: LoadContext, failure: &mut LoadFault, plugin: &str, is_suggestion: bool) {
+    let index = context.index;
+    match &failure.fault.kind {
+        FaultKind::NotFound { name, .. } => {
+            let home = path::parent(path::parent(plugin));
+            let mut removals = index.image.removals.iter();
+            if copies(context, name).any(|copy| path::below(copy, home).is_some()) {
+                failure.doubts.push(Doubt::LoadedByHost);
+            } else if is_suggestion && !removals.any(|gone| path::file_name(&gone.path) == name) {
+                // A distribution only suggests the packages that its optional plug-ins need.
+                failure.doubts.push(Doubt::PluginStaysOff);
+            }
+        }
+        FaultKind::Symbol { import, provider: None, is_lazy } => {
+            if index.survey.anyone_defines(import.hash) {
+                failure.doubts.push(Doubt::LoadedByHost);
+            } else if *is_lazy {
+                failure.doubts.push(Doubt::NeverCalled);
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,288 @@
+//! Starts every program: those that commands run, those on `PATH`, and all the others.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::commands::Commands;
+use super::context::{GpuIntent, LoadContext};
+use super::index::ImageIndex;
+use super::load::Load;
+use super::python::Pythons;
+use super::run::Run;
+use super::{dlopen, driver};
+use crate::graph::{Doubt, Graph, Node, NodeId, Pick, Purpose, Step};
+use crate::launch::Start;
+use crate::tables::Need;
+use facts::base::path;
+use facts::image::Content;
+use facts::packages::Manager;
+use loader::{Environ, FaultKind};
+
+/// A program with one environment, and all that leads to it.
+struct Program {
+    path: String,
+    environ: Arc<Environ>,
+    commands: Vec<NodeId>,
+    purposes: Vec<Purpose>,
+    /// The driver's libraries that its arguments call for.
+    opens: Vec<(String, Need)>,
+    /// Nothing is known to start it.
+    is_off_path: bool,
+}
+
+/// By real path, so that a program that a script starts is only judged as that script starts it.
+struct Programs<'s, 'a> {
+    context: LoadContext<'s, 'a>,
+    by_file: BTreeMap<String, Vec<Program>>,
+    /// For those that commands start, the position among the programs of their file.
+    positions: FxHashMap<Startup, usize>,
+}
+
+/// Commands that agree in all of this get the same process.
+#[derive(PartialEq, Eq, Hash)]
+struct Startup {
+    real: String,
+    environ: Arc<Environ>,
+    opens: Vec<(String, Need)>,
+}
+
+/// Also returns what the scripts on `PATH` run.
+pub fn run(
+    context: LoadContext,
+    entry: &Commands,
+    pythons: &Pythons,
+    graph: &mut Graph,
+) -> (Vec<Run>, Commands) {
+    let LoadContext { index, container, environ, .. } = context;
+    let on_path = OnPath::list(context);
+    let (scripts, purposes): (Vec<_>, Vec<_>) = on_path.scripts.into_iter().unzip();
+    let wrappers = Commands::new(container.launch_scripts(&scripts, environ), graph);
+    for (&script, purpose) in wrappers.launch.stated.iter().zip(purposes) {
+        graph.root(wrappers.node(script), purpose);
+    }
+
+    let mut programs =
+        Programs { context, by_file: BTreeMap::new(), positions: FxHashMap::default() };
+    for (node, start) in entry.starts() {
+        programs.started(start).commands.push(node);
+    }
+    for (node, start) in wrappers.starts() {
+        // The distribution's tools are judged once, on `PATH`, and not again for each script.
+        let real = container.tree.real_path(&start.program);
+        if !index.packages.is_from_distribution(&real) && !index.is_set_apart(&real) {
+            programs.started(start).commands.push(node);
+        }
+    }
+    for (program, purpose) in on_path.programs {
+        programs.add_root(&program, environ, purpose);
+    }
+    for environment in &pythons.environments {
+        let environ = environment.environ(context);
+        programs.add_root(&environment.interpreter, &environ, Purpose::Installed);
+    }
+    programs.add_the_rest(pythons);
+
+    let programs: Vec<_> = programs.by_file.into_values().flatten().collect();
+    let loads: Vec<_> = programs.par_iter().map(|program| program.load(context)).collect();
+    let mut runs = Vec::new();
+    for (program, load) in programs.into_iter().zip(loads) {
+        let Some(load) = load else { continue };
+        let run = Run::new(load, graph);
+        for command in program.commands {
+            graph.link(command, run.node, Step::SURE);
+        }
+        for purpose in program.purposes {
+            graph.root(run.node, purpose);
+        }
+        runs.push(run);
+    }
+    if context.gpu_intent == GpuIntent::Stated {
+        root_chosen_gpu_code(index, &runs, graph);
+    }
+    (runs, wrappers)
+}
+
+/// A conda package that nothing depends on is the author's choice. If its programs have GPU code,
+/// some of that has to run on the target, whichever of them a wrapper starts.
+fn root_chosen_gpu_code(index: &ImageIndex, runs: &[Run], graph: &mut Graph) {
+    let packages = || index.packages.all.iter().filter(|it| it.manager == Manager::Conda);
+    let required: FxHashSet<_> =
+        packages().flat_map(|it| &it.requires).map(|it| &it.name).collect();
+    let mut by_package: BTreeMap<&str, Vec<NodeId>> = BTreeMap::new();
+    // Helpers elsewhere, as in `libexec`, are no commands of the package.
+    let is_command = |file: &str| path::file_name(path::parent(file)).starts_with("bin");
+    for run in runs.iter().filter(|run| is_command(&run.root) && !index.is_extra(&run.root)) {
+        let mut owners = index.packages.owners(&run.root);
+        let Some(owner) =
+            owners.find(|it| it.manager == Manager::Conda && !required.contains(&it.name))
+        else {
+            continue;
+        };
+        let mut own = run.reached().filter(|(_, loaded)| {
+            !loaded.object.gpu_code.is_empty()
+                && index.packages.owners(&loaded.real).any(|it| it.name == owner.name)
+        });
+        if let Some(gpu_code) = own.find_map(|(id, _)| run.gpu_code_of(id)) {
+            by_package.entry(&owner.name).or_default().push(gpu_code);
+        }
+    }
+    for (name, choices) in by_package {
+        let (package, any) =
+            (graph.add(Node::Package(name.into())), graph.any_of(Pick::Working, &choices));
+        graph.link(package, any, Step::SURE);
+        graph.root(package, Purpose::Chosen);
+    }
+}
+
+impl Programs<'_, '_> {
+    fn started(&mut self, start: &Start) -> &mut Program {
+        let Start { program: path, environ, arguments, .. } = start;
+        let opens = driver::for_arguments(self.context.index.tables, path, arguments);
+        let real = self.context.container.tree.real_path(path);
+        let known = self.by_file.entry(real.clone()).or_default();
+        let startup = Startup { real, environ: Arc::clone(environ), opens: opens.clone() };
+        let position = *self.positions.entry(startup).or_insert_with(|| {
+            known.push(Program { opens, ..Program::new(path, environ) });
+            known.len() - 1
+        });
+        &mut known[position]
+    }
+
+    fn add_root(&mut self, path: &str, environ: &Arc<Environ>, purpose: Purpose) {
+        let known = self.by_file.entry(self.context.container.tree.real_path(path)).or_default();
+        if known.is_empty() {
+            known.push(Program::new(path, environ));
+        }
+        // A script may have to set things up for it, so it is not started in any other way.
+        let same = known.iter().position(|program| program.environ == *environ);
+        match same {
+            Some(position) => known[position].purposes.push(purpose),
+            None => known[0].purposes.push(purpose.max(Purpose::Installed)),
+        }
+    }
+
+    fn add_the_rest(&mut self, pythons: &Pythons) {
+        let LoadContext { index, environ, .. } = self.context;
+        for file in &index.survey.files {
+            if !file.object.is_program() || !file.is_executable {
+                continue;
+            }
+            let is_authors = !index.packages.is_owned(&file.path)
+                && !pythons.holds(&file.path)
+                && !file.path.contains("/node_modules/");
+            let purpose = if index.is_extra(&file.path) || file.object.abi != index.abi {
+                Purpose::Unused
+            } else if is_authors {
+                Purpose::Installed
+            } else {
+                Purpose::Incidental
+            };
+            let known = self.by_file.entry(file.path.clone()).or_default();
+            if known.is_empty() {
+                known.push(Program { is_off_path: true, ..Program::new(&file.path, environ) });
+            }
+            known[0].purposes.push(purpose);
+        }
+    }
+}
+
+impl Program {
+    fn new(path: &str, environ: &Arc<Environ>) -> Self {
+        Self {
+            path: path.to_owned(),
+            environ: Arc::clone(environ),
+            commands: Vec::new(),
+            purposes: Vec::new(),
+            opens: Vec::new(),
+            is_off_path: false,
+        }
+    }
+
+    fn load(&self, context: LoadContext) -> Option<Load> {
+        let process = context.loader.start(&self.path, &self.environ)?;
+        if !context.index.abi.runs(process.abi()) {
+            return None;
+        }
+        let mut load = Load::program(process);
+        if load.process.flavor.is_some() {
+            for (library, need) in &self.opens {
+                load.open(context.loader, library, [0, 0], need.step());
+            }
+        }
+        let mut load = dlopen::finish(context, load);
+        if !self.is_off_path {
+            return Some(load);
+        }
+        for failure in &mut load.faults {
+            match &failure.fault.kind {
+                FaultKind::NotFound { name, .. }
+                    if context.index.survey.any_named(name).is_some() =>
+                {
+                    failure.doubts.push(Doubt::LauncherSetsPath);
+                }
+                FaultKind::Interpreter { .. } => failure.doubts.push(Doubt::BuildForOtherLibc),
+                _ => {}
+            }
+        }
+        Some(load)
+    }
+}
+
+/// The commands on `PATH`, with what each is to the image.
+#[derive(Default)]
+struct OnPath {
+    programs: Vec<(String, Purpose)>,
+    /// Without the distribution's own.
+    scripts: Vec<(String, Purpose)>,
+}
+
+impl OnPath {
+    fn list(context: LoadContext) -> Self {
+        let LoadContext { index, container, environ, .. } = context;
+        let mut on_path = Self::default();
+        let (mut names, mut dirs) = (FxHashSet::default(), FxHashSet::default());
+        for dir in environ.dirs("PATH").map(|dir| container.tree.real_path(&dir)) {
+            if !dirs.insert(dir.clone()) {
+                continue;
+            }
+            for (name, _) in container.tree.list(&dir) {
+                let command = path::join(&dir, name);
+                let Ok(found) = container.tree.resolve_as(&command, container.user) else {
+                    continue;
+                };
+                if !container.user.can_execute(found.node) {
+                    continue;
+                }
+                let is_first = names.insert(name);
+                let is_owned = index.packages.is_owned(&found.path);
+                let purpose = if index.is_set_apart(&found.path) {
+                    Purpose::Unused
+                } else if is_first && !is_owned {
+                    Purpose::Chosen
+                } else {
+                    Purpose::Installed
+                };
+                match found.node.content() {
+                    Some(Content::Elf(object)) if object.is_program() => {
+                        // One for another architecture may be there for an emulator or a target.
+                        let most =
+                            if object.abi == index.abi { purpose } else { Purpose::Installed };
+                        on_path.programs.push((command, purpose.max(most)));
+                    }
+                    Some(Content::Script(_))
+                        if index.packages.is_from_distribution(&found.path) => {}
+                    // A package's shell scripts often want tools that few of its users need.
+                    Some(Content::Script(script)) if is_owned && script.python.is_none() => {
+                        on_path.scripts.push((command, purpose.max(Purpose::Incidental)));
+                    }
+                    Some(Content::Script(_)) => on_path.scripts.push((command, purpose)),
+                    _ => {}
+                }
+            }
+        }
+        on_path
+    }
+}

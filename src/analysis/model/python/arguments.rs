@@ -1,0 +1,170 @@
+//! What the arguments of Python, and of a launcher such as uvicorn, tell it to run.
+
+use crate::tables::{Argument, PythonLauncher};
+use loader::Environ;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Main<'a> {
+    Script(&'a str),
+    Module(&'a str),
+    Code(&'a str),
+}
+
+/// The options of the interpreter that bear on imports.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flags {
+    pub ignores_environment: bool,
+    pub skips_site: bool,
+    pub skips_user_site: bool,
+    /// The script's directory, or the working directory, is left off.
+    pub has_safe_path: bool,
+    /// What `-X lazy_imports` says of whether all imports are lazy.
+    pub is_all_lazy: Option<bool>,
+}
+
+pub struct Invocation<'a> {
+    pub main: Main<'a>,
+    pub flags: Flags,
+    /// The arguments for `main`.
+    pub rest: &'a [String],
+}
+
+/// `None` if the interpreter reads standard input.
+pub fn of_python(arguments: &[String]) -> Option<Invocation<'_>> {
+    let (mut rest, mut flags) = (arguments, Flags::default());
+    loop {
+        let word = rest.split_off_first()?;
+        let letters = match word.strip_prefix('-') {
+            None => return Some(Invocation { main: Main::Script(word), flags, rest }),
+            Some("" | "V" | "h" | "-version" | "-help") => return None,
+            Some("-check-hash-based-pycs") => {
+                rest.split_off_first()?;
+                continue;
+            }
+            Some(long) if long.starts_with('-') => continue,
+            Some(letters) => letters,
+        };
+        // Letters may be run together, as in `-um`. The first that takes a value ends them.
+        let (plain, valued) =
+            letters.split_at(letters.find(['m', 'c', 'W', 'X']).unwrap_or(letters.len()));
+        flags.ignores_environment |= plain.contains(['E', 'I']);
+        flags.skips_site |= plain.contains('S');
+        flags.skips_user_site |= plain.contains(['s', 'I']);
+        flags.has_safe_path |= plain.contains(['P', 'I']);
+        let Some((letter, mut value)) = valued.split_at_checked(1) else { continue };
+        if value.is_empty() {
+            value = rest.split_off_first()?;
+        }
+        match letter {
+            "m" => return Some(Invocation { main: Main::Module(value), flags, rest }),
+            "c" => return Some(Invocation { main: Main::Code(value), flags, rest }),
+            "X" if let Some(mode) = value.strip_prefix("lazy_imports=") => {
+                flags.is_all_lazy = Some(mode == "all")
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The word that names the application among a launcher's arguments. Not all of its options are
+/// known, so a word behind one is only taken if it looks like an application or `exists`.
+pub fn of_launcher<'a>(
+    row: &PythonLauncher,
+    arguments: &'a [String],
+    exists: impl Fn(&str) -> bool,
+) -> Option<&'a str> {
+    let mut operands = Vec::new();
+    for (position, word) in arguments.iter().enumerate() {
+        let option =
+            arguments[..position].last().filter(|it| it.starts_with('-') && !it.contains('='));
+        let valued = [&row.other_options, &row.dir_options, &row.chdir_options];
+        let is_value = option.is_some_and(|option| valued.iter().any(|it| it.contains(option)));
+        if !word.starts_with('-') && !is_value {
+            operands.push((word.as_str(), option));
+        }
+    }
+    match &row.runs {
+        Argument::Options(options) => given(arguments, options).pop(),
+        Argument::Script => {
+            let is_module = |option: &String| row.module_options.contains(option);
+            let mut named = operands.iter().filter(|(word, _)| !word.contains("://"));
+            named
+                .find(|(word, option)| word.ends_with(".py") || option.is_some_and(is_module))
+                .map(|it| it.0)
+        }
+        Argument::Object => {
+            if operands.iter().any(|(word, _)| is_object(word)) {
+                operands.retain(|(word, _)| is_object(word));
+            } else {
+                operands
+                    .retain(|(word, option)| is_dotted(word) && (option.is_none() || exists(word)));
+            }
+            if operands.len() > 1 {
+                operands.retain(|(_, option)| option.is_none());
+            }
+            if let [(object, _)] = operands[..] { Some(object) } else { None }
+        }
+    }
+}
+
+/// The values of these options, whether written as `--option value` or `--option=value`. An option
+/// that starts with `$` is a variable, and the others come after it.
+pub fn values(arguments: &[String], options: &[String], environ: &Environ) -> Vec<String> {
+    let variables = options.iter().filter_map(|option| environ.vars.get(option.strip_prefix('$')?));
+    variables.map(String::as_str).chain(given(arguments, options)).map(str::to_owned).collect()
+}
+
+fn given<'a>(arguments: &'a [String], options: &[String]) -> Vec<&'a str> {
+    let mut values = Vec::new();
+    for (position, word) in arguments.iter().enumerate() {
+        let (option, joined) =
+            word.split_once('=').map_or((&word[..], None), |(a, b)| (a, Some(b)));
+        if options.iter().any(|known| known == option) {
+            values.extend(joined.or(arguments.get(position + 1).map(String::as_str)));
+        }
+    }
+    values
+}
+
+fn is_name(part: &str) -> bool {
+    part.starts_with(|c: char| c.is_alphabetic() || c == '_')
+}
+
+/// `main:app` or `pkg.wsgi:create_app()`, but not `localhost:8000` or `unix:/run/app.sock`.
+fn is_object(word: &str) -> bool {
+    word.split_once(':').is_some_and(|(module, name)| is_name(module) && is_name(name))
+}
+
+pub fn is_dotted(word: &str) -> bool {
+    word.split('.').all(is_name) && word.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<String> {
+        line.split(' ').map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn options_of_the_interpreter_are_passed_over() {
+        for (line, expected) in [
+            ("-u -X dev -W ignore app.py -m x", Some(Main::Script("app.py"))),
+            ("-um job --flag", Some(Main::Module("job"))),
+            ("-Wignore -mjob", Some(Main::Module("job"))),
+            ("-I -c pass", Some(Main::Code("pass"))),
+            ("-i", None),
+            ("-V app.py", None),
+            ("- app.py", None),
+        ] {
+            assert_eq!(of_python(&words(line)).map(|it| it.main), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_letter_in_an_options_value_is_no_flag() {
+        assert_eq!(of_python(&words("-uWIgnorES a.py")).unwrap().flags, Flags::default());
+        assert!(of_python(&words("-uSm job")).unwrap().flags.skips_site);
+    }
+}

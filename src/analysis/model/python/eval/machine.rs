@@ -1,0 +1,369 @@
+//! The state of the evaluator, and how sure it is to be where it is.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::command::Command;
+use super::scopes::{Binding, Scopes};
+use super::source::Source;
+use super::supply::Supply;
+use super::value::{Cause, Exception, Function, ScopeId, Value};
+use crate::graph::{Basis, Doubt, Site};
+use crate::model::index::ImageIndex;
+use crate::model::python::finder::Finder;
+use crate::model::python::libraries::LibraryOracle;
+use crate::model::python::modules::Modules;
+use crate::model::python::need::{ModuleId, Need, Origin, Target};
+use crate::model::python::search_path::SearchPath;
+use crate::model::python::sites::Pairing;
+use facts::base::limits::{PYTHON_FREE_STEPS, PYTHON_VALUE_BYTES};
+use facts::image::Certainty;
+use facts::python::{Import, Name};
+use loader::Environ;
+
+pub type Eval = Result<Value, Exception>;
+pub type Outcome = Result<Flow, Exception>;
+
+/// How a statement ends, on the ways through the code that have not been left before.
+pub enum Flow {
+    Next,
+    Return(Binding),
+    Break,
+    Continue,
+}
+
+pub struct Machine<'m, 'a> {
+    pub modules: Modules<'a>,
+    /// The environment variables that the application's own code sets.
+    pub own_variables: BTreeMap<String, String>,
+    pub(super) index: &'a ImageIndex<'a>,
+    pub(super) pairing: &'m Pairing,
+    pub(super) oracle: LibraryOracle<'a>,
+    pub(super) scopes: Scopes,
+    pub(super) runs: FxHashMap<ModuleId, ModuleRun>,
+    pub(super) supply: Supply,
+    pub(super) process: Process,
+    pub(super) here: Activation,
+    pub(super) frame: Frame,
+    /// The failure that has had a part in the expression being evaluated.
+    pub(super) witness: Option<Cause>,
+    /// Counts what may have raised an exception unseen.
+    pub(super) risks: usize,
+    pub(super) nesting: usize,
+    /// What calls and loops may still take in this environment.
+    pub(super) step_pool: usize,
+    /// What long strings and collections may still take.
+    pub(super) value_room: usize,
+    /// How often each file has been run by way of a link.
+    pub(super) aliases: FxHashMap<String, usize>,
+    /// The lazy imports of each module, by the names that they bind.
+    pub(super) lazy_imports: FxHashMap<(ModuleId, Name), Rc<Import>>,
+    /// The application's functions that are yet to be run for the sake of their imports.
+    pub(super) own_functions: Vec<Rc<Function>>,
+    pub(super) commands: Vec<Command>,
+    /// The lines of `.pth` files that have been run.
+    pub(super) startup_lines: FxHashSet<(Arc<str>, u32)>,
+}
+
+/// One start of the interpreter.
+#[derive(Default)]
+pub struct Process {
+    pub search: SearchPath,
+    pub environ: Environ,
+    /// Code has changed variables whose names are unknown.
+    pub is_environ_unknown: bool,
+    pub arguments: Vec<String>,
+    /// An option or a variable asks that all imports be lazy.
+    pub is_all_lazy: bool,
+    /// Why any top-level module may be there after all.
+    pub doubt: Option<Doubt>,
+    /// It works in a directory of the host's, of which nothing is known.
+    pub is_in_users_directory: bool,
+    /// `sys.modules`.
+    pub loaded: FxHashMap<Name, Value>,
+    /// The modules that were found under these names. Code may put something else in their place.
+    pub found: FxHashMap<Name, ModuleId>,
+}
+
+/// A module that has begun to run.
+pub struct ModuleRun {
+    pub scope: ScopeId,
+    pub source: Option<Rc<Source>>,
+    /// `__path__`.
+    pub dirs: Arc<[String]>,
+    pub is_running: bool,
+    /// It may have names that were not seen to be bound.
+    pub is_open: bool,
+    /// Its file has been run under another name before.
+    pub is_alias: bool,
+    /// It imports an extension of its own, whose code may add submodules to it.
+    pub has_extension: bool,
+    /// What its import is sure to raise.
+    pub failure: Option<Exception>,
+}
+
+/// The run of one module's code, with all that it calls. The needs of those calls are its own.
+pub struct Activation {
+    pub module: ModuleId,
+    /// Each with the count of risks before it.
+    pub needs: Vec<(Need, usize)>,
+    /// The `try` statements around this point.
+    pub guards: usize,
+    /// The branches around this point that may not be taken.
+    pub unsure: usize,
+    /// The handlers around this point that nothing is known to lead to.
+    pub remote: usize,
+    /// The generators around this point, which run later than they are called.
+    pub lazy: usize,
+    /// The program may have ended by now, and without an error.
+    pub may_have_exited: bool,
+    /// An exception seems to have ended the module by now.
+    pub has_raised: bool,
+    /// It is a function of the application's that nothing was seen to call.
+    pub is_exploring: bool,
+    /// It has looked at an argument or a variable that its user may give another value.
+    pub has_read_settings: bool,
+    pub steps_left: usize,
+    /// The `def`s of the calls that are under way.
+    pub calls: Vec<(ModuleId, usize)>,
+    /// The directories that it has put first on `sys.path`.
+    pub front_dirs: Vec<String>,
+}
+
+/// The body of a module or of a function.
+pub struct Frame {
+    pub source: Rc<Source>,
+    pub scope: ScopeId,
+    /// The statement that is running; `None` for what a row does.
+    pub statement: Option<usize>,
+    pub in_class: bool,
+    pub loops: usize,
+    /// What it has returned on other ways through the code.
+    pub returned: Option<Value>,
+    pub may_have_broken: bool,
+    pub may_have_continued: bool,
+    /// The failure because of which this block runs.
+    pub cause: Option<Cause>,
+    /// The failure but for which it would have been left by now.
+    pub lasting_cause: Option<Cause>,
+    /// What a bare `raise` raises.
+    pub handled: Option<Exception>,
+    /// The list of what a generator has yielded.
+    pub yielded: Value,
+}
+
+impl Activation {
+    pub fn new(module: ModuleId) -> Self {
+        Self {
+            module,
+            needs: Vec::new(),
+            guards: 0,
+            unsure: 0,
+            remote: 0,
+            lazy: 0,
+            may_have_exited: false,
+            has_raised: false,
+            is_exploring: false,
+            has_read_settings: false,
+            steps_left: 0,
+            calls: Vec::new(),
+            front_dirs: Vec::new(),
+        }
+    }
+}
+
+impl Frame {
+    pub fn new(source: Rc<Source>, scope: ScopeId) -> Self {
+        Self {
+            source,
+            scope,
+            statement: None,
+            in_class: false,
+            loops: 0,
+            returned: None,
+            may_have_broken: false,
+            may_have_continued: false,
+            cause: None,
+            lasting_cause: None,
+            handled: None,
+            yielded: Value::Unknown,
+        }
+    }
+
+    /// A frame without code, in which rows of the tables act for the application.
+    pub fn of_rows(module: ModuleId) -> Self {
+        let start = Site { file: "".into(), line: 1 };
+        Self::new(Rc::new(Source::new(Vec::new(), module, Origin::Own, start)), ScopeId(0))
+    }
+
+    pub fn may_have_left(&self) -> bool {
+        self.returned.is_some() || self.may_have_broken || self.may_have_continued
+    }
+}
+
+impl<'m, 'a> Machine<'m, 'a> {
+    pub fn new(
+        index: &'a ImageIndex<'a>,
+        pairing: &'m Pairing,
+        modules: Modules<'a>,
+        environ: &Arc<Environ>,
+    ) -> Self {
+        let mut scopes = Scopes::default();
+        let of_rows = scopes.add(None);
+        scopes[of_rows].is_captured = true;
+        Self {
+            modules,
+            index,
+            pairing,
+            own_variables: BTreeMap::new(),
+            oracle: LibraryOracle::new(index, &pairing.interpreter, environ),
+            scopes,
+            runs: FxHashMap::default(),
+            supply: Supply::default(),
+            process: Process::default(),
+            here: Activation::new(ModuleId(0)),
+            frame: Frame::of_rows(ModuleId(0)),
+            witness: None,
+            risks: 0,
+            nesting: 0,
+            step_pool: PYTHON_FREE_STEPS,
+            value_room: PYTHON_VALUE_BYTES,
+            aliases: FxHashMap::default(),
+            lazy_imports: FxHashMap::default(),
+            own_functions: Vec::new(),
+            commands: Vec::new(),
+            startup_lines: FxHashSet::default(),
+        }
+    }
+
+    pub fn finder(&self) -> Finder<'m, 'a> {
+        let (tree, user) = (&self.index.image.tree, &self.index.account.user);
+        Finder { tree, user, interpreter: &self.pairing.build }
+    }
+
+    /// Runs `work` on behalf of a module, and adds what it needs to that module.
+    pub(super) fn activate<T>(&mut self, frame: Frame, work: impl FnOnce(&mut Self) -> T) -> T {
+        let module = frame.source.module;
+        let outer_here = std::mem::replace(&mut self.here, Activation::new(module));
+        let outer_frame = std::mem::replace(&mut self.frame, frame);
+        let witness = self.witness.take();
+        let result = work(self);
+        let here = std::mem::replace(&mut self.here, outer_here);
+        (self.frame, self.witness) = (outer_frame, witness);
+        self.modules.all[module.0].needs.extend(here.needs.into_iter().map(|(need, _)| need));
+        // A library may well take its directories off the path again, in ways that are not followed.
+        if self.modules[module].origin != Origin::Own {
+            let dirs = &mut self.process.search.dirs;
+            dirs.retain(|dir| !here.front_dirs.contains(dir));
+            dirs.extend(here.front_dirs);
+        }
+        result
+    }
+
+    /// Whether this point is reached whenever the module runs, unless that fails before.
+    pub(super) fn is_sure(&self) -> bool {
+        self.here.unsure == 0 && !self.here.may_have_exited && !self.frame.may_have_left()
+    }
+
+    pub(super) fn is_own_code(&self) -> bool {
+        self.frame.source.origin == Origin::Own
+    }
+
+    /// Whether this runs for one of the application's own modules, if only in a function of a library.
+    pub(super) fn is_for_own_code(&self) -> bool {
+        self.modules[self.here.module].origin == Origin::Own
+    }
+
+    pub(super) fn site(&self) -> Option<Site> {
+        Some(self.frame.source.site(self.frame.statement?))
+    }
+
+    pub(super) fn need_here(&self, target: Target) -> Need {
+        let certainty = if self.here.remote > 0 {
+            Certainty::Guarded
+        } else if self.is_sure() && self.here.lazy == 0 {
+            Certainty::Always
+        } else {
+            Certainty::Deferred
+        };
+        let basis = self.site().map_or(Basis::Row, |site| Basis::Read(Some(site)));
+        let follows_exception = self.here.has_raised
+            && self.here.unsure + self.here.lazy == 0
+            && !self.frame.may_have_left();
+        Need {
+            target,
+            certainty,
+            basis,
+            by: self.frame.source.origin,
+            is_run: true,
+            follows_exception,
+        }
+    }
+
+    pub(super) fn record(&mut self, need: Need) {
+        self.here.needs.push((need, self.risks));
+    }
+
+    pub(super) fn need(&mut self, target: Target) {
+        self.record(self.need_here(target));
+    }
+
+    /// The failure because of which this point is reached.
+    pub(super) fn cause(&self) -> Option<Cause> {
+        self.frame.cause.clone().or_else(|| self.frame.lasting_cause.clone())
+    }
+
+    /// Runs `work` as a branch that may not be taken.
+    pub(super) fn unsurely<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.here.unsure += 1;
+        let result = work(self);
+        self.here.unsure -= 1;
+        result
+    }
+
+    /// Takes steps from what a call or a loop may use.
+    pub(super) fn spend(&mut self, steps: usize) {
+        if self.frame.loops > 0 || !self.here.calls.is_empty() {
+            self.here.steps_left = self.here.steps_left.saturating_sub(steps);
+            self.step_pool = self.step_pool.saturating_sub(steps);
+        }
+    }
+
+    /// Takes room for what is about to be kept. What is small always has room.
+    pub(super) fn take_room(&mut self, bytes: usize) -> bool {
+        const SMALL_BYTES: usize = 256;
+        if bytes > SMALL_BYTES {
+            self.value_room = self.value_room.saturating_sub(bytes);
+        }
+        bytes <= SMALL_BYTES || self.value_room > 0
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.here.steps_left == 0 || self.step_pool == 0
+    }
+
+    pub(super) fn bind(&mut self, name: &Name, value: Value) {
+        if !self.lazy_imports.is_empty() && self.scopes[self.frame.scope].parent.is_none() {
+            self.lazy_imports.remove(&(self.frame.source.module, Rc::clone(name)));
+        }
+        let cause = self.witness.clone().or_else(|| self.frame.cause.clone());
+        let cause = cause.filter(|_| value.is_scalar() || value.depth() > 0);
+        self.scopes[self.frame.scope].bind(Rc::clone(name), Binding { value, cause });
+    }
+
+    /// The value of a variable of `source`. What calls may have changed unseen is left open.
+    pub(super) fn read(&mut self, source: &Source, name: &str, binding: Binding) -> Value {
+        if !source.volatile.is_empty() && source.volatile.contains(name) {
+            return Value::Unknown;
+        }
+        let mut cause = binding.cause;
+        if let Value::Collection(collection) = &binding.value {
+            cause = cause.or_else(|| collection.cause.borrow().clone());
+        }
+        self.witness = cause.or(self.witness.take());
+        binding.value
+    }
+}

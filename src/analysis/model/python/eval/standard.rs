@@ -1,0 +1,164 @@
+//! The parts of the standard library that decide what gets imported. Its code is only followed for
+//! its own imports, and all other code sees it through these.
+
+use super::arguments::Arguments;
+use super::machine::{Eval, Machine};
+use super::value::{Exception, Shape, Value};
+use crate::graph::Doubt;
+use facts::base::text::{self, UNKNOWN};
+use facts::elf::Class;
+
+/// A command with one of these words may install, fetch or build a module.
+const INSTALLING_WORDS: [&str; 9] =
+    ["install", "clone", "pip", "make", "build", "protoc", "unzip", "tar", "sync"];
+
+impl Machine<'_, '_> {
+    /// The value of a dotted name, for CPython on Linux.
+    pub(super) fn named(&mut self, name: &str) -> Value {
+        let version = self.pairing.build.version.as_ref();
+        match name {
+            "sys.platform" if version.is_some_and(|version| version.major() == 2) => {
+                Value::text("linux2")
+            }
+            "sys.platform" => Value::text("linux"),
+            "os.name" => Value::text("posix"),
+            "os.sep" | "os.path.sep" => Value::text("/"),
+            "os.pathsep" => Value::text(":"),
+            "os.curdir" | "os.path.curdir" => Value::text("."),
+            "os.pardir" | "os.path.pardir" => Value::text(".."),
+            "sys.implementation.name" => Value::text("cpython"),
+            "sys.prefix" | "sys.exec_prefix" => Value::text(&self.process.search.prefix),
+            "sys.executable" => Value::text(&self.pairing.interpreter),
+            "sys.maxsize" if self.index.abi.class == Class::Bits64 => Value::Int(i64::MAX),
+            "sys.version_info" => version.map_or(Value::Unknown, |version| {
+                let mut parts =
+                    vec![Value::Int(version.major().into()), Value::Int(version.minor().into())];
+                parts.resize(5, Value::Unknown);
+                Value::tuple(parts)
+            }),
+            "sys.version" => {
+                version.map_or(Value::Unknown, |it| Value::text(&format!("{it}.{UNKNOWN}")))
+            }
+            // A library's module is only run once for all starts, so it must not see their arguments.
+            "sys.argv" if self.is_for_own_code() && self.process.arguments.len() > 1 => {
+                self.here.has_read_settings = true;
+                let words = self.process.arguments.iter().take_while(|word| text::is_known(word));
+                let words: Vec<_> = words.map(|word| Value::text(word)).collect();
+                let is_open = words.len() < self.process.arguments.len();
+                Value::collection(Shape::List, words, is_open)
+            }
+            "os.error" | "socket.error" => Value::Named("OSError".into()),
+            _ => match name.strip_prefix("builtins.") {
+                Some(builtin) => super::builtins::named(&builtin.into()),
+                None => Value::Named(name.into()),
+            },
+        }
+    }
+
+    pub(super) fn standard_call(&mut self, name: &str, arguments: &Arguments) -> Eval {
+        let first = arguments.at(0);
+        if let Some(value) = self.file_function(name, arguments) {
+            return Ok(value);
+        }
+        Ok(match name {
+            "sys.exit" | "os._exit" => return Err(self.exit(arguments)),
+            "os.abort" => return Err(self.raise(Value::Named("SystemExit".into()))),
+            "importlib.import_module" => return self.import_module(arguments),
+            "importlib.__import__" => return self.builtin_import(arguments),
+            "importlib.util.find_spec" => self.find_spec(&first),
+            "runpy.run_module" | "runpy.run_path" | "importlib.util.spec_from_file_location" => {
+                self.note_computed_import()
+            }
+            "ctypes.CDLL"
+            | "ctypes.PyDLL"
+            | "ctypes.cdll.LoadLibrary"
+            | "ctypes.pydll.LoadLibrary" => {
+                return self.open_library(&arguments.get(0, "name").unwrap_or_default());
+            }
+            "ctypes.util.find_library" => self.find_library(&first),
+            "platform.system" => Value::text("Linux"),
+            "platform.python_implementation" => Value::text("CPython"),
+            "platform.machine" => {
+                self.index.abi.architecture().map_or(Value::Unknown, |it| Value::text(it.uname))
+            }
+            "typing.cast" => arguments.at(1),
+            "os.getenv" | "os.environ.get" => match self.variable_of_process(&first) {
+                Value::None => arguments.get(1, "default").unwrap_or(Value::None),
+                value => value,
+            },
+            "os.environ.setdefault" => {
+                if matches!(self.variable_of_process(&first), Value::None) {
+                    self.set_variable(&first, &arguments.at(1));
+                }
+                Value::Unknown
+            }
+            "os.environ.update" => {
+                self.set_variable(&Value::Unknown, &Value::Unknown);
+                Value::Unknown
+            }
+            "sys.modules.get" => self.loaded_module(&first),
+            _ if name.starts_with("os.exec") => return Err(Exception::success()),
+            _ if name.starts_with("subprocess.") || matches!(name, "os.system" | "pip.main") => {
+                self.note_command(&first);
+                Value::Unknown
+            }
+            _ => {
+                self.call_on_import_system(name, arguments);
+                self.unknown_call(arguments)
+            }
+        })
+    }
+
+    pub(super) fn exit(&mut self, arguments: &Arguments) -> Exception {
+        let status = arguments.get(0, "status").unwrap_or(Value::None);
+        if matches!(status, Value::None | Value::Int(0)) {
+            return Exception::success();
+        }
+        // In `sys.exit(main())`, a failure within `main` is what gave the status.
+        let witness = self.witness.take().filter(|_| status.truth() == Some(true));
+        let outer_cause = self.frame.cause.clone();
+        self.frame.cause = witness.or(outer_cause.clone());
+        let exception = self.raise(Value::Named("SystemExit".into()));
+        self.frame.cause = outer_cause;
+        exception
+    }
+
+    /// The value of an environment variable, which is `None` if it is not set.
+    pub(super) fn variable_of_process(&mut self, name: &Value) -> Value {
+        let Some(name) = name.known() else { return Value::Unknown };
+        self.here.has_read_settings |= self.is_for_own_code();
+        match self.process.environ.vars.get(name) {
+            Some(value) => Value::text(value),
+            None if self.process.is_environ_unknown && self.is_own_code() => Value::Unknown,
+            None => Value::None,
+        }
+    }
+
+    pub(super) fn set_variable(&mut self, name: &Value, value: &Value) {
+        let value = if self.is_sure() { value.spelled() } else { UNKNOWN.to_string() };
+        if let Some(name) = name.known().filter(|_| self.is_own_code()) {
+            let known = self.own_variables.entry(name.to_owned()).or_insert_with(|| value.clone());
+            if *known != value {
+                *known = UNKNOWN.to_string();
+            }
+        }
+        match name.known() {
+            _ if self.here.is_exploring => {}
+            Some(name) => drop(self.process.environ.vars.insert(name.to_owned(), value)),
+            None => self.process.is_environ_unknown = true,
+        }
+    }
+
+    fn note_command(&mut self, command: &Value) {
+        if !self.is_own_code() || self.here.is_exploring || self.here.remote > 0 {
+            return;
+        }
+        let words = if command.depth() > 0 { command.items().0 } else { vec![command.clone()] };
+        let line = words.iter().map(Value::spelled).collect::<Vec<_>>().join(" ");
+        let mut words = line.split(|c: char| !c.is_alphanumeric());
+        if line.starts_with(UNKNOWN) || words.any(|word| INSTALLING_WORDS.contains(&word)) {
+            let doubt = self.site().map(Doubt::InstalledAtStart);
+            self.supply.own_doubt = self.supply.own_doubt.take().or(doubt);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What running a Python module calls for: other modules, libraries, and things that are not there.
+
+use std::sync::Arc;
+
+use crate::graph::{Basis, Doubt};
+use facts::image::Certainty;
+use facts::python::Mistake;
+
+/// A position in `Modules::all`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ModuleId(pub usize);
+
+/// Whose code a module is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The application's.
+    Own,
+    Installed,
+    Standard,
+}
+
+#[derive(Clone, Debug)]
+pub struct Need {
+    pub target: Target,
+    pub certainty: Certainty,
+    pub basis: Basis,
+    /// Whose statement it is. A module may call a function of another.
+    pub by: Origin,
+    /// The import was run, and not just seen.
+    pub is_run: bool,
+    /// It would be sure, but for an exception that seemed to end its module before it.
+    pub follows_exception: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    Module(ModuleId),
+    Absent(Arc<Absence>),
+    Library(Arc<Library>),
+    /// A function that a row knows, such as `torch.compile`.
+    Call(Arc<str>),
+}
+
+/// Something that Python is asked for in vain.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Absence {
+    /// The dotted name of a module, or the path of a script.
+    pub name: String,
+    pub kind: Absent,
+    /// The directories where it would have been found.
+    pub searched: Arc<[String]>,
+    /// The modules that the code tried before it, and would have been content with.
+    pub alternatives: Vec<String>,
+    pub doubts: Vec<Doubt>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Absent {
+    Module,
+    Script,
+    /// The module in this file lacks what the last part of the name stands for.
+    Name {
+        file: Arc<str>,
+    },
+    /// The file is there, but is no Python.
+    Invalid(Mistake),
+    /// `PYTHONHOME` names a directory without the standard library, which is below this prefix.
+    StandardLibrary {
+        prefix: String,
+    },
+    /// The file is there, but `barrier` is closed to the image's user.
+    Unreadable {
+        file: String,
+        barrier: String,
+    },
+}
+
+/// A shared library that Python code asks for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Library {
+    /// What is passed to `dlopen`. Its directory, or all of it, may be unknown.
+    Opened(String),
+    /// What is passed to `ctypes.util.find_library`.
+    Sought(String),
+}
+
+impl Absence {
+    pub fn new(name: &str, kind: Absent, searched: Arc<[String]>) -> Self {
+        Self { name: name.to_owned(), kind, searched, alternatives: Vec::new(), doubts: Vec::new() }
+    }
+}
+
+impl Need {
+    pub fn module(&self) -> Option<ModuleId> {
+        if let Target::Module(id) = self.target { Some(id) } else { None }
+    }
+}

@@ -1,0 +1,144 @@
+//! From an image's facts to a report. Nothing here or below touches a file or the network, and
+//! the only clock is the one that the policy brings.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::checks::{self, ShellView};
+use crate::finding::{Engine, Evidence, Finding};
+use crate::fix::Prover;
+use crate::gpu::{CudaUse, Requirements};
+use crate::host::Target;
+use crate::inventory::Inventory;
+use crate::model::{Analysis, Change, Coverage, ImageIndex, Model};
+pub use crate::options::Options;
+use crate::recipe::Recipe;
+use crate::report::Report;
+use facts::base::secrets;
+use facts::base::text::{self, UNKNOWN};
+use facts::image::{Image, SourceKind};
+use loader::LIBRARY_PATH;
+
+pub fn judge(image: &Image, options: &Options) -> Result<Report> {
+    judge_for(image, options, &options.targets)
+}
+
+/// The same for some of the options' targets.
+pub fn judge_for(image: &Image, options: &Options, targets: &[Target]) -> Result<Report> {
+    let mut report = None;
+    let mut owners = None;
+    // The runtime decides who runs the image, which an index holds.
+    for targets in targets.chunk_by(|a, b| a.runtime == b.runtime) {
+        let index =
+            ImageIndex::new(image, options.run_options(targets[0].runtime), &options.tables);
+        ensure!(
+            !matches!(image.origin.kind, SourceKind::Directory | SourceKind::RootArchive)
+                || index.survey.files.iter().any(|file| file.object.is_program()),
+            "{} holds no program that could run, so it is not the root of an image; if it holds \
+             images, use `loadline audit`",
+            image.origin.reference
+        );
+        let (model, recipe) = (Model::new(&index), Recipe::of(&index));
+        for target in targets {
+            judge_on(target, &model, &recipe, options, &mut report)?;
+        }
+        drop(model);
+        owners = Some((recipe, index.packages));
+    }
+    let (mut report, (recipe, packages)) = report.zip(owners).context("there is no target")?;
+    report.reconcile_driver();
+    let owner = |file: &str| packages.owner(file).map(|package| package.name.clone());
+    report.ruling = options.policy.apply(&mut report.findings, &owner);
+    report.installs = recipe.write(&mut report.findings);
+    let ignored = report.ruling.ignored.iter_mut().map(|ignored| &mut ignored.finding);
+    report.findings.iter_mut().chain(ignored).for_each(Finding::hide_secrets);
+    report.installs = report.installs.iter().map(|line| secrets::hide(line)).collect();
+    Ok(report)
+}
+
+/// Adds one target's findings to the report. The first target makes it.
+fn judge_on(
+    target: &Target,
+    model: &Model,
+    recipe: &Recipe,
+    options: &Options,
+    report: &mut Option<Report>,
+) -> Result<()> {
+    let analyses = model.analyse(target, &[])?;
+    let analysis = analyses.first().context("there is no runtime")?;
+    let trial = |changes: &[Change]| Ok(findings_of(&model.analyse(target, changes)?));
+    let shell = shell_view(&analyses, &trial)?;
+    let mut checked = checks::run_all(&analyses, shell.as_ref()).context("there is no runtime")?;
+    let coverage = Coverage::of(analysis, &checked.paths)?;
+    if let Some(shell) = &shell {
+        note_what_a_shell_mends(&mut checked.findings, shell, recipe.engine);
+    }
+    Prover { trial: &trial, environ: &analysis.given.environ, overrides: &options.env, recipe }
+        .prove(&mut checked.findings)?;
+
+    let compilers = &checked.tools.compilers;
+    let report = report.get_or_insert_with(|| {
+        let cuda = CudaUse::of(analysis, &checked.cuda_files, compilers, &[], &[]);
+        Report::new(
+            analysis.index,
+            coverage,
+            Inventory::of(analysis, &checked.paths),
+            cuda,
+            options,
+        )
+    });
+    let requirements = Requirements::of(&checked.cuda_files, compilers, &options.tables);
+    let assumption = (requirements.is_some() || target.is_stated()).then(|| assumption(&analyses));
+    report.add(checked.findings, target.host.as_deref(), assumption, requirements);
+    Ok(())
+}
+
+fn findings_of(analyses: &[Analysis]) -> Vec<Finding> {
+    checks::run_all(analyses, None).map(|checked| checked.findings).unwrap_or_default()
+}
+
+/// `None` if the start-up files of a shell leave the library path alone.
+fn shell_view(
+    analyses: &[Analysis],
+    trial: &dyn Fn(&[Change]) -> Result<Vec<Finding>>,
+) -> Result<Option<ShellView>> {
+    let Some(analysis) = analyses.first() else { return Ok(None) };
+    let given = &analysis.given.environ;
+    let shell = analysis.index.container(&analysis.tree).interactive(given);
+    let library_path = shell.environ.var(LIBRARY_PATH).to_owned();
+    let is_changed = library_path.trim_start_matches([UNKNOWN, ':'])
+        != given.var(LIBRARY_PATH).trim_start_matches([UNKNOWN, ':']);
+    let (Some(script), true) = (shell.path_set_by, is_changed) else { return Ok(None) };
+    let with =
+        trial(&[Change::Set { name: LIBRARY_PATH.to_owned(), value: library_path.clone() }])?;
+    let without = findings_of(analyses);
+    Ok(Some(ShellView { script, library_path, without, with }))
+}
+
+fn note_what_a_shell_mends(findings: &mut [Finding], shell: &ShellView, engine: Engine) {
+    for finding in findings {
+        let [without, with] = [&shell.without, &shell.with]
+            .map(|others| others.iter().any(|other| other.overlaps(finding)));
+        if without && !with {
+            finding.evidence.push(Evidence::WorksInShell { engine, script: shell.script.clone() });
+        }
+    }
+}
+
+/// What the image was taken to run on.
+fn assumption(analyses: &[Analysis]) -> String {
+    let Analysis { target, runtime, .. } = analyses[0];
+    if runtime.places.is_none() {
+        return runtime.title.clone();
+    }
+    let host = target.host.as_ref().map(|host| format!("{host}: ")).unwrap_or_default();
+    let gpus = match target.gpus[..] {
+        [] => "any GPU".to_owned(),
+        _ => text::list(target.gpus.iter().map(ToString::to_string), 8),
+    };
+    let driver =
+        target.driver.as_ref().map_or("any driver".to_owned(), |driver| format!("driver {driver}"));
+    let hint = if target.runtime.is_none() { " (see --runtime)" } else { "" };
+    let mut titles: Vec<_> = analyses.iter().map(|analysis| &analysis.runtime.title[..]).collect();
+    titles.dedup();
+    format!("{host}{gpus}, {driver}, {}{hint}", titles.join(" or "))
+}

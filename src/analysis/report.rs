@@ -1,0 +1,243 @@
+//! The outcome of a check.
+
+use serde::{Deserialize, Serialize};
+
+use crate::finding::{Advice, Engine, Finding};
+use crate::gpu::{CudaUse, Requirements};
+use crate::graph::Severity;
+use crate::host::{self, Column};
+use crate::inventory::Inventory;
+use crate::model::{Coverage, ImageIndex};
+use crate::options::{FailOn, Options};
+use crate::policy::{Comparison, Ruling};
+use facts::base::{path, text};
+use facts::image::{LayerInfo, Origin, Platform};
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub origin: Origin,
+    pub platform: Option<Platform>,
+    pub layers: Vec<LayerInfo>,
+    pub elf_files: usize,
+    /// The worst first; neither ignored nor known from a baseline.
+    pub findings: Vec<Finding>,
+    /// For each target, what the image was taken to run on.
+    pub assumptions: Vec<String>,
+    /// Absent if the image's ordinary use does not get as far as CUDA.
+    pub requirements: Option<Requirements>,
+    pub cuda: CudaUse,
+    pub coverage: Coverage,
+    pub inventory: Inventory,
+    /// Each gets a verdict of its own.
+    pub targets: Vec<Column>,
+    pub ruling: Ruling,
+    pub comparison: Option<Comparison>,
+    pub engine: Engine,
+    /// The lines of a recipe that install what the errors and warnings lack.
+    pub installs: Vec<String>,
+    /// The image's further platforms. Their findings are among those above.
+    others: Vec<Report>,
+    fail_on: FailOn,
+}
+
+/// How an image fares on one target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub passed: bool,
+    pub errors: usize,
+    pub warnings: usize,
+    /// The message of the first finding that makes it fail.
+    pub reason: Option<String>,
+    /// What could not be judged on this target, so that a pass says nothing of it.
+    #[serde(default)]
+    pub not_judged: Option<String>,
+}
+
+impl Report {
+    pub fn new(
+        index: &ImageIndex,
+        coverage: Coverage,
+        inventory: Inventory,
+        cuda: CudaUse,
+        options: &Options,
+    ) -> Self {
+        let image = index.image;
+        Self {
+            origin: image.origin.clone(),
+            platform: image.config.platform.clone(),
+            layers: image.layers.clone(),
+            elf_files: index.survey.elf_count,
+            findings: Vec::new(),
+            assumptions: Vec::new(),
+            requirements: None,
+            cuda,
+            coverage,
+            inventory,
+            targets: host::columns(&options.targets),
+            ruling: Ruling::default(),
+            comparison: None,
+            engine: Engine::of(index),
+            installs: Vec::new(),
+            others: Vec::new(),
+            fail_on: options.fail_on,
+        }
+    }
+
+    /// Adds the results for one target. What several hosts share is listed once.
+    pub fn add(
+        &mut self,
+        findings: Vec<Finding>,
+        host: Option<&str>,
+        assumption: Option<String>,
+        requirements: Option<Requirements>,
+    ) {
+        let add_host = |finding: &mut Finding| finding.hosts.extend(host.map(str::to_owned));
+        let earlier = self.findings.len();
+        for mut finding in findings {
+            match self.findings[..earlier].iter_mut().find(|known| known.repeats(&finding)) {
+                Some(known) => add_host(known),
+                None => {
+                    add_host(&mut finding);
+                    finding.platforms.extend(self.platform.clone());
+                    self.findings.push(finding);
+                }
+            }
+        }
+        self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
+        self.assumptions.extend(assumption);
+        self.requirements = self.requirements.take().or(requirements);
+    }
+
+    /// Adds the report of another platform of the image. What both have is listed once.
+    pub fn join(&mut self, mut other: Self) {
+        let earlier = self.findings.len();
+        for finding in std::mem::take(&mut other.findings) {
+            let is_same =
+                |known: &&mut Finding| known.repeats(&finding) && known.hosts == finding.hosts;
+            match self.findings[..earlier].iter_mut().find(is_same) {
+                Some(known) => known.platforms.extend(finding.platforms),
+                None => self.findings.push(finding),
+            }
+        }
+        self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
+        self.ruling.join(std::mem::take(&mut other.ruling));
+        for assumption in std::mem::take(&mut other.assumptions) {
+            if !self.assumptions.contains(&assumption) {
+                self.assumptions.push(assumption);
+            }
+        }
+        if self.installs.is_empty() {
+            self.installs = std::mem::take(&mut other.installs);
+        }
+        self.others.push(other);
+    }
+
+    /// One for each platform that was checked, starting with this one.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.others)
+    }
+
+    pub fn has_several_platforms(&self) -> bool {
+        !self.others.is_empty()
+    }
+
+    /// The position among `parts` of the one that a finding's files and layer are in.
+    pub fn part_of(&self, finding: &Finding) -> usize {
+        let is_its = |part: &Self| part.platform.as_ref() == finding.platforms.first();
+        self.parts().position(is_its).unwrap_or(0)
+    }
+
+    /// The findings that hold for one of the `parts`, the worst first.
+    pub fn findings_of<'r>(&'r self, part: &'r Self) -> impl Iterator<Item = &'r Finding> {
+        let platform = part.platform.as_ref();
+        self.findings.iter().filter(move |it| platform.is_none_or(|own| it.platforms.contains(own)))
+    }
+
+    /// A finding's message, with its platforms if the image has others too.
+    pub fn message_of(&self, finding: &Finding) -> String {
+        if finding.platforms.len() > self.others.len() || self.others.is_empty() {
+            return finding.message();
+        }
+        let platforms = finding.platforms.iter().map(ToString::to_string);
+        format!("{} (on {})", finding.message(), text::list(platforms, 8))
+    }
+
+    /// Raises the least driver to any that an error asks for, as PTX does for one GPU alone.
+    pub fn reconcile_driver(&mut self) {
+        let Some(requirements) = &mut self.requirements else { return };
+        for finding in self.findings.iter().filter(|it| it.severity() == Severity::Error) {
+            if let Some(least) = finding.fix.advice.iter().find_map(Advice::least_driver) {
+                let user = finding.package.as_ref().map(ToString::to_string);
+                let file = finding.files.first().unwrap_or(&finding.subject);
+                requirements.raise(least, user.as_deref().unwrap_or(path::file_name(file)));
+            }
+        }
+    }
+
+    /// Whether a finding's lines are those that several share, which are shown once.
+    pub fn shares_installs(&self, finding: &Finding) -> bool {
+        let has_them =
+            |finding: &Finding| !self.installs.is_empty() && finding.fix.lines == self.installs;
+        has_them(finding) && self.findings.iter().filter(|it| has_them(it)).nth(1).is_some()
+    }
+
+    /// Those lines, if several findings have them.
+    pub fn shared_installs(&self) -> Option<&[String]> {
+        self.findings.iter().any(|it| self.shares_installs(it)).then_some(&self.installs[..])
+    }
+
+    pub fn known(&self) -> &[Finding] {
+        self.comparison.as_ref().map_or(&[], |comparison| &comparison.known)
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity() == severity).count()
+    }
+
+    pub fn is_blocked_by(&self, finding: &Finding) -> bool {
+        self.fail_on.is_met_by(finding.severity())
+    }
+
+    /// The first finding that makes the check fail.
+    pub fn first_blocker(&self) -> Option<&Finding> {
+        self.findings.iter().find(|finding| self.is_blocked_by(finding))
+    }
+
+    /// The findings that hold on one target, the worst first.
+    pub fn findings_on<'r>(&'r self, target: &'r Column) -> impl Iterator<Item = &'r Finding> {
+        self.findings.iter().filter(|finding| {
+            target.host.as_ref().is_none_or(|host| finding.hosts.contains(host))
+                && target.gpu.zip(finding.gpu()).is_none_or(|(own, theirs)| own == theirs)
+        })
+    }
+
+    pub fn verdict_on(&self, target: &Column) -> Verdict {
+        self.verdict_by(self.findings_on(target))
+    }
+
+    pub fn verdict_of(&self, part: &Self) -> Verdict {
+        self.verdict_by(self.findings_of(part))
+    }
+
+    fn verdict_by<'r>(&self, findings: impl Iterator<Item = &'r Finding>) -> Verdict {
+        let findings: Vec<_> = findings.collect();
+        let count = |severity| findings.iter().filter(|it| it.severity() == severity).count();
+        let blocker = findings.iter().find(|it| self.is_blocked_by(it));
+        let unknown = findings.iter().find(|it| it.problem.is_beyond_the_tables());
+        Verdict {
+            passed: blocker.is_none(),
+            errors: count(Severity::Error),
+            warnings: count(Severity::Warning),
+            reason: blocker.map(|finding| self.message_of(finding)),
+            not_judged: unknown.map(|finding| finding.message()),
+        }
+    }
+
+    pub fn passed(&self) -> bool {
+        self.first_blocker().is_none()
+    }
+
+    pub fn layer_of(&self, finding: &Finding) -> Option<&LayerInfo> {
+        self.parts().nth(self.part_of(finding))?.layers.get(usize::from(finding.layer?))
+    }
+}

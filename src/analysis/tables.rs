@@ -1,0 +1,167 @@
+//! The tables in `rules/`: what is known of CUDA, GPUs, runtimes and packages.
+//!
+//! Users add rows in the same format, so a new GPU needs no release. Their rows come first and win.
+
+mod applications;
+mod compilers;
+mod cuda;
+mod debian;
+mod gpu_name;
+mod gpus;
+mod hosts;
+mod inventory;
+mod languages;
+mod lookup;
+mod mpi;
+mod need;
+mod packages;
+mod pattern;
+mod plugins;
+mod providers;
+mod source;
+mod spot;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+pub use applications::{
+    Argument, ChosenPlugin, CompiledImport, EnvironmentRunner, ModuleProviders, PythonCall,
+    PythonCommands, PythonHook, PythonLauncher, RemovedModules, Setting, SoughtLibraries,
+    StandardModules, Toolbox,
+};
+pub use compilers::{NotOlder, Output, Tool, ToolNeed, ToolRow};
+pub use cuda::{Compat, Component, DriverFunctions, Family, Toolkit};
+pub use debian::{Debian, DebianFile};
+pub use gpus::{Brand, Generation, GpuModel};
+pub use hosts::{
+    Api, Capability, DriverLibrary, DriverPrograms, DriverUse, IcdLoader, Placement, Precedence,
+    Runtime, RuntimeRow,
+};
+pub use inventory::{Frameworks, PackageCache};
+pub use languages::{
+    ApplicationKind, Companion, HandOver, Interpreter, NamedPlugin, NodeAddons, PhpExtensions,
+    ScriptServer, TaskRunner,
+};
+pub use mpi::{JobOutcome, MpiFamily, MpiLauncher, MpiLibrary, Pmi};
+pub use need::Need;
+pub use packages::{Constant, GpuUse, LibraryRow, Opens, PackageRow, Place, Twins, Variant};
+pub use pattern::{Globs, Names};
+pub use plugins::{Extras, Launcher, Plugin};
+pub use providers::{DebianPackage, HomeInstall, LibraryProvider};
+pub use source::Source;
+pub use spot::{Base, Condition, Spot};
+
+const BUILT_IN: [(&str, &str); 16] = [
+    ("applications.toml", include_str!("../../rules/applications.toml")),
+    ("companions.toml", include_str!("../../rules/companions.toml")),
+    ("compilers.toml", include_str!("../../rules/compilers.toml")),
+    ("cuda.toml", include_str!("../../rules/cuda.toml")),
+    ("dlopen.toml", include_str!("../../rules/dlopen.toml")),
+    ("driver.toml", include_str!("../../rules/driver.toml")),
+    ("driver-functions.toml", include_str!("../../rules/driver-functions.toml")),
+    ("gpus.toml", include_str!("../../rules/gpus.toml")),
+    ("inventory.toml", include_str!("../../rules/inventory.toml")),
+    ("languages.toml", include_str!("../../rules/languages.toml")),
+    ("modules.toml", include_str!("../../rules/modules.toml")),
+    ("mpi.toml", include_str!("../../rules/mpi.toml")),
+    ("plugins.toml", include_str!("../../rules/plugins.toml")),
+    ("providers.toml", include_str!("../../rules/providers.toml")),
+    ("runtimes.toml", include_str!("../../rules/runtimes.toml")),
+    ("toolkits.toml", include_str!("../../rules/toolkits.toml")),
+];
+
+macro_rules! tables {
+    ($($field:ident: $row:ty = $key:literal,)*) => {
+        #[derive(Clone, Debug, Default, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Tables {
+            $(#[serde(rename = $key)] pub $field: Vec<$row>,)*
+        }
+
+        impl Tables {
+            /// Puts the other's rows after these.
+            pub fn append(&mut self, other: Self) {
+                $(self.$field.extend(other.$field);)*
+            }
+        }
+    };
+}
+
+tables! {
+    toolkits: Toolkit = "toolkit",
+    families: Family = "family",
+    components: Component = "component",
+    driver_functions: DriverFunctions = "driver_functions",
+    generations: Generation = "generation",
+    gpus: GpuModel = "gpu",
+    driver_libraries: DriverLibrary = "driver_library",
+    driver_programs: DriverPrograms = "driver_programs",
+    runtimes: RuntimeRow = "runtime",
+    compats: Compat = "compat",
+    icd_loaders: IcdLoader = "icd_loader",
+    driver_uses: DriverUse = "driver_use",
+    packages: PackageRow = "package",
+    tools: ToolRow = "tool",
+    libraries: LibraryRow = "library",
+    debian_packages: DebianPackage = "debian_package",
+    library_providers: LibraryProvider = "library_provider",
+    home_installs: HomeInstall = "home_install",
+    twins: Twins = "twins",
+    plugins: Plugin = "plugin",
+    extras: Extras = "extras",
+    launchers: Launcher = "launcher",
+    python_launchers: PythonLauncher = "python_launcher",
+    environment_runners: EnvironmentRunner = "environment_runner",
+    python_calls: PythonCall = "python_call",
+    python_commands: PythonCommands = "python_commands",
+    compiled_imports: CompiledImport = "compiled_import",
+    python_hooks: PythonHook = "python_hook",
+    removed_modules: RemovedModules = "removed_modules",
+    module_providers: ModuleProviders = "module_providers",
+    sought_libraries: SoughtLibraries = "sought_libraries",
+    standard_modules: StandardModules = "standard_modules",
+    toolboxes: Toolbox = "toolbox",
+    interpreters: Interpreter = "interpreter",
+    hand_overs: HandOver = "hand_over",
+    task_runners: TaskRunner = "task_runner",
+    script_servers: ScriptServer = "script_server",
+    companions: Companion = "companion",
+    named_plugins: NamedPlugin = "named_plugin",
+    php_extensions: PhpExtensions = "php_extensions",
+    mpi_libraries: MpiLibrary = "mpi",
+    mpi_launchers: MpiLauncher = "mpi_launcher",
+    frameworks: Frameworks = "frameworks",
+    package_caches: PackageCache = "package_cache",
+    node_addons: NodeAddons = "node_addons",
+}
+
+impl Tables {
+    /// These rows, then the built-in ones.
+    pub fn with_built_in(mut self) -> Result<Self> {
+        for (name, text) in BUILT_IN {
+            self.append(toml::from_str(text).with_context(|| format!("rules/{name}"))?);
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_without_a_source_is_refused() {
+        let error =
+            toml::from_str::<Tables>("[[family]]\nmajor = 14\ndriver = \"700\"").unwrap_err();
+        assert!(error.to_string().contains("source"), "{error}");
+    }
+
+    #[test]
+    fn every_component_that_a_row_names_exists() {
+        let tables = Tables::default().with_built_in().unwrap();
+        let opens = tables.packages.iter().flat_map(|row| row.opens.iter().chain(&row.preloads));
+        for name in opens.flat_map(|opens| &opens.libraries) {
+            assert!(name.contains(".so") || tables.component_named(name).is_some(), "{name}");
+        }
+    }
+}

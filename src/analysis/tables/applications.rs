@@ -1,0 +1,275 @@
+//! The programs in which an entry point may end, and what each of them goes on to run.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{Names, Source};
+use facts::base::version::Version;
+
+/// Programs and modules after which it is open what the container does.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Toolbox {
+    /// Of a program, a Python script, or a module that `python -m` runs.
+    #[serde(default)]
+    pub names: Names,
+    /// Frameworks that import what their configuration names, if an application imports them.
+    #[serde(default)]
+    pub modules: Names,
+    /// It waits for its user, rather than running code that is not followed.
+    #[serde(default)]
+    pub is_interactive: bool,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// A Python program that imports the application that its arguments name.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PythonLauncher {
+    /// Of its script, or of the module that `python -m` runs.
+    pub names: Names,
+    pub runs: Argument,
+    /// Names the application if no argument does.
+    pub variable: Option<String>,
+    /// If the application is a package, this module of it is imported too.
+    pub submodule: Option<String>,
+    /// Options whose value may look like an application, and is none.
+    #[serde(default)]
+    pub other_options: Vec<String>,
+    /// Options whose value is a directory to import from. One that starts with `$` is a variable.
+    #[serde(default)]
+    pub dir_options: Vec<String>,
+    /// The same, for a directory to work in.
+    #[serde(default)]
+    pub chdir_options: Vec<String>,
+    /// With one of these, the application is a module rather than a script.
+    #[serde(default)]
+    pub module_options: Vec<String>,
+    /// With this, the object is a function that is called.
+    pub factory_option: Option<String>,
+    /// Functions that are called if the module has no variable `app`.
+    #[serde(default)]
+    pub factories: Vec<String>,
+    /// Options whose value is a class to import, or a key of `class_names`.
+    #[serde(default)]
+    pub class_options: Vec<String>,
+    #[serde(default)]
+    pub class_names: BTreeMap<String, String>,
+    /// A variable that holds further arguments.
+    pub more_arguments: Option<String>,
+    pub configuration: Option<Configuration>,
+    /// The files that are tried if nothing names the application.
+    #[serde(default)]
+    pub defaults: Vec<String>,
+    /// A file is imported as a module, rather than run as `__main__`.
+    #[serde(default)]
+    pub imports_file: bool,
+    /// Modules that it imports by a computed name.
+    #[serde(default)]
+    pub imports: Vec<String>,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// A Python file that a launcher runs, whose variables stand for its long options.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Configuration {
+    pub options: Vec<String>,
+    /// It is run if it is there and no option names another.
+    pub file: String,
+    /// The variable that names the application.
+    pub application: String,
+}
+
+/// Which argument names the application.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Argument {
+    /// The one of the form `MODULE:NAME`.
+    Object,
+    /// The first that ends in `.py`.
+    Script,
+    /// The value of one of these options.
+    Options(Vec<String>),
+}
+
+/// A program whose `run` starts a command in a project's environment, as `uv run` does.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EnvironmentRunner {
+    pub names: Names,
+    /// Where the environment may be. A relative one lies in the working directory or above it.
+    pub environments: Vec<String>,
+    /// Options whose value is the `{name}` in those, which is otherwise `default`.
+    #[serde(default)]
+    pub name_options: Vec<String>,
+    #[serde(default)]
+    pub valued_options: Vec<String>,
+    /// Options whose value is the directory to work in.
+    #[serde(default)]
+    pub dir_options: Vec<String>,
+    /// Options and variables that name files of further variables.
+    #[serde(default)]
+    pub env_file_options: Vec<String>,
+    /// With one of these it uses an environment that is not known.
+    #[serde(default)]
+    pub unfollowed_options: Vec<String>,
+    /// It first installs what the environment lacks, unless one of these options or variables is set.
+    #[serde(default)]
+    pub installs_unless: Vec<String>,
+    /// Without an environment it runs the command as it is.
+    #[serde(default)]
+    pub may_use_path: bool,
+    /// It gives a `.py` file or `-m` to Python.
+    #[serde(default)]
+    pub runs_scripts: bool,
+    /// A command that is no program may be defined in the project's manifest.
+    #[serde(default)]
+    pub has_tasks: bool,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// A function or a class whose call imports more than its code shows.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PythonCall {
+    /// Its top-level package and its own name.
+    pub names: Vec<String>,
+    /// The keyword of the argument at `position`, which as a string is `MODULE` or `MODULE:OBJECT`.
+    pub argument: Option<String>,
+    #[serde(default)]
+    pub position: usize,
+    /// If that argument is a function, it is called.
+    #[serde(default)]
+    pub calls_argument: bool,
+    /// If this is given, the start of that argument chooses the module.
+    #[serde(default)]
+    pub by_prefix: BTreeMap<String, String>,
+    /// The keyword of an argument that is a directory to import from.
+    pub dir_argument: Option<String>,
+    /// Alternatives are separated by `|`.
+    #[serde(default)]
+    pub imports: Vec<String>,
+    pub plugin: Option<ChosenPlugin>,
+    /// An environment variable that names a module of settings.
+    pub settings_variable: Option<String>,
+    #[serde(default)]
+    pub settings: Vec<Setting>,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// A library that a call opens, and that an environment variable chooses.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChosenPlugin {
+    /// A pattern below the package's directory, with `{}` for the variable's value.
+    pub file: String,
+    pub variable: String,
+    pub default: String,
+}
+
+/// A variable that names modules or classes to import.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Setting {
+    /// The keys of dictionaries follow behind dots.
+    pub name: String,
+    /// These are imported too from each package, if it has them.
+    #[serde(default)]
+    pub submodules: Vec<String>,
+    /// It is only used once one of these modules has been imported.
+    #[serde(default)]
+    pub after: Vec<String>,
+}
+
+/// A framework that makes the commands of a program from decorated functions.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PythonCommands {
+    pub packages: Names,
+    /// The names of its decorators.
+    pub commands: Vec<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+    /// A class whose instances are groups.
+    pub application: Option<String>,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// Packages after whose import there are top-level modules that have no file on `sys.path`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PythonHook {
+    pub after: Vec<String>,
+    pub supplies: Names,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// What extension modules import as they start, which no source in the image shows.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CompiledImport {
+    pub modules: Names,
+    pub imports: Vec<String>,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// Modules that come with Python.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StandardModules {
+    /// The public ones, of any version and platform.
+    #[serde(default)]
+    pub names: Names,
+    /// Built into every interpreter, so that no file can take their place.
+    #[serde(default)]
+    pub core: Names,
+    /// Written in C, so that they may be built in and have no file.
+    #[serde(default)]
+    pub compiled: Names,
+    /// Those in C that a build leaves out if it lacks their library.
+    #[serde(default)]
+    pub optional: Names,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// Modules that a version of Python no longer has.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RemovedModules {
+    pub version: Version,
+    pub names: Names,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModuleProviders {
+    /// For a module, what to give to pip.
+    #[serde(default)]
+    pub distributions: BTreeMap<String, String>,
+    /// The modules whose distributions have their names, separated by white space.
+    #[serde(default)]
+    pub named_alike: String,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SoughtLibraries {
+    /// For a name that is given to `find_library`, the library that is meant.
+    pub sonames: BTreeMap<String, String>,
+    #[serde(rename = "source")]
+    _source: Source,
+}

@@ -1,0 +1,224 @@
+//! What packages and libraries open at run time. `docs/tables.md` describes each key for users.
+
+use serde::Deserialize;
+
+use super::compilers::{NotOlder, ToolNeed};
+use super::need::Need;
+use super::spot::Spot;
+use super::{Globs, Names, Source};
+use facts::base::version::Range;
+
+/// Facts about a Python package. Every row that matches applies. Paths are relative to its
+/// `site-packages`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PackageRow {
+    pub names: Names,
+    #[serde(default)]
+    pub versions: Range,
+    /// Where it states its CUDA version, if not in its name or requirements.
+    pub cuda: Option<Constant>,
+    pub cudnn: Option<Constant>,
+    pub gpu: Option<GpuUse>,
+    #[serde(default)]
+    pub required: Globs,
+    #[serde(default)]
+    pub on_use: Globs,
+    #[serde(default)]
+    pub optional: Globs,
+    /// Sonames that only optional features need.
+    #[serde(default)]
+    pub optional_libraries: Names,
+    /// Its files that it loads, in this order, before any other.
+    #[serde(default)]
+    pub first: Vec<String>,
+    #[serde(default)]
+    pub preloads: Vec<Opens>,
+    #[serde(default)]
+    pub opens: Vec<Opens>,
+    /// Where it looks for a CUDA library that one of its files is linked to, before loading that file.
+    #[serde(default)]
+    pub linked_search: Vec<Place>,
+    /// Where it looks for such a library after the loader has failed to find it.
+    #[serde(default)]
+    pub fallback_search: Vec<Place>,
+    /// Where it looks for such a library only if the user's code asks it to.
+    #[serde(default)]
+    pub user_search: Vec<Place>,
+    /// Sonames that mark another package's file as an extension of this one.
+    #[serde(default)]
+    pub hosts: Names,
+    pub variant: Option<Variant>,
+    /// It refuses to load beside this package if their CUDA majors differ.
+    pub same_cuda_as: Option<String>,
+    /// Packages of which any one gives it the GPU in place of `gpu_files`.
+    pub gpu_plugin: Option<Names>,
+    /// Its plug-in must have the same version.
+    #[serde(default)]
+    pub exact_plugin: bool,
+    /// Without one of these files it is a build for the CPU.
+    pub gpu_files: Option<Globs>,
+    #[serde(default, deserialize_with = "ToolNeed::by_names")]
+    tools: Vec<ToolNeed>,
+    #[serde(default)]
+    compiles_with: Vec<ToolNeed>,
+    /// Variables that keep the functions of `compiles_for` from compiling.
+    #[serde(default)]
+    pub compiles_for_unless: Vec<String>,
+    /// Variables under which the package compiles nothing, as with a simulator.
+    #[serde(default)]
+    pub compiles_unless: Vec<String>,
+    /// Other packages that compile whenever this one is used.
+    #[serde(default)]
+    pub compiles_through: Names,
+    #[serde(default)]
+    pub not_older: Vec<NotOlder>,
+    /// The row's tools and `not_older` only count where the application calls one of these.
+    #[serde(default)]
+    pub only_for: Vec<String>,
+    /// Functions of other packages, such as `torch.compile`, whose call makes this one compile.
+    #[serde(default)]
+    pub compiles_for: Vec<String>,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+impl PackageRow {
+    pub fn tools(&self) -> impl Iterator<Item = &ToolNeed> {
+        self.tools.iter().chain(&self.compiles_with)
+    }
+
+    /// The functions whose calls it gives a meaning to.
+    pub fn functions(&self) -> impl Iterator<Item = &String> {
+        self.compiles_for.iter().chain(&self.only_for)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GpuUse {
+    /// Nobody installs it but for the GPU.
+    Always,
+    /// The one wheel serves both, so its GPU path only counts in an image made for a GPU.
+    InGpuImages,
+    /// The same, and it falls back to the CPU: CUDA that another framework brought is no sign.
+    IfPossible,
+}
+
+/// A quoted value after `key` in one of the package's files.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Constant {
+    pub file: String,
+    pub key: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Opens {
+    /// The file on whose behalf they are opened; none if it is the package's Python code.
+    #[serde(default)]
+    pub caller: Globs,
+    /// Sonames, or names such as `cublas` that become the soname for the package's CUDA version.
+    /// Alternatives are separated by `|`.
+    pub libraries: Vec<String>,
+    #[serde(default = "by_caller")]
+    pub search: Vec<Place>,
+    #[serde(default)]
+    pub need: Need,
+}
+
+fn by_caller() -> Vec<Place> {
+    vec![Place::Caller]
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Place {
+    /// `dlopen` by name from the caller, whose run path applies.
+    Caller,
+    /// `dlopen` by name from Python, where the caller's run path does not apply.
+    Ctypes,
+    /// NVIDIA's wheels in `site-packages`.
+    Wheels,
+    /// `$CONDA_PREFIX`.
+    Conda,
+    /// `$CUDA_PATH` or `$CUDA_HOME`.
+    CudaHome,
+    /// A toolkit's root, such as `/usr/local/cuda`.
+    #[serde(untagged)]
+    Toolkit(ToolkitRoot),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ToolkitRoot(pub String);
+
+impl TryFrom<String> for ToolkitRoot {
+    type Error = &'static str;
+
+    fn try_from(path: String) -> Result<Self, Self::Error> {
+        if path.starts_with('/') { Ok(Self(path)) } else { Err("not an absolute path") }
+    }
+}
+
+/// One file of many is loaded, by the CUDA version of another package.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Variant {
+    /// `{cuda}` stands for the version without its dot.
+    pub file: String,
+    pub follows: String,
+    /// An environment variable that overrides the version.
+    pub variable: Option<String>,
+    /// Without an exact match it takes the nearest of the same major.
+    #[serde(default)]
+    pub nearest: bool,
+}
+
+/// What a library opens, in whichever process it is.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LibraryRow {
+    /// Patterns for its soname. A copy that a wheel has renamed needs one that fits its new name.
+    pub sonames: Names,
+    /// Patterns for the whole names in its data that it opens.
+    #[serde(default)]
+    pub opens_strings: Names,
+    /// Names ending in `.so`, tried with its own version appended, then with less and less of it.
+    #[serde(default)]
+    pub opens_versioned: Vec<String>,
+    /// Patterns for files that it opens in the program's directory and in its own.
+    #[serde(default)]
+    pub opens_beside: Names,
+    /// Where it looks for those instead. A relative directory starts at its own.
+    #[serde(default)]
+    pub plugin_dirs: Vec<Spot>,
+    /// Names of which it opens the first that is found. With `variable` set, those with `{}` count.
+    #[serde(default)]
+    pub opens_if_there: Vec<String>,
+    pub variable: Option<String>,
+    #[serde(default)]
+    pub need: Need,
+    /// Python packages that load what it opens from its own directory, when they load it by path.
+    #[serde(default)]
+    pub helped_by: Names,
+    /// It first looks among what is loaded, so a copy that a wheel renamed and links to will do.
+    #[serde(default)]
+    pub takes_renamed: bool,
+    /// All that it opens must come from one release.
+    #[serde(default)]
+    pub one_release: bool,
+    #[serde(rename = "source")]
+    _source: Source,
+}
+
+/// Wheels that write the same files, one built for the CPU and one for the GPU.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Twins {
+    pub cpu: Names,
+    pub gpu: Names,
+    #[serde(rename = "source")]
+    _source: Source,
+}

@@ -1,0 +1,123 @@
+//! What an engine says of an image without exporting it.
+
+use anyhow::Result;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Value, json};
+
+use crate::source::oci::ImageConfig;
+use facts::base::digest::Digest;
+use facts::image::{Config, Platform};
+
+/// Dockerfile instructions that never make a layer.
+const METADATA_STEPS: [&str; 13] = [
+    "ARG",
+    "CMD",
+    "ENTRYPOINT",
+    "ENV",
+    "EXPOSE",
+    "HEALTHCHECK",
+    "LABEL",
+    "MAINTAINER",
+    "ONBUILD",
+    "SHELL",
+    "STOPSIGNAL",
+    "USER",
+    "VOLUME",
+];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Inspection {
+    #[serde(deserialize_with = "image_id")]
+    pub id: Digest,
+    os: String,
+    architecture: String,
+    variant: Option<String>,
+    config: Option<Value>,
+    #[serde(rename = "RootFS")]
+    root_fs: RootFs,
+    /// Only containerd's image store has these.
+    manifests: Option<Vec<Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct RootFs {
+    layers: Option<Vec<Digest>>,
+}
+
+/// Podman leaves out the algorithm.
+fn image_id<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Digest, D::Error> {
+    let id = String::deserialize(deserializer)?;
+    id.parse().or_else(|_| format!("sha256:{id}").parse()).map_err(de::Error::custom)
+}
+
+impl Inspection {
+    pub fn platform(&self) -> Platform {
+        Platform::new(&self.os, &self.architecture, self.variant.as_deref())
+    }
+
+    /// Every platform that the engine holds under this ID.
+    pub fn platforms(&self) -> Vec<Platform> {
+        let held = |manifest: &Value| {
+            let is_held = manifest["Kind"] == "image" && manifest["Available"] == true;
+            let field =
+                |name: &str| manifest["ImageData"]["Platform"][name].as_str().filter(|_| is_held);
+            Some(Platform::new(field("os")?, field("architecture")?, field("variant")))
+        };
+        let all: Vec<_> = self.manifests.iter().flatten().filter_map(held).collect();
+        if all.is_empty() { vec![self.platform()] } else { all }
+    }
+
+    pub(super) fn diff_ids(&self) -> &[Digest] {
+        self.root_fs.layers.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn config(&self) -> Result<Config> {
+        let Self { os, architecture, variant, config, .. } = self;
+        let whole = json!({
+            "os": os, "architecture": architecture, "variant": variant, "config": config,
+            "rootfs": { "type": "layers" },
+        });
+        Ok(ImageConfig::parse(whole.to_string().as_bytes())?.config)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Step {
+    created_by: String,
+    size: i64,
+}
+
+/// The build step of each layer. The engine's history does not say which steps made one, so this
+/// is `None` unless all the steps that can have are needed to account for the layers.
+pub fn steps(history: &[u8], layers: usize) -> Option<Vec<String>> {
+    let can_be_layer = |step: &Step| {
+        let instruction =
+            step.created_by.split_once("#(nop)").map_or(&*step.created_by, |(_, rest)| rest);
+        step.size > 0
+            || !METADATA_STEPS.contains(&instruction.split_whitespace().next().unwrap_or_default())
+    };
+    let newest_first: Vec<Step> = serde_json::from_slice(history).ok()?;
+    let steps: Vec<_> =
+        newest_first.into_iter().rev().filter(can_be_layer).map(|step| step.created_by).collect();
+    (steps.len() == layers).then_some(steps)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_are_given_only_when_certain() {
+        let history = json!([
+            { "CreatedBy": "/bin/sh -c #(nop)  ENV A=1", "Size": 0 },
+            { "CreatedBy": "WORKDIR /app", "Size": 0 },
+            { "CreatedBy": "ADD rootfs.tar /", "Size": 9 },
+        ]);
+        let history = history.to_string().into_bytes();
+        assert_eq!(steps(&history, 2).unwrap(), ["ADD rootfs.tar /", "WORKDIR /app"]);
+        assert_eq!(steps(&history, 1), None);
+    }
+}

@@ -1,0 +1,100 @@
+//! An image's configuration, read as leniently as Docker reads it.
+
+use anyhow::{Context, Result, ensure};
+use oci_spec::image::ImageConfiguration;
+use serde_json::{Map, Value};
+
+use facts::base::digest::Digest;
+use facts::base::limits;
+use facts::image::{Config, Platform};
+
+#[derive(Default)]
+pub struct ImageConfig {
+    pub config: Config,
+    pub diff_ids: Vec<Digest>,
+    pub steps: Vec<String>,
+}
+
+impl ImageConfig {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        const MALFORMED: &str = "the image configuration is malformed";
+        let raw: ImageConfiguration = serde_json::from_slice(bytes)
+            .map(as_docker_reads_it)
+            .and_then(serde_json::from_value)
+            .context(MALFORMED)?;
+        let run = raw.config().clone().unwrap_or_default();
+        let platform = Platform::new(
+            &raw.os().to_string(),
+            &raw.architecture().to_string(),
+            raw.variant().as_deref(),
+        );
+        let steps = raw.history().iter().flatten().filter(|step| step.empty_layer() != Some(true));
+        let diff_ids = raw.rootfs().diff_ids().iter().map(|id| id.parse());
+        Ok(Self {
+            config: Config {
+                platform: Some(platform).filter(|p| !p.os.is_empty() && !p.architecture.is_empty()),
+                env: run.env().clone().unwrap_or_default(),
+                entrypoint: run.entrypoint().clone().unwrap_or_default(),
+                cmd: run.cmd().clone().unwrap_or_default(),
+                user: run.user().clone().unwrap_or_default(),
+                working_dir: run.working_dir().clone().unwrap_or_default(),
+                volumes: run.volumes().clone().unwrap_or_default(),
+            },
+            diff_ids: diff_ids.collect::<Result<_>>().context(MALFORMED)?,
+            steps: steps.map(|step| step.created_by().clone().unwrap_or_default()).collect(),
+        })
+    }
+
+    pub fn expect_layers(&self, count: usize) -> Result<()> {
+        ensure!(
+            count <= limits::LAYERS,
+            "it has {count} layers, more than the limit of {}",
+            limits::LAYERS
+        );
+        let expected = self.diff_ids.len();
+        ensure!(
+            count == expected,
+            "its manifest lists {count} layers, but its configuration {expected}"
+        );
+        Ok(())
+    }
+}
+
+/// Whether Go, in which engines and registries are written, takes `key` for the field `name`.
+pub fn spells(key: &str, name: &str) -> bool {
+    let fold = |text: &str| text.to_lowercase().replace('\u{17f}', "s");
+    fold(key) == fold(name)
+}
+
+fn respell(fields: &mut Map<String, Value>, names: &[&str]) {
+    for name in names {
+        let other = fields.keys().find(|key| key != name && spells(key, name)).cloned();
+        if let Some(value) = other.and_then(|key| fields.remove(&key)) {
+            fields.entry(*name).or_insert(value);
+        }
+    }
+}
+
+/// Rewrites what Docker accepts and `oci-spec` does not.
+fn as_docker_reads_it(mut config: Value) -> Value {
+    if let Some(fields) = config.as_object_mut() {
+        respell(fields, &["architecture", "config", "history", "os", "rootfs", "variant"]);
+    }
+    if let Some(run) = config.get_mut("config").and_then(Value::as_object_mut) {
+        respell(run, &["Cmd", "Entrypoint", "Env", "Labels", "User", "Volumes", "WorkingDir"]);
+        run.remove("Labels");
+        for key in ["Cmd", "Entrypoint"] {
+            if let Some(word) = run.get_mut(key).filter(|value| value.is_string()) {
+                *word = Value::Array(vec![word.take()]);
+            }
+        }
+    }
+    if let Some(rootfs) = config.get_mut("rootfs").and_then(Value::as_object_mut) {
+        rootfs.retain(|_, value| !value.is_null());
+        rootfs.entry("diff_ids").or_insert(Value::Array(Vec::new()));
+    }
+    for key in ["os", "architecture"] {
+        config.as_object_mut().map(|fields| fields.entry(key).or_insert("".into()));
+    }
+    config
+}
