@@ -6,6 +6,8 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from layout import Json
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -19,18 +21,29 @@ class Finding:
 
 
 @dataclass
+class Report:
+    findings: list[Finding]  # These are the errors, then the warnings.
+    verdict: str  # This is "fails", "unverified" or "verified".
+    gaps: list[Json]
+
+
+@dataclass
 class Checker:
     binary: Path
     cache: Path
 
-    def findings(self, reference: str) -> list[Finding]:
-        """Return the errors, then the warnings. A check that reaches no verdict stops the measurement."""
+    def ask(self, subcommand: str, reference: str) -> Json:
+        """Return what loadline prints as JSON. A command that reaches no verdict stops the measurement."""
         options = ["--format=json", "--no-config", f"--cache-dir={self.cache}"]
-        command = [str(self.binary), "check", reference, *options]
+        command = [str(self.binary), subcommand, reference, *options]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode not in (0, 1):
-            sys.exit(f"loadline exits with {done.returncode} on {reference}:\n{done.stderr}")
-        report = json.loads(done.stdout)
+            sys.exit(f"loadline {subcommand} exits with {done.returncode} on {reference}:\n{done.stderr}")
+        answer: Json = json.loads(done.stdout)
+        return answer
+
+    def report(self, reference: str) -> Report:
+        report = self.ask("check", reference)
         found = []
         for severity in ("error", "warning"):
             for finding in report["findings"]:
@@ -39,4 +52,14 @@ class Checker:
                     found.append(
                         Finding(finding["fingerprint"], severity, finding["message"], fix["text"], fix["lines"])
                     )
-        return found
+        # A release that has no verdicts can still be measured, and none of its passes is a proof.
+        verdict = report.get("verdict", "unverified" if report["passed"] else "fails")
+        return Report(found, verdict, report.get("gaps", []))
+
+    def findings(self, reference: str) -> list[Finding]:
+        return self.report(reference).findings
+
+
+def describe(gap: Json) -> str:
+    place = ":".join(str(gap[key]) for key in ("file", "line") if gap.get(key))
+    return f"{place or 'the image'}: {gap['kind']}: {gap['message']}"

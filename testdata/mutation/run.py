@@ -12,7 +12,7 @@ from pathlib import Path
 
 import figures
 import oracle
-from checker import Checker, Finding
+from checker import Checker, Finding, describe
 from figures import WHOLE, Verdict
 from layout import Layout
 from parts import KINDS
@@ -50,15 +50,15 @@ def judge(image: Path, checker: Checker, seed: int) -> list[Verdict]:
     mutants = oracle.mutants(image, seed)
     layout = Layout(image / "oci")
     references = layout.add_mutants([mutant.path for mutant in mutants])
-    known = checker.findings(layout.reference())
+    whole = checker.report(layout.reference())
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        reports = list(pool.map(checker.findings, references))
+        reports = list(pool.map(checker.report, references))
 
-    verdicts = [Verdict(image.name, WHOLE, "nothing", False, *worst(known))]
-    for mutant, findings in zip(mutants, reports, strict=True):
-        new = [finding for finding in findings if finding not in known]
+    verdicts = [Verdict(image.name, WHOLE, "nothing", False, *worst(whole.findings), whole)]
+    for mutant, report in zip(mutants, reports, strict=True):
+        new = [finding for finding in report.findings if finding not in whole.findings]
         severity, reason = worst(new, otherwise=mutant.complaint)
-        verdicts.append(Verdict(image.name, mutant.kind, mutant.path, mutant.broken, severity, reason))
+        verdicts.append(Verdict(image.name, mutant.kind, mutant.path, mutant.broken, severity, reason, report))
     return verdicts
 
 
@@ -67,6 +67,12 @@ def show_disagreements(verdicts: list[Verdict]) -> None:
         if verdict.severity != ("error" if verdict.broken else "silent"):
             print(f"{verdict.application} without {verdict.path} ({verdict.kind}, {verdict.column()})")
             print(f"    {verdict.reason[:160]}", flush=True)
+        if verdict.broken and verdict.report.verdict == "verified":
+            print(f"{verdict.application} without {verdict.path} is broken, and verified", flush=True)
+        if verdict.kind == WHOLE and verdict.report.verdict != "verified":
+            print(f"{verdict.application} is whole, and its verdict is {verdict.report.verdict}")
+            for gap in verdict.report.gaps:
+                print(f"    {describe(gap)}", flush=True)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -122,10 +128,13 @@ def main() -> int:
     if not args.held_out:
         figures.show(figures.count(by_application))
     figures.show(figures.count(by_kind | {"all": everything}))
+    verified = figures.count_verified(everything)
+    figures.show_verified(verified)
 
+    small = figures.count(by_kind) | {"verdicts": verified}
     if args.record:
-        figures.record(figures.count(by_kind), SMALL_FIGURES)
-    elif args.small and not figures.hold_up(figures.count(by_kind), SMALL_FIGURES):
+        figures.record(small, SMALL_FIGURES)
+    elif args.small and not figures.hold_up(small, SMALL_FIGURES):
         return 1
     return 0
 
