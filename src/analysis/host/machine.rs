@@ -21,7 +21,7 @@ pub struct Cpu {
 pub struct HostMpi {
     pub directory: String,
     /// MPI's own library comes first. The others are bound in with it.
-    #[serde(rename = "library")]
+    #[serde(default, rename = "library")]
     pub libraries: Vec<HostLibrary>,
 }
 

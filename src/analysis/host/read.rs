@@ -89,7 +89,7 @@ impl Profile {
             runtime: self.runtime,
             libraries: self.libraries,
             cpu: self.cpu,
-            mpi: self.mpi,
+            mpi: self.mpi.filter(|mpi| !mpi.libraries.is_empty()),
             slurm: self.slurm,
             ..Target::default()
         })
