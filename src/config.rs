@@ -11,6 +11,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde::Deserialize;
 use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
 
 pub use ignore::parse_flag as parse_ignore;
 use mistake::{Source, Text};
@@ -64,7 +65,7 @@ pub trait Readers {
 pub fn parse(file: &Path, text: &str, mut tables: Tables, read: &dyn Readers) -> Result<Options> {
     let source = Source { file, text };
     check_format(source)?;
-    let document: Document = source.deserialize()?;
+    let document = read_document(text).map_err(|error| source.explain(&error))?;
 
     tables.append(document.rules);
     for name in &document.rule_files {
@@ -111,13 +112,22 @@ pub fn parse(file: &Path, text: &str, mut tables: Tables, read: &dyn Readers) ->
     Ok(options)
 }
 
+fn read_document(text: &str) -> Result<Document, toml::de::Error> {
+    let mut document = DeTable::parse(text)?;
+    if let Some(DeValue::Table(rules)) = document.get_mut().get_mut("rules").map(Spanned::get_mut) {
+        Tables::prepare(rules)?;
+    }
+    Document::deserialize(Deserializer::from(document))
+}
+
 /// Before all else, since a later format's keys would look like mistakes.
 fn check_format(source: Source) -> Result<()> {
     #[derive(Deserialize)]
     struct Header {
         format: Option<Spanned<u32>>,
     }
-    let Header { format: Some(format) } = source.deserialize()? else { return Ok(()) };
+    let header = toml::from_str(source.text).map_err(|error| source.explain(&error))?;
+    let Header { format: Some(format) } = header else { return Ok(()) };
     source.check(&format, |format| match format {
         0 => Err("formats start at 1".to_owned()),
         1..=FORMAT => Ok(()),

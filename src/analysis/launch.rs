@@ -7,6 +7,7 @@ mod container;
 mod dialect;
 mod exec;
 mod limit;
+mod options;
 mod place;
 mod shell;
 mod start;
@@ -22,6 +23,7 @@ pub use command::{
 pub use container::Container;
 pub use exec::MODULE_ENTRY;
 pub use limit::with_deep_stack;
+pub use options::{Given, Options, Style, Syntax};
 pub use place::Places;
 pub use start::{
     APPTAINER_LIBS, Apps, Override, Prepared, append_apptainer_libs, apps, prepend_system_dirs,

@@ -4,8 +4,11 @@
 
 mod applications;
 mod compilers;
+mod condition;
 mod cuda;
 mod debian;
+mod first_of;
+mod forms;
 mod gpu_name;
 mod gpus;
 mod hosts;
@@ -13,7 +16,7 @@ mod inventory;
 mod languages;
 mod lookup;
 mod mpi;
-mod need;
+mod older;
 mod packages;
 mod pattern;
 mod plugins;
@@ -23,37 +26,36 @@ mod spot;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
+use toml::de::{DeTable, Deserializer};
 
 pub use applications::{
-    Argument, ChosenPlugin, CompiledImport, EnvironmentRunner, ModuleProviders, PythonCall,
-    PythonCommands, PythonHook, PythonLauncher, RemovedModules, Setting, SoughtLibraries,
-    StandardModules, Toolbox,
+    Argument, ChosenPlugin, CompiledImport, ModuleProviders, PythonCall, PythonCommands,
+    PythonHook, PythonLauncher, RemovedModules, Setting, SoughtLibraries, StandardModules, Toolbox,
 };
 pub use compilers::{NotOlder, Output, Tool, ToolNeed, ToolRow};
+pub use condition::{Condition, Range, Surroundings};
 pub use cuda::{Compat, Component, DriverFunctions, Family, Toolkit};
 pub use debian::{Debian, DebianFile};
+pub use first_of::FirstOf;
+pub use forms::{ApplicationKind, Loads, Starts, UserArgument};
 pub use gpus::{Brand, Generation, GpuModel};
 pub use hosts::{
-    Api, Capability, DriverLibrary, DriverPrograms, DriverUse, IcdLoader, Placement, Precedence,
-    Runtime, RuntimeRow,
+    Api, Capability, DriverLibrary, DriverPrograms, IcdLoader, Placement, Precedence, Runtime,
+    RuntimeRow,
 };
 pub use inventory::{Frameworks, PackageCache};
 pub use languages::{
-    ApplicationKind, Companion, HandOver, Interpreter, NamedPlugin, NodeAddons, PhpExtensions,
-    ScriptServer, TaskRunner,
+    Interpreter, NamedPlugin, NodeAddons, PhpExtensions, ScriptServer, TaskRunner,
 };
 pub use mpi::{JobOutcome, MpiFamily, MpiLauncher, MpiLibrary, Pmi};
-pub use need::Need;
-pub use packages::{Constant, GpuUse, LibraryRow, Opens, PackageRow, Place, Twins, Variant};
+pub use packages::{Constant, GpuUse, LibraryRow, Opens, PackageRow, Twins, Variant};
 pub use pattern::{Globs, Names};
-pub use plugins::{Extras, Launcher, Plugin};
+pub use plugins::{Extras, Plugin};
 pub use providers::{DebianPackage, HomeInstall, LibraryProvider};
-pub use source::Source;
-pub use spot::{Base, Condition, Spot};
+pub use spot::{Base, Spot};
 
-const BUILT_IN: [(&str, &str); 16] = [
+const BUILT_IN: [(&str, &str); 17] = [
     ("applications.toml", include_str!("../../rules/applications.toml")),
-    ("companions.toml", include_str!("../../rules/companions.toml")),
     ("compilers.toml", include_str!("../../rules/compilers.toml")),
     ("cuda.toml", include_str!("../../rules/cuda.toml")),
     ("dlopen.toml", include_str!("../../rules/dlopen.toml")),
@@ -62,11 +64,13 @@ const BUILT_IN: [(&str, &str); 16] = [
     ("gpus.toml", include_str!("../../rules/gpus.toml")),
     ("inventory.toml", include_str!("../../rules/inventory.toml")),
     ("languages.toml", include_str!("../../rules/languages.toml")),
+    ("loads.toml", include_str!("../../rules/loads.toml")),
     ("modules.toml", include_str!("../../rules/modules.toml")),
     ("mpi.toml", include_str!("../../rules/mpi.toml")),
     ("plugins.toml", include_str!("../../rules/plugins.toml")),
     ("providers.toml", include_str!("../../rules/providers.toml")),
     ("runtimes.toml", include_str!("../../rules/runtimes.toml")),
+    ("starts.toml", include_str!("../../rules/starts.toml")),
     ("toolkits.toml", include_str!("../../rules/toolkits.toml")),
 ];
 
@@ -88,6 +92,8 @@ macro_rules! tables {
 }
 
 tables! {
+    loads: Loads = "loads",
+    starts: Starts = "starts",
     toolkits: Toolkit = "toolkit",
     families: Family = "family",
     components: Component = "component",
@@ -99,7 +105,6 @@ tables! {
     runtimes: RuntimeRow = "runtime",
     compats: Compat = "compat",
     icd_loaders: IcdLoader = "icd_loader",
-    driver_uses: DriverUse = "driver_use",
     packages: PackageRow = "package",
     tools: ToolRow = "tool",
     libraries: LibraryRow = "library",
@@ -109,9 +114,7 @@ tables! {
     twins: Twins = "twins",
     plugins: Plugin = "plugin",
     extras: Extras = "extras",
-    launchers: Launcher = "launcher",
     python_launchers: PythonLauncher = "python_launcher",
-    environment_runners: EnvironmentRunner = "environment_runner",
     python_calls: PythonCall = "python_call",
     python_commands: PythonCommands = "python_commands",
     compiled_imports: CompiledImport = "compiled_import",
@@ -122,45 +125,75 @@ tables! {
     standard_modules: StandardModules = "standard_modules",
     toolboxes: Toolbox = "toolbox",
     interpreters: Interpreter = "interpreter",
-    hand_overs: HandOver = "hand_over",
     task_runners: TaskRunner = "task_runner",
     script_servers: ScriptServer = "script_server",
-    companions: Companion = "companion",
     named_plugins: NamedPlugin = "named_plugin",
     php_extensions: PhpExtensions = "php_extensions",
     mpi_libraries: MpiLibrary = "mpi",
-    mpi_launchers: MpiLauncher = "mpi_launcher",
     frameworks: Frameworks = "frameworks",
     package_caches: PackageCache = "package_cache",
     node_addons: NodeAddons = "node_addons",
 }
 
 impl Tables {
+    /// Reads a user's file of rows.
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::read(text, Self::prepare)
+    }
+
+    /// Makes a user's rows ready to be deserialized, whichever release they were written for.
+    pub fn prepare(tables: &mut DeTable) -> Result<(), toml::de::Error> {
+        older::translate(tables);
+        source::take_all(tables)
+    }
+
     /// These rows, then the built-in ones.
     pub fn with_built_in(mut self) -> Result<Self> {
         for (name, text) in BUILT_IN {
-            self.append(toml::from_str(text).with_context(|| format!("rules/{name}"))?);
+            self.append(
+                Self::read(text, source::take_all).with_context(|| format!("rules/{name}"))?,
+            );
         }
         Ok(self)
+    }
+
+    fn read(text: &str, prepare: fn(&mut DeTable) -> Result<(), toml::de::Error>) -> Result<Self> {
+        let mut document = DeTable::parse(text)?;
+        let prepared = prepare(document.get_mut());
+        prepared.and_then(|()| Self::deserialize(Deserializer::from(document))).map_err(
+            |mut error| {
+                error.set_input(Some(text));
+                error.into()
+            },
+        )
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use facts::base::version::Version;
 
     #[test]
     fn a_row_without_a_source_is_refused() {
-        let error =
-            toml::from_str::<Tables>("[[family]]\nmajor = 14\ndriver = \"700\"").unwrap_err();
+        let error = Tables::parse("[[family]]\nmajor = 14\ndriver = \"700\"").unwrap_err();
         assert!(error.to_string().contains("source"), "{error}");
+    }
+
+    #[test]
+    fn older_spellings_of_bounds_still_hold() {
+        let row = "[[package]]\nnames = []\nversions = '=2.1, >==2'\nsource = 'a test'\n\
+            compiles_with = [{ tool = 'ninja', unless = ['vllm =0.9', '$A=b =c'] }]";
+        let versions = &Tables::parse(row).unwrap().packages[0].versions;
+        assert!(versions.admits(Some(&Version::new(2, 1))));
+        assert!(!versions.admits(Some(&Version::new(2, 2))));
     }
 
     #[test]
     fn every_component_that_a_row_names_exists() {
         let tables = Tables::default().with_built_in().unwrap();
         let opens = tables.packages.iter().flat_map(|row| row.opens.iter().chain(&row.preloads));
-        for name in opens.flat_map(|opens| &opens.libraries) {
+        for name in opens.flat_map(|opens| &opens.libraries).flat_map(|choice| &choice.names) {
             assert!(name.contains(".so") || tables.component_named(name).is_some(), "{name}");
         }
     }

@@ -56,7 +56,7 @@ impl UserFiles {
 
 impl Readers for UserFiles {
     fn rules(&self, file: &Path) -> Result<Tables> {
-        self.parse(file, |text| Ok(toml::from_str(text)?))
+        self.parse(file, Tables::parse)
     }
 
     fn host(&self, file: &Path, tables: &Tables) -> Result<Vec<Target>> {

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Error, Result, anyhow};
-use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use facts::base::text;
@@ -20,14 +19,12 @@ pub struct Source<'a> {
 }
 
 impl Source<'_> {
-    pub fn deserialize<T: DeserializeOwned>(self) -> Result<T> {
-        toml::from_str(self.text).map_err(|error| {
-            let (span, message) = (error.span().unwrap_or(0..0), error.message().trim_end());
-            match suggestion(message, self.locate(span.start).content) {
-                Some(hint) => self.mistake(span, format!("{message}\nhelp: {hint}")),
-                None => self.mistake(span, message),
-            }
-        })
+    pub fn explain(self, error: &toml::de::Error) -> Error {
+        let (span, message) = (error.span().unwrap_or(0..0), error.message().trim_end());
+        match suggestion(message, self.locate(span.start).content) {
+            Some(hint) => self.mistake(span, format!("{message}\nhelp: {hint}")),
+            None => self.mistake(span, message),
+        }
     }
 
     /// Converts a value, and blames its place if that fails.

@@ -7,4 +7,5 @@ pub mod read_at;
 pub mod secrets;
 pub mod text;
 pub mod version;
+pub mod when;
 pub mod wildcard;

@@ -59,7 +59,8 @@ fn shortfall<'a>(
     if release.major() != least.major() || release >= least {
         return None;
     }
-    let step = wanted.need.step().and(&environment.gpu_step(analysis.gpu_intent, dist));
+    let step =
+        crate::graph::Step::row(wanted.when).and(&environment.gpu_step(analysis.gpu_intent, dist));
     let fault = |node| Fault { step: step.clone(), ..Fault::at(node).wanting(library.soname()) };
     let faults = dist.needers(row, dist.nodes.files).into_iter().map(fault).collect();
     Some(Shortfall { environment, dist, run, library, release, least, pin, faults })

@@ -1,9 +1,10 @@
 //! Follows a row's places to the tool that a package would take.
 
 use crate::graph::Doubt;
+use crate::launch::Places;
 use crate::model::Analysis;
 use crate::model::python::Environment;
-use crate::tables::{Base, Condition, Spot};
+use crate::tables::{Base, Range, Spot, Surroundings};
 use facts::base::{path, text};
 use loader::{Environ, Glibc, Loaded};
 
@@ -51,29 +52,6 @@ impl Search<'_> {
         Err(Box::new(miss))
     }
 
-    pub fn holds(&self, condition: &Condition) -> bool {
-        match condition {
-            Condition::Has(spot) => self.has(spot),
-            Condition::Equals { variable, value } => self.environ.var(variable) == value,
-            Condition::Installed { name, versions } => {
-                self.environment.dist(name).is_some_and(|it| versions.admits(it.version.as_ref()))
-            }
-        }
-    }
-
-    /// Whether a variable or one of its options is set, or a file exists.
-    fn has(&self, spot: &Spot) -> bool {
-        match &spot.base {
-            Base::Variable(name) if spot.rest.is_empty() => {
-                !matches!(self.environ.var(name), "" | "0")
-            }
-            Base::Option { variable, option } if spot.rest.is_empty() => {
-                self.environ.var(variable).contains(option)
-            }
-            _ => self.first(std::slice::from_ref(spot)).is_ok(),
-        }
-    }
-
     fn patterns(&self, spot: &Spot, miss: &mut Fruitless) -> Vec<String> {
         let bases = self.bases(spot, miss);
         if spot.rest.is_empty() {
@@ -84,13 +62,12 @@ impl Search<'_> {
 
     fn bases(&self, spot: &Spot, miss: &mut Fruitless) -> Vec<String> {
         let Self { analysis, environment, environ, .. } = *self;
-        let on_path =
-            |name: &str| analysis.index.container(&analysis.tree).find_program(name, environ);
+        let container = analysis.index.container(&analysis.tree);
+        let on_path = |name: &str| container.find_program(name, environ);
         if let Some(name) = spot.variable().filter(|name| !text::is_known(environ.var(name))) {
             miss.doubt = Some(Doubt::UnknownVariable(name.to_owned()));
         }
         match &spot.base {
-            Base::Absolute => vec!["/".to_owned()],
             Base::Relative => {
                 let mut sites = environment.sites.clone();
                 sites.retain(|site| {
@@ -107,14 +84,7 @@ impl Search<'_> {
                 let file = |it: &str| on_path(it).unwrap_or_else(|| path::join(&environ.cwd, it));
                 command.map(file).into_iter().collect()
             }
-            Base::Variable(name) => environ.dirs(name).collect(),
-            Base::Option { variable, option } => {
-                let words = environ.var(variable).split_whitespace();
-                let values = words.filter_map(|word| word.strip_prefix(option)?.strip_prefix('='));
-                values.map(|dir| path::join(&environ.cwd, dir.trim_matches(['"', '\'']))).collect()
-            }
             Base::Root => self.root(miss).into_iter().collect(),
-            Base::Prefix => vec![prefix_of(&environment.interpreter)],
             Base::Nvcc => on_path("nvcc").iter().map(|nvcc| prefix_of(nvcc)).collect(),
             Base::Nvrtc => self.nvrtc.iter().map(|nvrtc| prefix_of(&nvrtc.real)).collect(),
             Base::Cache => {
@@ -124,8 +94,7 @@ impl Search<'_> {
                 let entries = glibc.cache().0.get(&spot.rest).into_iter().flatten();
                 entries.map(|entry| path::parent(&entry.path).to_owned()).collect()
             }
-            Base::Program => vec![path::parent(&environment.interpreter).to_owned()],
-            Base::Cwd => vec![environ.cwd.clone()],
+            _ => Places::new(container, environ, &environment.interpreter).bases(spot),
         }
     }
 
@@ -140,6 +109,20 @@ impl Search<'_> {
             }
         }
         None
+    }
+}
+
+impl Surroundings for Search<'_> {
+    fn environ(&self) -> &Environ {
+        self.environ
+    }
+
+    fn has_file(&self, spot: &Spot) -> bool {
+        self.first(std::slice::from_ref(spot)).is_ok()
+    }
+
+    fn has_package(&self, name: &str, versions: &Range) -> bool {
+        self.environment.dist(name).is_some_and(|it| versions.admits(it.version.as_ref()))
     }
 }
 

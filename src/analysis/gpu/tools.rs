@@ -8,7 +8,7 @@ use super::search::{Fruitless, Search, prefix_of};
 use crate::graph::{Doubt, Fault, Likelihood, Paths, Step, When};
 use crate::model::python::{Dist, Environment};
 use crate::model::{Analysis, Run};
-use crate::tables::{Need, Output, PackageRow, Tool, ToolNeed};
+use crate::tables::{Output, PackageRow, Surroundings, Tool, ToolNeed};
 use facts::base::path;
 use facts::base::version::Version;
 use facts::elf::Object;
@@ -101,7 +101,7 @@ impl<'a> Package<'_, 'a> {
         };
 
         let gpu = environment.gpu_step(analysis.gpu_intent, dist);
-        let step = need.need.step().and(&gpu);
+        let step = Step::row(need.when).and(&gpu);
         let fault = |node| Fault { step: step.clone(), ..Fault::at(node).wanting(&tool.file) };
         let faults: Vec<_> = dist.needers(row, dist.nodes.called).into_iter().map(fault).collect();
         match found {
@@ -205,7 +205,7 @@ fn linked_to_nvrtc<'a>(
     let need = ToolNeed {
         output: if assembles { Output::MachineCode } else { Output::Ptx },
         caps_arch: object.imports("nvrtcGetSupportedArchs"),
-        ..ToolNeed::of(Tool::Nvrtc, Need::Required)
+        ..ToolNeed::always(Tool::Nvrtc)
     };
     // A library may only compile for some of its functions.
     let when = if run.head == Some(id) { When::Always } else { When::OnUse };

@@ -5,24 +5,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+pub use facts::base::when::When;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Step {
     pub when: When,
     pub basis: Basis,
-}
-
-/// When a step is taken, and what its failure does to the one who takes it. The surest comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum When {
-    /// Every time, and its failure is the caller's failure.
-    Always,
-    /// Every time, but the caller goes on without it, as a script without `set -e` does.
-    Unchecked,
-    /// For some inputs or features only, and then its failure is the caller's failure.
-    OnUse,
-    /// Only for an optional feature, or by a caller that is ready for its failure.
-    Guarded,
 }
 
 /// How a step is known.

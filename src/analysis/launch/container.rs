@@ -4,6 +4,7 @@ use crate::tables::Tables;
 use facts::base::path;
 use facts::elf::Abi;
 use facts::image::{Tree, User};
+use facts::packages::Packages;
 use loader::Environ;
 
 #[derive(Clone, Copy)]
@@ -13,6 +14,7 @@ pub struct Container<'a> {
     pub abi: Abi,
     pub mounts: &'a [String],
     pub conda_prefixes: &'a [String],
+    pub packages: &'a Packages,
     pub tables: &'a Tables,
 }
 

@@ -3,9 +3,9 @@
 mod follower;
 mod kernel;
 mod launchers;
-mod mpi;
-mod runners;
+mod projects;
 mod scripts;
+mod starts;
 mod tasks;
 mod unknown_names;
 

@@ -1,70 +1,112 @@
-//! The patterns with which rows name places, such as `$R_LIBS` and `{prefix}/lib/ruby/*`.
+//! Turns the places of rows, such as `$R_LIBS` and `{prefix}/lib/ruby/*`, into paths.
 
+use super::container::Container;
+use crate::tables::{Base, Range, Spot, Surroundings};
 use facts::base::path;
 use facts::base::text::is_known;
+use facts::base::version::Version;
 use facts::base::wildcard::escape;
-use facts::image::Tree;
 use loader::Environ;
 
-/// What the parts of a pattern stand for in one process.
+/// What the parts of a place stand for in one process.
+#[derive(Clone)]
 pub struct Places<'p> {
+    container: Container<'p>,
     environ: &'p Environ,
-    /// Where a relative pattern starts.
-    dir: &'p str,
-    /// Each name in braces, with its value.
-    values: Vec<(&'static str, &'p str)>,
+    program: &'p str,
+    /// Where a relative place starts.
+    dirs: Vec<&'p str>,
+    /// Each word in braces that may occur within a place, with its value.
+    words: Vec<(&'static str, &'p str)>,
 }
 
 impl<'p> Places<'p> {
-    /// `program` is the real path of the process's program.
-    pub fn new(environ: &'p Environ, program: &'p str, dir: &'p str) -> Self {
-        let program_dir = path::parent(program);
-        let values = vec![("{program}", program_dir), ("{prefix}", path::parent(program_dir))];
-        Self { environ, dir, values }
+    /// `program` is the process's program. A relative place starts at the working directory.
+    pub fn new(container: Container<'p>, environ: &'p Environ, program: &'p str) -> Self {
+        Self { container, environ, program, dirs: vec![&environ.cwd], words: Vec::new() }
     }
 
-    pub fn with(mut self, name: &'static str, value: &'p str) -> Self {
-        self.values.push((name, value));
+    pub fn relative_to(self, dirs: impl IntoIterator<Item = &'p str>) -> Self {
+        Self { dirs: dirs.into_iter().collect(), ..self }
+    }
+
+    pub fn with(mut self, word: &'static str, value: &'p str) -> Self {
+        self.words.push((word, value));
         self
     }
 
-    /// The paths that a pattern stands for. `$NAME` at its start stands for each entry of a list.
-    pub fn spell(&self, pattern: &str) -> Vec<String> {
-        self.expand(pattern, str::to_owned)
+    /// The directories at which a place starts. Those that only one kind of row knows give none.
+    pub fn bases(&self, spot: &Spot) -> Vec<String> {
+        let Environ { cwd, .. } = self.environ;
+        match &spot.base {
+            Base::Absolute => vec!["/".to_owned()],
+            Base::Relative => self.dirs.iter().map(|&dir| dir.to_owned()).collect(),
+            Base::Variable(name) => self.environ.dirs(name).collect(),
+            Base::Option { variable, option } => {
+                let words = self.environ.var(variable).split_whitespace();
+                let values = words.filter_map(|word| word.strip_prefix(option)?.strip_prefix('='));
+                values.map(|dir| path::join(cwd, dir.trim_matches(['"', '\'']))).collect()
+            }
+            Base::Program => vec![path::parent(self.program).to_owned()],
+            Base::Prefix => vec![path::parent(path::parent(self.program)).to_owned()],
+            Base::Cwd => vec![cwd.clone()],
+            Base::Root | Base::Nvcc | Base::Nvrtc | Base::Cache => Vec::new(),
+            Base::Caller | Base::Loader | Base::Wheels => Vec::new(),
+        }
     }
 
-    /// Those that exist, in the order of the patterns, with their links resolved.
-    pub fn find(&self, tree: &Tree, patterns: &[String]) -> Vec<String> {
+    /// The paths that a place stands for, whether or not they exist.
+    pub fn spell(&self, spot: &Spot) -> Vec<String> {
+        self.fill_in(spot, str::to_owned)
+    }
+
+    /// The same, but a shell pattern stands for the paths that fit it.
+    pub fn expand(&self, spot: &Spot) -> Vec<String> {
+        if !spot.rest.contains(['*', '?', '[']) {
+            return self.spell(spot);
+        }
+        self.fill_in(spot, escape).iter().flat_map(|it| self.container.tree.glob(it)).collect()
+    }
+
+    /// The paths that exist, in the order of the places, with their links resolved.
+    pub fn find(&self, spots: &[Spot]) -> Vec<String> {
         let mut found = Vec::new();
-        for pattern in patterns {
-            let paths = match pattern.contains(['*', '[']) {
-                true => self.expand(pattern, escape).iter().flat_map(|it| tree.glob(it)).collect(),
-                false => self.spell(pattern),
-            };
-            for file in paths.iter().filter_map(|file| tree.resolve(file).ok()) {
-                if !found.contains(&file.path) {
-                    found.push(file.path);
-                }
+        for file in spots.iter().flat_map(|spot| self.expand(spot)) {
+            if let Ok(file) = self.container.tree.resolve(&file)
+                && !found.contains(&file.path)
+            {
+                found.push(file.path);
             }
         }
         found
     }
 
-    /// Whether a variable of the patterns has a part that only a run gives.
-    pub fn has_unknown(&self, patterns: &[String]) -> bool {
-        let mut names = patterns.iter().filter_map(|it| it.strip_prefix('$')?.split('/').next());
-        names.any(|name| !is_known(self.environ.var(name)))
+    /// Whether a variable of the places has a part that only a run gives.
+    pub fn has_unknown(&self, spots: &[Spot]) -> bool {
+        spots.iter().filter_map(Spot::variable).any(|name| !is_known(self.environ.var(name)))
     }
 
-    fn expand(&self, pattern: &str, quote: fn(&str) -> String) -> Vec<String> {
-        let mut pattern = pattern.to_owned();
-        for (name, value) in &self.values {
-            pattern = pattern.replace(name, &quote(value));
+    fn fill_in(&self, spot: &Spot, quote: fn(&str) -> String) -> Vec<String> {
+        let mut rest = spot.rest.clone();
+        for (word, value) in &self.words {
+            rest = rest.replace(word, &quote(value));
         }
-        let Some(rest) = pattern.strip_prefix('$') else {
-            return vec![path::join(&quote(self.dir), &pattern)];
-        };
-        let (variable, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        self.environ.dirs(variable).map(|dir| quote(&dir) + below).collect()
+        let bases = self.bases(spot).into_iter().map(|base| quote(&base));
+        bases.map(|base| if rest.is_empty() { base } else { path::join(&base, &rest) }).collect()
+    }
+}
+
+impl Surroundings for Places<'_> {
+    fn environ(&self) -> &Environ {
+        self.environ
+    }
+
+    fn has_file(&self, spot: &Spot) -> bool {
+        self.expand(spot).iter().any(|file| self.container.tree.exists(file))
+    }
+
+    fn has_package(&self, name: &str, versions: &Range) -> bool {
+        let mut named = self.container.packages.wheels().filter(|wheel| wheel.name == name);
+        named.any(|wheel| versions.admits(Version::leading(&wheel.version).as_ref()))
     }
 }

@@ -29,6 +29,7 @@ fn follow(script: &str) -> Launch {
         abi: Default::default(),
         mounts: &[],
         conda_prefixes: &[],
+        packages: &facts::packages::Packages::read(&tree, &[], &[]),
         tables: &Tables::default(),
     };
     let vars = [("PATH".to_owned(), "/bin".to_owned())].into();

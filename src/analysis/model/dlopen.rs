@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::context::LoadContext;
 use super::load::{Lack, LackKind, Load, RootKind};
-use super::{companions, driver, manifests, named_plugins};
+use super::{driver, load_rows, manifests, named_plugins};
 use crate::graph::{Heuristic, Step, When};
-use crate::tables::{Base, LibraryRow, Need};
+use crate::launch::Places;
+use crate::tables::{FirstOf, LibraryRow};
 use facts::base::path;
 use facts::base::version::Version;
 use facts::elf::Priority;
@@ -27,7 +28,7 @@ pub fn finish(context: LoadContext, mut load: Load) -> Load {
             }
         }
         opener.open_by_notes(&mut load);
-        companions::open_for_file(context, &mut load, id, &loaded);
+        load_rows::open_for_file(context, &mut load, id, &loaded);
         named_plugins::open(context, &mut load, id, &loaded);
         driver::open_for_runtime(context, &mut load, id, &loaded);
         if opener.may_open_its_strings() {
@@ -69,9 +70,9 @@ impl Opener<'_, '_, '_> {
                 Priority::Recommended if self.is_unpackaged() => When::OnUse,
                 _ => When::Guarded,
             };
-            // The best name comes first, and again last, so that a miss is reported under it.
-            let names = [&note.soname[..], &note.soname[..1]].concat();
-            load.open_any(self.context.loader, &names, self.id, Step::read(when));
+            if let Some(choice) = FirstOf::best_first(note.soname.clone()) {
+                load.open_first(self.context.loader, &choice, self.id, Step::read(when));
+            }
         }
     }
 
@@ -86,18 +87,20 @@ impl Opener<'_, '_, '_> {
         names.retain(|name| self.context.index.tables.component(name).is_some());
         for versions in names.chunk_by(|a, b| path::library_stem(a) == path::library_stem(b)) {
             let step = Step::guess(when, Heuristic::OpensWhatItNames);
-            load.open_any(self.context.loader, versions, self.id, step);
+            let newest = versions[versions.len() - 1].clone();
+            let choice = FirstOf { names: versions.to_vec(), report_as: newest };
+            load.open_first(self.context.loader, &choice, self.id, step);
         }
     }
 
     fn open_by_row(&self, load: &mut Load, row: &LibraryRow) {
         let mut wanted = self.named_parts(load, row);
         wanted.extend(self.versioned_parts(row));
-        let step = row.need.step().and(&load.gpu);
-        wanted.extend(self.plugins(load, row, &step).into_iter().map(|file| vec![file]));
-        wanted.extend(self.optional_part(load, row).map(|name| vec![name]));
-        for names in wanted {
-            let part = load.open_any(self.context.loader, &names, self.id, step.clone());
+        let step = Step::row(row.when).and(&load.gpu);
+        wanted.extend(self.plugins(load, row, &step).iter().map(|file| FirstOf::only(file)));
+        wanted.extend(self.optional_part(load, row).map(|name| FirstOf::only(&name)));
+        for choice in wanted {
+            let part = load.open_first(self.context.loader, &choice, self.id, step.clone());
             if let Some(part) = part
                 && row.one_release
             {
@@ -116,27 +119,19 @@ impl Opener<'_, '_, '_> {
             let names = tree.list(dir).filter(|(name, _)| row.opens_beside.matches(name));
             names.map(|(name, _)| path::join(dir, name)).collect()
         };
-        let (own_dir, environ) = (path::parent(&self.loaded.path), &load.process.environ);
-        let program_dir = path::parent(&load.process.objects[0].real).to_owned();
-        let mut files = Vec::new();
-        for spot in &row.plugin_dirs {
-            let base = match &spot.base {
-                Base::Program => &program_dir,
-                Base::Cwd => &environ.cwd,
-                Base::Variable(name) if !environ.var(name).is_empty() => environ.var(name),
-                Base::Absolute => "/",
-                Base::Relative => own_dir,
-                _ => continue,
-            };
-            files.extend(files_in(&path::join(base, &spot.rest)));
-        }
+        let (own_dir, program) = (path::parent(&self.loaded.path), &load.process.objects[0].real);
+        let program_dir = path::parent(program).to_owned();
+        let places = Places::new(self.context.container, &load.process.environ, program);
+        let places = places.relative_to([own_dir]);
+        let dirs = row.plugin_dirs.iter().flat_map(|spot| places.expand(spot));
+        let mut files: Vec<_> = dirs.flat_map(|dir| files_in(&dir)).collect();
         if row.plugin_dirs.is_empty() {
             files.extend(files_in(&program_dir));
         }
         // An interpreter's package tells the library where it lies itself.
         if row.plugin_dirs.is_empty() || load.kind != RootKind::Program {
             files.extend(files_in(own_dir));
-        } else if files.is_empty() && row.need == Need::Required {
+        } else if files.is_empty() && row.when == When::Always {
             for file in files_in(own_dir) {
                 if load.process.named(path::file_name(&file)).is_none() {
                     let kind = LackKind::Misplaced { file, dir: program_dir.clone() };
@@ -157,7 +152,7 @@ impl Opener<'_, '_, '_> {
     }
 
     /// For each name in its data that the row covers, the names to try.
-    fn named_parts(&self, load: &Load, row: &LibraryRow) -> Vec<Vec<String>> {
+    fn named_parts(&self, load: &Load, row: &LibraryRow) -> Vec<FirstOf> {
         let is_helped = self.loaded.via == Via::Path
             && matches!(load.kind, RootKind::Python(_))
             && self.context.index.packages.wheels().any(|wheel| row.helped_by.matches(&wheel.name));
@@ -174,13 +169,13 @@ impl Opener<'_, '_, '_> {
             if is_helped {
                 names.insert(0, path::join(path::parent(&self.loaded.path), name));
             }
-            parts.push(names);
+            parts.push(FirstOf { names, report_as: name.clone() });
         }
         parts
     }
 
     /// For `libx.so` of release 9.1.0: `libx.so.9.1.0`, `libx.so.9.1`, `libx.so.9` and `libx.so`.
-    fn versioned_parts(&self, row: &LibraryRow) -> Vec<Vec<String>> {
+    fn versioned_parts(&self, row: &LibraryRow) -> Vec<FirstOf> {
         let Some(version) = self.full_version() else { return Vec::new() };
         let numbers: Vec<_> =
             (0..3).filter_map(|n| version.part(n)).map(|part| part.to_string()).collect();
@@ -194,9 +189,8 @@ impl Opener<'_, '_, '_> {
             for count in (1..=numbers.len()).rev() {
                 names.push(format!("{bare}.{}", numbers[..count].join(".")));
             }
-            // The soname comes again last, so that a miss is reported under it.
-            names.extend([bare.clone(), format!("{bare}.{}", version.major())]);
-            parts.push(names);
+            names.push(bare.clone());
+            parts.push(FirstOf { names, report_as: format!("{bare}.{}", version.major()) });
         }
         parts
     }

@@ -4,7 +4,7 @@ use super::context::{GpuIntent, LoadContext};
 use super::load::{Load, RootKind};
 use crate::graph::{Heuristic, Step, When};
 use crate::host::mount::CUDA_DRIVER;
-use crate::tables::{Capability, Need, Tables};
+use crate::tables::{Capability, FirstOf, Loads, Tables};
 use facts::base::path;
 use loader::{Loaded, ObjectId};
 
@@ -61,24 +61,19 @@ pub fn open_by_strings(context: LoadContext, load: &mut Load, id: ObjectId, load
         // Its order is not known, so the soname, which every runtime delivers, is taken to be first.
         let mut spellings: Vec<_> = spellings.iter().rev().cloned().collect();
         spellings.sort_by_key(|name| name.ends_with(".so"));
-        spellings.push(spellings[0].clone());
-        load.open_any(context.loader, &spellings, id, step.and(&load.gpu));
-    }
-}
-
-fn goes_by_arguments(tables: &Tables, program: &str) -> bool {
-    tables.driver_uses.iter().any(|row| row.programs.matches(path::file_name(program)))
-}
-
-/// The libraries that a program opens for these arguments.
-pub fn for_arguments(tables: &Tables, program: &str, arguments: &[String]) -> Vec<(String, Need)> {
-    let mut libraries = Vec::new();
-    for row in tables.driver_uses.iter().filter(|it| it.programs.matches(path::file_name(program)))
-    {
-        let pairs = arguments.windows(2).map(|pair| pair.join(" "));
-        if arguments.iter().cloned().chain(pairs).any(|words| row.arguments.matches(&words)) {
-            libraries.extend(row.libraries.iter().map(|library| (library.clone(), row.need)));
+        if let Some(choice) = FirstOf::best_first(spellings) {
+            load.open_first(context.loader, &choice, id, step.and(&load.gpu));
         }
     }
-    libraries
+}
+
+/// Whether a row says for which of its arguments a program opens the driver's libraries.
+fn goes_by_arguments(tables: &Tables, program: &str) -> bool {
+    let opens_driver = |row: &Loads| {
+        row.libraries.iter().any(|it| tables.driver_library(&it.report_as.rest).is_some())
+    };
+    tables
+        .loads
+        .iter()
+        .any(|row| row.programs.matches(path::file_name(program)) && opens_driver(row))
 }

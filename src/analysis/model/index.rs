@@ -110,6 +110,7 @@ impl<'a> ImageIndex<'a> {
             abi: self.abi,
             mounts: self.options.mounts,
             conda_prefixes: &self.survey.conda_prefixes,
+            packages: &self.packages,
             tables: self.tables,
         }
     }

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crate::graph::{Doubt, Step, When};
-use crate::tables::Api;
+use crate::tables::{Api, FirstOf};
 use loader::{Fault, Loader, Mode, ObjectId, Process, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,18 +140,7 @@ impl Load {
         self.open_with_mode(loader, name, [caller, searcher], step, Mode::LAZY)
     }
 
-    /// The same, so that all that is opened later sees its symbols.
-    pub fn open_globally(
-        &mut self,
-        loader: &Loader,
-        name: &str,
-        askers: [ObjectId; 2],
-        step: Step,
-    ) -> Option<ObjectId> {
-        self.open_with_mode(loader, name, askers, step, Mode::GLOBAL)
-    }
-
-    fn open_with_mode(
+    pub fn open_with_mode(
         &mut self,
         loader: &Loader,
         name: &str,
@@ -164,16 +153,15 @@ impl Load {
         Some(to)
     }
 
-    /// Opens the first of the names that is found. If none is, the fault is the last one's.
-    pub fn open_any(
+    pub fn open_first(
         &mut self,
         loader: &Loader,
-        names: &[String],
+        choice: &FirstOf,
         caller: ObjectId,
         step: Step,
     ) -> Option<ObjectId> {
-        let found = names.iter().find(|name| loader.finds(&self.process, name, caller));
-        self.open(loader, found.or(names.last())?, [caller, caller], step)
+        let name = choice.choose(|name| loader.finds(&self.process, name, caller));
+        self.open(loader, name, [caller, caller], step)
     }
 
     /// Adds the faults of linking the objects that were reached. It is the last step of a load.

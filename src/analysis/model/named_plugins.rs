@@ -2,7 +2,7 @@
 
 use super::context::LoadContext;
 use super::load::{Load, RootKind};
-use crate::graph::{Basis, Step, When};
+use crate::graph::{Step, When};
 use crate::launch::Places;
 use crate::tables::NamedPlugin;
 use facts::base::path;
@@ -18,8 +18,9 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
             continue;
         }
         let major = loaded.soname().rsplit('.').next().unwrap_or_default();
-        let places =
-            Places::new(&environ, &program.real, path::parent(&loaded.real)).with("{major}", major);
+        let places = Places::new(context.container, &environ, &program.real)
+            .relative_to([path::parent(&loaded.real)])
+            .with("{major}", major);
         let mut wanted = in_settings(context, row, &places);
         if let Some(variable) = &row.variable {
             // Its options follow a colon, and other choices a semicolon.
@@ -29,11 +30,13 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
             let when = if name.is_some() { When::Always } else { When::OnUse };
             let name = name.or(row.default.as_deref());
             let is_plain = is_known(value) && !value.contains(';');
-            wanted.extend(name.filter(|_| is_plain).map(|name| (name.to_owned(), when)));
+            if is_plain && let Some(name) = name {
+                wanted.push((name.to_owned(), when));
+            }
         }
         for (name, when) in wanted {
             if let Some(file) = find(context, row, &places, &name) {
-                load.open(context.loader, &file, [id, id], Step { when, basis: Basis::Row });
+                load.open(context.loader, &file, [id, id], Step::row(when));
             }
         }
     }
@@ -41,7 +44,7 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
 
 fn in_settings(context: LoadContext, row: &NamedPlugin, places: &Places) -> Vec<(String, When)> {
     let tree = context.container.tree;
-    let files = places.find(tree, &row.settings);
+    let files = places.find(&row.settings);
     let (Some(file), Some(key)) = (files.first(), &row.key) else { return Vec::new() };
     let mut names = Vec::new();
     for line in tree.text(file).unwrap_or_default().lines() {
@@ -66,8 +69,8 @@ fn find(context: LoadContext, row: &NamedPlugin, places: &Places, name: &str) ->
         return Some(name.to_owned());
     }
     let tree = context.container.tree;
-    let patterns = row.places.iter().map(|pattern| pattern.replace("{}", name));
-    let files: Vec<_> = patterns.flat_map(|pattern| places.spell(&pattern)).collect();
+    let places = places.clone().with("{}", name);
+    let files: Vec<_> = row.places.iter().flat_map(|spot| places.spell(spot)).collect();
     if let Some(file) = files.iter().find(|file| tree.entry(file).is_some()) {
         return Some(tree.real_name(file));
     } else if row.key.is_some() {

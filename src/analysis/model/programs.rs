@@ -12,10 +12,9 @@ use super::index::ImageIndex;
 use super::load::Load;
 use super::python::Pythons;
 use super::run::Run;
-use super::{dlopen, driver};
+use super::{dlopen, load_rows};
 use crate::graph::{Doubt, Graph, Node, NodeId, Pick, Purpose, Step};
 use crate::launch::Start;
-use crate::tables::Need;
 use facts::base::path;
 use facts::image::Content;
 use facts::packages::Manager;
@@ -27,8 +26,8 @@ struct Program {
     environ: Arc<Environ>,
     commands: Vec<NodeId>,
     purposes: Vec<Purpose>,
-    /// The driver's libraries that its arguments call for.
-    opens: Vec<(String, Need)>,
+    /// The positions of the `loads` rows that its name and arguments call for.
+    opens: Vec<usize>,
     /// Nothing is known to start it.
     is_off_path: bool,
 }
@@ -46,7 +45,7 @@ struct Programs<'s, 'a> {
 struct Startup {
     real: String,
     environ: Arc<Environ>,
-    opens: Vec<(String, Need)>,
+    opens: Vec<usize>,
 }
 
 /// Also returns what the scripts on `PATH` run.
@@ -140,7 +139,7 @@ fn root_chosen_gpu_code(index: &ImageIndex, runs: &[Run], graph: &mut Graph) {
 impl Programs<'_, '_> {
     fn started(&mut self, start: &Start) -> &mut Program {
         let Start { program: path, environ, arguments, .. } = start;
-        let opens = driver::for_arguments(self.context.index.tables, path, arguments);
+        let opens = load_rows::for_command(self.context.index.tables, path, arguments);
         let real = self.context.container.tree.real_path(path);
         let known = self.by_file.entry(real.clone()).or_default();
         let startup = Startup { real, environ: Arc::clone(environ), opens: opens.clone() };
@@ -208,9 +207,7 @@ impl Program {
         }
         let mut load = Load::program(process);
         if load.process.flavor.is_some() {
-            for (library, need) in &self.opens {
-                load.open(context.loader, library, [0, 0], need.step());
-            }
+            load_rows::open_for_command(context, &mut load, &self.opens);
         }
         let mut load = dlopen::finish(context, load);
         if !self.is_off_path {

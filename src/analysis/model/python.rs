@@ -31,6 +31,7 @@ mod search;
 mod search_path;
 mod sites;
 mod tags;
+mod venv;
 
 pub(super) use discover::discover;
 pub use dist::Dist;

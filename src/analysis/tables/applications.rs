@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Names, Source};
+use super::Names;
 use facts::base::version::Version;
 
 /// Programs and modules after which it is open what the container does.
@@ -20,8 +20,6 @@ pub struct Toolbox {
     /// It waits for its user, rather than running code that is not followed.
     #[serde(default)]
     pub is_interactive: bool,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// A Python program that imports the application that its arguments name.
@@ -69,8 +67,6 @@ pub struct PythonLauncher {
     /// Modules that it imports by a computed name.
     #[serde(default)]
     pub imports: Vec<String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// A Python file that a launcher runs, whose variables stand for its long options.
@@ -94,43 +90,6 @@ pub enum Argument {
     Script,
     /// The value of one of these options.
     Options(Vec<String>),
-}
-
-/// A program whose `run` starts a command in a project's environment, as `uv run` does.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct EnvironmentRunner {
-    pub names: Names,
-    /// Where the environment may be. A relative one lies in the working directory or above it.
-    pub environments: Vec<String>,
-    /// Options whose value is the `{name}` in those, which is otherwise `default`.
-    #[serde(default)]
-    pub name_options: Vec<String>,
-    #[serde(default)]
-    pub valued_options: Vec<String>,
-    /// Options whose value is the directory to work in.
-    #[serde(default)]
-    pub dir_options: Vec<String>,
-    /// Options and variables that name files of further variables.
-    #[serde(default)]
-    pub env_file_options: Vec<String>,
-    /// With one of these it uses an environment that is not known.
-    #[serde(default)]
-    pub unfollowed_options: Vec<String>,
-    /// It first installs what the environment lacks, unless one of these options or variables is set.
-    #[serde(default)]
-    pub installs_unless: Vec<String>,
-    /// Without an environment it runs the command as it is.
-    #[serde(default)]
-    pub may_use_path: bool,
-    /// It gives a `.py` file or `-m` to Python.
-    #[serde(default)]
-    pub runs_scripts: bool,
-    /// A command that is no program may be defined in the project's manifest.
-    #[serde(default)]
-    pub has_tasks: bool,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// A function or a class whose call imports more than its code shows.
@@ -159,8 +118,6 @@ pub struct PythonCall {
     pub settings_variable: Option<String>,
     #[serde(default)]
     pub settings: Vec<Setting>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// A library that a call opens, and that an environment variable chooses.
@@ -198,8 +155,6 @@ pub struct PythonCommands {
     pub groups: Vec<String>,
     /// A class whose instances are groups.
     pub application: Option<String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// Packages after whose import there are top-level modules that have no file on `sys.path`.
@@ -208,8 +163,6 @@ pub struct PythonCommands {
 pub struct PythonHook {
     pub after: Vec<String>,
     pub supplies: Names,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// What extension modules import as they start, which no source in the image shows.
@@ -218,8 +171,6 @@ pub struct PythonHook {
 pub struct CompiledImport {
     pub modules: Names,
     pub imports: Vec<String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// Modules that come with Python.
@@ -238,8 +189,6 @@ pub struct StandardModules {
     /// Those in C that a build leaves out if it lacks their library.
     #[serde(default)]
     pub optional: Names,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// Modules that a version of Python no longer has.
@@ -248,8 +197,6 @@ pub struct StandardModules {
 pub struct RemovedModules {
     pub version: Version,
     pub names: Names,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -261,8 +208,6 @@ pub struct ModuleProviders {
     /// The modules whose distributions have their names, separated by white space.
     #[serde(default)]
     pub named_alike: String,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -270,6 +215,4 @@ pub struct ModuleProviders {
 pub struct SoughtLibraries {
     /// For a name that is given to `find_library`, the library that is meant.
     pub sonames: BTreeMap<String, String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }

@@ -1,11 +1,10 @@
 //! What packages need in order to compile at run time, and where they look for it.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
-use super::need::Need;
-use super::source::Source;
-use super::spot::{Condition, Spot};
+use super::{Condition, Spot};
 use facts::base::version::Version;
+use facts::base::when::When;
 use facts::elf::Arch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -53,8 +52,6 @@ pub struct ToolRow {
     pub conda: Option<String>,
     /// The wheel for CUDA 11 and 12, and the one from 13 on.
     pub pip: Option<[String; 2]>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// One tool, as one package needs it.
@@ -63,7 +60,7 @@ pub struct ToolRow {
 pub struct ToolNeed {
     pub tool: Tool,
     #[serde(default)]
-    pub need: Need,
+    pub when: When,
     /// Without any, and without the tool's own, it is a library that the package has loaded.
     #[serde(default)]
     pub search: Vec<Spot>,
@@ -108,16 +105,16 @@ pub struct NotOlder {
     /// Without one, it is the least version that the package asks of the library's wheel.
     pub least: Option<Version>,
     #[serde(default)]
-    pub need: Need,
+    pub when: When,
     /// A variable that turns the check off.
     pub unless_set: Option<String>,
 }
 
 impl ToolNeed {
-    pub fn of(tool: Tool, need: Need) -> Self {
+    pub fn always(tool: Tool) -> Self {
         Self {
             tool,
-            need,
+            when: When::Always,
             search: Vec::new(),
             roots: Vec::new(),
             unless: Vec::new(),
@@ -128,12 +125,6 @@ impl ToolNeed {
             output: Output::MachineCode,
             caps_arch: false,
         }
-    }
-
-    /// Reads the short form, a list of the tools that some uses need.
-    pub(super) fn by_names<'d, D: Deserializer<'d>>(names: D) -> Result<Vec<Self>, D::Error> {
-        let tools = Vec::<Tool>::deserialize(names)?;
-        Ok(tools.into_iter().map(|tool| Self::of(tool, Need::OnUse)).collect())
     }
 
     pub fn serves(&self, arch: Arch) -> bool {

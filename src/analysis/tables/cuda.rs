@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Names, Source};
+use super::Names;
 use facts::base::path;
 use facts::base::version::Version;
 use facts::elf::Arch;
@@ -19,8 +19,6 @@ pub struct Toolkit {
     pub targets: Vec<Arch>,
     /// The same for NVRTC, where they differ.
     pub nvrtc_targets: Option<Vec<Arch>>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// A major version within which any driver from `driver` on runs any toolkit.
@@ -29,8 +27,6 @@ pub struct Toolkit {
 pub struct Family {
     pub major: u32,
     pub driver: Version,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// The host branches that `cuda-compat` of one branch is made for, if its file does not say.
@@ -39,8 +35,6 @@ pub struct Family {
 pub struct Compat {
     pub branch: u32,
     pub hosts: Vec<u32>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -49,8 +43,6 @@ pub struct DriverFunctions {
     pub since: Version,
     /// Separated by white space.
     pub names: String,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// One of NVIDIA's libraries. In package names, `{X}` and `{Y}` stand for the CUDA version and
@@ -85,8 +77,6 @@ pub struct Component {
     /// Relative to the toolkit's root, besides `lib64` and `lib`.
     #[serde(default)]
     pub toolkit_dirs: Vec<String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// The toolkits whose library has this number after `.so.`.

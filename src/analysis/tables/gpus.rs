@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Source;
 use facts::base::version::Version;
 use facts::elf::Arch;
 
@@ -19,8 +18,6 @@ pub struct Generation {
     /// A Jetson, for which it is not confirmed that machine code for other GPUs runs.
     #[serde(default)]
     pub tegra: bool,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 impl Generation {
@@ -36,8 +33,6 @@ pub struct GpuModel {
     pub names: Vec<String>,
     pub arch: Arch,
     pub brand: Brand,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
-use super::{Names, Need, Source};
+use super::Names;
 use facts::base::version::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -104,8 +104,6 @@ pub struct RuntimeRow {
     /// The loaders for which it brings the driver's manifest.
     #[serde(default)]
     pub manifests: Vec<Api>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 impl RuntimeRow {
@@ -195,8 +193,6 @@ pub struct DriverLibrary {
     pub needs: Vec<String>,
     /// The version that its build for x86-64 asks for.
     pub glibc: Option<Version>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// An interface whose loader finds the driver through a manifest.
@@ -230,22 +226,6 @@ pub struct IcdLoader {
     /// The usual place of the manifest for NVIDIA's driver, and the library that it names.
     pub manifest: String,
     pub library: String,
-    #[serde(rename = "source")]
-    _source: Source,
-}
-
-/// Driver libraries that a program only opens for some of its arguments.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct DriverUse {
-    pub programs: Names,
-    /// Patterns for one argument, or for two with a space between them.
-    pub arguments: Names,
-    pub libraries: Vec<String>,
-    #[serde(default)]
-    pub need: Need,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// The programs that a runtime mounts with the driver.
@@ -253,6 +233,4 @@ pub struct DriverUse {
 #[serde(deny_unknown_fields)]
 pub struct DriverPrograms {
     pub names: Names,
-    #[serde(rename = "source")]
-    _source: Source,
 }

@@ -2,15 +2,13 @@
 
 use serde::Deserialize;
 
-use super::{Names, Source};
+use super::Names;
 
 /// Python packages that say what an environment is for, besides those for a GPU.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Frameworks {
     pub names: Names,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// Where a package manager keeps its downloads.
@@ -22,6 +20,4 @@ pub struct PackageCache {
     pub dirs: Vec<String>,
     /// What the step that installs should do.
     pub advice: String,
-    #[serde(rename = "source")]
-    _source: Source,
 }

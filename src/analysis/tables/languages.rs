@@ -1,8 +1,8 @@
-//! How the runtimes of other languages start, and what any program opens unasked.
+//! How the runtimes of other languages start, and where they find their code.
 
 use serde::Deserialize;
 
-use super::{Globs, Names, Need, Source};
+use super::{Globs, Names, Spot};
 use facts::code::Language;
 
 /// A program that runs code in another language than Python and the shell's.
@@ -35,7 +35,7 @@ pub struct Interpreter {
     pub option_variables: Vec<String>,
     /// Where modules are looked for.
     #[serde(default)]
-    pub search: Vec<String>,
+    pub search: Vec<Spot>,
     /// The modules that are part of the program.
     #[serde(default)]
     pub built_in: Names,
@@ -47,25 +47,10 @@ pub struct Interpreter {
     pub installed: Globs,
     /// The files that it reads its settings from, and the directories with more.
     #[serde(default)]
-    pub settings: Vec<String>,
+    pub settings: Vec<Spot>,
     /// The programs that it needs to run code.
     #[serde(default)]
-    pub runs: Vec<String>,
-    #[serde(rename = "source")]
-    _source: Source,
-}
-
-/// A program that only works out the command line of another.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct HandOver {
-    pub names: Names,
-    /// The first of these whose directory exists, relative to its own.
-    pub to: Vec<String>,
-    /// What it puts before the name of its script.
-    pub script_option: String,
-    #[serde(rename = "source")]
-    _source: Source,
+    pub runs: Vec<Spot>,
 }
 
 /// A package manager that runs a project's scripts, or the programs of its packages.
@@ -83,12 +68,10 @@ pub struct TaskRunner {
     #[serde(default)]
     pub exec_words: Vec<String>,
     /// The directories of those programs, relative to the working directory or one above it.
-    pub program_dirs: Vec<String>,
+    pub program_dirs: Vec<Spot>,
     /// The options that change nothing of what is run.
     #[serde(default)]
     pub idle_options: Vec<String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// A server that loads an application from a file in its working directory.
@@ -99,46 +82,6 @@ pub struct ScriptServer {
     /// Each is a script's name, and perhaps its first argument.
     pub commands: Vec<String>,
     pub loads: String,
-    #[serde(rename = "source")]
-    _source: Source,
-}
-
-/// Libraries that are opened with `dlopen` whenever a file is loaded, or an application is run.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Companion {
-    /// The sonames or names of the files that open them.
-    #[serde(default)]
-    pub files: Names,
-    /// So does any program or module that imports one of these symbols.
-    #[serde(default)]
-    pub callers_of: Vec<String>,
-    /// So does an application of this kind.
-    pub application: Option<ApplicationKind>,
-    /// The paths below are relative to the first of these directories that exists, if any are given.
-    #[serde(default)]
-    pub among: Vec<String>,
-    /// A path that must exist for the row to hold.
-    pub if_there: Option<String>,
-    /// The library whose search path is used, and without which the row does not hold.
-    pub through: Option<String>,
-    /// For each library, the names to try. One with a slash is relative to the opener's directory.
-    pub opens: Vec<Vec<String>>,
-    #[serde(default)]
-    pub need: Need,
-    #[serde(rename = "source")]
-    _source: Source,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ApplicationKind {
-    /// Java code in a JAR. Paths are relative to the runtime's home.
-    Jar,
-    /// Any .NET code. Paths are relative to the framework's directory.
-    Dotnet,
-    /// The same, unless it runs in invariant mode.
-    DotnetWithCultures,
 }
 
 /// A library whose plug-ins a variable or a file of settings names.
@@ -154,12 +97,10 @@ pub struct NamedPlugin {
     pub default: Option<String>,
     /// The first of these that exists names plug-ins that are loaded on use, each after `key`.
     #[serde(default)]
-    pub settings: Vec<String>,
+    pub settings: Vec<Spot>,
     pub key: Option<String>,
     /// Where a plug-in is looked for, with `{}` for its name.
-    pub places: Vec<String>,
-    #[serde(rename = "source")]
-    _source: Source,
+    pub places: Vec<Spot>,
 }
 
 /// The functions and classes that a PHP extension adds, besides those that start with its name.
@@ -168,8 +109,6 @@ pub struct NamedPlugin {
 pub struct PhpExtensions {
     /// By extension, in lower case.
     pub names: std::collections::BTreeMap<String, Names>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// Node packages that pick their add-on by code, which is not read.
@@ -182,6 +121,4 @@ pub struct NodeAddons {
     /// These are of no use without one of their add-ons.
     #[serde(default)]
     pub packages: Names,
-    #[serde(rename = "source")]
-    _source: Source,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
-use super::{Names, Source};
+use super::Names;
 
 /// The libraries of one family can stand in for each other.
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -69,29 +69,14 @@ pub struct MpiLibrary {
     /// What is left out is not known.
     #[serde(default)]
     pub srun: BTreeMap<Pmi, JobOutcome>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
+/// What a `starts` row says of an `mpirun`. The row's names are those of its real file.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MpiLauncher {
     pub family: MpiFamily,
-    /// The names of its real file.
-    pub names: Names,
     /// It is also any `mpirun` or `mpiexec` in a directory that has one of these.
     pub beside: Vec<String>,
     pub speaks: Pmi,
-    /// After an option that no list has, the command is not followed. One hyphen stands for two as well.
-    #[serde(default)]
-    pub flags: Vec<String>,
-    #[serde(default)]
-    pub valued_options: Vec<String>,
-    /// Options that take two values.
-    #[serde(default)]
-    pub paired_options: Vec<String>,
-    /// Its value is `NAME` or `NAME=VALUE`, a variable for the command.
-    pub export_option: Option<String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }

@@ -3,10 +3,8 @@
 use serde::Deserialize;
 
 use super::compilers::{NotOlder, ToolNeed};
-use super::need::Need;
-use super::spot::Spot;
-use super::{Globs, Names, Source};
-use facts::base::version::Range;
+use super::{Base, FirstOf, Globs, Names, Range, Spot};
+use facts::base::when::When;
 
 /// Facts about a Python package. Every row that matches applies. Paths are relative to its
 /// `site-packages`.
@@ -38,13 +36,13 @@ pub struct PackageRow {
     pub opens: Vec<Opens>,
     /// Where it looks for a CUDA library that one of its files is linked to, before loading that file.
     #[serde(default)]
-    pub linked_search: Vec<Place>,
+    pub linked_search: Vec<Spot>,
     /// Where it looks for such a library after the loader has failed to find it.
     #[serde(default)]
-    pub fallback_search: Vec<Place>,
+    pub fallback_search: Vec<Spot>,
     /// Where it looks for such a library only if the user's code asks it to.
     #[serde(default)]
-    pub user_search: Vec<Place>,
+    pub user_search: Vec<Spot>,
     /// Sonames that mark another package's file as an extension of this one.
     #[serde(default)]
     pub hosts: Names,
@@ -58,10 +56,8 @@ pub struct PackageRow {
     pub exact_plugin: bool,
     /// Without one of these files it is a build for the CPU.
     pub gpu_files: Option<Globs>,
-    #[serde(default, deserialize_with = "ToolNeed::by_names")]
-    tools: Vec<ToolNeed>,
     #[serde(default)]
-    compiles_with: Vec<ToolNeed>,
+    pub compiles_with: Vec<ToolNeed>,
     /// Variables that keep the functions of `compiles_for` from compiling.
     #[serde(default)]
     pub compiles_for_unless: Vec<String>,
@@ -79,13 +75,11 @@ pub struct PackageRow {
     /// Functions of other packages, such as `torch.compile`, whose call makes this one compile.
     #[serde(default)]
     pub compiles_for: Vec<String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 impl PackageRow {
     pub fn tools(&self) -> impl Iterator<Item = &ToolNeed> {
-        self.tools.iter().chain(&self.compiles_with)
+        self.compiles_with.iter()
     }
 
     /// The functions whose calls it gives a meaning to.
@@ -101,7 +95,8 @@ pub enum GpuUse {
     Always,
     /// The one wheel serves both, so its GPU path only counts in an image made for a GPU.
     InGpuImages,
-    /// The same, and it falls back to the CPU: CUDA that another framework brought is no sign.
+    /// It falls back to the CPU, so another package's CUDA libraries do not show that it should
+    /// use a GPU.
     IfPossible,
 }
 
@@ -120,46 +115,15 @@ pub struct Opens {
     #[serde(default)]
     pub caller: Globs,
     /// Sonames, or names such as `cublas` that become the soname for the package's CUDA version.
-    /// Alternatives are separated by `|`.
-    pub libraries: Vec<String>,
+    pub libraries: Vec<FirstOf>,
     #[serde(default = "by_caller")]
-    pub search: Vec<Place>,
+    pub search: Vec<Spot>,
     #[serde(default)]
-    pub need: Need,
+    pub when: When,
 }
 
-fn by_caller() -> Vec<Place> {
-    vec![Place::Caller]
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Place {
-    /// `dlopen` by name from the caller, whose run path applies.
-    Caller,
-    /// `dlopen` by name from Python, where the caller's run path does not apply.
-    Ctypes,
-    /// NVIDIA's wheels in `site-packages`.
-    Wheels,
-    /// `$CONDA_PREFIX`.
-    Conda,
-    /// `$CUDA_PATH` or `$CUDA_HOME`.
-    CudaHome,
-    /// A toolkit's root, such as `/usr/local/cuda`.
-    #[serde(untagged)]
-    Toolkit(ToolkitRoot),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct ToolkitRoot(pub String);
-
-impl TryFrom<String> for ToolkitRoot {
-    type Error = &'static str;
-
-    fn try_from(path: String) -> Result<Self, Self::Error> {
-        if path.starts_with('/') { Ok(Self(path)) } else { Err("not an absolute path") }
-    }
+fn by_caller() -> Vec<Spot> {
+    vec![Spot { base: Base::Caller, rest: String::new() }]
 }
 
 /// One file of many is loaded, by the CUDA version of another package.
@@ -199,7 +163,7 @@ pub struct LibraryRow {
     pub opens_if_there: Vec<String>,
     pub variable: Option<String>,
     #[serde(default)]
-    pub need: Need,
+    pub when: When,
     /// Python packages that load what it opens from its own directory, when they load it by path.
     #[serde(default)]
     pub helped_by: Names,
@@ -209,8 +173,6 @@ pub struct LibraryRow {
     /// All that it opens must come from one release.
     #[serde(default)]
     pub one_release: bool,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// Wheels that write the same files, one built for the CPU and one for the GPU.
@@ -219,6 +181,4 @@ pub struct LibraryRow {
 pub struct Twins {
     pub cpu: Names,
     pub gpu: Names,
-    #[serde(rename = "source")]
-    _source: Source,
 }

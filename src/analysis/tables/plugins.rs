@@ -2,15 +2,13 @@
 
 use serde::Deserialize;
 
-use super::{Globs, Names, Source};
+use super::Globs;
 
 /// Files that a host program loads with `dlopen`. Hosts that export the symbols their plug-ins
 /// use are found without a row.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plugin {
-    #[serde(rename = "name")]
-    _name: String,
     #[serde(default)]
     pub files: Globs,
     /// A library that defines one of these is a plug-in wherever it lies.
@@ -29,8 +27,6 @@ pub struct Plugin {
     pub configuration: Vec<String>,
     /// The word before a plug-in's name in them.
     pub directive: Option<String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// Files whose faults are only worth a note.
@@ -44,44 +40,4 @@ pub struct Extras {
     /// The names are common words, which say nothing of a program on `PATH` or a Python package.
     #[serde(default)]
     pub incidental: bool,
-    #[serde(rename = "source")]
-    _source: Source,
-}
-
-/// A program that starts the command in its arguments.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Launcher {
-    pub names: Names,
-    /// Options that take the next argument as their value.
-    #[serde(default)]
-    pub valued_options: Vec<String>,
-    /// How many arguments come between the options and the command.
-    #[serde(default)]
-    pub operands: usize,
-    /// What names the user that the command runs as.
-    user: Option<UserArgument>,
-    #[serde(rename = "source")]
-    _source: Source,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum UserArgument {
-    FirstOperand,
-    Option(String),
-}
-
-impl Launcher {
-    /// `operands` are the `arguments` that follow the options.
-    pub fn user<'a>(&self, arguments: &'a [String], operands: &'a [String]) -> Option<&'a str> {
-        match self.user.as_ref()? {
-            UserArgument::FirstOperand => operands.first().map(String::as_str),
-            UserArgument::Option(option) => {
-                let position = arguments.iter().position(|word| word.starts_with(option))?;
-                let joined = arguments[position].split_once('=').map(|(_, value)| value);
-                joined.or(arguments.get(position + 1).map(String::as_str))
-            }
-        }
-    }
 }

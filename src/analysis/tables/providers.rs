@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Names, Source};
+use super::Names;
 
 /// A Debian package that is to be advised in place of the one that the indexes name.
 #[derive(Clone, Debug, Deserialize)]
@@ -13,8 +13,6 @@ pub struct DebianPackage {
     pub name: String,
     /// It only holds where `os-release` has this `ID`.
     pub os: Option<String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// The packages that have a library, where no index is at hand.
@@ -26,8 +24,6 @@ pub struct LibraryProvider {
     pub conda: Option<String>,
     pub apk: Option<String>,
     pub rpm: Option<String>,
-    #[serde(rename = "source")]
-    _source: Source,
 }
 
 /// A tool that installs programs below the home directory, unless a variable says otherwise.
@@ -40,6 +36,4 @@ pub struct HomeInstall {
     pub variable: String,
     /// A value for it.
     pub instead: String,
-    #[serde(rename = "source")]
-    _source: Source,
 }

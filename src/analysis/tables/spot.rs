@@ -1,8 +1,11 @@
 //! A place where something is looked for, such as `$CUDA_HOME/bin/nvcc` or `{prefix}/bin/ptxas`.
+//!
+//! Every row names places this way. `launch::Places` turns them into paths.
 
 use serde::Deserialize;
 
-use facts::base::version::Range;
+/// Words that stand for a part of a name, and so may also begin a relative place.
+const WORDS: [&str; 5] = ["{}", "{name}", "{major}", "{version}", "{sapi}"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
@@ -15,7 +18,7 @@ pub struct Spot {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Base {
     Absolute,
-    /// Each `site-packages` for a package, and its own directory for a library.
+    /// Where the kind of row says, such as each `site-packages` or a library's own directory.
     Relative,
     /// `$NAME`: each entry of its value. Alone, it may also name a program on `PATH`.
     Variable(String),
@@ -26,7 +29,7 @@ pub enum Base {
     },
     /// `{root}`: the first of the row's roots.
     Root,
-    /// `{prefix}`: Python's `sys.prefix`.
+    /// `{prefix}`: the directory above that of the process's program.
     Prefix,
     /// `{nvcc}`: the toolkit whose `nvcc` is on `PATH`.
     Nvcc,
@@ -38,9 +41,20 @@ pub enum Base {
     Program,
     /// `{cwd}`: the working directory.
     Cwd,
+    /// `{caller}`: where the loader finds a library's name, with the run path of the calling file.
+    Caller,
+    /// `{loader}`: the same without that run path, as for `ctypes`.
+    Loader,
+    /// `{wheels}`: the directories in which NVIDIA's wheels have a library.
+    Wheels,
 }
 
 impl Spot {
+    /// The name, if it is one without a slash, which the loader or `PATH` has to find.
+    pub fn bare_name(&self) -> Option<&str> {
+        (self.base == Base::Relative && !self.rest.contains('/')).then_some(&self.rest)
+    }
+
     pub fn variable(&self) -> Option<&str> {
         match &self.base {
             Base::Variable(variable) | Base::Option { variable, .. } => Some(variable),
@@ -63,7 +77,12 @@ impl TryFrom<String> for Spot {
             "{cache}" => Base::Cache,
             "{program}" => Base::Program,
             "{cwd}" => Base::Cwd,
-            _ if first.starts_with('{') => return Err(format!("`{first}` is not a known place")),
+            "{caller}" => Base::Caller,
+            "{loader}" => Base::Loader,
+            "{wheels}" => Base::Wheels,
+            _ if first.starts_with('{') && !WORDS.iter().any(|word| first.starts_with(word)) => {
+                return Err(format!("`{first}` is not a known place"));
+            }
             _ => match first.strip_prefix('$') {
                 None => return Ok(Self { base: Base::Relative, rest: text }),
                 Some(name) => match name.strip_suffix(')').and_then(|it| it.split_once('(')) {
@@ -75,38 +94,5 @@ impl TryFrom<String> for Spot {
             },
         };
         Ok(Self { base, rest: rest.to_owned() })
-    }
-}
-
-/// Something that holds of a Python environment.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub enum Condition {
-    /// The variable is set, or the file is there.
-    Has(Spot),
-    /// `$NAME=VALUE`
-    Equals { variable: String, value: String },
-    /// A package with a range of versions, such as `vllm >=0.34`.
-    Installed { name: String, versions: Range },
-}
-
-impl TryFrom<String> for Condition {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        if let Some((variable, value)) = text.strip_prefix('$').and_then(|it| it.split_once('='))
-            && !variable.contains(['(', '/'])
-        {
-            return Ok(Self::Equals { variable: variable.to_owned(), value: value.to_owned() });
-        }
-        match text.split_once(' ') {
-            Some((name, versions)) if versions.starts_with(['<', '>', '=']) => {
-                Ok(Self::Installed {
-                    name: name.to_owned(),
-                    versions: versions.to_owned().try_into()?,
-                })
-            }
-            _ => text.try_into().map(Self::Has),
-        }
     }
 }

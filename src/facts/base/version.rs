@@ -1,4 +1,4 @@
-//! Dotted versions and ranges of them.
+//! Dotted versions, and how they compare.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -148,35 +148,6 @@ impl Comparison {
     }
 }
 
-/// Bounds that must all hold, such as `>=2.1, <2.6`. With none, every version fits.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Range(Vec<(Comparison, Version)>);
-
-impl Range {
-    /// An unknown version only fits where there are no bounds.
-    pub fn admits(&self, version: Option<&Version>) -> bool {
-        version.map_or(self.0.is_empty(), |version| self.contains(version))
-    }
-
-    fn contains(&self, version: &Version) -> bool {
-        self.0.iter().all(|(comparison, bound)| comparison.holds(version.cmp(bound)))
-    }
-}
-
-impl TryFrom<String> for Range {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let bound = |term: &str| {
-            let (comparison, rest) = Comparison::split(term.trim())?;
-            Some((comparison, Version::exact(rest.trim_start_matches('=').trim())?))
-        };
-        let bounds = text.split(',').map(bound).collect::<Option<_>>();
-        bounds.map(Self).ok_or_else(|| format!("`{text}` is not a range such as \">=2.1, <2.6\""))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -191,11 +162,5 @@ mod tests {
         assert_eq!(v("12"), v("12.0.0+cu124"));
         assert_eq!(v("580.178.04").to_string(), "580.178.04");
         assert!(v("535").compare_shared(&v("535.54.03")).is_eq());
-    }
-
-    #[test]
-    fn ranges_hold_all_their_bounds() {
-        let range = Range::try_from(">=2.1, <2.6".to_owned()).unwrap();
-        assert!(range.contains(&v("2.5.1")) && !range.contains(&v("2.6.0")));
     }
 }

@@ -98,7 +98,13 @@ fn the_configuration_schema_has_the_keys_and_rules_that_are_read() {
         let list = complaint.split_once("expected one of").unwrap().1;
         let mut read: Vec<_> = list.split('`').skip(1).step_by(2).collect();
         read.sort_unstable();
-        assert_eq!(read, keys.as_object().unwrap().keys().collect::<Vec<_>>());
+        let keys = keys.as_object().unwrap();
+        let (older, current): (Vec<_>, Vec<_>) =
+            keys.keys().partition(|key| keys[*key]["deprecated"] == true);
+        assert_eq!(read, current);
+        for key in older {
+            configured(&format!("{table}\n{key} = []")).json();
+        }
     }
     let rules = loadline(&["rules", "--format", "json"]).json();
     let ids: Value =

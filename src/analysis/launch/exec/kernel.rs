@@ -180,8 +180,10 @@ impl<'a> Follower<'a> {
     fn start(&mut self, name: &str, file: &str, arguments: &[String], call: &Call) {
         let program = path::file_name(file);
         // No script supplies a library for a shell, and a doubt here would cover all that it runs.
-        let hands_over =
-            SHELLS.contains(&program) || program == "env" || self.launcher(program).is_some();
+        let row = self.container.starts_row(file, &call.environ);
+        let hands_over = SHELLS.contains(&program)
+            || program == "env"
+            || row.is_some_and(|row| row.is_plain_launcher());
         let is_doubted = self.changes.has_written_library() && !hands_over;
         let call = if is_doubted { &call.guessed(Heuristic::FilesAreUnchanged) } else { call };
         let start = Start {

@@ -1,24 +1,15 @@
 //! Programs that start the command in their arguments.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::follower::{Call, Caller, Follower};
 use crate::launch::dialect::{Dialect, SHELLS};
-use crate::launch::user;
-use crate::tables::Launcher;
+use crate::launch::options::{Given, Style, Syntax};
 use facts::base::path;
 use facts::code::Language;
 use loader::Environ;
 
-/// Stands for a user that a script creates or computes.
-const NOBODY: u32 = 65_534;
-
-impl<'a> Follower<'a> {
-    pub(super) fn launcher(&self, name: &str) -> Option<&'a Launcher> {
-        self.container.tables.launchers.iter().find(|launcher| launcher.names.matches(name))
-    }
-
+impl Follower<'_> {
     /// Follows what the program at `file` runs. Returns whether it is one that runs others.
     pub(super) fn hand_over(&mut self, file: &str, arguments: &[String], call: &Call) -> bool {
         let name = path::file_name(file);
@@ -38,20 +29,14 @@ impl<'a> Follower<'a> {
             (_, [script, "run"]) if name.starts_with("python") && script.ends_with("bin/conda") => {
                 self.conda_run(&arguments[1..], &passed_on);
             }
-            _ if let Some(row) = self.runner(name) => {
-                return self.run_in_project(row, arguments, &passed_on);
+            _ if let Some(row) = self.container.starts_row(file, &call.environ) => {
+                return self.start_by_row(row, file, arguments, &passed_on).is_some();
             }
             (_, [script, ..])
                 if name.starts_with("python")
-                    && let Some(row) = self.runner(path::file_name(script)) =>
+                    && let Some(row) = self.container.starts_row(script, &call.environ) =>
             {
-                return self.run_in_project(row, &arguments[1..], &passed_on);
-            }
-            _ if let Some(row) = self.container.mpi_launcher(file) => {
-                return self.start_ranks(row, arguments, &passed_on);
-            }
-            _ if let Some(row) = self.hand_over_row(name) => {
-                return self.hand_over_by(row, file, arguments, &passed_on);
+                return self.start_by_row(row, script, &arguments[1..], &passed_on).is_some();
             }
             (_, [script, ..])
                 if Language::of_program(name).is_some()
@@ -59,58 +44,37 @@ impl<'a> Follower<'a> {
             {
                 return self.run_task(row, &arguments[1..], &passed_on);
             }
-            _ => match self.launcher(name) {
-                Some(launcher) => self.launch_with(launcher, arguments, passed_on),
-                None => return false,
-            },
+            _ => return false,
         }
         true
     }
 
-    fn launch_with(&mut self, launcher: &Launcher, arguments: &[String], mut call: Call) {
-        let mut rest = arguments;
-        while let Some((option, after)) = rest.split_first() {
-            if !option.starts_with('-') {
-                break;
-            }
-            let takes_value = launcher.valued_options.contains(option);
-            rest = after.get(usize::from(takes_value)..).unwrap_or_default();
-            if option == "--" {
-                break;
-            }
-        }
-        if let Some(name) = launcher.user(arguments, rest) {
-            let account =
-                user::account(self.container.tree, name.split(':').next().unwrap_or(name));
-            call.uid = if account.unknown_name.is_some() { NOBODY } else { account.user.uid };
-        }
-        self.exec(rest.get(launcher.operands..).unwrap_or_default(), &call);
-    }
-
     fn env(&mut self, arguments: &[String], call: &Call) {
-        let mut environ = Environ::clone(&call.environ);
-        let mut words: VecDeque<String> = arguments.iter().cloned().collect();
-        while let Some(word) =
-            words.pop_front_if(|word| word.starts_with('-') || word.contains('='))
-        {
-            if let Some(line) = word.strip_prefix("-S") {
-                for word in line.split_whitespace().rev() {
-                    words.push_front(word.to_owned());
+        let valued = ["-u", "--unset", "-C", "--chdir", "-S", "--split-string"];
+        let syntax = Syntax::new(Style::Letters).taking(0, &["-"]).taking(1, &valued);
+        let (mut environ, mut words) = (Environ::clone(&call.environ), arguments.to_vec());
+        let mut scanner = syntax.scan(&words);
+        while let Some(Given { name, value, .. }) = scanner.option() {
+            let value = value.unwrap_or_default();
+            match name.as_str() {
+                "-" | "-i" | "--ignore-environment" => {
+                    environ.vars = [("PATH".to_owned(), "/bin:/usr/bin".to_owned())].into();
                 }
-            } else if word == "-" || word == "-i" {
-                environ.vars = [("PATH".to_owned(), "/bin:/usr/bin".to_owned())].into();
-            } else if word == "-u" {
-                environ.vars.remove(&words.pop_front().unwrap_or_default());
-            } else if word == "-C" {
-                environ.cwd = path::join(&environ.cwd, &words.pop_front().unwrap_or_default());
-            } else if let Some((name, value)) = word.split_once('=') {
-                environ.vars.insert(name.to_owned(), value.to_owned());
+                "-u" | "--unset" => drop(environ.vars.remove(value)),
+                "-C" | "--chdir" => environ.cwd = path::join(&environ.cwd, value),
+                "-S" | "--split-string" => {
+                    let split = value.split_whitespace().map(str::to_owned);
+                    words = split.chain(scanner.rest().iter().cloned()).collect();
+                    scanner = syntax.scan(&words);
+                }
+                _ => {}
             }
+        }
+        while let Some((name, value)) = scanner.rest().first().and_then(|it| it.split_once('=')) {
+            environ.vars.insert(name.to_owned(), value.to_owned());
+            scanner.operand();
         }
         let caller = if call.caller == Caller::Shebang { call.caller } else { Caller::Program };
-        self.exec(
-            words.make_contiguous(),
-            &Call { environ: Arc::new(environ), caller, ..call.clone() },
-        );
+        self.exec(scanner.rest(), &Call { environ: Arc::new(environ), caller, ..call.clone() });
     }
 }

@@ -1,64 +1,33 @@
-//! Programs that work out another's command line: `Rscript`, `npm start` and `bundle exec`.
+//! Package managers that run a project's scripts and programs, as in `npm start` and `bundle exec`.
 
 use std::sync::Arc;
 
 use super::follower::{Call, Follower};
 use crate::graph::Heuristic;
 use crate::launch::command::Obstacle;
+use crate::launch::options::{Style, Syntax};
 use crate::launch::place::Places;
-use crate::tables::{HandOver, TaskRunner};
+use crate::tables::TaskRunner;
 use facts::base::{path, text};
 use facts::image::PackageJson;
 use loader::Environ;
 
 impl<'a> Follower<'a> {
-    pub(super) fn hand_over_row(&self, name: &str) -> Option<&'a HandOver> {
-        self.container.tables.hand_overs.iter().find(|row| row.names.matches(name))
-    }
-
     pub(super) fn task_runner(&self, script: &str) -> Option<&'a TaskRunner> {
         let name = path::file_name(script);
         let name = name.trim_end_matches(".js").trim_end_matches(".cjs").trim_end_matches("-cli");
         self.container.tables.task_runners.iter().find(|row| row.names.matches(name))
     }
 
-    pub(super) fn hand_over_by(
-        &mut self,
-        row: &HandOver,
-        file: &str,
-        arguments: &[String],
-        call: &Call,
-    ) -> bool {
-        let (tree, real) = (self.container.tree, self.container.tree.real_path(file));
-        let places = Places::new(&call.environ, &real, path::parent(&real));
-        let mut programs = row.to.iter().flat_map(|pattern| places.spell(pattern));
-        let Some(program) = programs.find(|program| tree.exists(path::parent(program))) else {
-            return false;
-        };
-        let mut argv = vec![tree.real_name(&program)];
-        let mut words = arguments.iter();
-        let mut has_code = false;
-        while let Some(word) = words.next() {
-            if word == "-e" {
-                argv.extend([word].into_iter().chain(words.next()).cloned());
-                has_code = true;
-            } else if word.starts_with("--") {
-                argv.push(word.clone());
-            } else {
-                // The rest is the script's own business.
-                argv.extend((!has_code).then(|| format!("{}{word}", row.script_option)));
-                break;
-            }
-        }
-        self.exec(&argv, call);
-        true
-    }
-
     /// Returns whether the command could be followed.
     pub(super) fn run_task(&mut self, row: &TaskRunner, arguments: &[String], call: &Call) -> bool {
-        let own_count = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
-        let skipped = arguments.iter().take_while(|word| row.idle_options.contains(word)).count();
-        let (task, more) = match &arguments[skipped..] {
+        let syntax = Syntax::new(Style::Usual).taking(0, &row.idle_options);
+        let mut scanner = syntax.scan(arguments);
+        // Another option may choose another directory or workspace.
+        if scanner.options().unlisted().is_some() {
+            return false;
+        }
+        let (task, more) = match scanner.rest() {
             command if row.exec_words.iter().any(String::is_empty) => {
                 return self.run_installed(row, command, call);
             }
@@ -69,9 +38,7 @@ impl<'a> Follower<'a> {
             [task, more @ ..] if row.tasks.matches(task) => (task, more),
             _ => return false,
         };
-        // An option may choose another directory or workspace.
-        let mut options = arguments[..own_count].iter().filter(|word| word.starts_with('-'));
-        if options.any(|word| !row.idle_options.contains(word)) || !text::is_known(task) {
+        if scanner.all_options().unlisted().is_some() || !text::is_known(task) {
             return false;
         }
         self.run_script_of_project(row, task, more, call)
@@ -132,11 +99,8 @@ impl<'a> Follower<'a> {
     }
 
     fn with_program_dirs(&self, row: &TaskRunner, environ: &Environ) -> Environ {
-        let mut dirs = Vec::new();
-        for dir in path::ancestors(&environ.cwd) {
-            let places = Places::new(environ, "", dir);
-            dirs.extend(places.find(self.container.tree, &row.program_dirs));
-        }
+        let places = Places::new(self.container, environ, "");
+        let mut dirs = places.relative_to(path::ancestors(&environ.cwd)).find(&row.program_dirs);
         dirs.push(environ.var("PATH").to_owned());
         let mut environ = environ.clone();
         environ.vars.insert("PATH".to_owned(), dirs.join(":"));

@@ -7,6 +7,7 @@ use super::machine::Shell;
 use super::status::Code;
 use super::trace::Fault;
 use crate::launch::command::Obstacle;
+use crate::launch::options::{Style, Syntax};
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
 
@@ -94,25 +95,16 @@ impl Shell<'_> {
         self.state.status = status;
     }
 
-    fn run_in_environment(&mut self, mut rest: &[Field]) {
-        let mut environment = self.state.get("CONDA_PREFIX").unwrap_or("base").to_owned();
-        while let Some((Field { text: option, .. }, after)) = rest.split_first() {
-            if !option.starts_with('-') {
-                break;
-            }
-            rest = after;
-            if let Some(("--name" | "--prefix", value)) = option.split_once('=') {
-                environment = value.to_owned();
-            } else if let Some((value, after)) = after.split_first() {
-                match option.as_str() {
-                    "-n" | "--name" | "-p" | "--prefix" => {
-                        (environment, rest) = (value.text.clone(), after)
-                    }
-                    "--cwd" | "-r" | "--root-prefix" => rest = after,
-                    _ => {}
-                }
-            }
-        }
+    fn run_in_environment(&mut self, arguments: &[Field]) {
+        let naming = ["-n", "--name", "-p", "--prefix"];
+        let syntax = Syntax::new(Style::Usual).taking(1, &naming);
+        let syntax = syntax.taking(1, &["--cwd", "-r", "--root-prefix"]);
+        let words: Vec<_> = arguments.iter().map(|it| it.text.clone()).collect();
+        let mut scanner = syntax.scan(&words);
+        let options = scanner.options();
+        let environment = options.values(&naming).last().or(self.state.get("CONDA_PREFIX"));
+        let environment = environment.unwrap_or("base").to_owned();
+        let rest = &arguments[words.len() - scanner.rest().len()..];
         self.subshell(|shell| {
             shell.activate(&environment);
             shell.invoke(rest, &[]);

@@ -1,6 +1,7 @@
 //! An interpreter's options and operands, by its row.
 
 use super::words;
+use crate::launch::{Options, Style, Syntax};
 use crate::tables::Interpreter;
 use facts::base::text::is_known;
 use facts::code::Language;
@@ -10,8 +11,7 @@ use loader::Environ;
 pub struct CommandLine {
     /// As they were given.
     pub arguments: Vec<String>,
-    /// Each with its value, which may be empty.
-    options: Vec<(String, String)>,
+    pub options: Options,
     /// The file or the class to run, and its arguments.
     pub operands: Vec<String>,
     /// The code that is given instead of a file.
@@ -27,35 +27,23 @@ impl CommandLine {
         if row.language == Language::Java {
             return line;
         }
-        let more = Self::words_of_variables(row, environ);
-        let mut words = more.iter().chain(arguments).map(String::as_str);
-        while let Some(word) = words.next() {
-            if word == "--" || word == "--args" {
-                break;
-            } else if !word.starts_with('-') {
-                line.operands.push(word.to_owned());
+        let words = [Self::words_of_variables(row, environ), arguments.to_vec()].concat();
+        let syntax = syntax(row);
+        let mut scanner = syntax.scan(&words);
+        while let Some(option) = scanner.option().filter(|option| option.name != "--args") {
+            let value = option.value.unwrap_or_default();
+            let is_script = row.script_options.contains(&option.name);
+            if row.code_options.contains(&option.name) {
+                line.code.get_or_insert_default().extend([value, "\n"]);
+            }
+            line.options.push(option);
+            if is_script {
+                line.operands.push(value.to_owned());
                 break;
             }
-            let (name, value) = split(row, word);
-            // Node takes an underscore in an option's name for a hyphen.
-            let name = if row.language == Language::Node {
-                name.replace('_', "-")
-            } else {
-                name.to_owned()
-            };
-            let value = value.or_else(|| takes_value(row, &name).then(|| words.next())?);
-            let value = value.unwrap_or_default().to_owned();
-            line.is_unfollowed |= row.unfollowed_options.contains(&name);
-            if row.code_options.contains(&name) {
-                line.code = Some(line.code.unwrap_or_default() + &value + "\n");
-            } else if row.script_options.contains(&name) {
-                line.operands.push(value.clone());
-                line.options.push((name, value));
-                break;
-            }
-            line.options.push((name, value));
         }
-        line.operands.extend(words.map(str::to_owned));
+        line.operands.extend_from_slice(scanner.rest());
+        line.is_unfollowed = line.options.has(&row.unfollowed_options);
         let main = line.code.as_ref().or(line.operands.first());
         line.is_unfollowed |= main.is_some_and(|main| !is_known(main));
         line
@@ -65,37 +53,13 @@ impl CommandLine {
         let values = row.option_variables.iter().map(|name| environ.var(name));
         values.flat_map(|value| words::of_variable(row.language, value)).collect()
     }
-
-    pub fn values<'l, S: AsRef<str>>(&'l self, names: &'l [S]) -> impl Iterator<Item = &'l str> {
-        let is_named = |name: &str| names.iter().any(|other| other.as_ref() == name);
-        self.options.iter().filter(move |(name, _)| is_named(name)).map(|(_, value)| &value[..])
-    }
-
-    pub fn has<S: AsRef<str>>(&self, names: &[S]) -> bool {
-        self.values(names).next().is_some()
-    }
 }
 
-pub fn takes_value(row: &Interpreter, name: &str) -> bool {
-    let lists = [
-        &row.valued_options,
-        &row.code_options,
-        &row.script_options,
-        &row.import_options,
-        &row.path_options,
-    ];
-    lists.iter().any(|list| list.iter().any(|option| option == name))
-}
-
-/// A value is joined to a long option by `=`, and to a short one by nothing.
-fn split<'w>(row: &Interpreter, word: &'w str) -> (&'w str, Option<&'w str>) {
-    if takes_value(row, word) {
-        return (word, None);
-    } else if word.starts_with("--") {
-        return word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
-    }
-    match word.split_at_checked(2) {
-        Some((name, value)) if !value.is_empty() && takes_value(row, name) => (name, Some(value)),
-        _ => (word, None),
-    }
+pub fn syntax(row: &Interpreter) -> Syntax<'_> {
+    Syntax::new(if row.language == Language::Node { Style::Underscores } else { Style::Usual })
+        .taking(1, &row.valued_options)
+        .taking(1, &row.code_options)
+        .taking(1, &row.script_options)
+        .taking(1, &row.import_options)
+        .taking(1, &row.path_options)
 }

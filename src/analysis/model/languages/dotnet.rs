@@ -99,10 +99,12 @@ fn root(invocation: &Invocation, is_muxer: bool) -> Option<String> {
     if is_muxer {
         return Some(path::parent(invocation.program).to_owned());
     }
-    let found =
-        invocation.places().find(invocation.tree, &invocation.row.search).into_iter().next();
+    let found = invocation.places().find(&invocation.row.search).into_iter().next();
     let is_nowhere = invocation.context.index.survey.any_named(RESOLVER).is_none();
-    found.or_else(|| invocation.row.search.last().filter(|_| is_nowhere).cloned())
+    if found.is_some() || !is_nowhere {
+        return found;
+    }
+    invocation.places().spell(invocation.row.search.last()?).pop()
 }
 
 /// The directory of the framework that has the runtime. If a framework is missing, that is reported.

@@ -122,7 +122,7 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
             defaults.map(|it| unwritten(Wanted::Module, it, Reach::Unchecked)).collect();
         left.extend(first);
         let is_followed = !line.is_unfollowed;
-        let preloads = line.values(&row.import_options).filter(|_| is_followed);
+        let preloads = line.options.values(&row.import_options).filter(|_| is_followed);
         left.extend(preloads.map(|name| unwritten(Wanted::Module, name, Reach::Always)));
         let file: Arc<str> =
             format!("{}/(command line)", self.invocation.environ.cwd.trim_end_matches('/')).into();

@@ -10,7 +10,7 @@ use crate::model::context::LoadContext;
 use crate::model::load::{Load, RootKind};
 use crate::model::run::Run;
 use crate::model::stop::Stop;
-use crate::model::{companions, dlopen};
+use crate::model::{dlopen, load_rows};
 use crate::tables::{ApplicationKind, Interpreter};
 use facts::base::path;
 use facts::base::text::is_known;
@@ -69,7 +69,7 @@ impl<'i, 'a> Invocation<'i, 'a> {
     }
 
     pub fn places(&self) -> Places<'i> {
-        Places::new(self.environ, self.program, &self.environ.cwd)
+        Places::new(self.context.container, self.environ, self.program)
     }
 
     /// The directory above that of the interpreter.
@@ -99,7 +99,7 @@ impl<'i, 'a> Invocation<'i, 'a> {
     pub fn load_companions(&mut self, file: &str, kinds: &[ApplicationKind], home: &str) {
         let mut load = Load::inside(self.process.clone(), file, RootKind::Opened);
         for &kind in kinds {
-            companions::open_for_application(self.context, &mut load, kind, home);
+            load_rows::open_for_application(self.context, &mut load, kind, home);
         }
         let node = self.keep(dlopen::finish(self.context, load));
         self.graph.link(self.node, node, Step::SURE);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::command_line::{CommandLine, takes_value};
+use super::command_line::{CommandLine, syntax};
 use super::invocation::Invocation;
 use super::words;
 use crate::tables::Interpreter;
@@ -63,7 +63,7 @@ impl Launch {
                 return None;
             } else if is_in(&row.script_options) {
                 launch.is_jar = true;
-            } else if takes_value(row, name) {
+            } else if syntax(row).takes_value(name) {
                 let value = value.or_else(|| words.next(invocation))?;
                 if is_in(&row.path_options) {
                     launch.class_path = Some(value);

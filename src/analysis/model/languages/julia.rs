@@ -4,7 +4,7 @@
 use super::imports::{self, Search, Target, Walk};
 use super::invocation::Invocation;
 use crate::launch::Places;
-use crate::tables::Interpreter;
+use crate::tables::{Base, Interpreter, Spot};
 use facts::base::path;
 use facts::code::{Import, Wanted};
 use facts::image::Tree;
@@ -34,15 +34,16 @@ impl Depots<'_> {
         if self.row.built_in.matches(name) {
             return Target::Nothing;
         }
-        let patterns: Vec<_> = self.row.search.iter().map(|it| it.replace("{}", name)).collect();
         let main = format!("/src/{name}.jl");
-        match &self.places.find(self.tree, &patterns)[..] {
+        match &self.places.clone().with("{}", name).find(&self.row.search)[..] {
             [dir] => Target::file(self.tree, format!("{dir}{main}")),
             // It may be the project itself, a package under development, or part of a system image.
             [] if !self.mains.iter().any(|file| file.ends_with(&main))
                 && !self.mains.is_empty() =>
             {
-                Target::absent_at(self.places.spell(&format!("$HOME/.julia/packages/{name}")))
+                let rest = format!(".julia/packages/{name}");
+                let usual = Spot { base: Base::Variable("HOME".to_owned()), rest };
+                Target::absent_at(self.places.spell(&usual))
             }
             _ => Target::Nothing,
         }

@@ -38,17 +38,18 @@ pub fn follow(invocation: &mut Invocation) {
         row,
         addon_rows: &invocation.context.index.tables.node_addons,
         platform: Platform::of(&invocation.process),
-        global_dirs: invocation.places().find(tree, &row.search),
+        global_dirs: invocation.places().find(&row.search),
         manifests: FxHashMap::default(),
         hook: None,
     };
     // Yarn's Plug'n'Play keeps packages in archives, and has no `node_modules`.
     let mut maps = path::ancestors(&invocation.environ.cwd).map(|dir| path::join(dir, ".pnp.cjs"));
     invocation.line.is_unfollowed |= maps.any(|file| tree.exists(&file));
-    let loaders = invocation.line.values(&row.import_options);
+    let loaders = invocation.line.options.values(&row.import_options);
     modules.hook = loaders.filter(|name| !name.starts_with("dotenv")).map(str::to_owned).next();
 
-    let env_files: Vec<_> = invocation.line.values(&["--env-file"]).map(str::to_owned).collect();
+    let env_files: Vec<_> =
+        invocation.line.options.values(&["--env-file"]).map(str::to_owned).collect();
     for name in env_files {
         invocation.option_file(&name);
     }

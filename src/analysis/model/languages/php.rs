@@ -79,7 +79,7 @@ fn settings(invocation: &Invocation) -> Vec<(String, String)> {
         .with("{sapi}", sapi.unwrap_or("cli"));
     let is_directory = |file: &String| tree.node(file).is_some_and(|node| node.is_directory());
     let (mut dirs, mut files): (Vec<_>, Vec<_>) =
-        places.find(tree, &row.settings).into_iter().partition(is_directory);
+        places.find(&row.settings).into_iter().partition(is_directory);
     if let Some(list) = environ.vars.get("PHP_INI_SCAN_DIR") {
         // An empty entry of the list stands for the default.
         dirs.retain(|_| list.contains(':') && list.split(':').any(str::is_empty));
@@ -89,8 +89,11 @@ fn settings(invocation: &Invocation) -> Vec<(String, String)> {
                 .filter_map(|dir| invocation.absolute(dir)),
         );
     }
-    let given =
-        line.values(&["-c", "--php-ini"]).last().or(environ.vars.get("PHPRC").map(String::as_str));
+    let given = line
+        .options
+        .values(&["-c", "--php-ini"])
+        .last()
+        .or(environ.vars.get("PHPRC").map(String::as_str));
     if let Some(given) = given.and_then(|name| invocation.absolute(name)) {
         files = vec![if is_directory(&given) { path::join(&given, "php.ini") } else { given }];
     }
@@ -99,12 +102,12 @@ fn settings(invocation: &Invocation) -> Vec<(String, String)> {
         let names = tree.list(dir).map(|(name, _)| name).filter(|name| name.ends_with(".ini"));
         files.extend(names.map(|name| path::join(dir, name)));
     }
-    files.retain(|_| !line.has(&["-n", "--no-php-ini"]));
+    files.retain(|_| !line.options.has(&["-n", "--no-php-ini"]));
 
     let lines = files.iter().filter_map(|file| tree.text(file)).flat_map(str::lines);
     let mut settings = Vec::new();
     for (key, value) in
-        lines.chain(line.values(&["-d", "--define"])).filter_map(|it| it.split_once('='))
+        lines.chain(line.options.values(&["-d", "--define"])).filter_map(|it| it.split_once('='))
     {
         let value = value.split(';').next().unwrap_or_default().trim().trim_matches(['"', '\'']);
         if !value.is_empty() && !value.contains("${") {
@@ -117,8 +120,7 @@ fn settings(invocation: &Invocation) -> Vec<(String, String)> {
 /// Of several, that whose packages are named after this release.
 fn default_dir(invocation: &Invocation) -> Option<String> {
     let (tree, version) = (invocation.tree, version(invocation.program));
-    let mut dirs =
-        invocation.places().with("{version}", version).find(tree, &invocation.row.search);
+    let mut dirs = invocation.places().with("{version}", version).find(&invocation.row.search);
     if dirs.len() > 1 {
         let owner = |file: String| invocation.context.index.packages.owner(&file);
         dirs.retain(|dir| {

@@ -41,9 +41,9 @@ pub fn follow(invocation: &mut Invocation) {
         tree,
         row,
         cwd: &environ.cwd,
-        dirs: invocation.places().find(tree, &row.search),
+        dirs: invocation.places().find(&row.search),
         all: &invocation.context.index.survey.r_packages,
-        has_settings: !invocation.places().find(tree, &row.settings).is_empty(),
+        has_settings: !invocation.places().find(&row.settings).is_empty(),
         defaults: FxHashMap::default(),
     };
     for package in &row.default_imports {

@@ -44,9 +44,9 @@ struct LoadPath<'l> {
 pub fn follow(invocation: &mut Invocation) {
     let (tree, row, environ) = (invocation.tree, invocation.row, invocation.environ);
     let main = imports::main_file(invocation);
-    let given = invocation.line.values(&row.path_options).flat_map(|list| list.split(':'));
+    let given = invocation.line.options.values(&row.path_options).flat_map(|list| list.split(':'));
     let mut dirs: Vec<_> = given.filter_map(|dir| invocation.absolute(dir)).collect();
-    dirs.extend(invocation.places().find(tree, &row.search));
+    dirs.extend(invocation.places().find(&row.search));
     let is_known = dirs.iter().any(|dir| tree.exists(&format!("{dir}/rbconfig.rb")));
     let (gems, served) = (gems(invocation, &dirs), main.clone().zip(served_file(invocation)));
     let load_path =

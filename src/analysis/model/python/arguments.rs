@@ -1,5 +1,6 @@
 //! What the arguments of Python, and of a launcher such as uvicorn, tell it to run.
 
+use crate::launch::{Given, Style, Syntax};
 use crate::tables::{Argument, PythonLauncher};
 use loader::Environ;
 
@@ -31,39 +32,29 @@ pub struct Invocation<'a> {
 
 /// `None` if the interpreter reads standard input.
 pub fn of_python(arguments: &[String]) -> Option<Invocation<'_>> {
-    let (mut rest, mut flags) = (arguments, Flags::default());
-    loop {
-        let word = rest.split_off_first()?;
-        let letters = match word.strip_prefix('-') {
-            None => return Some(Invocation { main: Main::Script(word), flags, rest }),
-            Some("" | "V" | "h" | "-version" | "-help") => return None,
-            Some("-check-hash-based-pycs") => {
-                rest.split_off_first()?;
-                continue;
-            }
-            Some(long) if long.starts_with('-') => continue,
-            Some(letters) => letters,
+    let valued = ["-m", "-c", "-W", "-X", "--check-hash-based-pycs"];
+    let syntax = Syntax::new(Style::Letters).taking(1, &valued);
+    let (mut scanner, mut flags) = (syntax.scan(arguments), Flags::default());
+    let main = loop {
+        let Some(Given { name, value, .. }) = scanner.option() else {
+            break Main::Script(scanner.operand().filter(|script| *script != "-")?);
         };
-        // Letters may be run together, as in `-um`. The first that takes a value ends them.
-        let (plain, valued) =
-            letters.split_at(letters.find(['m', 'c', 'W', 'X']).unwrap_or(letters.len()));
-        flags.ignores_environment |= plain.contains(['E', 'I']);
-        flags.skips_site |= plain.contains('S');
-        flags.skips_user_site |= plain.contains(['s', 'I']);
-        flags.has_safe_path |= plain.contains(['P', 'I']);
-        let Some((letter, mut value)) = valued.split_at_checked(1) else { continue };
-        if value.is_empty() {
-            value = rest.split_off_first()?;
-        }
-        match letter {
-            "m" => return Some(Invocation { main: Main::Module(value), flags, rest }),
-            "c" => return Some(Invocation { main: Main::Code(value), flags, rest }),
-            "X" if let Some(mode) = value.strip_prefix("lazy_imports=") => {
+        let name = name.as_str();
+        flags.ignores_environment |= matches!(name, "-E" | "-I");
+        flags.skips_site |= name == "-S";
+        flags.skips_user_site |= matches!(name, "-s" | "-I");
+        flags.has_safe_path |= matches!(name, "-P" | "-I");
+        match name {
+            "-V" | "-h" | "--version" | "--help" => return None,
+            "-m" => break Main::Module(value?),
+            "-c" => break Main::Code(value?),
+            "-X" if let Some(mode) = value?.strip_prefix("lazy_imports=") => {
                 flags.is_all_lazy = Some(mode == "all")
             }
             _ => {}
         }
-    }
+    };
+    Some(Invocation { main, flags, rest: scanner.rest() })
 }
 
 /// The word that names the application among a launcher's arguments. Not all of its options are
@@ -73,15 +64,17 @@ pub fn of_launcher<'a>(
     arguments: &'a [String],
     exists: impl Fn(&str) -> bool,
 ) -> Option<&'a str> {
+    let syntax = Syntax::new(Style::Usual)
+        .taking(1, &row.other_options)
+        .taking(1, &row.dir_options)
+        .taking(1, &row.chdir_options);
+    let mut scanner = syntax.scan(arguments);
+    // Each comes with the option before it, if it may be that option's value.
     let mut operands = Vec::new();
-    for (position, word) in arguments.iter().enumerate() {
-        let option =
-            arguments[..position].last().filter(|it| it.starts_with('-') && !it.contains('='));
-        let valued = [&row.other_options, &row.dir_options, &row.chdir_options];
-        let is_value = option.is_some_and(|option| valued.iter().any(|it| it.contains(option)));
-        if !word.starts_with('-') && !is_value {
-            operands.push((word.as_str(), option));
-        }
+    loop {
+        let last = std::iter::from_fn(|| scanner.option()).last();
+        let Some(word) = scanner.operand() else { break };
+        operands.push((word, last.filter(|it| it.value.is_none()).map(|it| it.name)));
     }
     match &row.runs {
         Argument::Options(options) => given(arguments, options).pop(),
@@ -89,7 +82,9 @@ pub fn of_launcher<'a>(
             let is_module = |option: &String| row.module_options.contains(option);
             let mut named = operands.iter().filter(|(word, _)| !word.contains("://"));
             named
-                .find(|(word, option)| word.ends_with(".py") || option.is_some_and(is_module))
+                .find(|(word, option)| {
+                    word.ends_with(".py") || option.as_ref().is_some_and(is_module)
+                })
                 .map(|it| it.0)
         }
         Argument::Object => {
@@ -115,15 +110,15 @@ pub fn values(arguments: &[String], options: &[String], environ: &Environ) -> Ve
 }
 
 fn given<'a>(arguments: &'a [String], options: &[String]) -> Vec<&'a str> {
-    let mut values = Vec::new();
-    for (position, word) in arguments.iter().enumerate() {
-        let (option, joined) =
-            word.split_once('=').map_or((&word[..], None), |(a, b)| (a, Some(b)));
-        if options.iter().any(|known| known == option) {
-            values.extend(joined.or(arguments.get(position + 1).map(String::as_str)));
+    let syntax = Syntax::new(Style::Usual).taking(1, options);
+    let (mut scanner, mut values) = (syntax.scan(arguments), Vec::new());
+    loop {
+        match scanner.option() {
+            Some(option) if option.is_listed => values.extend(option.value),
+            None if scanner.operand().is_none() => return values,
+            _ => {}
         }
     }
-    values
 }
 
 fn is_name(part: &str) -> bool {

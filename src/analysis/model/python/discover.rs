@@ -16,10 +16,9 @@ use super::need::{ModuleId, Origin};
 use super::opens::OpenLinker;
 use super::sites::{self, Pairing};
 use super::{lost, natives, requirements};
-use crate::graph::{Graph, Node, NodeId, Purpose, Step};
+use crate::graph::{Graph, Node, NodeId, Purpose, Step, When};
 use crate::launch::{Command, Launch, Start, with_deep_stack};
 use crate::model::index::ImageIndex;
-use crate::tables::Need;
 use facts::base::path;
 use facts::base::version::Version;
 use facts::packages::{Manager, Package};
@@ -265,7 +264,7 @@ impl<'g, 'a> Discovery<'g, 'a> {
                     Some(extension) if !extension.is_variant => imports.node(extension.module),
                     _ => self.graph.add(Node::File(file.as_str().into())),
                 },
-                need: if is_spare { Some(Need::Optional) } else { dist.need_of(file) },
+                need: if is_spare { Some(When::Guarded) } else { dist.need_of(file) },
                 is_imported: false,
                 is_hosted: false,
                 is_opened: extension.is_some(),

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::modules::Modules;
 use super::need::ModuleId;
 use super::tags::Build;
-use crate::graph::{Graph, Node, NodeId, Purpose, Step};
+use crate::graph::{Graph, Node, NodeId, Purpose, Step, When};
 use crate::model::index::ImageIndex;
-use crate::tables::{Constant, GpuUse, Need, PackageRow};
+use crate::tables::{Constant, GpuUse, PackageRow, Range};
 use facts::base::path;
 use facts::base::version::Version;
 use facts::packages::{Package, normalised};
@@ -71,7 +71,7 @@ pub struct Native {
     pub foreign: Option<Build>,
     pub node: NodeId,
     /// What a row says of it.
-    pub(super) need: Option<Need>,
+    pub(super) need: Option<When>,
     /// The import of its package, or of the application, is sure to load it.
     pub(super) is_imported: bool,
     /// It is built against another package's own libraries, as an extension of PyTorch is.
@@ -151,8 +151,7 @@ impl<'a> Dist<'a> {
             name.strip_prefix(wheel).is_some_and(|rest| rest.is_empty() || rest.starts_with("-cu"))
         };
         let wanted = self.package?.requires.iter().find(|wanted| is_it(&wanted.name))?;
-        let versions = wanted.versions.trim_matches(['(', ')', ' ']);
-        Some((lower_bound(versions)?, format!("{}{versions}", wanted.name)))
+        Some((lower_bound(&wanted.versions)?, format!("{}{}", wanted.name, wanted.versions)))
     }
 
     pub fn relative<'p>(&self, file: &'p str) -> &'p str {
@@ -182,14 +181,14 @@ impl<'a> Dist<'a> {
     }
 
     /// What the rows say of one of its files.
-    pub fn need_of(&self, file: &str) -> Option<Need> {
+    pub fn need_of(&self, file: &str) -> Option<When> {
         let relative = self.relative(file);
         if self.rows.iter().any(|row| row.required.matches(relative)) {
-            Some(Need::Required)
+            Some(When::Always)
         } else if self.rows.iter().any(|row| row.on_use.matches(relative)) {
-            Some(Need::OnUse)
+            Some(When::OnUse)
         } else if self.rows.iter().any(|row| row.optional.matches(relative)) {
-            Some(Need::Optional)
+            Some(When::Guarded)
         } else {
             None
         }
@@ -214,7 +213,7 @@ impl<'a> Dist<'a> {
 impl Native {
     /// Whether its package is of no use without it.
     pub fn is_core(&self) -> bool {
-        self.is_imported || self.need == Some(Need::Required)
+        self.is_imported || self.need == Some(When::Always)
     }
 }
 
@@ -241,10 +240,8 @@ fn constant(index: &ImageIndex, site: &str, Constant { file, key }: &Constant) -
     Version::leading(quoted_after(&text, key)?)
 }
 
-/// The 9.8 of `<10.0,>=9.8`.
 fn lower_bound(versions: &str) -> Option<Version> {
-    let mut bounds = versions.split(',').filter(|bound| !bound.starts_with('<'));
-    bounds.find_map(|bound| Version::leading(bound.trim_start_matches(['=', '>', '~', ' '])))
+    Range::try_from(versions.to_owned()).ok()?.lower_bound()
 }
 
 /// The 12 of `cupy-cuda12x`, `jax-cuda12-plugin` or `nvidia-cublas-cu12`.

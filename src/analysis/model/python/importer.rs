@@ -7,8 +7,9 @@ use rustc_hash::FxHashSet;
 
 use super::dist::Dist;
 use super::environment::Environment;
+use crate::graph::When;
 use crate::model::context::LoadContext;
-use crate::tables::{Need, Opens, Place};
+use crate::tables::{Opens, Spot};
 use facts::base::path;
 use loader::{FaultKind, Mode, Process};
 
@@ -74,7 +75,7 @@ impl<'s, 'a> Importer<'s, 'a> {
         &self,
         process: &mut Process,
         sonames: impl Iterator<Item = &'n String>,
-        places: &[Place],
+        places: &[Spot],
     ) {
         for soname in sonames {
             if process.named(soname).is_none()
@@ -107,7 +108,7 @@ impl<'s, 'a> Importer<'s, 'a> {
 
     /// Where a package looks for the libraries that the loader has missed. It only does so if one
     /// of the files that it loads first has failed.
-    pub fn fallback_places(&self, dist: &Dist, process: &Process) -> Vec<Place> {
+    pub fn fallback_places(&self, dist: &Dist, process: &Process) -> Vec<Spot> {
         let places: Vec<_> =
             dist.rows.iter().flat_map(|row| &row.fallback_search).cloned().collect();
         let tree = self.context.container.tree;
@@ -121,7 +122,7 @@ impl<'s, 'a> Importer<'s, 'a> {
     }
 
     /// Loads from `places` what a distribution's import would not find.
-    pub fn fall_back(&self, dist: &Dist, process: &mut Process, places: &[Place]) {
+    pub fn fall_back(&self, dist: &Dist, process: &mut Process, places: &[Spot]) {
         if places.is_empty() {
             return;
         }
@@ -146,7 +147,7 @@ impl<'s, 'a> Importer<'s, 'a> {
         for native in dist.natives.iter().filter(|native| native.foreign.is_none()) {
             // What a GPU package requires is only loaded at its first use of the GPU.
             let is_loaded = match native.need {
-                Some(Need::Required) => dist.gpu_use().is_none(),
+                Some(When::Always) => dist.gpu_use().is_none(),
                 _ => native.is_imported,
             };
             // An extension that brings nothing new makes no difference to the others, and a process

@@ -12,7 +12,6 @@ use super::modules::Modules;
 use super::need::{ModuleId, Need, Origin, Target};
 use crate::graph::{Graph, ModuleKind, Node, NodeId, Step, When};
 use crate::model::index::ImageIndex;
-use crate::tables;
 use facts::base::path;
 use facts::image::Certainty;
 
@@ -145,12 +144,7 @@ pub fn link_to_stranded(
 }
 
 /// `by_row` is what a row says of the imported extension. `None` if the import shows nothing.
-fn step(
-    importer: &Module,
-    need: &Need,
-    imported: &Module,
-    by_row: Option<tables::Need>,
-) -> Option<Step> {
+fn step(importer: &Module, need: &Need, imported: &Module, by_row: Option<When>) -> Option<Step> {
     // The standard library's lazy imports lead all over itself, and show nothing that the image uses.
     if need.by == Origin::Standard && need.certainty != Certainty::Always {
         return None;
@@ -159,7 +153,7 @@ fn step(
     let step = Step { when: when(need, is_own_extension), basis: need.basis.clone() };
     // A row knows better than the package's own statements, but not better than the application's.
     Some(match by_row {
-        Some(by_row) if need.by != Origin::Own => step.and(&by_row.step()),
+        Some(by_row) if need.by != Origin::Own => step.and(&Step::row(by_row)),
         _ => step,
     })
 }

@@ -12,7 +12,6 @@ use super::need::{Absence, Absent, Target};
 use crate::graph::{Heuristic, Step, When};
 use crate::model::catalog::stem_of;
 use crate::model::index::ImageIndex;
-use crate::tables::Need;
 use facts::base::path;
 
 pub fn extensions(index: &ImageIndex, modules: &Modules, dists: &[Dist]) -> Vec<Missed> {
@@ -36,8 +35,8 @@ pub fn extensions(index: &ImageIndex, modules: &Modules, dists: &[Dist]) -> Vec<
                 continue;
             }
             let step = match dist.need_of(file) {
-                Some(Need::Optional) => continue,
-                Some(need) => need.step(),
+                Some(When::Guarded) => continue,
+                Some(need) => Step::row(need),
                 None if sought.contains(name.as_str()) => continue,
                 None => Step::guess(When::OnUse, Heuristic::ImportsWhatItShipped),
             };

@@ -14,7 +14,7 @@ use super::need::Origin;
 use crate::graph::{Graph, Heuristic, NodeId, Pick, Purpose, Step, When};
 use crate::model::debian;
 use crate::model::index::ImageIndex;
-use crate::tables::{Names, Need};
+use crate::tables::Names;
 use facts::base::path;
 use facts::image::Certainty;
 
@@ -46,7 +46,7 @@ pub fn link(
             let extension = modules.extension(&native.path);
             let extension =
                 extension.filter(|extension| native.module.is_some() && !extension.is_variant);
-            let is_wanted = matches!(native.need, None | Some(Need::Required));
+            let is_wanted = matches!(native.need, None | Some(When::Always));
             native.is_imported |=
                 is_wanted && extension.is_some_and(|extension| is_imported[extension.module.0]);
             let object = index.image.tree.object(&native.path);
@@ -104,15 +104,15 @@ impl Linker<'_, '_> {
             let inside = dist.relative(&native.path).split_once('/');
             let is_extra = inside.is_some_and(|(_, rest)| self.index.is_extra(rest));
             let native = &mut dist.natives[position];
-            let need = if is_caller { Some(Need::Required) } else { native.need };
+            let need = if is_caller { Some(When::Always) } else { native.need };
             match need {
                 // Such a library is there for others to load, or is a build that is not chosen.
-                Some(Need::Optional) if native.module.is_none() => {
+                Some(When::Guarded) if native.module.is_none() => {
                     self.graph.root(native.node, Purpose::Unused)
                 }
                 Some(need) => {
                     native.is_opened = true;
-                    self.graph.link(files, native.node, need.step());
+                    self.graph.link(files, native.node, Step::row(need));
                 }
                 None if is_extra => {
                     native.is_hosted = false;

@@ -10,7 +10,7 @@ use super::preloads::{Preload, Preloader};
 use crate::graph::{Doubt, Heuristic, Step, When};
 use crate::model::dlopen;
 use crate::model::load::{DistId, Load, LoadFault, RootKind};
-use crate::tables::{Need, Opens, PackageRow, Place};
+use crate::tables::{Base, Opens, PackageRow, Spot};
 use facts::base::path;
 use facts::base::version::Version;
 use loader::{Fault, FaultKind, Mode, ObjectId, Process};
@@ -27,7 +27,7 @@ pub struct PackageLoader<'i, 's, 'a> {
     /// Only a file that fails has a use for these.
     related: OnceLock<Vec<&'s Dist<'a>>>,
     /// Where it looks for what the loader misses.
-    fallback: Vec<Place>,
+    fallback: Vec<Spot>,
     /// The process before its first extension.
     prepared: Process,
     /// The process after its import.
@@ -180,7 +180,7 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
         let dependents =
             std::iter::successors(self.dependent(native), |other| self.dependent(other));
         if let Some(outermost) = dependents.take(DEPENDENTS).last()
-            && native.need != Some(Need::Required)
+            && native.need != Some(When::Always)
         {
             self.importer.open(&mut process, &outermost.path, Mode::NOW);
         }
@@ -225,9 +225,15 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
                     environment.locate(*context, &load.process, soname, &opens.search, caller)
                 })
             });
-            let searcher = if opens.search.contains(&Place::Caller) { caller } else { 0 };
+            let searcher =
+                if opens.search.iter().any(|spot| spot.base == Base::Caller) { caller } else { 0 };
             let (name, searcher) = found.unwrap_or((best.clone(), searcher));
-            load.open(context.loader, &name, [caller, searcher], opens.need.step().and(&self.gpu));
+            load.open(
+                context.loader,
+                &name,
+                [caller, searcher],
+                Step::row(opens.when).and(&self.gpu),
+            );
         }
     }
 
@@ -241,7 +247,7 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
                 let is_third_partys = context.index.tables.component(name).is_none()
                     && !hosts.any(|row| row.hosts.matches(name));
                 if self.dist.rows.iter().any(|row| row.optional_libraries.matches(name)) {
-                    failure.step = Need::Optional.step();
+                    failure.step = Step::row(When::Guarded);
                 } else if environment.locate(*context, process, name, &on_request, 0).is_some() {
                     failure.doubts.push(Doubt::LoadedOnRequest);
                 } else if native.is_hosted

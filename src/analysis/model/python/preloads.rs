@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::dist::Dist;
 use super::importer::{Importer, Reach};
 use super::natives::shared_name;
-use crate::tables::Place;
+use crate::tables::Spot;
 use facts::base::path;
 use facts::elf::SymbolHash;
 use loader::{Fault, FaultKind, Mode, Process, Request};
@@ -22,7 +22,7 @@ pub struct Preloader<'p, 's, 'a> {
     pub position: usize,
     pub related: &'p [&'s Dist<'a>],
     /// Where the package looks for what the loader misses.
-    pub fallback: &'p [Place],
+    pub fallback: &'p [Spot],
 }
 
 /// A file that would mend a miss, if it were loaded first.

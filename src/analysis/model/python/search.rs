@@ -2,8 +2,9 @@
 
 use super::dist::Dist;
 use super::environment::Environment;
+use crate::launch::Places;
 use crate::model::context::LoadContext;
-use crate::tables::{Place, Tables, Variant};
+use crate::tables::{Base, FirstOf, Spot, Tables, Variant};
 use facts::base::path;
 use facts::base::version::Version;
 use loader::{ObjectId, Process};
@@ -12,7 +13,7 @@ const TOOLKIT_DIRS: [&str; 2] = ["lib64", "lib"];
 
 impl Dist<'_> {
     /// The sonames, best first, that a row's name stands for. None if the CUDA version is unknown.
-    pub(super) fn sonames(&self, tables: &Tables, name: &str) -> Vec<String> {
+    pub(super) fn sonames(&self, tables: &Tables, library: &FirstOf) -> Vec<String> {
         let soname = |name: &str| {
             let number = match name {
                 _ if name.contains(".so") => return Some(name.to_owned()),
@@ -21,7 +22,7 @@ impl Dist<'_> {
             };
             Some(format!("lib{name}.so.{number}"))
         };
-        name.split('|').filter_map(soname).collect()
+        library.names.iter().filter_map(|name| soname(name)).collect()
     }
 }
 
@@ -32,40 +33,33 @@ impl Environment<'_> {
         context: LoadContext,
         process: &Process,
         soname: &str,
-        places: &[Place],
+        spots: &[Spot],
         caller: ObjectId,
     ) -> Option<(String, ObjectId)> {
         let component = context.index.tables.component(soname);
-        let in_toolkit = |root: &str| -> Vec<String> {
-            let dirs = TOOLKIT_DIRS
-                .into_iter()
-                .chain(component.iter().flat_map(|c| &c.toolkit_dirs).map(String::as_str));
-            dirs.filter(|_| !root.is_empty()).map(|dir| format!("{root}/{dir}/{soname}")).collect()
+        let toolkit_dirs = component.iter().flat_map(|it| &it.toolkit_dirs).map(String::as_str);
+        let toolkit_dirs: Vec<_> = TOOLKIT_DIRS.into_iter().chain(toolkit_dirs).collect();
+        let wheel_dirs = component.iter().flat_map(|it| &it.wheel_dirs).map(String::as_str);
+        let wheel_dirs: Vec<_> = wheel_dirs.collect();
+        let below = |roots: &[String], dirs: &[&str]| -> Vec<String> {
+            let files = |root| dirs.iter().map(move |dir| format!("{root}/{dir}/{soname}"));
+            roots.iter().flat_map(files).collect()
         };
-        let environ = &process.environ;
-        places.iter().find_map(|place| {
-            let names = match place {
-                Place::Caller | Place::Ctypes => vec![soname.to_owned()],
-                Place::Wheels => {
-                    let dirs = || component.iter().flat_map(|component| &component.wheel_dirs);
-                    self.sites
-                        .iter()
-                        .flat_map(|site| dirs().map(move |dir| format!("{site}/{dir}/{soname}")))
-                        .collect()
-                }
-                Place::Conda => in_toolkit(environ.var("CONDA_PREFIX")),
-                Place::CudaHome => {
-                    [in_toolkit(environ.var("CUDA_PATH")), in_toolkit(environ.var("CUDA_HOME"))]
-                        .concat()
-                }
-                Place::Toolkit(root) => in_toolkit(&root.0),
+        let places = Places::new(context.container, &process.environ, &self.interpreter)
+            .relative_to(self.sites.iter().map(String::as_str));
+        for spot in spots {
+            let names = match spot.base {
+                Base::Caller | Base::Loader => vec![soname.to_owned()],
+                Base::Wheels => below(&self.sites, &wheel_dirs),
+                _ => below(&places.expand(spot), &toolkit_dirs),
             };
-            let searcher = if *place == Place::Caller { caller } else { 0 };
-            names
-                .into_iter()
-                .find(|name| context.loader.finds(process, name, searcher))
-                .map(|name| (name, searcher))
-        })
+            let searcher = if spot.base == Base::Caller { caller } else { 0 };
+            if let Some(name) = names.iter().find(|it| context.loader.finds(process, it, searcher))
+            {
+                return Some((name.clone(), searcher));
+            }
+        }
+        None
     }
 
     /// The file that a package with many builds would choose. It need not exist.
@@ -76,22 +70,21 @@ impl Environment<'_> {
         environ: &loader::Environ,
     ) -> Option<String> {
         let file = |number: &str| path::join(&dist.site, &variant.file.replace("{cuda}", number));
-        if let Some(number) = variant
-            .variable
-            .as_ref()
-            .map(|name| environ.var(name))
-            .filter(|number| !number.is_empty())
-        {
-            return Some(file(number));
+        let stated = variant.variable.as_ref().map_or("", |name| environ.var(name));
+        if !stated.is_empty() {
+            return Some(file(stated));
         }
         let cuda =
             self.dist(&variant.follows)?.cuda.as_ref().filter(|cuda| cuda.part(1).is_some())?;
         let named = |version: &Version| file(&format!("{}{}", version.major(), version.minor()));
-        let minors =
-            (0..=cuda.minor()).rev().chain(cuda.minor() + 1..10).filter(|_| variant.nearest);
-        let nearest = minors
-            .map(|minor| named(&Version::new(cuda.major(), minor)))
-            .find(|file| dist.natives.iter().any(|native| native.path == *file));
-        Some(nearest.unwrap_or_else(|| named(cuda)))
+        if variant.nearest {
+            for minor in (0..=cuda.minor()).rev().chain(cuda.minor() + 1..10) {
+                let file = named(&Version::new(cuda.major(), minor));
+                if dist.natives.iter().any(|native| native.path == file) {
+                    return Some(file);
+                }
+            }
+        }
+        Some(named(cuda))
     }
 }

@@ -34,8 +34,8 @@ impl SearchPath {
             }
         }
 
-        let venv = venv_of(tree, &pairing.interpreter);
-        search.library = library_of(tree, pairing, home(environ, flags).as_deref(), venv.as_ref());
+        let venv = &pairing.venv;
+        search.library = library_of(tree, pairing, home(environ, flags).as_deref());
         let library = search.library.clone().or(pairing.library.clone());
         let base = library.as_deref().map(|library| path::parent(path::parent(library)));
         if let Some(library) = &library {
@@ -52,7 +52,7 @@ impl SearchPath {
 
         let shares = venv.as_ref().is_none_or(|venv| venv.shares_sites);
         let mut sites = Vec::new();
-        if let Some(venv) = &venv {
+        if let Some(venv) = venv {
             sites.extend(sites_below(pairing, &venv.prefix));
         }
         if shares && !flags.skips_user_site && var("PYTHONNOUSERSITE").is_empty() {
@@ -146,7 +146,7 @@ pub fn wrong_home(
     flags: Flags,
 ) -> Option<(String, String)> {
     let home = home(environ, flags).filter(|home| text::is_known(home))?;
-    let own = library_of(tree, pairing, None, venv_of(tree, &pairing.interpreter).as_ref())?;
+    let own = library_of(tree, pairing, None)?;
     let name = version_dir(pairing);
     let zipped = name.replace('.', "") + ".zip";
     let dirs = ["lib", "lib64", environ.var("PYTHONPLATLIBDIR")].map(|lib| path::join(&home, lib));
@@ -164,28 +164,6 @@ pub fn wrong_home(
     (!is_sound).then(|| (home, path::parent(path::parent(&own)).to_owned()))
 }
 
-struct Venv {
-    prefix: String,
-    /// The directory of the base's interpreter.
-    home: Option<String>,
-    shares_sites: bool,
-}
-
-fn venv_of(tree: &Tree, interpreter: &str) -> Option<Venv> {
-    let prefix = tree.real_path(path::parent(path::parent(interpreter)));
-    let configuration = tree.text(&path::join(&prefix, "pyvenv.cfg"))?;
-    let value = |key: &str| {
-        let mut pairs = configuration.lines().filter_map(|line| line.split_once('='));
-        pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case(key)).map(|(_, it)| it.trim())
-    };
-    let shares = value("include-system-site-packages");
-    Some(Venv {
-        home: value("home").map(str::to_owned),
-        shares_sites: shares.is_none_or(|value| value.eq_ignore_ascii_case("true")),
-        prefix,
-    })
-}
-
 /// The `python3.11` or `python3.13t` of a path.
 fn version_dir(pairing: &Pairing) -> String {
     let build = &pairing.build;
@@ -194,15 +172,11 @@ fn version_dir(pairing: &Pairing) -> String {
 }
 
 /// Python looks for `os.py` in each directory above its own file.
-fn library_of(
-    tree: &Tree,
-    pairing: &Pairing,
-    home: Option<&str>,
-    venv: Option<&Venv>,
-) -> Option<String> {
+fn library_of(tree: &Tree, pairing: &Pairing, home: Option<&str>) -> Option<String> {
     let program = tree.real_path(&pairing.interpreter);
     let mut prefixes = Vec::from_iter(home);
-    for mut dir in venv.and_then(|venv| venv.home.as_deref()).into_iter().chain([&*program]) {
+    let base = pairing.venv.as_ref().and_then(|venv| venv.home.as_deref());
+    for mut dir in base.into_iter().chain([&*program]) {
         while dir.len() > 1 {
             dir = path::parent(dir);
             prefixes.push(dir);

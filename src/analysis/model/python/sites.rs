@@ -1,6 +1,7 @@
 //! Pairs each directory of modules with the interpreter that imports from it.
 
 use super::tags::Build;
+use super::venv::Venv;
 use crate::model::index::ImageIndex;
 use facts::base::path;
 use facts::image::Tree;
@@ -9,6 +10,7 @@ use loader::Environ;
 pub struct Pairing {
     pub interpreter: String,
     pub build: Build,
+    pub venv: Option<Venv>,
     /// In the order of `sys.path`.
     pub sites: Vec<String>,
     /// The standard library's Python modules.
@@ -21,7 +23,8 @@ pub struct Pairing {
 impl Pairing {
     fn new(tree: &Tree, interpreter: String, is_stranded: bool) -> Self {
         let (build, sites, conditional_sites) = (build(tree, &interpreter), Vec::new(), Vec::new());
-        Self { interpreter, build, sites, library: None, is_stranded, conditional_sites }
+        let venv = Venv::around(tree, &interpreter);
+        Self { interpreter, build, venv, sites, library: None, is_stranded, conditional_sites }
     }
 
     /// Whether the interpreter imports from a site however it is started.
@@ -128,15 +131,7 @@ pub fn pair(index: &ImageIndex, environ: &Environ, starts: &[&str]) -> Vec<Pairi
 
     // A virtual environment uses its base's standard library, and on request its packages.
     for position in 0..pairings.len() {
-        let interpreter = &pairings[position].interpreter;
-        let Some(configuration) =
-            tree.text(&format!("{}/pyvenv.cfg", path::parent(path::parent(interpreter))))
-        else {
-            continue;
-        };
-        let shares = configuration
-            .lines()
-            .any(|line| line.replace(' ', "") == "include-system-site-packages=true");
+        let Pairing { interpreter, venv: Some(venv), .. } = &pairings[position] else { continue };
         let real = tree.real_path(interpreter);
         let Some(base) = pairings
             .iter()
@@ -147,7 +142,7 @@ pub fn pair(index: &ImageIndex, environ: &Environ, starts: &[&str]) -> Vec<Pairi
         let sites: Vec<_> = base
             .sites
             .iter()
-            .filter(|site| shares || site.ends_with("/lib-dynload"))
+            .filter(|site| venv.shares_sites || site.ends_with("/lib-dynload"))
             .cloned()
             .collect();
         pairings[position].library = base.library.clone();
@@ -158,8 +153,7 @@ pub fn pair(index: &ImageIndex, environ: &Environ, starts: &[&str]) -> Vec<Pairi
 
 /// What tells one interpreter's `sys.path` from another's: its virtual environment, or else its file.
 pub fn home(tree: &Tree, interpreter: &str) -> String {
-    let prefix = path::parent(path::parent(interpreter));
-    tree.real_path(if tree.exists(&format!("{prefix}/pyvenv.cfg")) { prefix } else { interpreter })
+    Venv::around(tree, interpreter).map_or_else(|| tree.real_path(interpreter), |venv| venv.prefix)
 }
 
 fn build(tree: &Tree, interpreter: &str) -> Build {

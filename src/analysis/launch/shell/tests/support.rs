@@ -38,6 +38,7 @@ pub fn evaluate(dialect: Dialect, files: &[(&str, &str)], script: &str) -> Evalu
         abi: Default::default(),
         mounts: &[],
         conda_prefixes: &prefixes,
+        packages: &facts::packages::Packages::read(&tree, &[], &[]),
         tables: &tables,
     };
     with_deep_stack(|| {
