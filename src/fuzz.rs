@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use crate::render;
-use analysis::gpu::require::Host;
+use analysis::gpu::require::Hook;
 use analysis::host::{self, Gpu, Target};
 use analysis::options::Options;
 use analysis::pipeline;
@@ -271,7 +271,7 @@ fn judge_scanned(files: &[(&str, &[u8])], program: &str) {
 
 fn requirement(bytes: &[u8]) {
     let target = &OPTIONS.targets[0];
-    Host { tables: &OPTIONS.tables, driver: target.driver.as_ref(), gpu: target.gpus.first() }
+    Hook { tables: &OPTIONS.tables, driver: target.driver.as_ref(), gpu: target.gpus.first() }
         .judge(&text::decode(bytes));
 }
 

@@ -1,18 +1,17 @@
 //! The one list of rules. A rule is a source file here, a page in `rules/docs` and a test file in
 //! `tests/cli/rules`, all under one name. Rules do not import each other; what they share is in
-//! `evidence`. A rule says what fails and where in the graph, and never how much that matters.
+//! `evidence`. A rule says what fails and where in the graph, and never how much that matters: that
+//! is for `grading`.
 
 mod evidence;
 mod input;
-mod modes;
-
-use std::cmp::Reverse;
 
 pub use evidence::fault_of_request;
 pub use input::ShellView;
 
 use crate::finding::{Advice, Finding};
-use crate::gpu::{self, CudaFile, Tools};
+use crate::gpu::{CudaUsers, Machine};
+use crate::grading::{self, Floor, Graded, Hidden, Mode, Sink};
 use crate::graph::Paths;
 use crate::model::Analysis;
 use input::CheckInput;
@@ -23,24 +22,27 @@ pub struct Rule {
     pub id: &'static str,
     pub summary: &'static str,
     pub page: &'static str,
-    check: fn(&CheckInput) -> Vec<Finding>,
+    floor: Floor,
+    check: for<'a> fn(CheckInput<'a>, &mut Sink<'a>),
 }
 
 /// What the rules found, with the paths that graded it.
 pub struct Checked<'a> {
     /// The worst first.
     pub findings: Vec<Finding>,
+    /// The faults that are in no finding. Their nodes are those of `paths`.
+    pub hidden: Vec<Hidden>,
     pub paths: Paths<'a>,
-    pub cuda_files: Vec<CudaFile<'a>>,
-    pub tools: Tools<'a>,
+    pub cuda: CudaUsers<'a>,
 }
 
 macro_rules! rules {
-    ($($module:ident = $id:literal: $summary:literal,)*) => {
+    ($($module:ident = $id:literal from $floor:ident: $summary:literal,)*) => {
         pub const RULES: &[Rule] = &[$(Rule {
             id: $id,
             summary: $summary,
             page: include_str!(concat!("../../rules/docs/", $id, ".md")),
+            floor: Floor::$floor,
             check: $module::check,
         },)*];
     };
@@ -84,54 +86,67 @@ mod unloadable_library;
 mod unmet_requirement;
 mod unreachable_library;
 
-// Reports list findings of one severity in this order.
+// Reports list findings of one severity in this order, and a finding can only cover a later one.
+// After `from` comes the floor: the rule's faults that are less likely to be met are hidden.
 rules! {
-    incomplete_image = "incomplete-image": "A part of the image was not read",
-    unfit_cpu = "unfit-cpu": "A file needs another CPU or page size than the node's",
-    broken_entrypoint = "broken-entrypoint": "The entry point or a program cannot start",
-    unknown_command = "unknown-command": "The main command cannot be worked out",
-    missing_module = "missing-module": "A module, package, script or name is not there",
-    syntax_error = "syntax-error": "A module of the application is not valid Python",
-    unfit_runtime = "unfit-runtime": "The application is built for another Java or .NET",
-    missing_library = "missing-library": "A needed library is not in the image",
-    unreachable_library = "unreachable-library": "A library is in the image, but is not found",
-    unloadable_library = "unloadable-library": "The loader finds a library and refuses it",
-    missing_symbol_version = "missing-symbol-version": "A library is too old for a symbol version",
-    missing_symbol = "missing-symbol": "Nothing in the process defines a symbol",
-    foreign_extension = "foreign-extension": "A package's native code is built for another interpreter or system",
-    numpy_mismatch = "numpy-mismatch": "An extension for NumPy 1 meets NumPy 2",
-    damaged_elf = "damaged-elf": "An ELF file is cut short or malformed",
-    unexpected_copy = "unexpected-copy": "Another copy wins than --expect names",
-    shared_with_host = "shared-with-host": "Under Apptainer, the host's files take the place of the image's",
-    mpi_mismatch = "mpi-mismatch": "The image's MPI does not suit its launcher, Slurm or the host's",
-    driver_stub = "driver-stub": "A link-time stub is loaded at run time",
-    driver_in_image = "driver-in-image": "Driver files in the image beat the host's",
-    driver_not_delivered = "driver-not-delivered": "The runtime does not deliver a driver library",
-    host_library_mismatch = "host-library-mismatch": "The host's libraries do not fit the image",
-    driver_too_old = "driver-too-old": "The driver is too old for the CUDA in use",
-    no_kernel_image = "no-kernel-image": "There is no code for the GPU",
-    unfit_compiler = "unfit-compiler": "A compiler in the image does not know the GPU",
-    ptx_too_new = "ptx-too-new": "The driver cannot compile the only code that fits",
-    host_refused = "host-refused": "NVIDIA's hook refuses to start the container",
-    cpu_fallback = "cpu-fallback": "A GPU image silently computes on the CPU",
-    conflicting_wheels = "conflicting-wheels": "Two wheels claim one native file",
-    library_too_old = "library-too-old": "A CUDA library is older than a framework needs",
-    mixed_cuda = "mixed-cuda": "Parts of different CUDA releases meet in a process",
-    missing_compiler = "missing-compiler": "What is needed to compile at run time is absent",
-    shell_environment = "shell-environment": "The image behaves differently in a shell",
-    jit_only = "jit-only": "The GPU is only served by compiling PTX",
-    unmet_requirement = "unmet-requirement": "A package asks for another version, or an absent package",
-    unknown_environment = "unknown-environment": "A search path is only known at run time",
-    unknown_target = "unknown-target": "A GPU or toolkit is newer than the tables",
+    incomplete_image = "incomplete-image" from None: "A part of the image was not read",
+    unfit_cpu = "unfit-cpu" from Possible: "A file needs another CPU or page size than the node's",
+    broken_entrypoint = "broken-entrypoint" from None: "The entry point or a program cannot start",
+    unknown_command = "unknown-command" from None: "The main command cannot be worked out",
+    missing_module = "missing-module" from Possible: "A module, package, script or name is not there",
+    syntax_error = "syntax-error" from Possible: "A module of the application is not valid Python",
+    unfit_runtime = "unfit-runtime" from Possible: "The application is built for another Java or .NET",
+    missing_library = "missing-library" from None: "A needed library is not in the image",
+    unreachable_library = "unreachable-library" from None: "A library is in the image, but is not found",
+    unloadable_library = "unloadable-library" from None: "The loader finds a library and refuses it",
+    missing_symbol_version = "missing-symbol-version" from None: "A library is too old for a symbol version",
+    missing_symbol = "missing-symbol" from None: "Nothing in the process defines a symbol",
+    foreign_extension = "foreign-extension" from None: "A package's native code is built for another interpreter or system",
+    numpy_mismatch = "numpy-mismatch" from None: "An extension for NumPy 1 meets NumPy 2",
+    damaged_elf = "damaged-elf" from None: "An ELF file is cut short or malformed",
+    unexpected_copy = "unexpected-copy" from Plausible: "Another copy wins than --expect names",
+    shared_with_host = "shared-with-host" from Sure: "Under Apptainer, the host's files take the place of the image's",
+    mpi_mismatch = "mpi-mismatch" from Plausible: "The image's MPI does not suit its launcher, Slurm or the host's",
+    driver_stub = "driver-stub" from None: "A link-time stub is loaded at run time",
+    driver_in_image = "driver-in-image" from None: "Driver files in the image beat the host's",
+    driver_not_delivered = "driver-not-delivered" from None: "The runtime does not deliver a driver library",
+    host_library_mismatch = "host-library-mismatch" from None: "The host's libraries do not fit the image",
+    driver_too_old = "driver-too-old" from Reached: "The driver is too old for the CUDA in use",
+    no_kernel_image = "no-kernel-image" from None: "There is no code for the GPU",
+    unfit_compiler = "unfit-compiler" from Reached: "A compiler in the image does not know the GPU",
+    ptx_too_new = "ptx-too-new" from Reached: "The driver cannot compile the only code that fits",
+    host_refused = "host-refused" from None: "NVIDIA's hook refuses to start the container",
+    cpu_fallback = "cpu-fallback" from None: "A GPU image silently computes on the CPU",
+    conflicting_wheels = "conflicting-wheels" from None: "Two wheels claim one native file",
+    library_too_old = "library-too-old" from None: "A CUDA library is older than a framework needs",
+    mixed_cuda = "mixed-cuda" from None: "Parts of different CUDA releases meet in a process",
+    missing_compiler = "missing-compiler" from Reached: "What is needed to compile at run time is absent",
+    shell_environment = "shell-environment" from None: "The image behaves differently in a shell",
+    jit_only = "jit-only" from None: "The GPU is only served by compiling PTX",
+    unmet_requirement = "unmet-requirement" from None: "A package asks for another version, or an absent package",
+    unknown_environment = "unknown-environment" from None: "A search path is only known at run time",
+    unknown_target = "unknown-target" from Reached: "A GPU or toolkit is newer than the tables",
 }
 
 pub fn run<'a>(analysis: &'a Analysis, shell: Option<&ShellView>) -> Checked<'a> {
-    let first = run_along(analysis, shell, Paths::new(&analysis.graph, []));
-    // Whether every choice of an `AnyOf` fails is only known once all rules have run.
-    match first.paths.revised(first.findings.iter().flat_map(Finding::faults)) {
-        Some(paths) => run_along(analysis, shell, paths),
-        None => first,
+    let cuda = CudaUsers::find(analysis);
+    let mismatches = Machine::target(analysis).mismatches(cuda.all());
+    let input = CheckInput { analysis, cuda: &cuda, mismatches: &mismatches, shell };
+    let mut sink = Sink::new(analysis);
+    for rule in RULES {
+        sink.begin(rule.id, rule.floor);
+        (rule.check)(input, &mut sink);
     }
+    let Graded { mut findings, hidden, paths } = grading::grade_all(analysis, sink);
+    // Where an entry script sets the library path, a change to the image's may be lost.
+    if let Some(script) = &analysis.entry.launch.path_set_by {
+        for finding in &mut findings {
+            if finding.remedies.iter().flatten().any(|it| it.variable() == Some(LIBRARY_PATH)) {
+                finding.fix.advice.push(Advice::ScriptSetsPath(script.clone()));
+            }
+        }
+    }
+    Checked { findings, hidden, paths, cuda }
 }
 
 /// Runs the rules under each of a target's runtimes. The findings are those of all, and the rest is
@@ -141,38 +156,10 @@ pub fn run_all<'a>(analyses: &'a [Analysis], shell: Option<&ShellView>) -> Optio
     let mut modes = Vec::new();
     for (analysis, checked) in analyses.iter().zip(&mut all) {
         let findings = std::mem::take(&mut checked.findings);
-        modes.push(modes::Mode { analysis, paths: &checked.paths, findings });
+        modes.push(Mode { analysis, paths: &checked.paths, findings });
     }
-    let findings = modes::join(&modes);
+    let findings = grading::join_runtimes(&modes);
     Some(Checked { findings, ..all.into_iter().next()? })
-}
-
-fn run_along<'a>(
-    analysis: &'a Analysis,
-    shell: Option<&ShellView>,
-    paths: Paths<'a>,
-) -> Checked<'a> {
-    let cuda_files = gpu::cuda_files(analysis, &paths);
-    let tools = Tools::of(analysis, &paths);
-    let input =
-        CheckInput { analysis, paths: &paths, cuda_files: &cuda_files, tools: &tools, shell };
-    let mut findings = Vec::new();
-    for rule in RULES {
-        for mut finding in (rule.check)(&input) {
-            finding.rule = rule.id;
-            // Where an entry script sets the library path, a change to the image's may be lost.
-            let mut changes = finding.remedies.iter().flatten();
-            if let Some(script) = &analysis.entry.launch.path_set_by
-                && changes.any(|change| change.variable() == Some(LIBRARY_PATH))
-            {
-                finding = finding.advise(Advice::ScriptSetsPath(script.clone()));
-            }
-            findings.push(finding);
-        }
-    }
-    unmet_requirement::drop_explaining(&mut findings);
-    findings.sort_by_key(|finding| Reverse(finding.severity()));
-    Checked { findings, paths, cuda_files, tools }
 }
 
 #[cfg(test)]

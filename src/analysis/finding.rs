@@ -3,6 +3,7 @@
 
 mod advice;
 mod cluster;
+mod description;
 mod evidence;
 mod install;
 mod obstacle;
@@ -12,9 +13,10 @@ mod record;
 
 pub use advice::Advice;
 pub use cluster::{CpuFault, MpiFault};
+pub use description::{Description, Fix, Topic, unique};
 pub use evidence::{Detail, Evidence, Nearest};
 pub use install::{Action, Hindrance, Install, Installer, Pip, Step, join};
 pub use obstacle::StartFailure;
 pub use parts::{CopyLoss, DriverOutcome, Engine, Refusal, Symbols};
 pub use problem::Problem;
-pub use record::{Finding, Fix};
+pub use record::Finding;

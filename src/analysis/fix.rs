@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::finding::{Advice, Finding, Fix};
-use crate::graph::{Caveat, Purpose, Severity};
+use crate::graph::Severity;
 use crate::host::mount::CAPABILITIES;
 use crate::launch::Override;
 use crate::model::{Change, apply_to_environment};
@@ -42,12 +42,10 @@ impl Prover<'_> {
         {
             for remedy in &finding.remedies {
                 let is_shared = remedy.iter().any(Change::is_to_environment);
-                let must_go: Vec<_> = mended
-                    .iter()
-                    .filter(|_| is_shared)
-                    .chain([&position])
-                    .map(|&position| &before[position])
-                    .collect();
+                let mut must_go = vec![finding];
+                if is_shared {
+                    must_go.extend(mended.iter().map(|&position| &before[position]));
+                }
                 let base = if is_shared { &shared[..] } else { &[] };
                 let remedy: Vec<_> = remedy.iter().map(|change| joined(change, base)).collect();
                 let Some(changes) =
@@ -80,10 +78,10 @@ impl Prover<'_> {
     ) -> Result<Option<Vec<Change>>> {
         let mut changes = remedy.to_vec();
         for _ in 0..=FOLLOW_UPS {
-            let Some(left) = trials.checked_sub(1).filter(|_| self.can_be_written(&changes)) else {
+            if *trials == 0 || !self.can_be_written(&changes) {
                 break;
-            };
-            *trials = left;
+            }
+            *trials -= 1;
             let after = (self.trial)(&[base, &changes].concat())?;
             if after.iter().any(|finding| {
                 finding.severity() > Severity::Note
@@ -91,20 +89,7 @@ impl Prover<'_> {
             }) {
                 break;
             }
-            let is_known = |finding: &Finding, subject: &String| {
-                before.iter().any(|known| {
-                    known.rule == finding.rule
-                        && is_grave(known)
-                        && known.subjects().any(|s| s == subject)
-                })
-            };
-            let new: Vec<_> = after
-                .iter()
-                .filter(|finding| {
-                    is_grave(finding)
-                        && !finding.subjects().all(|subject| is_known(finding, subject))
-                })
-                .collect();
+            let new: Vec<_> = after.iter().filter(|it| is_newly_grave(it, before)).collect();
             if new.is_empty() {
                 return Ok(Some(changes));
             }
@@ -113,9 +98,11 @@ impl Prover<'_> {
             };
             let more: Option<Vec<_>> =
                 new.iter().map(|finding| finding.remedies.first().filter(extends_path)).collect();
-            match more.filter(|_| changes.iter().any(Change::is_to_environment)) {
-                Some(more) => changes.extend(more.into_iter().flatten().cloned()),
-                None => break,
+            match more {
+                Some(more) if changes.iter().any(Change::is_to_environment) => {
+                    changes.extend(more.into_iter().flatten().cloned());
+                }
+                _ => break,
             }
         }
         Ok(None)
@@ -148,10 +135,13 @@ impl Prover<'_> {
     }
 }
 
-/// Whether it is an error, or would be one if the image were a toolbox.
-fn is_grave(finding: &Finding) -> bool {
-    let grade = finding.grade();
-    grade.severity == Severity::Error || grade.caveat == Some(Caveat::Root(Purpose::Chosen))
+/// Whether a finding is grave, and has a subject that no grave finding had before.
+fn is_newly_grave(finding: &Finding, before: &[Finding]) -> bool {
+    let is_known = |subject: &String| {
+        let mut known = before.iter().filter(|it| it.rule == finding.rule && it.grade().is_grave());
+        known.any(|it| it.subjects().any(|other| other == subject))
+    };
+    finding.grade().is_grave() && !finding.subjects().all(is_known)
 }
 
 /// The variables that remedies set are lists, and one remedy must not undo another's.

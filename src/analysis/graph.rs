@@ -14,7 +14,7 @@ mod step;
 
 pub use caveat::Caveat;
 pub use fault::{Doubt, Fault, Harm};
-pub use grade::{Grade, Severity, grade};
+pub use grade::{Grade, Severity, grade, likelihood_of_meeting};
 pub use likelihood::Likelihood;
 pub use node::{Graph, ImageKind, ModuleKind, Node, NodeId, Pick, Purpose};
 pub use paths::{Hop, Paths};

@@ -4,6 +4,7 @@ pub mod checks;
 pub mod finding;
 pub mod fix;
 pub mod gpu;
+pub mod grading;
 pub mod graph;
 pub mod host;
 pub mod inventory;

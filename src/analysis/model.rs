@@ -24,7 +24,7 @@ mod plugins;
 mod programs;
 pub mod python;
 mod run;
-mod runtimes;
+pub mod runtimes;
 mod stop;
 mod survey;
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use crate::checks::{self, ShellView};
 use crate::finding::{Engine, Evidence, Finding};
 use crate::fix::Prover;
-use crate::gpu::{CudaUse, Requirements};
+use crate::gpu::Support;
 use crate::host::Target;
 use crate::inventory::Inventory;
 use crate::model::{Analysis, Change, Coverage, ImageIndex, Model};
@@ -45,7 +45,6 @@ pub fn judge_for(image: &Image, options: &Options, targets: &[Target]) -> Result
         owners = Some((recipe, index.packages));
     }
     let (mut report, (recipe, packages)) = report.zip(owners).context("there is no target")?;
-    report.reconcile_driver();
     let owner = |file: &str| packages.owner(file).map(|package| package.name.clone());
     report.ruling = options.policy.apply(&mut report.findings, &owner);
     report.installs = recipe.write(&mut report.findings);
@@ -75,18 +74,14 @@ fn judge_on(
     Prover { trial: &trial, environ: &analysis.given.environ, overrides: &options.env, recipe }
         .prove(&mut checked.findings)?;
 
-    let compilers = &checked.tools.compilers;
-    let report = report.get_or_insert_with(|| {
-        let cuda = CudaUse::of(analysis, &checked.cuda_files, compilers, &[], &[]);
-        Report::new(
-            analysis.index,
-            coverage,
-            Inventory::of(analysis, &checked.paths),
-            cuda,
-            options,
-        )
-    });
-    let requirements = Requirements::of(&checked.cuda_files, compilers, &options.tables);
+    let requirements = Support::with(model, analysis, &checked, |support| {
+        report.get_or_insert_with(|| {
+            let inventory = Inventory::of(analysis, &checked.paths);
+            Report::new(analysis.index, coverage, inventory, support.matrix(&[], &[]), options)
+        });
+        support.requirements()
+    })?;
+    let report = report.as_mut().context("there is no report")?;
     let assumption = (requirements.is_some() || target.is_stated()).then(|| assumption(&analyses));
     report.add(checked.findings, target.host.as_deref(), assumption, requirements);
     Ok(())

@@ -78,7 +78,10 @@ impl Policy {
             match rest {
                 None => ignored.push(Ignored { finding, reason: reasons.join("; ") }),
                 Some(_) if reasons.is_empty() => findings.push(finding),
-                Some(rest) => findings.push(finding.with([Evidence::PartlyIgnored { rest }])),
+                Some(rest) => {
+                    finding.evidence.push(Evidence::PartlyIgnored { rest });
+                    findings.push(finding);
+                }
             }
         }
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));

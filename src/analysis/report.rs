@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::finding::{Advice, Engine, Finding};
+use crate::finding::{Engine, Finding};
 use crate::gpu::{CudaUse, Requirements};
 use crate::graph::Severity;
 use crate::host::{self, Column};
@@ -10,7 +10,7 @@ use crate::inventory::Inventory;
 use crate::model::{Coverage, ImageIndex};
 use crate::options::{FailOn, Options};
 use crate::policy::{Comparison, Ruling};
-use facts::base::{path, text};
+use facts::base::text;
 use facts::image::{LayerInfo, Origin, Platform};
 
 #[derive(Clone, Debug)]
@@ -105,7 +105,10 @@ impl Report {
         }
         self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
         self.assumptions.extend(assumption);
-        self.requirements = self.requirements.take().or(requirements);
+        match (&mut self.requirements, requirements) {
+            (Some(known), Some(more)) => known.join(more),
+            (known, first) => *known = known.take().or(first),
+        }
     }
 
     /// Adds the report of another platform of the image. What both have is listed once.
@@ -160,18 +163,6 @@ impl Report {
         }
         let platforms = finding.platforms.iter().map(ToString::to_string);
         format!("{} (on {})", finding.message(), text::list(platforms, 8))
-    }
-
-    /// Raises the least driver to any that an error asks for, as PTX does for one GPU alone.
-    pub fn reconcile_driver(&mut self) {
-        let Some(requirements) = &mut self.requirements else { return };
-        for finding in self.findings.iter().filter(|it| it.severity() == Severity::Error) {
-            if let Some(least) = finding.fix.advice.iter().find_map(Advice::least_driver) {
-                let user = finding.package.as_ref().map(ToString::to_string);
-                let file = finding.files.first().unwrap_or(&finding.subject);
-                requirements.raise(least, user.as_deref().unwrap_or(path::file_name(file)));
-            }
-        }
     }
 
     /// Whether a finding's lines are those that several share, which are shown once.

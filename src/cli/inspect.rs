@@ -13,7 +13,7 @@ use crate::render::ldd::Libraries;
 use crate::render::why::Story;
 use crate::render::{compat, inventory, json};
 use analysis::checks::{self, Checked};
-use analysis::gpu::CudaUse;
+use analysis::gpu::Support;
 use analysis::host::{self, Driver, Gpu};
 use analysis::model::{Analysis, ImageIndex, Model};
 use analysis::options::Options;
@@ -119,7 +119,7 @@ fn with_analysis<T>(
     image: &str,
     read: &ReadArgs,
     options: &Options,
-    answer: impl FnOnce(&Analysis, Checked) -> Result<T>,
+    answer: impl FnOnce(&Model, &Analysis, Checked) -> Result<T>,
 ) -> Result<T> {
     let image = read.read(image)?;
     let index = ImageIndex::new(
@@ -130,7 +130,7 @@ fn with_analysis<T>(
     let model = Model::new(&index);
     let analysis =
         model.analyse_commonest(options.targets.first().context("there is no target")?)?;
-    answer(&analysis, checks::run(&analysis, None))
+    answer(&model, &analysis, checks::run(&analysis, None))
 }
 
 pub fn inspect(args: &InspectArgs) -> Result<Outcome> {
@@ -155,7 +155,7 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
         &args.image,
         &args.read,
         &args.run.options(&UserFiles::default())?,
-        |analysis, checked| {
+        |_, analysis, checked| {
             let (index, environ) = (analysis.index, &analysis.entry.launch.environ);
             let file = index
                 .container(&analysis.tree)
@@ -210,7 +210,7 @@ pub fn why(args: &WhyArgs) -> Result<Outcome> {
         &args.image,
         &args.read,
         &args.run.options(&UserFiles::default())?,
-        |analysis, checked| {
+        |_, analysis, checked| {
             let story = Story::new(analysis, &checked.paths, &args.soname);
             output::print(&match args.format {
                 Format::Text => story.text(if args.verbose { usize::MAX } else { LISTED }),
@@ -224,10 +224,8 @@ pub fn why(args: &WhyArgs) -> Result<Outcome> {
 pub fn compat(args: &CompatArgs) -> Result<Outcome> {
     let options = args.run.options(&UserFiles::default())?;
     let gpus = Gpu::parse_all(&args.gpu, &options.tables)?;
-    let archs: Vec<_> = gpus.iter().filter_map(|gpu| gpu.arch).collect();
-    let drivers: Vec<_> = args.driver.iter().map(|driver| driver.version.clone()).collect();
-    let cuda = with_analysis(&args.image, &args.read, &options, |analysis, checked| {
-        Ok(CudaUse::of(analysis, &checked.cuda_files, &checked.tools.compilers, &archs, &drivers))
+    let cuda = with_analysis(&args.image, &args.read, &options, |model, analysis, checked| {
+        Support::with(model, analysis, &checked, |support| support.matrix(&gpus, &args.driver))
     })?;
     output::print(&match args.format {
         TableFormat::Text => compat::text(&cuda, output::width()),

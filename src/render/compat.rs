@@ -1,16 +1,19 @@
 //! GPU generations against driver branches.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::json;
 use super::style::{self, BOLD, DIM, GOOD, PLAIN, Page};
+use analysis::finding::unique;
 use analysis::gpu::{Cell, CudaUse, Matrix, Status};
 use analysis::graph::Severity;
 use facts::base::text;
 
-const LEGEND: &str = "jit: runs after JIT compilation.  -: the driver does not support the GPU.";
+pub const LEGEND: &str = "jit: runs after JIT compilation.  part: a part of it may fail, and a check warns.  \
+    -: the driver does not support the GPU.";
 
 pub fn word(status: Status) -> &'static str {
     match status {
@@ -27,25 +30,31 @@ pub fn word(status: Status) -> &'static str {
 pub fn limits(matrix: &Matrix) -> Vec<String> {
     let mut places: BTreeMap<_, (Vec<&str>, Vec<String>)> = BTreeMap::new();
     for row in &matrix.rows {
-        for (driver, Cell { status, limited_by, reason }) in matrix.drivers.iter().zip(&row.cells) {
-            let Some((package, reason)) = limited_by.as_ref().zip(reason.as_ref()) else {
+        for (driver, cell) in matrix.drivers.iter().zip(&row.cells) {
+            let Cell { status, limited_by: Some(package), reason: Some(reason), .. } = cell else {
                 continue;
             };
-            let (archs, drivers) =
-                places.entry((std::cmp::Reverse(*status), package, reason)).or_default();
-            archs.extend((!archs.contains(&row.arch.as_str())).then_some(row.arch.as_str()));
-            drivers.extend(Some(driver.to_string()).filter(|driver| !drivers.contains(driver)));
+            let (archs, drivers) = places.entry((Reverse(*status), package, reason)).or_default();
+            if cell.depends_on_gpu {
+                archs.push(&row.arch);
+            }
+            if cell.depends_on_driver {
+                drivers.push(driver.to_string());
+            }
         }
     }
-    let limits = places.into_iter().map(|((status, package, reason), (archs, drivers))| {
-        let mut scope = Vec::new();
-        scope.extend(reason.contains("for it").then(|| format!("on {}", text::list(archs, 12))));
-        scope.extend(
-            reason.contains("driver").then(|| format!("with driver {}", text::list(drivers, 12))),
-        );
-        format!("{} {}: {package} {reason}", word(status.0), scope.join(" "))
-    });
-    limits.collect()
+    let mut limits = Vec::new();
+    for ((Reverse(status), package, reason), (archs, drivers)) in places {
+        let mut scope = word(status).to_owned();
+        if !archs.is_empty() {
+            scope += &format!(" on {}", text::list(unique(archs), 12));
+        }
+        if !drivers.is_empty() {
+            scope += &format!(" with driver {}", text::list(unique(drivers), 12));
+        }
+        limits.push(format!("{scope}: {package} {reason}"));
+    }
+    limits
 }
 
 /// The matrix, or the sentence that stands in its place.
@@ -121,7 +130,7 @@ pub fn json(cuda: &CudaUse) -> String {
         #[serde(flatten)]
         matrix: &'a Matrix,
     }
-    let empty = Matrix { drivers: Vec::new(), rows: Vec::new() };
+    let empty = Matrix::default();
     json::to_text(&CompatJson {
         schema_version: json::SCHEMA_VERSION,
         uses_cuda: !matches!(cuda, CudaUse::None),

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::print_stderr, reason = "test helpers fail by panicking")]
 
+mod agreement;
 mod applications;
 mod apptainer;
 mod audit;

@@ -1,35 +1,44 @@
-use std::collections::BTreeMap;
+//! Two wheels that install different native files under one name.
 
-use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
+use crate::finding::{Advice, Description, Problem};
+use crate::grading::{Case, Sink};
 use crate::graph::{Fault, Harm};
 use crate::model::ImageIndex;
 use facts::base::path;
 use facts::packages::{Claim, Manager, Package};
 
-struct Conflict<'a> {
-    loser: &'a Package,
-    winner: &'a Package,
-    files: Vec<String>,
-}
-
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let index = input.analysis.index;
-    let mut conflicts: BTreeMap<[&str; 4], Conflict> = BTreeMap::new();
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let (analysis, index) = (input.analysis, input.analysis.index);
+    let mut cases = Vec::new();
     for loser in index.packages.wheels() {
         for claim in &loser.files {
             let Some(winner) = overwriter(index, loser, claim) else { continue };
             // The CPU wheel written over its GPU twin is `cpu-fallback`.
-            if !are_twins(index, winner, loser) {
-                let key = [&loser.name[..], &loser.version, &winner.name, &winner.version];
-                let conflict =
-                    conflicts.entry(key).or_insert(Conflict { loser, winner, files: Vec::new() });
-                conflict.files.push(claim.path.clone());
+            if are_twins(index, winner, loser) {
+                continue;
             }
+            // The GPU twin does all that the CPU one does.
+            let is_harmless = are_twins(index, loser, winner) || index.is_extra(&claim.path);
+            let harm = if is_harmless { Harm::Harmless } else { Harm::Impairs };
+            let mut dists = analysis.pythons.dists().map(|(_, dist)| dist);
+            let dist = dists.find(|dist| dist.package.is_some_and(|it| std::ptr::eq(it, loser)));
+            let fault = dist.map_or(input.container(), |dist| Fault::at(dist.nodes.files));
+            let name = path::file_name(&claim.path);
+            let problem = Problem::WheelsConflict {
+                loser: loser.label(),
+                winner: winner.label(),
+                file: name.to_owned(),
+            };
+            let advice = Advice::KeepOneWheel(loser.name.clone(), winner.name.clone());
+            let cause = [&loser.name, &loser.version, &winner.name, &winner.version];
+            let finding = Description::new(name, problem).advise(advice);
+            cases.push(
+                Case::new(cause, fault.harm(harm).wanting(name), finding).in_file(&claim.path),
+            );
         }
     }
-    conflicts.into_values().filter_map(|conflict| finding(input, conflict)).collect()
+    sink.report_described(cases);
 }
 
 /// The other wheel whose version of a claimed file is the one in the image, going by its size.
@@ -54,23 +63,4 @@ fn are_twins(index: &ImageIndex, cpu: &Package, gpu: &Package) -> bool {
         .twins
         .iter()
         .any(|twins| twins.cpu.matches(&cpu.name) && twins.gpu.matches(&gpu.name))
-}
-
-fn finding(input: &CheckInput, Conflict { loser, winner, files }: Conflict) -> Option<Finding> {
-    let (analysis, first) = (input.analysis, files.first()?);
-    // The GPU twin does all that the CPU one does.
-    let is_harmless = are_twins(analysis.index, loser, winner) || analysis.index.is_extra(first);
-    let mut dists = analysis.pythons.dists().map(|(_, dist)| dist);
-    let dist = dists.find(|dist| dist.package.is_some_and(|package| std::ptr::eq(package, loser)));
-    let fault = dist.map_or(input.container(), |dist| Fault::at(dist.nodes.files));
-    let fault = fault.harm(if is_harmless { Harm::Harmless } else { Harm::Impairs });
-    let name = path::file_name(first);
-    let problem = Problem::WheelsConflict {
-        loser: loser.label(),
-        winner: winner.label(),
-        file: name.to_owned(),
-    };
-    let finding = input.finding([fault.wanting(name)], name, problem)?;
-    let advice = Advice::KeepOneWheel(loser.name.clone(), winner.name.clone());
-    Some(evidence::of_files(analysis, files, finding).advise(advice))
 }

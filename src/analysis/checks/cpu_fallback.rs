@@ -1,52 +1,63 @@
+//! Packages and libraries that compute on the CPU, without a word, in an image for a GPU.
+
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Install, Problem};
-use crate::graph::{Doubt, Fault, Likelihood};
+use crate::finding::{Advice, Description, Evidence, Problem};
+use crate::grading::{Case, Proviso, Sink};
+use crate::graph::{Doubt, Fault};
 use crate::model::python::{Dist, Environment};
-use crate::model::{Change, GpuIntent, LackKind};
+use crate::model::{Analysis, Change, GpuIntent, LackKind};
 use facts::base::path;
 use facts::packages::Package;
+use loader::Loaded;
 
 /// One distribution that may not get to use the GPU.
 struct Suspect<'s> {
-    input: &'s CheckInput<'s>,
+    input: CheckInput<'s>,
     environment: &'s Environment<'s>,
     dist: &'s Dist<'s>,
 }
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let mut findings = Vec::new();
+/// The cause is a distribution's site and name.
+type Fallback<'s> = Case<'s, (&'s str, &'s str), Description>;
+
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let mut cases = Vec::new();
     for (environment, dist) in input.analysis.pythons.dists() {
         let suspect = Suspect { input, environment, dist };
-        let finding = suspect
+        let case = suspect
             .overwritten()
             .or_else(|| suspect.wrong_plugin())
             .or_else(|| suspect.cpu_build())
             .or_else(|| suspect.without_variant());
-        findings.extend(finding);
+        cases.extend(case);
     }
-    for (kind, lacks) in evidence::lacks(input.analysis) {
-        let LackKind::Misplaced { file, dir } = kind else { continue };
-        let (name, (run, lack)) = (path::file_name(file), lacks[0]);
-        let library = run.process.objects[lack.library].soname().to_owned();
-        let problem = Problem::MisplacedBackend { library, file: file.clone(), dir: dir.clone() };
-        let finding =
-            evidence::of_lacks(input, &lacks, name, problem, Some(Doubt::ToldWhereToLook));
-        let link = Change::Link { path: path::join(dir, name), target: file.clone() };
-        findings.extend(finding.map(|it| it.advise(Advice::MoveTo(dir.clone())).remedy([link])));
-    }
-    findings
+    sink.report_described(cases);
+    let misplaced =
+        evidence::lack_cases(input.analysis, misplaced_name, Some(Doubt::ToldWhereToLook));
+    sink.report(misplaced, describe_misplaced);
 }
 
-impl Suspect<'_> {
-    fn finding(&self, subject: &str, problem: Problem, doubt: Option<Doubt>) -> Option<Finding> {
-        let finding = self.input.finding(
-            [Fault::at(self.dist.nodes.files).unless(doubt)],
-            subject,
-            problem,
-        )?;
-        let files = self.dist.main_file().cloned().into_iter().collect();
-        Some(evidence::of_files(self.input.analysis, files, finding))
+fn misplaced_name(kind: &LackKind) -> Option<&str> {
+    if let LackKind::Misplaced { file, .. } = kind { Some(path::file_name(file)) } else { None }
+}
+
+fn describe_misplaced(_: &Analysis, lacks: &[(&LackKind, &Loaded)]) -> Option<Description> {
+    let (LackKind::Misplaced { file, dir }, library) = lacks.first()? else { return None };
+    let (name, library) = (path::file_name(file), library.soname().to_owned());
+    let problem = Problem::MisplacedBackend { library, file: file.clone(), dir: dir.clone() };
+    let link = Change::Link { path: path::join(dir, name), target: file.clone() };
+    Some(Description::new(name, problem).advise(Advice::MoveTo(dir.clone())).remedy([link]))
+}
+
+impl<'s> Suspect<'s> {
+    fn case(&self, finding: Description, doubt: Option<Doubt>) -> Fallback<'s> {
+        let dist = self.dist;
+        Case::new(
+            (&dist.site[..], &dist.name[..]),
+            Fault::at(dist.nodes.files).unless(doubt),
+            finding,
+        )
     }
 
     fn plugins(&self) -> Vec<&Dist<'_>> {
@@ -59,7 +70,7 @@ impl Suspect<'_> {
     }
 
     /// The CPU wheel was installed after its GPU twin.
-    fn overwritten(&self) -> Option<Finding> {
+    fn overwritten(&self) -> Option<Fallback<'s>> {
         let (analysis, dist) = (self.input.analysis, self.dist);
         let twins =
             analysis.index.tables.twins.iter().find(|twins| twins.gpu.matches(&dist.name))?;
@@ -73,18 +84,13 @@ impl Suspect<'_> {
         })?;
         let install = evidence::installers::again(analysis, dist.package?);
         let problem = Problem::Overwritten { cpu: cpu.to_string(), gpu: dist.label() };
-        let finding = self
-            .finding(&dist.name, problem, None)?
+        let finding = Description::new(&dist.name, problem)
             .with([Evidence::Replaced(overwritten.path.clone())])
             .advise(Advice::KeepGpuWheel { cpu: cpu.name.clone(), install });
-        Some(evidence::of_files(analysis, vec![overwritten.path.clone()], finding))
+        Some(self.case(finding, None).in_file(&overwritten.path))
     }
 
-    fn pip(&self) -> Install {
-        evidence::installers::pip(self.input.analysis, self.environment)
-    }
-
-    fn wrong_plugin(&self) -> Option<Finding> {
+    fn wrong_plugin(&self) -> Option<Fallback<'s>> {
         let (dist, plugins) = (self.dist, self.plugins());
         let must_match = dist.rows.iter().any(|row| row.exact_plugin);
         if !must_match || plugins.iter().any(|plugin| plugin.version == dist.version) {
@@ -93,13 +99,12 @@ impl Suspect<'_> {
         let plugin = plugins.first()?;
         let wanted = format!("{}=={}", plugin.name, dist.version.as_ref()?);
         let problem = Problem::WrongPlugin { package: dist.label(), plugin: plugin.label() };
-        Some(
-            self.finding(&dist.name, problem, None)?
-                .advise(Advice::Run(vec![self.pip().of([wanted])])),
-        )
+        let install = evidence::installers::pip(self.input.analysis, self.environment).of([wanted]);
+        let finding = Description::new(&dist.name, problem).advise(Advice::Run(vec![install]));
+        Some(self.case(finding, None).in_files(dist.main_file()))
     }
 
-    fn cpu_build(&self) -> Option<Finding> {
+    fn cpu_build(&self) -> Option<Fallback<'s>> {
         let dist = self.dist;
         let gpu_files = dist.rows.iter().find_map(|row| row.gpu_files.as_ref())?;
         let has_gpu_file =
@@ -109,22 +114,25 @@ impl Suspect<'_> {
             return None;
         }
         // If nothing else uses the GPU, this package is what the image has one for.
-        let has_other_user =
-            self.input.cuda_files.iter().any(|file| file.likelihood == Likelihood::Sure);
-        let doubt = match (self.input.analysis.gpu_intent, has_other_user) {
-            (GpuIntent::None, _) => return None,
-            (GpuIntent::Libraries, true) => Some(Doubt::CudaIsAnothers),
-            (GpuIntent::Libraries, false) => Some(Doubt::CudaCameAlong),
-            (GpuIntent::Stated, true) => Some(Doubt::GpuIsForAnother),
-            (GpuIntent::Stated, false) => None,
+        let (if_sure, otherwise) = match self.input.analysis.gpu_intent {
+            GpuIntent::None => return None,
+            GpuIntent::Libraries => (Doubt::CudaIsAnothers, Some(Doubt::CudaCameAlong)),
+            GpuIntent::Stated => (Doubt::GpuIsForAnother, None),
         };
+        let places = self.input.cuda.files.iter().flat_map(|file| &file.places);
+        let nodes = places.map(|place| place.fault().at).collect();
         let (problem, advice) = if dist.rows.iter().any(|row| row.gpu_plugin.is_some()) {
             (Problem::NoPlugin { package: dist.label() }, Advice::InstallPlugin)
         } else {
             let name = dist.name.trim_end_matches("-cpu").to_owned();
             (Problem::CpuBuild { package: dist.label() }, Advice::InstallCudaBuild(name))
         };
-        Some(self.finding(&dist.name, problem, doubt)?.advise(advice))
+        let case = self.case(Description::new(&dist.name, problem).advise(advice), None);
+        Some(case.in_files(dist.main_file()).provided([Proviso::Beside {
+            nodes,
+            if_sure,
+            otherwise,
+        }]))
     }
 
     /// With a twin for the GPU beside it, the order of their installation decides.
@@ -136,7 +144,7 @@ impl Suspect<'_> {
         })
     }
 
-    fn without_variant(&self) -> Option<Finding> {
+    fn without_variant(&self) -> Option<Fallback<'s>> {
         let (analysis, dist) = (self.input.analysis, self.dist);
         let variant = dist.rows.iter().find_map(|row| row.variant.as_ref())?;
         let file = self.environment.variant(dist, variant, analysis.environ())?;
@@ -150,9 +158,10 @@ impl Suspect<'_> {
             follows: variant.follows.clone(),
         };
         let doubt = (analysis.gpu_intent == GpuIntent::None).then_some(Doubt::NoGpuAskedFor);
+        let advice = Advice::InstallSupportingRelease(dist.name.clone());
         Some(
-            self.finding(name, problem, doubt)?
-                .advise(Advice::InstallSupportingRelease(dist.name.clone())),
+            self.case(Description::new(name, problem).advise(advice), doubt)
+                .in_files(dist.main_file()),
         )
     }
 }

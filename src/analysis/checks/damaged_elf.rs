@@ -1,14 +1,16 @@
+//! ELF files that are cut short or malformed.
+
 use std::collections::BTreeSet;
 
-use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
+use crate::finding::{Advice, Description, Problem};
+use crate::grading::{Case, Sink};
 use crate::graph::Fault;
 use crate::launch::Outcome;
 use loader::FaultKind;
 
 /// Those that something tries to load or start are reported with that failure instead.
-pub fn check(input: &CheckInput) -> Vec<Finding> {
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let analysis = input.analysis;
     let mut tried = BTreeSet::new();
     for failure in analysis.failures() {
@@ -21,16 +23,11 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
             tried.insert(analysis.tree.real_path(&failure.path));
         }
     }
-    let mut findings = Vec::new();
     for ((file, damage), &node) in analysis.index.survey.damaged.iter().zip(&analysis.damaged) {
-        let problem = Problem::Damaged { file: file.clone(), reason: damage.reason.clone() };
-        if !tried.contains(file)
-            && let Some(finding) = input.finding([Fault::at(node)], file, problem)
-        {
-            findings.push(
-                evidence::of_files(analysis, vec![file.clone()], finding).advise(Advice::CopyAgain),
-            );
+        if !tried.contains(file) {
+            let problem = Problem::Damaged { file: file.clone(), reason: damage.reason.clone() };
+            let finding = Description::new(file, problem).advise(Advice::CopyAgain);
+            sink.report_one(Case::alone(Fault::at(node)).in_file(file), finding);
         }
     }
-    findings
 }

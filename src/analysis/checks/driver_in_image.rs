@@ -1,8 +1,11 @@
+//! Driver files in the image that are loaded in the place of the host's.
+
 use super::evidence::{self, Winner};
 use super::input::CheckInput;
-use crate::finding::{Advice, DriverOutcome, Evidence, Finding, Problem};
+use crate::finding::{Advice, Description, DriverOutcome, Evidence, Problem};
 use crate::gpu;
-use crate::graph::{Doubt, Harm};
+use crate::grading::Sink;
+use crate::graph::{Doubt, Fault, Harm};
 use crate::host::Driver;
 use crate::host::compat::{BranchFit, COMPAT_DIR, Compat};
 use crate::host::mount::CUDA_DRIVER;
@@ -13,9 +16,9 @@ use facts::base::version::Version;
 use facts::image::SourceKind;
 use loader::{FaultKind, Loaded};
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let tables = input.analysis.index.tables;
-    let mut real = evidence::winners(input, |loaded| {
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let (analysis, tables) = (input.analysis, input.analysis.index.tables);
+    let mut real = evidence::winners(analysis, |loaded| {
         tables.driver_library(loaded.soname()).is_some()
             && !gpu::is_stub(tables, &loaded.real, &loaded.object)
     });
@@ -24,35 +27,31 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
         (path::parent(&winner.loaded.real), winner.loaded.soname() != CUDA_DRIVER)
     });
     real.dedup_by_key(|winner| path::parent(&winner.loaded.real));
-    let mut findings: Vec<_> = real.iter().filter_map(|winner| baked(input, winner)).collect();
+    for winner in &real {
+        report_baked(analysis, winner, sink);
+    }
 
-    let leftovers = input.analysis.failures().filter_map(|failure| match &failure.fault.kind {
+    let leftovers = evidence::failure_cases(analysis, |failure| match &failure.fault.kind {
         FaultKind::Refused { name, path, .. } if tables.driver_library(name).is_some() => {
-            Some((path, failure))
+            Some(path)
         }
         _ => None,
     });
-    for failures in evidence::group(input, leftovers).values() {
-        findings.extend(leftover(input, failures));
-    }
-    findings
+    sink.report(leftovers, describe_leftover);
 }
 
-fn baked(input: &CheckInput, winner: &Winner) -> Option<Finding> {
-    let (analysis, index, loaded) = (input.analysis, input.analysis.index, winner.loaded);
+fn report_baked<'a>(analysis: &Analysis, winner: &Winner<'a>, sink: &mut Sink<'a>) {
+    let (index, loaded) = (analysis.index, winner.loaded);
     let mut expectations = index.options.expectations.iter();
     let is_expected =
         expectations.any(|expectation| path::below(&loaded.path, &expectation.dir).is_some());
     let is_the_hosts =
         index.image.origin.kind == SourceKind::Machine && analysis.target.driver.is_none();
     if is_expected || is_the_hosts || analysis.runtime.name == Runtime::None {
-        return None;
+        return;
     }
-    let owner = index.packages.owner(&loaded.real);
-    let is_compat =
-        loaded.real.contains("compat") || owner.is_some_and(|owner| owner.name.contains("compat"));
-    let version = gpu::driver_version(loaded);
-    let outcome = outcome(analysis, loaded, version.as_ref(), is_compat)?;
+    let (is_compat, version) = (is_compat(analysis, loaded), gpu::driver_version(loaded));
+    let Some(outcome) = outcome(analysis, loaded, version.as_ref(), is_compat) else { return };
     let is_known = matches!(
         outcome,
         DriverOutcome::Mismatch(_)
@@ -61,21 +60,34 @@ fn baked(input: &CheckInput, winner: &Winner) -> Option<Finding> {
     );
     let problem =
         Problem::DriverInImage { soname: loaded.soname().to_owned(), is_compat, version, outcome };
-    let mut finding = winner.finding(input, problem, |fault| {
+    let qualify = |fault: Fault| {
         if is_known {
             fault.harm(Harm::FailsOnTarget)
         } else {
             fault.unless([Doubt::DependsOnHost])
         }
-    })?;
-    let dir = path::parent(&loaded.path).to_owned();
-    let mut chosen = analysis.mounted.compat.iter();
-    if chosen.any(|compat| path::parent(&compat.file) == path::parent(&loaded.real)) {
-        // However the image hides it, the runtime would bring it back.
-        finding.remedies = vec![vec![Change::RemoveTree(COMPAT_DIR.to_owned())]];
-        return Some(finding.with([Evidence::CompatByRuntime]).advise(Advice::RemoveCompat));
-    }
-    Some(finding.advise(if is_compat { Advice::HideCompat(dir) } else { Advice::RemoveDriver }))
+    };
+    sink.report(winner.cases(qualify), move |analysis, users| {
+        let mut finding = Winner::describe(analysis, *users.first()?, problem.clone());
+        let mut chosen = analysis.mounted.compat.iter();
+        if chosen.any(|compat| path::parent(&compat.file) == path::parent(&loaded.real)) {
+            // However the image hides it, the runtime would bring it back.
+            finding.remedies = vec![vec![Change::RemoveTree(COMPAT_DIR.to_owned())]];
+            return Some(finding.with([Evidence::CompatByRuntime]).advise(Advice::RemoveCompat));
+        }
+        let dir = path::parent(&loaded.path).to_owned();
+        Some(finding.advise(if is_compat { Advice::HideCompat(dir) } else { Advice::RemoveDriver }))
+    });
+}
+
+/// Whether it is a part of `cuda-compat`, going by the note in the `libcuda` beside it, or else by
+/// a whole word in the name of its directory or its package.
+fn is_compat(analysis: &Analysis, loaded: &Loaded) -> bool {
+    let dir = path::parent(&loaded.real);
+    let has_word = |name: &str| name.split(['/', '-', '_', '.']).any(|word| word == "compat");
+    Compat::in_directory(&analysis.tree, dir).is_some_and(|compat| compat.hosts.is_some())
+        || has_word(dir)
+        || analysis.index.packages.owner(&loaded.real).is_some_and(|owner| has_word(&owner.name))
 }
 
 /// `None` if the image's driver works on the target.
@@ -99,11 +111,11 @@ fn outcome(
     } else if !is_compat || *own < host.version {
         Some(DriverOutcome::Mismatch(host.clone()))
     } else {
-        outcome_of_newer_compat(analysis, loaded, host)
+        newer_compat_outcome(analysis, loaded, host)
     }
 }
 
-fn outcome_of_newer_compat(
+fn newer_compat_outcome(
     analysis: &Analysis,
     loaded: &Loaded,
     host: &Driver,
@@ -123,14 +135,14 @@ fn outcome_of_newer_compat(
     }
 }
 
-fn leftover(input: &CheckInput, failures: &[LoadFailure]) -> Option<Finding> {
+fn describe_leftover(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description> {
     let first = failures.first()?;
     let FaultKind::Refused { name, path: file, why, via } = &first.fault.kind else { return None };
     let problem = Problem::DriverLeftover { name: name.clone(), why: why.clone() };
-    let finding = evidence::of_failures(input, failures, name, problem)?
+    let finding = Description::new(name, problem)
         .with([Evidence::Found { file: file.clone(), through: first.run.process.describe(*via) }])
         .advise(Advice::RemoveLeftover(file.clone()))
-        .blame(input.analysis.tree.entry(file).and_then(|node| node.layer))
+        .blame(evidence::layer(analysis, file))
         .remedy([Change::Remove(file.clone())]);
     Some(finding)
 }

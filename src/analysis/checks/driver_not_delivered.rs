@@ -1,13 +1,16 @@
+//! Driver libraries and manifests that the runtime does not bring into the container.
+
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
+use crate::finding::{Advice, Description, Problem, unique};
+use crate::grading::Sink;
 use crate::graph::Doubt;
 use crate::host::mount::{self, CAPABILITIES, Mount, VISIBLE_DEVICES};
-use crate::model::{Analysis, Change, Lack, LackKind, LoadFailure, Run};
-use crate::tables::{Api, Capability, DriverLibrary};
+use crate::model::{Analysis, Change, LackKind, LoadFailure};
+use crate::tables::{Api, Capability};
 use facts::base::path;
 use facts::base::version::Version;
-use loader::{FaultKind, Request};
+use loader::{FaultKind, Loaded, Request};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Cause<'a> {
@@ -21,36 +24,31 @@ enum Cause<'a> {
     NotAmongThem(&'a str),
 }
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let analysis = input.analysis;
-    let undelivered = analysis.failures().filter_map(|failure| {
-        let FaultKind::NotFound { name, .. } = &failure.fault.kind else { return None };
-        Some((cause(analysis, name, analysis.index.tables.driver_library(name)?), failure))
-    });
-    let groups = evidence::group(input, undelivered);
-    let mut findings: Vec<_> =
-        groups.iter().filter_map(|(cause, failures)| finding(input, cause, failures)).collect();
-    for (kind, lacks) in evidence::lacks(analysis) {
-        if let LackKind::Manifest { api, file } = kind {
-            findings.extend(without_manifest(input, *api, file, &lacks));
-        }
+    let mut cases = Vec::new();
+    for failure in analysis.failures() {
+        let Some(cause) = cause(analysis, &failure) else { continue };
+        let doubt = doubt(analysis, &cause, &failure);
+        cases.push(evidence::failure_case(analysis, cause, failure, doubt));
     }
-    findings
+    sink.report(cases, describe);
+    sink.report(evidence::lack_cases(analysis, manifest_name, None), describe_manifest);
 }
 
-fn without_manifest(
-    input: &CheckInput,
-    api: Api,
-    file: &str,
-    lacks: &[(&Run, &Lack)],
-) -> Option<Finding> {
-    let Analysis { index, runtime, .. } = *input.analysis;
+fn manifest_name(kind: &LackKind) -> Option<&str> {
+    if let LackKind::Manifest { file, .. } = kind { Some(path::file_name(file)) } else { None }
+}
+
+fn describe_manifest(analysis: &Analysis, lacks: &[(&LackKind, &Loaded)]) -> Option<Description> {
+    let LackKind::Manifest { api, ref file } = *lacks.first()?.0 else { return None };
+    let Analysis { index, runtime, .. } = *analysis;
     let row = index.tables.icd_loaders.iter().find(|row| row.api == api)?;
     let problem = Problem::NoManifest { api, library: row.library.clone() };
-    let finding = evidence::of_lacks(input, lacks, path::file_name(file), problem, None)?;
+    let finding = Description::new(path::file_name(file), problem);
     let capability = index.tables.driver_library(&row.library)?.capability?;
     if runtime.manifests.contains(&api) && runtime.reads_capabilities {
-        let value = with_capability(input.analysis, capability);
+        let value = with_capability(analysis, capability);
         let change = Change::Set { name: CAPABILITIES.to_owned(), value: value.clone() };
         return Some(finding.advise(Advice::SetCapabilities(value)).remedy([change]));
     }
@@ -69,16 +67,19 @@ fn granted(analysis: &Analysis) -> Vec<Capability> {
     mount::capabilities(analysis.runtime, &analysis.given.environ).unwrap_or_default()
 }
 
-fn cause<'a>(analysis: &Analysis, name: &'a str, library: &DriverLibrary) -> Cause<'a> {
+/// `None` unless the failure is that a library of the driver is not found.
+fn cause<'a>(analysis: &Analysis, failure: &LoadFailure<'a>) -> Option<Cause<'a>> {
+    let FaultKind::NotFound { name, .. } = &failure.fault.kind else { return None };
+    let library = analysis.index.tables.driver_library(name)?;
     let Analysis { index, target, runtime, .. } = *analysis;
     let mount = Mount { tables: index.tables, target, runtime, abi: index.abi };
-    let Some(dir) = mount.directory(&analysis.tree) else { return Cause::NoRuntime };
+    let Some(dir) = mount.directory(&analysis.tree) else { return Some(Cause::NoRuntime) };
     let is_withheld = |needed: &Capability| {
         runtime.reads_capabilities
             && !granted(analysis).iter().any(|granted| granted.brings(*needed))
     };
     let withheld = library.capability.filter(is_withheld);
-    if !mount::is_asked(runtime, &analysis.given.environ) {
+    Some(if !mount::is_asked(runtime, &analysis.given.environ) {
         Cause::NotAsked(withheld)
     } else if let Some(needed) = withheld {
         Cause::Withheld(needed)
@@ -88,7 +89,7 @@ fn cause<'a>(analysis: &Analysis, name: &'a str, library: &DriverLibrary) -> Cau
         Cause::BareName(name)
     } else {
         Cause::NotAmongThem(name)
-    }
+    })
 }
 
 fn doubt(analysis: &Analysis, cause: &Cause, failure: &LoadFailure) -> Option<Doubt> {
@@ -113,12 +114,11 @@ fn has_driver_version(name: &str) -> bool {
     Version::of_soname(name).is_some_and(|version| version.major() >= 100)
 }
 
-fn finding(input: &CheckInput, cause: &Cause, failures: &[LoadFailure]) -> Option<Finding> {
-    let analysis = input.analysis;
-    let all = evidence::unique(failures.iter().filter_map(|failure| failure.fault.kind.name()));
+fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description> {
+    let all = unique(failures.iter().filter_map(|failure| failure.fault.kind.name()));
     let names = all.iter().map(|name| (*name).to_owned()).collect();
     let runtime = analysis.runtime.title.clone();
-    let (problem, advice, remedy) = match cause {
+    let (problem, advice, remedy) = match &cause(analysis, failures.first()?)? {
         Cause::NoRuntime => (Problem::NoGpuRuntime { names }, Advice::UseGpuRuntime, Vec::new()),
         Cause::NotAsked(withheld) => {
             let mut variables = vec![(VISIBLE_DEVICES, "all".to_owned())];
@@ -164,10 +164,7 @@ fn finding(input: &CheckInput, cause: &Cause, failures: &[LoadFailure]) -> Optio
         ),
     };
     let (subject, related) = all.split_first()?;
-    let mut finding =
-        evidence::of_failures_as(input, failures, subject, problem, |failure, fault| {
-            fault.unless(doubt(analysis, cause, failure))
-        })?;
+    let mut finding = Description::new(subject, problem);
     if !remedy.is_empty() {
         finding.remedies.push(remedy);
     }

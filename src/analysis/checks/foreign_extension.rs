@@ -1,47 +1,56 @@
-use std::cmp::Reverse;
+//! Native code of a package that is built for another interpreter or system.
 
-use super::evidence::{self, Told, installers};
+use super::evidence::{self, installers};
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::finding::{Advice, Description, Evidence, Problem};
+use crate::grading::{Case, Sink};
 use crate::graph::{Fault, Harm, NodeId};
-use crate::model::python::{Dist, Environment};
-use crate::model::{Shortfall, ShortfallKind};
+use crate::model::python::{Dist, Environment, Native};
+use crate::model::{Analysis, Shortfall, ShortfallKind};
 use facts::base::path;
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let (mut sites, mut dists) = (Vec::new(), Vec::new());
-    for environment in &input.analysis.pythons.environments {
-        match environment.stranded {
-            Some(node) => sites.extend(of_site(input, environment, node)),
-            None => dists.extend(
-                environment.dists.iter().filter_map(|dist| of_dist(input, environment, dist)),
-            ),
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let (analysis, mut sites, mut dists) = (input.analysis, Vec::new(), Vec::new());
+    for environment in &analysis.pythons.environments {
+        if let Some(node) = environment.stranded {
+            sites.extend(stranded_site(analysis, environment, node));
+            continue;
+        }
+        for dist in &environment.dists {
+            let foreign: Vec<_> = dist.natives.iter().filter(|it| it.foreign.is_some()).collect();
+            let case = |native, fault| {
+                Case::new((&dist.site, &dist.name), fault, (environment, dist, native))
+            };
+            dists.extend(foreign.iter().map(|&it| case(it, Fault::at(it.node)).in_file(&it.path)));
+            // A package that survives without any of its extensions falls back to slower code.
+            if let Some(&first) = foreign.first()
+                && dist.natives.iter().all(|it| it.module.is_none() || it.foreign.is_some())
+            {
+                dists.push(case(first, Fault::at(dist.nodes.files).harm(Harm::Impairs)));
+            }
         }
     }
-    [sites, dists, evidence::of_shortfalls(input, tell)].concat()
+    sink.report_described(sites);
+    sink.report(dists, describe_dist);
+    evidence::report_shortfalls(analysis, sink, describe_shortfall);
 }
 
-fn tell(shortfall: &Shortfall) -> Option<Told> {
+fn describe_shortfall(shortfall: &Shortfall) -> Option<Description> {
     let ShortfallKind::Native { package, misfit } = shortfall.kind.clone() else { return None };
-    let language = shortfall.language;
-    Some(Told {
-        subject: shortfall.file.clone().unwrap_or(package.clone()),
-        advice: Advice::RebuildNative(language, package.clone()),
-        problem: Problem::NativeMisfit { language, package, misfit },
-        evidence: None,
-    })
+    let (language, subject) =
+        (shortfall.language, shortfall.file.clone().unwrap_or(package.clone()));
+    let advice = Advice::RebuildNative(language, package.clone());
+    Some(
+        Description::new(&subject, Problem::NativeMisfit { language, package, misfit })
+            .advise(advice),
+    )
 }
 
-fn of_dist(input: &CheckInput, environment: &Environment, dist: &Dist) -> Option<Finding> {
-    let mut foreign: Vec<_> =
-        dist.natives.iter().filter(|native| native.foreign.is_some()).collect();
-    foreign.sort_by_key(|native| Reverse(input.paths.likelihood(native.node)));
-    let first = foreign.first()?;
-    let mut faults: Vec<_> = foreign.iter().map(|native| Fault::at(native.node)).collect();
-    // A package that survives without any of its extensions falls back to slower code.
-    if dist.natives.iter().all(|native| native.module.is_none() || native.foreign.is_some()) {
-        faults.push(Fault::at(dist.nodes.files).harm(Harm::Impairs));
-    }
+fn describe_dist(
+    analysis: &Analysis,
+    foreign: &[(&Environment, &Dist, &Native)],
+) -> Option<Description> {
+    let (environment, dist, first) = foreign.first()?;
     let problem = Problem::ForeignExtension {
         package: dist.label(),
         module: first.module.clone()?,
@@ -49,23 +58,22 @@ fn of_dist(input: &CheckInput, environment: &Environment, dist: &Dist) -> Option
         interpreter: environment.build.clone(),
     };
     let interpreter = environment.interpreter.clone();
-    let analysis = input.analysis;
     let advice = match dist.package.map(|wheel| installers::packager(analysis, wheel)) {
         Some(package) => Advice::InstallWithInterpreter(installers::again(analysis, package)),
         // Files that no record claims are the image's own, and no index has them.
         None => Advice::BuildWithInterpreter,
     };
-    let finding = input
-        .finding(faults, &dist.name, problem)?
-        .with([Evidence::Interpreter(interpreter)])
-        .advise(advice);
-    let files = foreign.iter().map(|native| native.path.clone()).collect();
-    Some(evidence::of_files(input.analysis, files, finding))
+    let finding = Description::new(&dist.name, problem).with([Evidence::Interpreter(interpreter)]);
+    Some(finding.advise(advice))
 }
 
 /// Packages that were copied from an image with another Python.
-fn of_site(input: &CheckInput, environment: &Environment, node: NodeId) -> Option<Finding> {
-    let (analysis, site) = (input.analysis, environment.sites.first()?);
+fn stranded_site<'a>(
+    analysis: &Analysis,
+    environment: &'a Environment,
+    node: NodeId,
+) -> Option<Case<'a, &'a String, Description>> {
+    let site = environment.sites.first()?;
     let mut dists: Vec<_> = environment.dists.iter().collect();
     dists.retain(|dist| !matches!(dist.name.as_str(), "pip" | "setuptools" | "wheel"));
     if dists.is_empty() {
@@ -84,16 +92,12 @@ fn of_site(input: &CheckInput, environment: &Environment, node: NodeId) -> Optio
         python: path::file_name(path::parent(site)).to_owned(),
         interpreter: environment.build.clone(),
     };
-    let finding = input
-        .finding([fault], site, problem)?
+    let natives = dists.iter().flat_map(|dist| &dist.natives);
+    let extensions: Vec<_> = natives.filter(|it| it.module.is_some()).map(|it| &it.path).collect();
+    let layer = if extensions.is_empty() { analysis.tree.node(site)?.layer } else { None };
+    let finding = Description::new(site, problem)
         .with([Evidence::Interpreter(environment.interpreter.clone())])
-        .advise_all(evidence::of_other_python(site, environment))
-        .blame(analysis.tree.node(site)?.layer);
-    let extensions =
-        dists.iter().flat_map(|dist| &dist.natives).filter(|native| native.module.is_some());
-    Some(evidence::of_files(
-        analysis,
-        extensions.map(|native| native.path.clone()).collect(),
-        finding,
-    ))
+        .advise_all(evidence::build_with_same_python(site, environment))
+        .blame(layer);
+    Some(Case::new(site, fault, finding).in_files(extensions))
 }

@@ -1,66 +1,59 @@
+//! Libraries from the host that need what the image does not have.
+
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
+use crate::finding::{Advice, Description, Problem};
+use crate::grading::{Case, Sink};
 use crate::graph::{Doubt, Fault, Harm};
 use crate::host::mount::CUDA_DRIVER;
-use crate::model::LoadFailure;
+use crate::model::{Analysis, LoadFailure};
 use loader::FaultKind;
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let of_host = input.analysis.failures().filter(|failure| evidence::is_hosts(failure.needer()));
-    let unmet = of_host.filter_map(|failure| match &failure.fault.kind {
-        FaultKind::NotFound { name, .. } if !failure.run.process.is_musl() => Some((name, failure)),
-        FaultKind::Version { version, .. } => Some((version, failure)),
-        _ => None,
-    });
-    let groups = evidence::group(input, unmet);
-    let findings =
-        groups.iter().filter_map(|(subject, failures)| finding(input, subject, failures));
-    findings.chain(under_musl(input)).collect()
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let (analysis, target) = (input.analysis, input.analysis.target);
+    // Without a profile the need is that of one release, which an older one may not share.
+    let is_assumed = target.libraries.is_empty() && !target.job.binds_mpi;
+    let mut cases = Vec::new();
+    for failure in analysis.failures().filter(|failure| evidence::is_hosts(failure.needer())) {
+        let (cause, doubt) = match &failure.fault.kind {
+            FaultKind::NotFound { name, .. } if !failure.run.process.is_musl() => (name, None),
+            FaultKind::Version { version, .. } => {
+                (version, is_assumed.then_some(Doubt::DependsOnHost))
+            }
+            _ => continue,
+        };
+        cases.push(evidence::failure_case(analysis, cause, failure, doubt));
+    }
+    sink.report(cases, describe);
+    if target.wants_gpu() {
+        report_musl(analysis, sink);
+    }
 }
 
-fn finding(input: &CheckInput, subject: &str, failures: &[LoadFailure]) -> Option<Finding> {
-    let (analysis, first) = (input.analysis, failures.first()?);
-    let (library, name) = (first.needer().soname().to_owned(), subject.to_owned());
-    let (problem, advice, doubt) = match first.fault.kind {
-        FaultKind::Version { .. } => (
-            Problem::HostNeedsGlibc { library, version: name },
-            vec![Advice::MatchHostsGlibc],
-            // Without a profile the need is that of one release, which an older one may not share.
-            (analysis.target.libraries.is_empty() && !analysis.target.job.binds_mpi)
-                .then_some(Doubt::DependsOnHost),
-        ),
-        _ => (
-            Problem::HostNeedsLibrary { library, name },
-            evidence::install(analysis, first, subject),
-            None,
-        ),
-    };
-    let mut finding = evidence::of_failures_as(input, failures, subject, problem, |_, fault| {
-        fault.unless(doubt.clone())
-    })?;
-    let askers = failures.iter().filter_map(|failure| failure.run.asker_of(failure.fault.needer));
-    finding.files = evidence::unique(askers.map(|asker| asker.real.clone()));
-    Some(finding.advise_all(advice))
+fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description> {
+    let first = failures.first()?;
+    let library = first.needer().soname().to_owned();
+    if let FaultKind::Version { version, .. } = &first.fault.kind {
+        let problem = Problem::HostNeedsGlibc { library, version: version.clone() };
+        return Some(Description::new(version, problem).advise(Advice::MatchHostsGlibc));
+    }
+    let name = first.fault.kind.name()?;
+    let problem = Problem::HostNeedsLibrary { library, name: name.to_owned() };
+    Some(Description::new(name, problem).advise_all(evidence::install(analysis, first, name)))
 }
 
 /// NVIDIA only builds its driver for glibc.
-fn under_musl(input: &CheckInput) -> Option<Finding> {
-    if !input.analysis.target.wants_gpu() {
-        return None;
-    }
-    let (mut faults, mut roots) = (Vec::new(), Vec::new());
-    for run in input.analysis.runs.iter().filter(|run| run.process.is_musl()) {
+fn report_musl(analysis: &Analysis, sink: &mut Sink) {
+    let mut cases = Vec::new();
+    for run in analysis.runs.iter().filter(|run| run.process.is_musl()) {
         if let Some(driver) = run.process.named(CUDA_DRIVER)
             && evidence::is_hosts(&run.process.objects[driver])
         {
-            faults.push(Fault {
-                step: run.gpu.clone(),
-                ..Fault::at(run.node_of(driver)).harm(Harm::Unknown)
-            });
-            roots.push(run.root.clone());
+            let fault = Fault::at(run.node_of(driver)).through(&run.gpu).harm(Harm::Unknown);
+            cases.push(Case::alone(fault).in_file(&run.root));
         }
     }
-    let finding = input.finding(faults, CUDA_DRIVER, Problem::DriverUnderMusl)?;
-    Some(evidence::of_files(input.analysis, roots, finding).advise(Advice::UseGlibc))
+    sink.report(cases, |_, _| {
+        Some(Description::new(CUDA_DRIVER, Problem::DriverUnderMusl).advise(Advice::UseGlibc))
+    });
 }

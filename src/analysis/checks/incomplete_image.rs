@@ -1,12 +1,12 @@
-use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
+//! Parts of an image that were not read.
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let mut findings = Vec::new();
+use super::input::CheckInput;
+use crate::finding::{Advice, Description, Problem};
+use crate::grading::{Case, Sink};
+
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     for part in &input.analysis.index.image.unread {
-        let finding =
-            input.finding([input.container()], part, Problem::Unread { part: part.clone() });
-        findings.extend(finding.map(|finding| finding.advise(Advice::MergeOverlay)));
+        let finding = Description::new(part, Problem::Unread { part: part.clone() });
+        sink.report_one(Case::alone(input.container()), finding.advise(Advice::MergeOverlay));
     }
-    findings
 }

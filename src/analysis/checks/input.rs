@@ -1,16 +1,16 @@
 //! What the rules look at.
 
-use crate::finding::{Finding, Problem};
-use crate::gpu::{CudaFile, Tools};
-use crate::graph::{Fault, Paths};
+use crate::finding::Finding;
+use crate::gpu::{CudaUsers, Mismatch};
+use crate::graph::Fault;
 use crate::model::Analysis;
 
+#[derive(Clone, Copy)]
 pub struct CheckInput<'a> {
     pub analysis: &'a Analysis<'a>,
-    /// Rules only consult it to tell the likeliest story first.
-    pub paths: &'a Paths<'a>,
-    pub cuda_files: &'a [CudaFile<'a>],
-    pub tools: &'a Tools<'a>,
+    pub cuda: &'a CudaUsers<'a>,
+    /// How those users do not suit the target's GPUs and driver.
+    pub mismatches: &'a [Mismatch<'a>],
     /// What an interactive shell changes; absent in trials.
     pub shell: Option<&'a ShellView>,
 }
@@ -24,16 +24,6 @@ pub struct ShellView {
 }
 
 impl CheckInput<'_> {
-    /// `None` if there is no fault.
-    pub fn finding(
-        &self,
-        faults: impl IntoIterator<Item = Fault>,
-        subject: &str,
-        problem: Problem,
-    ) -> Option<Finding> {
-        Finding::new(self.paths, faults.into_iter().collect(), subject, problem)
-    }
-
     /// A fault of the container as a whole.
     pub fn container(&self) -> Fault {
         Fault::at(self.analysis.container)

@@ -1,20 +1,21 @@
+//! GPU code that only runs once the driver has compiled its PTX.
+
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
-use crate::gpu::Fit;
-use crate::graph::Harm;
+use crate::finding::{Advice, Description, Problem};
+use crate::gpu::{Fit, Unmet};
+use crate::grading::Sink;
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (gpu, fits) in evidence::fits(input, |fit| matches!(fit, Fit::Jit(_)).then_some(())) {
-        let Some(arch) = gpu.arch else { continue };
-        let files: Vec<_> =
-            fits.into_iter().map(|(file, ())| file).filter(|file| !file.is_special).collect();
-        let problem = Problem::JitOnly { users: evidence::labels(&files), gpu: gpu.clone() };
-        let finding = evidence::of_cuda_files(input, &files, &arch.to_string(), problem, |file| {
-            file.faults().map(|fault| fault.harm(Harm::Harmless)).collect()
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    for gpu in &input.analysis.target.gpus {
+        let cases = evidence::mismatch_cases(input.mismatches, |it| {
+            (it.gpu == Some(gpu) && matches!(it.unmet, Unmet::Code(Fit::Jit(_)))).then_some(())
         });
-        findings.extend(finding.map(|finding| finding.advise(Advice::AvoidJit(arch))));
+        sink.report(cases, move |_, mismatches| {
+            let problem =
+                Problem::JitOnly { users: evidence::labels(mismatches), gpu: gpu.clone() };
+            let arch = gpu.arch?;
+            Some(Description::new(&arch.to_string(), problem).advise(Advice::AvoidJit(arch)))
+        });
     }
-    findings
 }

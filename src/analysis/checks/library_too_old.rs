@@ -1,19 +1,23 @@
-use std::collections::BTreeMap;
+//! One of NVIDIA's libraries in an older release than a framework insists on.
+
+use std::cmp::Reverse;
 
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::finding::{Advice, Description, Evidence, Problem};
 use crate::gpu;
-use crate::graph::{Fault, Severity};
+use crate::grading::{Case, Sink, prefer};
+use crate::graph::{Fault, Step};
 use crate::model::python::{Dist, Environment};
 use crate::model::{Analysis, Change, Run};
-use crate::tables::{NotOlder, PackageRow};
+use crate::tables::NotOlder;
 use facts::base::path;
 use facts::base::version::Version;
 use loader::Loaded;
 
 /// One package that gets an older release of a library than it needs.
-struct Shortfall<'a> {
+#[derive(Clone)]
+struct Outdated<'a> {
     environment: &'a Environment<'a>,
     dist: &'a Dist<'a>,
     run: &'a Run,
@@ -22,31 +26,35 @@ struct Shortfall<'a> {
     least: Version,
     /// What the package asks of the library's wheel.
     pin: Option<String>,
-    faults: Vec<Fault>,
 }
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let analysis = input.analysis;
-    let mut by_file: BTreeMap<&str, Vec<Shortfall>> = BTreeMap::new();
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let (analysis, mut cases) = (input.analysis, Vec::new());
     for (environment, dist) in analysis.pythons.dists() {
         for row in &dist.rows {
             for wanted in &row.not_older {
-                if let Some(short) = shortfall(analysis, environment, dist, row, wanted) {
-                    by_file.entry(&short.library.real).or_default().push(short);
+                let Some(old) = outdated(analysis, environment, dist, wanted) else { continue };
+                let step =
+                    Step::row(wanted.when).and(&environment.gpu_step(analysis.gpu_intent, dist));
+                for node in dist.needers(row, dist.nodes.files) {
+                    let fault = Fault::at(node).through(&step).wanting(old.library.soname());
+                    cases.push(
+                        Case::new(&old.library.real, fault, old.clone()).in_file(&old.run.root),
+                    );
                 }
             }
         }
     }
-    by_file.values().filter_map(|all| finding(input, all)).collect()
+    prefer(&mut cases, |old| Reverse(old.least.clone()));
+    sink.report(cases, describe);
 }
 
-fn shortfall<'a>(
+fn outdated<'a>(
     analysis: &'a Analysis,
     environment: &'a Environment,
     dist: &'a Dist,
-    row: &PackageRow,
     wanted: &NotOlder,
-) -> Option<Shortfall<'a>> {
+) -> Option<Outdated<'a>> {
     if environment.has_any_set(analysis.environ(), wanted.unless_set.as_slice()) {
         return None;
     }
@@ -59,19 +67,12 @@ fn shortfall<'a>(
     if release.major() != least.major() || release >= least {
         return None;
     }
-    let step =
-        crate::graph::Step::row(wanted.when).and(&environment.gpu_step(analysis.gpu_intent, dist));
-    let fault = |node| Fault { step: step.clone(), ..Fault::at(node).wanting(library.soname()) };
-    let faults = dist.needers(row, dist.nodes.files).into_iter().map(fault).collect();
-    Some(Shortfall { environment, dist, run, library, release, least, pin, faults })
+    Some(Outdated { environment, dist, run, library, release, least, pin })
 }
 
-fn finding(input: &CheckInput, all: &[Shortfall]) -> Option<Finding> {
-    let analysis = input.analysis;
-    let worst = all.iter().max_by_key(|it| {
-        (it.faults.iter().map(|fault| Severity::of(input.paths, fault)).max(), &it.least)
-    })?;
-    let Shortfall { dist, library, least, .. } = worst;
+fn describe(analysis: &Analysis, all: &[Outdated]) -> Option<Description> {
+    let worst = all.first()?;
+    let Outdated { dist, library, least, .. } = worst;
     let title = analysis.index.tables.component(library.soname())?.title.clone();
     let problem = Problem::LibraryTooOld {
         package: dist.label(),
@@ -79,15 +80,12 @@ fn finding(input: &CheckInput, all: &[Shortfall]) -> Option<Finding> {
         least: least.clone(),
         release: worst.release.clone(),
     };
-    let faults = all.iter().flat_map(|it| it.faults.iter().cloned());
-    let files = evidence::unique([worst].into_iter().chain(all).map(|it| it.run.root.clone()));
     let through = worst.run.process.describe(library.via);
     let install = worst
         .pin
         .as_ref()
         .map(|pin| evidence::installers::pip(analysis, worst.environment).of([pin]));
-    let finding = input.finding(faults, library.soname(), problem)?;
-    let mut finding = evidence::of_files(analysis, files, finding)
+    let mut finding = Description::new(library.soname(), problem)
         .with([Evidence::Found { file: library.path.clone(), through }])
         .blame(library.layer)
         .advise(Advice::NewerRelease { title, least: least.clone(), install });

@@ -1,8 +1,11 @@
-use super::evidence::{self, installers};
+//! Tools that a package needs in order to compile at run time, and does not find.
+
+use super::evidence::installers;
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Install, Installer, Problem};
-use crate::gpu::MissingTool;
-use crate::graph::{Harm, Severity};
+use crate::finding::{Advice, Description, Evidence, Install, Installer, Problem, Topic, unique};
+use crate::gpu::{self, MissingTool};
+use crate::grading::{Case, Sink};
+use crate::graph::Harm;
 use crate::model::{Analysis, Change};
 use crate::tables::{Base, Placement, Tool, ToolRow};
 use facts::base::version::Version;
@@ -11,31 +14,34 @@ use loader::LIBRARY_PATH;
 
 const CUDA_HOMES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for of_dist in input.tools.missing.chunk_by(|a, b| std::ptr::eq(a.dist, b.dist)) {
-        findings.extend(finding(input, of_dist));
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let mut cases = Vec::new();
+    for (position, tool) in input.cuda.missing_tools.iter().enumerate() {
+        for fault in &tool.faults {
+            // What nothing is likely to need does not belong beside a warning or an error about the rest.
+            let case = Case::new(position, fault.clone(), tool).yielding_to([topic(tool)]);
+            cases.push(case.in_files(tool.dist.main_file()));
+        }
     }
-    findings.extend(CUDA_HOMES.iter().filter_map(|variable| dangling_home(input, variable)));
-    findings
+    sink.report_related(cases, |_, tool| vec![topic(tool)], describe);
+    for variable in CUDA_HOMES {
+        if let Some(finding) = dangling_home(input.analysis, variable) {
+            // It is only a fact while no package is seen to depend on it.
+            let case = Case::alone(input.container().harm(Harm::Harmless));
+            sink.report_one(case.yielding_to([Topic::Variable(variable.to_owned())]), finding);
+        }
+    }
 }
 
-/// One finding tells of all the tools that one package lacks, the worst first.
-fn finding(input: &CheckInput, missing: &[MissingTool]) -> Option<Finding> {
-    let (analysis, dist) = (input.analysis, missing.first()?.dist);
-    let severity = |it: &MissingTool| it.faults.iter().map(|f| Severity::of(input.paths, f)).max();
-    let mut missing: Vec<_> = missing.iter().collect();
-    missing.sort_by_key(|it| std::cmp::Reverse(severity(it)));
-    // What nothing is likely to need does not belong in a warning or an error about the rest.
-    let least = severity(missing[0]).min(Some(Severity::Warning));
-    missing.retain(|it| severity(it) >= least);
-    // A package that only needs tools for a function has nothing to say where nothing calls it.
-    if missing.iter().flat_map(|it| &it.faults).all(|fault| !input.paths.reaches(fault.at)) {
-        return None;
-    }
+fn topic(MissingTool { dist, .. }: &MissingTool) -> Topic {
+    Topic::ToolsOf { site: dist.site.clone(), name: dist.name.clone() }
+}
 
+/// One finding tells of all the tools that one package lacks.
+fn describe(analysis: &Analysis, missing: &[&MissingTool]) -> Option<Description> {
+    let first = *missing.first()?;
     let (mut titles, mut subjects, mut advice) = (Vec::new(), Vec::new(), Vec::new());
-    for tool in &missing {
+    for tool in missing {
         let row = analysis.index.tables.tool(tool.need.tool)?;
         if subjects.contains(&&row.file) {
             continue;
@@ -45,22 +51,24 @@ fn finding(input: &CheckInput, missing: &[MissingTool]) -> Option<Finding> {
         advice.push(self::advice(analysis, tool, row));
     }
     let (subject, related) = subjects.split_first()?;
-    let faults = missing.iter().flat_map(|it| it.faults.iter().cloned());
-    let problem = Problem::NoCompiler { package: dist.label(), tools: titles };
-    let files = dist.main_file().cloned().into_iter().collect();
-    let mut finding = evidence::of_files(analysis, files, input.finding(faults, subject, problem)?);
-    finding.remedies = ways_to_a_copy(analysis, missing[0], subject);
-    let search = &missing[0].search;
+    let problem = Problem::NoCompiler { package: first.dist.label(), tools: titles };
+    let deciders = missing.iter().filter_map(|tool| tool.search.decided_by.clone());
+    let topics = deciders.map(|(name, _)| Topic::Variable(name)).chain([topic(first)]);
+    let mut finding = Description::new(subject, problem).covering(topics);
+    finding.remedies = ways_to_a_copy(analysis, first, subject);
+    let search = &first.search;
     let decided =
         search.decided_by.clone().map(|(name, value)| Evidence::DecidedBy { name, value });
-    let tried = evidence::unique(search.tried.iter().map(|file| path::parent(file).to_owned()));
+    let tried = unique(search.tried.iter().map(|file| path::parent(file).to_owned()));
     let tried = (!tried.is_empty()).then_some(Evidence::LookedIn(tried));
     Some(finding.advise_all(advice).related_to(related).with(decided).with(tried))
 }
 
 fn advice(analysis: &Analysis, missing: &MissingTool, row: &ToolRow) -> Advice {
     let MissingTool { dist, need, search, .. } = missing;
-    if let Some(package) = dist.package.filter(|_| missing.was_shipped) {
+    if let Some(package) = dist.package
+        && missing.was_shipped
+    {
         return installers::reinstall(analysis, package);
     } else if need.tool == Tool::Driver {
         return Advice::ListDriver;
@@ -125,7 +133,7 @@ fn install(analysis: &Analysis, missing: &MissingTool, row: &ToolRow) -> Option<
         }
         (!name.contains('{')).then_some(name)
     };
-    let of = |install: Install, patterns: &[String]| {
+    let filled = |install: Install, patterns: &[String]| {
         let names: Vec<_> = patterns.iter().map(fill).collect::<Option<_>>()?;
         (!names.is_empty()).then(|| install.of(names))
     };
@@ -134,26 +142,28 @@ fn install(analysis: &Analysis, missing: &MissingTool, row: &ToolRow) -> Option<
     let takes_wheels =
         spots.iter().any(|it| it.base == Base::Relative && it.rest.starts_with("nvidia/"));
     let prefix = path::parent(path::parent(&environment.interpreter));
-    if let Some([older, newer]) = row.pip.as_ref().filter(|_| takes_wheels) {
+    if let Some([older, newer]) = &row.pip
+        && takes_wheels
+    {
         let wheel = if cuda.as_ref()?.major() >= 13 { newer } else { older };
-        return of(installers::pip(analysis, environment), std::slice::from_ref(wheel));
+        return filled(installers::pip(analysis, environment), std::slice::from_ref(wheel));
     } else if let Some(name) = &row.conda
         && analysis.index.survey.conda_prefixes.iter().any(|known| known == prefix)
     {
-        return of(
+        return filled(
             installers::conda_forge(analysis, prefix),
             &[name.clone(), "cuda-version={X}.{Y}".to_owned()],
         );
     }
     let system = installers::system(analysis).unwrap_or(Install::with(Installer::Apt));
     match system.installer {
-        Installer::Apk => of(system, &row.apk),
+        Installer::Apk => filled(system, &row.apk),
         _ if row.apt.iter().any(|name| name.contains("{X}")) && row.dnf.is_empty() => {
-            of(installers::nvidia(analysis), &row.apt)
+            filled(installers::nvidia(analysis), &row.apt)
         }
-        Installer::Apt => of(system, &row.apt),
-        _ if row.dnf.is_empty() => of(system, &row.apt),
-        _ => of(system, &row.dnf),
+        Installer::Apt => filled(system, &row.apt),
+        _ if row.dnf.is_empty() => filled(system, &row.apt),
+        _ => filled(system, &row.dnf),
     }
 }
 
@@ -162,35 +172,25 @@ fn cuda_version(analysis: &Analysis, missing: &MissingTool) -> Option<Version> {
     let runtimes = analysis.index.survey.kin("libcudart.so").iter();
     let runtime = runtimes.filter_map(|file| Version::of_soname(path::file_name(file))).max();
     let own = missing.dist.cuda.as_ref().or(missing.cuda.as_ref()).or(runtime.as_ref());
-    let stated = Version::leading(analysis.environ().var("CUDA_VERSION"));
-    let toolkit = analysis.tree.real_path("/usr/local/cuda");
-    let installed = toolkit.strip_prefix("/usr/local/cuda-").and_then(Version::leading);
     let others = missing.environment.dists.iter().filter_map(|dist| dist.cuda.clone());
-    let newest = analysis.index.tables.toolkits.iter().rev().map(|it| it.version.clone());
-    let known =
-        [missing.cuda.clone(), missing.dist.cuda.clone(), stated, installed].into_iter().flatten();
-    let mut versions = known.chain(others).chain(newest.filter(|_| own.is_some()));
+    // If only its major is known, the newest toolkit of that major suits it.
+    let toolkits = if own.is_some() { &analysis.index.tables.toolkits[..] } else { &[] };
+    let newest = toolkits.iter().rev().map(|it| it.version.clone());
+    let packages = missing.cuda.iter().chain(&missing.dist.cuda).cloned();
+    let mut versions = packages.chain(gpu::toolkit_versions(analysis)).chain(others).chain(newest);
     versions.find(|it| it.part(1).is_some() && own.is_none_or(|own| own.major() == it.major()))
 }
 
-/// It is only a fact while no package is seen to depend on it.
-fn dangling_home(input: &CheckInput, variable: &str) -> Option<Finding> {
-    let analysis = input.analysis;
+fn dangling_home(analysis: &Analysis, variable: &str) -> Option<Description> {
     let dir = analysis.environ().var(variable);
     let mut mounts = analysis.index.options.mounts.iter();
-    let mut deciders = input.tools.missing.iter().filter_map(|it| {
-        let is_told = it.faults.iter().any(|fault| input.paths.reaches(fault.at));
-        it.search.decided_by.as_ref().filter(|_| is_told)
-    });
     if !dir.starts_with('/')
         || !text::is_known(dir)
         || analysis.tree.exists(dir)
         || mounts.any(|mount| path::below(&path::join(dir, "bin"), mount).is_some())
-        || deciders.any(|(name, _)| name == variable)
     {
         return None;
     }
     let problem = Problem::NoCudaHome { variable: variable.to_owned(), dir: dir.to_owned() };
-    let finding = input.finding([input.container().harm(Harm::Harmless)], variable, problem)?;
-    Some(finding.advise(Advice::CorrectVariable(variable.to_owned())))
+    Some(Description::new(variable, problem).advise(Advice::CorrectVariable(variable.to_owned())))
 }

@@ -1,112 +1,61 @@
-use std::collections::BTreeMap;
+//! Libraries that something needs, and of which the image has no usable copy.
 
 use super::evidence::{self, Miss};
 use super::input::CheckInput;
-use crate::finding::{Evidence, Finding, Nearest, Problem};
+use crate::finding::{Description, Evidence, Nearest, Problem};
 use crate::gpu;
-use crate::graph::Severity;
+use crate::grading::{Sink, Stack};
 use crate::model::{Analysis, LoadFailure};
 use facts::base::path;
 use facts::base::version::Version;
 use facts::elf::Object;
 use loader::Request;
 
-/// So many libraries missing for one part are reported together. Errors stand alone for longer.
-const STACK: usize = 4;
-const STACK_OF_ERRORS: usize = 6;
-/// These are the parts of one toolkit.
-const STACK_OF_CUDA: usize = 3;
-const MOST_JOINED: usize = 32;
-
-/// One library that is missing, and all who miss it.
-struct Lack<'a> {
-    name: &'a str,
-    failures: Vec<LoadFailure<'a>>,
-}
-
-/// What the libraries of one stack, such as FFmpeg's or a desktop's, have in common.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Stack {
-    severity: Severity,
-    /// The package that misses them, or else the file.
-    part: String,
-    is_cuda: bool,
-}
-
-pub fn check(input: &CheckInput) -> Vec<Finding> {
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let analysis = input.analysis;
-    let absent =
-        evidence::misses(analysis).filter(|(_, failure)| Miss::is_absent(analysis, failure));
-    let mut findings = Vec::new();
-    let mut stacks: BTreeMap<Stack, Vec<Lack>> = BTreeMap::new();
-    for (name, failures) in evidence::group(input, absent) {
-        let (severity, asker) =
-            (evidence::severity(input, &failures[0]), evidence::asker(&failures[0]));
-        // A library that a layer deleted has a cause of its own.
-        if severity == Severity::Error && evidence::removal(analysis, name).is_some() {
-            findings.extend(alone(input, &Lack { name, failures }));
-            continue;
-        }
-        let part = analysis
-            .index
-            .packages
-            .owner(&asker)
-            .map_or(asker.clone(), |package| package.name.clone());
-        let is_cuda = analysis.index.tables.component(name).is_some();
-        stacks.entry(Stack { severity, part, is_cuda }).or_default().push(Lack { name, failures });
-    }
-    for (stack, lacks) in &stacks {
-        let least = match stack.severity {
-            _ if stack.is_cuda => STACK_OF_CUDA,
-            Severity::Error => STACK_OF_ERRORS,
-            _ => STACK,
-        };
-        for lacks in lacks.chunks(MOST_JOINED) {
-            if lacks.len() < least {
-                findings.extend(lacks.iter().filter_map(|lack| alone(input, lack)));
-            } else {
-                findings.extend(together(input, lacks, stack));
-            }
-        }
-    }
-    findings
+    let absent = evidence::failure_cases(analysis, |failure| {
+        let name = evidence::missed_name(analysis, failure)?;
+        Miss::is_absent(analysis, failure).then_some(name)
+    });
+    sink.report_stacks(absent, stack, describe);
 }
 
-fn alone(input: &CheckInput, Lack { name, failures }: &Lack) -> Option<Finding> {
-    let (analysis, first) = (input.analysis, failures.first()?);
-    let problem = match first.fault.request {
-        Request::Preload => Problem::PreloadNotFound { name: (*name).to_owned() },
-        _ => Problem::NotFound { names: vec![(*name).to_owned()] },
+fn stack(analysis: &Analysis, failure: &LoadFailure) -> Stack {
+    let (name, asker) = (failure.fault.kind.name().unwrap_or_default(), evidence::asker(failure));
+    Stack {
+        part: analysis.index.packages.owner(asker).map_or(asker, |owner| &owner.name).to_owned(),
+        is_cuda: analysis.index.tables.component(name).is_some(),
+        was_deleted: evidence::removal(analysis, name).is_some(),
+    }
+}
+
+fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description> {
+    let libraries = evidence::first_of_each_name(failures);
+    let names: Vec<_> = libraries.iter().map(|(name, _)| (*name).to_owned()).collect();
+    let &(name, first) = libraries.first()?;
+    let is_preload = libraries.len() == 1 && first.fault.request == Request::Preload;
+    let problem = if is_preload {
+        Problem::PreloadNotFound { name: name.to_owned() }
+    } else {
+        Problem::NotFound { names: names.clone() }
     };
-    let mut finding = evidence::of_failures(input, failures, name, problem)?
-        .with(nearest(analysis, first, name).map(Evidence::Nearest))
-        .advise_all(evidence::install(analysis, first, name));
-    if first.fault.request == Request::Preload && !finding.fix.installs() {
+    let mut finding = Description::new(name, problem).related_to(&names[1..]);
+    // In a stack only one part of a toolkit is worth showing, since it tells the image's release.
+    if libraries.len() == 1 || analysis.index.tables.component(name).is_some() {
+        let nearest = libraries.iter().find_map(|(name, failure)| nearest(analysis, failure, name));
+        finding.evidence.extend(nearest.map(Evidence::Nearest));
+    }
+    for (name, failure) in &libraries {
+        finding = finding.advise_all(evidence::install(analysis, failure, name));
+    }
+    if is_preload && !finding.fix.installs() {
         finding.remedies.extend(evidence::unpreload(analysis, name));
     }
-    Some(evidence::with_removal(analysis, finding, evidence::removal(analysis, name)))
-}
-
-fn together(input: &CheckInput, lacks: &[Lack], stack: &Stack) -> Option<Finding> {
-    let analysis = input.analysis;
-    let names: Vec<_> = lacks.iter().map(|lack| lack.name.to_owned()).collect();
-    let failures: Vec<_> = lacks.iter().flat_map(|lack| &lack.failures).copied().collect();
-    let mut finding = evidence::of_failures(
-        input,
-        &failures,
-        &names[0],
-        Problem::NotFound { names: names.clone() },
-    )?
-    .related_to(&names[1..])
-    .blame(evidence::removal(analysis, &names[0]).map(|removal| removal.by));
-    for Lack { name, failures } in lacks {
-        finding = finding.advise_all(evidence::install(analysis, &failures[0], name));
-        // One part of a toolkit shows which release the image has.
-        if stack.is_cuda && finding.evidence.is_empty() {
-            finding.evidence.extend(nearest(analysis, &failures[0], name).map(Evidence::Nearest));
-        }
-    }
-    Some(finding)
+    let removal = evidence::removal(analysis, name);
+    Some(match libraries.len() {
+        1 => evidence::with_removal(analysis, finding, removal),
+        _ => finding.blame(removal.map(|removal| removal.by)),
+    })
 }
 
 fn nearest(analysis: &Analysis, failure: &LoadFailure, name: &str) -> Option<Nearest> {

@@ -1,16 +1,18 @@
-use super::evidence::{self, Told};
+//! Modules, packages, scripts and names that an interpreter does not find.
+
+use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::finding::{Advice, Description, Evidence, Problem};
+use crate::grading::Sink;
 use crate::model::python::Absent;
 use crate::model::{Shortfall, ShortfallKind};
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let mut findings = evidence::of_misses(input, |kind| !matches!(kind, Absent::Invalid(_)));
-    findings.extend(evidence::of_shortfalls(input, tell));
-    findings
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    evidence::report_imports(input.analysis, sink, |kind| !matches!(kind, Absent::Invalid(_)));
+    evidence::report_shortfalls(input.analysis, sink, describe);
 }
 
-fn tell(shortfall: &Shortfall) -> Option<Told> {
+fn describe(shortfall: &Shortfall) -> Option<Description> {
     let language = shortfall.language;
     let (subject, problem, advice, places) = match shortfall.kind.clone() {
         ShortfallKind::Script(file) => {
@@ -41,5 +43,5 @@ fn tell(shortfall: &Shortfall) -> Option<Told> {
         _ => return None,
     };
     let evidence = (!places.is_empty()).then_some(Evidence::LookedIn(places));
-    Some(Told { subject, problem, advice, evidence })
+    Some(Description::new(&subject, problem).with(evidence).advise(advice))
 }

@@ -1,6 +1,9 @@
+//! Symbols that nothing in their process defines.
+
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem, Symbols};
+use crate::finding::{Advice, Description, Evidence, Problem, Symbols, Topic, unique};
+use crate::grading::Sink;
 use crate::model::{Analysis, LoadFailure};
 use facts::base::path;
 use facts::elf::{Import, Object, StringAbi};
@@ -14,43 +17,29 @@ enum Cause<'a> {
     Asker(String),
 }
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let analysis = input.analysis;
-    let mut unbound = Vec::new();
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let (analysis, mut unbound) = (input.analysis, Vec::new());
     for failure in analysis.failures() {
         let Some(import) = import(&failure) else { continue };
-        let cause = match evidence::suspect(analysis, &failure, import) {
-            Some(library) if is_too_old(input, &failure, library) => continue,
+        let suspect = evidence::suspect(analysis, &failure, import);
+        let cause = match suspect {
             Some(library) => Cause::Library(&failure.object(library).real),
             None => Cause::Asker(analysis.index.packages.owner_or_name(&failure.needer().real)),
         };
-        unbound.push((cause, failure));
+        let topic = suspect.map(|library| Topic::OldLibrary(failure.run.node, library));
+        unbound.push(evidence::failure_case(analysis, cause, failure, None).yielding_to(topic));
     }
-    evidence::group(input, unbound)
-        .values()
-        .filter_map(|failures| finding(input, failures))
-        .collect()
-}
-
-/// Whether `missing-symbol-version` already blames the library, on a path that is as sure.
-fn is_too_old(input: &CheckInput, failure: &LoadFailure, library: ObjectId) -> bool {
-    let likelihood =
-        |failure: &LoadFailure| input.paths.likelihood(failure.run.node_of(failure.fault.needer));
-    failure.run.failures().any(|other| {
-        matches!(other.fault.kind, FaultKind::Version { provider, .. } if provider == library)
-            && likelihood(&other) >= likelihood(failure)
-    })
+    sink.report(unbound, describe);
 }
 
 fn import<'a>(failure: &LoadFailure<'a>) -> Option<&'a Import> {
     if let FaultKind::Symbol { import, .. } = &failure.fault.kind { Some(import) } else { None }
 }
 
-fn finding(input: &CheckInput, failures: &[LoadFailure]) -> Option<Finding> {
-    let (analysis, packages, first) =
-        (input.analysis, &input.analysis.index.packages, failures.first()?);
+fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description> {
+    let (packages, first) = (&analysis.index.packages, failures.first()?);
     let (symbol, process) = (import(first)?, &first.run.process);
-    let names = evidence::unique(failures.iter().filter_map(import).map(|import| &import.name));
+    let names = unique(failures.iter().filter_map(import).map(|import| &import.name));
     let symbols = Symbols { first: symbol.name.clone(), others: names.len() - 1 };
     let (suspect, own) =
         (evidence::suspect(analysis, first, symbol), packages.owner_or_name(&first.needer().real));
@@ -62,22 +51,16 @@ fn finding(input: &CheckInput, failures: &[LoadFailure]) -> Option<Finding> {
         None => Problem::UndefinedSymbols { asker: own.clone(), symbols },
     };
     let is_lazy = matches!(first.fault.kind, FaultKind::Symbol { is_lazy: true, .. });
-    let mut finding = evidence::of_failures(input, failures, &symbol.name, problem)?
+    let mut finding = Description::new(&symbol.name, problem)
         .related_to(&names[1..])
         .with(is_lazy.then_some(Evidence::BoundLazily));
     finding.remedies.extend(evidence::unpreload(analysis, &first.needer().path));
 
-    if let Some(library) = suspect
-        && let Some(hidden) =
-            evidence::hidden_copy(analysis, first, library, |copy| mends(copy, failures)).or_else(
-                || {
-                    evidence::hidden_copy(analysis, first, library, |copy| {
-                        mends(copy, &failures[..1])
-                    })
-                },
-            )
-    {
-        return Some(evidence::with_hidden_copy(analysis, finding, first, library, hidden));
+    if let Some(library) = suspect {
+        let copy_for = |all| evidence::hidden_copy(analysis, first, library, |it| mends(it, all));
+        if let Some(hidden) = copy_for(failures).or_else(|| copy_for(&failures[..1])) {
+            return Some(evidence::with_hidden_copy(analysis, finding, first, library, hidden));
+        }
     }
     let other_abi = other_string_abi(failures);
     let abi = other_abi.as_ref().map(|(abi, _)| *abi);

@@ -1,31 +1,27 @@
+//! Libraries that lack a symbol version which a file was linked against.
+
 use std::cmp::Reverse;
 
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem};
-use crate::model::LoadFailure;
+use crate::finding::{Advice, Description, Evidence, Problem, Topic, unique};
+use crate::grading::{Sink, prefer};
+use crate::model::{Analysis, LoadFailure};
 use facts::base::path;
 use facts::base::version::Version;
 use loader::{FaultKind, ObjectId};
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let mut lacking = Vec::new();
-    for failure in input.analysis.failures().filter(|failure| !evidence::is_hosts(failure.needer()))
-    {
-        if let Some((provider, version)) = need(&failure) {
-            // libc and libm are one release.
-            let library = if version.starts_with("GLIBC_") {
-                "glibc"
-            } else {
-                &failure.object(provider).real
-            };
-            lacking.push((library, failure));
-        }
-    }
-    evidence::group(input, lacking)
-        .into_values()
-        .filter_map(|failures| finding(input, failures))
-        .collect()
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let mut cases = evidence::failure_cases(input.analysis, |failure| {
+        let (provider, version) = need(failure)?;
+        // libc and libm are one release.
+        let library =
+            if version.starts_with("GLIBC_") { "glibc" } else { &failure.object(provider).real };
+        (!evidence::is_hosts(failure.needer())).then_some(library)
+    });
+    // The newest version leads, since a library that has it has the others too.
+    prefer(&mut cases, |failure| Reverse(need(failure).and_then(|(_, version)| split(version).1)));
+    sink.report(cases, describe);
 }
 
 fn need<'a>(failure: &LoadFailure<'a>) -> Option<(ObjectId, &'a str)> {
@@ -40,21 +36,10 @@ fn split(name: &str) -> (&str, Option<Version>) {
         .unwrap_or((name, None))
 }
 
-fn finding(input: &CheckInput, mut failures: Vec<LoadFailure>) -> Option<Finding> {
-    let analysis = input.analysis;
-    // Of the worst, the newest version leads, since a library that has it has the others too.
-    let leader = (0..failures.len()).min_by_key(|&position| {
-        let failure = &failures[position];
-        Reverse((
-            evidence::severity(input, failure),
-            need(failure).and_then(|(_, version)| split(version).1),
-        ))
-    })?;
-    failures[..=leader].rotate_right(1);
-    let first = &failures[0];
+fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description> {
+    let first = failures.first()?;
     let (provider, version) = need(first)?;
-    let versions =
-        evidence::unique(failures.iter().filter_map(need).map(|(_, version)| version.to_owned()));
+    let versions = unique(failures.iter().filter_map(need).map(|(_, version)| version.to_owned()));
     let library = first.object(provider);
     let name = path::file_name(&library.path).to_owned();
 
@@ -63,7 +48,9 @@ fn finding(input: &CheckInput, mut failures: Vec<LoadFailure>) -> Option<Finding
     let newest =
         defined.filter(|defined| split(defined).0 == family).max_by_key(|defined| split(defined).1);
     let problem = Problem::LacksVersions { library: name.clone(), versions: versions.clone() };
-    let mut finding = evidence::of_failures(input, &failures, version, problem)?
+    let old = failures.iter().filter_map(|it| Some(Topic::OldLibrary(it.run.node, need(it)?.0)));
+    let mut finding = Description::new(version, problem)
+        .covering(old)
         .related_to(&versions[1..])
         .with([Evidence::FoundVersion { file: library.path.clone(), newest: newest.cloned() }]);
     finding.remedies.extend(evidence::unpreload(analysis, &first.needer().path));

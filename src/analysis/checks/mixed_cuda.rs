@@ -1,60 +1,31 @@
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+//! Parts of different CUDA releases that meet in one process.
 
-use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::finding::{Advice, Description, Evidence, Problem};
 use crate::gpu;
-use crate::graph::{Doubt, Fault, Harm, Severity};
+use crate::grading::{Case, Sink};
+use crate::graph::{Doubt, Fault, Harm};
 use crate::model::{Analysis, Change, RootKind, Run};
 use facts::base::path;
 use facts::base::version::Version;
-use facts::image::LayerIndex;
 use loader::{Loaded, ObjectId};
 
-/// What one process shows.
-struct Mix<'a> {
-    subject: &'a str,
-    fault: Fault,
-    problem: Problem,
-    file: &'a Loaded,
-    evidence: Option<Evidence>,
-    advice: Advice,
-    /// The directories of which one, put first, may bring the parts together.
-    dirs: Vec<&'a str>,
-    layer: Option<LayerIndex>,
-}
+/// What one process shows. Its cause is its subject.
+type Mix<'a> = Case<'a, String, Description>;
 
 /// Two majors side by side are no fault by themselves: NVIDIA's symbol versions keep them apart.
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let analysis = input.analysis;
-    let mut by_subject: BTreeMap<&str, Vec<(&Run, Mix)>> = BTreeMap::new();
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let (analysis, mut cases) = (input.analysis, Vec::new());
     for run in &analysis.runs {
-        let mixes = [
-            refused_by_package(analysis, run),
-            bound_to_other_major(analysis, run),
-            parts_of_two_releases(analysis, run),
-        ];
-        for mix in mixes.into_iter().flatten() {
-            by_subject.entry(mix.subject).or_default().push((run, mix));
-        }
+        cases.extend(refused_by_package(analysis, run));
+        cases.extend(bound_to_other_major(analysis, run));
+        cases.extend(parts_of_two_releases(analysis, run));
     }
-    by_subject.into_values().filter_map(|mixes| finding(input, mixes)).collect()
+    sink.report_described(cases);
 }
 
-fn finding(input: &CheckInput, mut mixes: Vec<(&Run, Mix)>) -> Option<Finding> {
-    mixes.sort_by_key(|(_, mix)| Reverse(Severity::of(input.paths, &mix.fault)));
-    let (_, first) = mixes.first()?;
-    let faults = mixes.iter().map(|(_, mix)| mix.fault.clone());
-    let finding = input.finding(faults, first.subject, first.problem.clone())?;
-    let mut finding = evidence::of_files(input.analysis, vec![first.file.real.clone()], finding)
-        .with(first.evidence.clone())
-        .advise(first.advice.clone())
-        .blame(first.layer);
-    finding.roots = evidence::unique(mixes.iter().map(|(run, _)| run.root.clone()));
-    finding.remedies =
-        first.dirs.iter().map(|dir| vec![Change::Prepend((*dir).to_owned())]).collect();
-    Some(finding)
+fn mix<'a>(run: &Run, file: &Loaded, fault: Fault, finding: Description) -> Mix<'a> {
+    Case::new(finding.subject.clone(), fault, finding).in_file(&file.real).breaking(&run.root)
 }
 
 /// torchvision and torchaudio compare their CUDA version with PyTorch's when they are imported.
@@ -68,21 +39,10 @@ fn refused_by_package<'a>(analysis: &'a Analysis, run: &'a Run) -> Option<Mix<'a
     if own == theirs || run.is_broken() {
         return None;
     }
-    Some(Mix {
-        subject: &dist.name,
-        fault: Fault::at(run.node),
-        problem: Problem::OtherCudaThanHost {
-            package: dist.label(),
-            own,
-            host: host.label(),
-            theirs,
-        },
-        file,
-        evidence: None,
-        advice: Advice::UseOneIndex(dist.name.clone(), host.name.clone()),
-        dirs: Vec::new(),
-        layer: None,
-    })
+    let problem =
+        Problem::OtherCudaThanHost { package: dist.label(), own, host: host.label(), theirs };
+    let advice = Advice::UseOneIndex(dist.name.clone(), host.name.clone());
+    Some(mix(run, file, Fault::at(run.node), Description::new(&dist.name, problem).advise(advice)))
 }
 
 /// A call without a symbol version goes to whichever major comes first in the process.
@@ -118,20 +78,16 @@ fn bound_to_other_major<'a>(analysis: &Analysis, run: &'a Run) -> Option<Mix<'a>
             }) else {
                 continue;
             };
-            return Some(Mix {
-                subject: meant.soname(),
-                fault: Fault::at(run.node_of(id)).wanting(meant.soname()).harm(Harm::Impairs),
-                problem: Problem::BoundToOtherMajor {
-                    meant: meant.soname().to_owned(),
-                    first: first.soname().to_owned(),
-                    call: call.name.clone(),
-                },
-                file: caller,
-                evidence: Some(Evidence::BoundTo(first.real.clone())),
-                advice: Advice::UseOneMajor,
-                dirs: Vec::new(),
-                layer: None,
-            });
+            let problem = Problem::BoundToOtherMajor {
+                meant: meant.soname().to_owned(),
+                first: first.soname().to_owned(),
+                call: call.name.clone(),
+            };
+            let finding = Description::new(meant.soname(), problem)
+                .with([Evidence::BoundTo(first.real.clone())])
+                .advise(Advice::UseOneMajor);
+            let fault = Fault::at(run.node_of(id)).wanting(meant.soname()).harm(Harm::Impairs);
+            return Some(mix(run, caller, fault, finding));
         }
     }
     None
@@ -145,20 +101,18 @@ fn parts_of_two_releases<'a>(analysis: &Analysis, run: &'a Run) -> Option<Mix<'a
     let (odd_id, odd) = parts.find(|(_, part)| !is_one_release(analysis, first, part))?;
     let is_known = [first, odd].iter().all(|part| gpu::release(analysis, part).is_some());
     let doubt = (!is_known).then_some(Doubt::ReleasesUnknown);
-    Some(Mix {
-        subject: odd.soname(),
-        fault: Fault::at(run.node_of(odd_id)).unless(doubt),
-        problem: Problem::PartsOfTwoReleases {
-            library: opener.soname().to_owned(),
-            one: first.real.clone(),
-            other: odd.real.clone(),
-        },
-        file: opener,
-        evidence: None,
-        advice: Advice::UseOneRelease,
-        dirs: [opener, first, odd].map(|part| path::parent(&part.real)).into(),
-        layer: odd.layer,
-    })
+    let problem = Problem::PartsOfTwoReleases {
+        library: opener.soname().to_owned(),
+        one: first.real.clone(),
+        other: odd.real.clone(),
+    };
+    let mut finding =
+        Description::new(odd.soname(), problem).advise(Advice::UseOneRelease).blame(odd.layer);
+    // One of their directories, put first, may bring the parts together.
+    for part in [opener, first, odd] {
+        finding = finding.remedy([Change::Prepend(path::parent(&part.real).to_owned())]);
+    }
+    Some(mix(run, opener, Fault::at(run.node_of(odd_id)).unless(doubt), finding))
 }
 
 fn is_one_release(analysis: &Analysis, one: &Loaded, other: &Loaded) -> bool {

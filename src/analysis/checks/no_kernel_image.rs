@@ -1,61 +1,55 @@
-use std::collections::BTreeMap;
+//! Files that have no code for a GPU, or only a part of their code.
 
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem};
-use crate::gpu::{CudaFile, Fit, Holding};
-use crate::graph::{Doubt, Fault, Severity};
+use crate::finding::{Advice, Description, Evidence, Problem};
+use crate::gpu::{CudaFile, CudaUser, Fit, Holding, Mismatch, Unmet};
+use crate::grading::{Sink, prefer};
 use crate::host::Gpu;
+use crate::model::Analysis;
 
-/// A file with no code for a GPU, or with only a part of its code.
-type Unfit<'a> = (&'a CudaFile<'a>, Fit);
-
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (gpu, unfit) in
-        evidence::fits(input, |fit| matches!(fit, Fit::NoCode | Fit::Partial { .. }).then_some(fit))
-    {
-        let mut packages: BTreeMap<&str, Vec<Unfit>> = BTreeMap::new();
-        for (file, fit) in &unfit {
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    for gpu in &input.analysis.target.gpus {
+        let mut cases = evidence::mismatch_cases(input.mismatches, |mismatch| {
+            let (file, _) = unfit(mismatch, gpu)?;
             // NVIDIA's libraries are replaced together with the package that brought them.
-            let label =
-                if file.is_vendors { bringer(file, &unfit).unwrap_or("CUDA") } else { &file.label };
-            packages.entry(label).or_default().push((file, fit.clone()));
-        }
-        findings.extend(packages.values().filter_map(|unfit| finding(input, gpu, unfit)));
+            Some(if file.is_vendors {
+                bringer(file, input.mismatches, gpu).unwrap_or("CUDA")
+            } else {
+                &file.label
+            })
+        });
+        prefer(&mut cases, |mismatch| unfit(mismatch, gpu).map(|(file, _)| file.is_for_some_gpus));
+        sink.report(cases, move |analysis, mismatches| {
+            describe(analysis, gpu, mismatches.first()?)
+        });
     }
-    findings
+}
+
+/// The file of a mismatch, if it is that the file lacks code for this GPU.
+fn unfit<'a>(mismatch: &'a Mismatch, gpu: &Gpu) -> Option<(&'a CudaFile<'a>, &'a Fit)> {
+    match (mismatch.user, &mismatch.unmet) {
+        (CudaUser::File(file), Unmet::Code(fit @ (Fit::NoCode | Fit::Partial { .. })))
+            if mismatch.gpu == Some(gpu) =>
+        {
+            Some((file, fit))
+        }
+        _ => None,
+    }
 }
 
 /// The package that loads one of NVIDIA's libraries, and has no code for the GPU either.
-fn bringer<'a>(library: &CudaFile, unfit: &[Unfit<'a>]) -> Option<&'a str> {
-    let mut bringers = Vec::new();
-    for (file, fit) in unfit {
-        let shares_a_process = file
-            .users
-            .iter()
-            .any(|user| library.users.iter().any(|other| std::ptr::eq(user.run, other.run)));
-        if !file.is_vendors && *fit == Fit::NoCode && shares_a_process {
-            bringers.push(*file);
-        }
-    }
-    let best = bringers
-        .into_iter()
-        .max_by_key(|file| (!file.is_special, file.likelihood, file.object().size))?;
-    Some(&best.label)
+fn bringer<'a>(library: &CudaFile, mismatches: &'a [Mismatch], gpu: &Gpu) -> Option<&'a str> {
+    let has_library = |run| library.places.iter().any(|place| std::ptr::eq(place.run, run));
+    let unfit = mismatches.iter().filter_map(|mismatch| unfit(mismatch, gpu));
+    let bringers = unfit.filter(|(file, fit)| {
+        !file.is_vendors && **fit == Fit::NoCode && file.places.iter().any(|it| has_library(it.run))
+    });
+    Some(&bringers.min_by_key(|(file, _)| file.is_for_some_gpus)?.0.label)
 }
 
-fn faults(file: &CudaFile, fit: &Fit) -> Vec<Fault> {
-    let doubt = (*fit != Fit::NoCode).then_some(Doubt::KernelsNotLaunched);
-    file.kernel_faults().map(|fault| fault.unless(doubt.clone())).collect()
-}
-
-fn finding(input: &CheckInput, gpu: &Gpu, unfit: &[Unfit]) -> Option<Finding> {
-    let (index, arch) = (input.analysis.index, gpu.arch?);
-    let (file, fit) = unfit.iter().max_by_key(|(file, fit)| {
-        let worst = faults(file, fit).iter().map(|fault| Severity::of(input.paths, fault)).max();
-        (worst, !file.is_special, file.likelihood, !file.is_vendors, file.object().size)
-    })?;
+fn describe(analysis: &Analysis, gpu: &Gpu, worst: &Mismatch) -> Option<Description> {
+    let (index, arch, (file, fit)) = (analysis.index, gpu.arch?, unfit(worst, gpu)?);
     let (user, gpu) = (file.label.clone(), gpu.clone());
     let problem = match *fit {
         Fit::Partial { unfit, total } => Problem::PartlyCovered { user, gpu, unfit, total },
@@ -72,15 +66,7 @@ fn finding(input: &CheckInput, gpu: &Gpu, unfit: &[Unfit]) -> Option<Finding> {
         Some(package) => Advice::InstallForGpu { package: package.name.clone(), arch, cuda },
         None => Advice::CompileForGpu { arch, cuda },
     };
-    let files: Vec<_> = unfit.iter().map(|(file, _)| *file).collect();
-    let finding = evidence::of_cuda_files(input, &files, &file.loaded.real, problem, |file| {
-        let fit = unfit.iter().find(|(other, _)| std::ptr::eq(other.loaded, file.loaded));
-        fit.map(|(_, fit)| faults(file, fit)).unwrap_or_default()
-    })?;
     let holding = Holding::as_linked(file);
-    Some(
-        finding
-            .with([Evidence::GpuCode([holding.machine_code, holding.ptx].concat())])
-            .advise(advice),
-    )
+    let code = Evidence::GpuCode([holding.machine_code, holding.ptx].concat());
+    Some(Description::new(&file.loaded.real, problem).with([code]).advise(advice))
 }

@@ -1,32 +1,43 @@
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+//! Files and packages whose place the host's own take under Apptainer.
 
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
-use crate::graph::{Doubt, Fault, Harm, Likelihood, NodeId};
+use crate::finding::{Advice, Description, Problem};
+use crate::grading::{Case, Sink};
+use crate::graph::{Doubt, Fault, Harm, NodeId};
 use crate::launch::Outcome;
 use crate::model::Analysis;
+use crate::model::python::Environment;
 use facts::base::path;
 
-const SHARED_DIRS: [&str; 2] = ["/tmp", "/var/tmp"];
 const HOMES: &str = "/home";
+const SHARED_DIRS: [&str; 3] = ["/tmp", "/var/tmp", HOMES];
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    if !input.analysis.index.is_under_apptainer() {
-        return Vec::new();
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let analysis = input.analysis;
+    if !analysis.index.is_under_apptainer() {
+        return;
     }
-    let mut hidden: BTreeMap<&str, Vec<(NodeId, String)>> = BTreeMap::new();
-    for (node, file) in files_in_use(input.analysis) {
-        let mut dirs = SHARED_DIRS.into_iter().chain([HOMES]);
-        if let Some(dir) = dirs.find(|dir| path::below(&file, dir).is_some())
-            && input.paths.likelihood(node) == Likelihood::Sure
-        {
-            hidden.entry(dir).or_default().push((node, file));
-        }
+    let mut hidden = Vec::new();
+    for (node, file) in files_in_use(analysis) {
+        let Some(dir) = shared_dir(&file) else { continue };
+        let fault = Fault::at(node).unless((dir == HOMES).then_some(Doubt::HomeIsNotMounted));
+        let problem = Problem::HiddenByHost { file: file.clone(), dir: dir.to_owned() };
+        let finding = Description::new(dir, problem).advise(Advice::LeaveSharedDir);
+        hidden.push(Case::new(dir, fault, finding).in_file(&file));
     }
-    let hidden = hidden.into_iter().filter_map(|(dir, files)| of_hidden(input, dir, files));
-    hidden.chain(displaced(input)).collect()
+    sink.report_described(hidden);
+
+    let fault = input.container().harm(Harm::Harmless);
+    let dists = analysis.pythons.dists();
+    let cases = dists.map(|(it, dist)| Case::new((), fault.clone(), it).seen_at(dist.nodes.files));
+    sink.report(cases.collect(), |analysis, environments| {
+        displaced(analysis, environments.first()?)
+    });
+}
+
+fn shared_dir(file: &str) -> Option<&'static str> {
+    SHARED_DIRS.into_iter().find(|dir| path::below(file, dir).is_some())
 }
 
 /// The scripts and programs that are started, what they are given to run, and the libraries that are loaded.
@@ -43,31 +54,17 @@ fn files_in_use(analysis: &Analysis) -> Vec<(NodeId, String)> {
         files.extend(found.map(|found| (node, found.path)));
     }
     for run in &analysis.runs {
-        let is_shared =
-            |file: &str| ["/tmp/", "/var/tmp/", "/home/"].iter().any(|it| file.starts_with(it));
-        let loaded = run.reached().filter(|(_, it)| is_shared(&it.real) && !evidence::is_hosts(it));
+        let loaded = run
+            .reached()
+            .filter(|(_, it)| shared_dir(&it.real).is_some() && !evidence::is_hosts(it));
         files.extend(loaded.map(|(id, loaded)| (run.node_of(id), loaded.real.clone())));
     }
     files
 }
 
-fn of_hidden(input: &CheckInput, dir: &str, mut files: Vec<(NodeId, String)>) -> Option<Finding> {
-    files.sort_by_key(|(node, _)| Reverse(input.paths.is_sure_from_entry(*node)));
-    let doubt = (dir == HOMES).then_some(Doubt::HomeIsNotMounted);
-    let faults = files.iter().map(|(node, _)| Fault::at(*node).unless(doubt.clone()));
-    let problem = Problem::HiddenByHost { file: files.first()?.1.clone(), dir: dir.to_owned() };
-    let finding = input.finding(faults, dir, problem)?;
-    let files = evidence::unique(files.into_iter().map(|(_, file)| file));
-    Some(evidence::of_files(input.analysis, files, finding).advise(Advice::LeaveSharedDir))
-}
-
 /// The host's variables and home directory come into the container, and Python searches both first.
-fn displaced(input: &CheckInput) -> Option<Finding> {
-    let (analysis, environ) = (input.analysis, input.analysis.environ());
-    let mut environments = analysis.pythons.environments.iter();
-    let environment = environments.find(|it| {
-        it.dists.iter().any(|dist| input.paths.likelihood(dist.nodes.files) == Likelihood::Sure)
-    })?;
+fn displaced(analysis: &Analysis, environment: &Environment) -> Option<Description> {
+    let environ = analysis.environ();
     let mut places = Vec::new();
     if !environ.vars.contains_key("PYTHONPATH") {
         places.push("PYTHONPATH");
@@ -78,7 +75,9 @@ fn displaced(input: &CheckInput) -> Option<Finding> {
     if environ.var("PYTHONNOUSERSITE").is_empty() && !is_virtual {
         places.push("~/.local");
     }
-    let fault = (!places.is_empty()).then(|| input.container().harm(Harm::Harmless));
-    let finding = input.finding(fault, "Python's path", Problem::DisplacedByHost { places })?;
+    if places.is_empty() {
+        return None;
+    }
+    let finding = Description::new("Python's path", Problem::DisplacedByHost { places });
     Some(finding.advise(Advice::KeepHostOut))
 }

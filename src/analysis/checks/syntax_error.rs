@@ -2,9 +2,9 @@
 
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::Finding;
+use crate::grading::Sink;
 use crate::model::python::Absent;
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    evidence::of_misses(input, |kind| matches!(kind, Absent::Invalid(_)))
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    evidence::report_imports(input.analysis, sink, |kind| matches!(kind, Absent::Invalid(_)));
 }

@@ -1,14 +1,14 @@
-use std::collections::BTreeMap;
+//! Libraries of which another copy is used than the one that `--expect` names.
 
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, CopyLoss, Finding, Problem};
-use crate::graph::Likelihood;
-use crate::model::{Change, Expectation, Run};
+use crate::finding::{Advice, CopyLoss, Description, Problem};
+use crate::grading::{Case, Sink};
+use crate::model::{Analysis, Change, Expectation, Run};
 use facts::base::path;
 use loader::{ObjectId, Via};
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Loss<'a> {
     /// Another copy of the same soname is found first.
     Order(&'a str),
@@ -17,17 +17,17 @@ enum Loss<'a> {
     Static,
 }
 
-/// A file in a process that asks for the library, and the copy that it gets.
+/// A process in which a file asks for the library, and the copy that it gets.
+#[derive(Clone, Copy)]
 struct User<'a> {
+    loss: Loss<'a>,
     run: &'a Run,
-    asker: ObjectId,
     winner: Option<ObjectId>,
 }
 
 /// An expectation is about the image as a whole: it holds for all that ordinary use loads.
-pub fn check(input: &CheckInput) -> Vec<Finding> {
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let tree = &input.analysis.tree;
-    let mut findings = Vec::new();
     for expectation in input.analysis.index.options.expectations {
         let Expectation { soname, dir } = expectation;
         let mut offered: Vec<_> = tree.list(dir).map(|(name, _)| name).collect();
@@ -37,38 +37,39 @@ pub fn check(input: &CheckInput) -> Vec<Finding> {
         });
         if offered.is_empty() {
             let problem = Problem::ExpectedCopyAbsent { soname: soname.clone(), dir: dir.clone() };
-            let finding = input.finding([input.container()], soname, problem);
-            findings.extend(
-                finding.map(|finding| finding.advise(Advice::InstallExpected(dir.clone()))),
-            );
+            let finding =
+                Description::new(soname, problem).advise(Advice::InstallExpected(dir.clone()));
+            sink.report_one(Case::alone(input.container()), finding);
             continue;
         }
-        for (loss, users) in losses(input, expectation, &offered) {
-            findings.extend(finding(input, expectation, &offered, &loss, &users));
-        }
+        sink.report(losses(input, expectation, &offered), move |analysis, users| {
+            Some(describe(analysis, expectation, &offered, users.first()?))
+        });
     }
-    findings
 }
 
 fn losses<'a>(
-    input: &CheckInput<'a>,
+    input: CheckInput<'a>,
     Expectation { soname, dir }: &Expectation,
     offered: &[&str],
-) -> BTreeMap<Loss<'a>, Vec<User<'a>>> {
+) -> Vec<Case<'a, Loss<'a>, User<'a>>> {
     let (analysis, stem) = (input.analysis, path::library_stem(soname));
     let expected: Vec<_> =
         offered.iter().map(|name| analysis.tree.real_path(&path::join(dir, name))).collect();
-    let mut losses: BTreeMap<Loss, Vec<User>> = BTreeMap::new();
+    let mut losses = Vec::new();
     for run in &analysis.runs {
         for (asker, loaded) in run.reached() {
-            if input.paths.likelihood(run.node_of(asker)) < Likelihood::Plausible {
-                continue;
-            }
+            let mut lose = |loss, winner| {
+                let case = Case::new(loss, input.container(), User { loss, run, winner });
+                losses.push(
+                    case.seen_at(run.node_of(asker)).in_file(&loaded.real).in_process(run, asker),
+                );
+            };
             // NVIDIA's own libraries all carry a runtime inside, which nobody expects to replace.
             let is_users = analysis.index.tables.component(loaded.soname()).is_none()
                 && !expected.contains(&loaded.real);
             if stem == "libcudart" && loaded.object.cuda_runtime.is_some() && is_users {
-                losses.entry(Loss::Static).or_default().push(User { run, asker, winner: None });
+                lose(Loss::Static, None);
             }
             for link in run.process.links.iter().filter(|link| link.from == asker) {
                 let name = path::file_name(&link.name);
@@ -80,7 +81,7 @@ fn losses<'a>(
                     } else {
                         Loss::Soname(name)
                     };
-                    losses.entry(loss).or_default().push(User { run, asker, winner: link.to });
+                    lose(loss, link.to);
                 }
             }
         }
@@ -88,14 +89,12 @@ fn losses<'a>(
     losses
 }
 
-fn finding(
-    input: &CheckInput,
+fn describe(
+    analysis: &Analysis,
     Expectation { soname, dir }: &Expectation,
     offered: &[&str],
-    loss: &Loss,
-    users: &[User],
-) -> Option<Finding> {
-    let User { run, asker, winner } = *users.first()?;
+    User { loss, run, winner }: &User,
+) -> Description {
     let winner = winner.map(|id| &run.process.objects[id]);
     let (why, advice) = match (loss, winner) {
         (Loss::Static, _) => (CopyLoss::Static, Advice::LinkSharedRuntime),
@@ -119,21 +118,12 @@ fn finding(
     };
     let problem =
         Problem::ExpectedCopyLoses { soname: soname.clone(), dir: dir.clone(), loss: why };
-    let files = evidence::unique(
-        users.iter().map(|user| user.run.process.objects[user.asker].real.clone()),
-    );
-    let mut finding = evidence::of_files(
-        input.analysis,
-        files,
-        input.finding([input.container()], soname, problem)?,
-    )
-    .advise(advice)
-    .blame(winner.and_then(|winner| winner.layer));
-    finding.roots = evidence::unique(users.iter().map(|user| user.run.root.clone()));
-    finding.chain = run.chain(asker);
+    let mut finding = Description::new(soname, problem)
+        .advise(advice)
+        .blame(winner.and_then(|winner| winner.layer));
     if let Loss::Order(name) = loss {
-        let preload = evidence::preload(input.analysis, &path::join(dir, name));
+        let preload = evidence::preload(analysis, &path::join(dir, name));
         finding = finding.remedy([Change::Prepend(dir.clone())]).remedy([preload]);
     }
-    Some(finding)
+    finding
 }

@@ -1,34 +1,38 @@
+//! Compilers in the image that cannot compile for a GPU.
+
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
-use crate::gpu::{Compiler, Fit};
-use crate::host::Gpu;
+use crate::finding::{Advice, Description, Problem};
+use crate::gpu::{CudaUser, Fit, Mismatch, Unmet};
+use crate::grading::Sink;
+use crate::model::Analysis;
 use crate::tables::Base;
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let tables = input.analysis.index.tables;
-    let mut findings = Vec::new();
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     for gpu in &input.analysis.target.gpus {
-        let Some(arch) = gpu.arch else { continue };
-        let unfit =
-            evidence::uses_by_compiler(input, |it| it.fit(tables, arch, None) == Fit::NoCode);
-        findings.extend(unfit.iter().filter_map(|uses| finding(input, gpu, uses)));
+        let cases = evidence::mismatch_cases(input.mismatches, |it| match (&it.unmet, it.user) {
+            (Unmet::Code(Fit::NoCode), CudaUser::Compiler(compiler)) if it.gpu == Some(gpu) => {
+                Some(&compiler.file)
+            }
+            _ => None,
+        });
+        sink.report(cases, describe);
     }
-    findings
 }
 
-fn finding(input: &CheckInput, gpu: &Gpu, uses: &[&Compiler]) -> Option<Finding> {
-    let (tables, arch, first) = (input.analysis.index.tables, gpu.arch?, uses.first()?);
+fn describe(analysis: &Analysis, uses: &[&Mismatch]) -> Option<Description> {
+    let Mismatch { user: CudaUser::Compiler(first), gpu: Some(gpu), .. } = **uses.first()? else {
+        return None;
+    };
+    let (tables, arch) = (analysis.index.tables, gpu.arch?);
     let tool = tables.tool(first.need.tool)?.title.clone();
     let problem = Problem::UnfitCompiler {
-        users: evidence::users(uses),
+        users: evidence::labels(uses),
         tool: tool.clone(),
         release: first.release.clone(),
         gpu: gpu.clone(),
     };
-    let doubt = |it: &Compiler| it.arch_doubt.clone().filter(|_| !it.has_dropped(tables, arch));
-    let finding =
-        evidence::of_compilers(input, uses, problem, |it, fault| fault.unless(doubt(it)))?;
+    let finding = evidence::about_compiler(analysis, first, problem);
     let fitting = tables.toolkits.iter().filter(|toolkit| first.compiles(toolkit, arch));
     let versions = fitting.map(|toolkit| toolkit.version.clone());
     let nearest = if first.has_dropped(tables, arch) { versions.max() } else { versions.min() };

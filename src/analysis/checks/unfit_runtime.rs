@@ -1,13 +1,16 @@
-use super::evidence::{self, Told};
+//! Applications that are built for another Java or .NET than the image has.
+
+use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
+use crate::finding::{Advice, Description, Problem};
+use crate::grading::Sink;
 use crate::model::{Shortfall, ShortfallKind};
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    evidence::of_shortfalls(input, tell)
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    evidence::report_shortfalls(input.analysis, sink, describe);
 }
 
-fn tell(shortfall: &Shortfall) -> Option<Told> {
+fn describe(shortfall: &Shortfall) -> Option<Description> {
     let subject = shortfall.file.clone()?;
     let file = subject.clone();
     let (problem, advice) = match shortfall.kind.clone() {
@@ -20,5 +23,5 @@ fn tell(shortfall: &Shortfall) -> Option<Told> {
         }
         _ => return None,
     };
-    Some(Told { subject, problem, advice, evidence: None })
+    Some(Description::new(&subject, problem).advise(advice))
 }

@@ -1,32 +1,35 @@
-use super::evidence;
+//! A main command that cannot be worked out.
+
 use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
+use crate::finding::{Advice, Description, Problem};
+use crate::grading::{Case, Sink};
 use crate::graph::{Doubt, Fault, Harm};
 use crate::launch::{Gap, GapCause};
-use crate::model::Stop;
+use crate::model::{Analysis, Stop};
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let analysis = input.analysis;
     // With `--entry`, the user has said what the image runs.
     if !analysis.index.options.entries.is_empty() {
-        return Vec::new();
+        return;
     }
     let launch = &analysis.entry.launch;
     let entry_point = launch.entry_point.map_or("", |command| &launch[command].name);
-    let mut findings: Vec<Finding> = Vec::new();
+    let mut cases = Vec::new();
     for end in &analysis.ends {
         let fault = Fault::at(end.node).harm(Harm::Unknown);
         let Some(Stop::Gap(gap)) = &end.stop else { continue };
-        if let Some(finding) = of_gap(input, fault, gap, entry_point)
-            && findings.iter().all(|known| known.subject != finding.subject)
-        {
-            findings.push(finding);
-        }
+        cases.push(gap_case(analysis, fault, gap, entry_point));
     }
-    findings
+    sink.report_described(cases);
 }
 
-fn of_gap(input: &CheckInput, mut fault: Fault, gap: &Gap, entry_point: &str) -> Option<Finding> {
+fn gap_case<'a>(
+    analysis: &Analysis,
+    mut fault: Fault,
+    gap: &Gap,
+    entry_point: &str,
+) -> Case<'a, String, Description> {
     let Gap { cause, site } = gap.clone();
     let advice = match &cause {
         GapCause::UnsetVariable(name) => Advice::SetCommandVariable(name.clone()),
@@ -37,7 +40,8 @@ fn of_gap(input: &CheckInput, mut fault: Fault, gap: &Gap, entry_point: &str) ->
     }
     let script = site.as_ref().map(|site| site.file.to_string());
     let subject = script.clone().unwrap_or_else(|| entry_point.to_owned());
-    let finding = input.finding([fault], &subject, Problem::UnknownCommand { cause, site })?;
-    let files = script.into_iter().filter(|script| input.analysis.tree.exists(script)).collect();
-    Some(evidence::of_files(input.analysis, files, finding).advise(advice))
+    let finding =
+        Description::new(&subject, Problem::UnknownCommand { cause, site }).advise(advice);
+    Case::new(subject, fault, finding)
+        .in_files(script.filter(|script| analysis.tree.exists(script)))
 }

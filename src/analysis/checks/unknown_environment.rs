@@ -1,33 +1,27 @@
-use super::evidence;
+//! Search paths of which a part is only known at run time.
+
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::finding::{Advice, Description, Evidence, Problem};
+use crate::grading::{Case, Sink};
 use crate::graph::Harm;
 use facts::base::text;
 use loader::LIBRARY_PATH;
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let analysis = input.analysis;
-    let mut findings = Vec::new();
     for variable in [LIBRARY_PATH, "LD_PRELOAD", "PATH"] {
         let value = analysis.environ().var(variable);
         if text::is_known(value) {
             continue;
         }
-        let mut scripts = Vec::new();
-        if variable == LIBRARY_PATH {
-            scripts.extend(
-                analysis.entry.launch.path_set_by.clone().or(analysis.given.path_set_by.clone()),
-            );
-        }
         // What the unknown part may change is a doubt on the findings that it bears on.
-        let fault = input.container().harm(Harm::Harmless);
-        let Some(finding) = input.finding([fault], variable, Problem::UnknownVariable { variable })
-        else {
-            continue;
-        };
-        let finding =
-            finding.with([Evidence::Value(value.to_owned())]).advise(Advice::GiveValue(variable));
-        findings.push(evidence::of_files(analysis, scripts, finding));
+        let mut case = Case::alone(input.container().harm(Harm::Harmless));
+        if variable == LIBRARY_PATH {
+            let script = analysis.entry.launch.path_set_by.as_ref();
+            case = case.in_files(script.or(analysis.given.path_set_by.as_ref()));
+        }
+        let finding = Description::new(variable, Problem::UnknownVariable { variable });
+        let finding = finding.with([Evidence::Value(value.to_owned())]);
+        sink.report_one(case, finding.advise(Advice::GiveValue(variable)));
     }
-    findings
 }

@@ -1,48 +1,52 @@
+//! GPUs, runtimes and compilers that are newer than the tables. That is no fault of the image.
+
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Finding, Problem};
-use crate::gpu::{CudaFile, Fit, Reason};
-use crate::graph::{Fault, Harm};
+use crate::finding::{Advice, Description, Problem, unique};
+use crate::gpu::{CudaUser, Fit, Unmet};
+use crate::grading::{Case, Sink};
+use crate::graph::Harm;
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
-    let (analysis, tables) = (input.analysis, input.analysis.index.tables);
-    let mut findings = Vec::new();
-    for gpu in &analysis.target.gpus {
-        if gpu.arch.is_none() && !input.cuda_files.is_empty() {
-            let fault = input.container().harm(Harm::Harmless);
-            findings.extend(input.finding(
-                [fault],
-                &gpu.name,
-                Problem::UnknownGpu { gpu: gpu.clone() },
-            ));
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let tables = input.analysis.index.tables;
+    for gpu in &input.analysis.target.gpus {
+        if gpu.arch.is_none() && !input.cuda.files.is_empty() {
+            let finding = Description::new(&gpu.name, Problem::UnknownGpu { gpu: gpu.clone() });
+            let case = Case::alone(input.container().harm(Harm::Harmless));
+            sink.report_one(case, finding.advise(Advice::AddRows));
+        }
+        let cases = evidence::mismatch_cases(input.mismatches, |it| match (&it.unmet, it.user) {
+            (Unmet::Code(Fit::Unknown), CudaUser::File(_)) if it.gpu == Some(gpu) => Some(()),
+            _ => None,
+        });
+        sink.report(cases, move |_, mismatches| {
+            let problem =
+                Problem::UnknownFit { users: evidence::labels(mismatches), gpu: gpu.clone() };
+            Some(Description::new(&gpu.name, problem).advise(Advice::AddRows))
+        });
+    }
+    let mut cases = Vec::new();
+    for user in input.cuda.all() {
+        let is_unknown = match user {
+            CudaUser::File(file) => {
+                file.runtime().is_some_and(|(cuda, _)| tables.driver_floor(&cuda).is_none())
+            }
+            CudaUser::Compiler(compiler) => tables.toolkit(&compiler.release).is_none(),
+        };
+        if is_unknown {
+            let faults = user.faults().into_iter().map(|it| it.harm(Harm::Harmless)).collect();
+            let is_compiler = matches!(user, CudaUser::Compiler(_));
+            cases.extend(evidence::cuda_cases(is_compiler, user, faults, user));
         }
     }
-    for (gpu, fits) in evidence::fits(input, |fit| (fit == Fit::Unknown).then_some(())) {
-        let files: Vec<_> =
-            fits.into_iter().map(|(file, ())| file).filter(|file| !file.is_special).collect();
-        let problem = Problem::UnknownFit { users: evidence::labels(&files), gpu: gpu.clone() };
-        findings.extend(evidence::of_cuda_files(input, &files, &gpu.name, problem, remarks));
-    }
-    let mut files: Vec<_> = input.cuda_files.iter().collect();
-    files.retain(|file| {
-        let needs = file.driver_needs(tables);
-        needs
-            .iter()
-            .any(|need| need.least.is_none() && matches!(need.reason, Reason::Runtime { .. }))
+    sink.report(cases, |analysis, all| {
+        let users = unique(all.iter().map(|user| user.label().clone()));
+        let finding = match all.first()? {
+            CudaUser::File(_) => Description::new("libcudart", Problem::UnknownCuda { users }),
+            CudaUser::Compiler(it) => {
+                evidence::about_compiler(analysis, it, Problem::UnknownCompiler { users })
+            }
+        };
+        Some(finding.advise(Advice::AddRows))
     });
-    let problem = Problem::UnknownCuda { users: evidence::labels(&files) };
-    findings.extend(evidence::of_cuda_files(input, &files, "libcudart", problem, remarks));
-    let mut compilers = evidence::compilers(input);
-    compilers.retain(|compiler| tables.toolkit(&compiler.release).is_none());
-    let users = evidence::users(&compilers);
-    let problem = Problem::UnknownCompiler { users };
-    findings.extend(evidence::of_compilers(input, &compilers, problem, |_, fault| {
-        fault.harm(Harm::Harmless)
-    }));
-    findings.into_iter().map(|finding| finding.advise(Advice::AddRows)).collect()
-}
-
-/// That the tables end here is no fault of the image's.
-fn remarks(file: &CudaFile) -> Vec<Fault> {
-    file.faults().map(|fault| fault.harm(Harm::Harmless)).collect()
 }

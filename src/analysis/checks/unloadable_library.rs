@@ -1,33 +1,33 @@
+//! Libraries that the loader finds and refuses.
+
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem};
+use crate::finding::{Advice, Description, Evidence, Problem};
+use crate::grading::Sink;
 use crate::model::{Analysis, Change, LoadFailure};
 use facts::base::path;
 use facts::elf::Flaw;
 use loader::{FaultKind, Refusal, Via};
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let analysis = input.analysis;
-    let refusals = analysis.failures().filter_map(|failure| match &failure.fault.kind {
+    let refusals = evidence::failure_cases(analysis, |failure| match &failure.fault.kind {
         FaultKind::Refused { name, path, .. }
             if analysis.index.tables.driver_library(name).is_none() =>
         {
-            Some((analysis.tree.real_path(path), failure))
+            Some(analysis.tree.real_path(path))
         }
         _ => None,
     });
-    evidence::group(input, refusals)
-        .values()
-        .filter_map(|failures| finding(input, failures))
-        .collect()
+    sink.report(refusals, describe);
 }
 
-fn finding(input: &CheckInput, failures: &[LoadFailure]) -> Option<Finding> {
-    let (analysis, first) = (input.analysis, failures.first()?);
+fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description> {
+    let first = failures.first()?;
     let FaultKind::Refused { name, path: file, why, via } = &first.fault.kind else { return None };
     let name = path::file_name(name);
     let problem = Problem::Unloadable { name: name.to_owned(), why: why.clone() };
-    let mut finding = evidence::of_failures(input, failures, name, problem)?
+    let mut finding = Description::new(name, problem)
         .with([Evidence::Found { file: file.clone(), through: first.run.process.describe(*via) }])
         .blame(analysis.tree.node(file).and_then(|node| node.layer));
     if *via != Via::Path

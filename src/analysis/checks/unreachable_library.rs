@@ -1,83 +1,88 @@
-use std::cmp::Reverse;
+//! Libraries that are in the image, and that the search for them does not get to.
 
 use super::evidence::{self, Miss};
 use super::input::CheckInput;
-use crate::finding::{Advice, Evidence, Finding, Problem};
-use crate::graph::{Fault, Severity};
+use crate::finding::{Advice, Description, Evidence, Problem, unique};
+use crate::grading::{Case, Sink};
+use crate::graph::Fault;
 use crate::model::python::Unfound;
 use crate::model::{Analysis, Change, LoadFailure, RootKind};
 use facts::base::path;
 use loader::{FaultKind, Skip, Via, ldconfig};
 
-/// A library that is in the image, and all who do not find it.
+/// A library that is in the image, and the failure that tells of it best.
 struct Lost<'a> {
     name: &'a str,
+    failure: &'a LoadFailure<'a>,
     miss: Miss,
-    failures: Vec<LoadFailure<'a>>,
-    severity: Severity,
     /// It lies where `ldconfig` would list it.
     is_configured: bool,
 }
 
-pub fn check(input: &CheckInput) -> Vec<Finding> {
+/// What libraries have in common if one change to the search path, or one `ldconfig`, mends them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Common {
+    Directory(String),
+    Root(String),
+    Dist { site: String, name: String },
+    UnlinkedIn(String),
+    Barrier(String),
+}
+
+pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let analysis = input.analysis;
-    // That a library which nothing loads cannot be opened is no fault.
-    let present = evidence::misses(analysis)
-        .filter(|(_, failure)| failure.run.kind != RootKind::Orphan || failure.run.head.is_some())
-        .filter(|(_, failure)| !Miss::is_absent(analysis, failure));
-    let mut causes: Vec<Vec<Lost>> = Vec::new();
-    for (name, failures) in evidence::group(input, present) {
-        let first = &failures[0];
-        let (miss, severity) = (Miss::of(analysis, first), evidence::severity(input, first));
-        let is_configured =
-            matches!(&miss, Miss::OffPath(file) if is_configured(analysis, first, file));
-        let lost = Lost { name, miss, failures, severity, is_configured };
-        let shared =
-            causes.extract_if(.., |cause| cause.iter().any(|other| share_a_cause(&lost, other)));
-        let mut joined: Vec<_> = shared.flatten().collect();
-        joined.push(lost);
-        causes.push(joined);
-    }
-    for cause in &mut causes {
-        cause.sort_by_key(|lost| (Reverse(lost.severity), lost.name));
-    }
-    let mut findings: Vec<_> = causes.iter().filter_map(|cause| finding(input, cause)).collect();
-    findings.extend(analysis.unfound.iter().filter_map(|unfound| not_listed(input, unfound)));
-    findings
+    let present = evidence::failure_cases(analysis, |failure| {
+        let name = evidence::missed_name(analysis, failure)?;
+        // That a library which nothing loads cannot be opened is no fault.
+        let is_idle = failure.run.kind == RootKind::Orphan && failure.run.head.is_none();
+        (!is_idle && !Miss::is_absent(analysis, failure)).then_some(name)
+    });
+    sink.report_related(present, common_causes, describe);
+    sink.report_described(analysis.unfound.iter().map(|it| not_listed(analysis, it)).collect());
 }
 
 /// A library that `ctypes.util.find_library` does not find.
-fn not_listed(input: &CheckInput, Unfound { open, name, copy }: &Unfound) -> Option<Finding> {
-    let subject = input.analysis.index.tables.sought_soname(name);
-    let fault = Fault { step: open.step.clone(), ..Fault::at(open.node).wanting(&subject) };
+fn not_listed<'a>(
+    analysis: &Analysis,
+    Unfound { open, name, copy }: &Unfound,
+) -> Case<'a, String, Description> {
+    let subject = analysis.index.tables.sought_soname(name);
+    let fault = Fault::at(open.node).through(&open.step).wanting(&subject);
     let problem = Problem::NotListed { name: (*name).to_owned(), copy: copy.clone() };
-    let finding = input.finding([fault], &subject, problem)?;
-    let finding = evidence::of_files(input.analysis, vec![open.file.to_string()], finding);
-    if !input.analysis.tree.exists("/sbin/ldconfig") {
-        return Some(finding.advise(Advice::InstallLdconfig));
-    }
-    Some(
+    let finding = Description::new(&subject, problem);
+    let finding = if analysis.tree.exists("/sbin/ldconfig") {
         finding
             .advise(Advice::ListForLdconfig(path::parent(copy).to_owned()))
-            .remedy([Change::Ldconfig]),
-    )
+            .remedy([Change::Ldconfig])
+    } else {
+        finding.advise(Advice::InstallLdconfig)
+    };
+    Case::new(subject, fault, finding).in_file(&open.file)
 }
 
-/// One change to the search path, or one run of `ldconfig`, mends both.
-fn share_a_cause(one: &Lost, other: &Lost) -> bool {
-    let (a, b) = (one.failures[0].run, other.failures[0].run);
-    let is_shared = match (&one.miss, &other.miss) {
-        (Miss::OffPath(x), Miss::OffPath(y)) => {
-            let same_package =
-                a.root == b.root || (a.kind == b.kind && matches!(a.kind, RootKind::Python(_)));
-            (path::parent(x) == path::parent(y) || same_package)
-                && one.is_configured == other.is_configured
+fn lost<'a>(analysis: &Analysis, failure: &'a LoadFailure) -> Lost<'a> {
+    let miss = Miss::diagnose(analysis, failure);
+    let is_configured =
+        matches!(&miss, Miss::OffPath(file) if is_configured(analysis, failure, file));
+    Lost { name: failure.fault.kind.name().unwrap_or_default(), failure, miss, is_configured }
+}
+
+fn common_causes(analysis: &Analysis, failure: &LoadFailure) -> Vec<(Common, bool)> {
+    let Lost { miss, is_configured, .. } = lost(analysis, failure);
+    let user = match failure.run.kind {
+        RootKind::Python(id) => {
+            let (_, dist) = analysis.pythons.dist(id);
+            Common::Dist { site: dist.site.clone(), name: dist.name.clone() }
         }
-        (Miss::NoLink(x), Miss::NoLink(y)) => path::parent(x) == path::parent(y),
-        (Miss::Denied { barrier: x, .. }, Miss::Denied { barrier: y, .. }) => x == y,
-        _ => false,
+        _ => Common::Root(failure.run.root.clone()),
     };
-    is_shared && (one.severity == Severity::Note) == (other.severity == Severity::Note)
+    let causes = match miss {
+        Miss::OffPath(file) => vec![Common::Directory(path::parent(&file).to_owned()), user],
+        Miss::NoLink(file) => vec![Common::UnlinkedIn(path::parent(&file).to_owned())],
+        Miss::Denied { barrier, .. } => vec![Common::Barrier(barrier)],
+        Miss::Dangling { .. } | Miss::Absent => Vec::new(),
+    };
+    causes.into_iter().map(|cause| (cause, is_configured)).collect()
 }
 
 fn is_configured(analysis: &Analysis, failure: &LoadFailure, file: &str) -> bool {
@@ -86,8 +91,10 @@ fn is_configured(analysis: &Analysis, failure: &LoadFailure, file: &str) -> bool
         && ldconfig::configured_dirs(tree).iter().any(|known| tree.real_path(known) == dir)
 }
 
-fn finding(input: &CheckInput, cause: &[Lost]) -> Option<Finding> {
-    let (analysis, lost) = (input.analysis, cause.first()?);
+fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description> {
+    let libraries = evidence::first_of_each_name(failures).into_iter();
+    let cause: Vec<_> = libraries.map(|(_, failure)| lost(analysis, failure)).collect();
+    let lost = cause.first()?;
     let names: Vec<_> = cause.iter().map(|lost| lost.name.to_owned()).collect();
     let (problem, blamed) = match &lost.miss {
         Miss::OffPath(file) if lost.is_configured => {
@@ -101,10 +108,9 @@ fn finding(input: &CheckInput, cause: &[Lost]) -> Option<Finding> {
         Miss::Denied { barrier, .. } => (Problem::Unreadable { names: names.clone() }, barrier),
         Miss::Absent => return None,
     };
-    let failures: Vec<_> = cause.iter().flat_map(|lost| &lost.failures).copied().collect();
-    let finding = evidence::of_failures(input, &failures, lost.name, problem)?
+    let finding = Description::new(lost.name, problem)
         .related_to(&names[1..])
-        .blame(analysis.tree.entry(blamed).and_then(|node| node.layer));
+        .blame(evidence::layer(analysis, blamed));
     Some(match &lost.miss {
         Miss::Dangling { link, target } => {
             with_dangling_link(analysis, finding, lost, link, target)
@@ -112,14 +118,14 @@ fn finding(input: &CheckInput, cause: &[Lost]) -> Option<Finding> {
         Miss::Denied { file, barrier } => {
             let uid = analysis.index.account.user.uid;
             let closed = Evidence::Closed { file: file.clone(), barrier: barrier.clone(), uid };
-            finding.with([closed]).advise(evidence::of_barrier(analysis, file, barrier))
+            finding.with([closed]).advise(evidence::open_barrier(analysis, file, barrier))
         }
-        _ => with_copies(finding, cause),
+        _ => with_copies(finding, &cause),
     })
 }
 
 /// Says where the libraries are, and proposes the ways to lead the loader there.
-fn with_copies(finding: Finding, cause: &[Lost]) -> Finding {
+fn with_copies(finding: Description, cause: &[Lost]) -> Description {
     let (mut files, mut links) = (Vec::new(), Vec::new());
     for lost in cause {
         if let Miss::OffPath(file) | Miss::NoLink(file) = &lost.miss {
@@ -128,7 +134,7 @@ fn with_copies(finding: Finding, cause: &[Lost]) -> Finding {
             links.push(Change::Link { path: path::join(path::parent(file), lost.name), target });
         }
     }
-    let dirs = evidence::unique(files.iter().map(|file| path::parent(file).to_owned()));
+    let dirs = unique(files.iter().map(|file| path::parent(file).to_owned()));
     let appends: Vec<_> = dirs.iter().cloned().map(Change::Append).collect();
     let (finding, first) = (finding.with([Evidence::Present(files)]), &cause[0]);
     match &first.miss {
@@ -142,7 +148,7 @@ fn with_copies(finding: Finding, cause: &[Lost]) -> Finding {
             .remedy([&links[..], &[Change::Ldconfig]].concat())
             .remedy([links, appends].concat()),
         _ if first.is_configured => finding
-            .with(stale_entry(&first.failures[0]))
+            .with(stale_entry(first.failure))
             .advise(Advice::RunLdconfig)
             .remedy([Change::Ldconfig])
             .remedy(appends),
@@ -155,12 +161,12 @@ fn with_copies(finding: Finding, cause: &[Lost]) -> Finding {
 
 fn with_dangling_link(
     analysis: &Analysis,
-    finding: Finding,
+    finding: Description,
     lost: &Lost,
     link: &str,
     target: &str,
-) -> Finding {
-    let mut install = evidence::install(analysis, &lost.failures[0], lost.name).into_iter();
+) -> Description {
+    let mut install = evidence::install(analysis, lost.failure, lost.name).into_iter();
     let or_copy = |advice| match advice {
         Advice::Reinstall { .. } => advice,
         _ => Advice::CopyLinkTarget(Box::new(advice)),

@@ -387,17 +387,6 @@ pub enum Advice {
 }
 
 impl Advice {
-    /// The driver that it tells the user to upgrade to.
-    pub fn least_driver(&self) -> Option<&Version> {
-        match self {
-            Self::UpgradeDriver { least, .. }
-            | Self::UpgradeForPtx { least, .. }
-            | Self::UpgradeForCompiler { least, .. } => Some(least),
-            Self::UpgradeForFunction { least } | Self::MeetRequirement { least } => least.as_ref(),
-            _ => None,
-        }
-    }
-
     /// What a build does to follow it.
     pub fn steps(&self) -> Vec<Step> {
         let shell = |command: String| vec![Step::Shell(command)];

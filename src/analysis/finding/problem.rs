@@ -560,6 +560,20 @@ impl Problem {
         )
     }
 
+    /// Whether another GPU or another driver may not have it.
+    pub fn depends_on_the_machine(&self) -> bool {
+        self.gpu().is_some()
+            || matches!(
+                self,
+                Self::DriverInImage { .. }
+                    | Self::DriverTooOld { .. }
+                    | Self::DriverLacksFunctions { .. }
+                    | Self::DriverOlderThanCompiler { .. }
+                    | Self::CompilerTooNew { .. }
+                    | Self::PtxTooNew { .. }
+            )
+    }
+
     pub fn gpu(&self) -> Option<&Gpu> {
         match self {
             Self::DriverOlderThanGpu { gpu, .. }

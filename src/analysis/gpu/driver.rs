@@ -2,7 +2,7 @@
 
 use crate::graph::Doubt;
 use crate::host::compat::{BranchFit, Compat};
-use crate::host::mount::CUDA_DRIVER;
+use crate::host::mount::{self, CUDA_DRIVER};
 use crate::host::{Driver, Gpu};
 use crate::model::Analysis;
 use crate::tables::Tables;
@@ -42,55 +42,50 @@ fn version_in_name(file: &str) -> Option<Version> {
 
 /// The version of a driver library that the image holds.
 pub fn driver_version(loaded: &Loaded) -> Option<Version> {
-    let names = std::iter::once(&loaded.real)
-        .chain(&loaded.object.needed)
-        .chain(&loaded.object.library_strings);
-    names.filter(|_| loaded.object.stand_in.is_none()).find_map(|name| version_in_name(name))
-}
-
-/// The driver's user space that a process gets: the image's own if the image itself makes that win.
-/// Where only the runtime does, the host's counts, and `forward_compat` casts doubt on it.
-pub fn driver_of(analysis: &Analysis, process: &Process) -> Option<Version> {
-    let host = &analysis.target.driver.as_ref()?.version;
-    let is_runtimes = |loaded: &Loaded| {
-        let mut chosen = analysis.mounted.compat.iter();
-        loaded.via == Via::Cache && chosen.any(|compat| compat.file == loaded.real)
-    };
-    let winner = process.named(CUDA_DRIVER).map(|id| &*process.objects[id]);
-    let own = winner.filter(|loaded| !is_runtimes(loaded)).and_then(driver_version);
-    Some(own.filter(|own| own.major() > host.major()).unwrap_or_else(|| host.clone()))
-}
-
-/// The newer user space that would be taken from the image's `cuda-compat`.
-pub struct ForwardCompat {
-    pub version: Version,
-    /// Whether every GPU in question is known to allow it.
-    pub is_allowed: bool,
-}
-
-impl ForwardCompat {
-    pub fn doubt(&self) -> Doubt {
-        Doubt::ForwardCompat { version: self.version.clone(), is_allowed: self.is_allowed }
-    }
-}
-
-pub fn forward_compat(analysis: &Analysis, driver: &Driver, gpus: &[Gpu]) -> Option<ForwardCompat> {
-    let by_runtime = analysis.mounted.compat.as_ref();
-    let by_script = || {
-        let compat = Compat::in_directory(&analysis.tree, NGC_COMPAT_DIR)?;
-        (compat.version.major() > driver.version.major()).then_some(compat)
-    };
-    let compat = by_runtime.cloned().or_else(by_script)?;
-    let fit = compat.fit(analysis.index.tables, driver);
-    let allows: Vec<_> = gpus.iter().map(|gpu| gpu.brand?.has_forward_compatibility()).collect();
-    if allows.contains(&Some(false)) || matches!(fit, BranchFit::Refused(_)) {
+    if loaded.object.stand_in.is_some() {
         return None;
     }
-    let is_allowed = by_runtime.is_some()
-        && fit == BranchFit::Fits
-        && !allows.is_empty()
-        && !allows.contains(&None);
-    Some(ForwardCompat { version: compat.version, is_allowed })
+    let mut names = std::iter::once(&loaded.real)
+        .chain(&loaded.object.needed)
+        .chain(&loaded.object.library_strings);
+    names.find_map(|name| version_in_name(name))
+}
+
+/// The version of the image's own driver, if the image itself makes that win in a process. Where
+/// only the runtime does, the host's counts, and `compat_doubt` casts doubt on it.
+pub fn own_driver(analysis: &Analysis, process: &Process) -> Option<Version> {
+    let winner = &process.objects[process.named(CUDA_DRIVER)?];
+    let mut chosen = analysis.mounted.compat.iter();
+    if winner.via == Via::Cache && chosen.any(|compat| compat.file == winner.real) {
+        return None;
+    }
+    driver_version(winner)
+}
+
+/// The doubt that a host's driver is too old, if the image's `cuda-compat` may bring branch `least`.
+pub fn compat_doubt(
+    analysis: &Analysis,
+    driver: &Driver,
+    gpus: &[Gpu],
+    least: Option<&Version>,
+) -> Option<Doubt> {
+    let Analysis { tree, runtime, given, .. } = analysis;
+    let is_mounted = runtime.places.is_some() && mount::is_asked(runtime, &given.environ);
+    let by_runtime = if is_mounted { Compat::chosen(tree, runtime, driver) } else { None };
+    let is_by_runtime = by_runtime.is_some();
+    let compat = by_runtime.or_else(|| {
+        let by_script = Compat::in_directory(tree, NGC_COMPAT_DIR);
+        by_script.filter(|compat| compat.version.major() > driver.version.major())
+    })?;
+    let fit = compat.fit(analysis.index.tables, driver);
+    let allows: Vec<_> = gpus.iter().map(|gpu| gpu.brand?.has_forward_compatibility()).collect();
+    let is_too_old = least.is_some_and(|least| compat.version.major() < least.major());
+    if is_too_old || allows.contains(&Some(false)) || matches!(fit, BranchFit::Refused(_)) {
+        return None;
+    }
+    let is_allowed =
+        is_by_runtime && fit == BranchFit::Fits && !allows.is_empty() && !allows.contains(&None);
+    Some(Doubt::ForwardCompat { version: compat.version, is_allowed })
 }
 
 /// Whether a driver is known to be older than a version; a branch alone may be any release of it.

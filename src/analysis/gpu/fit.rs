@@ -30,7 +30,7 @@ impl Fit {
     }
 }
 
-struct Machine<'a> {
+struct Device<'a> {
     arch: Arch,
     is_tegra: bool,
     /// The newest PTX that the driver is known to compile, and the newest that the tables know.
@@ -38,8 +38,8 @@ struct Machine<'a> {
     known_ptx: Option<&'a Version>,
 }
 
-impl Machine<'_> {
-    fn fit_of_code(&self, code: &Code) -> Fit {
+impl Device<'_> {
+    fn code_fit(&self, code: &Code) -> Fit {
         let is_same_major = code.arch.major() == self.arch.major();
         let is_for_it = code.arch <= self.arch
             && match (code.suffix, code.kind) {
@@ -66,11 +66,12 @@ impl Machine<'_> {
         }
     }
 
-    fn fit_of(&self, group: &FatBinaries) -> Fit {
-        group.codes.iter().map(|code| self.fit_of_code(code)).min().unwrap_or(Fit::NoCode)
+    fn fit(&self, group: &FatBinaries) -> Fit {
+        group.codes.iter().map(|code| self.code_fit(code)).min().unwrap_or(Fit::NoCode)
     }
 }
 
+/// Without a driver, any PTX that the tables know is taken to compile.
 pub fn judge(
     object: &Object,
     is_vendors: bool,
@@ -90,10 +91,10 @@ pub fn judge(
     let known_ptx = tables.newest_toolkit().map(|toolkit| &toolkit.ptx);
     let ptx = driver
         .map_or(known_ptx, |driver| tables.toolkit_of_driver(driver).map(|toolkit| &toolkit.ptx));
-    let machine = Machine { arch, is_tegra: generation.tegra, ptx, known_ptx };
+    let device = Device { arch, is_tegra: generation.tegra, ptx, known_ptx };
     let placed =
         |placement| groups.iter().copied().filter(move |group| group.placement == placement);
-    let best = groups.iter().map(|group| machine.fit_of(group)).min().unwrap_or(Fit::NoCode);
+    let best = groups.iter().map(|group| device.fit(group)).min().unwrap_or(Fit::NoCode);
 
     let registered: Vec<_> = placed(Placement::Registered).collect();
     if is_vendors || registered.is_empty() {
@@ -103,44 +104,32 @@ pub fn judge(
     }
 
     // The driver links the relocatable units again if the linked one, which has no PTX, does not fit.
-    let relinked = placed(Placement::Relocatable).map(|group| machine.fit_of(group)).max();
+    let relinked = placed(Placement::Relocatable).map(|group| device.fit(group)).max();
     let fit_of = |group: &FatBinaries| {
         let is_linked = group.codes.iter().all(|code| code.kind == CodeKind::Machine);
-        let own = machine.fit_of(group);
+        let own = device.fit(group);
         relinked
             .clone()
             .filter(|relinked| is_linked && *relinked != Fit::Runs)
             .map_or(own.clone(), |relinked| relinked.min(own))
     };
-    let single = |group: &FatBinaries| archs([group]).len() == 1;
-    let singles = || registered.iter().copied().filter(|group| single(group));
+    let singles = || registered.iter().copied().filter(|group| has_one_arch(group));
     let dispatches =
         singles().map(|group| group.count).sum::<u32>() >= DISPATCHED && archs(singles()).len() > 2;
-    // Code for a few architectures beside code for many is only called on those.
-    let is_special = |group: &FatBinaries| {
-        let own = archs([group]);
-        let is_wider = |other: &&FatBinaries| {
-            let other = archs([*other]);
-            other.len() > own.len()
-                && (own.iter().all(|arch| other.contains(arch))
-                    || own.iter().all(|arch| Some(arch) > other.first()))
-        };
-        (dispatches && single(group))
-            || group
-                .codes
-                .iter()
-                .all(|code| code.suffix != Suffix::None || code.kind != CodeKind::Machine)
-                && group.codes.iter().any(|code| code.suffix != Suffix::None)
-            || (object.is_library() && registered.iter().any(is_wider))
+    let is_only_called_where_it_fits = |group: &FatBinaries| {
+        (dispatches && has_one_arch(group))
+            || is_for_one_gpu(group)
+            || (object.is_library() && has_wider_sibling(group, &registered))
     };
 
     let fits: Vec<_> = registered.iter().map(|group| (fit_of(group), *group)).collect();
     if !fits.iter().any(|(fit, _)| fit.works())
-        && !placed(Placement::Embedded).any(|group| machine.fit_of(group).works())
+        && !placed(Placement::Embedded).any(|group| device.fit(group).works())
     {
         return fits.into_iter().map(|(fit, _)| fit).min().unwrap_or(Fit::NoCode);
     }
-    let general: Vec<_> = fits.iter().filter(|(_, group)| !is_special(group)).collect();
+    let general: Vec<_> =
+        fits.iter().filter(|(_, group)| !is_only_called_where_it_fits(group)).collect();
     let unfit: u32 =
         general.iter().filter(|(fit, _)| *fit > Fit::Unknown).map(|(_, group)| group.count).sum();
     match general.iter().map(|(fit, _)| fit).max() {
@@ -150,6 +139,28 @@ pub fn judge(
         Some(worst) => worst.clone(),
         None => best,
     }
+}
+
+fn has_one_arch(group: &FatBinaries) -> bool {
+    archs([group]).len() == 1
+}
+
+/// Whether it has code such as `sm_90a`, and no machine code that other GPUs could run.
+fn is_for_one_gpu(group: &FatBinaries) -> bool {
+    let is_general = |code: &Code| code.suffix == Suffix::None && code.kind == CodeKind::Machine;
+    group.codes.iter().any(|code| code.suffix != Suffix::None)
+        && !group.codes.iter().any(is_general)
+}
+
+/// Code for a few architectures beside code for many is only called on those few.
+fn has_wider_sibling(group: &FatBinaries, siblings: &[&FatBinaries]) -> bool {
+    let own = archs([group]);
+    siblings.iter().any(|sibling| {
+        let theirs = archs([*sibling]);
+        let is_subset = own.iter().all(|arch| theirs.contains(arch));
+        let is_newer = own.iter().all(|arch| Some(arch) > theirs.first());
+        theirs.len() > own.len() && (is_subset || is_newer)
+    })
 }
 
 /// Sorted, each once.

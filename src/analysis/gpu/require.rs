@@ -4,21 +4,22 @@
 
 use std::cmp::Ordering;
 
-use crate::host::{Driver, Gpu};
+use crate::host::{Driver, Gpu, mount};
+use crate::model::Analysis;
 use crate::tables::Tables;
 use facts::base::text;
 use facts::base::version::{Comparison, Version};
-use loader::Environ;
 
+/// NVIDIA's hook on one host.
 #[derive(Clone, Copy)]
-pub struct Host<'a> {
+pub struct Hook<'a> {
     pub tables: &'a Tables,
     pub driver: Option<&'a Driver>,
     pub gpu: Option<&'a Gpu>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Truth {
     Holds,
     Unknown,
     Fails,
@@ -27,8 +28,11 @@ pub enum Verdict {
 }
 
 /// Each variable that the hook checks, with its expression.
-pub fn requirements(environ: &Environ) -> Vec<(String, String)> {
-    if matches!(environ.var("NVIDIA_DISABLE_REQUIRE"), "1" | "t" | "T" | "true" | "True" | "TRUE") {
+pub fn requirements(analysis: &Analysis) -> Vec<(String, String)> {
+    let (runtime, environ) = (analysis.runtime, &analysis.given.environ);
+    let is_disabled =
+        matches!(environ.var("NVIDIA_DISABLE_REQUIRE"), "1" | "t" | "T" | "true" | "True" | "TRUE");
+    if is_disabled || !runtime.enforces_requirements || !mount::is_asked(runtime, environ) {
         return Vec::new();
     }
     let is_checked = |(name, value): &(&String, &String)| {
@@ -44,7 +48,7 @@ pub fn requirements(environ: &Environ) -> Vec<(String, String)> {
         .map(|(name, value)| (name.clone(), value.clone()))
         .collect();
     if let Some(version) = Version::leading(environ.var("CUDA_VERSION"))
-        .filter(|_| environ.var("NVIDIA_REQUIRE_CUDA").is_empty())
+        && environ.var("NVIDIA_REQUIRE_CUDA").is_empty()
     {
         all.push(("CUDA_VERSION".to_owned(), format!("cuda>={}", version.major_minor())));
     }
@@ -57,27 +61,32 @@ pub fn least_driver(tables: &Tables, expression: &str) -> Option<Version> {
     Some(tables.toolkit(&cuda)?.driver.clone())
 }
 
-impl Host<'_> {
-    /// A brand has several possible spellings; if they disagree, the verdict is unknown.
-    pub fn judge(self, expression: &str) -> Verdict {
+/// The GPUs that the hook looks at. If none is named, it is one of which nothing is known.
+pub fn each_gpu(gpus: &[Gpu]) -> Vec<Option<&Gpu>> {
+    if gpus.is_empty() { vec![None] } else { gpus.iter().map(Some).collect() }
+}
+
+impl Hook<'_> {
+    /// A brand has several possible spellings; if they disagree, the truth is unknown.
+    pub fn judge(self, expression: &str) -> Truth {
         let spellings =
             self.gpu.and_then(|gpu| gpu.brand).map_or(&[][..], |brand| brand.spellings());
         let verdicts: Vec<_> =
             spellings.iter().map(|brand| self.judge_as(expression, Some(brand))).collect();
         match verdicts.iter().all(|verdict| Some(verdict) == verdicts.first()) {
             true => verdicts.into_iter().next().unwrap_or_else(|| self.judge_as(expression, None)),
-            false => Verdict::Unknown,
+            false => Truth::Unknown,
         }
     }
 
-    fn judge_as(self, expression: &str, brand: Option<&str>) -> Verdict {
+    fn judge_as(self, expression: &str, brand: Option<&str>) -> Truth {
         let mut is_sure = true;
         for alternative in expression.split(' ').filter(|alternative| !alternative.is_empty()) {
             let mut holds = Some(true);
             for term in alternative.split(',').filter(|term| !term.is_empty()) {
                 match self.term(term, brand) {
                     Err(()) if is_sure && holds.is_some() => {
-                        return Verdict::Malformed(term.to_owned());
+                        return Truth::Malformed(term.to_owned());
                     }
                     Ok(Some(true)) => {}
                     Ok(Some(false)) => {
@@ -88,11 +97,11 @@ impl Host<'_> {
                 }
             }
             if holds == Some(true) {
-                return Verdict::Holds;
+                return Truth::Holds;
             }
             is_sure &= holds.is_some();
         }
-        if is_sure { Verdict::Fails } else { Verdict::Unknown }
+        if is_sure { Truth::Fails } else { Truth::Unknown }
     }
 
     fn term(self, term: &str, brand: Option<&str>) -> Result<Option<bool>, ()> {
@@ -100,11 +109,11 @@ impl Host<'_> {
         let (comparison, value) = Comparison::split(rest).ok_or(())?;
         let key = key.to_lowercase();
         if key == "brand" {
-            let wants_equal = [(Comparison::Equal, true), (Comparison::NotEqual, false)]
-                .into_iter()
-                .find(|(sign, _)| *sign == comparison)
-                .ok_or(())?
-                .1;
+            let wants_equal = match comparison {
+                Comparison::Equal => true,
+                Comparison::NotEqual => false,
+                _ => return Err(()),
+            };
             return Ok(brand.map(|brand| brand.eq_ignore_ascii_case(value) == wants_equal));
         }
         let wanted = Version::exact(value).ok_or(())?;
@@ -160,20 +169,20 @@ mod tests {
             "cuda>=12.4 brand=tesla,driver>=535,driver<536 brand=nvidia,driver>=535,driver<536";
         let tables = Tables::default().with_built_in().unwrap();
         for (expression, driver, gpu, expected) in [
-            (OFFICIAL, "550.54.15", "RTX 4090", Verdict::Holds),
-            (OFFICIAL, "535", "A100", Verdict::Holds),
-            (OFFICIAL, "535", "RTX 4090", Verdict::Fails),
-            (OFFICIAL, "535", "sm_80", Verdict::Unknown),
-            (OFFICIAL, "545", "sm_80", Verdict::Fails),
-            ("cuda>=14.0", "700", "A100", Verdict::Unknown),
-            ("ARCH>=8.6", "550", "A100", Verdict::Fails),
-            ("driver>=550.90", "550", "A100", Verdict::Unknown),
-            ("cuda>=11.0 nonsense", "550", "A100", Verdict::Holds),
-            ("cuda>=13.0 nonsense", "550", "A100", Verdict::Malformed("nonsense".into())),
+            (OFFICIAL, "550.54.15", "RTX 4090", Truth::Holds),
+            (OFFICIAL, "535", "A100", Truth::Holds),
+            (OFFICIAL, "535", "RTX 4090", Truth::Fails),
+            (OFFICIAL, "535", "sm_80", Truth::Unknown),
+            (OFFICIAL, "545", "sm_80", Truth::Fails),
+            ("cuda>=14.0", "700", "A100", Truth::Unknown),
+            ("ARCH>=8.6", "550", "A100", Truth::Fails),
+            ("driver>=550.90", "550", "A100", Truth::Unknown),
+            ("cuda>=11.0 nonsense", "550", "A100", Truth::Holds),
+            ("cuda>=13.0 nonsense", "550", "A100", Truth::Malformed("nonsense".into())),
         ] {
             let (driver, gpu) =
                 (driver.parse().unwrap(), Gpu::parse(gpu, &tables).unwrap().remove(0));
-            let host = Host { tables: &tables, driver: Some(&driver), gpu: Some(&gpu) };
+            let host = Hook { tables: &tables, driver: Some(&driver), gpu: Some(&gpu) };
             assert_eq!(host.judge(expression), expected, "{expression} on {driver} and {gpu}");
         }
     }

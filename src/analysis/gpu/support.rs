@@ -1,15 +1,26 @@
-//! What an image asks of GPUs and drivers, when no target is named.
+//! On which GPUs and drivers an image runs: the matrix, and the least driver.
+//!
+//! A cell grades the mismatches that a check on that machine would report. It is `Fails` where the
+//! check has an error, and `Partial` where the likeliest users of CUDA only get a warning.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
 use serde::Serialize;
 
-use super::compiler::Compiler;
-use super::driver::is_older;
-use super::file::CudaFile;
 use super::fit::Fit;
-use crate::graph::Likelihood;
-use crate::tables::{Generation, Tables};
+use super::holding::Holding;
+use super::mismatch::{Machine, Mismatch, Unmet};
+use super::require::{self, Hook, Truth};
+use super::users::{CudaUser, DriverNeed, first_to_ask};
+use crate::checks::{self, Checked};
+use crate::graph::{Fault, Likelihood, NodeId, Paths, Severity, likelihood_of_meeting};
+use crate::host::{Driver, Gpu, Target};
+use crate::model::{Analysis, GpuIntent, Model, runtimes};
+use crate::tables::{Generation, Runtime, Tables};
 use facts::base::version::Version;
-use facts::elf::{Arch, CodeKind, FatBinaries, Placement};
+use facts::elf::Arch;
 
 /// The long-lived branches; those after the last are all shown.
 const BRANCHES: [u32; 6] = [470, 525, 535, 550, 570, 580];
@@ -20,12 +31,12 @@ pub struct Requirements {
     /// The package that sets `driver`.
     pub driver_for: Option<String>,
     /// For each GPU generation, with a driver that is new enough. Empty if the image has no GPU code.
-    pub gpus: Vec<Support>,
+    pub gpus: Vec<GenerationFit>,
     pub inventory: Vec<Holding>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Support {
+pub struct GenerationFit {
     pub arch: String,
     pub generation: String,
     pub example: String,
@@ -33,21 +44,16 @@ pub struct Support {
     pub cell: Cell,
 }
 
-/// One file's GPU code.
-#[derive(Clone, Debug, Serialize)]
-pub struct Holding {
-    pub path: String,
-    pub package: String,
-    pub machine_code: Vec<String>,
-    pub ptx: Vec<String>,
-    pub fat_binaries: u32,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Cell {
     pub status: Status,
     pub limited_by: Option<String>,
     pub reason: Option<String>,
+    /// Whether another GPU, and whether another driver, would lift the limit.
+    #[serde(skip)]
+    pub depends_on_gpu: bool,
+    #[serde(skip)]
+    pub depends_on_driver: bool,
 }
 
 /// From best to worst.
@@ -57,16 +63,28 @@ pub enum Status {
     Runs,
     Jit,
     Unknown,
+    /// A part of the image fails.
     Partial,
     Fails,
     /// The driver does not support the GPU.
     NoDriver,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
+pub enum CudaUse {
+    Judged(Matrix),
+    /// This file or package asks for CUDA, but no GPU code or runtime was loaded.
+    Unjudged(String),
+    None,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Matrix {
     pub drivers: Vec<Version>,
     pub rows: Vec<Row>,
+    /// The least driver for all that uses CUDA, and the package that calls for it.
+    #[serde(skip)]
+    pub least: Option<(Version, String)>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -78,53 +96,310 @@ pub struct Row {
     pub cells: Vec<Cell>,
 }
 
-/// What sets the limits: the files and compilers that are likeliest to be used.
-struct Deciding<'u, 'a> {
-    files: Vec<&'u CudaFile<'a>>,
-    compilers: Vec<&'u Compiler<'a>>,
-    likelihood: Likelihood,
+/// An image as it runs when it is given a GPU.
+pub struct Support<'a> {
+    analysis: &'a Analysis<'a>,
+    checked: &'a Checked<'a>,
+    /// The faults that it has on every machine, and the paths that they leave.
+    faults: Vec<&'a Fault>,
+    paths: Paths<'a>,
+    /// The users that may cause an error, each with whether it is among the likeliest.
+    users: Vec<(CudaUser<'a>, bool)>,
+    /// Whether its ordinary use gets as far as CUDA, on the target that was named.
+    is_required: bool,
+    /// The paths with further faults at some nodes. Many cells share those nodes.
+    revised: RefCell<BTreeMap<Vec<NodeId>, Option<Paths<'a>>>>,
 }
 
-impl<'u, 'a> Deciding<'u, 'a> {
-    /// `None` if nothing uses CUDA.
-    fn of(files: &'u [CudaFile<'a>], compilers: &'u [Compiler<'a>]) -> Option<Self> {
-        let of_compilers = compilers.iter().map(|compiler| compiler.likelihood);
-        let likelihood = files.iter().map(|file| file.likelihood).chain(of_compilers).max()?;
-        // Files that nothing is likely to load do not limit a compiler that is in use.
-        let of_files = files.iter().map(|file| file.likelihood).max();
-        let of_files = of_files.filter(|&most| most >= likelihood.min(Likelihood::Plausible));
-        let mut files: Vec<_> = files.iter().filter(|it| Some(it.likelihood) == of_files).collect();
-        // Of equals the first is named, and users know a framework better than the libraries under it.
-        files.sort_by_key(|file| (file.is_vendors, std::cmp::Reverse(file.object().size)));
-        let compilers = compilers.iter().filter(|it| it.likelihood == likelihood).collect();
-        Some(Self { files, compilers, likelihood })
+impl<'a> Support<'a> {
+    /// Naming a GPU makes some steps sure. So an image that does not ask for one is analysed again,
+    /// as a check of any cell would analyse it.
+    pub fn with<T>(
+        model: &Model,
+        analysis: &Analysis,
+        checked: &Checked,
+        answer: impl FnOnce(&Support) -> T,
+    ) -> Result<T> {
+        let likeliest = checked.cuda.all().map(|user| likelihood(&checked.paths, user)).max();
+        let is_required = likeliest >= Some(Likelihood::Plausible);
+        if likeliest.is_none() || analysis.gpu_intent == GpuIntent::Stated {
+            return Ok(answer(&Support::new(analysis, checked, is_required)));
+        }
+        let newest = analysis.index.tables.newest_toolkit();
+        let target = Target {
+            driver: newest.map(|toolkit| driver(toolkit.driver.clone())),
+            runtime: analysis.target.runtime.filter(|runtime| *runtime != Runtime::None),
+            ..analysis.target.clone()
+        };
+        let analysis = model.analyse_commonest(&target)?;
+        let checked = checks::run(&analysis, None);
+        Ok(answer(&Support::new(&analysis, &checked, is_required)))
     }
 
-    fn cell(&self, tables: &Tables, arch: Arch, driver: Option<&Version>) -> Cell {
-        let mut worst = cell_of_files(&self.files, tables, arch, driver);
-        for compiler in &self.compilers {
-            let cell = cell_of_compiler(compiler, tables, arch, driver);
-            if cell.status > worst.status {
-                worst = cell;
+    fn new(analysis: &'a Analysis, checked: &'a Checked, is_required: bool) -> Self {
+        let general = checked.findings.iter().filter(|it| !it.problem.depends_on_the_machine());
+        let faults: Vec<_> = general.flat_map(|finding| finding.faults()).collect();
+        let paths = Paths::new(&analysis.graph, faults.iter().copied());
+        let all: Vec<_> = checked.cuda.all().map(|user| (user, likelihood(&paths, user))).collect();
+        let is_file = |user: &CudaUser| matches!(user, CudaUser::File(_));
+        let of_all = all.iter().map(|(_, own)| *own).max();
+        let of_files = all.iter().filter(|(user, _)| is_file(user)).map(|(_, own)| *own).max();
+        let mut users = Vec::new();
+        for (user, own) in all {
+            // Files that nothing is likely to load do not limit a compiler that is in use.
+            if Some(own) >= of_all.min(Some(Likelihood::Plausible)) {
+                users.push((user, Some(own) == if is_file(&user) { of_files } else { of_all }));
             }
         }
-        worst
+        Self { analysis, checked, faults, paths, users, is_required, revised: RefCell::default() }
     }
 
-    /// The least driver for the runtimes, the driver functions and what the compilers make.
-    fn floor(&self, tables: &'a Tables) -> Option<(&'a Version, String)> {
-        let mut floors = Vec::new();
-        for compiler in self.compilers.iter().filter(|it| it.need.from_arch.is_none()) {
-            floors.extend(compiler.least_driver(tables).map(|least| (least, &compiler.user)));
-            floors.extend(compiler.toolkit_of_ptx(tables).map(|it| (&it.driver, &compiler.user)));
-        }
-        for file in self.files.iter().rev() {
-            let needs = file.driver_needs(tables).into_iter();
-            floors.extend(needs.filter_map(|need| Some((need.least?, &file.label))));
-        }
-        let (least, label) = floors.into_iter().max_by_key(|(least, _)| *least)?;
-        Some((least, label.clone()))
+    fn likeliest(&self) -> impl Iterator<Item = CudaUser<'a>> {
+        self.users.iter().filter(|(_, is_likeliest)| *is_likeliest).map(|(user, _)| *user)
     }
+
+    /// Without `gpus` or `drivers`, the usual ones are shown.
+    pub fn matrix(&self, gpus: &[Gpu], drivers: &[Driver]) -> CudaUse {
+        if self.users.is_empty() {
+            return first_to_ask(self.analysis).map_or(CudaUse::None, CudaUse::Unjudged);
+        }
+        let tables = self.analysis.index.tables;
+        let mut drivers = if drivers.is_empty() { branches(tables) } else { drivers.to_vec() };
+        drivers.sort_by(|a, b| a.version.cmp(&b.version));
+        drivers.dedup_by(|a, b| a.version == b.version);
+        let usual: Vec<_> = generations(tables).iter().map(|row| Gpu::of_arch(row.arch)).collect();
+        let mut rows = Vec::new();
+        for gpu in if gpus.is_empty() { &usual } else { gpus } {
+            let Some(arch) = gpu.arch else { continue };
+            let generation = tables.generation(arch);
+            let cell = |driver: &Driver| match generation {
+                Some(row) if !row.is_supported_by(&driver.version) => Cell::plain(Status::NoDriver),
+                _ => self.cell(gpu, Some(driver)),
+            };
+            let cells = drivers.iter().map(cell).collect();
+            let names = generation.map(|row| (row.name.clone(), row.example.clone()));
+            let (generation, example) = names.unwrap_or_default();
+            rows.push(Row { arch: arch.to_string(), generation, example, cells });
+        }
+        let drivers = drivers.into_iter().map(|driver| driver.version).collect();
+        CudaUse::Judged(Matrix { drivers, rows, least: self.least_driver() })
+    }
+
+    /// `None` if the image's ordinary use does not get as far as CUDA.
+    pub fn requirements(&self) -> Option<Requirements> {
+        if !self.is_required {
+            return None;
+        }
+        let mut gpus = Vec::new();
+        if self.likeliest().any(has_code) {
+            for Generation { arch, name, example, .. } in generations(self.analysis.index.tables) {
+                let (generation, example) = (name.clone(), example.clone());
+                let cell = self.cell(&Gpu::of_arch(*arch), None);
+                gpus.push(GenerationFit { arch: arch.to_string(), generation, example, cell });
+            }
+        }
+        let files = self.checked.cuda.files.iter().filter(|it| !it.object().gpu_code.is_empty());
+        let by_path: BTreeMap<_, _> = files.map(|file| (&file.loaded.real, file)).collect();
+        let inventory = by_path.into_values().map(Holding::whole).collect();
+        let (driver, driver_for) = self.least_driver().unzip();
+        Some(Requirements { driver, driver_for, gpus, inventory })
+    }
+
+    /// What the likeliest users need on every GPU, and what mends the errors on the target.
+    fn least_driver(&self) -> Option<(Version, String)> {
+        let (tables, target) = (self.analysis.index.tables, Machine::target(self.analysis));
+        let mut needs = Vec::new();
+        for user in self.likeliest() {
+            if !matches!(user, CudaUser::Compiler(it) if it.need.from_arch.is_some()) {
+                let own = user.driver_needs(tables, |_, least| least.is_some()).into_iter();
+                needs.extend(
+                    own.filter_map(|(_, least)| Some((least?.clone(), user.label().clone()))),
+                );
+            }
+        }
+        for mismatch in target.mismatches(self.checked.cuda.all()) {
+            if let Some(least) = mismatch.least
+                && severity(&self.checked.paths, &mismatch) == Severity::Error
+            {
+                needs.push((least.clone(), mismatch.user.label().clone()));
+            }
+        }
+        for gpu in require::each_gpu(target.gpus) {
+            if let Some((variable, Some(least))) = self.refusal(gpu, target.driver)
+                && self.refusal_status() == Status::Fails
+            {
+                needs.push((least, variable));
+            }
+        }
+        needs.into_iter().rev().max_by(|a, b| a.0.cmp(&b.0))
+    }
+
+    /// The variable for which NVIDIA's hook refuses a machine, and the driver that would do.
+    fn refusal(
+        &self,
+        gpu: Option<&Gpu>,
+        driver: Option<&Driver>,
+    ) -> Option<(String, Option<Version>)> {
+        let hook = Hook { tables: self.analysis.index.tables, driver, gpu };
+        let mut all = require::requirements(self.analysis).into_iter();
+        let (variable, expression) =
+            all.find(|(_, it)| matches!(hook.judge(it), Truth::Fails | Truth::Malformed(_)))?;
+        Some((variable, require::least_driver(hook.tables, &expression)))
+    }
+
+    fn cell(&self, gpu: &Gpu, driver: Option<&Driver>) -> Cell {
+        let gpus = std::slice::from_ref(gpu);
+        let machine = Machine { analysis: self.analysis, gpus, driver, exports: None };
+        let mut mismatches = Vec::new();
+        for &(user, is_likeliest) in &self.users {
+            mismatches.extend(machine.mismatches([user]).into_iter().map(|it| (it, is_likeliest)));
+        }
+        let faults = mismatches.iter().flat_map(|(mismatch, _)| &mismatch.faults);
+        let failures: Vec<_> = faults.filter(|fault| fault.is_certain()).collect();
+        let mut revised = self.revised.borrow_mut();
+        let revised = revised
+            .entry(failures.iter().map(|fault| fault.at).collect())
+            .or_insert_with(|| self.paths.revised(self.faults.iter().copied().chain(failures)));
+        let paths = revised.as_ref().unwrap_or(&self.paths);
+
+        // The need for a driver says more than one for a GPU, and a greater need more than a less.
+        let mut worst = None;
+        for (mismatch, is_likeliest) in &mismatches {
+            let status = match severity(paths, mismatch) {
+                Severity::Error => Status::Fails,
+                severity if *is_likeliest => self.milder_status(mismatch, severity),
+                _ => Status::Runs,
+            };
+            let weight = (status, mismatch.gpu.is_none(), mismatch.least);
+            if status > Status::Runs && worst.is_none_or(|(known, _)| weight > known) {
+                worst = Some((weight, mismatch));
+            }
+        }
+        let cell = match worst {
+            Some(((status, ..), mismatch)) => {
+                Cell::limited(status, mismatch, self.analysis.index.tables)
+            }
+            None => Cell::plain(Status::Runs),
+        };
+        match self.refusal(Some(gpu), driver) {
+            Some((variable, _)) if self.refusal_status() > cell.status => Cell {
+                status: self.refusal_status(),
+                limited_by: Some(variable),
+                reason: Some("makes NVIDIA's hook refuse the container".to_owned()),
+                depends_on_gpu: true,
+                depends_on_driver: true,
+            },
+            _ => cell,
+        }
+    }
+
+    /// A refusal is only an error if every runtime that the target may have enforces it.
+    fn refusal_status(&self) -> Status {
+        let modes = runtimes::modes(self.analysis.index, self.analysis.target).unwrap_or_default();
+        if modes.iter().all(|mode| mode.enforces_requirements) {
+            Status::Fails
+        } else {
+            Status::Partial
+        }
+    }
+
+    /// What a mismatch of one of the likeliest users comes to, if it is no error.
+    fn milder_status(&self, mismatch: &Mismatch, severity: Severity) -> Status {
+        let is_framework =
+            |user| matches!(user, CudaUser::File(it) if !it.is_vendors && has_code(user));
+        match (&mismatch.unmet, mismatch.user) {
+            (Unmet::Code(_), CudaUser::File(file)) if file.is_for_some_gpus => Status::Runs,
+            // A framework loads libraries that it hardly calls, so their PTX says little of its start.
+            (Unmet::Code(Fit::Jit(_)), CudaUser::File(file))
+                if file.is_vendors && self.likeliest().any(is_framework) =>
+            {
+                Status::Runs
+            }
+            (Unmet::Code(Fit::Jit(_)), _) => Status::Jit,
+            (Unmet::Code(Fit::Unknown), _) => Status::Unknown,
+            _ if severity == Severity::Warning => Status::Partial,
+            // Libraries that nothing loads are all that there is to go by in a base image.
+            (_, user) if likelihood(&self.paths, user) < Likelihood::Plausible => Status::Partial,
+            _ => Status::Runs,
+        }
+    }
+}
+
+impl Cell {
+    fn plain(status: Status) -> Self {
+        Self {
+            status,
+            limited_by: None,
+            reason: None,
+            depends_on_gpu: false,
+            depends_on_driver: false,
+        }
+    }
+
+    fn limited(status: Status, mismatch: &Mismatch, tables: &Tables) -> Self {
+        let least = mismatch.least.map(Version::to_string).unwrap_or_default();
+        let reason = match (&mismatch.unmet, mismatch.user) {
+            (Unmet::Driver(DriverNeed::Ptx(toolkit)), _) => {
+                format!("makes PTX {}, which needs driver {least} or later", toolkit.ptx)
+            }
+            (Unmet::Driver(_), _) => format!("needs driver {least} or later"),
+            (Unmet::Code(fit), CudaUser::Compiler(compiler)) => {
+                let tool = tables.tool(compiler.need.tool).map_or("a compiler", |row| &row.title);
+                let limit = if *fit == Fit::Unknown {
+                    "the tables do not know"
+                } else {
+                    "cannot compile for it"
+                };
+                format!("uses {tool} of CUDA {}, which {limit}", compiler.release)
+            }
+            (Unmet::Code(Fit::Runs | Fit::Jit(_)), _) => "has only PTX for it".to_owned(),
+            (Unmet::Code(Fit::Unknown), _) => "has code that the tables do not know".to_owned(),
+            (Unmet::Code(Fit::Partial { .. }), _) => "has only part of its code for it".to_owned(),
+            (Unmet::Code(Fit::PtxTooNew(ptx)), _) => {
+                format!("has only PTX {ptx} for it, which needs a newer driver")
+            }
+            (Unmet::Code(Fit::NoCode), _) => "has no code for it".to_owned(),
+        };
+        Self {
+            status,
+            limited_by: Some(mismatch.user.label().clone()),
+            reason: Some(reason),
+            depends_on_gpu: mismatch.gpu.is_some(),
+            depends_on_driver: mismatch.least.is_some(),
+        }
+    }
+}
+
+impl Requirements {
+    /// Takes in what the image needs on another target.
+    pub fn join(&mut self, other: Self) {
+        if other.driver > self.driver {
+            (self.driver, self.driver_for) = (other.driver, other.driver_for);
+        }
+    }
+}
+
+fn likelihood(paths: &Paths, user: CudaUser) -> Likelihood {
+    let each = user.faults().into_iter().map(|fault| likelihood_of_meeting(paths, &fault));
+    each.max().unwrap_or(Likelihood::Unused)
+}
+
+fn severity(paths: &Paths, mismatch: &Mismatch) -> Severity {
+    mismatch.faults.iter().map(|fault| Severity::of(paths, fault)).max().unwrap_or(Severity::Note)
+}
+
+fn has_code(user: CudaUser) -> bool {
+    !matches!(user, CudaUser::File(file) if file.object().gpu_code.is_empty())
+}
+
+fn driver(version: Version) -> Driver {
+    Driver { spelling: version.to_string(), version, cuda: None }
+}
+
+fn branches(tables: &Tables) -> Vec<Driver> {
+    let branches = tables.toolkits.iter().map(|toolkit| toolkit.driver.major());
+    let shown = branches.filter(|it| BRANCHES.contains(it) || Some(it) > BRANCHES.last());
+    shown.filter_map(|branch| Version::exact(&branch.to_string())).map(driver).collect()
 }
 
 fn generations(tables: &Tables) -> Vec<&Generation> {
@@ -136,202 +411,4 @@ fn generations(tables: &Tables) -> Vec<&Generation> {
     generations.sort_by_key(|generation| generation.arch);
     generations.dedup_by_key(|generation| generation.arch);
     generations
-}
-
-fn cell_of_compiler(
-    compiler: &Compiler,
-    tables: &Tables,
-    arch: Arch,
-    driver: Option<&Version>,
-) -> Cell {
-    let tool = tables.tool(compiler.need.tool).map_or("a compiler", |row| &row.title);
-    let release = &compiler.release;
-    let least = compiler.least_driver(tables).filter(|_| compiler.need.serves(arch));
-    let unmet = least.filter(|least| driver.is_some_and(|driver| is_older(driver, least)));
-    let (status, reason) = match compiler.fit(tables, arch, driver) {
-        Fit::Runs if unmet.is_some() => (
-            Status::Fails,
-            format!("uses {tool} of CUDA {release} for it, which needs a newer driver"),
-        ),
-        Fit::NoCode => {
-            let is_sure = compiler.arch_doubt.is_none() || compiler.has_dropped(tables, arch);
-            let status = if is_sure { Status::Fails } else { Status::Unknown };
-            (status, format!("uses {tool} of CUDA {release}, which cannot compile for it"))
-        }
-        Fit::PtxTooNew(ptx) => {
-            (Status::Fails, format!("makes PTX {ptx}, which needs a newer driver"))
-        }
-        Fit::Unknown => (
-            Status::Unknown,
-            format!("uses {tool} of CUDA {release}, which the tables do not know"),
-        ),
-        _ => return Cell { status: Status::Runs, limited_by: None, reason: None },
-    };
-    Cell { status, limited_by: Some(compiler.user.clone()), reason: Some(reason) }
-}
-
-fn cell_of_files(
-    files: &[&CudaFile],
-    tables: &Tables,
-    arch: Arch,
-    driver: Option<&Version>,
-) -> Cell {
-    // A framework loads libraries that it hardly calls, so their PTX says little about its start.
-    let has_framework =
-        files.iter().any(|file| !file.is_vendors && !file.object().gpu_code.is_empty());
-    let fits = files
-        .iter()
-        .rev()
-        .filter(|file| !file.is_special)
-        .map(|file| (file.fit(tables, arch, driver), file));
-    let fits = fits
-        .filter(|(fit, file)| !(has_framework && file.is_vendors && matches!(fit, Fit::Jit(_))));
-    let status_of = |fit: &Fit| match fit {
-        Fit::Runs => Status::Runs,
-        Fit::Jit(_) => Status::Jit,
-        Fit::Unknown => Status::Unknown,
-        Fit::Partial { .. } => Status::Partial,
-        Fit::PtxTooNew(_) | Fit::NoCode => Status::Fails,
-    };
-    let (fit, file) = fits.max_by_key(|(fit, _)| status_of(fit)).unzip();
-    let reason = match &fit {
-        None | Some(Fit::Runs) => None,
-        Some(Fit::Jit(_)) => Some("has only PTX for it".to_owned()),
-        Some(Fit::Unknown) => Some("has code that the tables do not know".to_owned()),
-        Some(Fit::Partial { .. }) => Some("has only part of its code for it".to_owned()),
-        Some(Fit::PtxTooNew(ptx)) => {
-            Some(format!("has only PTX {ptx} for it, which needs a newer driver"))
-        }
-        Some(Fit::NoCode) => Some("has no code for it".to_owned()),
-    };
-    let limited_by = file.filter(|_| reason.is_some()).map(|file| file.label.clone());
-    Cell { status: fit.as_ref().map_or(Status::Runs, status_of), limited_by, reason }
-}
-
-impl Requirements {
-    /// `None` if the image's ordinary use does not get as far as CUDA.
-    pub fn of<'k>(
-        files: &[CudaFile<'k>],
-        compilers: &[Compiler<'k>],
-        tables: &'k Tables,
-    ) -> Option<Self> {
-        let deciding = Deciding::of(files, compilers)?;
-        if deciding.likelihood < Likelihood::Plausible {
-            return None;
-        }
-        let has_code = !deciding.compilers.is_empty()
-            || deciding.files.iter().any(|file| !file.object().gpu_code.is_empty());
-        let support = |generation: &Generation| Support {
-            arch: generation.arch.to_string(),
-            generation: generation.name.clone(),
-            example: generation.example.clone(),
-            cell: deciding.cell(tables, generation.arch, None),
-        };
-        let (driver, driver_for) =
-            deciding.floor(tables).map(|(least, label)| (least.clone(), label)).unzip();
-        Some(Self {
-            driver,
-            driver_for,
-            gpus: generations(tables).into_iter().filter(|_| has_code).map(support).collect(),
-            inventory: files
-                .iter()
-                .filter(|file| !file.object().gpu_code.is_empty())
-                .map(Holding::of)
-                .collect(),
-        })
-    }
-
-    /// Takes in a driver that something else calls for, if that is newer.
-    pub fn raise(&mut self, least: &Version, user: &str) {
-        if self.driver.as_ref().is_none_or(|driver| driver < least) {
-            (self.driver, self.driver_for) = (Some(least.clone()), Some(user.to_owned()));
-        }
-    }
-}
-
-impl Holding {
-    pub fn of(file: &CudaFile) -> Self {
-        Self::of_groups(file, file.object().gpu_code.iter().collect())
-    }
-
-    /// Without the relocatable code of libraries that were linked in, which may cover more.
-    pub fn as_linked(file: &CudaFile) -> Self {
-        let groups = file.object().gpu_code.iter();
-        let linked: Vec<_> =
-            groups.filter(|group| group.placement != Placement::Relocatable).collect();
-        if linked.is_empty() { Self::of(file) } else { Self::of_groups(file, linked) }
-    }
-
-    fn of_groups(file: &CudaFile, groups: Vec<&FatBinaries>) -> Self {
-        let names = |is_wanted: fn(CodeKind) -> bool| {
-            let mut codes: Vec<_> = groups
-                .iter()
-                .flat_map(|group| &group.codes)
-                .filter(|code| is_wanted(code.kind))
-                .collect();
-            codes.sort_by_key(|code| (code.arch, code.suffix));
-            let mut names: Vec<_> = codes.iter().map(ToString::to_string).collect();
-            names.dedup();
-            names
-        };
-        Self {
-            path: file.loaded.real.clone(),
-            package: file.label.clone(),
-            machine_code: names(|kind| kind == CodeKind::Machine),
-            ptx: names(|kind| matches!(kind, CodeKind::Ptx(..))),
-            fat_binaries: groups.iter().map(|group| group.count).sum(),
-        }
-    }
-}
-
-impl Matrix {
-    /// Without `archs` or `drivers`, the usual ones are shown. `None` if no loaded file has CUDA code.
-    pub fn of<'k>(
-        files: &[CudaFile<'k>],
-        compilers: &[Compiler<'k>],
-        tables: &'k Tables,
-        archs: &[Arch],
-        drivers: &[Version],
-    ) -> Option<Self> {
-        let deciding = Deciding::of(files, compilers)?;
-        let mut drivers = drivers.to_vec();
-        if drivers.is_empty() {
-            let branches = tables.toolkits.iter().map(|toolkit| toolkit.driver.major());
-            let shown = branches
-                .filter(|branch| BRANCHES.contains(branch) || Some(branch) > BRANCHES.last());
-            drivers = shown.filter_map(|branch| Version::exact(&branch.to_string())).collect();
-        }
-        drivers.sort();
-        drivers.dedup();
-        let floor = deciding.floor(tables);
-        let row = |arch: Arch| {
-            let generation = tables.generation(arch);
-            let judge = |driver: &Version| match &floor {
-                _ if generation.is_some_and(|generation| !generation.is_supported_by(driver)) => {
-                    Cell { status: Status::NoDriver, limited_by: None, reason: None }
-                }
-                Some((least, label)) if is_older(driver, least) => Cell {
-                    status: Status::Fails,
-                    limited_by: Some(label.clone()),
-                    reason: Some(format!("needs driver {least} or later")),
-                },
-                _ => deciding.cell(tables, arch, Some(driver)),
-            };
-            let (generation, example) = generation
-                .map(|generation| (generation.name.clone(), generation.example.clone()))
-                .unwrap_or_default();
-            Row {
-                arch: arch.to_string(),
-                generation,
-                example,
-                cells: drivers.iter().map(judge).collect(),
-            }
-        };
-        let usual = generations(tables)
-            .into_iter()
-            .map(|generation| generation.arch)
-            .filter(|_| archs.is_empty());
-        let rows = usual.chain(archs.iter().copied()).map(row).collect();
-        Some(Self { drivers, rows })
-    }
 }

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::compiler::Compiler;
-use super::driver::driver_of;
+use super::driver::own_driver;
 use super::search::{Fruitless, Search, prefix_of};
-use crate::graph::{Doubt, Fault, Likelihood, Paths, Step, When};
+use crate::graph::{Doubt, Fault, Step, When};
 use crate::model::python::{Dist, Environment};
 use crate::model::{Analysis, Run};
 use crate::tables::{Output, PackageRow, Surroundings, Tool, ToolNeed};
@@ -33,7 +33,7 @@ pub struct MissingTool<'a> {
 }
 
 impl<'a> Tools<'a> {
-    pub fn of(analysis: &'a Analysis, paths: &Paths) -> Self {
+    pub fn find(analysis: &'a Analysis) -> Self {
         let mut tools = Self::default();
         for (environment, dist) in analysis.pythons.dists() {
             if dist.rows.iter().all(|row| row.tools().next().is_none())
@@ -47,29 +47,28 @@ impl<'a> Tools<'a> {
             let container = analysis.index.container(&analysis.tree);
             let environ =
                 environment.environ_of_packages(container, &analysis.entry.launch.environ);
-            let package = Package { analysis, paths, environment, dist, environ };
+            let package = Package { analysis, environment, dist, environ };
             for row in &dist.rows {
                 row.tools().for_each(|need| package.look_for(row, need, &mut tools));
             }
         }
         for run in &analysis.runs {
             for (id, loaded) in run.reached() {
-                tools.compilers.extend(linked_to_nvrtc(analysis, paths, run, id, loaded));
+                tools.compilers.extend(linked_to_nvrtc(analysis, run, id, loaded));
             }
         }
         tools
     }
 }
 
-struct Package<'p, 'a> {
+struct Package<'a> {
     analysis: &'a Analysis<'a>,
-    paths: &'p Paths<'p>,
     environment: &'a Environment<'a>,
     dist: &'a Dist<'a>,
     environ: Environ,
 }
 
-impl<'a> Package<'_, 'a> {
+impl<'a> Package<'a> {
     fn look_for(&self, row: &PackageRow, need: &'a ToolNeed, tools: &mut Tools<'a>) {
         let Self { analysis, environment, dist, .. } = *self;
         let nvrtc = analysis.loaded_by(dist, "libnvrtc").map(|(_, loaded)| loaded);
@@ -102,7 +101,7 @@ impl<'a> Package<'_, 'a> {
 
         let gpu = environment.gpu_step(analysis.gpu_intent, dist);
         let step = Step::row(need.when).and(&gpu);
-        let fault = |node| Fault { step: step.clone(), ..Fault::at(node).wanting(&tool.file) };
+        let fault = |node| Fault::at(node).through(&step).wanting(&tool.file);
         let faults: Vec<_> = dist.needers(row, dist.nodes.called).into_iter().map(fault).collect();
         match found {
             Ok(file) => tools.compilers.extend(self.compiler(need, file, faults)),
@@ -135,9 +134,10 @@ impl<'a> Package<'_, 'a> {
         faults: Vec<Fault>,
     ) -> Option<Compiler<'a>> {
         let Self { analysis, dist, .. } = *self;
-        let release =
-            release(analysis.tree.object(&file)?).filter(|_| need.output != Output::Nothing)?;
-        let host = analysis.target.driver.as_ref().map(|driver| driver.version.clone());
+        if need.output == Output::Nothing {
+            return None;
+        }
+        let release = release(analysis.tree.object(&file)?)?;
         let own = analysis.loaded_by(dist, "libcuda");
         Some(Compiler {
             need: Cow::Borrowed(need),
@@ -145,10 +145,9 @@ impl<'a> Package<'_, 'a> {
             release,
             user: dist.label(),
             user_file: dist.main_file().cloned(),
-            likelihood: likelihood(self.paths, &faults),
             faults,
             arch_doubt: None,
-            driver: own.map_or(host, |(run, _)| driver_of(analysis, &run.process)),
+            own_driver: own.and_then(|(run, _)| own_driver(analysis, &run.process)),
         })
     }
 
@@ -180,7 +179,6 @@ impl<'a> Package<'_, 'a> {
 /// A file that no row knows says by its imports what it does with NVRTC.
 fn linked_to_nvrtc<'a>(
     analysis: &Analysis,
-    paths: &Paths,
     run: &Run,
     id: ObjectId,
     loaded: &Loaded,
@@ -217,10 +215,9 @@ fn linked_to_nvrtc<'a>(
         release: release(&nvrtc.object)?,
         user: index.packages.owner_or_name(&loaded.real),
         user_file: Some(loaded.real.clone()),
-        likelihood: likelihood(paths, &faults),
         faults,
         arch_doubt: Some(Doubt::CompilesForOlderGpu),
-        driver: driver_of(analysis, &run.process),
+        own_driver: own_driver(analysis, &run.process),
     })
 }
 
@@ -230,9 +227,4 @@ fn release(object: &Object) -> Option<Version> {
     let builtins =
         names.find_map(|name| Version::leading(name.strip_prefix("libnvrtc-builtins.so.")?));
     builtins.or_else(|| object.cuda_compiler.clone())
-}
-
-fn likelihood(paths: &Paths, faults: &[Fault]) -> Likelihood {
-    let each = faults.iter().map(|it| paths.likelihood(it.at).min(Likelihood::of_step(&it.step)));
-    each.max().unwrap_or(Likelihood::Unused)
 }

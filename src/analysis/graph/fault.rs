@@ -3,7 +3,7 @@
 use derive_more::Display;
 
 use super::node::NodeId;
-use super::step::{Site, Step};
+use super::step::{Basis, Site, Step, When};
 use facts::base::version::Version;
 
 #[derive(Clone, Debug)]
@@ -143,6 +143,21 @@ impl Fault {
 
     pub fn wanting(self, name: &str) -> Self {
         Self { wants: Some(name.to_owned()), ..self }
+    }
+
+    pub fn through(self, step: &Step) -> Self {
+        Self { step: step.clone(), ..self }
+    }
+
+    /// The line of a script or a module that asks in vain.
+    pub fn site(&self) -> Option<&Site> {
+        if let Basis::Read(site) = &self.step.basis { site.as_ref() } else { None }
+    }
+
+    /// Whether its node is sure to fail once it is reached.
+    pub fn is_certain(&self) -> bool {
+        let is_failure = matches!(self.harm, Harm::Fails | Harm::FailsOnTarget);
+        is_failure && self.step.when == When::Always && self.doubts.is_empty()
     }
 
     pub fn harm(self, harm: Harm) -> Self {

@@ -53,6 +53,18 @@ pub fn grade(paths: &Paths, fault: &Fault) -> Grade {
     Grade { severity: likelihood.into(), purpose, path, caveat, doubts: fault.doubts.clone() }
 }
 
+/// How likely it is that something gets to a fault, whatever harm it then does.
+pub fn likelihood_of_meeting(paths: &Paths, fault: &Fault) -> Likelihood {
+    paths.likelihood(fault.at).min(Likelihood::of_step(&fault.step))
+}
+
+impl Grade {
+    /// Whether it is an error, or would be one if the image were a toolbox.
+    pub fn is_grave(&self) -> bool {
+        self.severity == Severity::Error || self.caveat == Some(Caveat::Root(Purpose::Chosen))
+    }
+}
+
 enum Weakest<'f> {
     Path,
     Harm,
@@ -60,7 +72,7 @@ enum Weakest<'f> {
 }
 
 fn weigh<'f>(paths: &Paths, fault: &'f Fault) -> (Likelihood, Weakest<'f>) {
-    let mut likelihood = paths.likelihood(fault.at).min(Likelihood::of_step(&fault.step));
+    let mut likelihood = likelihood_of_meeting(paths, fault);
     let mut weakest = Weakest::Path;
 
     // Who names a GPU or a driver wants to hear of all code that may be loaded and cannot run there.

@@ -61,7 +61,42 @@ impl Likelihood {
             | Doubt::NoGpuAskedFor
             | Doubt::CudaIsAnothers
             | Doubt::ForwardCompat { is_allowed: true, .. } => Possible,
-            _ => Plausible,
+            Doubt::UnknownLibraryPath
+            | Doubt::UnknownCopy
+            | Doubt::Volume(_)
+            | Doubt::UnknownPythonPath
+            | Doubt::ComputedPath(_)
+            | Doubt::ImportHook(_)
+            | Doubt::InstalledAtStart(_)
+            | Doubt::UnknownSyntax
+            | Doubt::MadeAtStart
+            | Doubt::ChangedSearch(_)
+            | Doubt::FoundByHook(_)
+            | Doubt::SettingLeadsTo(_)
+            | Doubt::CapabilityAdded
+            | Doubt::InstalledByRunner
+            | Doubt::InUsersDirectory
+            | Doubt::OtherWayToNodes
+            | Doubt::OtherStartThanSrun
+            | Doubt::HomeIsNotMounted
+            | Doubt::UsersSupplyIt
+            | Doubt::NeverCalled
+            | Doubt::PreloadedByPython(_)
+            | Doubt::LoadedOnRequest
+            | Doubt::HelperScript
+            | Doubt::NoShell
+            | Doubt::OtherRuntime(_)
+            | Doubt::DependsOnHost
+            | Doubt::UnknownVariable(_)
+            | Doubt::BuiltToLookElsewhere
+            | Doubt::CompilesForOlderGpu
+            | Doubt::ToldWhereToLook
+            | Doubt::GpuIsForAnother
+            | Doubt::CudaCameAlong
+            | Doubt::OnlyCalledWhereItFits
+            | Doubt::KernelsNotLaunched
+            | Doubt::ReleasesUnknown
+            | Doubt::ForwardCompat { is_allowed: false, .. } => Plausible,
         };
         self.min(most)
     }

@@ -34,7 +34,7 @@ mod tags;
 mod venv;
 
 pub(super) use discover::discover;
-pub use dist::Dist;
+pub use dist::{Dist, Native};
 pub use environment::{Environment, Missed, Pythons};
 pub use need::{Absence, Absent};
 pub use opened::Unfound;

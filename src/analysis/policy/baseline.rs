@@ -213,10 +213,13 @@ impl Baseline {
         };
 
         let mut known = Vec::new();
-        for finding in std::mem::take(findings) {
+        for mut finding in std::mem::take(findings) {
             match standing(&Record::of(&finding), &before, self) {
                 Standing::Known => known.push(finding),
-                Standing::Worse(how) => findings.push(finding.with([how])),
+                Standing::Worse(how) => {
+                    finding.evidence.push(how);
+                    findings.push(finding);
+                }
                 Standing::New => findings.push(finding),
             }
         }

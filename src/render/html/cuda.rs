@@ -48,7 +48,7 @@ fn matrix(matrix: &Matrix) -> Markup {
             }
         }
         ul { @for limit in compat::limits(matrix) { li { (inert(&limit)) } } }
-        p.legend { "jit: runs after JIT compilation. -: the driver does not support the GPU." }
+        p.legend { (compat::LEGEND) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The other copies of a library, and why the loader did not take them.
 
-use crate::finding::{Advice, Evidence, Finding};
+use crate::finding::{Advice, Description, Evidence};
 use crate::gpu;
 use crate::model::{Analysis, Change, LoadFailure};
 use facts::base::path;
@@ -77,10 +77,10 @@ impl Miss {
     pub fn is_absent(analysis: &Analysis, failure: &LoadFailure) -> bool {
         let FaultKind::NotFound { name, .. } = &failure.fault.kind else { return true };
         !each_usable(analysis, failure, name).any(|(file, _)| path::file_name(file) == name)
-            && Self::of(analysis, failure) == Self::Absent
+            && Self::diagnose(analysis, failure) == Self::Absent
     }
 
-    pub fn of(analysis: &Analysis, failure: &LoadFailure) -> Self {
+    pub fn diagnose(analysis: &Analysis, failure: &LoadFailure) -> Self {
         let FaultKind::NotFound { name, trail } = &failure.fault.kind else { return Self::Absent };
         let barred = trail.iter().find_map(|attempt| match &attempt.why {
             Skip::Unreachable(Unreachable::Denied { path })
@@ -151,8 +151,11 @@ pub fn hidden_copy<'a>(
     // The C library only works with its own loader.
     let is_libc = winner.object.exports.defines_version("GLIBC_PRIVATE")
         || matches!(name, "libc.so.6" | "libm.so.6");
-    let mut copies = usable(analysis, failure, name).into_iter().filter(|_| !is_libc);
-    copies
+    if is_libc {
+        return None;
+    }
+    usable(analysis, failure, name)
+        .into_iter()
         .find(|(file, object)| {
             path::file_name(file) == name
                 && !std::ptr::eq(*object, &*winner.object)
@@ -164,11 +167,11 @@ pub fn hidden_copy<'a>(
 /// Says what hides the copy, and proposes to put it first.
 pub fn with_hidden_copy(
     analysis: &Analysis,
-    finding: Finding,
+    finding: Description,
     failure: &LoadFailure,
     winner: ObjectId,
     hidden: &str,
-) -> Finding {
+) -> Description {
     let (process, loaded) = (&failure.run.process, failure.object(winner));
     let (winning_dir, dir) = (path::parent(&loaded.path), path::parent(hidden));
     let first_asker = loaded.parent.filter(|&parent| parent != failure.fault.needer);
@@ -177,7 +180,7 @@ pub fn with_hidden_copy(
         through: process.describe(loaded.via),
         loaded_for: first_asker.map(|parent| process.objects[parent].real.clone()),
     };
-    let from = match analysis.tree.entry(hidden).and_then(|node| node.layer) {
+    let from = match layer(analysis, hidden) {
         Some(layer) if analysis.index.image.layers.len() > 1 => Some(layer_info(analysis, layer)),
         _ => None,
     };
@@ -220,12 +223,21 @@ pub fn suspect(analysis: &Analysis, failure: &LoadFailure, import: &Import) -> O
 }
 
 /// Says which layer deleted a file, and blames that layer.
-pub fn with_removal(analysis: &Analysis, finding: Finding, removal: Option<&Removal>) -> Finding {
+pub fn with_removal(
+    analysis: &Analysis,
+    finding: Description,
+    removal: Option<&Removal>,
+) -> Description {
     let Some(removal) = removal else { return finding };
     let file = (removal.path != finding.subject).then(|| removal.path.clone());
     finding
         .with([Evidence::Deleted { file, by: layer_info(analysis, removal.by) }])
         .blame(Some(removal.by))
+}
+
+/// The layer that put a name into the image.
+pub fn layer(analysis: &Analysis, file: &str) -> Option<LayerIndex> {
+    analysis.tree.entry(file)?.layer
 }
 
 fn layer_info(analysis: &Analysis, layer: LayerIndex) -> LayerInfo {

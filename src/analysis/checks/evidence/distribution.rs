@@ -7,20 +7,20 @@ use crate::model::debian::{self, Standing};
 use crate::tables::Debian;
 
 /// `None` if the distribution is unknown.
-pub fn of_library(analysis: &Analysis, soname: &str) -> Option<Advice> {
+pub fn install_library(analysis: &Analysis, soname: &str) -> Option<Advice> {
     let install = installers::system(analysis)?;
     let mut providers = analysis.index.tables.library_providers.iter();
     // An index knows the package of a soname, but not that of a pattern.
     let row = providers.find(|row| soname.ends_with(".*") && row.sonames.matches(soname));
     let name = match install.installer {
-        Installer::Apt => return Some(of_debians(analysis, install, soname)),
+        Installer::Apt => return Some(install_with_apt(analysis, install, soname)),
         Installer::Apk => row.and_then(|row| row.apk.clone()).unwrap_or(format!("so:{soname}")),
         _ => row.and_then(|row| row.rpm.clone()).unwrap_or(format!("{soname}()(64bit)")),
     };
     Some(Advice::Run(vec![install.of([name])]))
 }
 
-fn of_debians(analysis: &Analysis, install: Install, soname: &str) -> Advice {
+fn install_with_apt(analysis: &Analysis, install: Install, soname: &str) -> Advice {
     if let Some(package) = debian::package(analysis.index, soname) {
         return Advice::Run(vec![install.of([package])]);
     }
@@ -59,7 +59,7 @@ fn by_file(install: Install, name: &str, key: &str) -> Advice {
 }
 
 /// `None` unless Debian has a command of that name. Any other is likely to be the image's own.
-pub fn of_command(analysis: &Analysis, command: &str) -> Option<Advice> {
+pub fn install_command(analysis: &Analysis, command: &str) -> Option<Advice> {
     let (install, key) = (installers::system(analysis)?, format!("/{command}"));
     debian::rows(&key).next()?;
     let name = match install.installer {

@@ -1,14 +1,9 @@
-//! From faults of the loader to a finding.
-
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+//! What the loader and the libraries' own searches fail at, as cases.
 
 use super::copies::{Miss, suspect};
-use super::files::{of_files, unique};
-use crate::checks::input::CheckInput;
-use crate::finding::{Finding, Problem};
-use crate::graph::{Doubt, Fault, Severity};
-use crate::model::{Analysis, LoadFailure, Run};
+use crate::grading::{Case, Directness};
+use crate::graph::{Doubt, Fault};
+use crate::model::{Analysis, LackKind, LoadFailure, Run};
 use loader::{FaultKind, Link, Loaded, Request};
 
 /// The failure's fault, with what the other files of the image say of it.
@@ -42,43 +37,73 @@ pub fn fault_of_request(analysis: &Analysis, run: &Run, link: &Link) -> Fault {
         .map_or_else(|| run.fault_without(link), |failure| fault(analysis, &failure))
 }
 
-/// What the graph makes of one failure. It serves to sort and to group, never to grade.
-pub fn severity(input: &CheckInput, failure: &LoadFailure) -> Severity {
-    Severity::of(input.paths, &fault(input.analysis, failure))
+/// The case of a failure, with any doubt that its rule has about it.
+pub fn failure_case<'a, Cause>(
+    analysis: &Analysis,
+    cause: Cause,
+    failure: LoadFailure<'a>,
+    doubt: Option<Doubt>,
+) -> Case<'a, Cause, LoadFailure<'a>> {
+    let (run, needer) = (failure.run, failure.fault.needer);
+    // The host's files are not the image's to mend, so the one that asked for them is named.
+    let file = match run.asker_of(needer) {
+        Some(asker) if is_hosts(failure.needer()) => &asker.real,
+        _ => asker(&failure),
+    };
+    let directness = match (failure.fault.request == Request::Needed, Some(needer) == run.head) {
+        (true, true) => Directness::RootIsLinked,
+        (true, false) => Directness::LibraryIsLinked,
+        (false, true) => Directness::RootOpens,
+        (false, false) => Directness::LibraryOpens,
+    };
+    let case = Case::new(cause, fault(analysis, &failure).unless(doubt), failure);
+    case.in_file(file).in_process(run, needer).directly(directness)
 }
 
-/// Groups in key order. Within each, the failure that tells the story best comes first: the worst,
-/// under the strongest root, in a file that is linked to what it lacks.
-pub fn group<'a, K: Ord>(
-    input: &CheckInput,
-    failures: impl IntoIterator<Item = (K, LoadFailure<'a>)>,
-) -> BTreeMap<K, Vec<LoadFailure<'a>>> {
-    let mut groups: BTreeMap<K, Vec<LoadFailure>> = BTreeMap::new();
-    for (key, failure) in failures {
-        groups.entry(key).or_default().push(failure);
-    }
-    for failures in groups.values_mut() {
-        failures.sort_by_cached_key(|failure| {
-            let LoadFailure { run, fault, .. } = failure;
-            (
-                Reverse(severity(input, failure)),
-                input.paths.purpose(run.node_of(fault.needer)),
-                fault.request != Request::Needed,
-                Some(fault.needer) != run.head,
-            )
-        });
-    }
-    groups
+/// A case for each failure that has a cause.
+pub fn failure_cases<'a, Cause>(
+    analysis: &'a Analysis,
+    cause: impl Fn(&LoadFailure<'a>) -> Option<Cause>,
+) -> Vec<Case<'a, Cause, LoadFailure<'a>>> {
+    let case = |failure| Some(failure_case(analysis, cause(&failure)?, failure, None));
+    analysis.failures().filter_map(case).collect()
 }
 
-/// The libraries that were not found, other than the driver's and those that the driver needs.
-pub fn misses<'a>(analysis: &'a Analysis) -> impl Iterator<Item = (&'a str, LoadFailure<'a>)> {
-    analysis.failures().filter_map(|failure| {
-        let FaultKind::NotFound { name, .. } = &failure.fault.kind else { return None };
-        let is_drivers =
-            is_hosts(failure.needer()) || analysis.index.tables.driver_library(name).is_some();
-        (!is_drivers).then_some((name.as_str(), failure))
-    })
+/// The plug-ins and manifests that libraries look for in vain, if `name` has a name for them.
+/// The detail of a case is what it lacks, and the library that looks for that.
+pub fn lack_cases<'a>(
+    analysis: &'a Analysis,
+    name: impl Fn(&LackKind) -> Option<&str>,
+    doubt: Option<Doubt>,
+) -> Vec<Case<'a, &'a LackKind, (&'a LackKind, &'a Loaded)>> {
+    let mut cases = Vec::new();
+    for run in &analysis.runs {
+        for lack in &run.lacks {
+            let Some(name) = name(&lack.kind) else { continue };
+            let fault = Fault::at(run.node_of(lack.library)).through(&lack.step).wanting(name);
+            let detail = (&lack.kind, &*run.process.objects[lack.library]);
+            cases.push(
+                Case::new(&lack.kind, fault.unless(doubt.clone()), detail).in_file(&run.root),
+            );
+        }
+    }
+    cases
+}
+
+/// The name of a library that was not found, unless it is the driver's or one that the driver needs.
+pub fn missed_name<'a>(analysis: &Analysis, failure: &LoadFailure<'a>) -> Option<&'a str> {
+    let FaultKind::NotFound { name, .. } = &failure.fault.kind else { return None };
+    let is_drivers =
+        is_hosts(failure.needer()) || analysis.index.tables.driver_library(name).is_some();
+    (!is_drivers).then_some(name)
+}
+
+/// The failure that leads each library, where those of one library follow each other.
+pub fn first_of_each_name<'f, 'a>(
+    failures: &'f [LoadFailure<'a>],
+) -> Vec<(&'a str, &'f LoadFailure<'a>)> {
+    let libraries = failures.chunk_by(|a, b| a.fault.kind.name() == b.fault.kind.name());
+    libraries.filter_map(|all| Some((all[0].fault.kind.name()?, &all[0]))).collect()
 }
 
 /// Whether it stands in for a library that the runtime brings from the host.
@@ -86,36 +111,7 @@ pub fn is_hosts(loaded: &Loaded) -> bool {
     loaded.object.stand_in.is_some()
 }
 
-pub fn of_failures(
-    input: &CheckInput,
-    failures: &[LoadFailure],
-    subject: &str,
-    problem: Problem,
-) -> Option<Finding> {
-    of_failures_as(input, failures, subject, problem, |_, fault| fault)
-}
-
-/// The same, where the rule knows more of each fault.
-pub fn of_failures_as(
-    input: &CheckInput,
-    failures: &[LoadFailure],
-    subject: &str,
-    problem: Problem,
-    qualify: impl Fn(&LoadFailure, Fault) -> Fault,
-) -> Option<Finding> {
-    let faults = failures.iter().map(|failure| qualify(failure, fault(input.analysis, failure)));
-    let finding = input.finding(faults, subject, problem)?;
-    let mut finding = of_files(input.analysis, unique(failures.iter().map(asker)), finding);
-    finding.roots = unique(failures.iter().map(|failure| failure.run.root.clone()));
-    let first = failures.first()?;
-    finding.chain = match first.fault.needer {
-        0 => vec![asker(first)],
-        needer => first.run.chain(needer),
-    };
-    Some(finding)
-}
-
 /// The file that asks. An interpreter only asks on behalf of a package's code.
-pub fn asker(failure: &LoadFailure) -> String {
-    if failure.fault.needer == 0 { failure.run.root.clone() } else { failure.needer().real.clone() }
+pub fn asker<'a>(failure: &LoadFailure<'a>) -> &'a str {
+    if failure.fault.needer == 0 { &failure.run.root } else { &failure.needer().real }
 }

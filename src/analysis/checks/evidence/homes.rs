@@ -10,7 +10,7 @@ fn row<'a>(analysis: &'a Analysis, file: &str) -> Option<&'a HomeInstall> {
 }
 
 /// For a file that `barrier` keeps from the user. Opening root's home would open its keys too.
-pub fn of_barrier(analysis: &Analysis, file: &str, barrier: &str) -> Advice {
+pub fn open_barrier(analysis: &Analysis, file: &str, barrier: &str) -> Advice {
     if barrier != "/root" && path::below(barrier, "/root").is_none() {
         return Advice::Open(barrier.to_owned());
     }
@@ -20,7 +20,7 @@ pub fn of_barrier(analysis: &Analysis, file: &str, barrier: &str) -> Advice {
 }
 
 /// For the target of a dangling link, which a copy from a build stage left behind.
-pub fn of_left_behind(analysis: &Analysis, target: &str) -> Option<Advice> {
+pub fn copy_left_behind(analysis: &Analysis, target: &str) -> Option<Advice> {
     let HomeInstall { tool, variable, instead, .. } = row(analysis, target)?.clone();
     Some(Advice::CopyFromHome { tool, variable, dir: instead })
 }

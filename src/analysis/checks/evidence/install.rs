@@ -20,7 +20,7 @@ pub fn install(analysis: &Analysis, failure: &LoadFailure, name: &str) -> Vec<Ad
         return vec![installers::reinstall(analysis, package)];
     }
     let owner = owner(analysis, failure);
-    if let Some(advice) = owner.and_then(|owner| of_conda_pins(analysis, owner, soname)) {
+    if let Some(advice) = owner.and_then(|owner| install_conda_pins(analysis, owner, soname)) {
         return vec![advice];
     } else if let Some(component) = analysis.index.tables.component(name) {
         return nvidia::install(analysis, failure, owner, name, component);
@@ -34,12 +34,13 @@ pub fn install(analysis: &Analysis, failure: &LoadFailure, name: &str) -> Vec<Ad
         Advice::InstallGlibcBuild
     } else if name.starts_with("ld-linux") && failure.run.process.is_musl() {
         Advice::TryGcompat
-    } else if let Some(advice) = owner.and_then(|owner| of_owner(analysis, owner, soname)) {
+    } else if let Some(advice) = owner.and_then(|owner| install_for_owner(analysis, owner, soname))
+    {
         advice
     } else {
         // The packages for another architecture than the system's have other names.
         let is_native = failure.run.process.abi() == analysis.index.abi;
-        let advice = distribution::of_library(analysis, soname).filter(|_| is_native);
+        let advice = if is_native { distribution::install_library(analysis, soname) } else { None };
         advice.unwrap_or_else(|| Advice::CopyLibraries(vec![soname.to_owned()]))
     }]
 }
@@ -50,19 +51,19 @@ pub fn install_program(analysis: &Analysis, name: &str) -> Option<Advice> {
         return Some(installers::reinstall(analysis, package));
     }
     let is_systems = !name.contains('/') || SYSTEM_PROGRAMS.contains(&path::parent(name));
-    distribution::of_command(analysis, path::file_name(name)).filter(|_| is_systems)
+    if is_systems { distribution::install_command(analysis, path::file_name(name)) } else { None }
 }
 
 fn owner<'a>(analysis: &'a Analysis, failure: &LoadFailure) -> Option<&'a Package> {
-    let of_code = match failure.run.kind {
+    let opener = match failure.run.kind {
         RootKind::Python(id) if failure.fault.needer == 0 => analysis.pythons.dist(id).1.package,
         _ => None,
     };
-    let package = analysis.index.packages.owner(&asker(failure)).or(of_code)?;
+    let package = analysis.index.packages.owner(asker(failure)).or(opener)?;
     Some(installers::packager(analysis, package))
 }
 
-fn of_owner(analysis: &Analysis, owner: &Package, soname: &str) -> Option<Advice> {
+fn install_for_owner(analysis: &Analysis, owner: &Package, soname: &str) -> Option<Advice> {
     let mut providers = analysis.index.tables.library_providers.iter();
     let row = providers.find(|row| row.sonames.matches(soname));
     let run = |install: Install| Some(Advice::Run(vec![install]));
@@ -75,7 +76,7 @@ fn of_owner(analysis: &Analysis, owner: &Package, soname: &str) -> Option<Advice
             }),
         },
         Manager::Wheel => {
-            let pip = installers::of_package(analysis, owner);
+            let pip = installers::manager(analysis, owner);
             let environments = analysis.pythons.environments.iter();
             let unmet =
                 environments.filter(|it| it.sites.contains(&owner.root)).flat_map(|it| &it.unmet);
@@ -106,7 +107,7 @@ fn is_vendored(soname: &str) -> bool {
 
 /// What a conda package depends on and does not have: the packages that are absent, and the one that is
 /// there with another version of the library.
-fn of_conda_pins(analysis: &Analysis, owner: &Package, soname: &str) -> Option<Advice> {
+fn install_conda_pins(analysis: &Analysis, owner: &Package, soname: &str) -> Option<Advice> {
     let (packages, tree) = (&analysis.index.packages, &analysis.tree);
     let kin = analysis.index.survey.kin(soname).iter();
     let others = kin.filter_map(|file| packages.owner(&tree.real_path(file)));
@@ -115,7 +116,7 @@ fn of_conda_pins(analysis: &Analysis, owner: &Package, soname: &str) -> Option<A
     let mut wanted = absent_from_conda(analysis, owner);
     let is_pinned = |it: &&Requirement| others.contains(&it.name) && !it.versions.is_empty();
     wanted.extend(owner.requires.iter().filter(is_pinned));
-    let install = installers::of_package(analysis, owner).of(wanted.iter().map(|it| &it.line));
+    let install = installers::manager(analysis, owner).of(wanted.iter().map(|it| &it.line));
     (owner.manager == Manager::Conda && !wanted.is_empty()).then(|| Advice::Run(vec![install]))
 }
 

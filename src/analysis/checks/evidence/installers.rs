@@ -94,13 +94,15 @@ pub fn pip(analysis: &Analysis, environment: &Environment) -> Install {
 /// The package that answers for a wheel's files. conda's and a distribution's packages hold wheels.
 pub fn packager<'a>(analysis: &'a Analysis, package: &'a Package) -> &'a Package {
     let packages = &analysis.index.packages;
+    if package.manager != Manager::Wheel {
+        return package;
+    }
     let mut owners = package.files.iter().take(8).flat_map(|claim| packages.owners(&claim.path));
-    let other = owners.find(|other| other.manager != Manager::Wheel);
-    other.filter(|_| package.manager == Manager::Wheel).unwrap_or(package)
+    owners.find(|other| other.manager != Manager::Wheel).unwrap_or(package)
 }
 
 /// The command of the manager that installed a package.
-pub fn of_package(analysis: &Analysis, package: &Package) -> Install {
+pub fn manager(analysis: &Analysis, package: &Package) -> Install {
     match package.manager {
         Manager::Wheel => {
             let mut environments = analysis.pythons.environments.iter();
@@ -122,7 +124,7 @@ pub fn of_package(analysis: &Analysis, package: &Package) -> Install {
 /// Puts back the files of the release that is installed.
 pub fn again(analysis: &Analysis, package: &Package) -> Install {
     let Package { name, version, .. } = package;
-    let install = of_package(analysis, package).action(Action::Again);
+    let install = manager(analysis, package).action(Action::Again);
     match package.manager {
         Manager::Wheel | Manager::Conda => {
             // PyPI takes no version with a local part, such as 2.5.1+cu121.

@@ -1,61 +1,41 @@
-//! From what Python asks for in vain to findings.
+//! What Python and the other languages ask for in vain, as cases.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use super::files::{of_files, unique};
 use super::modules::ModuleCause;
-use crate::checks::input::CheckInput;
-use crate::finding::{Evidence, Finding, Problem};
-use crate::graph::{Basis, Doubt, Fault, Likelihood, Purpose, Severity, When};
+use crate::finding::{Description, Evidence, Problem};
+use crate::grading::{Case, Proviso, Sink};
+use crate::graph::{Fault, Site};
 use crate::model::python::{Absent, Environment, Missed};
+use crate::model::{Analysis, Shortfall};
 
-/// One finding for each name of the kinds that `is_wanted` takes.
-pub fn of_misses(input: &CheckInput, is_wanted: fn(&Absent) -> bool) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for environment in &input.analysis.pythons.environments {
-        let mut groups: BTreeMap<&str, Vec<(&Missed, Fault)>> = BTreeMap::new();
-        for missed in &environment.missed {
-            // No root leads to the code of a `.pth` file, or to a script that is never run.
-            if is_wanted(&missed.absence.kind)
-                && input.paths.likelihood(missed.node) > Likelihood::Unused
-            {
-                groups
-                    .entry(&missed.absence.name)
-                    .or_default()
-                    .push((missed, fault(input, missed)));
-            }
-        }
-        for mut group in groups.into_values() {
-            group.sort_by_cached_key(|(missed, fault)| {
-                (Reverse(Severity::of(input.paths, fault)), input.paths.purpose(missed.node))
-            });
-            findings.extend(finding(input, environment, &group));
+/// One finding for each interpreter and name, of the kinds that `is_wanted` takes.
+pub fn report_imports<'a>(
+    analysis: &'a Analysis,
+    sink: &mut Sink<'a>,
+    is_wanted: fn(&Absent) -> bool,
+) {
+    let mut cases = Vec::new();
+    for environment in &analysis.pythons.environments {
+        for missed in environment.missed.iter().filter(|it| is_wanted(&it.absence.kind)) {
+            let Missed { absence, is_core, .. } = missed;
+            let fault = Fault::at(missed.node).through(&missed.step).wanting(&absence.name);
+            let site = fault.site().cloned();
+            let file = site.as_ref().map_or(&missed.file, |site| &site.file).clone();
+            let is_in_image = file.starts_with('/') && analysis.tree.exists(&file);
+            let cause = (&environment.interpreter, &absence.name);
+            let case =
+                Case::new(cause, fault.unless(absence.doubts.clone()), (environment, missed, site));
+            let case = case.provided([Proviso::Import { is_core: *is_core }]);
+            cases.push(case.in_files(is_in_image.then_some(file)));
         }
     }
-    findings
+    sink.report(cases, describe_import);
 }
 
-/// Packages are often installed without what only some of their users need. So the import of one
-/// that no command is seen to need is only sure to matter on the GPU path.
-fn fault(input: &CheckInput, missed: &Missed) -> Fault {
-    let is_always = missed.step.when == When::Always;
-    let doubt = match input.paths.purpose(missed.node) {
-        Purpose::Entry | Purpose::Stated => None,
-        Purpose::GpuPath if missed.is_core || !is_always => None,
-        Purpose::Chosen if missed.is_core && is_always => Some(Doubt::UsersSupplyIt),
-        _ => Some(Doubt::NotImported),
-    };
-    let fault = Fault { step: missed.step.clone(), ..Fault::at(missed.node) };
-    fault.wanting(&missed.absence.name).unless(missed.absence.doubts.iter().cloned()).unless(doubt)
-}
-
-fn finding(
-    input: &CheckInput,
-    environment: &Environment,
-    group: &[(&Missed, Fault)],
-) -> Option<Finding> {
-    let (analysis, (first, _)) = (input.analysis, group.first()?);
+fn describe_import(
+    analysis: &Analysis,
+    imports: &[(&Environment, &Missed, Option<Site>)],
+) -> Option<Description> {
+    let (environment, first, site) = imports.first()?;
     let name = first.absence.name.clone();
     let problem = match &first.absence.kind {
         Absent::Module => Problem::NoModule { name: name.clone() },
@@ -70,18 +50,25 @@ fn finding(
         }
         Absent::Unreadable { .. } => Problem::Unreadable { names: vec![name.clone()] },
     };
-    let site = |missed: &Missed| match &missed.step.basis {
-        Basis::Read(site) => site.clone(),
-        _ => None,
-    };
-    let files =
-        group.iter().map(|(missed, _)| site(missed).map_or(missed.file.clone(), |it| it.file));
-    let files = files.filter(|file| file.starts_with('/') && analysis.tree.exists(file));
-    let files = unique(files.map(|file| file.to_string()));
-
-    let faults = group.iter().map(|(_, fault)| fault.clone());
-    let finding = input.finding(faults, &name, problem)?.with(site(first).map(Evidence::Line));
     let alternatives = Some(first.absence.alternatives.clone()).filter(|it| !it.is_empty());
-    let finding = of_files(analysis, files, finding).with(alternatives.map(Evidence::TriedBefore));
+    let finding = Description::new(&name, problem)
+        .with(site.clone().map(Evidence::Line))
+        .with(alternatives.map(Evidence::TriedBefore));
     Some(ModuleCause { analysis, environment, absence: &first.absence }.explain(finding))
+}
+
+/// One finding for each subject of the shortfalls that `describe` has words for.
+pub fn report_shortfalls(
+    analysis: &Analysis,
+    sink: &mut Sink,
+    describe: impl Fn(&Shortfall) -> Option<Description>,
+) {
+    let mut cases = Vec::new();
+    for shortfall in &analysis.shortfalls {
+        let Some(mut description) = describe(shortfall) else { continue };
+        description.evidence.splice(..0, shortfall.fault.site().cloned().map(Evidence::Line));
+        let case = Case::new(description.subject.clone(), shortfall.fault.clone(), description);
+        cases.push(case.in_files(&shortfall.file));
+    }
+    sink.report_described(cases);
 }

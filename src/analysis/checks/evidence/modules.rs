@@ -1,10 +1,10 @@
 //! Why a Python module is not found, and what mends it.
 
-use super::copies::with_removal;
-use super::homes::of_barrier;
+use super::copies::{layer, with_removal};
+use super::homes::open_barrier;
 use super::install::absent_from_conda;
 use super::installers::{self, reinstall};
-use crate::finding::{Advice, Evidence, Finding};
+use crate::finding::{Advice, Description, Evidence, Topic};
 use crate::model::python::{Absence, Absent, Environment, Unmet};
 use crate::model::{Analysis, stem_of};
 use facts::base::path;
@@ -20,13 +20,17 @@ pub struct ModuleCause<'c> {
 
 impl ModuleCause<'_> {
     /// Adds the likeliest cause to a finding, with its advice.
-    pub fn explain(&self, finding: Finding) -> Finding {
+    pub fn explain(&self, finding: Description) -> Description {
         match &self.absence.kind {
             Absent::Unreadable { file, barrier } => {
                 let uid = self.analysis.index.account.user.uid;
                 let closed = Evidence::Closed { file: file.clone(), barrier: barrier.clone(), uid };
-                let layer = self.analysis.tree.entry(barrier).and_then(|node| node.layer);
-                finding.with([closed]).blame(layer).advise(of_barrier(self.analysis, file, barrier))
+                let layer = layer(self.analysis, barrier);
+                finding.with([closed]).blame(layer).advise(open_barrier(
+                    self.analysis,
+                    file,
+                    barrier,
+                ))
             }
             Absent::Invalid(Mistake::Utf16 | Mistake::NotUtf8) => {
                 finding.advise(Advice::SaveAsUtf8)
@@ -35,9 +39,9 @@ impl ModuleCause<'_> {
             Absent::StandardLibrary { prefix } => {
                 finding.advise(Advice::CorrectPythonHome(prefix.clone()))
             }
-            Absent::Script => self.of_script(finding),
-            Absent::Name { file } => self.of_name(finding, file),
-            Absent::Module => self.of_module(finding),
+            Absent::Script => self.explain_script(finding),
+            Absent::Name { file } => self.explain_name(finding, file),
+            Absent::Module => self.explain_module(finding),
         }
     }
 
@@ -50,7 +54,7 @@ impl ModuleCause<'_> {
         self.absence.name.rsplit('.').next().unwrap_or_default()
     }
 
-    fn of_script(&self, finding: Finding) -> Finding {
+    fn explain_script(&self, finding: Description) -> Description {
         let (analysis, file) = (self.analysis, &self.absence.name);
         if let Some(removal) = analysis.index.image.removals.iter().rfind(|it| it.path == *file) {
             return with_removal(analysis, finding, Some(removal))
@@ -69,25 +73,28 @@ impl ModuleCause<'_> {
         }
     }
 
-    fn of_name(&self, finding: Finding, file: &str) -> Finding {
-        let package = self.owner_of_module(file);
+    fn explain_name(&self, finding: Description, file: &str) -> Description {
+        let package = self.owner(file);
         let Some(package) = package else {
             let finding = finding.with([Evidence::Module { file: file.to_owned(), owner: None }]);
-            return self.of_module(finding);
+            return self.explain_module(finding);
         };
         let finding = finding
             .with([Evidence::Module { file: file.to_owned(), owner: Some(package.label()) }]);
-        match self.unmet(&package.name) {
+        self.blame_release(finding, package, self.own_name())
+    }
+
+    /// The installed release of a package lacks the name.
+    fn blame_release(&self, finding: Description, package: &Package, name: &str) -> Description {
+        let (package, name) = (package.name.clone(), name.to_owned());
+        match self.unmet(&package) {
             Some(unmet) => with_unmet(self.analysis, self.environment, finding, unmet),
-            None => finding.advise(Advice::InstallReleaseWith {
-                package: package.name.clone(),
-                name: self.own_name().to_owned(),
-            }),
+            None => finding.advise(Advice::InstallReleaseWith { package, name }),
         }
     }
 
     /// Records only list the `__init__` of a top-level package.
-    fn owner_of_module(&self, file: &str) -> Option<&Package> {
+    fn owner(&self, file: &str) -> Option<&Package> {
         let packages = &self.analysis.index.packages;
         let mut dirs =
             std::iter::successors(Some(file), |it| (it.len() > 1).then(|| path::parent(it)));
@@ -99,7 +106,7 @@ impl ModuleCause<'_> {
         self.environment.unmet.iter().find(|unmet| unmet.name == distribution)
     }
 
-    fn of_module(&self, finding: Finding) -> Finding {
+    fn explain_module(&self, finding: Description) -> Description {
         let (analysis, name, own) = (self.analysis, &self.absence.name, self.own_name());
         let (index, searched) = (analysis.index, &self.absence.searched);
         let is_it = |file: &str| {
@@ -116,10 +123,10 @@ impl ModuleCause<'_> {
             let finding = with_removal(analysis, finding, removal);
             return finding.advise(reinstall(analysis, package));
         } else if let Some(removal) = removal {
-            return self.of_removed(with_removal(analysis, finding, Some(removal)), removal);
+            return self.explain_removed(with_removal(analysis, finding, Some(removal)), removal);
         }
         if let Some(file) = self.elsewhere() {
-            return self.of_other_place(finding, file);
+            return self.explain_other_place(finding, file);
         }
         let provider = index.tables.provider_of(name);
         let distribution = provider.unwrap_or(name).split('<').next().unwrap_or_default();
@@ -128,7 +135,7 @@ impl ModuleCause<'_> {
         {
             return with_unmet(self.analysis, self.environment, finding, unmet);
         }
-        if let Some(finding) = self.of_standard_library(&finding) {
+        if let Some(finding) = self.explain_standard_library(&finding) {
             return finding;
         }
         if let Some(other) = self.near_name() {
@@ -139,28 +146,24 @@ impl ModuleCause<'_> {
             );
             return finding.with([Evidence::Similar(other)]).advise(Advice::CorrectName(full));
         }
-        let package = searched.first().and_then(|dir| self.owner_of_module(&format!("{dir}/x")));
-        match (provider, package.filter(|_| name.contains('.'))) {
+        let package = searched.first().and_then(|dir| self.owner(&format!("{dir}/x")));
+        match (provider, package) {
             (Some(provider), _) => finding.advise(self.pip(provider)),
-            (None, Some(package)) => match self.unmet(&package.name) {
-                Some(unmet) => with_unmet(self.analysis, self.environment, finding, unmet),
-                None => finding.advise(Advice::InstallReleaseWith {
-                    package: package.name.clone(),
-                    name: name.clone(),
-                }),
-            },
+            (None, Some(package)) if name.contains('.') => {
+                self.blame_release(finding, package, name)
+            }
             (None, None) if name.contains('.') => finding.advise(Advice::SupplyApplication),
-            (None, None) => finding
+            (None, _) => finding
                 .with([Evidence::PythonPath(self.existing_dirs())])
                 .advise(Advice::SupplyModule),
         }
     }
 
     /// A layer deleted the module, and no record lists it: it was uninstalled, or its package replaced.
-    fn of_removed(&self, finding: Finding, removal: &Removal) -> Finding {
+    fn explain_removed(&self, finding: Description, removal: &Removal) -> Description {
         let (index, name) = (self.analysis.index, &self.absence.name);
         let provider = index.tables.provider_of(name);
-        let owner = self.owner_of_module(&removal.path).map(|package| &package.name[..]);
+        let owner = self.owner(&removal.path).map(|package| &package.name[..]);
         let distribution = owner.or(provider).unwrap_or(name).split('<').next().unwrap_or_default();
         let distribution = normalised(distribution);
         if let Some(unmet) = self.unmet(&distribution) {
@@ -183,7 +186,7 @@ impl ModuleCause<'_> {
         dirs.filter(|dir| !dir.ends_with("/lib-dynload")).cloned().collect()
     }
 
-    fn of_standard_library(&self, finding: &Finding) -> Option<Finding> {
+    fn explain_standard_library(&self, finding: &Description) -> Option<Description> {
         let (tables, name) = (self.analysis.index.tables, &self.absence.name);
         let (top, version) = (name.split('.').next()?, self.environment.build.version.as_ref()?);
         let mut removed = tables.removed_modules.iter().filter(|row| row.version <= *version);
@@ -217,7 +220,7 @@ impl ModuleCause<'_> {
         files.min_by_key(|file| (!file.contains("-packages/"), file.len()))
     }
 
-    fn of_other_place(&self, finding: Finding, file: &str) -> Finding {
+    fn explain_other_place(&self, finding: Description, file: &str) -> Description {
         let dir = path::parent(file);
         let mut environments = self.analysis.pythons.environments.iter();
         let other = environments.find(|it| it.sites.iter().any(|site| site == dir));
@@ -227,7 +230,7 @@ impl ModuleCause<'_> {
             interpreter: interpreter.clone(),
         }]);
         if other.is_some_and(|other| other.stranded.is_some()) {
-            return finding.advise_all(of_other_python(dir, self.environment));
+            return finding.advise_all(build_with_same_python(dir, self.environment));
         }
         match other.filter(|other| other.stranded.is_none() && other.interpreter != interpreter) {
             Some(other) if other.is_isolated(&self.analysis.tree) => {
@@ -276,10 +279,13 @@ fn is_near(one: &str, other: &str) -> bool {
 pub fn with_unmet(
     analysis: &Analysis,
     environment: &Environment,
-    finding: Finding,
+    finding: Description,
     unmet: &Unmet,
-) -> Finding {
-    finding.with([Evidence::Unmet(unmet.clone())]).advise(meet(analysis, environment, unmet))
+) -> Description {
+    finding
+        .with([Evidence::Unmet(unmet.clone())])
+        .advise(meet(analysis, environment, unmet))
+        .covering([Topic::Requirement(unmet.name.clone())])
 }
 
 /// Installs a requirement with the manager of the package that has it.
@@ -291,7 +297,7 @@ pub fn meet(analysis: &Analysis, environment: &Environment, unmet: &Unmet) -> Ad
             wanted.extend(owner.requires.iter().filter(|it| it.name == unmet.name));
         }
         if !wanted.is_empty() {
-            let install = installers::of_package(analysis, owner);
+            let install = installers::manager(analysis, owner);
             return Advice::Run(vec![install.of(wanted.iter().map(|it| &it.line))]);
         }
     }
@@ -299,7 +305,7 @@ pub fn meet(analysis: &Analysis, environment: &Environment, unmet: &Unmet) -> Ad
 }
 
 /// For packages in a directory such as `lib/python3.12/site-packages`, which another Python is to use.
-pub fn of_other_python(site: &str, environment: &Environment) -> Option<Advice> {
+pub fn build_with_same_python(site: &str, environment: &Environment) -> Option<Advice> {
     let built = path::file_name(path::parent(site)).strip_prefix("python")?.to_owned();
     Some(Advice::BuildWithSamePython {
         built,

@@ -2,6 +2,7 @@
 
 use super::installers;
 use crate::finding::{Advice, Install};
+use crate::gpu;
 use crate::model::python::Environment;
 use crate::model::{Analysis, LoadFailure, RootKind};
 use crate::tables::Component;
@@ -40,7 +41,7 @@ pub fn install(
         known.push(to.clone());
     }
     let is_named = !number.is_empty() && (release.is_some() || component.releases.is_empty());
-    let Some(cuda) = known.first().filter(|_| is_named) else { return vec![advice(None)] };
+    let (Some(cuda), true) = (known.first(), is_named) else { return vec![advice(None)] };
     let wanted = Wanted { component, number, cuda, follows_toolkit: release.is_some() };
     if let Some(owner) = owner.filter(|owner| owner.manager == Manager::Conda) {
         let install = installers::conda_forge(analysis, &owner.root);
@@ -78,17 +79,14 @@ fn pin<'e>(
 
 /// What the package, the environment, the toolkit and the file say of their CUDA, in that order.
 fn cuda_versions(analysis: &Analysis, failure: &LoadFailure) -> Vec<Version> {
-    let of_package = match failure.run.kind {
+    let packages = match failure.run.kind {
         RootKind::Python(id) => analysis.pythons.dist(id).1.cuda.clone(),
         _ => None,
     };
-    let stated = Version::leading(analysis.environ().var("CUDA_VERSION"));
-    let toolkit = analysis.tree.real_path("/usr/local/cuda");
-    let installed = toolkit.strip_prefix("/usr/local/cuda-").and_then(Version::leading);
     let runtime =
         failure.needer().object.needed.iter().find(|name| name.starts_with("libcudart.so."));
     let linked = runtime.and_then(|name| Version::of_soname(name));
-    [of_package, stated, installed, linked].into_iter().flatten().collect()
+    packages.into_iter().chain(gpu::toolkit_versions(analysis)).chain(linked).collect()
 }
 
 /// One of NVIDIA's libraries, for one release of CUDA.
@@ -121,8 +119,8 @@ impl Wanted<'_> {
     fn wheel(&self, pattern: &str) -> String {
         if !self.follows_toolkit {
             format!("{}=={}.*", self.fill(pattern), self.number)
-        } else if let Some(pattern) =
-            self.component.pip_13.as_ref().filter(|_| self.cuda.major() >= 13)
+        } else if let Some(pattern) = &self.component.pip_13
+            && self.cuda.major() >= 13
         {
             self.fill(pattern)
         } else if self.cuda.major() >= 13 {

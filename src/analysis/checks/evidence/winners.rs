@@ -1,11 +1,10 @@
 //! Files of the image's own that win a search which the host's should have won.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::files::{of_files, unique};
-use crate::checks::input::CheckInput;
-use crate::finding::{Evidence, Finding, Problem};
+use super::copies::layer;
+use crate::finding::{Description, Evidence, Problem};
+use crate::grading::Case;
 use crate::graph::{Doubt, Fault};
 use crate::model::{Analysis, Change, Run};
 use facts::base::path;
@@ -13,14 +12,14 @@ use loader::{Loaded, ObjectId};
 
 pub struct Winner<'a> {
     pub loaded: &'a Loaded,
-    /// The processes that get it, the likeliest first.
+    /// The processes that get it.
     users: Vec<(&'a Run, ObjectId)>,
 }
 
 /// The loaded files for which `is_wanted` holds, in path order.
-pub fn winners<'a>(input: &CheckInput<'a>, is_wanted: impl Fn(&Loaded) -> bool) -> Vec<Winner<'a>> {
+pub fn winners<'a>(analysis: &'a Analysis, is_wanted: impl Fn(&Loaded) -> bool) -> Vec<Winner<'a>> {
     let mut winners: BTreeMap<&str, Winner> = BTreeMap::new();
-    for run in &input.analysis.runs {
+    for run in &analysis.runs {
         for (id, loaded) in run.reached() {
             if Some(id) != run.head && loaded.layer.is_some() && is_wanted(loaded) {
                 let winner =
@@ -29,47 +28,45 @@ pub fn winners<'a>(input: &CheckInput<'a>, is_wanted: impl Fn(&Loaded) -> bool) 
             }
         }
     }
-    for winner in winners.values_mut() {
-        winner.users.sort_by_key(|(run, id)| {
-            let node = run.node_of(*id);
-            (Reverse(input.paths.likelihood(node)), input.paths.purpose(node))
-        });
-    }
     winners.into_values().collect()
 }
 
-impl Winner<'_> {
-    /// A finding whose remedy is to get the file out of the way.
-    pub fn finding(
+impl<'a> Winner<'a> {
+    /// A case for each process that gets the file. `qualify` adds the rule's harm and doubts.
+    pub fn cases(
         &self,
-        input: &CheckInput,
-        problem: Problem,
         qualify: impl Fn(Fault) -> Fault,
-    ) -> Option<Finding> {
-        let (analysis, loaded) = (input.analysis, self.loaded);
-        let (mut faults, mut askers, mut roots) = (Vec::new(), Vec::new(), Vec::new());
+    ) -> Vec<Case<'a, (), (&'a Run, ObjectId)>> {
+        let mut cases = Vec::new();
         for &(run, id) in &self.users {
-            let doubt = run.process.objects[id].doubt.as_ref().map(|_| Doubt::UnknownCopy);
-            faults.push(qualify(Fault::at(run.node_of(id)).unless(doubt)));
-            askers.push(run.asker_of(id).map_or(&run.root, |asker| &asker.real).clone());
-            roots.push(run.root.clone());
+            let doubt = run.process.objects[id].doubt.is_some().then_some(Doubt::UnknownCopy);
+            let fault = qualify(Fault::at(run.node_of(id)).unless(doubt));
+            let asker = run.asker_of(id).map_or(&run.root, |asker| &asker.real);
+            cases.push(Case::new((), fault, (run, id)).in_file(asker).in_process(run, id));
         }
-        let mut finding =
-            of_files(analysis, unique(askers), input.finding(faults, loaded.soname(), problem)?);
-        let (run, id) = *self.users.first()?;
-        finding.roots = unique(roots);
-        finding.chain = run.chain(id);
-        let through = run.process.describe(run.process.objects[id].via);
-        let mut finding = finding
-            .with([Evidence::Found { file: loaded.path.clone(), through }])
-            .blame(analysis.tree.entry(&loaded.path).and_then(|node| node.layer).or(loaded.layer))
-            .remedy([Change::Drop(path::parent(&loaded.path).to_owned())]);
-        let mut unlisting = listings(analysis, path::parent(&loaded.path));
+        cases
+    }
+
+    /// A description whose remedy is to get the file out of the way in that process.
+    pub fn describe(
+        analysis: &Analysis,
+        (run, id): (&Run, ObjectId),
+        problem: Problem,
+    ) -> Description {
+        let loaded = &run.process.objects[id];
+        let (file, dir) = (&loaded.path, path::parent(&loaded.path));
+        let mut finding = Description::new(loaded.soname(), problem)
+            .with([Evidence::Found {
+                file: file.clone(),
+                through: run.process.describe(loaded.via),
+            }])
+            .blame(layer(analysis, file).or(loaded.layer))
+            .remedy([Change::Drop(dir.to_owned())]);
+        let unlisting = listings(analysis, dir);
         if !unlisting.is_empty() {
-            unlisting.push(Change::Ldconfig);
-            finding = finding.remedy(unlisting);
+            finding = finding.remedy(unlisting.into_iter().chain([Change::Ldconfig]));
         }
-        Some(finding.remedy([Change::Remove(loaded.path.clone())]))
+        finding.remedy([Change::Remove(file.clone())])
     }
 }
 

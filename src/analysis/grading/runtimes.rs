@@ -1,4 +1,4 @@
-//! Joins what the rules find under each runtime that a host may have.
+//! Compares the findings of several analyses of one image, such as one for each runtime.
 
 use std::cmp::Reverse;
 
@@ -15,7 +15,7 @@ pub struct Mode<'m, 'a> {
 
 /// What is found in all modes stands. What is found in some names them, and is in doubt unless each
 /// of the others has an error of its own instead.
-pub fn join(modes: &[Mode]) -> Vec<Finding> {
+pub fn join_runtimes(modes: &[Mode]) -> Vec<Finding> {
     if let [only] = modes {
         return only.findings.clone();
     }
@@ -45,6 +45,14 @@ pub fn join(modes: &[Mode]) -> Vec<Finding> {
     }
     joined.sort_by_key(|finding| Reverse(finding.severity()));
     joined
+}
+
+/// The errors and warnings that are new after a change, or worse than before it.
+pub fn worsened<'f>(before: &[Finding], after: &'f [Finding]) -> Vec<&'f Finding> {
+    let is_known = |new: &Finding| {
+        before.iter().any(|known| known.overlaps(new) && known.severity() >= new.severity())
+    };
+    after.iter().filter(|new| new.severity() > Severity::Note && !is_known(new)).collect()
 }
 
 fn titles(modes: &[&Mode]) -> Vec<String> {
