@@ -10,8 +10,8 @@ pub use evidence::fault_of_request;
 pub use input::ShellView;
 
 use crate::finding::{Advice, Finding};
-use crate::gpu::{CudaUsers, Machine};
-use crate::grading::{self, Floor, Graded, Hidden, Mode, Sink};
+use crate::gpu::{CudaUsers, GpuHost};
+use crate::grading::{self, Floor, Graded, Hidden, Sink, UnderRuntime};
 use crate::graph::Paths;
 use crate::model::Analysis;
 use input::CheckInput;
@@ -130,7 +130,7 @@ rules! {
 
 pub fn run<'a>(analysis: &'a Analysis, shell: Option<&ShellView>) -> Checked<'a> {
     let cuda = CudaUsers::find(analysis);
-    let mismatches = Machine::target(analysis).mismatches(cuda.all());
+    let mismatches = GpuHost::target(analysis).mismatches(cuda.all());
     let input = CheckInput { analysis, cuda: &cuda, mismatches: &mismatches, shell };
     let mut sink = Sink::new(analysis);
     for rule in RULES {
@@ -156,7 +156,7 @@ pub fn run_all<'a>(analyses: &'a [Analysis], shell: Option<&ShellView>) -> Optio
     let mut modes = Vec::new();
     for (analysis, checked) in analyses.iter().zip(&mut all) {
         let findings = std::mem::take(&mut checked.findings);
-        modes.push(Mode { analysis, paths: &checked.paths, findings });
+        modes.push(UnderRuntime { analysis, paths: &checked.paths, findings });
     }
     let findings = grading::join_runtimes(&modes);
     Some(Checked { findings, ..all.into_iter().next()? })

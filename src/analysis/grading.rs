@@ -26,7 +26,7 @@ pub use case::{Case, Directness, prefer};
 pub use fold::Stack;
 pub use hidden::{Floor, Hidden, Reason};
 pub use proviso::Proviso;
-pub use runtimes::{Mode, join_runtimes, worsened};
+pub use runtimes::{UnderRuntime, join_runtimes, worsened};
 pub use sink::Sink;
 
 use crate::finding::{Description, Finding, Topic, unique};
@@ -94,7 +94,11 @@ fn admit(batches: &[Batch], paths: &Paths) -> (Vec<Vec<Member>>, Vec<Hidden>) {
                 Ok(()) => {
                     members.push(Member { case, severity: Severity::of(paths, &fault), fault })
                 }
-                Err(reason) => hidden.push(Hidden { rule: batch.rule, fault, reason }),
+                Err(reason) => {
+                    // It is kept where it was weighed, and not as a fault of the whole container.
+                    fault.at = occurrence.seen_at;
+                    hidden.push(Hidden { rule: batch.rule, fault, reason });
+                }
             }
         }
         admitted.push(members);

@@ -77,7 +77,7 @@ impl Inventory {
             environments: environments(analysis),
             libraries: libraries::winners(analysis, paths),
             cpu_level: is_x86_64.then(|| cpu_level(analysis, paths)),
-            waste: waste::of(analysis),
+            waste: waste::find(analysis),
         }
     }
 }
@@ -110,7 +110,7 @@ fn cpu_level(analysis: &Analysis, paths: &Paths) -> CpuLevel {
 
 fn environments(analysis: &Analysis) -> Vec<Environment> {
     let pythons = analysis.pythons.environments.iter().filter(|it| it.stranded.is_none());
-    let mut all: Vec<_> = pythons.map(|python| of_python(analysis, python)).collect();
+    let mut all: Vec<_> = pythons.map(|python| python_environment(analysis, python)).collect();
     for prefix in &analysis.index.survey.conda_prefixes {
         let packages = analysis.index.packages.all.iter();
         let packages =
@@ -133,7 +133,7 @@ fn environments(analysis: &Analysis) -> Vec<Environment> {
     all
 }
 
-fn of_python(analysis: &Analysis, python: &PythonEnvironment) -> Environment {
+fn python_environment(analysis: &Analysis, python: &PythonEnvironment) -> Environment {
     let is_listed =
         |name: &str| analysis.index.tables.frameworks.iter().any(|row| row.names.matches(name));
     let mut notable: Vec<_> = python

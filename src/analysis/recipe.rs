@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::finding::{Engine, Finding, Install, Step, join};
+use crate::finding::{BuildStep, Engine, Finding, Install, join};
 use crate::graph::Severity;
 use crate::launch;
 use crate::model::ImageIndex;
@@ -28,7 +28,9 @@ impl Recipe {
         match self.engine {
             Engine::Docker => {
                 lines.extend(commands.iter().map(|command| format!("RUN {command}")));
-                if let Some(user) = self.user.as_ref().filter(|_| !commands.is_empty()) {
+                if let Some(user) = &self.user
+                    && !commands.is_empty()
+                {
                     lines.insert(0, "USER root".to_owned());
                     lines.push(format!("USER {}", dockerfile_word(&text::inert(user))));
                 }
@@ -58,23 +60,23 @@ impl Recipe {
         let is_shared =
             |finding: &Finding| finding.severity() > Severity::Note && finding.fix.installs();
         let sharers = findings.iter().filter(|finding| is_shared(finding));
-        let shared = self.of_steps(sharers.flat_map(|finding| finding.fix.ready_steps()));
+        let shared = self.step_lines(sharers.flat_map(|finding| finding.fix.ready_steps()));
         for finding in findings.iter_mut().filter(|finding| !finding.fix.is_proven) {
             finding.fix.lines = match is_shared(finding) {
                 true => shared.clone(),
-                false => self.of_steps(finding.fix.ready_steps()),
+                false => self.step_lines(finding.fix.ready_steps()),
             };
         }
         shared
     }
 
-    fn of_steps(&self, steps: impl IntoIterator<Item = Step>) -> Vec<String> {
+    fn step_lines(&self, steps: impl IntoIterator<Item = BuildStep>) -> Vec<String> {
         let (mut installs, mut others) = (Vec::<Install>::new(), Vec::new());
         for step in steps {
             match step {
-                Step::Install(install) => join(&mut installs, &install),
-                Step::Shell(command) if !others.contains(&command) => others.push(command),
-                Step::Shell(_) => {}
+                BuildStep::Install(install) => join(&mut installs, &install),
+                BuildStep::Shell(command) if !others.contains(&command) => others.push(command),
+                BuildStep::Shell(_) => {}
             }
         }
         installs.sort_by(|a, b| (&a.installer, a.action).cmp(&(&b.installer, b.action)));

@@ -99,7 +99,8 @@ impl<'s> Suspect<'s> {
         let plugin = plugins.first()?;
         let wanted = format!("{}=={}", plugin.name, dist.version.as_ref()?);
         let problem = Problem::WrongPlugin { package: dist.label(), plugin: plugin.label() };
-        let install = evidence::installers::pip(self.input.analysis, self.environment).of([wanted]);
+        let install =
+            evidence::installers::pip(self.input.analysis, self.environment).packages([wanted]);
         let finding = Description::new(&dist.name, problem).advise(Advice::Run(vec![install]));
         Some(self.case(finding, None).in_files(dist.main_file()))
     }

@@ -13,7 +13,7 @@ use facts::base::version::Version;
 use loader::{FaultKind, Loaded, Request};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Cause<'a> {
+enum Undelivered<'a> {
     NoRuntime,
     /// The runtime waits to be asked, and the library also takes this capability.
     NotAsked(Option<Capability>),
@@ -68,42 +68,44 @@ fn granted(analysis: &Analysis) -> Vec<Capability> {
 }
 
 /// `None` unless the failure is that a library of the driver is not found.
-fn cause<'a>(analysis: &Analysis, failure: &LoadFailure<'a>) -> Option<Cause<'a>> {
+fn cause<'a>(analysis: &Analysis, failure: &LoadFailure<'a>) -> Option<Undelivered<'a>> {
     let FaultKind::NotFound { name, .. } = &failure.fault.kind else { return None };
     let library = analysis.index.tables.driver_library(name)?;
     let Analysis { index, target, runtime, .. } = *analysis;
     let mount = Mount { tables: index.tables, target, runtime, abi: index.abi };
-    let Some(dir) = mount.directory(&analysis.tree) else { return Some(Cause::NoRuntime) };
+    let Some(dir) = mount.directory(&analysis.tree) else { return Some(Undelivered::NoRuntime) };
     let is_withheld = |needed: &Capability| {
         runtime.reads_capabilities
             && !granted(analysis).iter().any(|granted| granted.brings(*needed))
     };
     let withheld = library.capability.filter(is_withheld);
     Some(if !mount::is_asked(runtime, &analysis.given.environ) {
-        Cause::NotAsked(withheld)
+        Undelivered::NotAsked(withheld)
     } else if let Some(needed) = withheld {
-        Cause::Withheld(needed)
+        Undelivered::Withheld(needed)
     } else if analysis.tree.exists(&path::join(&dir, name)) {
-        Cause::OffPath(dir)
+        Undelivered::OffPath(dir)
     } else if name.ends_with(".so") {
-        Cause::BareName(name)
+        Undelivered::BareName(name)
     } else {
-        Cause::NotAmongThem(name)
+        Undelivered::NotAmongThem(name)
     })
 }
 
-fn doubt(analysis: &Analysis, cause: &Cause, failure: &LoadFailure) -> Option<Doubt> {
+fn doubt(analysis: &Analysis, cause: &Undelivered, failure: &LoadFailure) -> Option<Doubt> {
     let target = analysis.target;
     match cause {
         // A file that opens the driver by itself can usually do without it.
-        Cause::NoRuntime if failure.fault.request != Request::Needed => Some(Doubt::NoGpuAskedFor),
-        Cause::BareName(_)
+        Undelivered::NoRuntime if failure.fault.request != Request::Needed => {
+            Some(Doubt::NoGpuAskedFor)
+        }
+        Undelivered::BareName(_)
             if analysis.runtime.takes_bare_names() && target.libraries.is_empty() =>
         {
             Some(Doubt::DependsOnHost)
         }
         // The name may hold the very version that the host has.
-        Cause::NotAmongThem(name) if target.driver.is_none() && has_driver_version(name) => {
+        Undelivered::NotAmongThem(name) if target.driver.is_none() && has_driver_version(name) => {
             Some(Doubt::DependsOnHost)
         }
         _ => None,
@@ -119,8 +121,10 @@ fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description
     let names = all.iter().map(|name| (*name).to_owned()).collect();
     let runtime = analysis.runtime.title.clone();
     let (problem, advice, remedy) = match &cause(analysis, failures.first()?)? {
-        Cause::NoRuntime => (Problem::NoGpuRuntime { names }, Advice::UseGpuRuntime, Vec::new()),
-        Cause::NotAsked(withheld) => {
+        Undelivered::NoRuntime => {
+            (Problem::NoGpuRuntime { names }, Advice::UseGpuRuntime, Vec::new())
+        }
+        Undelivered::NotAsked(withheld) => {
             let mut variables = vec![(VISIBLE_DEVICES, "all".to_owned())];
             variables.extend(withheld.map(|it| (CAPABILITIES, with_capability(analysis, it))));
             let set = |(name, value): &(&str, String)| Change::Set {
@@ -134,12 +138,12 @@ fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description
                 changes,
             )
         }
-        Cause::OffPath(dir) => (
+        Undelivered::OffPath(dir) => (
             Problem::DriverOffPath { runtime, names, dir: dir.clone() },
             Advice::KeepOnPath(dir.clone()),
             vec![Change::Append(dir.clone())],
         ),
-        Cause::Withheld(capability) => {
+        Undelivered::Withheld(capability) => {
             let value = with_capability(analysis, *capability);
             (
                 Problem::CapabilityWithheld { names, capability: *capability },
@@ -147,7 +151,7 @@ fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description
                 vec![Change::Set { name: CAPABILITIES.to_owned(), value }],
             )
         }
-        Cause::BareName(name) => {
+        Undelivered::BareName(name) => {
             let mut sonames = analysis.index.tables.driver_library(name)?.sonames.iter();
             let soname = sonames.find(|soname| soname.starts_with(name))?.clone();
             let advice = Advice::UseSoname(soname.clone());
@@ -157,7 +161,7 @@ fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description
                 Vec::new(),
             )
         }
-        Cause::NotAmongThem(name) => (
+        Undelivered::NotAmongThem(name) => (
             Problem::NotDelivered { name: (*name).to_owned(), runtime },
             Advice::UsePublicSoname,
             Vec::new(),

@@ -3,7 +3,7 @@
 use super::evidence;
 use super::input::CheckInput;
 use crate::finding::{Advice, Description, Evidence, Problem, Topic};
-use crate::gpu::{self, CudaUser, DriverNeed, Mismatch, Unmet};
+use crate::gpu::{self, CudaUser, DriverNeed, Mismatch, MismatchKind};
 use crate::grading::{Case, Sink};
 use crate::graph::Harm;
 use crate::host::Driver;
@@ -11,8 +11,8 @@ use crate::model::Analysis;
 
 pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let Some(driver) = &input.analysis.target.driver else { return };
-    let runtimes = evidence::mismatch_cases(input.mismatches, |mismatch| match mismatch.unmet {
-        Unmet::Driver(DriverNeed::Runtime { .. }) => mismatch.least,
+    let runtimes = evidence::mismatch_cases(input.mismatches, |mismatch| match mismatch.kind {
+        MismatchKind::Driver(DriverNeed::Runtime { .. }) => mismatch.least,
         _ => None,
     });
     sink.report(runtimes, move |_, mismatches| describe_runtime(input, driver, mismatches));
@@ -20,11 +20,13 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     // The driver that a runtime calls for brings all that an older one has.
     let mut others = Vec::new();
     for mismatch in input.mismatches {
-        let (is_compiler, file) = match (&mismatch.unmet, mismatch.user) {
-            (Unmet::Driver(DriverNeed::Functions(_)), CudaUser::File(it)) => {
+        let (is_compiler, file) = match (&mismatch.kind, mismatch.user) {
+            (MismatchKind::Driver(DriverNeed::Functions(_)), CudaUser::File(it)) => {
                 (false, &it.loaded.real)
             }
-            (Unmet::Driver(DriverNeed::MachineCode), CudaUser::Compiler(it)) => (true, &it.file),
+            (MismatchKind::Driver(DriverNeed::MachineCode), CudaUser::Compiler(it)) => {
+                (true, &it.file)
+            }
             _ => continue,
         };
         let mut topics = vec![Topic::DriverFor(file.clone())];
@@ -51,7 +53,7 @@ fn describe_runtime(
     let (tables, least) = (input.analysis.index.tables, mismatches.first()?.least?);
     let (mut runtimes, mut topics) = (Vec::new(), Vec::new());
     for mismatch in mismatches {
-        if let Unmet::Driver(DriverNeed::Runtime { cuda, is_static }) = &mismatch.unmet
+        if let MismatchKind::Driver(DriverNeed::Runtime { cuda, is_static }) = &mismatch.kind
             && let CudaUser::File(file) = mismatch.user
         {
             runtimes.push((*is_static, cuda));
@@ -80,8 +82,8 @@ fn describe_other(
 ) -> Option<Description> {
     let (tables, first, driver) = (analysis.index.tables, mismatches.first()?, driver.clone());
     let least = first.least.cloned();
-    match (&first.unmet, first.user) {
-        (Unmet::Driver(DriverNeed::Functions(names)), user) => {
+    match (&first.kind, first.user) {
+        (MismatchKind::Driver(DriverNeed::Functions(names)), user) => {
             let functions = names.iter().map(|name| (*name).to_owned()).collect();
             let problem =
                 Problem::DriverLacksFunctions { driver, functions, user: user.label().clone() };

@@ -1,7 +1,7 @@
 //! Containers that NVIDIA's hook does not start.
 
 use super::input::CheckInput;
-use crate::finding::{Advice, Description, Problem, Refusal};
+use crate::finding::{Advice, Description, HookRefusal, Problem};
 use crate::gpu::require::{self, Hook, Truth};
 use crate::grading::{Case, Sink};
 use crate::host::mount::{self, CAPABILITIES};
@@ -20,7 +20,7 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     if runtime.reads_capabilities
         && let Err(word) = mount::capabilities(runtime, environ)
     {
-        let finding = refused(CAPABILITIES, Refusal::UnknownCapability(word));
+        let finding = refused(CAPABILITIES, HookRefusal::UnknownCapability(word));
         report(finding.advise(Advice::UseKnownCapabilities));
     }
     for (variable, expression) in &require::requirements(analysis) {
@@ -33,7 +33,7 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     }
     let links = &analysis.mounted.obstacles;
     if let Some((first, others)) = links.split_first() {
-        let finding = refused(first, Refusal::LinkInTheWay(links.clone()))
+        let finding = refused(first, HookRefusal::LinkInTheWay(links.clone()))
             .related_to(others)
             .blame(analysis.index.image.tree.entry(first).and_then(|node| node.layer))
             .advise(Advice::RemoveLeftover(first.clone()))
@@ -43,17 +43,17 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
 }
 
 /// Why the first GPU that does not meet a requirement is refused.
-fn refusal(analysis: &Analysis, variable: &str, expression: &str) -> Option<Refusal> {
+fn refusal(analysis: &Analysis, variable: &str, expression: &str) -> Option<HookRefusal> {
     let (target, variable) = (analysis.target, variable.to_owned());
     for gpu in require::each_gpu(&target.gpus) {
         let hook = Hook { tables: analysis.index.tables, driver: target.driver.as_ref(), gpu };
         match hook.judge(expression) {
             Truth::Malformed(term) => {
-                return Some(Refusal::Malformed { variable, term: term.to_string() });
+                return Some(HookRefusal::Malformed { variable, term: term.to_string() });
             }
             Truth::Fails => {
                 let mut alternatives = expression.split_whitespace();
-                return Some(Refusal::Unmet {
+                return Some(HookRefusal::Unmet {
                     variable,
                     first: alternatives.next().unwrap_or_default().to_owned(),
                     has_alternatives: alternatives.next().is_some(),

@@ -84,7 +84,7 @@ fn describe(analysis: &Analysis, all: &[Outdated]) -> Option<Description> {
     let install = worst
         .pin
         .as_ref()
-        .map(|pin| evidence::installers::pip(analysis, worst.environment).of([pin]));
+        .map(|pin| evidence::installers::pip(analysis, worst.environment).packages([pin]));
     let mut finding = Description::new(library.soname(), problem)
         .with([Evidence::Found { file: library.path.clone(), through }])
         .blame(library.layer)

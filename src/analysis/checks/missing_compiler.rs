@@ -135,7 +135,7 @@ fn install(analysis: &Analysis, missing: &MissingTool, row: &ToolRow) -> Option<
     };
     let filled = |install: Install, patterns: &[String]| {
         let names: Vec<_> = patterns.iter().map(fill).collect::<Option<_>>()?;
-        (!names.is_empty()).then(|| install.of(names))
+        (!names.is_empty()).then(|| install.packages(names))
     };
     // Only a package that looks in the wheels is helped by one.
     let spots = if need.search.is_empty() { &row.search } else { &need.search };

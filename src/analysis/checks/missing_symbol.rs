@@ -10,7 +10,7 @@ use facts::elf::{Import, Object, StringAbi};
 use loader::{FaultKind, Loaded, ObjectId};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Cause<'a> {
+enum Culprit<'a> {
     /// This library is the wrong copy or release.
     Library(&'a str),
     /// This package or file was built against something else.
@@ -23,8 +23,8 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
         let Some(import) = import(&failure) else { continue };
         let suspect = evidence::suspect(analysis, &failure, import);
         let cause = match suspect {
-            Some(library) => Cause::Library(&failure.object(library).real),
-            None => Cause::Asker(analysis.index.packages.owner_or_name(&failure.needer().real)),
+            Some(library) => Culprit::Library(&failure.object(library).real),
+            None => Culprit::Asker(analysis.index.packages.owner_or_name(&failure.needer().real)),
         };
         let topic = suspect.map(|library| Topic::OldLibrary(failure.run.node, library));
         unbound.push(evidence::failure_case(analysis, cause, failure, None).yielding_to(topic));

@@ -14,7 +14,7 @@ use crate::tables::{JobOutcome, MpiFamily, MpiLauncher, Pmi};
 use facts::base::path;
 
 /// A command that starts the processes of a job.
-struct Launch<'a> {
+struct JobStart<'a> {
     node: NodeId,
     start: &'a Start,
     row: &'a MpiLauncher,
@@ -64,7 +64,7 @@ fn case<'a>(mpi: &Mpi<'a>, fault: Fault, what: MpiFault, advice: Advice) -> MpiC
         .in_process(mpi.run, mpi.id)
 }
 
-fn launches<'a>(analysis: &'a Analysis) -> Vec<Launch<'a>> {
+fn launches<'a>(analysis: &'a Analysis) -> Vec<JobStart<'a>> {
     let (entry, container) = (&analysis.entry, analysis.index.container(&analysis.tree));
     let mut launches = Vec::new();
     for (node, command) in entry.iter() {
@@ -76,7 +76,7 @@ fn launches<'a>(analysis: &'a Analysis) -> Vec<Launch<'a>> {
         };
         let ranks =
             entry.launch.commands.iter().filter(is_below).filter_map(Command::start).collect();
-        launches.push(Launch { node, start, row, ranks });
+        launches.push(JobStart { node, start, row, ranks });
     }
     launches
 }
@@ -93,7 +93,11 @@ fn two_families<'a>(analysis: &'a Analysis, first: &Mpi<'a>) -> Option<MpiCase<'
     Some(case(&other, fault, what, Advice::BuildWithOneMpi))
 }
 
-fn other_launcher<'a>(analysis: &Analysis, launch: &Launch, mpi: &Mpi<'a>) -> Option<MpiCase<'a>> {
+fn other_launcher<'a>(
+    analysis: &Analysis,
+    launch: &JobStart,
+    mpi: &Mpi<'a>,
+) -> Option<MpiCase<'a>> {
     let tree = &analysis.tree;
     let program = &mpi.run.process.objects.first()?.real;
     let is_started = launch.ranks.iter().any(|rank| tree.real_path(&rank.program) == *program);
@@ -118,7 +122,7 @@ fn other_launcher<'a>(analysis: &Analysis, launch: &Launch, mpi: &Mpi<'a>) -> Op
 
 /// Open MPI insisted on a way to reach other nodes, even for a job on one, until release 5 replaced
 /// its run-time layer ORTE.
-fn report_no_agent(analysis: &Analysis, launch: &Launch, sink: &mut Sink) {
+fn report_no_agent(analysis: &Analysis, launch: &JobStart, sink: &mut Sink) {
     let Start { program, environ, arguments, .. } = launch.start;
     let is_orte = launch.row.family == MpiFamily::OpenMpi
         && path::file_name(&analysis.tree.real_path(program)).starts_with("orte");

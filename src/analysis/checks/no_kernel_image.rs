@@ -3,7 +3,7 @@
 use super::evidence;
 use super::input::CheckInput;
 use crate::finding::{Advice, Description, Evidence, Problem};
-use crate::gpu::{CudaFile, CudaUser, Fit, Holding, Mismatch, Unmet};
+use crate::gpu::{CudaFile, CudaUser, Fit, Holding, Mismatch, MismatchKind};
 use crate::grading::{Sink, prefer};
 use crate::host::Gpu;
 use crate::model::Analysis;
@@ -28,8 +28,8 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
 
 /// The file of a mismatch, if it is that the file lacks code for this GPU.
 fn unfit<'a>(mismatch: &'a Mismatch, gpu: &Gpu) -> Option<(&'a CudaFile<'a>, &'a Fit)> {
-    match (mismatch.user, &mismatch.unmet) {
-        (CudaUser::File(file), Unmet::Code(fit @ (Fit::NoCode | Fit::Partial { .. })))
+    match (mismatch.user, &mismatch.kind) {
+        (CudaUser::File(file), MismatchKind::Code(fit @ (Fit::NoCode | Fit::Partial { .. })))
             if mismatch.gpu == Some(gpu) =>
         {
             Some((file, fit))

@@ -50,8 +50,11 @@ fn advice(analysis: &Analysis, environment: &Environment, dist: &Dist) -> Advice
     let can_go_back = all_accept(&environment.dists, &environment.build, "numpy", LAST_OF_NUMPY_1);
     match dist.package {
         Some(own) if !can_go_back => {
-            Advice::Run(vec![pip.of([format!("{}>{}", own.name, own.version)])])
+            Advice::Run(vec![pip.packages([format!("{}>{}", own.name, own.version)])])
         }
-        _ => Advice::UpgradeOrInstall { package: dist.name.clone(), install: pip.of(["numpy<2"]) },
+        _ => Advice::UpgradeOrInstall {
+            package: dist.name.clone(),
+            install: pip.packages(["numpy<2"]),
+        },
     }
 }

@@ -5,14 +5,15 @@ use std::cmp::Reverse;
 use super::evidence;
 use super::input::CheckInput;
 use crate::finding::{Advice, Description, Evidence, Problem};
-use crate::gpu::{CudaUser, DriverNeed, Fit, Mismatch, Unmet, require};
+use crate::gpu::{CudaUser, DriverNeed, Fit, Mismatch, MismatchKind, require};
 use crate::grading::{Sink, prefer};
 use crate::model::Analysis;
 
 pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     for gpu in require::each_gpu(&input.analysis.target.gpus) {
         let mut cases = evidence::mismatch_cases(input.mismatches, |it| {
-            (it.gpu == gpu && matches!(it.unmet, Unmet::Code(Fit::PtxTooNew(_)))).then_some(())
+            (it.gpu == gpu && matches!(it.kind, MismatchKind::Code(Fit::PtxTooNew(_))))
+                .then_some(())
         });
         prefer(&mut cases, |mismatch| {
             let is_aside = matches!(mismatch.user, CudaUser::File(file) if file.is_for_some_gpus);
@@ -20,8 +21,10 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
         });
         sink.report(cases, describe_files);
     }
-    let compilers = evidence::mismatch_cases(input.mismatches, |it| match (&it.unmet, it.user) {
-        (Unmet::Driver(DriverNeed::Ptx(_)), CudaUser::Compiler(compiler)) => Some(&compiler.file),
+    let compilers = evidence::mismatch_cases(input.mismatches, |it| match (&it.kind, it.user) {
+        (MismatchKind::Driver(DriverNeed::Ptx(_)), CudaUser::Compiler(compiler)) => {
+            Some(&compiler.file)
+        }
         _ => None,
     });
     sink.report(compilers, describe_compiler);
@@ -29,7 +32,10 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
 
 fn describe_files(analysis: &Analysis, mismatches: &[&Mismatch]) -> Option<Description> {
     let Mismatch {
-        user: CudaUser::File(file), unmet: Unmet::Code(Fit::PtxTooNew(ptx)), gpu, ..
+        user: CudaUser::File(file),
+        kind: MismatchKind::Code(Fit::PtxTooNew(ptx)),
+        gpu,
+        ..
     } = mismatches.first()?
     else {
         return None;

@@ -3,15 +3,17 @@
 use super::evidence;
 use super::input::CheckInput;
 use crate::finding::{Advice, Description, Problem};
-use crate::gpu::{CudaUser, Fit, Mismatch, Unmet};
+use crate::gpu::{CudaUser, Fit, Mismatch, MismatchKind};
 use crate::grading::Sink;
 use crate::model::Analysis;
 use crate::tables::Base;
 
 pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     for gpu in &input.analysis.target.gpus {
-        let cases = evidence::mismatch_cases(input.mismatches, |it| match (&it.unmet, it.user) {
-            (Unmet::Code(Fit::NoCode), CudaUser::Compiler(compiler)) if it.gpu == Some(gpu) => {
+        let cases = evidence::mismatch_cases(input.mismatches, |it| match (&it.kind, it.user) {
+            (MismatchKind::Code(Fit::NoCode), CudaUser::Compiler(compiler))
+                if it.gpu == Some(gpu) =>
+            {
                 Some(&compiler.file)
             }
             _ => None,

@@ -3,7 +3,7 @@
 use super::evidence;
 use super::input::CheckInput;
 use crate::finding::{Advice, Description, Problem, unique};
-use crate::gpu::{CudaUser, Fit, Unmet};
+use crate::gpu::{CudaUser, Fit, MismatchKind};
 use crate::grading::{Case, Sink};
 use crate::graph::Harm;
 
@@ -15,8 +15,10 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
             let case = Case::alone(input.container().harm(Harm::Harmless));
             sink.report_one(case, finding.advise(Advice::AddRows));
         }
-        let cases = evidence::mismatch_cases(input.mismatches, |it| match (&it.unmet, it.user) {
-            (Unmet::Code(Fit::Unknown), CudaUser::File(_)) if it.gpu == Some(gpu) => Some(()),
+        let cases = evidence::mismatch_cases(input.mismatches, |it| match (&it.kind, it.user) {
+            (MismatchKind::Code(Fit::Unknown), CudaUser::File(_)) if it.gpu == Some(gpu) => {
+                Some(())
+            }
             _ => None,
         });
         sink.report(cases, move |_, mismatches| {

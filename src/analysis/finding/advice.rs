@@ -4,7 +4,7 @@
 use derive_more::Display;
 
 use super::evidence::releases;
-use super::install::{Action, Install, Step, join};
+use super::install::{Action, BuildStep, Install, join};
 use super::obstacle::StartFailure;
 use super::parts::Engine;
 use crate::host::mount::CAPABILITIES;
@@ -388,21 +388,21 @@ pub enum Advice {
 
 impl Advice {
     /// What a build does to follow it.
-    pub fn steps(&self) -> Vec<Step> {
-        let shell = |command: String| vec![Step::Shell(command)];
+    pub fn steps(&self) -> Vec<BuildStep> {
+        let shell = |command: String| vec![BuildStep::Shell(command)];
         match self {
-            Self::Run(installs) => installs.iter().cloned().map(Step::Install).collect(),
+            Self::Run(installs) => installs.iter().cloned().map(BuildStep::Install).collect(),
             Self::InstallByFile { install, .. }
             | Self::Reinstall { install, .. }
             | Self::InstallCuda { install: Some(install), .. }
             | Self::UpgradeOrInstall { install, .. }
             | Self::InstallWithInterpreter(install)
             | Self::NewerRelease { install: Some(install), .. } => {
-                vec![Step::Install(install.clone())]
+                vec![BuildStep::Install(install.clone())]
             }
             Self::KeepGpuWheel { cpu, install } => {
-                let removal = install.clone().of([cpu]).action(Action::Remove);
-                vec![Step::Install(removal), Step::Install(install.clone())]
+                let removal = install.clone().packages([cpu]).action(Action::Remove);
+                vec![BuildStep::Install(removal), BuildStep::Install(install.clone())]
             }
             Self::CopyLinkTarget(advice) => advice.steps(),
             Self::ListWheels(dirs) => {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::advice::Advice;
 use super::evidence::Evidence;
-use super::install::Step;
+use super::install::BuildStep;
 use super::problem::Problem;
 use crate::graph::NodeId;
 use crate::model::Change;
@@ -75,15 +75,15 @@ impl Fix {
         self.worded(|step| self.lines.is_empty() || step.hindrance().is_some())
     }
 
-    fn worded(&self, is_shown: impl Fn(&Step) -> bool) -> String {
+    fn worded(&self, is_shown: impl Fn(&BuildStep) -> bool) -> String {
         let mut parts = Vec::new();
         for advice in &self.advice {
             let (mut part, steps) = (advice.to_string(), advice.steps());
-            if let Some(hindrance) = steps.iter().find_map(Step::hindrance) {
+            if let Some(hindrance) = steps.iter().find_map(BuildStep::hindrance) {
                 part += &format!(", {hindrance}");
             }
             let commands: Vec<_> =
-                steps.iter().filter(|it| is_shown(it)).map(Step::command).collect();
+                steps.iter().filter(|it| is_shown(it)).map(BuildStep::command).collect();
             if !commands.is_empty() {
                 part += &format!(": {}", commands.join(" && "));
             }
@@ -93,14 +93,14 @@ impl Fix {
     }
 
     /// The steps that work in the image as it is.
-    pub fn ready_steps(&self) -> Vec<Step> {
+    pub fn ready_steps(&self) -> Vec<BuildStep> {
         let mut steps: Vec<_> = self.advice.iter().flat_map(Advice::steps).collect();
         steps.retain(|step| step.hindrance().is_none());
         steps
     }
 
     pub fn installs(&self) -> bool {
-        self.ready_steps().iter().any(|step| matches!(step, Step::Install(_)))
+        self.ready_steps().iter().any(|step| matches!(step, BuildStep::Install(_)))
     }
 }
 

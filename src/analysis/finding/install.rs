@@ -73,13 +73,13 @@ pub enum Hindrance {
 
 /// One thing that a build is to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum BuildStep {
     Install(Install),
     /// A command whose words are quoted.
     Shell(String),
 }
 
-impl Step {
+impl BuildStep {
     pub fn command(&self) -> String {
         match self {
             Self::Install(install) => install.command(),
@@ -98,7 +98,7 @@ impl Install {
         Self { installer, action: Action::Add, packages: Vec::new(), hindrance: None }
     }
 
-    pub fn of<S: AsRef<str>>(self, packages: impl IntoIterator<Item = S>) -> Self {
+    pub fn packages<S: AsRef<str>>(self, packages: impl IntoIterator<Item = S>) -> Self {
         Self { packages: packages.into_iter().map(|it| it.as_ref().to_owned()).collect(), ..self }
     }
 

@@ -91,7 +91,7 @@ pub enum DriverOutcome {
 
 /// Why NVIDIA's hook does not start the container.
 #[derive(Clone, Debug, PartialEq, Eq, Display)]
-pub enum Refusal {
+pub enum HookRefusal {
     #[display("{CAPABILITIES} has the unknown word {_0}")]
     UnknownCapability(String),
     #[display("the image has a link at {}, where the driver is to be mounted", list(_0, 4))]

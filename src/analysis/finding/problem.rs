@@ -4,7 +4,7 @@ use derive_more::Display;
 
 use super::cluster::{CpuFault, MpiFault};
 use super::obstacle::StartFailure;
-use super::parts::{CopyLoss, DriverOutcome, Engine, Refusal, Symbols, unmet};
+use super::parts::{CopyLoss, DriverOutcome, Engine, HookRefusal, Symbols, unmet};
 use crate::graph::Site;
 use crate::host::mount::{CAPABILITIES, CUDA_DRIVER, VISIBLE_DEVICES};
 use crate::host::{Driver, Gpu};
@@ -440,7 +440,7 @@ pub enum Problem {
     #[display("{runtime} refuses to start the container: {refusal}")]
     HostRefuses {
         runtime: String,
-        refusal: Refusal,
+        refusal: HookRefusal,
     },
     #[display("driver {driver} is too old for {}: the {}CUDA {cuda} runtime needs {least} or later",
         list(users, 2), if *is_static { "statically linked " } else { "" })]
@@ -585,7 +585,7 @@ impl Problem {
             | Self::UnknownFit { gpu, .. }
             | Self::DriverInImage { outcome: DriverOutcome::NoForwardCompat(gpu), .. } => Some(gpu),
             Self::PtxTooNew { gpu, .. }
-            | Self::HostRefuses { refusal: Refusal::Unmet { gpu, .. }, .. } => gpu.as_ref(),
+            | Self::HostRefuses { refusal: HookRefusal::Unmet { gpu, .. }, .. } => gpu.as_ref(),
             _ => None,
         }
     }

@@ -54,7 +54,9 @@ impl Compiler<'_> {
     }
 
     fn targets<'t>(&self, toolkit: &'t Toolkit) -> &'t [Arch] {
-        let own = toolkit.nvrtc_targets.as_ref().filter(|_| self.need.tool == Tool::Nvrtc);
-        own.unwrap_or(&toolkit.targets)
+        match &toolkit.nvrtc_targets {
+            Some(own) if self.need.tool == Tool::Nvrtc => own,
+            _ => &toolkit.targets,
+        }
     }
 }

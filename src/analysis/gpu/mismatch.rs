@@ -12,7 +12,7 @@ use facts::base::version::Version;
 use facts::elf::Arch;
 
 #[derive(Clone, Copy)]
-pub struct Machine<'a> {
+pub struct GpuHost<'a> {
     pub analysis: &'a Analysis<'a>,
     pub gpus: &'a [Gpu],
     pub driver: Option<&'a Driver>,
@@ -22,7 +22,7 @@ pub struct Machine<'a> {
 
 pub struct Mismatch<'a> {
     pub user: CudaUser<'a>,
-    pub unmet: Unmet<'a>,
+    pub kind: MismatchKind<'a>,
     /// `None` if it holds for every GPU.
     pub gpu: Option<&'a Gpu>,
     /// The first driver that would do.
@@ -31,13 +31,13 @@ pub struct Mismatch<'a> {
     pub faults: Vec<Fault>,
 }
 
-pub enum Unmet<'a> {
+pub enum MismatchKind<'a> {
     Driver(DriverNeed<'a>),
     /// The code that it has or compiles does not simply run.
     Code(Fit),
 }
 
-impl<'a> Machine<'a> {
+impl<'a> GpuHost<'a> {
     pub fn target(analysis: &'a Analysis<'a>) -> Self {
         let target = analysis.target;
         let cuda = target.libraries.iter().find(|library| library.soname == CUDA_DRIVER);
@@ -117,7 +117,7 @@ impl<'a> Machine<'a> {
                     user.faults().into_iter().map(|it| it.unless(doubts.clone())).collect();
                 mismatches.push(Mismatch {
                     user,
-                    unmet: Unmet::Driver(need),
+                    kind: MismatchKind::Driver(need),
                     gpu: None,
                     least,
                     faults,
@@ -152,7 +152,7 @@ impl<'a> Machine<'a> {
             if is_remark { fault.harm(Harm::Harmless) } else { fault.unless(doubts.clone()) }
         };
         let faults = user.faults().into_iter().map(qualify).collect();
-        Some(Mismatch { user, unmet: Unmet::Code(fit), gpu, least, faults })
+        Some(Mismatch { user, kind: MismatchKind::Code(fit), gpu, least, faults })
     }
 
     fn compat_doubt(self, gpus: &[Gpu], least: Option<&Version>) -> Option<Doubt> {

@@ -7,13 +7,13 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::Serialize;
 
 use super::fit::Fit;
 use super::holding::Holding;
-use super::mismatch::{Machine, Mismatch, Unmet};
+use super::matrix::{Cell, CudaUse, GenerationFit, Matrix, Requirements, Row, Status};
+use super::mismatch::{GpuHost, Mismatch, MismatchKind};
 use super::require::{self, Hook, Truth};
-use super::users::{CudaUser, DriverNeed, first_to_ask};
+use super::users::{CudaUser, first_to_ask};
 use crate::checks::{self, Checked};
 use crate::graph::{Fault, Likelihood, NodeId, Paths, Severity, likelihood_of_meeting};
 use crate::host::{Driver, Gpu, Target};
@@ -24,77 +24,6 @@ use facts::elf::Arch;
 
 /// The long-lived branches; those after the last are all shown.
 const BRANCHES: [u32; 6] = [470, 525, 535, 550, 570, 580];
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Requirements {
-    pub driver: Option<Version>,
-    /// The package that sets `driver`.
-    pub driver_for: Option<String>,
-    /// For each GPU generation, with a driver that is new enough. Empty if the image has no GPU code.
-    pub gpus: Vec<GenerationFit>,
-    pub inventory: Vec<Holding>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct GenerationFit {
-    pub arch: String,
-    pub generation: String,
-    pub example: String,
-    #[serde(flatten)]
-    pub cell: Cell,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Cell {
-    pub status: Status,
-    pub limited_by: Option<String>,
-    pub reason: Option<String>,
-    /// Whether another GPU, and whether another driver, would lift the limit.
-    #[serde(skip)]
-    pub depends_on_gpu: bool,
-    #[serde(skip)]
-    pub depends_on_driver: bool,
-}
-
-/// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    Runs,
-    Jit,
-    Unknown,
-    /// A part of the image fails.
-    Partial,
-    Fails,
-    /// The driver does not support the GPU.
-    NoDriver,
-}
-
-#[derive(Clone, Debug)]
-pub enum CudaUse {
-    Judged(Matrix),
-    /// This file or package asks for CUDA, but no GPU code or runtime was loaded.
-    Unjudged(String),
-    None,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Matrix {
-    pub drivers: Vec<Version>,
-    pub rows: Vec<Row>,
-    /// The least driver for all that uses CUDA, and the package that calls for it.
-    #[serde(skip)]
-    pub least: Option<(Version, String)>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Row {
-    pub arch: String,
-    pub generation: String,
-    pub example: String,
-    /// One for each driver.
-    pub cells: Vec<Cell>,
-}
 
 /// An image as it runs when it is given a GPU.
 pub struct Support<'a> {
@@ -142,13 +71,13 @@ impl<'a> Support<'a> {
         let paths = Paths::new(&analysis.graph, faults.iter().copied());
         let all: Vec<_> = checked.cuda.all().map(|user| (user, likelihood(&paths, user))).collect();
         let is_file = |user: &CudaUser| matches!(user, CudaUser::File(_));
-        let of_all = all.iter().map(|(_, own)| *own).max();
-        let of_files = all.iter().filter(|(user, _)| is_file(user)).map(|(_, own)| *own).max();
+        let overall = all.iter().map(|(_, own)| *own).max();
+        let among_files = all.iter().filter(|(user, _)| is_file(user)).map(|(_, own)| *own).max();
         let mut users = Vec::new();
         for (user, own) in all {
             // Files that nothing is likely to load do not limit a compiler that is in use.
-            if Some(own) >= of_all.min(Some(Likelihood::Plausible)) {
-                users.push((user, Some(own) == if is_file(&user) { of_files } else { of_all }));
+            if Some(own) >= overall.min(Some(Likelihood::Plausible)) {
+                users.push((user, Some(own) == if is_file(&user) { among_files } else { overall }));
             }
         }
         Self { analysis, checked, faults, paths, users, is_required, revised: RefCell::default() }
@@ -207,7 +136,7 @@ impl<'a> Support<'a> {
 
     /// What the likeliest users need on every GPU, and what mends the errors on the target.
     fn least_driver(&self) -> Option<(Version, String)> {
-        let (tables, target) = (self.analysis.index.tables, Machine::target(self.analysis));
+        let (tables, target) = (self.analysis.index.tables, GpuHost::target(self.analysis));
         let mut needs = Vec::new();
         for user in self.likeliest() {
             if !matches!(user, CudaUser::Compiler(it) if it.need.from_arch.is_some()) {
@@ -249,7 +178,7 @@ impl<'a> Support<'a> {
 
     fn cell(&self, gpu: &Gpu, driver: Option<&Driver>) -> Cell {
         let gpus = std::slice::from_ref(gpu);
-        let machine = Machine { analysis: self.analysis, gpus, driver, exports: None };
+        let machine = GpuHost { analysis: self.analysis, gpus, driver, exports: None };
         let mut mismatches = Vec::new();
         for &(user, is_likeliest) in &self.users {
             mismatches.extend(machine.mismatches([user]).into_iter().map(|it| (it, is_likeliest)));
@@ -307,74 +236,20 @@ impl<'a> Support<'a> {
     fn milder_status(&self, mismatch: &Mismatch, severity: Severity) -> Status {
         let is_framework =
             |user| matches!(user, CudaUser::File(it) if !it.is_vendors && has_code(user));
-        match (&mismatch.unmet, mismatch.user) {
-            (Unmet::Code(_), CudaUser::File(file)) if file.is_for_some_gpus => Status::Runs,
+        match (&mismatch.kind, mismatch.user) {
+            (MismatchKind::Code(_), CudaUser::File(file)) if file.is_for_some_gpus => Status::Runs,
             // A framework loads libraries that it hardly calls, so their PTX says little of its start.
-            (Unmet::Code(Fit::Jit(_)), CudaUser::File(file))
+            (MismatchKind::Code(Fit::Jit(_)), CudaUser::File(file))
                 if file.is_vendors && self.likeliest().any(is_framework) =>
             {
                 Status::Runs
             }
-            (Unmet::Code(Fit::Jit(_)), _) => Status::Jit,
-            (Unmet::Code(Fit::Unknown), _) => Status::Unknown,
+            (MismatchKind::Code(Fit::Jit(_)), _) => Status::Jit,
+            (MismatchKind::Code(Fit::Unknown), _) => Status::Unknown,
             _ if severity == Severity::Warning => Status::Partial,
             // Libraries that nothing loads are all that there is to go by in a base image.
             (_, user) if likelihood(&self.paths, user) < Likelihood::Plausible => Status::Partial,
             _ => Status::Runs,
-        }
-    }
-}
-
-impl Cell {
-    fn plain(status: Status) -> Self {
-        Self {
-            status,
-            limited_by: None,
-            reason: None,
-            depends_on_gpu: false,
-            depends_on_driver: false,
-        }
-    }
-
-    fn limited(status: Status, mismatch: &Mismatch, tables: &Tables) -> Self {
-        let least = mismatch.least.map(Version::to_string).unwrap_or_default();
-        let reason = match (&mismatch.unmet, mismatch.user) {
-            (Unmet::Driver(DriverNeed::Ptx(toolkit)), _) => {
-                format!("makes PTX {}, which needs driver {least} or later", toolkit.ptx)
-            }
-            (Unmet::Driver(_), _) => format!("needs driver {least} or later"),
-            (Unmet::Code(fit), CudaUser::Compiler(compiler)) => {
-                let tool = tables.tool(compiler.need.tool).map_or("a compiler", |row| &row.title);
-                let limit = if *fit == Fit::Unknown {
-                    "the tables do not know"
-                } else {
-                    "cannot compile for it"
-                };
-                format!("uses {tool} of CUDA {}, which {limit}", compiler.release)
-            }
-            (Unmet::Code(Fit::Runs | Fit::Jit(_)), _) => "has only PTX for it".to_owned(),
-            (Unmet::Code(Fit::Unknown), _) => "has code that the tables do not know".to_owned(),
-            (Unmet::Code(Fit::Partial { .. }), _) => "has only part of its code for it".to_owned(),
-            (Unmet::Code(Fit::PtxTooNew(ptx)), _) => {
-                format!("has only PTX {ptx} for it, which needs a newer driver")
-            }
-            (Unmet::Code(Fit::NoCode), _) => "has no code for it".to_owned(),
-        };
-        Self {
-            status,
-            limited_by: Some(mismatch.user.label().clone()),
-            reason: Some(reason),
-            depends_on_gpu: mismatch.gpu.is_some(),
-            depends_on_driver: mismatch.least.is_some(),
-        }
-    }
-}
-
-impl Requirements {
-    /// Takes in what the image needs on another target.
-    pub fn join(&mut self, other: Self) {
-        if other.driver > self.driver {
-            (self.driver, self.driver_for) = (other.driver, other.driver_for);
         }
     }
 }

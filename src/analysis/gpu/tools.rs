@@ -47,7 +47,7 @@ impl<'a> Tools<'a> {
             let container = analysis.index.container(&analysis.tree);
             let environ =
                 environment.environ_of_packages(container, &analysis.entry.launch.environ);
-            let package = Package { analysis, environment, dist, environ };
+            let package = ToolUser { analysis, environment, dist, environ };
             for row in &dist.rows {
                 row.tools().for_each(|need| package.look_for(row, need, &mut tools));
             }
@@ -61,14 +61,14 @@ impl<'a> Tools<'a> {
     }
 }
 
-struct Package<'a> {
+struct ToolUser<'a> {
     analysis: &'a Analysis<'a>,
     environment: &'a Environment<'a>,
     dist: &'a Dist<'a>,
     environ: Environ,
 }
 
-impl<'a> Package<'a> {
+impl<'a> ToolUser<'a> {
     fn look_for(&self, row: &PackageRow, need: &'a ToolNeed, tools: &mut Tools<'a>) {
         let Self { analysis, environment, dist, .. } = *self;
         let nvrtc = analysis.loaded_by(dist, "libnvrtc").map(|(_, loaded)| loaded);

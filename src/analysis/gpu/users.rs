@@ -72,8 +72,8 @@ impl<'a> CudaUser<'a> {
         }
     }
 
-    /// Each of its needs, with the first driver that meets it. Of the functions that it imports,
-    /// only those count for whose first driver `is_lacking` holds.
+    /// Each of its needs, with the first driver that meets it. `is_lacking` gets each function that
+    /// it imports, with the first driver that has it, and says whether that function counts.
     pub(super) fn driver_needs(
         self,
         tables: &'a Tables,

@@ -7,7 +7,7 @@ use crate::graph::{Doubt, Paths, Severity};
 use crate::model::Analysis;
 
 /// The findings under one runtime, with the paths that graded them.
-pub struct Mode<'m, 'a> {
+pub struct UnderRuntime<'m, 'a> {
     pub analysis: &'a Analysis<'a>,
     pub paths: &'m Paths<'a>,
     pub findings: Vec<Finding>,
@@ -15,12 +15,12 @@ pub struct Mode<'m, 'a> {
 
 /// What is found in all modes stands. What is found in some names them, and is in doubt unless each
 /// of the others has an error of its own instead.
-pub fn join_runtimes(modes: &[Mode]) -> Vec<Finding> {
+pub fn join_runtimes(modes: &[UnderRuntime]) -> Vec<Finding> {
     if let [only] = modes {
         return only.findings.clone();
     }
     let is_shared = |finding: &Finding| modes.iter().all(|mode| mode.has(finding));
-    let has_own_error = |mode: &Mode| {
+    let has_own_error = |mode: &UnderRuntime| {
         let mut findings = mode.findings.iter();
         findings.any(|it| it.severity() == Severity::Error && !is_shared(it))
     };
@@ -55,11 +55,11 @@ pub fn worsened<'f>(before: &[Finding], after: &'f [Finding]) -> Vec<&'f Finding
     after.iter().filter(|new| new.severity() > Severity::Note && !is_known(new)).collect()
 }
 
-fn titles(modes: &[&Mode]) -> Vec<String> {
+fn titles(modes: &[&UnderRuntime]) -> Vec<String> {
     modes.iter().map(|mode| mode.analysis.runtime.label()).collect()
 }
 
-impl Mode<'_, '_> {
+impl UnderRuntime<'_, '_> {
     fn like(&self, finding: &Finding) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(move |own| own.overlaps(finding) && own.gpu() == finding.gpu())
     }

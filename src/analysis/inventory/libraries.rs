@@ -59,7 +59,8 @@ pub fn winners(analysis: &Analysis, paths: &Paths) -> Vec<Library> {
                 let release =
                     || gpu::release(analysis, loaded).or(Version::of_soname(loaded.soname()));
                 add(rank, PRODUCTS[rank].1, run, loaded, &|| release().map(|it| it.to_string()));
-            } else if let Some(major) = loaded.object.cuda_runtime.filter(|_| run.head == Some(id))
+            } else if let Some(major) = loaded.object.cuda_runtime
+                && run.head == Some(id)
             {
                 add(0, "CUDA", run, loaded, &|| Some(major.to_string()));
             }

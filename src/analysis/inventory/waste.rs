@@ -45,7 +45,7 @@ pub enum WasteKind {
     },
 }
 
-pub fn of(analysis: &Analysis) -> Vec<Waste> {
+pub fn find(analysis: &Analysis) -> Vec<Waste> {
     let mut all = unused_cuda(analysis);
     all.extend(analysis.index.tables.package_caches.iter().map(|row| cache(analysis, row)));
     for (deleted_by, buried) in analysis.index.image.buried.iter().enumerate() {
@@ -76,9 +76,13 @@ fn unused_cuda(analysis: &Analysis) -> Vec<Waste> {
     let mut counted = FxHashSet::default();
     for file in index.survey.files.iter().filter(|file| !used.contains(&Arc::as_ptr(&file.object)))
     {
-        let winner = file.object.soname.as_deref().and_then(|soname| winners.get(soname));
+        let Some(winner) = file.object.soname.as_deref().and_then(|it| winners.get(it)) else {
+            continue;
+        };
         // A vendor's tool finds its private copy in ways that are not followed.
-        let Some(winner) = winner.filter(|_| !index.is_set_apart(&file.path)) else { continue };
+        if index.is_set_apart(&file.path) {
+            continue;
+        }
         let layer = index.image.tree.entry(&file.path).and_then(|node| node.layer);
         let is_in_wheels = file.path.contains("-packages/");
         let waste = groups.entry((layer, is_in_wheels)).or_insert_with(|| Waste {

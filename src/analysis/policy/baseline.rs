@@ -30,7 +30,7 @@ pub struct Baseline {
     findings: Vec<Record>,
     /// What that run's own baseline excused is still wrong with the image.
     comparison: Option<Carried>,
-    requirements: Option<Reach>,
+    requirements: Option<Hardware>,
     /// Those that were checked.
     #[serde(default)]
     platforms: Vec<CheckedPlatform>,
@@ -72,7 +72,7 @@ fn stated<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Option<String>>,
 /// The drivers and GPUs that an image runs on.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-struct Reach {
+struct Hardware {
     driver: Option<Version>,
     /// Empty if no GPU is ruled out.
     gpus: Vec<ServedGpu>,
@@ -124,7 +124,7 @@ pub struct DriverChange {
 }
 
 impl Record {
-    fn of(finding: &Finding) -> Self {
+    fn new(finding: &Finding) -> Self {
         Self {
             rule: finding.rule.to_owned(),
             severity: finding.severity(),
@@ -201,7 +201,7 @@ impl Baseline {
         for record in self.records() {
             record.keys().for_each(|(_, key)| before.entry(key).or_default().push(record));
         }
-        let ignored: Vec<_> = ignored.map(Record::of).collect();
+        let ignored: Vec<_> = ignored.map(Record::new).collect();
         let present: BTreeSet<_> =
             now.records().chain(&ignored).flat_map(Record::keys).map(|(_, key)| key).collect();
         // Nothing is known of a platform that was left out this time.
@@ -214,7 +214,7 @@ impl Baseline {
 
         let mut known = Vec::new();
         for mut finding in std::mem::take(findings) {
-            match standing(&Record::of(&finding), &before, self) {
+            match standing(&Record::new(&finding), &before, self) {
                 Standing::Known => known.push(finding),
                 Standing::Worse(how) => {
                     finding.evidence.push(how);
@@ -223,13 +223,13 @@ impl Baseline {
                 Standing::New => findings.push(finding),
             }
         }
-        let reaches = self.requirements.as_ref().zip(now.requirements.as_ref());
+        let both = self.requirements.as_ref().zip(now.requirements.as_ref());
         let [was, is] = [self, now].map(|side| side.requirements.as_ref()?.driver.clone());
         Comparison {
             against: against.to_owned(),
             known,
             mended: self.records().filter(is_mended).cloned().collect(),
-            gpus: reaches.map(|(before, after)| gpu_changes(before, after)).unwrap_or_default(),
+            gpus: both.map(|(before, after)| gpu_changes(before, after)).unwrap_or_default(),
             driver: (was != is).then_some(DriverChange { before: was, after: is }),
         }
     }
@@ -291,11 +291,11 @@ fn program_name(victim: &str) -> String {
     name.split(['-', '.']).filter(|part| part.parse::<u64>().is_err()).collect()
 }
 
-fn gpu_changes(before: &Reach, after: &Reach) -> Vec<GpuChange> {
+fn gpu_changes(before: &Hardware, after: &Hardware) -> Vec<GpuChange> {
     let change = |gpu: &ServedGpu| {
-        let [before, after] = [before, after].map(|reach| {
-            let listed = reach.gpus.iter().find(|other| other.arch == gpu.arch);
-            let unlisted = if reach.gpus.is_empty() { Served::Runs } else { Served::Unknown };
+        let [before, after] = [before, after].map(|hardware| {
+            let listed = hardware.gpus.iter().find(|other| other.arch == gpu.arch);
+            let unlisted = if hardware.gpus.is_empty() { Served::Runs } else { Served::Unknown };
             listed.map_or(unlisted, |gpu| gpu.status)
         });
         (before != after && before.max(after) != Served::Unknown).then(|| GpuChange {

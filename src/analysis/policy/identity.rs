@@ -32,9 +32,11 @@ impl Key {
 /// The name as it comes back from a stored report, and a path without its volatile parts.
 fn steady(name: &str) -> String {
     let name = text::inert(name).replace('\u{a0}', " ");
-    match VOLATILE.as_ref().filter(|_| name.starts_with('/')) {
-        Some(volatile) => volatile.replace_all(&name, "$1$2$3$4").into_owned(),
-        None => name,
+    match &*VOLATILE {
+        Some(volatile) if name.starts_with('/') => {
+            volatile.replace_all(&name, "$1$2$3$4").into_owned()
+        }
+        _ => name,
     }
 }
 

@@ -55,6 +55,12 @@ fn compat_that_is_older_than_the_host() {
 }
 
 #[test]
+fn a_directory_whose_name_only_contains_compat_holds_a_whole_driver() {
+    let report = on_path("/opt/incompatible", "550.54.15").check(&["--gpu=h100", "--driver=535"]);
+    assert_eq!((&*report.findings[0].severity, &*report.findings[0].rule), ("error", RULE));
+}
+
+#[test]
 fn compat_on_a_gpu_without_forward_compatibility() {
     let report = on_path(COMPAT, "550.54.15").check(&["--gpu", "RTX 3090", "--driver", "535"]);
     report.error(RULE, CUDA).assert_mentions("804");

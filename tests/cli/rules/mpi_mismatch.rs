@@ -63,6 +63,14 @@ fn srun_of_a_type_that_the_library_does_not_speak() {
 }
 
 #[test]
+fn srun_is_judged_when_it_is_named_even_if_the_command_has_a_launcher() {
+    let image = linked_to(MPICH).executable("/bin/mpiexec.hydra", Elf::program());
+    let image = image.entrypoint(&["mpiexec.hydra", APP]);
+    image.check_on(&[HOST], &[]).assert_empty();
+    assert_eq!(image.check(&["--srun", "pmix"]).findings[0].rule, RULE);
+}
+
+#[test]
 fn the_hosts_mpi_must_win_when_it_is_bound_in() {
     let bound = |image: Image| image.check_on(&[HOST], &["--bind-mpi"]);
     bound(linked_to(MPICH)).assert_empty();

@@ -17,12 +17,12 @@ pub fn install_library(analysis: &Analysis, soname: &str) -> Option<Advice> {
         Installer::Apk => row.and_then(|row| row.apk.clone()).unwrap_or(format!("so:{soname}")),
         _ => row.and_then(|row| row.rpm.clone()).unwrap_or(format!("{soname}()(64bit)")),
     };
-    Some(Advice::Run(vec![install.of([name])]))
+    Some(Advice::Run(vec![install.packages([name])]))
 }
 
 fn install_with_apt(analysis: &Analysis, install: Install, soname: &str) -> Advice {
     if let Some(package) = debian::package(analysis.index, soname) {
-        return Advice::Run(vec![install.of([package])]);
+        return Advice::Run(vec![install.packages([package])]);
     }
     let table = Debian::table();
     let (kin, names) = (table.kin(soname), vec![soname.to_owned()]);
@@ -53,7 +53,7 @@ fn install_with_apt(analysis: &Analysis, install: Install, soname: &str) -> Advi
 fn by_file(install: Install, name: &str, key: &str) -> Advice {
     let hints = debian::rows(key).take(1).map(|file| file.package.to_owned()).collect();
     Advice::InstallByFile {
-        install: Install { installer: Installer::AptByFile, ..install }.of([name]),
+        install: Install { installer: Installer::AptByFile, ..install }.packages([name]),
         hints,
     }
 }
@@ -70,5 +70,5 @@ pub fn install_command(analysis: &Analysis, command: &str) -> Option<Advice> {
         Installer::Apk => format!("cmd:{command}"),
         _ => format!("/usr/bin/{command}"),
     };
-    Some(Advice::Run(vec![install.of([name])]))
+    Some(Advice::Run(vec![install.packages([name])]))
 }

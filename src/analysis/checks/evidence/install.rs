@@ -69,7 +69,7 @@ fn install_for_owner(analysis: &Analysis, owner: &Package, soname: &str) -> Opti
     let run = |install: Install| Some(Advice::Run(vec![install]));
     match owner.manager {
         Manager::Conda => match row.and_then(|row| row.conda.as_ref()) {
-            Some(name) => run(installers::conda_forge(analysis, &owner.root).of([name])),
+            Some(name) => run(installers::conda_forge(analysis, &owner.root).packages([name])),
             None => Some(Advice::FindCondaPackage {
                 names: vec![soname.to_owned()],
                 prefix: owner.root.clone(),
@@ -86,9 +86,9 @@ fn install_for_owner(analysis: &Analysis, owner: &Package, soname: &str) -> Opti
             let is_it =
                 |name: &String| Some(name) == provider || stem.split('-').next() == Some(name);
             if let Some(unmet) = unmet.iter().find(|unmet| is_it(&unmet.name)) {
-                run(pip.of([&unmet.requirement]))
+                run(pip.packages([&unmet.requirement]))
             } else if let Some(provider) = provider {
-                run(pip.of([provider]))
+                run(pip.packages([provider]))
             } else if is_vendored(soname) {
                 Some(installers::reinstall(analysis, owner))
             } else {
@@ -116,7 +116,7 @@ fn install_conda_pins(analysis: &Analysis, owner: &Package, soname: &str) -> Opt
     let mut wanted = absent_from_conda(analysis, owner);
     let is_pinned = |it: &&Requirement| others.contains(&it.name) && !it.versions.is_empty();
     wanted.extend(owner.requires.iter().filter(is_pinned));
-    let install = installers::manager(analysis, owner).of(wanted.iter().map(|it| &it.line));
+    let install = installers::manager(analysis, owner).packages(wanted.iter().map(|it| &it.line));
     (owner.manager == Manager::Conda && !wanted.is_empty()).then(|| Advice::Run(vec![install]))
 }
 

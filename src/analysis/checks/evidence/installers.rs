@@ -129,9 +129,9 @@ pub fn again(analysis: &Analysis, package: &Package) -> Install {
         Manager::Wheel | Manager::Conda => {
             // PyPI takes no version with a local part, such as 2.5.1+cu121.
             let hindrance = version.contains('+').then_some(Hindrance::OtherIndex);
-            install.of([format!("{name}=={version}")]).hindered(hindrance)
+            install.packages([format!("{name}=={version}")]).hindered(hindrance)
         }
-        Manager::Dpkg | Manager::Apk | Manager::Rpm => install.of([name]),
+        Manager::Dpkg | Manager::Apk | Manager::Rpm => install.packages([name]),
     }
 }
 

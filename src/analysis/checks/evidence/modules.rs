@@ -46,7 +46,7 @@ impl ModuleCause<'_> {
     }
 
     fn pip(&self, requirement: &str) -> Advice {
-        Advice::Run(vec![installers::pip(self.analysis, self.environment).of([requirement])])
+        Advice::Run(vec![installers::pip(self.analysis, self.environment).packages([requirement])])
     }
 
     /// The last part of the name.
@@ -298,10 +298,10 @@ pub fn meet(analysis: &Analysis, environment: &Environment, unmet: &Unmet) -> Ad
         }
         if !wanted.is_empty() {
             let install = installers::manager(analysis, owner);
-            return Advice::Run(vec![install.of(wanted.iter().map(|it| &it.line))]);
+            return Advice::Run(vec![install.packages(wanted.iter().map(|it| &it.line))]);
         }
     }
-    Advice::Run(vec![installers::pip(analysis, environment).of([&unmet.requirement])])
+    Advice::Run(vec![installers::pip(analysis, environment).packages([&unmet.requirement])])
 }
 
 /// For packages in a directory such as `lib/python3.12/site-packages`, which another Python is to use.

@@ -32,7 +32,7 @@ pub fn install(
     if let Some((environment, owner)) = python.zip(owner)
         && let Some(pin) = pin(environment, owner, component)
     {
-        return vec![advice(Some(installers::pip(analysis, environment).of([pin])))];
+        return vec![advice(Some(installers::pip(analysis, environment).packages([pin])))];
     }
 
     let mut known = cuda_versions(analysis, failure);
@@ -45,7 +45,7 @@ pub fn install(
     let wanted = Wanted { component, number, cuda, follows_toolkit: release.is_some() };
     if let Some(owner) = owner.filter(|owner| owner.manager == Manager::Conda) {
         let install = installers::conda_forge(analysis, &owner.root);
-        return vec![advice(Some(install.of(wanted.conda_packages())))];
+        return vec![advice(Some(install.packages(wanted.conda_packages())))];
     }
     let system = installers::nvidia(analysis);
     let has_toolkit = !analysis.tree.glob("/usr/local/cuda*").is_empty();
@@ -53,14 +53,14 @@ pub fn install(
         && cuda.major() >= 11
         && (!has_toolkit || system.hindrance.is_some())
     {
-        let install = installers::pip(analysis, environment).of([wanted.wheel(pattern)]);
+        let install = installers::pip(analysis, environment).packages([wanted.wheel(pattern)]);
         let site = owner.map(|owner| &owner.root).filter(|root| environment.sites.contains(root));
         let dirs = site.or(environment.sites.last()).map(|site| wanted.wheel_dirs(site));
         let listing = dirs.filter(|dirs| !dirs.is_empty()).map(Advice::ListWheels);
         return [advice(Some(install))].into_iter().chain(listing).collect();
     }
     let pattern = component.apt_for.get(number).unwrap_or(&component.apt);
-    vec![advice(Some(system.of([wanted.fill(pattern)])))]
+    vec![advice(Some(system.packages([wanted.fill(pattern)])))]
 }
 
 /// The wheel with this library that the package requires and does not have, as it pins it.
