@@ -15,6 +15,7 @@ use super::mismatch::{GpuHost, Mismatch, MismatchKind};
 use super::require::{self, Hook, Truth};
 use super::users::{CudaUser, first_to_ask};
 use crate::checks::{self, Checked};
+use crate::finding::Problem;
 use crate::graph::{Fault, Likelihood, NodeId, Paths, Severity, likelihood_of_meeting};
 use crate::host::{Driver, Gpu, Target};
 use crate::model::{Analysis, GpuIntent, Model, runtimes};
@@ -153,11 +154,13 @@ impl<'a> Support<'a> {
                 needs.push((least.clone(), mismatch.user.label().clone()));
             }
         }
-        for gpu in require::each_gpu(target.gpus) {
-            if let Some((variable, Some(least))) = self.refusal(gpu, target.driver)
-                && self.refusal_status() == Status::Fails
-            {
-                needs.push((least, variable));
+        // How bad the hook's refusal is depends on what the other runtimes make of the image.
+        let mut errors = self.checked.findings.iter().filter(|it| it.severity() == Severity::Error);
+        if errors.any(|error| matches!(error.problem, Problem::HostRefuses { .. })) {
+            for gpu in require::each_gpu(target.gpus) {
+                if let Some((variable, Some(least))) = self.refusal(gpu, target.driver) {
+                    needs.push((least, variable));
+                }
             }
         }
         needs.into_iter().rev().max_by(|a, b| a.0.cmp(&b.0))
