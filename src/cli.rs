@@ -15,6 +15,7 @@ mod progress;
 mod push;
 mod reading;
 mod reporting;
+mod trace;
 mod user_files;
 
 use std::ffi::OsString;
@@ -31,6 +32,7 @@ Examples:
   docker save app:latest | loadline check -
   loadline check oci:build/app --gpu h100 --driver 550
   loadline ldd image.sif /usr/bin/python3
+  loadline graph image.sif
   loadline why image.sif libnvrtc.so.11.2
   loadline explain 'no kernel image is available'
 
@@ -42,6 +44,9 @@ Exit status: 0 passed, 1 findings, 2 could not check.";
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Tell on standard error what is followed and what is not; twice, of every call too
+    #[arg(long, global = true, action = clap::ArgAction::Count, display_order = 1000)]
+    trace: u8,
 }
 
 #[derive(Subcommand)]
@@ -54,7 +59,9 @@ enum Command {
     Audit(audit::Args),
     /// Show one program's libraries as a tree
     Ldd(inspect::LddArgs),
-    /// Show who needs a library, and which copy each gets
+    /// List the programs, libraries and modules that the start loads
+    Graph(inspect::GraphArgs),
+    /// Show what leads to a library, a file or a Python module
     Why(inspect::WhyArgs),
     /// Show which GPUs and drivers an image runs on
     Compat(inspect::CompatArgs),
@@ -85,7 +92,10 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
     let outcome = match (plugin::answer(&arguments), Cli::try_parse_from(&arguments)) {
         (Some(outcome), _) => outcome,
-        (None, Ok(cli)) => dispatch(cli.command, &arguments),
+        (None, Ok(cli)) => {
+            trace::start(cli.trace);
+            dispatch(cli.command, &arguments)
+        }
         (None, Err(error)) => {
             drop(error.print());
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
@@ -108,6 +118,7 @@ fn dispatch(command: Command, arguments: &[OsString]) -> Result<Outcome> {
         Command::Inspect(args) => inspect::inspect(&args),
         Command::Audit(args) => audit::run(&args),
         Command::Ldd(args) => inspect::ldd(&args),
+        Command::Graph(args) => inspect::graph(&args),
         Command::Why(args) => inspect::why(&args),
         Command::Compat(args) => inspect::compat(&args),
         Command::Host(args) => inspect::host(&args),

@@ -40,7 +40,7 @@ use read::source::name::RepositoryName;
 use read::source::net::Identity;
 use reply::{Code, Reply};
 use route::{Push, Route};
-use verdict::Verdict;
+use verdict::Ruling;
 
 /// How long the answer to an upload waits for the indexing of its last bytes.
 const INDEXING_PATIENCE: Duration = Duration::from_secs(10);
@@ -182,12 +182,12 @@ impl Gate {
         let check = tokio::task::spawn_blocking(move || gate.decide(&push, &held, login, client));
         // The check runs on if its client hangs up, so that the layers are known to the next push.
         let verdict = match tokio::spawn(turn.last_for(check)).await {
-            Ok(Ok(Answer::Verdict(verdict))) => verdict,
+            Ok(Ok(Answer::Ruling(verdict))) => verdict,
             Ok(Ok(Answer::Unauthorized(challenges))) => {
                 let challenges = challenges.iter().flat_map(|it| HeaderValue::from_bytes(it));
                 return self.proxy.challenge(head, &challenges.collect::<Vec<_>>());
             }
-            _ => Verdict::Unchecked("the check was interrupted".to_owned()),
+            _ => Ruling::Unchecked("the check was interrupted".to_owned()),
         };
         match verdict.objection().filter(|_| self.mode == Mode::Enforce) {
             Some(message) => reply::error(StatusCode::FORBIDDEN, Code::Denied, &message),
@@ -209,9 +209,9 @@ impl Gate {
             Some(workers) => workers.check(question).unwrap_or_else(|it| Answer::unchecked(&it)),
             None => self.checker.check(&question),
         };
-        if let Answer::Verdict(verdict) = &answer {
+        if let Answer::Ruling(verdict) = &answer {
             let took = start.elapsed();
-            self.metrics.count_verdict(verdict.kind(), took);
+            self.metrics.count_ruling(verdict, took);
             if !self.log.write(Record::new(push, &held.manifest, client, verdict, self.mode, took))
             {
                 self.metrics.count_lost_record();

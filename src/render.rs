@@ -3,12 +3,14 @@
 pub mod compat;
 mod coverage;
 pub mod dockerfile;
+mod gaps;
 pub mod github;
 pub mod html;
 pub mod inventory;
 pub mod json;
 pub mod junit;
 pub mod ldd;
+pub mod loads;
 pub mod markdown;
 mod path;
 pub mod rules;
@@ -18,4 +20,4 @@ pub mod text;
 pub mod why;
 mod wording;
 
-pub use wording::cut;
+pub use wording::{cut, outcome};

@@ -12,6 +12,7 @@ pub use input::ShellView;
 use crate::finding::{Advice, Finding};
 use crate::gpu::{CudaUsers, GpuHost};
 use crate::grading::{self, Floor, Graded, Hidden, Sink, UnderRuntime};
+use crate::graph::Fault;
 use crate::graph::Paths;
 use crate::model::Analysis;
 use input::CheckInput;
@@ -32,6 +33,8 @@ pub struct Checked<'a> {
     pub findings: Vec<Finding>,
     /// The faults that are in no finding. Their nodes are those of `paths`.
     pub hidden: Vec<Hidden>,
+    /// Every fault with such a node, hidden or not. A finding may be of another runtime's graph.
+    pub faults: Vec<Fault>,
     pub paths: Paths<'a>,
     pub cuda: CudaUsers<'a>,
 }
@@ -146,7 +149,9 @@ pub fn run<'a>(analysis: &'a Analysis, shell: Option<&ShellView>) -> Checked<'a>
             }
         }
     }
-    Checked { findings, hidden, paths, cuda }
+    let shown = findings.iter().flat_map(Finding::faults);
+    let faults = shown.chain(hidden.iter().map(|it| &it.fault)).cloned().collect();
+    Checked { findings, hidden, faults, paths, cuda }
 }
 
 /// Runs the rules under each of a target's runtimes. The findings are those of all, and the rest is

@@ -6,6 +6,7 @@
 
 mod caveat;
 mod fault;
+mod gap;
 mod grade;
 mod likelihood;
 mod node;
@@ -14,6 +15,7 @@ mod step;
 
 pub use caveat::Caveat;
 pub use fault::{Doubt, Fault, Harm};
+pub use gap::{Bound, Gap, GapCause};
 pub use grade::{Grade, Severity, grade, likelihood_of_meeting};
 pub use likelihood::Likelihood;
 pub use node::{Graph, ImageKind, ModuleKind, Node, NodeId, Pick, Purpose};

@@ -109,7 +109,7 @@ fn cpu_level(analysis: &Analysis, paths: &Paths) -> CpuLevel {
 }
 
 fn environments(analysis: &Analysis) -> Vec<Environment> {
-    let pythons = analysis.pythons.environments.iter().filter(|it| it.stranded.is_none());
+    let pythons = analysis.pythons.main_environments().filter(|it| it.stranded.is_none());
     let mut all: Vec<_> = pythons.map(|python| python_environment(analysis, python)).collect();
     for prefix in &analysis.index.survey.conda_prefixes {
         let packages = analysis.index.packages.all.iter();

@@ -17,15 +17,14 @@ mod user;
 #[cfg(test)]
 mod tests;
 
-pub use command::{
-    Command, CommandId, Exceeded, Failure, Gap, GapCause, Launch, Obstacle, Outcome, Start,
-};
+pub use changes::{Changes, Sought};
+pub use command::{Command, CommandId, Exceeded, Failure, Launch, Obstacle, Outcome, Start};
 pub use container::Container;
-pub use exec::MODULE_ENTRY;
-pub use limit::with_deep_stack;
+pub use exec::{Follower, MODULE_ENTRY, Spawn, SpawnKind, SpawnRequest};
 pub use options::{Given, Options, Style, Syntax};
 pub use place::Places;
 pub use start::{
     APPTAINER_LIBS, Apps, Override, Prepared, append_apptainer_libs, apps, prepend_system_dirs,
 };
+pub use tools::{asks_for_usage, is_chore};
 pub use user::{Account, account};

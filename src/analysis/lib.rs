@@ -16,3 +16,4 @@ pub mod policy;
 pub mod recipe;
 pub mod report;
 pub mod tables;
+pub mod verdict;

@@ -57,6 +57,8 @@ impl Options {
 #[serde(rename_all = "lowercase")]
 pub enum FailOn {
     Error,
+    /// Errors, and gaps that leave the image unverified
+    Unverified,
     Warning,
     Never,
 }
@@ -64,7 +66,7 @@ pub enum FailOn {
 impl FailOn {
     pub fn is_met_by(self, severity: Severity) -> bool {
         match self {
-            Self::Error => severity >= Severity::Error,
+            Self::Error | Self::Unverified => severity >= Severity::Error,
             Self::Warning => severity >= Severity::Warning,
             Self::Never => false,
         }

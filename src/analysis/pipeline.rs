@@ -13,6 +13,7 @@ use crate::model::{Analysis, Change, Coverage, ImageIndex, Model};
 pub use crate::options::Options;
 use crate::recipe::Recipe;
 use crate::report::Report;
+use crate::verdict;
 use facts::base::secrets;
 use facts::base::text::{self, UNKNOWN};
 use facts::image::{Image, SourceKind};
@@ -24,6 +25,16 @@ pub fn judge(image: &Image, options: &Options) -> Result<Report> {
 
 /// The same for some of the options' targets.
 pub fn judge_for(image: &Image, options: &Options, targets: &[Target]) -> Result<Report> {
+    judge_and_look(image, options, targets, &mut |_| {})
+}
+
+/// The same, and `look` is shown each target's analysis, which no report keeps.
+pub fn judge_and_look(
+    image: &Image,
+    options: &Options,
+    targets: &[Target],
+    look: &mut dyn FnMut(&Analysis),
+) -> Result<Report> {
     let mut report = None;
     let mut owners = None;
     // The runtime decides who runs the image, which an index holds.
@@ -39,7 +50,7 @@ pub fn judge_for(image: &Image, options: &Options, targets: &[Target]) -> Result
         );
         let (model, recipe) = (Model::new(&index), Recipe::of(&index));
         for target in targets {
-            judge_on(target, &model, &recipe, options, &mut report)?;
+            judge_on(target, &model, &recipe, options, look, &mut report)?;
         }
         drop(model);
         owners = Some((recipe, index.packages));
@@ -60,10 +71,12 @@ fn judge_on(
     model: &Model,
     recipe: &Recipe,
     options: &Options,
+    look: &mut dyn FnMut(&Analysis),
     report: &mut Option<Report>,
 ) -> Result<()> {
     let analyses = model.analyse(target, &[])?;
     let analysis = analyses.first().context("there is no runtime")?;
+    look(analysis);
     let trial = |changes: &[Change]| Ok(findings_of(&model.analyse(target, changes)?));
     let shell = shell_view(&analyses, &trial)?;
     let mut checked = checks::run_all(&analyses, shell.as_ref()).context("there is no runtime")?;
@@ -83,6 +96,7 @@ fn judge_on(
     })?;
     let report = report.as_mut().context("there is no report")?;
     let assumption = (requirements.is_some() || target.is_stated()).then(|| assumption(&analyses));
+    report.add_gaps(verdict::open_gaps(analysis, &checked));
     report.add(checked.findings, target.host.as_deref(), assumption, requirements);
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The outcome of a check.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Engine, Finding};
@@ -10,6 +11,7 @@ use crate::inventory::Inventory;
 use crate::model::{Coverage, ImageIndex};
 use crate::options::{FailOn, Options};
 use crate::policy::{Comparison, Ruling};
+use crate::verdict::{OpenGap, Reason, Told, Verdict};
 use facts::base::text;
 use facts::image::{LayerInfo, Origin, Platform};
 
@@ -21,6 +23,8 @@ pub struct Report {
     pub elf_files: usize,
     /// The worst first; neither ignored nor known from a baseline.
     pub findings: Vec<Finding>,
+    /// Where the proof ends. Those of findings are here whatever has become of the finding.
+    open_gaps: Vec<OpenGap>,
     /// For each target, what the image was taken to run on.
     pub assumptions: Vec<String>,
     /// Absent if the image's ordinary use does not get as far as CUDA.
@@ -40,17 +44,41 @@ pub struct Report {
     fail_on: FailOn,
 }
 
-/// How an image fares on one target.
+/// How an image fares on one target or one platform.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Verdict {
+#[serde(from = "StoredStanding")]
+pub struct Standing {
+    pub verdict: Verdict,
     pub passed: bool,
     pub errors: usize,
     pub warnings: usize,
-    /// The message of the first finding that makes it fail.
+    /// The first finding or gap that makes it fail.
     pub reason: Option<String>,
     /// What could not be judged on this target, so that a pass says nothing of it.
-    #[serde(default)]
     pub not_judged: Option<String>,
+    /// The first open gap, if that is why it is unverified.
+    pub gap: Option<String>,
+}
+
+/// The results of an audit may be older than verdicts, and then prove nothing.
+#[derive(Deserialize)]
+struct StoredStanding {
+    verdict: Option<Verdict>,
+    passed: bool,
+    errors: usize,
+    warnings: usize,
+    reason: Option<String>,
+    not_judged: Option<String>,
+    gap: Option<String>,
+}
+
+impl From<StoredStanding> for Standing {
+    fn from(stored: StoredStanding) -> Self {
+        let StoredStanding { verdict, passed, errors, warnings, reason, not_judged, gap } = stored;
+        let verdict =
+            verdict.unwrap_or(if errors > 0 { Verdict::Fails } else { Verdict::Unverified });
+        Self { verdict, passed, errors, warnings, reason, not_judged, gap }
+    }
 }
 
 impl Report {
@@ -68,6 +96,7 @@ impl Report {
             layers: image.layers.clone(),
             elf_files: index.survey.elf_count,
             findings: Vec::new(),
+            open_gaps: Vec::new(),
             assumptions: Vec::new(),
             requirements: None,
             cuda,
@@ -108,6 +137,16 @@ impl Report {
         match (&mut self.requirements, requirements) {
             (Some(known), Some(more)) => known.join(more),
             (known, first) => *known = known.take().or(first),
+        }
+    }
+
+    /// Adds the gaps of one target.
+    pub fn add_gaps(&mut self, gaps: Vec<OpenGap>) {
+        let earlier = self.open_gaps.len();
+        for gap in gaps {
+            if !self.open_gaps[..earlier].iter().any(|known| known.repeats(&gap)) {
+                self.open_gaps.push(gap);
+            }
         }
     }
 
@@ -202,30 +241,102 @@ impl Report {
         })
     }
 
-    pub fn verdict_on(&self, target: &Column) -> Verdict {
-        self.verdict_by(self.findings_on(target))
+    /// The open gaps of all platforms. An error is no gap, unless it has been set aside.
+    pub fn gaps(&self) -> Vec<Told<'_>> {
+        let mut gaps = self.gaps_among(self.open_gaps.iter(), &Vec::from_iter(&self.findings));
+        for other in &self.others {
+            let is_new = |gap: &&OpenGap| gaps.iter().all(|known| !known.gap.repeats(gap));
+            let more = self
+                .gaps_among(other.open_gaps.iter().filter(is_new), &Vec::from_iter(&self.findings));
+            gaps.extend(more);
+        }
+        gaps
     }
 
-    pub fn verdict_of(&self, part: &Self) -> Verdict {
-        self.verdict_by(self.findings_of(part))
+    /// Those of the gaps that hold where there are these findings.
+    fn gaps_among<'r>(
+        &'r self,
+        gaps: impl Iterator<Item = &'r OpenGap>,
+        findings: &[&'r Finding],
+    ) -> Vec<Told<'r>> {
+        let key = |finding: &'r Finding| ((finding.rule, finding.identity()), finding);
+        let ignored = self.ruling.ignored.iter().map(|ignored| &ignored.finding);
+        let accepted: FxHashMap<_, _> = ignored.chain(self.known()).map(key).collect();
+        // Of two findings with one subject, the worse comes first and is kept.
+        let standing: FxHashMap<_, _> = findings.iter().rev().copied().map(key).collect();
+        let mut told = Vec::new();
+        for gap in gaps {
+            let Reason::Finding { rule, subject } = &gap.reason else {
+                told.push(Told { gap, finding: None, is_accepted: false });
+                continue;
+            };
+            let key = (*rule, subject.as_str());
+            match (standing.get(&key), accepted.get(&key)) {
+                (Some(finding), _) if finding.severity() == Severity::Error => {}
+                (Some(&finding), _) => {
+                    told.push(Told { gap, finding: Some(finding), is_accepted: false })
+                }
+                (None, Some(&finding)) => {
+                    told.push(Told { gap, finding: Some(finding), is_accepted: true })
+                }
+                (None, None) => {}
+            }
+        }
+        told
     }
 
-    fn verdict_by<'r>(&self, findings: impl Iterator<Item = &'r Finding>) -> Verdict {
+    pub fn is_blocked_by_gap(&self, gap: &Told) -> bool {
+        self.fail_on == FailOn::Unverified && !gap.is_accepted
+    }
+
+    /// Over all targets and platforms.
+    pub fn standing(&self) -> Standing {
+        self.standing_by(self.findings.iter(), self.parts().flat_map(|part| &part.open_gaps))
+    }
+
+    pub fn standing_on(&self, target: &Column) -> Standing {
+        self.standing_by(self.findings_on(target), self.parts().flat_map(|part| &part.open_gaps))
+    }
+
+    pub fn standing_of(&self, part: &Self) -> Standing {
+        self.standing_by(self.findings_of(part), part.open_gaps.iter())
+    }
+
+    fn standing_by<'r>(
+        &'r self,
+        findings: impl Iterator<Item = &'r Finding>,
+        gaps: impl Iterator<Item = &'r OpenGap>,
+    ) -> Standing {
         let findings: Vec<_> = findings.collect();
+        let gaps = self.gaps_among(gaps, &findings);
         let count = |severity| findings.iter().filter(|it| it.severity() == severity).count();
-        let blocker = findings.iter().find(|it| self.is_blocked_by(it));
+        let blocker =
+            findings.iter().find(|it| self.is_blocked_by(it)).map(|it| self.message_of(it));
+        let reason =
+            blocker.or_else(|| Some(gaps.iter().find(|it| self.is_blocked_by_gap(it))?.sentence()));
         let unknown = findings.iter().find(|it| it.problem.is_beyond_the_tables());
-        Verdict {
-            passed: blocker.is_none(),
+        let verdict = match (count(Severity::Error), gaps.len()) {
+            (0, 0) => Verdict::Verified,
+            (0, _) => Verdict::Unverified,
+            _ => Verdict::Fails,
+        };
+        Standing {
+            verdict,
+            passed: reason.is_none(),
             errors: count(Severity::Error),
             warnings: count(Severity::Warning),
-            reason: blocker.map(|finding| self.message_of(finding)),
+            reason,
             not_judged: unknown.map(|finding| finding.message()),
+            gap: gaps.first().filter(|_| verdict == Verdict::Unverified).map(Told::sentence),
         }
     }
 
+    pub fn verdict(&self) -> Verdict {
+        self.standing().verdict
+    }
+
     pub fn passed(&self) -> bool {
-        self.first_blocker().is_none()
+        self.standing().passed
     }
 
     pub fn layer_of(&self, finding: &Finding) -> Option<&LayerInfo> {

@@ -4,6 +4,8 @@ use maud::{Markup, html};
 
 use super::results::{Audit, Cell, RankedCause, Row};
 use crate::render;
+use analysis::report::Standing;
+use analysis::verdict::Verdict;
 use facts::base::text::{count, inert};
 
 pub fn render(audit: &Audit) -> String {
@@ -14,6 +16,7 @@ pub fn render(audit: &Audit) -> String {
             p.summary { (audit.headline()) }
             p {
                 "An image fails if something that it is made to run cannot start there, or cannot use the GPU. "
+                "It is verified if all that it loads as it starts was followed and is sound, and unverified if some of that could not be followed. "
                 "A warning is about a part that only some uses need, or that could not be known."
             }
         }
@@ -74,12 +77,10 @@ fn row(row: &Row, targets: usize) -> Markup {
 
 /// `page` is given if it is not the one that the image's name leads to.
 fn cell(cell: &Cell, page: Option<&str>) -> Markup {
-    let class = match &cell.verdict {
-        verdict if !verdict.passed => "failed",
-        verdict if verdict.errors + verdict.warnings > 0 || verdict.not_judged.is_some() => {
-            "warning"
-        }
-        _ => "passed",
+    let class = match &cell.standing {
+        Standing { passed: false, .. } => "failed",
+        Standing { verdict: Verdict::Verified, .. } => "passed",
+        _ => "warning",
     };
     html! {
         td class=(class) {

@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::identity::Identity;
-use crate::render::json;
+use crate::render::{self, json};
 use analysis::host::Column;
-use analysis::report::Verdict;
+use analysis::report::Standing;
+use analysis::verdict::Verdict;
 use facts::base::digest::Digest;
 use facts::base::secrets;
 use facts::base::text::count;
@@ -48,6 +49,9 @@ pub struct Summary {
     pub images: usize,
     /// On every target.
     pub passed: usize,
+    /// Those of them that are verified on every target.
+    #[serde(default)]
+    pub verified: usize,
     pub failed: usize,
     pub unreadable: usize,
 }
@@ -68,7 +72,7 @@ pub struct Row {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Cell {
     #[serde(flatten)]
-    pub verdict: Verdict,
+    pub standing: Standing,
     /// All that make it fail.
     pub causes: Vec<Cause>,
     /// The image's own page, relative to the directory of `--out`.
@@ -100,18 +104,14 @@ impl Row {
 }
 
 impl Cell {
-    /// "passes", "passes, 2 warnings" or "fails"
+    /// "passes, verified", "passes, unverified, 2 warnings" or "fails"
     pub fn word(&self) -> String {
-        match &self.verdict {
-            Verdict { passed: false, .. } => "fails".to_owned(),
-            Verdict { errors: 0, warnings: 0, not_judged: Some(_), .. } => {
-                "passes in part".to_owned()
+        let outcome = render::outcome(&self.standing);
+        match self.standing {
+            Standing { passed: true, errors: 0, warnings: warnings @ 1.., .. } => {
+                format!("{outcome}, {}", count(warnings, "warning"))
             }
-            Verdict { errors: 0, warnings: 0, .. } => "passes".to_owned(),
-            Verdict { errors: 0, warnings, .. } => {
-                format!("passes, {}", count(*warnings, "warning"))
-            }
-            Verdict { errors, .. } => format!("passes, {}", count(*errors, "error")),
+            _ => outcome,
         }
     }
 
@@ -122,7 +122,8 @@ impl Cell {
 
     /// Why it fails, or else what a pass leaves out.
     pub fn reason(&self) -> Option<&str> {
-        self.verdict.reason.as_deref().or(self.verdict.not_judged.as_deref())
+        let Standing { reason, not_judged, gap, .. } = &self.standing;
+        reason.as_deref().or(not_judged.as_deref()).or(gap.as_deref())
     }
 }
 
@@ -137,9 +138,15 @@ impl Audit {
         images.sort_by(|a, b| a.image.cmp(&b.image));
         let unreadable = images.iter().filter(|row| row.unreadable.is_some()).count();
         let failed =
-            images.iter().filter(|row| row.cells.iter().any(|it| !it.verdict.passed)).count();
+            images.iter().filter(|row| row.cells.iter().any(|it| !it.standing.passed)).count();
         let passed = images.len() - failed - unreadable;
-        let summary = Summary { images: images.len(), passed, failed, unreadable };
+        let is_verified =
+            |cell: &Cell| cell.standing.passed && cell.standing.verdict == Verdict::Verified;
+        let verified = images
+            .iter()
+            .filter(|row| row.unreadable.is_none() && row.cells.iter().all(is_verified))
+            .count();
+        let summary = Summary { images: images.len(), passed, verified, failed, unreadable };
         let causes = ranked(&images);
         Self {
             schema_version: json::SCHEMA_VERSION,
@@ -154,7 +161,7 @@ impl Audit {
 
     /// "20 images: 12 pass, 7 fail, 1 could not be checked"
     pub fn headline(&self) -> String {
-        let Summary { images, passed, failed, unreadable } = self.summary;
+        let Summary { images, passed, verified, failed, unreadable } = self.summary;
         let (all, some) =
             if self.targets.len() > 1 { (" everywhere", " somewhere") } else { ("", "") };
         let mut line =
@@ -168,12 +175,15 @@ impl Audit {
         line.extend(
             self.shard.iter().map(|share| format!(" (share {} of {})", share.index, share.count)),
         );
+        if passed > 0 {
+            line += &format!("; of those that passed, {verified} verified");
+        }
         line
     }
 
     pub fn passes_on(&self, target: usize) -> usize {
         let cells = self.images.iter().filter_map(|row| row.cells.get(target));
-        cells.filter(|cell| cell.verdict.passed).count()
+        cells.filter(|cell| cell.standing.passed).count()
     }
 }
 

@@ -161,5 +161,5 @@ fn cell(report: &Report, target: &Column, page: Option<String>) -> Cell {
     };
     let causes =
         report.findings_on(target).filter(|it| report.is_blocked_by(it)).map(cause).collect();
-    Cell { verdict: report.verdict_on(target), causes, report: page }
+    Cell { standing: report.standing_on(target), causes, report: page }
 }

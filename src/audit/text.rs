@@ -72,7 +72,11 @@ fn write_table(page: &mut Page, audit: &Audit, width: Option<usize>) {
     for row in &audit.images {
         let styled = |cell: &Cell| {
             (
-                if cell.verdict.passed { GOOD } else { style::of(Severity::Error) },
+                if cell.standing.passed {
+                    style::of_verdict(cell.standing.verdict)
+                } else {
+                    style::of(Severity::Error)
+                },
                 cut(&cell.sentence(), most),
             )
         };

@@ -1,4 +1,5 @@
-//! The commands that answer a question rather than give a verdict: `inspect`, `ldd`, `why`, `compat` and `host`.
+//! The commands that answer a question rather than give a verdict: `inspect`, `ldd`, `graph`, `why`,
+//! `compat` and `host`.
 
 use std::path::PathBuf;
 
@@ -10,6 +11,7 @@ use super::reading::ReadArgs;
 use super::user_files::UserFiles;
 use super::{Outcome, output};
 use crate::render::ldd::Libraries;
+use crate::render::loads::{self, Listing, Way};
 use crate::render::why::Story;
 use crate::render::{compat, inventory, json};
 use analysis::checks::{self, Checked};
@@ -66,11 +68,27 @@ pub struct LddArgs {
 }
 
 #[derive(clap::Args)]
+pub struct GraphArgs {
+    #[arg(help = IMAGE_HELP)]
+    image: String,
+    /// The form of the answer
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Also list what is only possible
+    #[arg(long, short)]
+    verbose: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+#[derive(clap::Args)]
 pub struct WhyArgs {
     #[arg(help = IMAGE_HELP)]
     image: String,
-    /// Such as libcudart.so.12, or libcudart for every version
-    soname: String,
+    /// A soname such as libcudart.so.12, libcudart for every version, a path, or python:MODULE
+    subject: String,
     /// The form of the answer
     #[arg(long, default_value = "text")]
     format: Format,
@@ -205,13 +223,36 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
     )
 }
 
+pub fn graph(args: &GraphArgs) -> Result<Outcome> {
+    let options = args.run.options(&UserFiles::default())?;
+    let image = args.read.read(&args.image)?;
+    let mut loads = None;
+    let report = pipeline::judge_and_look(&image, &options, &options.targets, &mut |analysis| {
+        loads.get_or_insert_with(|| loads::of_start(analysis));
+    })?;
+    let listing = Listing::new(loads.unwrap_or_default(), &report);
+    output::print(&match args.format {
+        Format::Text => listing.text(args.verbose),
+        Format::Json => json::to_text(&listing),
+    })?;
+    Ok(Outcome::Passed)
+}
+
 pub fn why(args: &WhyArgs) -> Result<Outcome> {
     with_analysis(
         &args.image,
         &args.read,
         &args.run.options(&UserFiles::default())?,
         |_, analysis, checked| {
-            let story = Story::new(analysis, &checked.paths, &args.soname);
+            if Way::is_asked_for(&args.subject) {
+                let way = Way::new(analysis, &checked, &args.subject);
+                output::print(&match args.format {
+                    Format::Text => way.text(),
+                    Format::Json => json::to_text(&way),
+                })?;
+                return Ok(Outcome::Passed);
+            }
+            let story = Story::new(analysis, &checked, &args.subject);
             output::print(&match args.format {
                 Format::Text => story.text(if args.verbose { usize::MAX } else { LISTED }),
                 Format::Json => json::to_text(&story),

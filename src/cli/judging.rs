@@ -71,7 +71,7 @@ pub struct JudgeArgs {
     /// The directory whose copy of a library must win
     #[arg(long, value_name = "SONAME=DIR")]
     expect: Vec<Expectation>,
-    /// The least severity that makes the check fail [default: error]
+    /// What makes the check fail: a least severity, or also an open gap [default: error]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
     /// Accept findings: RULE, RULE:SUBJECT, or any of rule=ID,subject=NAME,path=GLOB,package=NAME

@@ -27,16 +27,20 @@ pub fn complain(error: &anyhow::Error) {
     let message = format!("{error:#}");
     // Only a mistake in one of the user's own files is shown over several lines.
     let lines = if error.is::<Excerpt>() { message.lines().collect() } else { vec![&*message] };
-    tell(Severity::Error, &lines);
+    tell(style::of(Severity::Error), Severity::Error.name(), &lines);
 }
 
 pub fn warn(message: &str) {
-    tell(Severity::Warning, &[message]);
+    tell(style::of(Severity::Warning), Severity::Warning.name(), &[message]);
 }
 
-fn tell(severity: Severity, lines: &[&str]) {
+pub fn trace(message: &str) {
+    tell(style::DIM, "trace", &[message]);
+}
+
+fn tell(style: anstyle::Style, label: &str, lines: &[&str]) {
     let mut page = Page::default();
-    page.push(style::of(severity), &format!("{}: ", severity.name()));
+    page.push(style, &format!("{label}: "));
     for line in lines {
         page.line(PLAIN, &github::defused(&secrets::hide(line)));
     }

@@ -41,6 +41,8 @@ pub struct Package {
     /// A conda package's, if it is a public one.
     pub channel: Option<String>,
     pub requires: Vec<Requirement>,
+    /// It is one of Debian's base packages, which others use without declaring it.
+    pub is_essential: bool,
     /// Those that can be loaded or run, whether or not they are still there.
     pub files: Vec<Claim>,
 }
@@ -79,11 +81,23 @@ pub struct Claim {
     pub size: Option<u64>,
 }
 
+/// A position in `Packages::all`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PackageId(usize);
+
 pub struct Packages {
     pub all: Vec<Package>,
     pub distribution: Distribution,
-    owners: FxHashMap<String, Vec<usize>>,
+    owners: FxHashMap<String, Vec<PackageId>>,
     has_unread_database: bool,
+}
+
+impl std::ops::Index<PackageId> for Packages {
+    type Output = Package;
+
+    fn index(&self, id: PackageId) -> &Package {
+        &self.all[id.0]
+    }
 }
 
 impl Package {
@@ -100,12 +114,11 @@ impl Packages {
         all.extend(dpkg(tree));
         all.extend(apk(tree));
         all.extend(rpm(tree));
-        let mut owners: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+        let mut owners: FxHashMap<String, Vec<PackageId>> = FxHashMap::default();
         for (index, package) in all.iter().enumerate() {
-            package
-                .files
-                .iter()
-                .for_each(|claim| owners.entry(claim.path.clone()).or_default().push(index));
+            package.files.iter().for_each(|claim| {
+                owners.entry(claim.path.clone()).or_default().push(PackageId(index))
+            });
         }
         let has_any = |dirs: &[&str]| dirs.iter().any(|dir| tree.list(dir).next().is_some());
         let distribution = if tree.exists("/etc/debian_version") || tree.exists("/var/lib/dpkg") {
@@ -130,7 +143,7 @@ impl Packages {
 
     /// Wheels come first.
     pub fn owners(&self, path: &str) -> impl Iterator<Item = &Package> {
-        self.owners.get(path).into_iter().flatten().map(|&index| &self.all[index])
+        self.owners.get(path).into_iter().flatten().map(|&id| &self[id])
     }
 
     pub fn owner(&self, path: &str) -> Option<&Package> {
@@ -144,6 +157,21 @@ impl Packages {
 
     pub fn is_owned(&self, path: &str) -> bool {
         self.owner(path).is_some() || self.is_from_distribution(path)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (PackageId, &Package)> {
+        (0..).map(PackageId).zip(&self.all)
+    }
+
+    /// The owners of a file. Python's and Node's source is not listed but for the top of each
+    /// package, which then stands for all below it.
+    pub fn covering(&self, file: &str) -> &[PackageId] {
+        let is_source = [".py", ".js", ".cjs", ".mjs", ".json"].iter().any(|it| file.ends_with(it));
+        let top = if file.ends_with(".py") { "__init__.py" } else { "package.json" };
+        let mut dirs = path::ancestors(path::parent(file)).filter(|_| is_source);
+        let own = self.owners.get(file);
+        let owners = own.or_else(|| dirs.find_map(|dir| self.owners.get(&path::join(dir, top))));
+        owners.map_or(&[], Vec::as_slice)
     }
 
     pub fn is_from_distribution(&self, path: &str) -> bool {
@@ -224,6 +252,7 @@ fn wheel(tree: &Tree, dir: &str) -> Option<Package> {
         root: path::parent(dir).to_owned(),
         record: Some(dir.to_owned()),
         channel: None,
+        is_essential: false,
         requires: values(metadata, "Requires-Dist:").map(requirement).collect(),
         files: claims(tree, path::parent(dir), rows),
     })
@@ -240,6 +269,7 @@ fn conda(tree: &Tree, prefix: &str) -> Vec<Package> {
             root: prefix.to_owned(),
             record: None,
             channel: value(record, "Channel:"),
+            is_essential: false,
             requires: values(record, "Depends:").map(requirement).collect(),
             files: claims(tree, prefix, values(record, "File:").map(|file| (file, None))),
         })
@@ -260,6 +290,7 @@ fn system_package(
         root: "/".to_owned(),
         record: None,
         channel: None,
+        is_essential: false,
         requires: Vec::new(),
         files,
     }
@@ -273,9 +304,16 @@ fn dpkg(tree: &Tree) -> Vec<Package> {
         .chain(["/var/lib/dpkg/status".to_owned()]);
     let records =
         statuses.filter_map(|file| tree.text(&file)).flat_map(|status| status.split("\n\n"));
-    let versions: FxHashMap<_, _> = records
-        .filter_map(|record| value(record, "Package:").zip(value(record, "Version:")))
-        .collect();
+    let records: FxHashMap<_, _> =
+        records.filter_map(|record| Some((values(record, "Package:").next()?, record))).collect();
+    let mut providers: FxHashMap<&str, &str> = FxHashMap::default();
+    for (&name, record) in &records {
+        let virtual_names = relations(record, "Provides:").flatten();
+        providers.extend(virtual_names.filter(|it| !records.contains_key(it)).map(|it| (it, name)));
+        providers.insert(name, name);
+    }
+    // Distroless images leave out some of what their packages depend on.
+    let is_whole = tree.exists("/var/lib/dpkg/status");
     let lists =
         [tree.glob("/var/lib/dpkg/info/*.list"), tree.glob("/var/lib/dpkg/status.d/*.md5sums")]
             .concat();
@@ -285,14 +323,35 @@ fn dpkg(tree: &Tree) -> Vec<Package> {
             .text(list)?
             .lines()
             .map(|line| (line.split_once("  ").map_or(line, |(_, file)| file), None));
-        Some(system_package(
-            Manager::Dpkg,
-            name.to_owned(),
-            versions.get(name).cloned(),
-            claims(tree, "/", files),
-        ))
+        let record = records.get(name).copied().unwrap_or_default();
+        let mut requires = Vec::new();
+        for key in ["Pre-Depends:", "Depends:", "Recommends:"] {
+            for choices in relations(record, key) {
+                let installed = choices.iter().find_map(|choice| providers.get(choice));
+                let wanted = requirement(installed.unwrap_or(&choices[0]));
+                let name = normalised(&wanted.line);
+                requires.push(Requirement {
+                    name,
+                    is_extra: key == "Recommends:" || !is_whole,
+                    ..wanted
+                });
+            }
+        }
+        let (version, files) = (value(record, "Version:"), claims(tree, "/", files));
+        Some(Package {
+            requires,
+            is_essential: values(record, "Essential:").any(|value| value == "yes"),
+            ..system_package(Manager::Dpkg, name.to_owned(), version, files)
+        })
     };
     lists.iter().filter_map(package).collect()
+}
+
+/// The names in a field such as `Depends: a (>= 1), b | c:any`, with the alternatives together.
+fn relations<'a>(record: &'a str, key: &'a str) -> impl Iterator<Item = Vec<&'a str>> {
+    let name = |choice: &'a str| choice.trim().split([' ', ':', '(']).next().unwrap_or_default();
+    let all = values(record, key).flat_map(|list| list.split(','));
+    all.map(move |choices| choices.split('|').map(name).collect())
 }
 
 fn apk(tree: &Tree) -> Vec<Package> {

@@ -10,7 +10,7 @@ use hyper::header::HeaderValue;
 use serde::{Deserialize, Serialize};
 
 use super::manifest;
-use super::verdict::{Blocker, Verdict};
+use super::verdict::{Blocker, Ruling};
 use analysis::options::Options;
 use analysis::pipeline;
 use facts::base::digest::{Algorithm, Digest};
@@ -44,14 +44,14 @@ pub struct Question {
 
 #[derive(Serialize, Deserialize)]
 pub enum Answer {
-    Verdict(Verdict),
+    Ruling(Ruling),
     /// There is no verdict on a client that has yet to answer these challenges.
     Unauthorized(Vec<Vec<u8>>),
 }
 
 impl Answer {
     pub fn unchecked(error: &anyhow::Error) -> Self {
-        Self::Verdict(Verdict::Unchecked(format!("{error:#}")))
+        Self::Ruling(Ruling::Unchecked(format!("{error:#}")))
     }
 }
 
@@ -59,7 +59,7 @@ impl Checker {
     pub fn check(&self, question: &Question) -> Answer {
         let outcome = catch_unwind(AssertUnwindSafe(|| self.decide(question)));
         match outcome.unwrap_or_else(|_| Err(anyhow!("the check crashed"))) {
-            Ok(verdict) => Answer::Verdict(verdict),
+            Ok(verdict) => Answer::Ruling(verdict),
             Err(error) => match error.downcast::<Unauthorized>() {
                 Ok(Unauthorized(challenges)) => {
                     Answer::Unauthorized(challenges.iter().map(|it| it.as_bytes().into()).collect())
@@ -69,7 +69,7 @@ impl Checker {
         }
     }
 
-    fn decide(&self, question: &Question) -> Result<Verdict> {
+    fn decide(&self, question: &Question) -> Result<Ruling> {
         let mut login = question.login.as_deref().map(HeaderValue::from_bytes).transpose()?;
         login.iter_mut().for_each(|login| login.set_sensitive(true));
         let (server, name) = (Arc::clone(&self.registry), question.repository.parse()?);
@@ -87,11 +87,11 @@ struct Admission<'a> {
 }
 
 impl Admission<'_> {
-    fn follow(&self, bytes: &[u8], depth: usize, seen: &mut HashSet<Digest>) -> Result<Verdict> {
+    fn follow(&self, bytes: &[u8], depth: usize, seen: &mut HashSet<Digest>) -> Result<Ruling> {
         let (document, repository) = (manifest::parse(bytes)?, self.repository);
         let digest = Digest::of(Algorithm::Sha256, bytes);
         match registry::content(&document, repository)? {
-            Content::Artifact => Ok(Verdict::Artifact),
+            Content::Artifact => Ok(Ruling::Artifact),
             Content::Index(children) => {
                 ensure!(
                     depth < limits::INDEX_DEPTH,
@@ -120,22 +120,25 @@ impl Admission<'_> {
         child: &Descriptor,
         depth: usize,
         seen: &mut HashSet<Digest>,
-    ) -> Result<Verdict> {
+    ) -> Result<Ruling> {
         if !seen.insert(child.digest.clone()) {
-            return Ok(Verdict::Artifact);
+            return Ok(Ruling::Artifact);
         }
         ensure!(seen.len() <= limits::MANIFESTS, "it lists more manifests than the limit");
         match self.repository.manifest(&Version::Digest(child.digest.clone())) {
-            Err(error) if child.is_plain_blob() && error.is::<NotFound>() => Ok(Verdict::Artifact),
+            Err(error) if child.is_plain_blob() && error.is::<NotFound>() => Ok(Ruling::Artifact),
             manifest => self.follow(&manifest?.bytes, depth + 1, seen),
         }
     }
 
     /// The cache serves all clients, but a layer is only taken from it if this one may read that layer.
-    fn check(&self, source: Source) -> Result<Verdict> {
+    fn check(&self, source: Source) -> Result<Ruling> {
         let image = source.read(self.reference, self.read_options())?;
         let report = pipeline::judge(&image, &self.checker.options)?;
-        Ok(Blocker::of(&report, &image).map_or(Verdict::Passed, Verdict::Failed))
+        Ok(match Blocker::of(&report, &image) {
+            Some(blocker) => Ruling::Failed(report.verdict(), blocker),
+            None => Ruling::Passed(report.verdict()),
+        })
     }
 
     fn read_options(&self) -> ReadOptions<'_> {
@@ -150,12 +153,14 @@ impl Admission<'_> {
 }
 
 /// Stops at the first failure.
-fn worst(verdicts: impl Iterator<Item = Result<Verdict>>) -> Result<Verdict> {
-    let mut so_far = Verdict::Artifact;
+fn worst(verdicts: impl Iterator<Item = Result<Ruling>>) -> Result<Ruling> {
+    let mut so_far = Ruling::Artifact;
     for verdict in verdicts {
         match verdict? {
-            Verdict::Artifact => {}
-            Verdict::Passed => so_far = Verdict::Passed,
+            Ruling::Artifact => {}
+            Ruling::Passed(own) => {
+                so_far = Ruling::Passed(so_far.verdict().map_or(own, |it| it.max(own)))
+            }
             objection => return Ok(objection),
         }
     }

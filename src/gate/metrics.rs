@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use hyper::StatusCode;
 
-use super::verdict::Kind;
+use super::verdict::{Kind, Ruling};
+use analysis::verdict::Verdict;
 
 const BUCKET_SECONDS: [f64; 9] = [0.1, 0.5, 1.0, 5.0, 15.0, 30.0, 60.0, 300.0, f64::INFINITY];
 
@@ -22,6 +23,7 @@ pub struct Metrics {
 struct Totals {
     responses: BTreeMap<u16, u64>,
     verdicts: BTreeMap<Kind, u64>,
+    image_verdicts: BTreeMap<Verdict, u64>,
     /// Each counts the checks that took no longer than its bound.
     buckets: [u64; BUCKET_SECONDS.len()],
     checking: Duration,
@@ -61,9 +63,12 @@ impl Metrics {
         *self.totals().responses.entry(status.as_u16()).or_default() += 1;
     }
 
-    pub fn count_verdict(&self, kind: Kind, took: Duration) {
+    pub fn count_ruling(&self, ruling: &Ruling, took: Duration) {
         let mut totals = self.totals();
-        *totals.verdicts.entry(kind).or_default() += 1;
+        *totals.verdicts.entry(ruling.kind()).or_default() += 1;
+        if let Some(verdict) = ruling.verdict() {
+            *totals.image_verdicts.entry(verdict).or_default() += 1;
+        }
         totals.checking += took;
         for (count, bound) in totals.buckets.iter_mut().zip(BUCKET_SECONDS) {
             *count += u64::from(took.as_secs_f64() <= bound);
@@ -81,6 +86,10 @@ impl Metrics {
         let verdicts = Kind::ALL.map(|kind| {
             format!("{{verdict=\"{}\"}} {}", kind.name(), totals.verdicts.get(&kind).unwrap_or(&0))
         });
+        let image_verdicts = Verdict::ALL.map(|verdict| {
+            let count = totals.image_verdicts.get(&verdict).unwrap_or(&0);
+            format!("{{verdict=\"{}\"}} {count}", verdict.name())
+        });
         let buckets = BUCKET_SECONDS.iter().zip(totals.buckets).map(|(bound, count)| {
             format!("_bucket{{le=\"{}\"}} {count}", bound.to_string().replace("inf", "+Inf"))
         });
@@ -91,6 +100,12 @@ impl Metrics {
         [
             family("responses_total", "counter", "Answers to registry requests.", responses),
             family("verdicts_total", "counter", "Verdicts on pushed manifests.", verdicts),
+            family(
+                "image_verdicts_total",
+                "counter",
+                "What was proven of pushed images.",
+                image_verdicts,
+            ),
             family("check_seconds", "histogram", "Time to reach a verdict.", seconds),
             family(
                 "log_lines_lost_total",

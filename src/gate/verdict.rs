@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::route::Push;
 use analysis::report::Report;
+use analysis::verdict::Verdict;
 use facts::base::digest::{Algorithm, Digest};
 use facts::base::{secrets, text};
 use facts::image::Image;
@@ -23,11 +24,11 @@ pub enum Mode {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Verdict {
-    Passed,
+pub enum Ruling {
+    Passed(Verdict),
     /// There was nothing to run, and so nothing to check.
     Artifact,
-    Failed(Blocker),
+    Failed(Verdict, Blocker),
     /// The check could not be finished, for this reason.
     Unchecked(String),
 }
@@ -53,7 +54,7 @@ impl Kind {
     }
 }
 
-/// The first finding that fails an image.
+/// The first finding or gap that fails an image.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Blocker {
     rule: String,
@@ -65,13 +66,19 @@ pub struct Blocker {
 
 impl Blocker {
     pub fn of(report: &Report, image: &Image) -> Option<Self> {
-        report.first_blocker().map(|finding| Self {
-            rule: finding.rule.to_string(),
-            subject: part(&finding.subject),
-            message: part(&finding.message()),
-            fix: part(&finding.fix.text()),
-            platform: image.config.platform.as_ref().map(|platform| part(&platform.to_string())),
-        })
+        let platform = image.config.platform.as_ref().map(|platform| part(&platform.to_string()));
+        let (rule, subject, message, fix) = match report.first_blocker() {
+            Some(finding) => {
+                (finding.rule, finding.subject.clone(), finding.message(), finding.fix.text())
+            }
+            None => {
+                let told = report.gaps().into_iter().find(|told| report.is_blocked_by_gap(told))?;
+                let place = told.place().unwrap_or_default();
+                (Verdict::Unverified.name(), place, told.message(), told.settlement())
+            }
+        };
+        let [subject, message, fix] = [subject, message, fix].map(|words| part(&words));
+        Some(Self { rule: rule.to_owned(), subject, message, fix, platform })
     }
 }
 
@@ -83,21 +90,29 @@ fn part(words: &str) -> String {
     }
 }
 
-impl Verdict {
+impl Ruling {
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Passed => Kind::Passed,
+            Self::Passed(_) => Kind::Passed,
             Self::Artifact => Kind::Artifact,
-            Self::Failed(_) => Kind::Failed,
+            Self::Failed(..) => Kind::Failed,
             Self::Unchecked(_) => Kind::Unchecked,
+        }
+    }
+
+    /// That of the image, or the worst of an index's images.
+    pub fn verdict(&self) -> Option<Verdict> {
+        match self {
+            Self::Passed(verdict) | Self::Failed(verdict, _) => Some(*verdict),
+            Self::Artifact | Self::Unchecked(_) => None,
         }
     }
 
     /// Why the push should be refused, on one line.
     pub fn objection(&self) -> Option<String> {
         match self {
-            Self::Passed | Self::Artifact => None,
-            Self::Failed(Blocker { rule, subject, message, fix, platform }) => {
+            Self::Passed(_) | Self::Artifact => None,
+            Self::Failed(_, Blocker { rule, subject, message, fix, platform }) => {
                 let platform =
                     platform.as_ref().map(|platform| format!(" on {platform}")).unwrap_or_default();
                 let subject =
@@ -120,6 +135,8 @@ pub struct Record {
     reference: String,
     digest: Digest,
     verdict: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    image_verdict: Option<Verdict>,
     /// Whether the manifest went on to the registry.
     admitted: bool,
     seconds: f64,
@@ -134,7 +151,7 @@ impl Record {
         push: &Push,
         manifest: &[u8],
         client: SocketAddr,
-        verdict: &Verdict,
+        verdict: &Ruling,
         mode: Mode,
         took: Duration,
     ) -> Self {
@@ -145,14 +162,15 @@ impl Record {
             reference: push.version.to_string(),
             digest: Digest::of(Algorithm::Sha256, manifest),
             verdict: verdict.kind().name(),
+            image_verdict: verdict.verdict(),
             admitted: mode == Mode::LogOnly || verdict.objection().is_none(),
             seconds: took.as_millis() as f64 / 1000.0,
-            finding: if let Verdict::Failed(blocker) = verdict {
+            finding: if let Ruling::Failed(_, blocker) = verdict {
                 Some(blocker.clone())
             } else {
                 None
             },
-            error: if let Verdict::Unchecked(why) = verdict { Some(part(why)) } else { None },
+            error: if let Ruling::Unchecked(why) = verdict { Some(part(why)) } else { None },
         }
     }
 }

@@ -1,11 +1,12 @@
-//! What an image was taken to be for, and how far that was followed, in words and as JSON.
+//! What an image is for, and how far that was followed, in words and as JSON.
 
 use serde::Serialize;
 
 use super::path;
 use analysis::graph::{ImageKind, Site};
-use analysis::launch::Gap;
 use analysis::model::{Coverage, Stop};
+use analysis::report::Report;
+use analysis::verdict::Reason;
 use facts::base::secrets;
 use facts::base::text::{count, list};
 
@@ -14,7 +15,7 @@ pub struct CoverageJson<'a> {
     kind: ImageKind,
     gpu: bool,
     command: Vec<String>,
-    stop: Option<StopJson<'a>>,
+    stop: Option<StopJson>,
     stated: &'a [String],
     python_modules: usize,
     source_files: usize,
@@ -27,17 +28,18 @@ pub struct CoverageJson<'a> {
 }
 
 #[derive(Serialize)]
-struct StopJson<'a> {
+struct StopJson {
     reason: &'static str,
-    site: Option<&'a Site>,
+    site: Option<Site>,
 }
 
-pub fn json(coverage: &Coverage) -> CoverageJson<'_> {
+pub fn json(report: &Report) -> CoverageJson<'_> {
+    let coverage = &report.coverage;
     CoverageJson {
         kind: coverage.kind,
         gpu: coverage.is_meant_for_gpu,
         command: path::names(&coverage.main),
-        stop: coverage.stop.as_ref().map(stop_json),
+        stop: stop_json(report),
         stated: &coverage.stated,
         python_modules: coverage.python_modules,
         source_files: coverage.source_files,
@@ -45,46 +47,45 @@ pub fn json(coverage: &Coverage) -> CoverageJson<'_> {
         unknown_commands: coverage.unknown_commands,
         chosen: coverage.chosen,
         gpu_packages: coverage.gpu_packages,
-        taken_for: taken_for(coverage),
+        taken_for: purpose(coverage),
         followed: followed(coverage),
     }
 }
 
-fn stop_json(stop: &Stop) -> StopJson<'_> {
-    let (reason, site) = match stop {
-        Stop::NoEntryPoint => ("no-entry-point", None),
-        Stop::Interactive => ("interactive", None),
-        Stop::Unfollowed => ("not-followed", None),
-        Stop::Failure => ("cannot-start", None),
-        Stop::Gap(gap) => ("unknown-command", gap.site.as_ref()),
-        Stop::AbsentApplication(_) => ("absent-application", None),
-        Stop::ImportNotFound(_, site) => ("import-not-found", Some(site)),
-        Stop::ComputedImport(site) => ("computed-import", Some(site)),
-        Stop::Framework(_) => ("framework", None),
-    };
-    StopJson { reason, site }
-}
-
-/// "an application: /start.sh → uvicorn → main"
-pub fn taken_for(coverage: &Coverage) -> String {
-    let gpu = if coverage.is_meant_for_gpu { " for a GPU" } else { "" };
-    let command = path::line(&path::names(&coverage.main));
-    let Some(stop) = &coverage.stop else { return format!("an application{gpu}: {command}") };
-    let why = match stop {
-        Stop::NoEntryPoint => "it has no command".to_owned(),
-        Stop::Interactive => format!("{command} leaves open what is run"),
-        Stop::Unfollowed => format!("what {command} runs is not followed"),
-        Stop::Failure => format!("{command} cannot start"),
-        Stop::Gap(Gap { site: Some(site), .. }) => format!("it is not known what {site} runs"),
-        Stop::Gap(_) => format!("it is not known what {command} runs"),
-        Stop::AbsentApplication(name) => format!("{command} runs {name}, which was not found"),
-        Stop::ImportNotFound(name, site) => format!("{site} imports {name}, which was not found"),
-        Stop::ComputedImport(site) => format!("{site} imports a name that it computes"),
-        Stop::Framework(name) => {
-            format!("{command} uses {name}, whose configuration is not followed")
+/// Why there is no application, or else the first place where following it ended.
+fn stop_json(report: &Report) -> Option<StopJson> {
+    let reason = match &report.coverage.stop {
+        Some(Stop::NoEntryPoint) => "no-entry-point",
+        Some(Stop::Interactive) => "interactive",
+        Some(Stop::Failure) => "cannot-start",
+        Some(Stop::AbsentApplication(_)) => "absent-application",
+        None => {
+            let gaps = report.gaps();
+            let told = gaps.iter().find(|told| matches!(told.gap.reason, Reason::Unbounded(_)))?;
+            let file = told.gap.file.as_deref().map(secrets::hide);
+            let site = file.zip(told.gap.line).map(|(file, line)| Site { file: file.into(), line });
+            return Some(StopJson { reason: told.kind(), site });
         }
     };
-    secrets::hide(&format!("a toolbox{gpu}, since {why}"))
+    Some(StopJson { reason, site: None })
+}
+
+/// "its command: /start.sh → uvicorn → main"
+pub fn purpose(coverage: &Coverage) -> String {
+    let gpu = if coverage.is_meant_for_gpu { ", on a GPU" } else { "" };
+    let command = path::line(&path::names(&coverage.main));
+    let installed = "what its author installed";
+    secrets::hide(&match &coverage.stop {
+        Some(Stop::NoEntryPoint) => format!("{installed}{gpu}, since it has no command"),
+        _ if coverage.kind == ImageKind::Toolbox => {
+            format!("{installed}{gpu}, since {command} leaves open what is run")
+        }
+        Some(Stop::Failure) => format!("its command{gpu}: {command}, which cannot start"),
+        Some(Stop::AbsentApplication(name)) => {
+            format!("its command{gpu}: {command}, which does not find {name}")
+        }
+        _ => format!("its command{gpu}: {command}"),
+    })
 }
 
 /// "the command through 312 Python modules and 41 ELF files; 2 GPU packages"

@@ -1,6 +1,7 @@
 //! Workflow commands, which GitHub Actions turns into annotations.
 
 use super::dockerfile::Dockerfile;
+use super::gaps;
 use super::wording;
 use analysis::graph::Severity;
 use analysis::report::Report;
@@ -32,10 +33,16 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>, is_verbose: bool
             out += &format!("::{command} title=loadline::{message}\n");
         }
     }
-    for (label, line) in wording::coverage_lines(report) {
-        out += &format!("loadline: {label} {}\n", data(&text::inert(&line)));
+    for told in report.gaps().iter().filter(|told| report.is_blocked_by_gap(told)) {
+        let message = data(&text::inert(&format!("{}; {}", told.sentence(), told.settlement())));
+        out += &format!("::error title=loadline unverified::{message}\n");
     }
-    out + &format!("loadline: {}\n", wording::summary(report))
+    out += &format!("loadline: {}\n", wording::summary(report));
+    for (label, line) in [gaps::lines(report, is_verbose), wording::coverage_lines(report)].concat()
+    {
+        out += &format!("loadline: {} {}\n", label.trim(), data(&text::inert(&line)));
+    }
+    out
 }
 
 /// The runner obeys the older form of command, `##[...]`, anywhere in a line and on either stream.

@@ -11,11 +11,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use ring::digest::{SHA256, digest};
 
+use super::gaps;
 use super::inventory;
 use super::wording::{self, Line};
 use analysis::finding::Finding;
 use analysis::graph::Severity;
 use analysis::report::Report;
+use analysis::verdict::Verdict;
 use definitions::definitions;
 use facts::base::text::{self, inert};
 
@@ -64,12 +66,18 @@ pub fn page(title: &str, body: &Markup) -> String {
 
 fn verdict(report: &Report) -> Markup {
     let mut lines: Vec<Line> = Vec::new();
+    lines.extend(gaps::lines(report, false));
     lines.extend(report.origin.digest.iter().map(|digest| ("digest", digest.to_string())));
     lines.extend(wording::verdict_lines(report));
     lines.extend(wording::coverage_lines(report));
     lines.extend(report.assumptions.iter().map(|assumption| ("assumed", assumption.clone())));
     lines.extend(wording::policy_lines(report, false));
-    let (class, word) = if report.passed() { ("passed", "Passed") } else { ("failed", "Failed") };
+    let (class, word) = match report.verdict() {
+        _ if !report.passed() => ("failed", "Failed"),
+        Verdict::Verified => ("passed", "Passed, verified"),
+        Verdict::Unverified => ("warning", "Passed, unverified"),
+        Verdict::Fails => ("warning", "Passed, with errors"),
+    };
     let notes = report.count(Severity::Note);
     html! {
         header class=(class) {

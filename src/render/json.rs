@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::coverage::{self, CoverageJson};
+use super::gaps::{self, GapJson};
 use super::path;
 use analysis::finding::{Detail, Finding};
 use analysis::gpu::Requirements;
@@ -12,7 +13,8 @@ use analysis::graph::{Purpose, Severity};
 use analysis::host::Column;
 use analysis::inventory::Inventory;
 use analysis::policy::{self, DriverChange, Effect, GpuChange, Ignore, PathPattern, Record};
-use analysis::report::{Report, Verdict};
+use analysis::report::{Report, Standing};
+use analysis::verdict::Verdict;
 use facts::base::digest::Digest;
 use facts::base::text;
 use facts::image::{LayerInfo, SourceKind};
@@ -25,11 +27,13 @@ pub const SCHEMA: &str = include_str!("schema.json");
 struct ReportJson<'a> {
     schema_version: u32,
     image: ImageJson<'a>,
+    verdict: Verdict,
     passed: bool,
     summary: Summary,
     platforms: Vec<PlatformJson<'a>>,
     coverage: CoverageJson<'a>,
     findings: Vec<FindingJson<'a>>,
+    gaps: Vec<GapJson>,
     assumptions: &'a [String],
     requirements: Option<&'a Requirements>,
     targets: Vec<TargetJson<'a>>,
@@ -45,7 +49,7 @@ struct TargetJson<'a> {
     #[serde(flatten)]
     target: &'a Column,
     #[serde(flatten)]
-    verdict: Verdict,
+    standing: Standing,
 }
 
 #[derive(Serialize)]
@@ -53,7 +57,7 @@ struct PlatformJson<'a> {
     platform: Option<String>,
     digest: Option<&'a Digest>,
     #[serde(flatten)]
-    verdict: Verdict,
+    standing: Standing,
     coverage: CoverageJson<'a>,
     requirements: Option<&'a Requirements>,
 }
@@ -62,6 +66,7 @@ struct PlatformJson<'a> {
 struct InventoryJson<'a> {
     schema_version: u32,
     image: ImageJson<'a>,
+    verdict: Verdict,
     inventory: &'a Inventory,
     requirements: Option<&'a Requirements>,
     summary: Summary,
@@ -198,17 +203,19 @@ pub fn render(report: &Report) -> String {
     to_text(&ReportJson {
         schema_version: SCHEMA_VERSION,
         image: image(report),
+        verdict: report.verdict(),
+        gaps: gaps::json(&report.gaps()),
         passed: report.passed(),
         summary: summary(report),
         platforms: report.parts().map(|part| platform(report, part)).collect(),
-        coverage: coverage::json(&report.coverage),
+        coverage: coverage::json(report),
         findings: report.findings.iter().map(finding).collect(),
         assumptions: &report.assumptions,
         requirements: report.requirements.as_ref(),
         targets: report
             .targets
             .iter()
-            .map(|target| TargetJson { target, verdict: report.verdict_on(target) })
+            .map(|target| TargetJson { target, standing: report.standing_on(target) })
             .collect(),
         inventory: &report.inventory,
         config: report.ruling.file.as_deref(),
@@ -233,6 +240,7 @@ pub fn inventory(report: &Report) -> String {
     to_text(&InventoryJson {
         schema_version: SCHEMA_VERSION,
         image: image(report),
+        verdict: report.verdict(),
         inventory: &report.inventory,
         requirements: report.requirements.as_ref(),
         summary: summary(report),
@@ -255,8 +263,8 @@ fn platform<'a>(report: &Report, part: &'a Report) -> PlatformJson<'a> {
     PlatformJson {
         platform: part.platform.as_ref().map(ToString::to_string),
         digest: part.origin.digest.as_ref(),
-        verdict: report.verdict_of(part),
-        coverage: coverage::json(&part.coverage),
+        standing: report.standing_of(part),
+        coverage: coverage::json(part),
         requirements: part.requirements.as_ref(),
     }
 }

@@ -5,10 +5,12 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
+use super::gaps;
 use super::wording;
 use analysis::checks::RULES;
 use analysis::finding::Finding;
 use analysis::report::Report;
+use analysis::verdict::{Told, Verdict};
 use facts::base::text;
 
 struct Case<'a> {
@@ -23,6 +25,8 @@ enum CaseResult<'a> {
     Remark(&'a Finding),
     Failure(&'a Finding),
     Skipped(String),
+    /// An open gap under `--fail-on unverified`.
+    Gap(Told<'a>),
 }
 
 pub fn render(report: &Report) -> String {
@@ -54,6 +58,11 @@ fn cases(report: &Report) -> Vec<Case<'_>> {
             };
         cases.push(Case { rule: finding.rule, name, result });
     }
+    let gaps = report.gaps().into_iter().filter(|told| report.is_blocked_by_gap(told));
+    for (position, told) in gaps.enumerate() {
+        let name = format!("gap {}", position + 1);
+        cases.push(Case { rule: Verdict::Unverified.name(), name, result: CaseResult::Gap(told) });
+    }
     for rule in RULES {
         if cases.iter().all(|case| case.rule != rule.id) {
             cases.push(Case { rule: rule.id, name: rule.id.to_owned(), result: CaseResult::Clean });
@@ -67,7 +76,7 @@ fn write(writer: &mut Writer<Vec<u8>>, report: &Report) -> io::Result<()> {
     let count = |is: fn(&CaseResult) -> bool| cases.iter().filter(|case| is(&case.result)).count();
     let [tests, failures, skipped] = [
         cases.len(),
-        count(|result| matches!(result, CaseResult::Failure(_))),
+        count(|result| matches!(result, CaseResult::Failure(_) | CaseResult::Gap(_))),
         count(|result| matches!(result, CaseResult::Skipped(_))),
     ]
     .map(|count| count.to_string());
@@ -82,8 +91,12 @@ fn write(writer: &mut Writer<Vec<u8>>, report: &Report) -> io::Result<()> {
             .with_attribute(("skipped", &*skipped))
             .write_inner_content(|writer| {
                 writer.create_element("properties").write_inner_content(|writer| {
-                    for (name, value) in wording::coverage_lines(report) {
-                        let attributes = [("name", name), ("value", &*text::inert(&value))];
+                    let verdict = vec![("verdict", report.verdict().name().to_owned())];
+                    for (name, value) in
+                        [verdict, gaps::lines(report, false), wording::coverage_lines(report)]
+                            .concat()
+                    {
+                        let attributes = [("name", name.trim()), ("value", &*text::inert(&value))];
                         writer
                             .create_element("property")
                             .with_attributes(attributes)
@@ -104,7 +117,8 @@ fn write_case(writer: &mut Writer<Vec<u8>>, report: &Report, case: &Case) -> io:
         .with_attribute(("classname", &*format!("loadline.{}", case.rule)))
         .with_attribute(("name", &*text::inert(&case.name)));
     // Jenkins and GitLab attach the file that `[[ATTACHMENT|path]]` names.
-    let body = |finding| wording::plain(report, finding).replace("[[", "[ [");
+    let inactive = |words: &str| words.replace("[[", "[ [");
+    let body = |finding| inactive(&wording::plain(report, finding));
     match &case.result {
         CaseResult::Clean => element.write_empty(),
         CaseResult::Remark(finding) => element.write_inner_content(|writer| {
@@ -117,6 +131,14 @@ fn write_case(writer: &mut Writer<Vec<u8>>, report: &Report, case: &Case) -> io:
                 .with_attribute(("type", finding.severity().name()))
                 .with_attribute(("message", &*text::inert(&finding.message())))
                 .write_text_content(BytesText::new(&body(finding)))
+                .map(drop)
+        }),
+        CaseResult::Gap(told) => element.write_inner_content(|writer| {
+            writer
+                .create_element("failure")
+                .with_attribute(("type", told.kind()))
+                .with_attribute(("message", &*text::inert(&told.sentence())))
+                .write_text_content(BytesText::new(&inactive(&text::inert(&told.settlement()))))
                 .map(drop)
         }),
         CaseResult::Skipped(why) => element.write_inner_content(|writer| {

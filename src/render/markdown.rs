@@ -1,5 +1,6 @@
 //! The report for a job summary or a comment on a pull request.
 
+use super::gaps;
 use super::wording::{self, Line};
 use analysis::finding::Finding;
 use analysis::graph::Severity;
@@ -30,6 +31,7 @@ pub fn render(report: &Report, is_verbose: bool) -> String {
     out += &installs;
 
     let closing = [
+        gaps::lines(report, is_verbose),
         wording::coverage_lines(report),
         wording::policy_lines(report, is_verbose),
         wording::target_lines(report),
@@ -76,7 +78,7 @@ fn fenced(lines: &[String]) -> String {
 }
 
 fn item((label, value): &Line) -> String {
-    format!("- **{label}** {}\n", escaped(value))
+    format!("- **{}** {}\n", label.trim(), escaped(value))
 }
 
 fn escaped(words: &str) -> String {

@@ -14,7 +14,8 @@ pub fn names(path: &[Hop]) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for (position, hop) in path.iter().enumerate() {
         let before = position.checked_sub(1).map(|before| &path[before].node);
-        let after = path.get(position + 1).map(|hop| &hop.node);
+        let after =
+            path.get(position + 1).map(|hop| &hop.node).filter(|it| !matches!(it, Node::Gap(_)));
         let name = match (before, &hop.node) {
             // A script's interpreter is only of interest if it is what fails.
             (_, Node::Interpreter(_)) if !matches!(after, None | Some(Node::Object(_))) => continue,
@@ -137,7 +138,7 @@ fn guess(heuristic: Heuristic, from: &str, to: &str) -> String {
 
 fn name_of(node: &Node) -> Option<&str> {
     match node {
-        Node::Container | Node::GpuCode | Node::AnyOf(_) => None,
+        Node::Container | Node::GpuCode | Node::AnyOf(_) | Node::Gap(_) => None,
         Node::Command(name)
         | Node::Interpreter(name)
         | Node::Package(name)

@@ -9,6 +9,7 @@ use analysis::checks::{RULES, Rule};
 use analysis::finding::Finding;
 use analysis::policy;
 use analysis::report::Report;
+use analysis::verdict::Verdict;
 use facts::base::{path, text};
 
 /// GitHub shows no more results of a run, and no more locations of a result.
@@ -32,6 +33,9 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>) -> String {
         result
     });
     let mut remarks = report.ruling.remarks();
+    if report.verdict() == Verdict::Unverified {
+        remarks.extend(report.gaps().iter().map(|told| format!("unverified: {}", told.sentence())));
+    }
     remarks.extend((left_out > 0).then(|| format!("{left_out} more findings are left out")));
     let notification = |remark: &String| {
         let text = literal(&text::inert(remark));
@@ -52,10 +56,12 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>) -> String {
             }],
             "results": results.collect::<Vec<_>>(),
             "properties": {
+                "verdict": report.verdict(),
+                "gaps": super::gaps::json(&report.gaps()),
                 "image": report.origin.reference,
                 "digest": report.origin.digest,
                 "readFrom": report.origin.place(),
-                "coverage": super::coverage::json(&report.coverage),
+                "coverage": super::coverage::json(report),
             },
         }],
     }))

@@ -3,6 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use analysis::graph::Severity;
+use analysis::verdict::Verdict;
 use facts::base::text;
 
 pub const PLAIN: Style = Style::new();
@@ -15,6 +16,14 @@ pub fn of(severity: Severity) -> Style {
         Severity::Error => AnsiColor::Red.on_default().bold(),
         Severity::Warning => AnsiColor::Yellow.on_default().bold(),
         Severity::Note => AnsiColor::Cyan.on_default().bold(),
+    }
+}
+
+pub fn of_verdict(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Verified => GOOD.bold(),
+        Verdict::Unverified => of(Severity::Warning),
+        Verdict::Fails => of(Severity::Error),
     }
 }
 

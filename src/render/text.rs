@@ -1,5 +1,6 @@
 //! The report for people.
 
+use super::gaps;
 use super::style::{self, BOLD, GOOD, PLAIN, Page};
 use super::wording;
 use analysis::finding::Finding;
@@ -32,13 +33,16 @@ pub fn render(report: &Report, layout: Layout) -> String {
         page.line(PLAIN, "");
     }
     let (notes, summary) = (report.count(Severity::Note), wording::summary(report));
-    page.push(if report.passed() { GOOD.bold() } else { style::of(Severity::Error) }, &summary);
+    page.push(style::of_verdict(report.verdict()), &summary);
     match (notes, layout.is_verbose) {
         (0, _) => page.line(PLAIN, ""),
         (_, true) => page.line(PLAIN, &format!("; {}", text::count(notes, "note"))),
         (_, false) => {
             page.line(PLAIN, &format!("; {}, shown with --verbose", text::count(notes, "note")))
         }
+    }
+    for (label, line) in gaps::lines(report, layout.is_verbose) {
+        page.field(0, label, PLAIN, &line);
     }
     for (label, line) in wording::policy_lines(report, layout.is_verbose) {
         page.field(0, label, PLAIN, &line);

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::loads;
 use super::path as route;
 use super::style::{self, BOLD, DIM, PLAIN, Page};
 use super::{json, wording};
 use analysis::checks;
+use analysis::checks::Checked;
 use analysis::graph::{Grade, Paths, Severity, grade};
 use analysis::model::{Analysis, Run};
 use facts::base::{path, text};
@@ -23,6 +25,7 @@ pub struct Story<'a> {
     deleted: Vec<Copy<'a>>,
     other_versions: Vec<&'a String>,
     uses: Vec<Use<'a>>,
+    hidden: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -50,7 +53,7 @@ struct Use<'a> {
 
 impl<'a> Story<'a> {
     /// A name without a version stands for every version.
-    pub fn new(analysis: &'a Analysis, paths: &Paths, soname: &'a str) -> Self {
+    pub fn new(analysis: &'a Analysis, checked: &Checked, soname: &'a str) -> Self {
         let (index, image) = (analysis.index, analysis.index.image);
         let is_it = |name: &str| {
             name == soname
@@ -86,7 +89,8 @@ impl<'a> Story<'a> {
                 .map(|gone| copy(&gone.path, &gone.node, Some(gone.by)))
                 .collect(),
             other_versions: others.into_iter().map(|(file, _)| file).collect(),
-            uses: uses(analysis, paths, is_it),
+            uses: uses(analysis, &checked.paths, is_it),
+            hidden: loads::hidden(checked, |fault| fault.wants.as_deref().is_some_and(is_it)),
         }
     }
 
@@ -147,6 +151,7 @@ impl<'a> Story<'a> {
         if self.uses.is_empty() {
             page.line(PLAIN, "nothing is known to need it");
         }
+        self.hidden.iter().take(most).for_each(|line| page.field(0, "hidden", PLAIN, line));
         page.finish()
     }
 }

@@ -6,21 +6,33 @@ use analysis::gpu::{Requirements, Status};
 use analysis::graph::{Caveat, Grade, Severity};
 use analysis::host::Column;
 use analysis::policy::{Comparison, DriverChange, Record, Served};
-use analysis::report::{Report, Verdict};
+use analysis::report::{Report, Standing};
+use analysis::verdict::Verdict;
 use facts::base::text;
 
 /// A label and its value.
 pub type Line = (&'static str, String);
 
-/// "1 error, 0 warnings in 924 ELF files"
+/// "fails: 1 error, 0 warnings in 924 ELF files"
 pub fn summary(report: &Report) -> String {
     let new = if report.comparison.is_some() { "new " } else { "" };
     let [errors, warnings] = [Severity::Error, Severity::Warning]
         .map(|severity| text::count(report.count(severity), &format!("{new}{}", severity.name())));
     let files = text::count(report.parts().map(|part| part.elf_files).sum(), "ELF file");
+    let counts = format!("{}: {errors}, {warnings} in {files}", report.verdict().name());
     match report.parts().count() {
-        1 => format!("{errors}, {warnings} in {files}"),
-        platforms => format!("{errors}, {warnings} in {files} of {platforms} platforms"),
+        1 => counts,
+        platforms => format!("{counts} of {platforms} platforms"),
+    }
+}
+
+/// "passes, verified", "passes, unverified" or "fails"
+pub fn outcome(standing: &Standing) -> String {
+    match (standing.passed, standing.verdict) {
+        (true, Verdict::Fails) => "passes, though it fails".to_owned(),
+        (true, verdict) => format!("passes, {}", verdict.name()),
+        (false, Verdict::Fails) => "fails".to_owned(),
+        (false, verdict) => format!("fails the check, {}", verdict.name()),
     }
 }
 
@@ -46,18 +58,18 @@ pub fn grade_lines(grade: &Grade) -> Vec<Line> {
 /// Which image was checked, and how far it was followed.
 pub fn coverage_lines(report: &Report) -> Vec<Line> {
     let mut lines = Vec::from_iter(report.origin.place().map(|place| ("read from", place)));
-    let taken_for = coverage::taken_for(&report.coverage);
-    lines.push(("taken for", taken_for.clone()));
+    let purpose = coverage::purpose(&report.coverage);
+    lines.push(("must work", purpose.clone()));
     lines.push(("followed", coverage::followed(&report.coverage)));
     if !report.has_several_platforms() {
         return lines;
     }
     for (position, part) in report.parts().enumerate() {
         let name = part.platform.as_ref().map(ToString::to_string).unwrap_or_default();
-        let verdict = if report.verdict_of(part).passed { "passes" } else { "fails" };
-        let remark = match coverage::taken_for(&part.coverage) {
+        let verdict = outcome(&report.standing_of(part));
+        let remark = match coverage::purpose(&part.coverage) {
             _ if position == 0 => ", and is the one that the other lines describe".to_owned(),
-            own if own != taken_for => format!(", taken for {own}"),
+            own if own != purpose => format!("; there {own} must work"),
             _ => String::new(),
         };
         lines.push(("platform", format!("{name} {verdict}{remark}")));
@@ -128,14 +140,19 @@ pub fn target_lines(report: &Report) -> Vec<Line> {
 
 /// One line for each target, if there are several.
 pub fn verdict_lines(report: &Report) -> Vec<Line> {
-    let line = |target: &Column| match report.verdict_on(target) {
-        Verdict { reason: Some(reason), .. } => {
+    let line = |target: &Column| match report.standing_on(target) {
+        Standing { reason: Some(reason), .. } => {
             ("fails on", format!("{}: {reason}", target.title()))
         }
-        Verdict { not_judged: Some(why), .. } => {
+        Standing { not_judged: Some(why), .. } => {
             ("passes on", format!("{}, but {why}", target.title()))
         }
-        _ => ("passes on", target.title()),
+        Standing { verdict: Verdict::Fails, .. } => {
+            ("passes on", format!("{}, with errors", target.title()))
+        }
+        Standing { verdict, .. } => {
+            ("passes on", format!("{}, {}", target.title(), verdict.name()))
+        }
     };
     report.targets.iter().filter(|_| report.targets.len() > 1).map(line).collect()
 }

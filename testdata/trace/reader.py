@@ -87,8 +87,9 @@ class Reader:
             process.requested = os.path.basename(STRING.findall(arguments)[0])
             if file.startswith(self.mount):
                 self.trace.opened.add(file.removeprefix(self.mount))
-        elif name == "mmap" and "MAP_DENYWRITE" in arguments and "MAP_FIXED" not in arguments:
-            # Only the dynamic loader passes this flag, and only for a file that it has accepted.
+        elif name == "mmap" and "MAP_DENYWRITE" in arguments and arguments.endswith(", 0"):
+            # Only the dynamic loader passes this flag, and only for a file that it has accepted. The
+            # first segment is the one at offset 0, which lies in a reserved range if it is aligned widely.
             self._mapped(process, DESCRIPTOR.findall(arguments)[0].removeprefix(self.mount))
         elif name == "execve":
             program, _, *words = STRING.findall(arguments)

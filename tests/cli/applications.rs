@@ -48,14 +48,11 @@ fn the_path_leads_from_the_entry_script_to_the_library() {
     assert_eq!(report.json["coverage"]["command"], json!(["/start.sh", "uvicorn", "main"]));
 
     let path = format!("path       /start.sh → uvicorn → main → frames → {GONE}\n");
-    image
-        .run("check", &[])
-        .assert_stdout(&path)
-        .assert_stdout("taken for  an application: /start.sh");
+    image.run("check", &[]).assert_stdout(&path).assert_stdout("must work  its command: /start.sh");
     image.run("why", &[GONE]).assert_stdout(&path);
     for format in ["markdown", "html", "sarif", "junit", "github"] {
         let report = image.run("check", &["--format", format]);
-        report.assert_stdout("uvicorn → main → frames").assert_stdout("an application: /start.sh");
+        report.assert_stdout("uvicorn → main → frames").assert_stdout("its command: /start.sh");
     }
 }
 
@@ -146,7 +143,7 @@ fn a_package_that_the_application_does_not_import_is_a_warning() {
 }
 
 #[test]
-fn an_application_that_cannot_be_followed_leaves_a_toolbox() {
+fn an_application_that_cannot_be_followed_is_still_an_application() {
     for (source, reason) in [
         ("import importlib\nimportlib.import_module(name)\n", "computed-import"),
         ("import sys\nsys.path.append(find())\nimport elsewhere\n", "import-not-found"),
@@ -155,13 +152,13 @@ fn an_application_that_cannot_be_followed_leaves_a_toolbox() {
         let django = Wheel::new("django", "5").file("django/__init__.py", "#\n");
         let report =
             with_main(broken(), source).file("/opt/elsewhere.py", "#\n").wheel(django).check(&[]);
-        report.error(MISSING, GONE);
-        assert_eq!(report.json["coverage"]["kind"], "toolbox");
+        report.assert_verdict("unverified").warning(MISSING, GONE);
+        assert_eq!(report.json["coverage"]["kind"], "application");
         assert_eq!(report.json["coverage"]["stop"]["reason"], reason);
     }
-    for tool in ["jupyter", "gunicorn"] {
-        with_tool(with_main(broken(), ""), tool).cmd(&[tool]).check(&[]).error(MISSING, GONE);
-    }
+    let running = |tool| with_tool(with_main(broken(), ""), tool).cmd(&[tool]).check(&[]);
+    running("jupyter").error(MISSING, GONE);
+    running("gunicorn").assert_verdict("unverified").warning(MISSING, GONE);
 }
 
 #[test]

@@ -66,7 +66,10 @@ fn an_unreadable_image_is_a_row_and_its_exit_code_wins() {
     let directory = site();
     fs::write(directory.path().join("site/cut.sif"), "<html>").unwrap();
     let json = audit(&directory, &["site", "absent.sif", "--format", "json"]).assert_code(2).json();
-    assert_eq!(json["summary"], json!({"images": 6, "passed": 2, "failed": 2, "unreadable": 2}));
+    assert_eq!(
+        json["summary"],
+        json!({"images": 6, "passed": 2, "verified": 2, "failed": 2, "unreadable": 2})
+    );
     fs::create_dir(directory.path().join("empty")).unwrap();
     audit(&directory, &["empty"]).assert_code(2).assert_stderr("no image was found");
 }
@@ -93,7 +96,7 @@ fn a_name_stays_text_in_a_spreadsheet_and_a_browser() {
     let names = ["=HYPERLINK(\"x\")", "1.10", "<img src=x>"];
     names.iter().for_each(|name| put(directory.path(), name, &fixed()));
     let csv = audit(&directory, &[&names[..], &["--format", "csv"]].concat());
-    csv.assert_stdout("\"'=HYPERLINK(\"\"x\"\")\",\"passes\"").assert_stdout("\"'1.10\"");
+    csv.assert_stdout("\"'=HYPERLINK(\"\"x\"\")\",\"passes, verified\"").assert_stdout("\"'1.10\"");
     audit(&directory, &[names[2], "--format", "html"]).assert_stdout("&lt;img src=x&gt;");
 }
 

@@ -12,7 +12,7 @@ use std::thread;
 use crate::servers::{
     BASIC, Gate, MISSING_SYMBOL, Registry, Response, Stored, fixed, noise, send, shadowed,
 };
-use crate::support::{Compression, Image, Layer, digest, loadline};
+use crate::support::{Compression, Elf, Image, Layer, digest, loadline};
 
 /// The blobs of `image` are upstream already.
 fn start(image: &Image, arguments: &[&str]) -> (Gate, Registry, Stored) {
@@ -64,6 +64,24 @@ fn a_sound_image_goes_through_unchanged() {
     let metrics = gate.get("/metrics").text();
     assert!(metrics.contains("loadline_gate_verdicts_total{verdict=\"passed\"} 1\n"), "{metrics}");
     assert!(metrics.contains("loadline_gate_check_seconds_bucket{le=\"+Inf\"} 1\n"), "{metrics}");
+}
+
+#[test]
+fn the_log_and_the_metrics_say_what_was_proven() {
+    let unread = Image::glibc().executable("/usr/bin/perl", Elf::program()).cmd(&["perl", "a.pl"]);
+    for (image, verdict) in [(fixed(), "verified"), (unread.clone(), "unverified")] {
+        let (gate, _registry, stored) = start(&image, &[]);
+        assert_eq!(gate.put("v1", &stored.bytes()).status, 201);
+        let metrics = gate.get("/metrics").text();
+        let sample = format!("loadline_gate_image_verdicts_total{{verdict=\"{verdict}\"}} 1\n");
+        assert!(metrics.contains(&sample), "{metrics}");
+        let log = gate.stop();
+        assert_eq!([&log[0]["verdict"], &log[0]["image_verdict"]], ["passed", verdict]);
+    }
+    let (gate, registry, stored) = start(&unread, &["--fail-on", "unverified"]);
+    let message = gate.put("v1", &stored.bytes()).denial();
+    assert!(message.contains("unverified") && message.contains("--entry"), "{message}");
+    assert_no_writes(&registry);
 }
 
 #[test]

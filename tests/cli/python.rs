@@ -5,6 +5,7 @@ mod endings;
 mod launchers;
 mod libraries;
 mod search_path;
+mod starts;
 mod versions;
 
 use crate::support::*;

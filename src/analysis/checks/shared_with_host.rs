@@ -46,7 +46,7 @@ fn files_in_use(analysis: &Analysis) -> Vec<(NodeId, String)> {
     for (node, command) in analysis.entry.iter() {
         let name = match &command.outcome {
             Outcome::Program(start) => start.arguments.first().filter(|it| it.starts_with('/')),
-            Outcome::Script => Some(&command.name),
+            Outcome::Script(_) => Some(&command.name),
             _ => None,
         };
         let found =

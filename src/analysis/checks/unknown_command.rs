@@ -3,9 +3,8 @@
 use super::input::CheckInput;
 use crate::finding::{Advice, Description, Problem};
 use crate::grading::{Case, Sink};
-use crate::graph::{Doubt, Fault, Harm};
-use crate::launch::{Gap, GapCause};
-use crate::model::{Analysis, Stop};
+use crate::graph::{Doubt, Fault, Gap, GapCause, Harm};
+use crate::model::Analysis;
 
 pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let analysis = input.analysis;
@@ -18,7 +17,7 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let mut cases = Vec::new();
     for end in &analysis.ends {
         let fault = Fault::at(end.node).harm(Harm::Unknown);
-        let Some(Stop::Gap(gap)) = &end.stop else { continue };
+        let Some(gap) = end.unknown_command(&analysis.graph) else { continue };
         cases.push(gap_case(analysis, fault, gap, entry_point));
     }
     sink.report_described(cases);
@@ -30,7 +29,7 @@ fn gap_case<'a>(
     gap: &Gap,
     entry_point: &str,
 ) -> Case<'a, String, Description> {
-    let Gap { cause, site } = gap.clone();
+    let Gap { cause, site, .. } = gap.clone();
     let advice = match &cause {
         GapCause::UnsetVariable(name) => Advice::SetCommandVariable(name.clone()),
         _ => Advice::NameEntry,

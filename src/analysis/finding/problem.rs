@@ -5,10 +5,10 @@ use derive_more::Display;
 use super::cluster::{CpuFault, MpiFault};
 use super::obstacle::StartFailure;
 use super::parts::{CopyLoss, DriverOutcome, Engine, HookRefusal, Symbols, unmet};
+use crate::graph::GapCause;
 use crate::graph::Site;
 use crate::host::mount::{CAPABILITIES, CUDA_DRIVER, VISIBLE_DEVICES};
 use crate::host::{Driver, Gpu};
-use crate::launch::GapCause;
 use crate::model::Misfit;
 use crate::model::python::{Build, Unmet};
 use crate::tables::{Api, Capability};
@@ -53,7 +53,7 @@ pub enum Problem {
         user: String,
         program: String,
     },
-    #[display("the main command cannot be worked out{}: {}", at(site), gap(cause))]
+    #[display("the main command cannot be worked out{}: {}", at(site), cause)]
     UnknownCommand {
         cause: GapCause,
         site: Option<Site>,
@@ -598,21 +598,6 @@ fn are(names: &[String]) -> String {
 
 fn at(site: &Option<Site>) -> String {
     site.as_ref().map(|site| format!(" at {site}")).unwrap_or_default()
-}
-
-fn gap(cause: &GapCause) -> String {
-    match cause {
-        GapCause::ComputedName => "its name is only known at run time".to_owned(),
-        GapCause::UnsetVariable(name) => {
-            format!("it comes from ${name}, which the image does not set")
-        }
-        GapCause::Mounted(dir) => format!("it lies in {dir}, which is filled at run time"),
-        GapCause::UnknownSyntax => "the script has syntax that is not understood".to_owned(),
-        GapCause::FromHost => "it is one of the driver's programs".to_owned(),
-        GapCause::GivesUp => "the script exits with an error before it starts anything".to_owned(),
-        GapCause::PastLimit => "following it stopped at a limit".to_owned(),
-        GapCause::UnreadScript => "the script's text was not read".to_owned(),
-    }
 }
 
 fn own_driver(is_compat: bool, version: &Option<Version>) -> String {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::gap::Gap;
 use super::step::Step;
 use loader::Loaded;
 
@@ -31,6 +32,8 @@ pub enum Node {
     GpuCode,
     /// One of the nodes that it leads to is taken.
     AnyOf(Pick),
+    /// The node before it does something that was not followed. It leads to what that could be.
+    Gap(Arc<Gap>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +77,7 @@ pub enum Purpose {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ImageKind {
-    /// Its entry point was followed to its end, and that is all it is for.
+    /// It is for what its entry point runs, however far that could be followed.
     Application,
     /// Its users may run whatever its author chose to put in it.
     #[default]
@@ -92,6 +95,8 @@ pub(super) struct Edge {
 pub struct Graph {
     pub kind: ImageKind,
     pub(super) nodes: Vec<Node>,
+    /// For each node, the file that it stands for, if it has one and does not name it itself.
+    pub(super) files: Vec<Option<Arc<str>>>,
     pub(super) edges: Vec<Edge>,
     pub(super) roots: Vec<(NodeId, Purpose)>,
 }
@@ -101,7 +106,26 @@ impl Graph {
         // The limits on files and on the loader's attempts keep the count far below this.
         let id = NodeId(u32::try_from(self.nodes.len()).unwrap_or(u32::MAX));
         self.nodes.push(node);
+        self.files.push(None);
         id
+    }
+
+    /// Says which file a command, a module or a source file is.
+    pub fn set_file(&mut self, node: NodeId, file: Arc<str>) {
+        self.files[node.index()] = Some(file);
+    }
+
+    /// The file that a node is, which may be named by way of links.
+    pub fn file(&self, node: NodeId) -> Option<&str> {
+        match &self[node] {
+            Node::Object(loaded) => Some(&loaded.real),
+            _ => self.files[node.index()].as_deref(),
+        }
+    }
+
+    pub fn add_gap(&mut self, at: NodeId, gap: Gap, step: Step) -> NodeId {
+        tracing::debug!(site = gap.site.as_ref().map(ToString::to_string), "gap: {}", gap.cause);
+        self.add_below(at, Node::Gap(Arc::new(gap)), step)
     }
 
     pub fn link(&mut self, from: NodeId, to: NodeId, step: Step) {

@@ -27,6 +27,8 @@ pub struct Paths<'g> {
     graph: &'g Graph,
     /// For each node that a root leads to, the end of its best path.
     arrivals: Vec<Option<Arrival>>,
+    /// Those nodes, the surest first. Each comes after the one before it on its path.
+    order: Vec<NodeId>,
     /// What each edge is worth.
     worth: Vec<Likelihood>,
 }
@@ -42,11 +44,22 @@ struct Arrival {
 impl<'g> Paths<'g> {
     /// `faults` are those found so far. They only bear on what lies behind an `AnyOf`.
     pub fn new<'f>(graph: &'g Graph, faults: impl IntoIterator<Item = &'f Fault>) -> Self {
+        Self::from_roots(graph, faults, |_| true)
+    }
+
+    /// The paths from only those roots whose purpose `counts`.
+    pub fn from_roots<'f>(
+        graph: &'g Graph,
+        faults: impl IntoIterator<Item = &'f Fault>,
+        counts: impl Fn(Purpose) -> bool,
+    ) -> Self {
         let outgoing = edges_by(graph, |edge| edge.from);
         let worth = worth_of_edges(graph, &outgoing, faults);
-        let mut paths = Self { graph, arrivals: vec![None; graph.nodes.len()], worth };
+        let mut paths =
+            Self { graph, arrivals: vec![None; graph.nodes.len()], order: Vec::new(), worth };
 
         let mut roots = graph.roots.clone();
+        roots.retain(|(_, purpose)| counts(*purpose));
         roots.sort_by_key(|(_, purpose)| *purpose);
         let mut put_off: Vec<(NodeId, Arrival)> = Vec::new();
         for likelihood in
@@ -80,6 +93,7 @@ impl<'g> Paths<'g> {
                 continue;
             }
             self.arrivals[node.index()] = Some(arrival);
+            self.order.push(node);
             for &edge in &outgoing[node.index()] {
                 let to = self.graph.edges[edge].to;
                 if self.arrivals[to.index()].is_some() {
@@ -119,6 +133,22 @@ impl<'g> Paths<'g> {
         self.arrivals[node.index()].is_some()
     }
 
+    /// The nodes that a root leads to.
+    pub fn in_order(&self) -> &[NodeId] {
+        &self.order
+    }
+
+    /// The node before this one on its best path, and the step from there.
+    pub fn before(&self, node: NodeId) -> Option<(NodeId, &'g Step)> {
+        let edge = &self.graph.edges[self.arrivals[node.index()]?.edge?];
+        Some((edge.from, &edge.step))
+    }
+
+    /// The best path to a node.
+    pub fn to(&self, node: NodeId) -> Vec<Hop> {
+        self.to_fault(&Fault::at(node)).1
+    }
+
     /// What the start of the best path to a node is to the image.
     pub fn purpose(&self, node: NodeId) -> Purpose {
         self.arrivals[node.index()].map_or(Purpose::Unused, |arrival| arrival.purpose)
@@ -149,6 +179,18 @@ impl<'g> Paths<'g> {
         hops.push(Hop { node: self.graph[node].clone(), step: Step::SURE, likelihood });
         hops.reverse();
         (self.purpose(fault.at), hops)
+    }
+}
+
+impl Graph {
+    /// The two ends of each edge into a node that is sure to fail once it is reached.
+    pub fn edges_into_failure<'f>(
+        &self,
+        faults: impl IntoIterator<Item = &'f Fault>,
+    ) -> Vec<(NodeId, NodeId)> {
+        let fails = failing_nodes(self, &edges_by(self, |edge| edge.from), faults);
+        let into_failure = self.edges.iter().filter(|edge| fails[edge.to.index()]);
+        into_failure.map(|edge| (edge.from, edge.to)).collect()
     }
 }
 

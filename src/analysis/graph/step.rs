@@ -61,6 +61,12 @@ pub enum Heuristic {
     PathIsInTheImage,
 }
 
+impl Basis {
+    pub fn site(&self) -> Option<&Site> {
+        if let Self::Read(site) = self { site.as_ref() } else { None }
+    }
+}
+
 impl Step {
     /// What the image's files say must happen, at no particular line.
     pub const SURE: Self = Self::read(When::Always);
@@ -75,6 +81,11 @@ impl Step {
 
     pub const fn guess(when: When, heuristic: Heuristic) -> Self {
         Self { when, basis: Basis::Guess(heuristic) }
+    }
+
+    /// The line that takes it.
+    pub fn site(&self) -> Option<&Site> {
+        self.basis.site()
     }
 
     /// The less sure of two conditions that must both hold.

@@ -5,8 +5,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::container::Container;
 use super::tools;
-use crate::graph::Heuristic;
+use crate::graph::{Doubt, Heuristic};
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
 use facts::base::wildcard::wildcard;
@@ -22,6 +23,8 @@ pub struct Changes {
     has_written_library: bool,
     /// A program has run of which it is not known what it writes.
     has_run_program: bool,
+    /// A program has run that makes source files.
+    has_generated: bool,
     /// Apptainer binds directories of the host.
     shares_host: bool,
     written: Paths,
@@ -30,9 +33,46 @@ pub struct Changes {
     /// Their mode or their owner has changed.
     opened: Paths,
     removed: Paths,
-    volumes: Paths,
+    /// Directories that were named to a program of which it is not known what it writes.
+    filled: Paths,
+    volumes: Arc<[String]>,
     /// These are there, but nothing is known to be in them.
     directories: Arc<BTreeSet<String>>,
+}
+
+/// What is looked for in vain. That decides which earlier commands could have made it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sought {
+    /// A program, a package or any other file that only an installer or a copy would bring.
+    Installed,
+    /// A module of the application, which is searched for by its name.
+    OwnModule,
+    /// The application's code by its path, which a compiler makes without being given that path.
+    OwnFile,
+}
+
+impl Container<'_> {
+    /// Why a file that the image lacks may be there all the same, after these changes.
+    pub fn may_appear(self, changes: &Changes, file: &str, sought: Sought) -> Option<Doubt> {
+        let (tree, real) = (self.tree, self.tree.real_path(file));
+        let holds = |dir: &&String| {
+            let real_dir = tree.real_path(dir);
+            real == real_dir || path::below(&real, &real_dir).is_some()
+        };
+        if let Some(mount) = self.mounts.iter().find(holds) {
+            return Some(Doubt::Mount(mount.clone()));
+        } else if let Some(volume) = changes.volumes.iter().find(holds) {
+            return Some(Doubt::Volume(volume.clone()));
+        }
+        let may_be_built = match sought {
+            Sought::Installed => false,
+            Sought::OwnModule => changes.has_generated || changes.filled.holds(tree, file),
+            Sought::OwnFile => changes.has_run_program,
+        };
+        let may_be_made =
+            may_be_built || changes.has_installed || changes.may_have_made(tree, file);
+        may_be_made.then_some(Doubt::MadeAtStart)
+    }
 }
 
 /// Paths with their links resolved, each with all that is below it.
@@ -74,11 +114,10 @@ impl Paths {
 impl Changes {
     /// Before anything has run. The runtime makes the working directory and the volumes.
     pub fn at_start(tree: &Tree, working_dir: &str, volumes: &[String], shares_host: bool) -> Self {
-        let mut changes = Self { shares_host, ..Self::default() };
+        let mut changes = Self { shares_host, volumes: volumes.into(), ..Self::default() };
         changes.add_directory(tree, working_dir);
         for volume in volumes {
             changes.add_directory(tree, volume);
-            changes.volumes.add(tree, volume);
         }
         changes
     }
@@ -108,15 +147,6 @@ impl Changes {
 
     pub fn may_have_removed(&self, tree: &Tree, file: &str) -> bool {
         self.removed.holds(tree, file)
-    }
-
-    pub fn is_in_volume(&self, tree: &Tree, file: &str) -> bool {
-        self.volumes.holds(tree, file)
-    }
-
-    /// The same for an application's code, which a compiler makes without being given its name.
-    pub fn may_have_built(&self, tree: &Tree, file: &str) -> bool {
-        self.has_run_program || self.may_have_made(tree, file)
     }
 
     pub fn shares_host(&self) -> bool {
@@ -162,6 +192,7 @@ impl Changes {
         };
         let Some((name, arguments)) = argv.split_first() else { return };
         self.has_installed |= tools::is_installer(argv);
+        self.has_generated |= tools::is_generator(argv);
         let operands = arguments.iter().filter(|word| !word.starts_with('-') && !word.is_empty());
         let files: Vec<_> = operands.map(|name| absolute(cwd, name)).collect();
         let edits_in_place = arguments
@@ -193,6 +224,14 @@ impl Changes {
             _ => {
                 self.has_run_program = true;
                 let named = arguments.iter().map(|word| word.rsplit('=').next().unwrap_or(word));
+                for dir in
+                    named.clone().filter(|word| !word.is_empty()).map(|word| absolute(cwd, word))
+                {
+                    let is_directory = tree.node(&dir).is_some_and(|node| node.is_directory());
+                    if is_directory && tree.real_path(&dir) != "/" {
+                        self.filled.add(tree, &dir);
+                    }
+                }
                 let files: Vec<_> = named
                     .filter(|word| word.starts_with('/') && text::is_known(word))
                     .map(str::to_owned)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::changes::Changes;
-use crate::graph::{Site, Step};
+use crate::graph::{Gap, NodeId, Site, Step};
 use facts::elf::Abi;
 use facts::image::{DataKind, Unreachable};
 use loader::Environ;
@@ -31,11 +31,13 @@ pub struct Launch {
 }
 
 /// A position in `Launch::commands`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommandId(pub(super) usize);
 
 pub struct Command {
     pub parent: Option<CommandId>,
+    /// The module in its parent that starts it, if a follower has handed it back.
+    pub caller: Option<NodeId>,
     /// How its parent comes to run it. This says nothing of how the parent is reached.
     pub step: Step,
     /// As it is written, such as `uvicorn` or `/start.sh`.
@@ -48,8 +50,8 @@ pub struct Command {
 pub enum Outcome {
     /// An ELF program starts. The children of a shell or a launcher are what it runs.
     Program(Start),
-    /// A script starts. Its child is its interpreter.
-    Script,
+    /// The script in this file starts. Its child is its interpreter.
+    Script(String),
     /// One of its children runs, and it is not known which.
     AnyOf,
     Failure(Failure),
@@ -65,6 +67,10 @@ pub struct Start {
     pub environ: Arc<Environ>,
     /// What runs it has first installed the Python packages that its project lacks.
     pub has_installed_packages: bool,
+    /// The command that it runs has been followed, as its child.
+    pub is_handed_over: bool,
+    /// It is a shell that reads its commands from its input.
+    pub reads_commands: bool,
     /// What the commands before it may have done to the files.
     pub changes: Changes,
 }
@@ -124,34 +130,6 @@ pub enum Obstacle {
     NoTask(String),
 }
 
-/// A command of which it is not known what it starts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Gap {
-    pub cause: GapCause,
-    /// The line that runs it, if it is in a script.
-    pub site: Option<Site>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum GapCause {
-    /// Its name comes from a program's output, or from something else that only a run gives.
-    ComputedName,
-    /// Its name comes from this variable, which the image does not set.
-    UnsetVariable(String),
-    /// It lies in this directory of `--mount`.
-    Mounted(String),
-    /// The script uses syntax that the evaluator does not know, though its shell may.
-    UnknownSyntax,
-    /// The script's text was not kept when the image was read.
-    UnreadScript,
-    /// It is one of the driver's programs, which the runtime mounts.
-    FromHost,
-    /// The script exits with an error here whatever it is given, before it has done any work.
-    GivesUp,
-    /// Following stopped at a limit.
-    PastLimit,
-}
-
 /// A limit of `base::limits` that a script went past.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exceeded {
@@ -161,7 +139,30 @@ pub struct Exceeded {
     pub script: String,
 }
 
+impl Launch {
+    pub fn iter(&self) -> impl Iterator<Item = (CommandId, &Command)> {
+        (0..).map(CommandId).zip(&self.commands)
+    }
+
+    pub fn command_at(&self, position: usize) -> Option<(CommandId, &Command)> {
+        Some((CommandId(position), self.commands.get(position)?))
+    }
+}
+
 impl Command {
+    /// The line that runs it.
+    pub fn site(&self) -> Option<Site> {
+        self.step.site().cloned()
+    }
+
+    /// The program or the script that starts.
+    pub fn file(&self) -> Option<&str> {
+        match &self.outcome {
+            Outcome::Program(Start { program: file, .. }) | Outcome::Script(file) => Some(file),
+            _ => None,
+        }
+    }
+
     pub fn start(&self) -> Option<&Start> {
         if let Outcome::Program(start) = &self.outcome { Some(start) } else { None }
     }

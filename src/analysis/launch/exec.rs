@@ -5,9 +5,11 @@ mod kernel;
 mod launchers;
 mod projects;
 mod scripts;
+mod spawns;
 mod starts;
 mod tasks;
 mod unknown_names;
 
 pub use follower::{Follower, MODULE_ENTRY};
 pub use scripts::{INTERACTIVE_FILES, LOGIN_FILES};
+pub use spawns::{Spawn, SpawnKind, SpawnRequest};

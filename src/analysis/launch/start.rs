@@ -87,13 +87,15 @@ impl<'a> Container<'a> {
     }
 
     /// Follows the image's entry point, and then each of `entries`, to the programs that they start.
-    pub fn launch(
+    /// `go_on` may add more, and runs on the same deep stack.
+    pub fn launch<T: Send>(
         self,
         image: &Image,
         environ: &Environ,
         entries: &[String],
         apps: Apps,
-    ) -> Launch {
+        go_on: impl Fn(&mut Follower) -> T + Sync,
+    ) -> (Launch, T) {
         let config = &image.config;
         let shares_host = self.user.is_caller();
         let changes = Changes::at_start(self.tree, &environ.cwd, &config.volumes, shares_host);
@@ -111,7 +113,8 @@ impl<'a> Container<'a> {
                 apps.iter()
                     .for_each(|(app, environ)| follower.follow_app(&app_runscript(app), environ));
             }
-            follower.launch
+            let result = go_on(&mut follower);
+            (follower.launch, result)
         })
     }
 

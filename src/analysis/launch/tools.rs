@@ -8,6 +8,13 @@ use facts::base::path;
 const INSTALLERS: &str = "tar unzip git make cmake ninja cc gcc g++ nvcc go cargo npm yarn pnpm gem \
     bundle composer pip pip3 pipx uv poetry pdm pipenv venv virtualenv apt apt-get dpkg apk dnf \
     microdnf yum zypper conda mamba micromamba pixi";
+/// These make source files or modules whose names their arguments do not give.
+const GENERATORS: &str = "protoc grpc_tools.protoc buf swig cython cythonize f2py numpy.f2py thrift \
+                          flatc antlr4 pyuic5 pyuic6 pyside6-uic setup.py maturin";
+
+/// A sleep of this many seconds is there to keep the container alive.
+const LONG_SLEEP: f64 = 3600.0;
+
 /// With one of these as its first argument, an installer only answers a question.
 const QUESTIONS: &str =
     "--version version config list freeze show info status rev-parse describe log";
@@ -27,31 +34,51 @@ fn name_of(argv: &[String]) -> &str {
     argv.first().map_or("", |name| path::file_name(name))
 }
 
-pub fn is_installer(argv: &[String]) -> bool {
-    // As in `curl ... | sh`, it runs commands that cannot be seen.
-    let reads_input = argv.iter().skip(1).all(|it| it.starts_with('-'))
-        || argv.get(1).is_some_and(|it| it == "-s");
-    if reads_input && SHELLS.contains(&name_of(argv)) {
-        return true;
+/// A word that makes a program say something about itself, and end.
+pub fn asks_for_usage(word: &str) -> bool {
+    matches!(word, "-h" | "--help" | "-V" | "--version" | "-version")
+}
+
+/// Whether it is a shell that runs commands which cannot be seen, as in `curl ... | sh`.
+pub fn reads_commands(argv: &[String]) -> bool {
+    let options = argv.get(1..).unwrap_or_default();
+    let has_no_script = options.iter().all(|word| word.starts_with('-') && !asks_for_usage(word));
+    SHELLS.contains(&name_of(argv)) && (has_no_script || options[0] == "-s")
+}
+
+/// For Python, the module or the script that it runs, with the arguments of that.
+fn without_python(argv: &[String]) -> &[String] {
+    if !name_of(argv).starts_with("python") {
+        return argv;
     }
-    let module = argv.iter().position(|word| word == "-m");
-    let argv = match module {
-        Some(option) if name_of(argv).starts_with("python") => &argv[option + 1..],
-        _ => argv,
-    };
-    lists(INSTALLERS, name_of(argv)) && !argv.get(1).is_some_and(|verb| lists(QUESTIONS, verb))
+    let module = argv.iter().position(|word| word == "-m").map(|option| option + 1);
+    let script = || argv.iter().position(|word| word.ends_with(".py"));
+    &argv[module.or_else(script).unwrap_or(0)..]
+}
+
+pub fn is_installer(argv: &[String]) -> bool {
+    let tool = without_python(argv);
+    let only_asks = tool.get(1).is_some_and(|verb| lists(QUESTIONS, verb));
+    reads_commands(argv) || (lists(INSTALLERS, name_of(tool)) && !only_asks)
+}
+
+pub fn is_generator(argv: &[String]) -> bool {
+    lists(GENERATORS, name_of(without_python(argv)))
 }
 
 /// Whether the command gets files ready, and is expected to succeed.
 pub fn prepares(argv: &[String]) -> bool {
-    lists(FILE_TOOLS, name_of(argv)) || name_of(argv) == "ldconfig" || is_installer(argv)
+    lists(FILE_TOOLS, name_of(argv))
+        || name_of(argv) == "ldconfig"
+        || is_installer(argv)
+        || is_generator(argv)
 }
 
 /// Whether the command does a small job and ends, unlike `sleep infinity` and `tail -f`.
 pub fn is_chore(argv: &[String]) -> bool {
     let (name, arguments) = (name_of(argv), argv.get(1..).unwrap_or_default());
     let waits = |word: &String| match name {
-        "sleep" => word.starts_with("inf") || word.ends_with(['d', 'h']) || word.len() > 4,
+        "sleep" => seconds_of(word).is_some_and(|seconds| seconds >= LONG_SLEEP),
         "tail" => {
             word.starts_with("--follow") || (word.starts_with('-') && word.contains(['f', 'F']))
         }
@@ -61,4 +88,14 @@ pub fn is_chore(argv: &[String]) -> bool {
         _ => false,
     };
     (lists(CHORES, name) || lists(FILE_TOOLS, name)) && !arguments.iter().any(waits)
+}
+
+/// A duration as `sleep` takes it, which may be `infinity`.
+fn seconds_of(word: &str) -> Option<f64> {
+    for (suffix, unit) in [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86_400.0)] {
+        if let Some(number) = word.strip_suffix(suffix) {
+            return Some(number.parse::<f64>().ok()? * unit);
+        }
+    }
+    word.parse().ok()
 }

@@ -1,33 +1,32 @@
 //! One image on one target: its container, its processes and their graph.
 
 use std::cmp::Reverse;
-use std::sync::OnceLock;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::change::{self, Change};
 use super::commands::Commands;
 use super::context::{GpuIntent, LoadContext};
+use super::follow::{self, Evaluations, Request};
+use super::gaps::{self, End, Followed, Stop};
 use super::index::ImageIndex;
-use super::languages::{self, Followed, Shortfall};
+use super::languages::{self, Shortfall};
 use super::load::RootKind;
 use super::python::{self, Dist, Pythons, Unfound};
 use super::run::{LoadFailure, Run};
-use super::stop::Stop;
 use super::{plugins, programs, runtimes};
 use crate::graph::{Graph, ImageKind, Node, NodeId, Paths, Purpose};
 use crate::host::Target;
 use crate::host::mount::{self, Mount, Mounted};
-use crate::launch::{self, Apps, Exceeded, GapCause, Launch, Outcome, Prepared, Start};
+use crate::launch::{self, Apps, Prepared};
 use crate::tables::{GpuUse, RuntimeRow};
-use facts::base::{limits, path, text};
+use facts::base::{limits, path};
 use facts::image::Tree;
-use loader::{Environ, Glibc, Loaded, Loader, ObjectId, ldconfig};
+use loader::{Environ, Loaded, Loader, ObjectId};
 
 pub struct Model<'a> {
     index: &'a ImageIndex<'a>,
-    /// No trial change moves a Python environment, so the first analysis finds them for all.
-    pythons: OnceLock<Pythons<'a>>,
+    evaluations: Evaluations<'a>,
 }
 
 pub struct Analysis<'a> {
@@ -58,16 +57,9 @@ pub struct Analysis<'a> {
     pub container: NodeId,
 }
 
-/// A place where the entry point ends up.
-pub struct End {
-    pub node: NodeId,
-    /// `None` if it is an application, and was followed to its end.
-    pub stop: Option<Stop>,
-}
-
 impl<'a> Model<'a> {
     pub fn new(index: &'a ImageIndex<'a>) -> Self {
-        Self { index, pythons: OnceLock::new() }
+        Self { index, evaluations: Evaluations::default() }
     }
 
     /// One analysis for each runtime that the target may have, the commonest first. `changes` are
@@ -115,9 +107,9 @@ impl<'a> Model<'a> {
             }
         }
         let apps = index.options.app.map_or(Apps::Offered(&apps), Apps::Run);
-        let launch = start_container(index, &mut tree, &given.environ, &programs, apps)?;
-
-        let pythons = self.pythons.get_or_init(|| python::discover(index, &launch));
+        let request = Request { environ: &given.environ, entries: &programs, apps };
+        let (launch, pythons) =
+            follow::start_container(index, &mut tree, request, &self.evaluations)?;
         let mut graph = pythons.graph.clone();
         let container = graph.add(Node::Container);
         graph.root(container, Purpose::Entry);
@@ -138,17 +130,21 @@ impl<'a> Model<'a> {
             index,
             container: index.container(&tree),
             loader: &loader,
+            launch: &entry.launch,
             environ: &entry.launch.environ,
             gpu_intent,
         };
         let (mut runs, wrappers) = programs::run(context, &entry, pythons, &mut graph);
-        let (python_runs, unfound) = python::run(context, &entry, pythons, &mut graph);
+        let mut followed = Followed::default();
+        let (python_runs, unfound) =
+            python::run(context, &entry, pythons, &mut followed, &mut graph);
         runs.extend(python_runs);
-        let followed = languages::follow(context, &entry, &runs, &mut graph);
-        let ends = ends(index, &entry, pythons, &followed, &runs);
-        let Followed { runs: their_runs, shortfalls, .. } = followed;
-        runs.extend(their_runs);
-        if !ends.is_empty() && ends.iter().all(|end| end.stop.is_none()) {
+        let found = languages::follow(context, &entry, &runs, &mut followed, &mut graph);
+        runs.extend(found.runs);
+        let ends = gaps::mark(context, &entry, &followed, &mut graph);
+        gaps::mark(context, &wrappers, &followed, &mut graph);
+        // Where the trail is lost, nothing shows that the image is for more than its command.
+        if !ends.is_empty() && ends.iter().all(|end| end.stop != Some(Stop::Interactive)) {
             graph.kind = ImageKind::Application;
         }
         let plugins = plugins::run(context, &runs, &mut graph);
@@ -182,7 +178,7 @@ impl<'a> Model<'a> {
             pythons,
             runs,
             unfound,
-            shortfalls,
+            shortfalls: found.shortfalls,
             graph,
             container,
         })
@@ -230,34 +226,6 @@ fn environment(
     given
 }
 
-/// Follows the entry point and `entries`, and renews the loader's cache if a script does.
-fn start_container(
-    index: &ImageIndex,
-    tree: &mut Tree,
-    environ: &Environ,
-    entries: &[String],
-    apps: Apps,
-) -> Result<Launch> {
-    if let Apps::Run(app) = apps {
-        let apps = launch::apps(tree);
-        let offered = if apps.is_empty() { "none".to_owned() } else { text::list(&apps, 16) };
-        ensure!(
-            apps.contains(&app) && index.image.is_singularity(),
-            "it has no app named {app}; it has {offered}"
-        );
-    }
-    let launch = index.container(tree).launch(index.image, environ, entries, apps);
-    if let Some(Exceeded { what, limit, script }) = &launch.exceeded {
-        bail!("its start cannot be followed: {script} goes past the limit of {limit} {what}");
-    }
-    if let Some(dirs) = &launch.ldconfig
-        && let Some(glibc) = Glibc::of_tree(tree, index.abi)
-    {
-        ldconfig::run(tree, &glibc, dirs);
-    }
-    Ok(launch)
-}
-
 /// A damaged file that nothing asks for is still there to be run or linked to, if it is named so.
 fn add_damaged(index: &ImageIndex, environ: &Environ, graph: &mut Graph) -> Vec<NodeId> {
     let on_path: Vec<_> =
@@ -278,48 +246,6 @@ fn add_damaged(index: &ImageIndex, environ: &Environ, graph: &mut Graph) -> Vec<
         nodes.push(node);
     }
     nodes
-}
-
-fn ends(
-    index: &ImageIndex,
-    entry: &Commands,
-    pythons: &Pythons,
-    followed: &Followed,
-    runs: &[Run],
-) -> Vec<End> {
-    let mut ends = Vec::new();
-    for &id in &entry.launch.ends {
-        let node = entry.node(id);
-        if let Some(ending) = followed.ends.iter().find(|ending| ending.command == node) {
-            ends.push(End { node: ending.main, stop: ending.stop.clone() });
-            continue;
-        }
-        ends.push(match &entry.launch[id].outcome {
-            Outcome::Program(start) => match pythons.application(start) {
-                Some(application) => {
-                    End { node: application.main.unwrap_or(node), stop: application.stop.clone() }
-                }
-                None => End { node, stop: stop_at_program(index, start, runs) },
-            },
-            Outcome::Unknown(gap) if gap.cause == GapCause::FromHost => {
-                End { node, stop: Some(Stop::Unfollowed) }
-            }
-            Outcome::Unknown(gap) => End { node, stop: Some(Stop::Gap(gap.clone())) },
-            Outcome::Failure(_) => End { node, stop: Some(Stop::Failure) },
-            Outcome::Script | Outcome::AnyOf => End { node, stop: Some(Stop::Unfollowed) },
-        });
-    }
-    ends
-}
-
-fn stop_at_program(index: &ImageIndex, start: &Start, runs: &[Run]) -> Option<Stop> {
-    if let Some(stop) = Stop::at(index.tables, path::file_name(&start.program)) {
-        return Some(stop);
-    }
-    let real = index.image.tree.real_path(&start.program);
-    let run = runs.iter().find(|run| run.root == real)?;
-    let embeds_python = run.reached().any(|(_, loaded)| loaded.soname().starts_with("libpython"));
-    embeds_python.then_some(Stop::Unfollowed)
 }
 
 /// The runs that lead to a file, with its place in each.

@@ -1,10 +1,10 @@
-//! Python modules by their names, wherever they are or were. These lists are only made once an
-//! import has found nothing.
+//! Modules and files by their names, wherever they are or were. Each list is made when it is first asked for.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use facts::base::path;
 use facts::image::{Node, Tree};
+use facts::packages::PackageId;
 use facts::packages::Packages;
 
 /// For each name, the files and the directories of modules that have it.
@@ -34,17 +34,33 @@ pub fn stem_of(file_name: &str) -> Option<&str> {
     (is_extension || matches!(rest, "py" | "pyc")).then_some(stem)
 }
 
-/// The modules that a package lists and the image lacks, by their paths without an ending.
-pub fn lost_modules(tree: &Tree, packages: &Packages) -> FxHashMap<String, String> {
-    let mut lost = FxHashMap::default();
-    for claim in packages.all.iter().flat_map(|package| &package.files) {
-        let dir = path::parent(&claim.path);
-        if let Some(stem) = stem_of(path::file_name(&claim.path))
-            && !tree.exists(&claim.path)
+/// The files that a package lists and the image lacks. A link that leads nowhere is one of them.
+pub fn lost_files(tree: &Tree, packages: &Packages) -> Vec<(PackageId, String)> {
+    let mut lost = Vec::new();
+    for (id, package) in packages.iter() {
+        for beside in package.files.chunk_by(|a, b| path::parent(&a.path) == path::parent(&b.path))
         {
-            let base = if stem == "__init__" { dir.to_owned() } else { path::join(dir, stem) };
-            lost.insert(base, claim.path.clone());
+            let dir = tree.node(path::parent(&beside[0].path));
+            for file in beside.iter().map(|claim| &claim.path) {
+                let node = dir.and_then(|dir| dir.child(path::file_name(file)));
+                if node.is_none_or(|node| node.link_target().is_some()) && !tree.exists(file) {
+                    lost.push((id, file.clone()));
+                }
+            }
         }
+    }
+    lost
+}
+
+/// The modules among those, by their paths without an ending.
+pub fn lost_modules(lost_files: &[(PackageId, String)]) -> FxHashMap<String, String> {
+    let mut lost = FxHashMap::default();
+    for (_, file) in lost_files {
+        let (dir, Some(stem)) = (path::parent(file), stem_of(path::file_name(file))) else {
+            continue;
+        };
+        let base = if stem == "__init__" { dir.to_owned() } else { path::join(dir, stem) };
+        lost.insert(base, file.clone());
     }
     lost
 }
@@ -55,23 +71,21 @@ pub fn required_names(packages: &Packages) -> FxHashSet<String> {
     requirements.filter(|wanted| !wanted.is_extra).map(|wanted| wanted.name.clone()).collect()
 }
 
-/// For each file that a package lists and the image lacks, the position of that package. Libraries and
-/// programs are also listed by their bare names.
-pub fn losers(tree: &Tree, packages: &Packages) -> FxHashMap<String, usize> {
-    let mut losers = FxHashMap::default();
-    for (position, package) in packages.all.iter().enumerate() {
-        for file in package.files.iter().map(|claim| &claim.path) {
-            // A link that leads nowhere tells of its target, which may be another package's.
-            if tree.exists(file) {
-                continue;
-            } else if tree.entry(file).is_none() {
-                losers.insert(file.clone(), position);
-            }
-            let name = path::file_name(file);
-            if name.contains(".so") || path::parent(file).ends_with("bin") {
-                losers.entry(name.to_owned()).or_insert(position);
-            }
+/// The owner of each lost file. Libraries and programs are also listed by their bare names.
+pub fn owners_of_lost(
+    tree: &Tree,
+    lost_files: &[(PackageId, String)],
+) -> FxHashMap<String, PackageId> {
+    let mut owners = FxHashMap::default();
+    for (package, file) in lost_files {
+        // A link that leads nowhere tells of its target, which may be another package's.
+        if tree.entry(file).is_none() {
+            owners.insert(file.clone(), *package);
+        }
+        let name = path::file_name(file);
+        if name.contains(".so") || path::parent(file).ends_with("bin") {
+            owners.entry(name.to_owned()).or_insert(*package);
         }
     }
-    losers
+    owners
 }

@@ -19,8 +19,11 @@ impl Commands {
                 _ if command.is_interpreter => Node::Interpreter(command.name.as_str().into()),
                 _ => Node::Command(command.name.as_str().into()),
             });
-            if let Some(parent) = command.parent {
-                graph.link(nodes[parent.index()], node, command.step.clone());
+            if let Some(from) = command.caller.or(command.parent.map(|id| nodes[id.index()])) {
+                graph.link(from, node, command.step.clone());
+            }
+            if let Some(file) = command.file() {
+                graph.set_file(node, file.into());
             }
             nodes.push(node);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::index::ImageIndex;
 use crate::host::Target;
-use crate::launch::Container;
+use crate::launch::{Container, Launch};
 use crate::tables::Runtime;
 use loader::{Environ, Loader};
 
@@ -13,6 +13,7 @@ pub struct LoadContext<'s, 'a> {
     pub index: &'a ImageIndex<'a>,
     pub container: Container<'s>,
     pub loader: &'s Loader<'s>,
+    pub launch: &'s Launch,
     /// What the container's main program runs with.
     pub environ: &'s Arc<Environ>,
     pub gpu_intent: GpuIntent,

@@ -1,12 +1,12 @@
-//! What an image was taken to be for, and how far that was followed.
+//! What an image is for, and how far that was followed.
 
 use anyhow::{Result, bail};
 use rustc_hash::FxHashSet;
 
 use super::analysis::Analysis;
 use super::context::GpuIntent;
-use super::stop::Stop;
-use crate::graph::{Fault, Hop, ImageKind, Node, Paths, Purpose, grade};
+use super::gaps::Stop;
+use crate::graph::{Hop, ImageKind, Node, Paths, Purpose};
 use crate::launch::Outcome;
 
 #[derive(Clone, Debug)]
@@ -15,7 +15,7 @@ pub struct Coverage {
     pub is_meant_for_gpu: bool,
     /// From the entry point to where following it ended.
     pub main: Vec<Hop>,
-    /// Why that is not the end of an application.
+    /// Why there is no application.
     pub stop: Option<Stop>,
     /// The commands and libraries that the user named.
     pub stated: Vec<String>,
@@ -54,19 +54,21 @@ impl Coverage {
             }
         }
         let mut unknown_commands = 0;
-        for (node, command) in analysis.entry.iter() {
-            let is_end = analysis.ends.iter().any(|end| end.node == node);
+        for (id, command) in analysis.entry.launch.iter() {
+            let is_end = analysis.entry.launch.ends.contains(&id);
             if matches!(command.outcome, Outcome::Unknown(_)) && !is_end {
                 unknown_commands += 1;
             }
         }
         let graph = &analysis.graph;
-        let end = analysis.ends.iter().find(|end| end.stop.is_some()).or(analysis.ends.first());
+        let waiting = analysis.ends.iter().find(|end| end.stop == Some(Stop::Interactive));
+        let stopped = || analysis.ends.iter().find(|end| end.stop.is_some());
+        let end = waiting.or_else(stopped).or(analysis.ends.first());
         let is_toolbox = graph.kind == ImageKind::Toolbox;
         Ok(Self {
             kind: graph.kind,
             is_meant_for_gpu: analysis.gpu_intent != GpuIntent::None,
-            main: end.map(|end| grade(paths, &Fault::at(end.node)).path).unwrap_or_default(),
+            main: end.map(|end| paths.to(end.node)).unwrap_or_default(),
             stop: end.map_or(Some(Stop::NoEntryPoint), |end| end.stop.clone()),
             stated: analysis.index.options.entries.to_vec(),
             python_modules,

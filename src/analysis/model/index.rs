@@ -12,6 +12,7 @@ use crate::tables::{Runtime, Tables};
 use facts::base::path;
 use facts::elf::Abi;
 use facts::image::{Image, Tree};
+use facts::packages::PackageId;
 use facts::packages::{Package, Packages, normalised};
 
 pub struct ImageIndex<'a> {
@@ -24,7 +25,8 @@ pub struct ImageIndex<'a> {
     pub abi: Abi,
     modules: OnceLock<FxHashMap<String, Vec<String>>>,
     lost_modules: OnceLock<FxHashMap<String, String>>,
-    losers: OnceLock<FxHashMap<String, usize>>,
+    lost_files: OnceLock<Vec<(PackageId, String)>>,
+    owners_of_lost: OnceLock<FxHashMap<String, PackageId>>,
     required: OnceLock<FxHashSet<String>>,
 }
 
@@ -67,7 +69,8 @@ impl<'a> ImageIndex<'a> {
             survey,
             modules: OnceLock::new(),
             lost_modules: OnceLock::new(),
-            losers: OnceLock::new(),
+            lost_files: OnceLock::new(),
+            owners_of_lost: OnceLock::new(),
             required: OnceLock::new(),
         }
     }
@@ -83,18 +86,24 @@ impl<'a> ImageIndex<'a> {
         modules.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// The files that a package lists and the image lacks.
+    pub fn lost_files(&self) -> &[(PackageId, String)] {
+        self.lost_files.get_or_init(|| catalog::lost_files(&self.image.tree, &self.packages))
+    }
+
     /// The file of a module in `dir`, if a package lists it and it is not there.
     pub fn lost_module(&self, dir: &str, name: &str) -> Option<&String> {
-        let find = || catalog::lost_modules(&self.image.tree, &self.packages);
+        let find = || catalog::lost_modules(self.lost_files());
         self.lost_modules.get_or_init(find).get(&path::join(dir, name))
     }
 
     /// The package that lists a library or a program which is no longer there, by its path or its name.
-    pub fn loser_of(&self, name: &str) -> Option<&Package> {
+    pub fn package_missing_file(&self, name: &str) -> Option<&Package> {
         let tree = &self.image.tree;
-        let losers = self.losers.get_or_init(|| catalog::losers(tree, &self.packages));
+        let owners =
+            self.owners_of_lost.get_or_init(|| catalog::owners_of_lost(tree, self.lost_files()));
         let key = if name.contains('/') { tree.real_path(name) } else { name.to_owned() };
-        losers.get(&key).map(|&position| &self.packages.all[position])
+        owners.get(&key).map(|&id| &self.packages[id])
     }
 
     /// Whether a wheel requires the distribution that has a top-level module.

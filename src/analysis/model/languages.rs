@@ -22,13 +22,15 @@ mod words;
 
 use rustc_hash::FxHashMap;
 
-pub use invocation::Followed;
+use invocation::Found;
 pub use shortfall::{Misfit, Shortfall, ShortfallKind};
 
 use super::commands::Commands;
 use super::context::LoadContext;
+use super::gaps::{End, Followed, Stop};
 use super::load::RootKind;
 use super::run::Run;
+use crate::graph::{Gap, GapCause, Step};
 use crate::graph::{Graph, NodeId};
 use crate::launch::{Command, Start};
 use crate::tables::Interpreter;
@@ -38,7 +40,13 @@ use facts::base::text::is_known;
 use facts::code::Language;
 use invocation::Invocation;
 
-pub fn follow(context: LoadContext, entry: &Commands, runs: &[Run], graph: &mut Graph) -> Followed {
+pub fn follow(
+    context: LoadContext,
+    entry: &Commands,
+    runs: &[Run],
+    followed: &mut Followed,
+    graph: &mut Graph,
+) -> Found {
     let mut starts: FxHashMap<String, Vec<(NodeId, &Command, &Start)>> = FxHashMap::default();
     for (node, command) in entry.iter() {
         if let Some(start) = command.start() {
@@ -46,7 +54,7 @@ pub fn follow(context: LoadContext, entry: &Commands, runs: &[Run], graph: &mut 
             starts.entry(program).or_default().push((node, command, start));
         }
     }
-    let mut followed = Followed::default();
+    let mut found = Found::default();
     for host in runs.iter().filter(|run| run.kind == RootKind::Program) {
         let Some(row) = interpreter(context, host) else { continue };
         let environ = &host.process.environ;
@@ -54,23 +62,37 @@ pub fn follow(context: LoadContext, entry: &Commands, runs: &[Run], graph: &mut 
         own.retain(|(.., start)| start.environ == *environ);
         for &(node, command, start) in &own {
             let line = CommandLine::parse(row, arguments(entry, command, start), environ);
-            run(Invocation::new(
+            let is_bare =
+                line.code.is_none() && start.arguments.iter().all(|it| it.starts_with('-'));
+            let waits = is_bare
+                && row.names.matches(path::file_name(&host.root))
+                && !line.is_unfollowed
+                && line.operands.is_empty();
+            let end = run(Invocation::new(
                 context,
                 row,
                 host,
                 (node, Some(start)),
                 line,
                 graph,
-                &mut followed,
+                &mut found,
             ));
+            // A follower that has not got to an application has lost it, unless there is none.
+            let end = end.unwrap_or_else(|| {
+                if !waits && !start.is_handed_over {
+                    graph.add_gap(node, Gap::new(GapCause::UnreadWork, command.site()), Step::SURE);
+                }
+                End { node, stop: waits.then_some(Stop::Interactive) }
+            });
+            followed.insert(node, end);
         }
         // One that no command starts may still be what a toolbox is for.
         if own.is_empty() {
             let line = CommandLine::default();
-            run(Invocation::new(context, row, host, (host.node, None), line, graph, &mut followed));
+            run(Invocation::new(context, row, host, (host.node, None), line, graph, &mut found));
         }
     }
-    followed
+    found
 }
 
 fn interpreter<'a>(context: LoadContext<'_, 'a>, host: &Run) -> Option<&'a Interpreter> {
@@ -98,7 +120,7 @@ fn arguments<'e>(entry: &'e Commands, command: &Command, start: &'e Start) -> &'
     }
 }
 
-fn run(mut invocation: Invocation) {
+fn run(mut invocation: Invocation) -> Option<End> {
     match invocation.row.language {
         Language::R => r::follow(&mut invocation),
         Language::Julia => julia::follow(&mut invocation),
@@ -108,4 +130,5 @@ fn run(mut invocation: Invocation) {
         Language::Php => php::follow(&mut invocation),
         Language::Dotnet => dotnet::follow(&mut invocation),
     }
+    invocation.end
 }

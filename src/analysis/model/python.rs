@@ -1,8 +1,9 @@
 //! Python environments: their modules and distributions, the application that the entry point
 //! starts, and the process in which each native file is loaded.
 //!
-//! `discover` reads all that no trial change can alter, once, and records what `eval` finds the
-//! modules to need as the first edges of the graph. `run` then loads the native files for one analysis and adds the roots.
+//! `follower` takes the starts of Python from the work list, and `discover` records what `eval` finds
+//! the modules to need as the first edges of the graph. Few trial changes alter that, so it is kept.
+//! `run` then loads the native files for one analysis and adds the roots.
 
 mod application;
 mod arguments;
@@ -12,6 +13,7 @@ mod environment;
 mod eval;
 mod extension;
 mod finder;
+mod follower;
 mod importer;
 mod imports;
 mod launcher;
@@ -31,11 +33,12 @@ mod search;
 mod search_path;
 mod sites;
 mod tags;
+mod tool_gaps;
 mod venv;
 
-pub(super) use discover::discover;
 pub use dist::{Dist, Native};
-pub use environment::{Environment, Missed, Pythons};
+pub use environment::{Environment, Missed, Pythons, Role};
+pub(super) use follower::{Follower, pairings};
 pub use need::{Absence, Absent};
 pub use opened::Unfound;
 pub use requirements::{Unmet, all_accept};

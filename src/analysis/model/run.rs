@@ -81,6 +81,9 @@ impl Run {
                 place.asker = Some(*from);
             }
         }
+        if tracing::enabled!(tracing::Level::DEBUG) {
+            trace_links(&root, &process, &places);
+        }
         requests.retain(|request| request.step != Step::SURE);
         requests.shrink_to_fit();
         Self {
@@ -161,6 +164,19 @@ impl Run {
             let is_fatal = fault.request == Request::Needed && is_linked(fault.needer);
             doubts.is_empty() && (is_fatal || self.head.is_none())
         })
+    }
+}
+
+fn trace_links(root: &str, process: &Process, places: &[Option<Place>]) {
+    for link in process.links.iter().filter(|link| places[link.from].is_some()) {
+        let (library, by) = (&link.name, &process.objects[link.from].real);
+        match link.to.map(|id| &process.objects[id]) {
+            Some(found) => {
+                let through = process.describe(found.via);
+                tracing::debug!(library, by, root, file = found.real, through, "load");
+            }
+            None => tracing::debug!(library, by, root, "not loaded"),
+        }
     }
 }
 

@@ -17,6 +17,9 @@ pub struct Toolbox {
     /// Frameworks that import what their configuration names, if an application imports them.
     #[serde(default)]
     pub modules: Names,
+    /// It waits for its user if it is given nothing to run.
+    #[serde(default)]
+    pub is_interpreter: bool,
     /// It waits for its user, rather than running code that is not followed.
     #[serde(default)]
     pub is_interactive: bool,

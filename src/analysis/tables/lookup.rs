@@ -10,6 +10,11 @@ use facts::base::version::Version;
 use facts::elf::Arch;
 
 impl Tables {
+    /// The row of a program, a script or a module whose work is not an application of its own.
+    pub fn toolbox(&self, name: &str) -> Option<&super::applications::Toolbox> {
+        self.toolboxes.iter().find(|row| row.names.matches(name))
+    }
+
     pub fn is_driver_program(&self, name: &str) -> bool {
         self.driver_programs.iter().any(|row| row.names.matches(name))
     }

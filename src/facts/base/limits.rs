@@ -91,6 +91,12 @@ pub const PYTHON_FREE_STEPS: usize = 2_000_000;
 pub const PYTHON_STEPS_PER_STATEMENT: usize = 50;
 /// Links that lead in a circle give a module ever more names.
 pub const PYTHON_ALIASES: usize = 64;
+/// The different search paths with which one interpreter is followed. A further start is a gap.
+pub const PYTHON_ENVIRONMENTS: usize = 4;
+/// The starts for which the application's own modules run anew. Later ones share the last run.
+pub const PYTHON_RERUNS: usize = 16;
+/// The modules that a computed import is taken to choose from. With more, anything may be meant.
+pub const PYTHON_CHOICES: usize = 256;
 /// The long strings and collections that are made in one environment. Later ones are unknown.
 pub const PYTHON_VALUE_BYTES: usize = 256 * MIB as usize;
 /// The Python source in one zip file.

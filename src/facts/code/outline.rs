@@ -26,6 +26,8 @@ pub struct Outline {
     pub imports: Vec<Import>,
     /// The first line that may change what an import finds: it sets a path, a hook, or installs.
     pub changes_search: Option<u32>,
+    /// The first line that may start another program.
+    pub starts_program: Option<u32>,
     /// The file has more imports than the limit, and the rest is not known.
     pub is_cut: bool,
 }

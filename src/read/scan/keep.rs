@@ -122,7 +122,15 @@ impl Keep {
             ("conda-meta", _) if name.ends_with(".json") => Self::CondaRecord,
             ("info", _) if name.ends_with(".list") && dir.ends_with("/dpkg/info") => Self::FileList,
             ("status.d", _) if name.ends_with(".md5sums") => Self::FileList,
-            ("dpkg", "status") | ("status.d", _) => Self::Fields(&["Package:", "Version:"]),
+            ("dpkg", "status") | ("status.d", _) => Self::Fields(&[
+                "Package:",
+                "Version:",
+                "Essential:",
+                "Provides:",
+                "Pre-Depends:",
+                "Depends:",
+                "Recommends:",
+            ]),
             ("db", "installed") => Self::Fields(&["P:", "V:", "F:", "R:"]),
             ("specifications", _) if name.ends_with(".gemspec") && is_configuration_sized => {
                 Self::Language(LanguageFile::Gemspec)
@@ -308,18 +316,23 @@ fn is_plain_name(name: &str) -> bool {
     name.ends_with(".env") || (!name.contains('.') && name.bytes().any(|b| b.is_ascii_lowercase()))
 }
 
-/// Whether a package's claim to this path can matter. A top-level `__init__.py` names the package.
+/// Whether a package's claim to this path can matter. A top-level `__init__.py` or a `package.json`
+/// stands for the source around it.
 fn may_be_loaded(path: &str) -> bool {
     const INERT: [&str; 17] = [
         "py", "pyc", "pyi", "h", "hpp", "cuh", "gz", "mo", "html", "png", "svg", "txt", "json",
         "pm", "rst", "md", "js",
     ];
     let is_inert = path.rsplit_once('.').is_some_and(|(_, extension)| INERT.contains(&extension));
-    let depth = path.bytes().filter(|&byte| byte == b'/').count();
+    let in_site = path.split_once("-packages/").map_or(path, |(_, inside)| inside);
+    let depth = in_site.bytes().filter(|&byte| byte == b'/').count();
     let is_top_module =
         path.ends_with(".py") && (depth == 0 || (depth <= 2 && path.ends_with("/__init__.py")));
     let is_documentation = path.contains("share/doc/") || path.contains("share/man/");
-    is_top_module || path.contains("bin/") || !(is_inert || is_documentation)
+    is_top_module
+        || path.ends_with("/package.json")
+        || path.contains("bin/")
+        || !(is_inert || is_documentation)
 }
 
 /// Rewritten as `Name:`, `Version:`, `Channel:`, `Depends:` and `File:` lines.

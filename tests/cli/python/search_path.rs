@@ -175,8 +175,11 @@ fn code_that_may_supply_a_module_makes_it_a_warning() {
         ("sys.meta_path.append(Finder())", "import hook"),
         ("subprocess.run([sys.executable, '-m', 'pip', 'install', 'billing'])", "installs"),
     ] {
-        let report =
-            application(&format!("import subprocess, sys\n{code}\nimport billing\n")).check(&[]);
+        let pip =
+            Wheel::new("pip", "25").file("pip/__init__.py", "#\n").file("pip/__main__.py", "#\n");
+        let report = application(&format!("import subprocess, sys\n{code}\nimport billing\n"))
+            .wheel(pip)
+            .check(&[]);
         report.warning(NO_MODULE, "billing").assert_mentions(doubt).assert_mentions("main.py:2");
     }
 }

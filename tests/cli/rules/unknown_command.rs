@@ -26,11 +26,12 @@ fn a_variable_that_is_not_set() {
 }
 
 #[test]
-fn the_image_is_then_a_toolbox() {
+fn another_finding_gets_no_worse_for_it() {
     let tool = Elf::program().needs("libgone.so.1");
     let with = |line| started_by(line).executable("/usr/local/bin/tool", &tool).check(&[]);
     with("exec /opt/server").warning("missing-library", "libgone.so.1");
-    assert_eq!(with("exec \"$(cat /etc/name)\"").errors()[0].subject, "libgone.so.1");
+    let lost = with("exec \"$(cat /etc/name)\"");
+    assert_eq!(lost.assert_code(0).assert_verdict("unverified").warnings().len(), 2);
 }
 
 #[test]

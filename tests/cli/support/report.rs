@@ -93,6 +93,21 @@ impl Report {
         self
     }
 
+    #[track_caller]
+    pub fn assert_verdict(&self, verdict: &str) -> &Self {
+        assert!(self.json["verdict"] == verdict, "expected the verdict {verdict}, got {self}");
+        self
+    }
+
+    /// The one gap, which leaves the image unverified.
+    #[track_caller]
+    pub fn gap(&self, kind: &str) -> &Value {
+        match &self.assert_verdict("unverified").json["gaps"].as_array().unwrap()[..] {
+            [gap] if gap["kind"] == kind => gap,
+            _ => panic!("expected one gap of the kind {kind}, got {self}"),
+        }
+    }
+
     fn with_severity(&self, severity: &str) -> Vec<&Finding> {
         self.findings.iter().filter(|finding| finding.severity == severity).collect()
     }

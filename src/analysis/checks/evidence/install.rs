@@ -16,7 +16,7 @@ const SYSTEM_LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"]
 
 pub fn install(analysis: &Analysis, failure: &LoadFailure, name: &str) -> Vec<Advice> {
     let soname = path::file_name(name);
-    if let Some(package) = analysis.index.loser_of(name) {
+    if let Some(package) = analysis.index.package_missing_file(name) {
         return vec![installers::reinstall(analysis, package)];
     }
     let owner = owner(analysis, failure);
@@ -47,7 +47,7 @@ pub fn install(analysis: &Analysis, failure: &LoadFailure, name: &str) -> Vec<Ad
 
 /// For a program that is not in the image. `None` if no package is known to have it.
 pub fn install_program(analysis: &Analysis, name: &str) -> Option<Advice> {
-    if let Some(package) = analysis.index.loser_of(name) {
+    if let Some(package) = analysis.index.package_missing_file(name) {
         return Some(installers::reinstall(analysis, package));
     }
     let is_systems = !name.contains('/') || SYSTEM_PROGRAMS.contains(&path::parent(name));

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use crate::graph::{Basis, Heuristic, Site, Step};
+use crate::graph::{Gap, GapCause};
 use crate::launch::changes::Changes;
-use crate::launch::command::{
-    Command, CommandId, Exceeded, Failure, Gap, GapCause, Launch, Obstacle, Outcome,
-};
+use crate::launch::command::{Command, CommandId, Exceeded, Failure, Launch, Obstacle, Outcome};
 use crate::launch::container::Container;
 use crate::launch::limit::Limit;
+use crate::launch::tools;
 use facts::base::limits;
 use loader::Environ;
 
@@ -53,6 +53,21 @@ pub(super) struct Call {
 }
 
 impl Call {
+    /// A call that nothing leads to.
+    pub fn new(environ: Arc<Environ>, caller: Caller, uid: u32) -> Self {
+        Self {
+            environ,
+            parent: None,
+            step: Step::SURE,
+            site: None,
+            caller,
+            is_main: true,
+            uid,
+            unset_variable: None,
+            installs_packages: false,
+        }
+    }
+
     /// What the command `parent` is sure to run in its turn.
     pub fn under(&self, parent: CommandId) -> Self {
         Self { parent: Some(parent), step: Step::SURE, unset_variable: None, ..self.clone() }
@@ -120,17 +135,7 @@ impl<'a> Follower<'a> {
             Root::OnPath => self.steps_left_on_path.min(limits::SHELL_STEPS_ON_PATH),
             Root::EntryPoint | Root::Stated => limits::SHELL_STEPS,
         };
-        let call = Call {
-            environ: Arc::clone(&self.launch.environ),
-            parent: None,
-            step: Step::SURE,
-            site: None,
-            caller,
-            is_main: true,
-            uid: self.container.user.uid,
-            unset_variable: None,
-            installs_packages: false,
-        };
+        let call = Call::new(Arc::clone(&self.launch.environ), caller, self.container.user.uid);
         (CommandId(self.first_command), call)
     }
 
@@ -174,6 +179,17 @@ impl<'a> Follower<'a> {
         self.steps_left_on_path -= granted - self.steps_left;
     }
 
+    /// What one command may have done to the files by the time that it ends.
+    pub fn changes_after(mut self, argv: &[String]) -> Changes {
+        let (_, call) = self.begin(Root::OnPath, Caller::Program);
+        self.exec(argv, &call);
+        // What a tool does is known by its name, also where it is a script or is absent.
+        if tools::prepares(argv) {
+            self.changes.note_command(self.container.tree, argv, &call.environ.cwd);
+        }
+        self.changes
+    }
+
     /// Whether the container is there for this command.
     pub(super) fn is_end(&self, call: &Call) -> bool {
         call.is_main && self.root == Root::EntryPoint
@@ -189,6 +205,7 @@ impl<'a> Follower<'a> {
         }
         self.launch.commands.push(Command {
             parent: call.parent,
+            caller: None,
             step: call.step.clone(),
             name: name.to_owned(),
             is_interpreter: call.caller == Caller::Shebang,
@@ -198,7 +215,7 @@ impl<'a> Follower<'a> {
     }
 
     pub(super) fn gap(&mut self, name: &str, cause: GapCause, call: &Call) {
-        self.record(name, Outcome::Unknown(Gap { cause, site: call.site.clone() }), call);
+        self.record(name, Outcome::Unknown(Gap::new(cause, call.site.clone())), call);
     }
 
     pub(super) fn fail(&mut self, name: &str, path: &str, obstacle: Obstacle, call: &Call) {

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::follower::{Call, Caller, Follower, Root};
+use crate::graph::GapCause;
 use crate::graph::Heuristic;
-use crate::launch::command::{GapCause, Obstacle, Outcome, Start};
+use crate::launch::command::{Obstacle, Outcome, Start};
 use crate::launch::container::candidates;
 use crate::launch::dialect::{Dialect, SHELLS};
+use crate::launch::tools;
 use facts::base::{path, text};
 use facts::elf::Kind;
 use facts::image::{Content, DataKind, Found, Script, User};
@@ -142,7 +144,7 @@ impl<'a> Follower<'a> {
             _ if call.caller != Caller::Program => Obstacle::NotAProgram(DataKind::Text),
             _ => {
                 // bash runs such a file by itself and others hand it to `sh`, so either may.
-                let call = call.under(self.record(name, Outcome::Script, call));
+                let call = call.under(self.record(name, Outcome::Script(file.to_owned()), call));
                 return self.shell(
                     "sh",
                     Dialect::Sh,
@@ -171,7 +173,7 @@ impl<'a> Follower<'a> {
         }
         argv.push(file.to_owned());
         argv.extend_from_slice(arguments);
-        let id = self.record(name, Outcome::Script, call);
+        let id = self.record(name, Outcome::Script(file.to_owned()), call);
         self.through.push(file.to_owned());
         self.exec(&argv, &Call { caller: Caller::Shebang, ..call.under(id) });
         self.through.pop();
@@ -186,11 +188,15 @@ impl<'a> Follower<'a> {
             || row.is_some_and(|row| row.is_plain_launcher());
         let is_doubted = self.changes.has_written_library() && !hands_over;
         let call = if is_doubted { &call.guessed(Heuristic::FilesAreUnchanged) } else { call };
+        let argv = [&[file.to_owned()], arguments].concat();
+        tracing::debug!(program = file, cwd = call.environ.cwd, "start");
         let start = Start {
             program: file.to_owned(),
             arguments: arguments.to_vec(),
             environ: Arc::clone(&call.environ),
             has_installed_packages: call.installs_packages,
+            is_handed_over: false,
+            reads_commands: tools::reads_commands(&argv),
             changes: self.changes.clone(),
         };
         let id = self.record(name, Outcome::Program(start), call);
@@ -198,8 +204,9 @@ impl<'a> Follower<'a> {
             self.note_ldconfig(arguments);
         }
         if !self.hand_over(file, arguments, &call.under(id)) {
-            let argv = [&[file.to_owned()], arguments].concat();
             self.changes.note_command(self.container.tree, &argv, &call.environ.cwd);
+        } else if let Outcome::Program(start) = &mut self.launch.commands[id.index()].outcome {
+            start.is_handed_over = true;
         }
     }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::follower::{Call, Caller, Follower, Root};
+use crate::graph::GapCause;
 use crate::graph::{Basis, Heuristic, Step, When};
-use crate::launch::command::{CommandId, GapCause, Obstacle, Outcome};
+use crate::launch::command::{CommandId, Obstacle, Outcome};
 use crate::launch::dialect::Dialect;
 use crate::launch::shell::{Action, Event, Fault, GroupId, Invocation, Setup, Shell};
 use crate::launch::tools;
@@ -153,7 +154,8 @@ impl<'a> Follower<'a> {
         let (id, call) = self.begin(Root::EntryPoint, Caller::Program);
         self.launch.entry_point = Some(id);
         if text.contains("OCI_ENTRYPOINT=") {
-            let call = call.under(self.record(runscript, Outcome::Script, &call));
+            let call =
+                call.under(self.record(runscript, Outcome::Script(runscript.to_owned()), &call));
             let mut shell = self.new_shell(Dialect::Sh, runscript, &[], &call);
             shell.run_file(runscript, Some(text));
             self.follow_events(shell, &call);

@@ -5,6 +5,7 @@ use super::ledger::Use;
 use super::machine::{Context, Shell, Want};
 use super::status::{Code, Comparison, Status};
 use super::syntax::Word;
+use crate::launch::changes::Sought;
 use crate::launch::dialect::Dialect;
 use facts::base::{path, text};
 use facts::image::{Content, DataKind};
@@ -136,9 +137,7 @@ impl Shell<'_> {
     /// Whether the host, the user or an earlier command may put something at this path.
     pub(super) fn may_appear(&self, file: &str) -> bool {
         self.is_provided(file)
-            || self.changes.has_installed()
-            || self.changes.is_in_volume(self.container.tree, file)
-            || self.changes.may_have_made(self.container.tree, file)
+            || self.container.may_appear(&self.changes, file, Sought::Installed).is_some()
     }
 
     /// Whether the image does not decide what is at this path.

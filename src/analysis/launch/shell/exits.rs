@@ -6,7 +6,7 @@ use super::reach::Reach;
 use super::state::Work;
 use super::status::{Code, EventId, EventSet, Status};
 use super::trace::{Action, Fault, Trace};
-use crate::launch::command::GapCause;
+use crate::graph::GapCause;
 
 impl Shell<'_> {
     /// Notes an event whose outcome is the command's status.

@@ -10,7 +10,7 @@ use super::state::{Function, Work};
 use super::status::Code;
 use super::syntax::{DECLARERS, PartKind, Redirection, RedirectionKind, Simple, Word, is_name};
 use super::trace::{Action, Invocation};
-use crate::launch::command::GapCause;
+use crate::graph::GapCause;
 use crate::launch::tools;
 use facts::base::text::{self, UNKNOWN};
 

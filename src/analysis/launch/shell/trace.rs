@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::graph::GapCause;
 use crate::graph::{Heuristic, Site, When};
-use crate::launch::command::{GapCause, Obstacle};
+use crate::launch::command::Obstacle;
 use crate::launch::limit::Limit;
 use loader::Environ;
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::invocation::Invocation;
 use super::shortfall::ShortfallKind;
 use crate::graph::{Fault, Step};
+use crate::graph::{GapCause, Node};
 use crate::tables::ApplicationKind;
 use facts::base::path;
 use facts::base::version::Version;
@@ -81,6 +82,12 @@ pub fn follow(invocation: &mut Invocation) {
         kinds.push(ApplicationKind::DotnetWithCultures);
     }
     invocation.load_companions(&assembly, &kinds, &home);
+    // Which other assemblies it loads is in its own, which is not read.
+    let node = invocation.graph.add(Node::Code(path::file_name(&assembly).into()));
+    invocation.graph.set_file(node, assembly.as_str().into());
+    invocation.graph.link(invocation.node, node, Step::SURE);
+    invocation.add_unread(node, &assembly, GapCause::UnreadWork);
+    invocation.end_at(node);
 }
 
 /// The program's main assembly.

@@ -5,13 +5,15 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::invocation::Invocation;
 use super::shortfall::{Misfit, ShortfallKind};
 use crate::graph::{Basis, Doubt, Fault, Node, NodeId, Site, Step, When};
-use crate::model::stop::Stop;
+use crate::graph::{Gap, GapCause};
+use crate::launch::Sought;
 use facts::base::path;
+use facts::code::Language;
 use facts::code::{self, Import, Outline, Reach, Wanted};
 use facts::image::Tree;
 use loader::Mode;
@@ -58,6 +60,12 @@ pub trait Search {
         true
     }
 
+    /// The packages that the one with this file depends on, and that are not there. `None` if it
+    /// is not known what it depends on.
+    fn absent_dependencies(&mut self, _file: &str) -> Option<Vec<String>> {
+        None
+    }
+
     /// The imports that a file implies, besides those of its outline. They come last.
     fn implied(&mut self, _file: &str, _outline: &Outline) -> Vec<Import> {
         Vec::new()
@@ -101,13 +109,21 @@ pub struct Walk<'w, 'i, 'a, S> {
     hook: Option<Site>,
     /// The first of installed code.
     installed_hook: Option<Site>,
-    stop: Option<Stop>,
+    /// The installed packages whose files have been got to.
+    packages: FxHashSet<String>,
 }
 
 impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
     pub fn new(invocation: &'w mut Invocation<'i, 'a>, search: S) -> Self {
         let nodes = FxHashMap::default();
-        Self { invocation, search, nodes, hook: None, installed_hook: None, stop: None }
+        Self {
+            invocation,
+            search,
+            nodes,
+            hook: None,
+            installed_hook: None,
+            packages: FxHashSet::default(),
+        }
     }
 
     /// Follows the interpreter's own imports, then `first`, and then the command's code or `main`.
@@ -129,22 +145,57 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
         if let Some(code) = code.as_ref().filter(|_| is_followed) {
             let outline = code::read(row.language, code.as_bytes());
             self.hook = outline.changes_search.map(|line| Site { file: Arc::clone(&file), line });
+            if outline.starts_program.is_some() {
+                self.invocation.add_gap(node, Gap::new(GapCause::ComputedCommand, None));
+            }
             left.extend(outline.imports);
         }
         left.reverse();
         self.follow(Unit { file, node, is_own: true, left });
 
+        if is_followed && code.is_some() {
+            self.invocation.end_at(node);
+        }
         let Some(main) = main.filter(|_| is_followed) else { return self.nodes };
         let (main_node, unit) = self.enter(&main);
         self.invocation.graph.link(node, main_node, Step::SURE);
-        // A tool runs code that its arguments and its settings name.
-        let is_own = unit.as_ref().is_some_and(|unit| unit.is_own);
         if let Some(unit) = unit {
             self.follow(unit);
         }
-        let stop = if is_own { self.stop } else { Some(Stop::Unfollowed) };
-        self.invocation.end(main_node, stop);
+        self.invocation.end_at(main_node);
+        self.mark_unreached_arguments(main_node, &main);
         self.nodes
+    }
+
+    /// A tool may run the code that it is given, or that lies where it starts.
+    fn mark_unreached_arguments(&mut self, tool: NodeId, file: &str) {
+        let language = self.invocation.row.language;
+        if self.search.package_of(file).is_none() && !self.invocation.row.installed.matches(file) {
+            return;
+        }
+        for word in self.invocation.line.operands.clone().into_iter().skip(1) {
+            let Some(file) = self.invocation.absolute(&word) else { continue };
+            let file = self.invocation.tree.real_path(&file);
+            let is_code = Language::of_file(&word) == Some(language) || word.ends_with(".ts");
+            if is_code && !self.nodes.contains_key(&file) {
+                self.invocation.add_gap(tool, Gap::new(GapCause::UnreachedArgument(word), None));
+            }
+        }
+    }
+
+    /// Installed code is only followed where it is sure to go. The rest stays within its package
+    /// and what that depends on, if something says what that is.
+    fn mark_package(&mut self, node: NodeId, file: &str) {
+        let gap = |cause| Gap::new(cause, None);
+        let is_packaged = !self.invocation.context.index.packages.covering(file).is_empty();
+        match self.search.absent_dependencies(file).filter(|_| !is_packaged) {
+            Some(absent) => {
+                for name in absent {
+                    self.invocation.add_gap(node, gap(GapCause::AbsentDependency(name)));
+                }
+            }
+            None => self.invocation.add_unread(node, file, GapCause::DeferredImports),
+        }
     }
 
     /// The file's node, and what is to be followed of it if it is new.
@@ -155,8 +206,13 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
         let package = self.search.package_of(file);
         let is_own = package.is_none() && !self.invocation.row.installed.matches(file);
         let own_name = || path::file_name(file).to_owned();
-        let name = package.unwrap_or_else(own_name).into();
-        let node = self.invocation.graph.add(Node::Code(name));
+        let name = package.unwrap_or_else(own_name);
+        let node = self.invocation.graph.add(Node::Code(name.as_str().into()));
+        self.invocation.graph.set_file(node, file.into());
+        tracing::debug!(file, "import");
+        if !is_own && self.packages.insert(name) {
+            self.mark_package(node, file);
+        }
         self.nodes.insert(file.to_owned(), node);
 
         let content = self.invocation.tree.node(file).and_then(|node| node.content());
@@ -165,9 +221,13 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
         let is_unread =
             outline.is_none_or(|it| it.is_cut) && content.and_then(|it| it.text()) != Some("");
         if is_own && is_unread && !file.ends_with(".json") {
-            self.stop.get_or_insert(Stop::Unfollowed);
+            self.invocation.add_unread(node, &file, GapCause::UnreadWork);
         }
         let outline = outline.unwrap_or(&nothing);
+        if let Some(line) = outline.starts_program.filter(|_| is_own) {
+            let site = Site { file: Arc::clone(&file), line };
+            self.invocation.add_gap(node, Gap::new(GapCause::ComputedCommand, Some(site)));
+        }
         if let Some(line) = outline.changes_search {
             let hook = if is_own { &mut self.hook } else { &mut self.installed_hook };
             hook.get_or_insert_with(|| Site { file: Arc::clone(&file), line });
@@ -200,8 +260,8 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
             (import.line > 0).then(|| Site { file: Arc::clone(&unit.file), line: import.line });
         let mut step = step_of(import.reach, site.clone());
         if import.wanted == Wanted::Computed {
-            if let Some(site) = site.filter(|_| unit.is_own && import.reach == Reach::Always) {
-                self.stop.get_or_insert(Stop::ComputedImport(site));
+            if unit.is_own {
+                self.invocation.add_gap(unit.node, Gap::new(GapCause::ComputedRequire, site));
             }
             return None;
         }
@@ -249,10 +309,11 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
         let Absence { places, doubt } = absence;
         let is_file = matches!(import.wanted, Wanted::Beside | Wanted::File)
             || import.name.starts_with(['.', '/']);
+        let sought = if unit.is_own && is_file { Sought::OwnFile } else { Sought::Installed };
         let invocation = &mut *self.invocation;
         let is_unknown = !is_file && invocation.places().has_unknown(&invocation.row.search);
         let doubt = doubt
-            .or_else(|| invocation.doubt_of_absence(&places, unit.is_own && is_file))
+            .or_else(|| invocation.doubt_of_absence(&places, sought))
             .or_else(|| is_unknown.then(|| Doubt::UnknownVariable("a search path".to_owned())))
             .or_else(|| {
                 let installed = self.installed_hook.clone();
@@ -263,13 +324,6 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
             });
         // A file is known by its path, since `./util` means another one in each directory.
         let name = places.first().filter(|_| is_file).unwrap_or(&import.name).clone();
-        if let Basis::Read(Some(site)) = &fault.step.basis
-            && unit.is_own
-            && doubt.is_some()
-            && import.reach == Reach::Always
-        {
-            self.stop.get_or_insert(Stop::ImportNotFound(name.clone(), site.clone()));
-        }
         let file = invocation.tree.exists(&unit.file).then_some(&*unit.file);
         invocation.report(
             fault.wanting(&name).unless(doubt),

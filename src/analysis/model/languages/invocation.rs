@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use super::command_line::CommandLine;
 use super::shortfall::{Shortfall, ShortfallKind};
+use crate::graph::{Bound, Gap, GapCause};
 use crate::graph::{Doubt, Fault, Graph, NodeId, Step};
+use crate::launch::{Changes, Sought};
 use crate::launch::{Places, Start};
 use crate::model::context::LoadContext;
+use crate::model::gaps::{End, Stop};
 use crate::model::load::{Load, RootKind};
 use crate::model::run::Run;
-use crate::model::stop::Stop;
 use crate::model::{dlopen, load_rows};
 use crate::tables::{ApplicationKind, Interpreter};
 use facts::base::path;
@@ -19,17 +21,9 @@ use loader::{Environ, Mode, Process};
 
 /// What came of following all the interpreters.
 #[derive(Default)]
-pub struct Followed {
+pub struct Found {
     pub runs: Vec<Run>,
     pub shortfalls: Vec<Shortfall>,
-    pub ends: Vec<Ending>,
-}
-
-/// How far the application of one command was followed.
-pub struct Ending {
-    pub command: NodeId,
-    pub main: NodeId,
-    pub stop: Option<Stop>,
 }
 
 pub struct Invocation<'i, 'a> {
@@ -46,7 +40,9 @@ pub struct Invocation<'i, 'a> {
     pub process: Process,
     pub graph: &'i mut Graph,
     start: Option<&'i Start>,
-    followed: &'i mut Followed,
+    found: &'i mut Found,
+    /// `None` until the application has been got to.
+    pub end: Option<End>,
 }
 
 impl<'i, 'a> Invocation<'i, 'a> {
@@ -57,11 +53,24 @@ impl<'i, 'a> Invocation<'i, 'a> {
         (node, start): (NodeId, Option<&'i Start>),
         line: CommandLine,
         graph: &'i mut Graph,
-        followed: &'i mut Followed,
+        found: &'i mut Found,
     ) -> Self {
         let (tree, process) = (context.container.tree, host.process.clone());
         let (program, environ) = (&host.root, &host.process.environ);
-        Self { context, tree, row, program, environ, line, node, process, graph, start, followed }
+        Self {
+            context,
+            tree,
+            row,
+            program,
+            environ,
+            line,
+            node,
+            process,
+            graph,
+            start,
+            found,
+            end: None,
+        }
     }
 
     pub fn is_started(&self) -> bool {
@@ -110,17 +119,33 @@ impl<'i, 'a> Invocation<'i, 'a> {
         self.process = load.process.clone();
         let run = Run::new(load, self.graph);
         let node = run.node;
-        self.followed.runs.push(run);
+        self.found.runs.push(run);
         node
     }
 
     pub fn report(&mut self, fault: Fault, file: Option<&str>, kind: ShortfallKind) {
         let (language, file) = (self.row.language, file.map(str::to_owned));
-        self.followed.shortfalls.push(Shortfall { language, fault, file, kind });
+        self.found.shortfalls.push(Shortfall { language, fault, file, kind });
     }
 
-    pub fn end(&mut self, main: NodeId, stop: Option<Stop>) {
-        self.followed.ends.push(Ending { command: self.node, main, stop });
+    /// Notes that the application is the code at this node.
+    pub fn end_at(&mut self, main: NodeId) {
+        self.end = Some(End { node: main, stop: None });
+    }
+
+    /// Notes that the code at a node is not read. If a package has brought its file, that package
+    /// and those that it depends on are all that can lie behind.
+    pub fn add_unread(&mut self, node: NodeId, file: &str, cause: GapCause) {
+        let is_packaged = !self.context.index.packages.covering(file).is_empty();
+        let bound = if is_packaged { Bound::Package } else { Bound::Unknown };
+        self.add_gap(node, Gap::new(cause, None).within(bound));
+    }
+
+    pub fn add_gap(&mut self, node: NodeId, gap: Gap) {
+        // What a task runner does is in its row.
+        if !self.start.is_some_and(|start| start.is_handed_over) {
+            self.graph.add_gap(node, gap, Step::SURE);
+        }
     }
 
     /// The file that the command names. If it is not there, that is reported.
@@ -130,7 +155,7 @@ impl<'i, 'a> Invocation<'i, 'a> {
             return Some(found.path);
         }
         self.report_file(name, &file, ShortfallKind::Script(file.clone()));
-        self.end(self.node, Some(Stop::AbsentApplication(file)));
+        self.end = Some(End { node: self.node, stop: Some(Stop::AbsentApplication(file)) });
         None
     }
 
@@ -154,7 +179,7 @@ impl<'i, 'a> Invocation<'i, 'a> {
     /// Reports that `file`, which the command calls `name`, is absent or of no use.
     pub fn report_file(&mut self, name: &str, file: &str, kind: ShortfallKind) {
         let shares_host = self.start.is_some_and(|start| start.changes.shares_host());
-        let mut doubt = self.doubt_of_absence(&[file.to_owned()], true);
+        let mut doubt = self.doubt_of_absence(&[file.to_owned()], Sought::OwnFile);
         doubt =
             doubt.or((shares_host && !name.starts_with('/')).then_some(Doubt::InUsersDirectory));
         let fault = Fault::at(self.node).wanting(file).unless(doubt);
@@ -162,22 +187,9 @@ impl<'i, 'a> Invocation<'i, 'a> {
     }
 
     /// Why one of these paths may be there after all when the interpreter starts.
-    pub fn doubt_of_absence(&self, places: &[String], is_own_code: bool) -> Option<Doubt> {
-        for place in places {
-            let mut mounts = self.context.index.options.mounts.iter();
-            if let Some(mount) = mounts.find(|it| *it == place || path::below(place, it).is_some())
-            {
-                return Some(Doubt::Mount(mount.clone()));
-            }
-            let Some(Start { changes, .. }) = self.start else { continue };
-            if changes.is_in_volume(self.tree, place) {
-                return Some(Doubt::Volume(path::parent(place).to_owned()));
-            } else if changes.may_have_made(self.tree, place)
-                || (is_own_code && changes.may_have_built(self.tree, place))
-            {
-                return Some(Doubt::MadeAtStart);
-            }
-        }
-        None
+    pub fn doubt_of_absence(&self, places: &[String], sought: Sought) -> Option<Doubt> {
+        let (container, unchanged) = (self.context.container, Changes::default());
+        let changes = self.start.map_or(&unchanged, |start| &start.changes);
+        places.iter().find_map(|place| container.may_appear(changes, place, sought))
     }
 }

@@ -11,7 +11,9 @@ use super::addons::Platform;
 use super::invocation::Invocation;
 use super::java_launcher::Launch;
 use super::shortfall::{Misfit, ShortfallKind};
+use crate::graph::GapCause;
 use crate::graph::{Fault, Heuristic, Node, NodeId, Step, When};
+use crate::launch::Sought;
 use crate::model::context::LoadContext;
 use crate::model::dlopen;
 use crate::model::load::{Load, RootKind};
@@ -66,6 +68,16 @@ pub fn follow(invocation: &mut Invocation) {
     for class in &classes {
         check_main_class(invocation, &entries, class, release);
     }
+    invocation.end_at(invocation.node);
+    let mut nodes = BTreeMap::new();
+    let tree = invocation.tree;
+    for entry in entries.iter().filter(|entry| !is_known(entry) || has_classes(tree, entry)) {
+        let node = invocation.graph.add(Node::Code(path::file_name(entry).into()));
+        invocation.graph.set_file(node, entry.as_str().into());
+        invocation.graph.link(invocation.node, node, Step::read(When::OnUse));
+        invocation.add_unread(node, entry, GapCause::UnreadWork);
+        nodes.insert(entry, node);
+    }
     let jars: Vec<_> =
         entries.iter().filter_map(|file| Some((file, jar_at(invocation.tree, file)?))).collect();
     // One tree serves all JARs, since a copy for each would take quadratic time.
@@ -84,8 +96,7 @@ pub fn follow(invocation: &mut Invocation) {
         if position == 0 {
             invocation.load_companions(file, &[ApplicationKind::Jar], invocation.prefix());
         }
-        let node = invocation.graph.add(Node::Code(path::file_name(file).into()));
-        invocation.graph.link(invocation.node, node, Step::read(When::OnUse));
+        let node = nodes[file];
         let oldest =
             jar.versions.values().min().map(|major| u32::from(*major).saturating_sub(FIRST_MAJOR));
         if let Some((needs, has)) = oldest.zip(release).filter(|(needs, has)| needs > has) {
@@ -110,6 +121,14 @@ fn may_be_zip(invocation: &mut Invocation, name: &str, file: &str) -> bool {
         invocation.report_file(name, file, ShortfallKind::NoZip(file.to_owned()));
     }
     !is_no_zip
+}
+
+/// The working directory is often on the class path without any class in it.
+fn has_classes(tree: &Tree, entry: &str) -> bool {
+    let Some(node) = tree.node(entry) else { return false };
+    let mut has_any = !node.is_directory();
+    node.walk(&mut entry.to_owned(), &mut |file, _| has_any |= file.ends_with(".class"));
+    has_any
 }
 
 fn jar_at<'t>(tree: &'t Tree, file: &str) -> Option<&'t Jar> {
@@ -184,7 +203,7 @@ fn check_main_class(
     }
     let fault = Fault::at(invocation.node)
         .wanting(class)
-        .unless(invocation.doubt_of_absence(entries, true));
+        .unless(invocation.doubt_of_absence(entries, Sought::OwnFile));
     invocation.report(
         fault,
         None,

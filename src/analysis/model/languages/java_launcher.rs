@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::command_line::{CommandLine, syntax};
 use super::invocation::Invocation;
 use super::words;
+use crate::launch::Sought;
 use crate::tables::Interpreter;
 use facts::base::text::is_known;
 use facts::code::Language;
@@ -120,7 +121,8 @@ impl Words {
             }
             let file = invocation.option_file(name)?;
             // A mount or an earlier command may put other words there.
-            if invocation.doubt_of_absence(std::slice::from_ref(&file), false).is_some() {
+            if invocation.doubt_of_absence(std::slice::from_ref(&file), Sought::Installed).is_some()
+            {
                 return None;
             }
             self.from_file = words::of_argument_file(invocation.tree.text(&file)?).into();

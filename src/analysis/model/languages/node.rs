@@ -310,6 +310,21 @@ impl Search for Modules<'_> {
         )
     }
 
+    fn absent_dependencies(&mut self, file: &str) -> Option<Vec<String>> {
+        let (_, manifest) = self.scope(file)?;
+        let dirs = self.search_dirs(file);
+        let mut absent = Vec::new();
+        for name in manifest.dependencies.keys() {
+            let is_there = dirs.iter().any(|dir| self.tree.exists(&path::join(dir, name)));
+            let is_optional =
+                manifest.optional_dependencies.contains_key(name) || name.starts_with("@types/");
+            if !is_there && !is_optional {
+                absent.push(name.clone());
+            }
+        }
+        Some(absent)
+    }
+
     fn implied(&mut self, file: &str, outline: &Outline) -> Vec<Import> {
         let sure = |wanted: Wanted| {
             outline

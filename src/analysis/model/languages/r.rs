@@ -106,6 +106,11 @@ impl Search for Libraries<'_> {
         is_part.then(|| path::file_name(path::parent(file)).to_owned())
     }
 
+    /// Its `DESCRIPTION` and its `NAMESPACE` are followed as imports.
+    fn absent_dependencies(&mut self, _: &str) -> Option<Vec<String>> {
+        Some(Vec::new())
+    }
+
     fn implied(&mut self, file: &str, _: &Outline) -> Vec<Import> {
         let Some(package) = self.package_of(file).filter(|_| file.ends_with("/DESCRIPTION")) else {
             return Vec::new();

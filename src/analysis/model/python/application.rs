@@ -2,12 +2,13 @@
 
 use super::arguments::{self, Invocation, Main};
 use super::eval::Machine;
-use super::launcher;
+use super::launcher::{self, Lost};
 use super::need::{ModuleId, Origin};
-use crate::graph::Doubt;
-use crate::launch::{Gap, GapCause, Start};
+use super::tool_gaps;
+use crate::graph::{Doubt, Gap, GapCause};
+use crate::launch::Start;
+use crate::model::gaps::Stop;
 use crate::model::index::ImageIndex;
-use crate::model::stop::Stop;
 use facts::base::{path, text};
 
 /// What one start of Python leads to.
@@ -22,10 +23,11 @@ pub struct Followed {
 
 pub fn follow(index: &ImageIndex, machine: &mut Machine, start: &Start) -> Followed {
     let mut followed = Followed::default();
-    let started = run(index, machine, start, &mut followed);
+    followed.stop = run(index, machine, start, &mut followed).err();
     machine.explore_own_functions();
-    let own = followed.launched.or(followed.first);
-    followed.stop = started.err().or_else(|| stop_in_own_code(index, machine, own?));
+    if let Some(own) = followed.launched.or(followed.first) {
+        mark_frameworks(index, machine, own);
+    }
     followed
 }
 
@@ -39,7 +41,7 @@ fn run(
     // Python says its version, or how it is used, before it looks for its library.
     if invocation.is_some() || start.arguments.is_empty() {
         let flags = invocation.as_ref().map(|it| it.flags).unwrap_or_default();
-        followed.first = machine.without_library(&start.environ, flags);
+        followed.first = machine.without_library(start, flags);
         if followed.first.is_some() {
             return Err(Stop::Failure);
         }
@@ -48,9 +50,11 @@ fn run(
     let (Main::Script(word) | Main::Module(word) | Main::Code(word)) = main;
     let is_absolute = matches!(main, Main::Script(file) if file.starts_with('/'));
     if !text::is_known(word) || !(is_absolute || text::is_known(&start.environ.cwd)) {
-        return Err(Stop::Gap(Gap { cause: GapCause::ComputedName, site: None }));
+        followed.first = Some(machine.new_gap(Gap::new(GapCause::ComputedName, None)));
+        return Ok(());
     }
-    machine.start(&start.environ, flags, [&[word.to_owned()], rest].concat());
+    let argv = [&[word.to_owned()], rest].concat();
+    machine.start_application(start, flags, argv);
     if start.has_installed_packages {
         machine.doubt_top_level(Doubt::InstalledByRunner);
     }
@@ -69,39 +73,42 @@ fn run(
         Main::Code(code) => (machine.run_code(code), ""),
     };
     followed.first = Some(first);
-    if let Some(absent @ Stop::AbsentApplication(_)) = &machine.modules[first].stop {
-        return Err(absent.clone());
+    if let Some(absent) = machine.modules[first].absent_name() {
+        return Err(Stop::AbsentApplication(absent.to_owned()));
+    } else if start.is_handed_over {
+        return Ok(());
     }
     if let Some(row) = index.tables.python_launchers.iter().find(|row| row.names.matches(name)) {
-        followed.launched = Some(launcher::launch(machine, row, first, rest, &start.environ)?);
-    } else if let Some(stop) = Stop::at(index.tables, name).filter(|_| !name.ends_with(".py")) {
-        return Err(stop);
-    } else if machine.modules[first].origin == Origin::Standard {
-        return Err(Stop::Unfollowed);
+        match launcher::launch(machine, row, first, rest, &start.environ) {
+            Ok(launched) => followed.launched = Some(launched),
+            Err(Lost::Stop(stop)) => return Err(stop),
+            Err(Lost::Gap(cause)) => machine.add_gap(first, Gap::new(cause, None)),
+        }
+        return Ok(());
+    }
+    match index.tables.toolbox(name).filter(|_| !name.ends_with(".py")) {
+        Some(row) if row.is_interactive => return Err(Stop::Interactive),
+        Some(_) => machine.add_gap(first, Gap::new(GapCause::UnreadWork, None)),
+        None => tool_gaps::mark(index, machine, first, name, rest, &start.environ.cwd),
     }
     Ok(())
 }
 
-/// Looks in the application's own modules for what keeps them from being followed.
-fn stop_in_own_code(index: &ImageIndex, machine: &Machine, first: ModuleId) -> Option<Stop> {
-    let modules = &machine.modules;
-    let (mut pending, mut seen) = (vec![first], rustc_hash::FxHashSet::default());
-    while let Some(id) = pending.pop() {
-        let module = &modules[id];
-        if (id != first && module.origin != Origin::Own) || !seen.insert(id) {
-            continue;
-        } else if module.stop.is_some() {
-            return module.stop.clone();
-        } else if module.source.is_none() && module.file.ends_with(".pyc") {
-            return Some(Stop::Unfollowed);
-        }
-        for (imported, _) in module.imports().filter(|_| module.origin == Origin::Own) {
-            let top = modules[imported].top();
-            if index.tables.toolboxes.iter().any(|row| row.modules.matches(top)) {
-                return Some(Stop::Framework(top.to_owned()));
+/// Marks where the application's own modules use a framework whose settings were not followed.
+fn mark_frameworks(index: &ImageIndex, machine: &mut Machine, first: ModuleId) {
+    for id in machine.modules.own_behind(first) {
+        let mut gap = None;
+        for (imported, need) in machine.modules[id].imports() {
+            let top = machine.modules[imported].top();
+            let is_framework = index.tables.toolboxes.iter().any(|row| row.modules.matches(top));
+            if is_framework && !machine.has_followed_settings_of(top) {
+                gap =
+                    Some(Gap::new(GapCause::Framework(top.to_owned()), need.basis.site().cloned()));
+                break;
             }
-            pending.push(imported);
+        }
+        if let Some(gap) = gap.filter(|_| machine.modules[id].origin == Origin::Own) {
+            return machine.add_gap(id, gap);
         }
     }
-    None
 }

@@ -8,16 +8,16 @@ use rustc_hash::FxHashMap;
 use super::application::{self, Followed};
 use super::arguments::Flags;
 use super::dist::{Dist, Native};
-use super::environment::{Application, Environment, Pythons, environ_for, is_same};
+use super::environment::{Application, Environment, Role, agree_on_search, environ_for, is_same};
 use super::eval::Machine;
 use super::imports::{self, ImportGraph, Tops};
 use super::modules::Modules;
-use super::need::{ModuleId, Origin};
+use super::need::{ModuleId, Origin, Target};
 use super::opens::OpenLinker;
-use super::sites::{self, Pairing};
+use super::sites::Pairing;
 use super::{lost, natives, requirements};
 use crate::graph::{Graph, Node, NodeId, Purpose, Step, When};
-use crate::launch::{Command, Launch, Start, with_deep_stack};
+use crate::launch::{CommandId, Launch, Spawn, Start};
 use crate::model::index::ImageIndex;
 use facts::base::path;
 use facts::base::version::Version;
@@ -30,53 +30,28 @@ const NOT_PACKAGES: [&str; 8] =
 /// A top-level name that so many distributions share, such as `nvidia`, says nothing of any.
 const SHARED_TOP: usize = 4;
 
-pub fn discover<'a>(index: &'a ImageIndex<'a>, launch: &Launch) -> Pythons<'a> {
-    with_deep_stack(|| discover_here(index, launch))
-}
-
-fn discover_here<'a>(index: &'a ImageIndex<'a>, launch: &Launch) -> Pythons<'a> {
-    let mut graph = Graph::default();
-    let starts: Vec<_> = launch.commands.iter().filter_map(Command::start).collect();
-    let programs: Vec<_> = starts.iter().map(|start| start.program.as_str()).collect();
-    let pairings = sites::pair(index, &launch.environ, &programs);
-    // An import that finds nothing may be meant for packages that are stranded.
-    let mut stranded = Vec::new();
-    for pairing in &pairings {
-        let site = pairing.sites.first().filter(|_| pairing.is_stranded);
-        stranded.push(site.map(|site| (site.clone(), graph.add(Node::File(site.as_str().into())))));
-    }
-    let stranded_sites: Vec<_> = stranded.iter().flatten().cloned().collect();
-    let mut environments = Vec::new();
-    for (pairing, own) in pairings.iter().zip(stranded) {
-        let mut found = Discovery::new(index, pairing, &launch.environ, &mut graph);
-        let applications = found.follow_applications(pairing, &starts);
-        found.add_natives();
-        found.find_heads();
-        if !pairing.is_stranded {
-            found.import_heads(pairing, &launch.environ);
-        }
-        let mut environment = found.finish(pairing, applications, &stranded_sites);
-        environment.stranded = own.map(|(_, node)| node);
-        environments.push(environment);
-    }
-    Pythons { environments, graph }
-}
-
-struct Discovery<'g, 'a> {
+/// One interpreter with one set of search paths, while its starts are being followed.
+pub struct Discovery<'p, 'a> {
     index: &'a ImageIndex<'a>,
-    graph: &'g mut Graph,
-    machine: Machine<'g, 'a>,
+    pub pairing: &'p Pairing,
+    pub environ: Arc<Environ>,
+    role: Role,
+    machine: Machine<'p, 'a>,
     imports: ImportGraph,
     dists: Vec<Dist<'a>>,
     tops: Tops,
+    applications: Vec<Application>,
+    /// What the interpreter runs as `__main__` in each of them.
+    mains: Vec<ModuleId>,
 }
 
-impl<'g, 'a> Discovery<'g, 'a> {
-    fn new(
+impl<'p, 'a> Discovery<'p, 'a> {
+    pub fn new(
         index: &'a ImageIndex<'a>,
-        pairing: &'g Pairing,
+        pairing: &'p Pairing,
         environ: &Arc<Environ>,
-        graph: &'g mut Graph,
+        role: Role,
+        graph: &mut Graph,
     ) -> Self {
         let (mut dists, mut own_sites) = (Vec::new(), Vec::new());
         for site in &pairing.sites {
@@ -96,32 +71,56 @@ impl<'g, 'a> Discovery<'g, 'a> {
             }
         }
         let modules = Modules::new(&index.image.tree, pairing, &own_sites);
-        let environ =
+        let activated =
             environ_for(index.container(&index.image.tree), &pairing.interpreter, environ);
-        let machine = Machine::new(index, pairing, modules, &environ);
-        Self { index, graph, machine, imports: ImportGraph::default(), dists, tops }
+        Self {
+            index,
+            pairing,
+            environ: Arc::clone(environ),
+            role,
+            machine: Machine::new(index, pairing, modules, &activated),
+            imports: ImportGraph::default(),
+            dists,
+            tops,
+            applications: Vec::new(),
+            mains: Vec::new(),
+        }
     }
 
-    fn follow_applications(
-        &mut self,
-        pairing: &Pairing,
-        starts: &[&Start],
-    ) -> Vec<(Start, Followed)> {
-        let tree = &self.index.image.tree;
-        let home = sites::home(tree, &pairing.interpreter);
-        let mut applications: Vec<(Start, Followed)> = Vec::new();
-        for &start in starts {
-            let is_ours = tree.real_path(&start.program) == tree.real_path(&pairing.interpreter)
-                || path::file_name(&start.program).starts_with("python");
-            if pairing.is_stranded || !is_ours || sites::home(tree, &start.program) != home {
-                continue;
-            }
-            if !applications.iter().any(|(known, _)| is_same(known, start)) {
-                let followed = application::follow(self.index, &mut self.machine, start);
-                applications.push((start.clone(), followed));
+    /// Runs one start, unless it is like an earlier one, and returns the programs that it starts.
+    pub fn follow(&mut self, command: CommandId, start: &Start, graph: &mut Graph) -> Vec<Spawn> {
+        // An earlier start has looked at all that one like it would look at.
+        let read = &self.machine.read_variables;
+        if let Some(known) = self.applications.iter_mut().find(|it| is_same(&it.start, start, read))
+        {
+            known.commands.push(command);
+            return Vec::new();
+        }
+        tracing::debug!(interpreter = start.program, "Python is followed");
+        let Followed { first, launched, stop } =
+            application::follow(self.index, &mut self.machine, start);
+        self.imports.add_nodes(&self.machine.modules, graph);
+        let mut spawns = Vec::new();
+        for module in std::mem::take(&mut self.machine.spawners) {
+            let needs = &mut self.machine.modules.all[module.0].needs;
+            for need in needs.extract_if(.., |need| matches!(need.target, Target::Start(_))) {
+                let step = Step { when: imports::when(&need, false), basis: need.basis };
+                if let Target::Start(request) = need.target {
+                    spawns.push(Spawn { caller: self.imports.node(module), step, request });
+                }
             }
         }
-        applications
+        self.mains.extend(first);
+        let [first, launched] = [first, launched].map(|id| id.map(|id| self.imports.node(id)));
+        self.applications.push(Application {
+            commands: vec![command],
+            start: start.clone(),
+            first,
+            main: launched.or(first),
+            stop,
+            spawns: spawns.clone(),
+        });
+        spawns
     }
 
     /// The packages in a directory of `PYTHONPATH`, which were put there on purpose.
@@ -139,36 +138,40 @@ impl<'g, 'a> Discovery<'g, 'a> {
     }
 
     /// Runs what a user of the environment may import.
-    fn import_heads(&mut self, pairing: &Pairing, environ: &Arc<Environ>) {
+    fn import_heads(&mut self) {
         let heads = self.dists.iter().flat_map(|dist| dist.heads.iter().copied());
         let heads = heads.chain(self.own_packages());
         let names: Vec<_> = heads.map(|id| Arc::clone(&self.machine.modules[id].name)).collect();
         let container = self.index.container(&self.index.image.tree);
-        let environ = environ_for(container, &pairing.interpreter, environ);
+        let environ = environ_for(container, &self.pairing.interpreter, &self.environ);
         self.machine.start(&environ, Flags::default(), Vec::new());
-        self.machine.add_to_end(&pairing.sites);
+        self.machine.add_to_end(&self.pairing.sites);
         self.machine.import_each(&names);
         self.machine.explore_own_functions();
     }
 
-    fn finish(
+    pub fn finish(
         mut self,
-        pairing: &Pairing,
-        applications: Vec<(Start, Followed)>,
         stranded_sites: &[(String, NodeId)],
+        launch: &Launch,
+        graph: &mut Graph,
     ) -> Environment<'a> {
+        let (pairing, is_main) = (self.pairing, self.role == Role::Main);
+        self.add_natives(graph);
+        self.find_heads();
+        if is_main && !pairing.is_stranded {
+            self.import_heads();
+        }
         self.machine.modules.add_outlines();
-        self.imports.add_nodes(&self.machine.modules, self.graph);
+        self.imports.add_nodes(&self.machine.modules, graph);
         self.find_relations();
         self.find_purposes();
-
-        let mains: Vec<_> =
-            applications.iter().filter_map(|(_, followed)| followed.first).collect();
+        let mains = std::mem::take(&mut self.mains);
         let (mut missed, mut opens) = (Vec::new(), Vec::new());
         if !pairing.is_stranded {
-            self.link_heads();
+            self.link_heads(graph);
             let own_packages = self.own_packages();
-            let Self { index, machine: Machine { modules, .. }, imports, dists, tops, graph } =
+            let Self { index, machine: Machine { modules, .. }, imports, dists, tops, .. } =
                 &mut self;
             let heads = dists.iter().flat_map(|dist| &dist.heads).chain(&mains);
             let is_imported = &modules.closure(heads.copied());
@@ -179,7 +182,9 @@ impl<'g, 'a> Discovery<'g, 'a> {
             imports.link(modules, dists, tops, &mains, graph);
             opens = OpenLinker { index, modules, imports, tops, is_imported, dists, graph }.link();
             natives::link(index, modules, imports, is_imported, dists, graph);
-            missed.extend(lost::extensions(index, modules, dists));
+            if is_main {
+                missed.extend(lost::extensions(index, modules, dists));
+            }
         }
 
         let mut cut_modules = Vec::new();
@@ -188,23 +193,28 @@ impl<'g, 'a> Discovery<'g, 'a> {
                 cut_modules.push((node, module.file.clone(), cut));
             }
         }
-        let mut linked = Vec::new();
-        for (start, Followed { first, launched, stop }) in applications {
-            let [first, launched] = [first, launched].map(|id| id.map(|id| self.imports.node(id)));
-            linked.push(Application { start, first, main: launched.or(first), stop });
-        }
+        let own_site = stranded_sites.iter().find(|(site, _)| pairing.sites.first() == Some(site));
+        let has_own_environ = !agree_on_search(&self.environ, &launch.environ);
+        let first_command = self.applications.first().map(|application| application.commands[0]);
         Environment {
             interpreter: pairing.interpreter.clone(),
             build: pairing.build.clone(),
             sites: pairing.sites.clone(),
-            stranded: None,
+            role: self.role,
+            started_by: first_command.filter(|_| has_own_environ),
+            read_variables: std::mem::take(&mut self.machine.read_variables),
+            stranded: own_site.filter(|_| pairing.is_stranded).map(|(_, node)| *node),
             cut_modules,
             variables: std::mem::take(&mut self.machine.own_variables),
-            applications: linked,
             missed,
             opens,
-            unmet: requirements::unmet(&self.dists, &pairing.build),
+            unmet: if is_main {
+                requirements::unmet(&self.dists, &pairing.build)
+            } else {
+                Vec::new()
+            },
             imported: self.imported_by(&mains),
+            applications: self.applications,
             dists: self.dists,
         }
     }
@@ -230,8 +240,8 @@ impl<'g, 'a> Discovery<'g, 'a> {
         order
     }
 
-    fn add_natives(&mut self) {
-        self.imports.add_nodes(&self.machine.modules, self.graph);
+    fn add_natives(&mut self, graph: &mut Graph) {
+        self.imports.add_nodes(&self.machine.modules, graph);
         let (index, imports) = (self.index, &self.imports);
         let mut by_record = FxHashMap::default();
         for (position, dist) in self.dists.iter().enumerate() {
@@ -245,7 +255,7 @@ impl<'g, 'a> Discovery<'g, 'a> {
             let mut sharers = self.tops.get(top).into_iter().flatten();
             let known = claimant.or_else(|| sharers.find(|&&other| self.dists[other].site == site));
             let position = known.copied().unwrap_or_else(|| {
-                self.dists.push(Dist::new(index, top, None, site, self.graph));
+                self.dists.push(Dist::new(index, top, None, site, graph));
                 self.dists.len() - 1
             });
             self.tops.entry(top.to_owned()).or_default().insert(position);
@@ -262,7 +272,7 @@ impl<'g, 'a> Discovery<'g, 'a> {
                 foreign: extension.and_then(|extension| extension.foreign.clone()),
                 node: match extension {
                     Some(extension) if !extension.is_variant => imports.node(extension.module),
-                    _ => self.graph.add(Node::File(file.as_str().into())),
+                    _ => graph.add(Node::File(file.as_str().into())),
                 },
                 need: if is_spare { Some(When::Guarded) } else { dist.need_of(file) },
                 is_imported: false,
@@ -335,7 +345,7 @@ impl<'g, 'a> Discovery<'g, 'a> {
             for module in
                 dist.modules(&self.machine.modules).into_iter().map(|id| &self.machine.modules[id])
             {
-                let Some(source) = module.source.filter(|_| !module.name.contains(".test")) else {
+                let Some(source) = module.source.filter(|_| !module.is_test()) else {
                     continue;
                 };
                 dist.habits.opens_libraries |= source.opens_libraries;
@@ -387,23 +397,25 @@ impl<'g, 'a> Discovery<'g, 'a> {
         }
     }
 
-    fn link_heads(&mut self) {
+    fn link_heads(&self, graph: &mut Graph) {
         let imports = &self.imports;
         for dist in &self.dists {
             for &head in &dist.heads {
-                self.graph.link(dist.nodes.whole, imports.node(head), Step::SURE);
+                graph.link(dist.nodes.whole, imports.node(head), Step::SURE);
                 // Importing a package does not load what another distribution adds to it.
                 let module = &self.machine.modules[head];
                 let is_its_own =
                     self.tops.get(&*module.name).is_none_or(|owners| owners.len() == 1)
                         || claims(dist).any(|claim| claim == dist.relative(&module.file));
                 if is_its_own {
-                    self.graph.link(imports.node(head), dist.nodes.files, Step::SURE);
+                    graph.link(imports.node(head), dist.nodes.files, Step::SURE);
                 }
             }
         }
-        for id in self.own_packages() {
-            self.graph.root(imports.node(id), Purpose::Chosen);
+        if self.role == Role::Main {
+            for id in self.own_packages() {
+                graph.root(imports.node(id), Purpose::Chosen);
+            }
         }
     }
 }

@@ -5,7 +5,8 @@
 //! sure. Where it is not, both run, and neither is sure. An import that is sure to fail raises, so
 //! the handlers, flags and fall-backs around it take the way that they really would.
 //!
-//! Nothing here reports a fault. Each module is left with its `Need`s, which become edges.
+//! Nothing here reports a fault. Each module is left with its `Need`s, which become edges, gaps and
+//! further starts.
 
 mod arguments;
 mod blocks;
@@ -16,6 +17,7 @@ mod compile;
 mod dispatch;
 mod expressions;
 mod files;
+mod gaps;
 mod handlers;
 mod import;
 mod lazy;
@@ -28,6 +30,7 @@ mod operators;
 mod rows;
 mod scopes;
 mod source;
+mod spawns;
 mod standard;
 mod startup;
 mod statements;

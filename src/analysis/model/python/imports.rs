@@ -10,7 +10,7 @@ use super::environment::Missed;
 use super::module::{Module, top_of};
 use super::modules::Modules;
 use super::need::{ModuleId, Need, Origin, Target};
-use crate::graph::{Graph, ModuleKind, Node, NodeId, Step, When};
+use crate::graph::{Gap, GapCause, Graph, ModuleKind, Node, NodeId, Step, When};
 use crate::model::index::ImageIndex;
 use facts::base::path;
 use facts::image::Certainty;
@@ -28,6 +28,10 @@ impl ImportGraph {
     /// Adds a node for each module that has none yet.
     pub fn add_nodes(&mut self, modules: &Modules, graph: &mut Graph) {
         for module in &modules.all[self.nodes.len()..] {
+            if let Some(gap) = &module.gap {
+                self.nodes.push(graph.add(Node::Gap(Arc::clone(gap))));
+                continue;
+            }
             let kind = match module.origin {
                 _ if module.is_native => ModuleKind::Extension,
                 Origin::Own => ModuleKind::Own,
@@ -69,6 +73,15 @@ impl ImportGraph {
             }
         }
         for (importer, from) in self.iter(modules) {
+            // A namespace package is a directory, and nothing of it is loaded.
+            let is_loaded =
+                importer.source.is_some() || importer.is_native || importer.file.contains(".py");
+            if importer.is_importable && is_loaded {
+                graph.set_file(from, Arc::clone(&importer.file));
+            }
+            if importer.cut.is_some() {
+                graph.add_gap(from, Gap::new(GapCause::PastLimit, None), Step::SURE);
+            }
             for (id, need) in importer.imports() {
                 let (imported, to) = (&modules[id], self.node(id));
                 let Some(step) = step(importer, need, imported, by_rows.get(&to).copied()) else {

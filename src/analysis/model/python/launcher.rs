@@ -3,11 +3,19 @@
 use super::arguments::{self, is_dotted, values};
 use super::eval::Machine;
 use super::need::ModuleId;
-use crate::launch::{Gap, GapCause};
-use crate::model::stop::Stop;
+use crate::graph::GapCause;
+use crate::model::gaps::Stop;
 use crate::tables::{Argument, PythonLauncher};
 use facts::base::{path, text};
 use loader::Environ;
+
+/// Why a launcher does not get to an application.
+pub enum Lost {
+    Stop(Stop),
+    Gap(GapCause),
+}
+
+const UNREAD: Lost = Lost::Gap(GapCause::UnreadWork);
 
 struct Launch<'l, 'm, 'a> {
     machine: &'l mut Machine<'m, 'a>,
@@ -25,19 +33,19 @@ pub fn launch(
     launcher: ModuleId,
     given: &[String],
     environ: &Environ,
-) -> Result<ModuleId, Stop> {
+) -> Result<ModuleId, Lost> {
     let more = row.more_arguments.iter().flat_map(|name| environ.var(name).split_whitespace());
     let mut arguments: Vec<_> =
         more.map(|word| word.trim_matches(['"', '\'']).to_owned()).collect();
     arguments.extend_from_slice(given);
     if given.first().is_some_and(|word| matches!(&**word, "--help" | "--version")) {
-        return Err(Stop::Interactive);
+        return Err(Lost::Stop(Stop::Interactive));
     }
     Launch { machine, row, launcher, arguments, environ }.run()
 }
 
 impl Launch<'_, '_, '_> {
-    fn run(mut self) -> Result<ModuleId, Stop> {
+    fn run(mut self) -> Result<ModuleId, Lost> {
         let row = self.row;
         self.enter_directories();
         let configured = self.read_configuration()?;
@@ -54,9 +62,9 @@ impl Launch<'_, '_, '_> {
             row.variable.as_ref().and_then(|name| self.environ.vars.get(name)).cloned();
         let is_there = |file: &&String| self.machine.has_file(file);
         let usual = || row.defaults.iter().find(is_there).cloned();
-        let named = named.or(configured).or(in_variable).or_else(usual).ok_or(Stop::Unfollowed)?;
+        let named = named.or(configured).or(in_variable).or_else(usual).ok_or(UNREAD)?;
         if !text::is_known(&named) {
-            return Err(Stop::Gap(Gap { cause: GapCause::ComputedName, site: None }));
+            return Err(Lost::Gap(GapCause::ComputedName));
         }
         for modules in &row.imports {
             self.machine.import_any_for(self.launcher, modules);
@@ -82,12 +90,12 @@ impl Launch<'_, '_, '_> {
     }
 
     /// Takes what the configuration file sets for options, and returns the application it names.
-    fn read_configuration(&mut self) -> Result<Option<String>, Stop> {
+    fn read_configuration(&mut self) -> Result<Option<String>, Lost> {
         let (row, Some(configuration)) = (self.row, &self.row.configuration) else {
             return Ok(None);
         };
         let module = match self.values(&configuration.options).pop() {
-            Some(named) if !text::is_known(&named) => return Err(Stop::Unfollowed),
+            Some(named) if !text::is_known(&named) => return Err(UNREAD),
             Some(named) => match named.strip_prefix("python:") {
                 Some(name) => self.machine.import_for(self.launcher, name, false),
                 None => Some(self.run_file(named.trim_start_matches("file:"), "__config__")),
@@ -97,8 +105,7 @@ impl Launch<'_, '_, '_> {
             }
             None => return Ok(None),
         };
-        let module =
-            module.filter(|&id| self.machine.modules[id].is_importable).ok_or(Stop::Unfollowed)?;
+        let module = module.filter(|&id| self.machine.modules[id].is_importable).ok_or(UNREAD)?;
         let mut configured = Vec::new();
         for option in
             [&row.chdir_options, &row.dir_options, &row.class_options].into_iter().flatten()
@@ -123,7 +130,7 @@ impl Launch<'_, '_, '_> {
         module
     }
 
-    fn start_application(&mut self, named: &str) -> Result<ModuleId, Stop> {
+    fn start_application(&mut self, named: &str) -> Result<ModuleId, Lost> {
         let row = self.row;
         let named = named.strip_prefix("asgi:").filter(|it| it.contains(':')).unwrap_or(named);
         let (place, object) = named.split_once(':').unwrap_or((named, ""));
@@ -157,7 +164,7 @@ impl Launch<'_, '_, '_> {
         let is_factory = row.factory_option.as_ref().is_some_and(|it| self.arguments.contains(it));
         let module =
             self.machine.import_for(self.launcher, &format!("{name}:{object}"), is_factory);
-        let module = module.ok_or_else(|| Stop::AbsentApplication(name.clone()))?;
+        let module = module.ok_or_else(|| Lost::Stop(Stop::AbsentApplication(name.clone())))?;
         let mut has = |variable: &str| self.machine.setting(module, variable).is_some();
         let factory = match object {
             "" if has("app") || has("application") => None,

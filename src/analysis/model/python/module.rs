@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use derive_more::Display;
 
-use super::need::{ModuleId, Need, Origin};
-use crate::model::stop::Stop;
+use super::need::{ModuleId, Need, Origin, Target};
+use crate::graph::Gap;
 use facts::base::limits;
 use facts::image::{Content, DataKind, Node, PythonModule};
 
@@ -19,8 +19,8 @@ pub struct Module<'a> {
     /// The limit that kept some of its imports from being read.
     pub cut: Option<Cut>,
     pub needs: Vec<Need>,
-    /// Why an application cannot be followed beyond it.
-    pub stop: Option<Stop>,
+    /// It is no module, but stands for what was not followed.
+    pub gap: Option<Arc<Gap>>,
     /// Its code was run, so its own statements in `needs` are not just those of its outline.
     pub was_run: bool,
     /// A file that this interpreter can import is there.
@@ -52,7 +52,7 @@ impl<'a> Module<'a> {
             is_native: false,
             cut: None,
             needs: Vec::new(),
-            stop: None,
+            gap: None,
             was_run: false,
             is_importable: false,
             site: usize::MAX,
@@ -61,6 +61,11 @@ impl<'a> Module<'a> {
 
     pub fn top(&self) -> &str {
         top_of(&self.name)
+    }
+
+    pub fn is_test(&self) -> bool {
+        let mut inner = self.name.split('.').skip(1);
+        inner.any(|part| matches!(part, "test" | "tests" | "testing") || part.starts_with("test_"))
     }
 
     /// Takes the source in a file, if it has none yet.
@@ -82,6 +87,15 @@ impl<'a> Module<'a> {
             None => "",
         };
         absolute_name(written, package)
+    }
+
+    /// What was not found, if this stands for a main script or module that is not there.
+    pub fn absent_name(&self) -> Option<&str> {
+        let mut needs = self.needs.iter().filter(|_| !self.is_importable);
+        needs.find_map(|need| match &need.target {
+            Target::Absent(absence) => Some(absence.name.as_str()),
+            _ => None,
+        })
     }
 
     pub fn imports(&self) -> impl Iterator<Item = (ModuleId, &Need)> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::extension::{as_extension, is_native, variant_of};
 use super::finder::{Form, Found};
@@ -164,6 +164,27 @@ impl<'a> Modules<'a> {
             Form::Compiled | Form::Namespace => {}
         }
         id
+    }
+
+    /// Lets the next start find the application's own modules anew, and so run them again.
+    pub fn forget_own(&mut self) {
+        let all = &self.all;
+        self.elsewhere.retain(|_, id| all[id.0].origin != Origin::Own || all[id.0].is_native);
+    }
+
+    /// A module, and the application's own modules that it leads to through others of them.
+    pub fn own_behind(&self, first: ModuleId) -> Vec<ModuleId> {
+        let (mut found, mut seen) = (vec![first], FxHashSet::from_iter([first]));
+        let mut next = 0;
+        while let Some(&id) = found.get(next) {
+            next += 1;
+            for (imported, _) in self[id].imports() {
+                if self[imported].origin == Origin::Own && seen.insert(imported) {
+                    found.push(imported);
+                }
+            }
+        }
+        found
     }
 
     /// Adds the imports that running did not get to: those of functions that were not called, and

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::graph::{Basis, Doubt};
+use crate::launch::SpawnRequest;
 use facts::image::Certainty;
 use facts::python::Mistake;
 
@@ -39,6 +40,8 @@ pub enum Target {
     Library(Arc<Library>),
     /// A function that a row knows, such as `torch.compile`.
     Call(Arc<str>),
+    /// A program that it starts.
+    Start(Arc<SpawnRequest>),
 }
 
 /// Something that Python is asked for in vain.

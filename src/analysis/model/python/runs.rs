@@ -6,13 +6,14 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::dist::{Dist, Native};
-use super::environment::{Environment, Pythons};
+use super::environment::{Environment, Pythons, Role};
 use super::importer::Importer;
 use super::opened::{self, Unfound};
 use super::package::PackageLoader;
-use crate::graph::{Graph, Heuristic, NodeId, Pick, Purpose, Step, When};
+use crate::graph::{Gap, GapCause, Graph, Heuristic, NodeId, Pick, Purpose, Step, When};
 use crate::model::commands::Commands;
 use crate::model::context::{GpuIntent, LoadContext};
+use crate::model::gaps::{End, Followed, Stop};
 use crate::model::load::{DistId, Load};
 use crate::model::run::Run;
 use crate::tables::GpuUse;
@@ -21,17 +22,35 @@ pub fn run<'a>(
     context: LoadContext,
     entry: &Commands,
     pythons: &'a Pythons,
+    followed: &mut Followed,
     graph: &mut Graph,
 ) -> (Vec<Run>, Vec<Unfound<'a>>) {
-    for (node, start) in entry.starts() {
-        if let Some(first) = pythons.application(start).and_then(|application| application.first) {
+    for (id, command) in entry.launch.iter() {
+        let Some(application) = command.start().and_then(|start| pythons.application(id, start))
+        else {
+            continue;
+        };
+        let node = entry.node(id);
+        if let Some(first) = application.first {
             graph.link(node, first, Step::SURE);
         }
+        let mut stop = application.stop.clone();
+        // In the middle of a script, an interpreter without a program is fed by a pipe.
+        let is_fed = stop == Some(Stop::Interactive)
+            && !entry.launch.ends.contains(&id)
+            && command.start().is_some_and(|start| start.arguments.iter().all(|it| it == "-"));
+        if is_fed {
+            graph.add_gap(node, Gap::new(GapCause::UnreadWork, command.site()), Step::SURE);
+            stop = None;
+        }
+        followed.insert(node, End { node: application.main.unwrap_or(node), stop });
     }
     let (mut runs, mut unfound) = (Vec::new(), Vec::new());
     for (position, environment) in pythons.environments.iter().enumerate() {
         for dist in &environment.dists {
-            add_roots(context, dist, graph);
+            if environment.role == Role::Main {
+                add_roots(context, dist, graph);
+            }
             link_compilers(context, environment, dist, graph);
             if let Some(stranded) = environment.stranded {
                 graph.link(dist.nodes.whole, stranded, Step::SURE);
@@ -101,6 +120,7 @@ fn load_natives(importer: &Importer, environment: usize, graph: &mut Graph) -> V
     let dists = importer.environment.dists.par_iter().enumerate();
     let packages: Vec<_> = dists
         .filter(|(_, dist)| !dist.natives.is_empty() || dist.gpu_use().is_some())
+        .filter(|(position, _)| importer.environment.is_in_use(*position))
         .map(|(position, dist)| {
             let gpu = importer.environment.gpu_step(intent, dist);
             PackageLoader::new(importer, DistId { environment, dist: position }, gpu)
@@ -116,8 +136,11 @@ fn load_natives(importer: &Importer, environment: usize, graph: &mut Graph) -> V
             if is_variant {
                 graph.link(nodes.gpu_path, native.node, Step::row(When::Always));
             }
-            if native.is_opened || is_variant { &mut opened } else { &mut others }
-                .push((package, native));
+            if native.is_opened || is_variant {
+                opened.push((package, native));
+            } else {
+                others.push((package, native));
+            }
         }
     }
     let mut runs = load_each(&opened, graph);

@@ -3,15 +3,17 @@
 use super::arguments::Arguments;
 use super::machine::{Eval, Machine};
 use super::value::{Shape, Value, any};
+use crate::graph::GapCause;
 use crate::model::python::need::Origin;
 use facts::python::Name;
 
-const KNOWN: [&str; 22] = [
+const KNOWN: [&str; 23] = [
     "__import__",
     "all",
     "any",
     "bool",
     "dict",
+    "exec",
     "exit",
     "frozenset",
     "getattr",
@@ -57,6 +59,10 @@ impl Machine<'_, '_> {
         Ok(match (name, &first) {
             ("__import__", _) => return self.builtin_import(arguments),
             ("exit" | "quit" | "SystemExit", _) => return Err(self.exit(arguments)),
+            ("exec", _) => {
+                self.unknown_call(arguments);
+                self.gap_here(GapCause::ComputedCode)
+            }
             ("getattr", _) => return self.getattr(arguments),
             ("hasattr", Value::Module(id)) if self.modules[*id].origin != Origin::Standard => {
                 let value = arguments.at(1).known().and_then(|name| self.global(*id, name));

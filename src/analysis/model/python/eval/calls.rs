@@ -4,12 +4,12 @@
 use std::rc::Rc;
 
 use super::arguments::Arguments;
-use super::dispatch::asks_for_usage;
 use super::machine::{Eval, Flow, Frame, Machine};
 use super::methods::string_method;
 use super::scopes::Binding;
 use super::source::Signature;
 use super::value::{Class, Exception, Function, FunctionKind, Shape, Value};
+use crate::launch::asks_for_usage;
 use crate::model::python::need::Origin;
 use facts::base::limits::{PYTHON_ITEMS, PYTHON_NESTING, PYTHON_OWN_STEPS};
 use facts::python::{Argument, Expr, Parameter};
@@ -163,6 +163,11 @@ impl Machine<'_, '_> {
     fn call_function(&mut self, function: &Function, arguments: Arguments) -> Eval {
         let signature = function.source.signature(function.header);
         if !self.follows(function, &signature, &arguments) {
+            tracing::trace!(
+                function = &*function.name,
+                file = &*function.source.file,
+                "call not followed"
+            );
             return Ok(self.unknown_call(&arguments));
         }
         if function.is_wrapped {

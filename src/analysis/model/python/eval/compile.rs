@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::machine::Machine;
 use super::value::Exception;
 use crate::graph::{Basis, Doubt, Site};
+use crate::launch::Sought;
 use crate::model::python::need::{Absence, Absent, Need, Target};
 use facts::image::Stray;
 use facts::python::{self, Mistake};
@@ -14,7 +15,7 @@ impl Machine<'_, '_> {
     pub(super) fn refuses_source(&mut self, is_script: bool) -> bool {
         let Some((site, mistake)) = self.mistake(is_script) else { return false };
         let mut absence = Absence::new(&site.file, Absent::Invalid(mistake), [].into());
-        absence.doubts = self.doubts(&[site.file.to_string()]);
+        absence.doubts = self.doubts(&[site.file.to_string()], Sought::Installed);
         // A later version may allow what no earlier one does.
         if mistake == Mistake::Unparsed || self.pairing.build.is_at_least(3, 16) {
             absence.doubts.push(Doubt::UnknownSyntax);

@@ -7,14 +7,10 @@ use super::arguments::Arguments;
 use super::command::{Command, Role};
 use super::machine::{Eval, Machine};
 use super::value::{Function, Value};
+use crate::launch::asks_for_usage;
 use crate::tables::PythonCommands;
 use facts::base::text;
 use facts::python::{Argument, Expr, Kind, Stmt};
-
-/// A word that makes a program say something about itself, and end.
-pub fn asks_for_usage(word: &str) -> bool {
-    matches!(word, "-h" | "--help" | "-V" | "--version")
-}
 
 impl Machine<'_, '_> {
     /// Notes a function that has just been defined, if a decorator makes a command of it.

@@ -11,7 +11,7 @@ use facts::image::Certainty;
 use facts::python::{Argument, Expr, Kind, Name, Stmt};
 
 /// Any context manager can swallow an exception or make imports lazy. Those that do tend to say so
-/// in their names, as `try_import` and `pytest.raises` do.
+/// by the start of a word in their names, as `try_import` and `pytest.raises` do.
 const FORGIVING_WORDS: [&str; 14] = [
     "catch", "error", "except", "fail", "guard", "ignor", "import", "lazy", "optional", "raises",
     "safe", "silen", "suppress", "try",
@@ -65,7 +65,7 @@ impl Machine<'_, '_> {
         if let Some(cause) = &cause {
             self.blame(cause);
         }
-        Exception { class, cause, is_own: self.is_own_code() }
+        Exception { class, cause, is_own: self.is_own_code(), site: self.site() }
     }
 
     /// Records the most telling of the failed attempts as needed at this point.
@@ -316,10 +316,22 @@ fn gives_up(outcome: &Outcome) -> bool {
 }
 
 fn may_forgive(callee: &Expr) -> bool {
-    let name = callee.last_name().unwrap_or_default().to_ascii_lowercase();
-    let is_forgiving =
-        name != "catch_warnings" && FORGIVING_WORDS.iter().any(|it| name.contains(it));
-    is_forgiving || matches!(callee, Expr::Attribute(owner, _) if may_forgive(owner))
+    let name = callee.last_name().unwrap_or_default();
+    let is_forgiving = |word: &String| FORGIVING_WORDS.iter().any(|stem| word.starts_with(stem));
+    (name != "catch_warnings" && words_in(name).iter().any(is_forgiving))
+        || matches!(callee, Expr::Attribute(owner, _) if may_forgive(owner))
+}
+
+/// The words of `try_import` or of `OptionalDependency`, in lower case.
+fn words_in(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for (letter, before) in name.chars().zip(" ".chars().chain(name.chars())) {
+        if letter.is_uppercase() && !before.is_uppercase() {
+            spaced.push('_');
+        }
+        spaced.push(letter.to_ascii_lowercase());
+    }
+    spaced.split('_').map(str::to_owned).collect()
 }
 
 /// What is left of a need whose failure meets these handlers, which end in these ways.
@@ -328,6 +340,9 @@ fn survival(need: &Need, handlers: &[Handler], ends: &[(Outcome, Changes)]) -> C
     // An import fails with an `OSError` if the module opens a library.
     let (usual, whole, other) = match need.target {
         Target::Call(_) => return Certainty::Always,
+        Target::Start(_) => {
+            (class("FileNotFoundError"), class("FileNotFoundError"), Value::Unknown)
+        }
         Target::Library(_) => (class("OSError"), class("OSError"), class("OSError")),
         _ => (class("ModuleNotFoundError"), class("ImportError"), class("OSError")),
     };

@@ -9,15 +9,14 @@ use super::machine::{Eval, Frame, Machine, ModuleRun};
 use super::scopes::Binding;
 use super::source::Source;
 use super::value::{Exception, Shape, Value};
-use crate::graph::{Basis, Site};
+use crate::graph::{Basis, Bound, Gap, GapCause, Site};
 use crate::model::python::finder::{Form, Found, Miss};
 use crate::model::python::module::{Cut, absolute_name, top_of};
 use crate::model::python::need::{Absence, ModuleId, Need, Origin, Target};
-use crate::model::stop::Stop;
 use facts::base::limits::{
     PYTHON_ALIASES, PYTHON_LIBRARY_STEPS, PYTHON_OWN_STEPS, PYTHON_STEPS_PER_STATEMENT,
 };
-use facts::base::path;
+use facts::base::{path, text};
 use facts::image::Certainty;
 use facts::python::{Import, Name};
 
@@ -69,6 +68,11 @@ impl<'a> Machine<'_, 'a> {
             Origin::Standard => !self.is_sure(),
         };
         if is_minor {
+            tracing::debug!(
+                module = name,
+                site = self.site().map(|site| site.to_string()),
+                "not run: a library only imports it on some ways"
+            );
             if let Some(module) = self.modules.nearest(name) {
                 self.record(Need { is_run: false, ..self.need_here(Target::Module(module)) });
             }
@@ -116,10 +120,14 @@ impl<'a> Machine<'_, 'a> {
         let found = match self.look_up(name, parent) {
             Lookup::Found(found) => found,
             Lookup::Supplied(value) => {
+                tracing::debug!(module = name, "not followed: it is built in, or code supplies it");
                 self.process.loaded.insert(name.into(), value.clone());
                 return Ok(value);
             }
-            Lookup::Absent(absence) => return Err(Box::new(absence)),
+            Lookup::Absent(absence) => {
+                tracing::debug!(module = name, searched = absence.searched.join(":"), "not found");
+                return Err(Box::new(absence));
+            }
         };
         let id = self.modules.intern(name, &found, self.origin_of(&found.file));
         self.process.loaded.insert(name.into(), Value::Module(id));
@@ -128,7 +136,13 @@ impl<'a> Machine<'_, 'a> {
             if let Value::Module(package) = parent {
                 self.import_package_of(id, *package);
             }
+            tracing::debug!(module = name, file = found.file, "import");
             self.run_module(id, name, &found.dirs, None);
+            if matches!(found.form, Form::Compiled) && self.modules[id].origin != Origin::Standard {
+                let is_own = self.modules[id].origin == Origin::Own;
+                let bound = if is_own { Bound::Unknown } else { Bound::Package };
+                self.add_gap(id, Gap::new(GapCause::UnreadWork, None).within(bound));
+            }
             // Its code may have bound the name to something else, but the import system comes last.
             if let (Value::Module(package), Some((_, own))) = (parent, name.rsplit_once('.'))
                 && let Some(run) = self.runs.get(package)
@@ -324,6 +338,9 @@ impl<'a> Machine<'_, 'a> {
                 continue;
             }
             let is_exit = exception.is_success();
+            if let Some(site) = exception.site.clone().filter(|_| self.is_sure()) {
+                self.need_gap(Gap::new(GapCause::Raises, Some(site)));
+            }
             // This is how a module for another platform refuses to be imported.
             if !exception.is_refusal() && !exception.class.is_named("AttributeError") {
                 self.note_failure(exception);
@@ -427,10 +444,9 @@ impl<'a> Machine<'_, 'a> {
     pub(super) fn import_module(&mut self, arguments: &Arguments) -> Eval {
         let package = arguments.get(1, "package").unwrap_or_default();
         let written = arguments.get(0, "name").unwrap_or_default();
-        match written.known().and_then(|it| absolute_name(it, package.known().unwrap_or_default()))
-        {
-            Some(name) if !name.is_empty() => self.import(&name),
-            _ => Ok(self.note_computed_import()),
+        match absolute_name(&written.spelled(), package.known().unwrap_or_default()) {
+            Some(name) if !name.is_empty() && text::is_known(&name) => self.import(&name),
+            name => Ok(self.computed_import(&name.unwrap_or_default())),
         }
     }
 
@@ -442,12 +458,13 @@ impl<'a> Machine<'_, 'a> {
             Some(_) => None,
         };
         let importer = &self.modules[self.frame.source.module];
-        let name = written.known().zip(level).and_then(|(name, level)| {
-            importer.absolute_name(&format!("{}{name}", ".".repeat(level)))
+        let name = level.and_then(|level| {
+            importer.absolute_name(&format!("{}{}", ".".repeat(level), written.spelled()))
         });
-        let Some(name) = name.filter(|name| !name.is_empty()) else {
-            return Ok(self.note_computed_import());
-        };
+        let name = name.unwrap_or_default();
+        if name.is_empty() || !text::is_known(&name) {
+            return Ok(self.computed_import(&name));
+        }
         let module = self.import(&name)?;
         let has_names = arguments.get(3, "fromlist").map_or(Some(false), |names| names.truth());
         Ok(if has_names == Some(true) || !name.contains('.') { module } else { Value::Unknown })
@@ -473,18 +490,5 @@ impl<'a> Machine<'_, 'a> {
 
     pub(super) fn loaded_module(&self, name: &Value) -> Value {
         name.known().and_then(|name| self.process.loaded.get(name)).cloned().unwrap_or_default()
-    }
-
-    pub(super) fn note_computed_import(&mut self) -> Value {
-        if self.is_own_code() {
-            self.note_stop(self.site().map(Stop::ComputedImport));
-        }
-        Value::Unknown
-    }
-
-    /// Notes why the application cannot be followed beyond this point.
-    pub(super) fn note_stop(&mut self, stop: Option<Stop>) {
-        let known = &mut self.modules.all[self.here.module.0].stop;
-        *known = known.take().or(stop);
     }
 }

@@ -1,6 +1,7 @@
 //! The state of the evaluator, and how sure it is to be where it is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::Discriminant;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -11,7 +12,8 @@ use super::scopes::{Binding, Scopes};
 use super::source::Source;
 use super::supply::Supply;
 use super::value::{Cause, Exception, Function, ScopeId, Value};
-use crate::graph::{Basis, Doubt, Site};
+use crate::graph::{Basis, Doubt, GapCause, Site};
+use crate::launch::Changes;
 use crate::model::index::ImageIndex;
 use crate::model::python::finder::Finder;
 use crate::model::python::libraries::LibraryOracle;
@@ -39,6 +41,13 @@ pub struct Machine<'m, 'a> {
     pub modules: Modules<'a>,
     /// The environment variables that the application's own code sets.
     pub own_variables: BTreeMap<String, String>,
+    /// Those that any code has looked at.
+    pub read_variables: BTreeSet<String>,
+    /// The modules with a program among their needs that is yet to be handed back.
+    pub spawners: BTreeSet<ModuleId>,
+    /// So that a loop or many calls make one gap.
+    pub(super) gaps: FxHashMap<(ModuleId, Option<Site>, Discriminant<GapCause>), ModuleId>,
+    pub(super) applications: usize,
     pub(super) index: &'a ImageIndex<'a>,
     pub(super) pairing: &'m Pairing,
     pub(super) oracle: LibraryOracle<'a>,
@@ -72,7 +81,13 @@ pub struct Machine<'m, 'a> {
 #[derive(Default)]
 pub struct Process {
     pub search: SearchPath,
+    /// The environment that it began with.
+    pub given: Environ,
     pub environ: Environ,
+    /// What earlier commands, and its own, may have done to the files.
+    pub changes: Changes,
+    /// The frameworks whose settings a row has followed.
+    pub configured: Vec<String>,
     /// Code has changed variables whose names are unknown.
     pub is_environ_unknown: bool,
     pub arguments: Vec<String>,
@@ -147,7 +162,7 @@ pub struct Frame {
     pub may_have_continued: bool,
     /// The failure because of which this block runs.
     pub cause: Option<Cause>,
-    /// The failure but for which it would have been left by now.
+    /// A failed import made this function skip a `return`. A later `raise` is blamed on that import.
     pub lasting_cause: Option<Cause>,
     /// What a bare `raise` raises.
     pub handled: Option<Exception>,
@@ -219,6 +234,11 @@ impl<'m, 'a> Machine<'m, 'a> {
             index,
             pairing,
             own_variables: BTreeMap::new(),
+            // A program that code starts is found by this one.
+            read_variables: ["PATH".to_owned()].into(),
+            spawners: BTreeSet::new(),
+            gaps: FxHashMap::default(),
+            applications: 0,
             oracle: LibraryOracle::new(index, &pairing.interpreter, environ),
             scopes,
             runs: FxHashMap::default(),

@@ -2,6 +2,7 @@
 
 use super::arguments::Arguments;
 use super::machine::Machine;
+use super::value::Entry;
 use super::value::{Collection, Shape, Value, any};
 use facts::base::limits::PYTHON_STRING_BYTES;
 use facts::base::text::{self, UNKNOWN};
@@ -21,9 +22,9 @@ impl Machine<'_, '_> {
             (Shape::Dict, "get") => {
                 self.spend(own.items.borrow().len() / 8);
                 return match own.get(&first) {
-                    Ok(value) => value,
-                    Err(true) => arguments.get(1, "default").unwrap_or(Value::None),
-                    Err(false) => Value::Unknown,
+                    Entry::Found(value) => value,
+                    Entry::Absent => arguments.get(1, "default").unwrap_or(Value::None),
+                    Entry::Unknown => Value::Unknown,
                 };
             }
             (Shape::Dict, "items") => return Value::collection(Shape::List, items(), is_open),

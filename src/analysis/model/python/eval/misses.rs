@@ -9,11 +9,11 @@ use super::arguments::Arguments;
 use super::lookup::Lookup;
 use super::machine::{Eval, Machine};
 use super::value::Value;
-use crate::graph::Doubt;
+use crate::graph::{Doubt, GapCause};
+use crate::launch::Sought;
 use crate::model::python::finder::Miss;
 use crate::model::python::module::top_of;
 use crate::model::python::need::{Absence, Absent, ModuleId, Origin, Target};
-use crate::model::stop::Stop;
 use facts::base::limits::PYTHON_ITEMS;
 use facts::base::{path, text};
 
@@ -28,11 +28,6 @@ impl<'a> Machine<'_, 'a> {
         };
         if absence.doubts.is_empty() {
             return self.fail(Target::Absent(Arc::new(absence)), Value::Named(class.into()));
-        }
-        if self.is_own_code() && self.here.guards == 0 && self.is_sure() {
-            self.note_stop(
-                self.site().map(|site| Stop::ImportNotFound(absence.name.clone(), site)),
-            );
         }
         self.blame(&[self.need_here(Target::Absent(Arc::new(absence)))]);
         Ok(Value::Unknown)
@@ -57,9 +52,7 @@ impl<'a> Machine<'_, 'a> {
         let is_wanted = was_installed || self.index.is_required(name);
         let may_supply_itself = !self.is_own_code() && self.supply.packages.contains(importer);
         if !is_wanted && (may_supply_itself || self.may_be_on_computed_path(name)) {
-            if self.is_own_code() {
-                self.note_stop(self.site().map(|site| Stop::ImportNotFound(name.to_owned(), site)));
-            }
+            self.gap_here(GapCause::UnfoundImport(name.to_owned()));
             return Lookup::Supplied(Value::Unknown);
         }
         self.absent(name, miss, dirs)
@@ -152,7 +145,8 @@ impl<'a> Machine<'_, 'a> {
         }
         let kind = Absent::Name { file: Arc::clone(&module.file) };
         let mut absence = Absence::new(full, kind, Arc::clone(&run.dirs));
-        absence.doubts = self.doubts(&[&run.dirs[..], &[module.file.to_string()]].concat());
+        absence.doubts =
+            self.doubts(&[&run.dirs[..], &[module.file.to_string()]].concat(), Sought::Installed);
         self.fail_for(absence)
     }
 
@@ -163,8 +157,14 @@ impl<'a> Machine<'_, 'a> {
             Miss::Unreadable { file, barrier } => Absent::Unreadable { file, barrier },
         };
         let own = name.rsplit('.').next().unwrap_or(name);
-        let places: Vec<_> = dirs.iter().map(|dir| path::join(dir, own)).collect();
-        let mut doubts = self.doubts(&places);
+        let mut places: Vec<_> = dirs.iter().map(|dir| path::join(dir, own)).collect();
+        places.extend(dirs.iter().map(|dir| path::join(dir, &format!("{own}.py"))));
+        let is_a_distributions = self.index.is_required(top_of(name))
+            || self.index.tables.provider_of(top_of(name)).is_some()
+            || dirs.iter().any(|dir| self.index.lost_module(dir, own).is_some());
+        let may_be_own = self.is_own_code() && !is_a_distributions;
+        let mut doubts =
+            self.doubts(&places, if may_be_own { Sought::OwnModule } else { Sought::Installed });
         if !name.contains('.') {
             let may_be_users = self.process.is_in_users_directory && self.is_own_code();
             doubts.extend(may_be_users.then_some(Doubt::InUsersDirectory));
@@ -176,14 +176,17 @@ impl<'a> Machine<'_, 'a> {
     }
 
     /// Why files may be at these places when the container runs.
-    pub(super) fn doubts(&self, places: &[String]) -> Vec<Doubt> {
-        let holds = |dir: &&String| {
-            let is_it = |place: &str| place.trim_end_matches(".py") == dir.trim_end_matches(".py");
-            places.iter().any(|place| is_it(place) || path::below(place, dir).is_some())
-        };
-        let mount = self.index.options.mounts.iter().find(holds).cloned().map(Doubt::Mount);
-        let volume = self.index.image.config.volumes.iter().find(holds).cloned().map(Doubt::Volume);
-        mount.or(volume).into_iter().chain(self.supply.own_doubt.clone()).collect()
+    pub(super) fn doubts(&self, places: &[String], sought: Sought) -> Vec<Doubt> {
+        let (container, changes) =
+            (self.index.container(&self.index.image.tree), &self.process.changes);
+        let doubt = places.iter().find_map(|place| container.may_appear(changes, place, sought));
+        // The line that installs says more than that something earlier did.
+        let own = self.supply.own_doubt.clone();
+        doubt
+            .filter(|it| own.is_none() || *it != Doubt::MadeAtStart)
+            .into_iter()
+            .chain(own)
+            .collect()
     }
 
     /// Not every interpreter exports its built-in modules, so most in C are taken to be there.

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::machine::{Eval, Machine};
+use super::value::Entry;
 use super::value::{Collection, Exception, Shape, Value, any};
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
@@ -112,11 +113,11 @@ impl Machine<'_, '_> {
             (Value::Collection(dict), _) if dict.shape == Shape::Dict => {
                 self.spend(dict.items.borrow().len() / 8);
                 match dict.get(&key) {
-                    Ok(value) => value,
-                    Err(true) if self.here.guards > 0 => {
+                    Entry::Found(value) => value,
+                    Entry::Absent if self.here.guards > 0 => {
                         return Err(Exception::named("KeyError", None));
                     }
-                    Err(_) => Value::Unknown,
+                    Entry::Absent | Entry::Unknown => Value::Unknown,
                 }
             }
             (Value::Collection(list), Value::Int(position)) => {

@@ -6,6 +6,7 @@ use super::arguments::Arguments;
 use super::lookup::Lookup;
 use super::machine::{Eval, Machine};
 use super::value::{Exception, FunctionKind, Shape, Value};
+use crate::graph::GapCause;
 use crate::model::python::module::top_of;
 use crate::model::python::need::{Library, Target};
 use crate::tables::{ChosenPlugin, PythonCall, Setting};
@@ -108,7 +109,7 @@ impl Machine<'_, '_> {
         }
         if let Some(Value::Str(written)) = &named {
             if !text::is_known(written) {
-                self.note_computed_import();
+                self.gap_here(GapCause::ComputedImport);
             } else if row.by_prefix.is_empty() {
                 self.import_object(written, false)?;
             } else if let Some((_, modules)) =
@@ -126,6 +127,7 @@ impl Machine<'_, '_> {
         else {
             return Ok(());
         };
+        self.process.configured.extend(row.names.iter().map(|name| top_of(name).to_owned()));
         for setting in &row.settings {
             let is_loaded = |module: &String| self.process.loaded.contains_key(&**module);
             if !setting.after.is_empty() && !setting.after.iter().any(is_loaded) {
@@ -137,7 +139,7 @@ impl Machine<'_, '_> {
             for key in keys {
                 value = match &value {
                     Value::Collection(dict) if dict.shape == Shape::Dict => {
-                        dict.get(&Value::text(key)).unwrap_or_default()
+                        dict.get(&Value::text(key)).value()
                     }
                     _ => Value::Unknown,
                 };

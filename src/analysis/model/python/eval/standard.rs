@@ -4,13 +4,9 @@
 use super::arguments::Arguments;
 use super::machine::{Eval, Machine};
 use super::value::{Exception, Shape, Value};
-use crate::graph::Doubt;
+use crate::graph::GapCause;
 use facts::base::text::{self, UNKNOWN};
 use facts::elf::Class;
-
-/// A command with one of these words may install, fetch or build a module.
-const INSTALLING_WORDS: [&str; 9] =
-    ["install", "clone", "pip", "make", "build", "protoc", "unzip", "tar", "sync"];
 
 impl Machine<'_, '_> {
     /// The value of a dotted name, for CPython on Linux.
@@ -59,6 +55,8 @@ impl Machine<'_, '_> {
         let first = arguments.at(0);
         if let Some(value) = self.file_function(name, arguments) {
             return Ok(value);
+        } else if let Some(started) = self.start_program(name, arguments) {
+            return started;
         }
         Ok(match name {
             "sys.exit" | "os._exit" => return Err(self.exit(arguments)),
@@ -66,8 +64,20 @@ impl Machine<'_, '_> {
             "importlib.import_module" => return self.import_module(arguments),
             "importlib.__import__" => return self.builtin_import(arguments),
             "importlib.util.find_spec" => self.find_spec(&first),
-            "runpy.run_module" | "runpy.run_path" | "importlib.util.spec_from_file_location" => {
-                self.note_computed_import()
+            "runpy.run_module"
+            | "runpy.run_path"
+            | "importlib.util.spec_from_file_location"
+            | "pkgutil.resolve_name"
+            | "pydoc.locate"
+            | "imp.load_source"
+            | "imp.load_module"
+            | "importlib.machinery.SourceFileLoader"
+            | "importlib.metadata.entry_points" => self.gap_here(GapCause::ComputedImport),
+            "asyncio.create_subprocess_exec" | "asyncio.create_subprocess_shell" | "pty.spawn" => {
+                self.gap_here(GapCause::ComputedCommand)
+            }
+            _ if name.starts_with("os.spawn") || name.starts_with("os.posix_spawn") => {
+                self.gap_here(GapCause::ComputedCommand)
             }
             "ctypes.CDLL"
             | "ctypes.PyDLL"
@@ -97,11 +107,7 @@ impl Machine<'_, '_> {
                 Value::Unknown
             }
             "sys.modules.get" => self.loaded_module(&first),
-            _ if name.starts_with("os.exec") => return Err(Exception::success()),
-            _ if name.starts_with("subprocess.") || matches!(name, "os.system" | "pip.main") => {
-                self.note_command(&first);
-                Value::Unknown
-            }
+            "shutil.which" => self.which(arguments),
             _ => {
                 self.call_on_import_system(name, arguments);
                 self.unknown_call(arguments)
@@ -120,13 +126,16 @@ impl Machine<'_, '_> {
         self.frame.cause = witness.or(outer_cause.clone());
         let exception = self.raise(Value::Named("SystemExit".into()));
         self.frame.cause = outer_cause;
-        exception
+        // An unknown status is most often that of a `main` which has done its work.
+        let site = exception.site.clone().filter(|_| status.truth() == Some(true));
+        Exception { site, ..exception }
     }
 
     /// The value of an environment variable, which is `None` if it is not set.
     pub(super) fn variable_of_process(&mut self, name: &Value) -> Value {
         let Some(name) = name.known() else { return Value::Unknown };
         self.here.has_read_settings |= self.is_for_own_code();
+        self.read_variables.insert(name.to_owned());
         match self.process.environ.vars.get(name) {
             Some(value) => Value::text(value),
             None if self.process.is_environ_unknown && self.is_own_code() => Value::Unknown,
@@ -146,19 +155,6 @@ impl Machine<'_, '_> {
             _ if self.here.is_exploring => {}
             Some(name) => drop(self.process.environ.vars.insert(name.to_owned(), value)),
             None => self.process.is_environ_unknown = true,
-        }
-    }
-
-    fn note_command(&mut self, command: &Value) {
-        if !self.is_own_code() || self.here.is_exploring || self.here.remote > 0 {
-            return;
-        }
-        let words = if command.depth() > 0 { command.items().0 } else { vec![command.clone()] };
-        let line = words.iter().map(Value::spelled).collect::<Vec<_>>().join(" ");
-        let mut words = line.split(|c: char| !c.is_alphanumeric());
-        if line.starts_with(UNKNOWN) || words.any(|word| INSTALLING_WORDS.contains(&word)) {
-            let doubt = self.site().map(Doubt::InstalledAtStart);
-            self.supply.own_doubt = self.supply.own_doubt.take().or(doubt);
         }
     }
 }

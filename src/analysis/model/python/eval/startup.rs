@@ -6,30 +6,42 @@ use std::sync::Arc;
 use super::lookup::Lookup;
 use super::machine::{Frame, Machine, Process};
 use super::value::Value;
-use crate::graph::{Doubt, Site};
+use crate::graph::{Doubt, Gap, GapCause, Site};
+use crate::launch::{Changes, Sought, Start};
 use crate::model::python::arguments::Flags;
 use crate::model::python::finder::{Form, Found, Miss};
 use crate::model::python::module::Module;
 use crate::model::python::need::{Absence, Absent, ModuleId, Origin, Target};
 use crate::model::python::search_path::{self, SearchPath};
-use crate::model::stop::Stop;
-use facts::base::limits::PYTHON_OWN_STEPS;
+use facts::base::limits::{PYTHON_OWN_STEPS, PYTHON_RERUNS};
 use facts::base::{path, text};
 use facts::image::Node;
 use loader::Environ;
 
 impl<'a> Machine<'_, 'a> {
     /// A module that stands for the start, if `PYTHONHOME` keeps the interpreter from starting.
-    pub fn without_library(&mut self, environ: &Environ, flags: Flags) -> Option<ModuleId> {
+    pub fn without_library(&mut self, start: &Start, flags: Flags) -> Option<ModuleId> {
         let (home, prefix) =
-            search_path::wrong_home(&self.index.image.tree, self.pairing, environ, flags)?;
-        self.supply.own_doubt = None;
+            search_path::wrong_home(&self.index.image.tree, self.pairing, &start.environ, flags)?;
+        (self.supply.own_doubt, self.process.changes) = (None, start.changes.clone());
         let absence = Absence::new(&home, Absent::StandardLibrary { prefix }, [].into());
         // What is mounted there is likely to be the library.
-        if !self.doubts(&[path::join(&home, "lib")]).is_empty() {
+        if !self.doubts(&[path::join(&home, "lib")], Sought::Installed).is_empty() {
             return None;
         }
         Some(self.absent_main(Module::new("encodings", "encodings", Origin::Own), absence))
+    }
+
+    /// Starts the interpreter for a command. The application's own modules may do something else
+    /// with other arguments and variables, so they run again.
+    pub fn start_application(&mut self, start: &Start, flags: Flags, arguments: Vec<String>) {
+        self.applications += 1;
+        if self.applications <= PYTHON_RERUNS {
+            self.modules.forget_own();
+            self.aliases.clear();
+        }
+        self.start(&start.environ, flags, arguments);
+        self.process.changes = start.changes.clone();
     }
 
     /// Starts the interpreter anew. `arguments` become `sys.argv`.
@@ -39,8 +51,10 @@ impl<'a> Machine<'_, 'a> {
         search.dirs.extend(added.cloned().collect::<Vec<_>>());
         let by_variable = !flags.ignores_environment && environ.var("PYTHON_LAZY_IMPORTS") == "all";
         let is_all_lazy = flags.is_all_lazy.unwrap_or(by_variable);
-        self.process =
-            Process { search, environ: environ.clone(), arguments, ..Process::default() };
+        let image = self.index.image;
+        let changes = Changes::at_start(&image.tree, &environ.cwd, &image.config.volumes, false);
+        let (given, environ) = (environ.clone(), environ.clone());
+        self.process = Process { search, given, environ, changes, arguments, ..Process::default() };
         // Each start has an application of its own.
         (self.supply.own_path, self.supply.own_doubt) = (None, None);
         self.run_startup_code();
@@ -176,14 +190,16 @@ impl<'a> Machine<'_, 'a> {
                 let is_empty = node.content().is_some_and(|content| content.text() == Some(""));
                 // It is compiled, or a text that was not taken for Python.
                 let is_unread = module.source.is_none() && module.cut.is_none() && !is_empty;
-                module.stop = is_unread.then_some(Stop::Unfollowed);
                 let id = self.modules.push(Module { is_importable: true, ..module });
                 self.run_as(id, name, None);
+                if is_unread {
+                    self.add_gap(id, Gap::new(GapCause::UnreadWork, None));
+                }
                 return id;
             }
         };
         let mut absence = Absence::new(file, kind, [path::parent(file).to_owned()].into());
-        absence.doubts = self.doubts(std::slice::from_ref(file));
+        absence.doubts = self.doubts(std::slice::from_ref(file), Sought::OwnFile);
         if self.process.is_in_users_directory && !written.starts_with('/') {
             absence.doubts.push(Doubt::InUsersDirectory);
         }
@@ -213,13 +229,9 @@ impl<'a> Machine<'_, 'a> {
                 self.absent_main(Module::new(name, name, Origin::Own), absence)
             }
             (_, Lookup::Supplied(_)) => {
-                let is_absent = self.modules[stand_in].needs.iter().any(|it| it.module().is_none());
-                let stop = if is_absent {
-                    Stop::AbsentApplication(name.to_owned())
-                } else {
-                    Stop::Unfollowed
-                };
-                self.modules.all[stand_in.0].stop = Some(stop);
+                if self.modules[stand_in].absent_name().is_none() {
+                    self.add_gap(stand_in, Gap::new(GapCause::UnreadWork, None));
+                }
                 stand_in
             }
         }
@@ -235,12 +247,14 @@ impl<'a> Machine<'_, 'a> {
         }
         let is_unread = module.source.is_some_and(|it| it.code.is_none())
             || matches!(found.form, Form::Compiled);
-        module.stop = is_unread.then_some(Stop::Unfollowed);
         let id = self.modules.push(Module { is_importable: true, ..module });
         if let Some(Value::Module(package)) = package {
             self.import_package_of(id, *package);
         }
         self.run_as(id, "__main__", None);
+        if is_unread {
+            self.add_gap(id, Gap::new(GapCause::UnreadWork, None));
+        }
         id
     }
 
@@ -249,15 +263,14 @@ impl<'a> Machine<'_, 'a> {
         self.run_module(id, name, &[], text);
     }
 
-    fn absent_main(&mut self, mut module: Module<'a>, absence: Absence) -> ModuleId {
-        module.stop = Some(Stop::AbsentApplication(absence.name.clone()));
+    fn absent_main(&mut self, module: Module<'a>, absence: Absence) -> ModuleId {
         let id = self.modules.push(module);
         self.act_for(id, |machine| machine.need(Target::Absent(Arc::new(absence))));
         id
     }
 
     /// Does on a module's behalf what a row says that it does.
-    fn act_for<T>(&mut self, module: ModuleId, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn act_for<T>(&mut self, module: ModuleId, work: impl FnOnce(&mut Self) -> T) -> T {
         self.activate(Frame::of_rows(module), |machine| {
             machine.here.steps_left = PYTHON_OWN_STEPS;
             work(machine)
@@ -303,6 +316,22 @@ impl<'a> Machine<'_, 'a> {
             }
         }
         true
+    }
+
+    pub fn has_imported(&self, name: &str) -> bool {
+        self.process.found.contains_key(name)
+    }
+
+    pub fn has_run_file(&self, file: &str) -> bool {
+        self.process.found.values().any(|&id| *self.modules[id].file == *file)
+    }
+
+    pub fn has_followed_settings_of(&self, framework: &str) -> bool {
+        self.process.configured.iter().any(|known| known == framework)
+    }
+
+    pub fn source_has(&self, module: ModuleId, text: &str) -> bool {
+        self.runs.get(&module).and_then(|run| run.source.as_ref()).is_some_and(|it| it.has(text))
     }
 
     /// The string that a module's variable has, which may be unknown.

@@ -6,6 +6,8 @@ use super::arguments::Arguments;
 use super::machine::{Flow, Machine, Outcome};
 use super::scopes::Binding;
 use super::value::{Class, Exception, Function, FunctionKind, Shape, Value};
+use crate::graph::{Gap, GapCause};
+use crate::model::python::need::Origin;
 use facts::python::{self, Argument, Expr, Kind, Name, Operator, Stmt};
 
 /// These leave what a call of the function imports as it is.
@@ -55,7 +57,14 @@ impl Machine<'_, '_> {
             Stmt::Break => return Ok(Flow::Break),
             Stmt::Continue => return Ok(Flow::Continue),
             Stmt::Delete(target) => self.delete(target)?,
-            Stmt::Unparsed(names) => self.blur_names(names),
+            Stmt::Unparsed(names) => {
+                self.blur_names(names);
+                // The value of a type alias is never evaluated.
+                let is_alias = self.frame.source.code.text(index).starts_with(b"type ");
+                if self.is_sure() && !is_alias && self.frame.source.origin != Origin::Standard {
+                    self.need_gap(Gap::new(GapCause::UnknownSyntax, self.site()));
+                }
+            }
             _ => {}
         }
         Ok(Flow::Next)

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 use super::source::Source;
+use crate::graph::Site;
 use crate::model::python::need::{ModuleId, Need};
 use facts::base::limits::{PYTHON_ITEMS, PYTHON_STRING_BYTES};
 use facts::base::text::{self, UNKNOWN};
@@ -61,6 +62,20 @@ pub struct Collection {
     depth: u8,
 }
 
+/// What looking up a key gives.
+pub enum Entry {
+    Found(Value),
+    Absent,
+    Unknown,
+}
+
+impl Entry {
+    /// What a subscript gives, where an absent key raises nothing.
+    pub fn value(self) -> Value {
+        if let Self::Found(value) = self { value } else { Value::Unknown }
+    }
+}
+
 /// A position in `Scopes`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ScopeId(pub usize);
@@ -106,11 +121,13 @@ pub struct Exception {
     pub cause: Option<Cause>,
     /// A statement of the application's own raised it.
     pub is_own: bool,
+    /// That statement, if it means a failure.
+    pub site: Option<Site>,
 }
 
 impl Exception {
     pub fn new(class: Value, cause: Option<Cause>) -> Self {
-        Self { class, cause, is_own: false }
+        Self { class, cause, is_own: false, site: None }
     }
 
     pub fn named(class: &str, cause: Option<Cause>) -> Self {
@@ -402,16 +419,16 @@ impl Collection {
         self.is_open.set(true);
     }
 
-    /// What a dictionary has for a key. `Err` says whether it is sure to have nothing.
-    pub fn get(&self, key: &Value) -> Result<Value, bool> {
+    /// What a dictionary has for a key.
+    pub fn get(&self, key: &Value) -> Entry {
         let mut is_sure = !self.is_open.get();
         for pair in self.items.borrow().iter().rev() {
             match pair.item(0).equals(key) {
-                Some(true) => return Ok(pair.item(1)),
+                Some(true) => return Entry::Found(pair.item(1)),
                 Some(false) => {}
                 None => is_sure = false,
             }
         }
-        Err(is_sure)
+        if is_sure { Entry::Absent } else { Entry::Unknown }
     }
 }

@@ -1,0 +1,184 @@
+//! Marks each start whose work was not read, and finds where the entry point ends up.
+//!
+//! A start is read if a launcher's row, the shell, Python or another language's follower took it.
+//! Any other is a compiled program. The loader reads that, unless its work lies in other files.
+
+use rustc_hash::FxHashMap;
+
+use super::commands::Commands;
+use super::context::LoadContext;
+use crate::graph::{Bound, Gap, GapCause, Graph, Node, NodeId, Site, Step};
+use crate::launch::{CommandId, Outcome, Start, asks_for_usage, is_chore};
+use facts::base::{path, text};
+use facts::elf::Object;
+use facts::image::Content;
+use loader::LIBRARY_PATH;
+
+/// The functions with which compiled code starts a program.
+const STARTERS: [&str; 12] = [
+    "execl",
+    "execle",
+    "execlp",
+    "execv",
+    "execve",
+    "execvp",
+    "execvpe",
+    "fexecve",
+    "popen",
+    "posix_spawn",
+    "posix_spawnp",
+    "system",
+];
+
+/// Code that an embedded interpreter runs.
+const SCRIPT_ENDINGS: [&str; 8] = [".py", ".pl", ".lua", ".tcl", ".rb", ".js", ".ts", ".sh"];
+
+/// A place where the entry point ends up, or how far one start was followed.
+#[derive(Clone)]
+pub struct End {
+    pub node: NodeId,
+    /// `None` if it runs an application.
+    pub stop: Option<Stop>,
+}
+
+impl End {
+    /// The gap, if it is not even known which command or script is run here.
+    pub fn unknown_command<'g>(&self, graph: &'g Graph) -> Option<&'g Gap> {
+        let Node::Gap(gap) = &graph[self.node] else { return None };
+        Some(&**gap).filter(|gap| gap.bound == Bound::Unknown)
+    }
+}
+
+/// Why there is no application to follow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    NoEntryPoint,
+    /// It is a shell, a bare interpreter or the like, which waits for its user.
+    Interactive,
+    /// It cannot start.
+    Failure,
+    /// An interpreter is to run this script or module, which the image does not have.
+    AbsentApplication(String),
+}
+
+/// What the followers of Python and of the other languages made of the starts that they took, by
+/// the node of each command.
+pub type Followed = FxHashMap<NodeId, End>;
+
+/// Whether compiled code can start or open files by names that it computes.
+pub fn may_compute_names(object: &Object) -> bool {
+    object.imports("dlopen") || STARTERS.iter().any(|name| object.imports(name))
+}
+
+/// Adds the gaps to the graph, and returns the ends.
+pub fn mark(
+    context: LoadContext,
+    commands: &Commands,
+    followed: &Followed,
+    graph: &mut Graph,
+) -> Vec<End> {
+    let launch = &commands.launch;
+    let mut ends: FxHashMap<CommandId, Option<End>> =
+        launch.ends.iter().map(|&id| (id, None)).collect();
+    let has_unknown_command =
+        launch.commands.iter().any(|command| matches!(command.outcome, Outcome::Unknown(_)));
+    for (id, command) in launch.iter() {
+        let (node, is_end) = (commands.node(id), ends.contains_key(&id));
+        let mut end = End { node, stop: None };
+        let mut gaps = Vec::new();
+        match &command.outcome {
+            Outcome::Unknown(gap) => end.node = graph.add_gap(node, gap.clone(), Step::SURE),
+            Outcome::Failure(_) => end.stop = Some(Stop::Failure),
+            Outcome::Script(_) | Outcome::AnyOf => {}
+            Outcome::Program(start) => {
+                match followed.get(&node) {
+                    Some(own) => end = own.clone(),
+                    None if waits_for_user(context, start, is_end) => {
+                        end.stop = Some(Stop::Interactive);
+                    }
+                    None => gaps.extend(gap_of_program(context, start, command.site())),
+                }
+                // An unknown command already stands for what it may have set.
+                if is_end && !has_unknown_command {
+                    let cause = unknown_variable(start);
+                    gaps.extend(cause.map(|cause| Gap::new(cause, command.site())));
+                }
+            }
+        }
+        for gap in gaps {
+            graph.add_gap(node, gap, Step::SURE);
+        }
+        ends.entry(id).and_modify(|known| *known = Some(end));
+    }
+    launch.ends.iter().filter_map(|id| ends.remove(id)?).collect()
+}
+
+fn waits_for_user(context: LoadContext, start: &Start, is_end: bool) -> bool {
+    let Some(row) = context.index.tables.toolbox(path::file_name(&start.program)) else {
+        return false;
+    };
+    let has_operand = start.arguments.iter().any(|word| !word.starts_with('-'));
+    let is_asked = start.arguments.first().is_some_and(|word| asks_for_usage(word));
+    // In the middle of a script, a shell without a script of its own is fed by a pipe.
+    let is_fed = !is_end && start.reads_commands;
+    !is_fed && (row.is_interactive || is_asked || (row.is_interpreter && is_end && !has_operand))
+}
+
+fn gap_of_program(context: LoadContext, start: &Start, site: Option<Site>) -> Option<Gap> {
+    let has_row = context.index.tables.toolbox(path::file_name(&start.program)).is_some();
+    if (start.is_handed_over && !start.reads_commands) || runs_console_script(context, start) {
+        return None;
+    } else if has_row || start.reads_commands {
+        return Some(Gap::new(GapCause::UnreadWork, site));
+    }
+    let object = context.container.tree.object(&start.program)?;
+    let argv = [std::slice::from_ref(&start.program), &start.arguments].concat();
+    let embeds_python = object.needed.iter().any(|name| name.starts_with("libpython"));
+    // A static program has no imports to tell by.
+    let may_run = embeds_python || object.needed.is_empty() || may_compute_names(object);
+    if !may_run || is_chore(&argv) {
+        return None;
+    }
+    let mut words = start.arguments.iter().map(|word| word.rsplit('=').next().unwrap_or(word));
+    Some(match words.find(|word| names_code(context, start, word)) {
+        Some(word) => Gap::new(GapCause::UnreachedArgument(word.to_owned()), site),
+        None => Gap::new(GapCause::ComputedCommand, site).within(Bound::Package),
+    })
+}
+
+/// Whether it runs a script on `PATH` that only calls into an installed package, as pip writes them.
+/// Such a script adds nothing to that package, which is judged as a whole.
+fn runs_console_script(context: LoadContext, start: &Start) -> bool {
+    let file = start.arguments.first().filter(|file| path::parent(file).ends_with("/bin"));
+    let content = file.and_then(|file| context.container.tree.node(file)?.content());
+    let Some(script) = content.and_then(Content::python) else { return false };
+    let mut imports = script.imports.iter().filter(|it| !matches!(it.module(), "re" | "sys"));
+    let (Some(only), None) = (imports.next(), imports.next()) else { return false };
+    let top = only.module().split('.').next().unwrap_or_default();
+    let mut files = context.index.modules_named(top).iter();
+    files.any(|file| file.contains("-packages/"))
+}
+
+/// Whether an argument is a script, or a program that is there or that a package has lost.
+fn names_code(context: LoadContext, start: &Start, word: &str) -> bool {
+    let LoadContext { index, container, .. } = context;
+    if word.is_empty() || word.starts_with('-') || !text::is_known(word) {
+        return false;
+    } else if SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending)) {
+        return true;
+    }
+    let Some(file) = container.find_program(word, &start.environ) else {
+        let is_in_bin = !word.contains('/') || path::parent(word).ends_with("bin");
+        return is_in_bin && (word.contains('/') || index.package_missing_file(word).is_some());
+    };
+    // A bare word such as `sort` or `test` is more often a subcommand than the tool of that name.
+    let is_subcommand = !word.contains('/') && is_chore(&[word.to_owned()]);
+    let content = container.tree.node(&file).and_then(|node| node.content());
+    matches!(content, Some(Content::Elf(_) | Content::Script(_))) && !is_subcommand
+}
+
+/// A search path with an unknown part may lead to other files than those that were judged.
+fn unknown_variable(start: &Start) -> Option<GapCause> {
+    let mut names = [LIBRARY_PATH, "LD_PRELOAD", "PYTHONPATH", "PATH"].into_iter();
+    names.find(|name| !text::is_known(start.environ.var(name))).map(GapCause::UnknownVariable)
+}

@@ -1,0 +1,171 @@
+//! The programs that code starts, by `os.exec*`, `os.system` and `subprocess`. They are handed back
+//! to the work list, which follows them as it follows a script's commands.
+
+use std::sync::Arc;
+
+use super::arguments::Arguments;
+use super::machine::{Eval, Machine};
+use super::value::{Exception, Value};
+use crate::graph::{Doubt, GapCause};
+use crate::launch::{Follower, Sought, SpawnKind, SpawnRequest};
+use crate::model::python::need::{Origin, Target};
+use facts::base::path;
+use facts::base::text::{self, UNKNOWN};
+use facts::image::Certainty;
+
+impl Machine<'_, '_> {
+    /// `None` if the function starts no program.
+    pub(super) fn start_program(&mut self, function: &str, arguments: &Arguments) -> Option<Eval> {
+        let option = |name: &str| arguments.get(usize::MAX, name);
+        let is_on = |name: &str| option(name).is_some_and(|value| value.truth() == Some(true));
+        let (argv, kind) = match function.split_once('.')? {
+            ("os", "system" | "popen") | ("subprocess", "getoutput" | "getstatusoutput") => {
+                (through_shell(&arguments.at(0)), SpawnKind::Unchecked)
+            }
+            ("subprocess", name @ ("run" | "call" | "Popen" | "check_call" | "check_output")) => {
+                let command = arguments.get(0, "args").unwrap_or_default();
+                let is_checked = name.starts_with("check_") || is_on("check");
+                let argv = match option("shell").map_or(Some(false), |value| value.truth()) {
+                    _ if option("executable").is_some() => vec![UNKNOWN.to_string()],
+                    Some(true) => through_shell(&command),
+                    Some(false) => words_of(&command),
+                    None => vec![UNKNOWN.to_string()],
+                };
+                (argv, if is_checked { SpawnKind::Checked } else { SpawnKind::Unchecked })
+            }
+            ("os", name) if name.starts_with("exec") => {
+                (exec_words(name, arguments), SpawnKind::Exec)
+            }
+            ("pip", "main") => (vec!["pip".to_owned(), "install".to_owned()], SpawnKind::Unchecked),
+            _ => return None,
+        };
+        let mut request = self.request(argv, kind);
+        if let Some(dir) = option("cwd").filter(|dir| !matches!(dir, Value::None)) {
+            request.cwd = self.resolved(&dir.spelled());
+        }
+        let takes_environment = kind == SpawnKind::Exec && function.ends_with('e');
+        let given =
+            if takes_environment { arguments.positional.last().cloned() } else { option("env") };
+        if given.is_some_and(|it| !matches!(it, Value::None) && !it.is_named("os.environ")) {
+            // It is most often a copy of the process's own, with something added.
+            for name in ["PATH", loader::LIBRARY_PATH, "PYTHONPATH"] {
+                let value = format!("{UNKNOWN}:{}", self.process.environ.var(name));
+                request.variables.push((name.to_owned(), Some(value)));
+            }
+        }
+        self.note_what_it_makes(&request);
+        if function != "pip.main" {
+            self.hand_back(request);
+        }
+        Some(if kind == SpawnKind::Exec { Err(Exception::success()) } else { Ok(Value::Unknown) })
+    }
+
+    fn request(&self, argv: Vec<String>, kind: SpawnKind) -> SpawnRequest {
+        let (given, now) = (&self.process.given, &self.process.environ);
+        let mut variables = Vec::new();
+        for (name, value) in now.vars.iter().filter(|(name, it)| given.vars.get(*name) != Some(it))
+        {
+            variables.push((name.clone(), Some(value.clone())));
+        }
+        SpawnRequest { argv, variables, cwd: now.cwd.clone(), kind }
+    }
+
+    fn hand_back(&mut self, request: SpawnRequest) {
+        let origin = self.frame.source.origin;
+        if !text::is_known(&request.argv[0]) {
+            self.gap_here(GapCause::ComputedCommand);
+            return;
+        }
+        let is_exec = request.kind == SpawnKind::Exec;
+        let mut need = self.need_here(Target::Start(Arc::new(request)));
+        if origin == Origin::Own {
+            // A step within a function that may never be called is for a rare use.
+            if self.here.is_exploring && (self.here.unsure > 1 || self.frame.may_have_left()) {
+                need.certainty = Certainty::Guarded;
+            }
+        } else if origin == Origin::Standard || need.certainty != Certainty::Always {
+            return;
+        } else if !is_exec {
+            // Libraries probe the system with many tools, and cope in ways that are not followed.
+            need.certainty = Certainty::Guarded;
+        }
+        self.spawners.insert(self.here.module);
+        self.record(need);
+    }
+
+    /// What the application's own command installs or builds may be imported after it.
+    fn note_what_it_makes(&mut self, request: &SpawnRequest) {
+        if !self.is_own_code() || self.here.is_exploring || self.here.remote > 0 {
+            return;
+        }
+        let container = self.index.container(&self.index.image.tree);
+        let environ = request.environ(&self.process.given);
+        let before = std::mem::take(&mut self.process.changes);
+        let had_installed = before.has_installed();
+        let after = Follower::new(container, &environ, before).changes_after(&request.argv);
+        let is_unknown = request.argv.iter().any(|word| word.trim_start().starts_with(UNKNOWN))
+            && (!text::is_known(&request.argv[0])
+                || request.argv[1..].starts_with(&["-c".to_owned()]));
+        if is_unknown || (after.has_installed() && !had_installed) {
+            let doubt = self.site().map(Doubt::InstalledAtStart);
+            self.supply.own_doubt = self.supply.own_doubt.take().or(doubt);
+        }
+        self.process.changes = after;
+    }
+
+    /// `shutil.which`, with which code asks whether a program is there.
+    pub(super) fn which(&mut self, arguments: &Arguments) -> Value {
+        let (name, environ) = (arguments.at(0), &self.process.environ);
+        let Some(name) = name.known().filter(|_| arguments.len() == 1) else {
+            return Value::Unknown;
+        };
+        let container = self.index.container(&self.index.image.tree);
+        if let Some(file) = container.find_program(name, environ) {
+            return Value::text(&file);
+        }
+        let may_appear = |dir: String| {
+            let file = path::join(&dir, name);
+            container.may_appear(&self.process.changes, &file, Sought::Installed).is_some()
+        };
+        let is_unknown = !text::is_known(environ.var("PATH"))
+            || self.index.tables.is_driver_program(name)
+            || environ.dirs("PATH").any(may_appear);
+        // A library's module is run once for all starts, whatever their `PATH`.
+        if is_unknown || !self.is_own_code() { Value::Unknown } else { Value::None }
+    }
+}
+
+fn through_shell(command: &Value) -> Vec<String> {
+    let line = if command.depth() > 0 { command.item(0) } else { command.clone() };
+    vec!["/bin/sh".to_owned(), "-c".to_owned(), line.spelled()]
+}
+
+/// A list of words, or a single one. An unknown word stands for all that may follow.
+fn words_of(command: &Value) -> Vec<String> {
+    if command.depth() == 0 {
+        return vec![command.spelled()];
+    }
+    let (items, is_open) = command.items();
+    let mut words: Vec<_> = items.iter().map(Value::spelled).collect();
+    words.extend((is_open || words.is_empty()).then(|| UNKNOWN.to_string()));
+    words
+}
+
+/// The file and the arguments of `os.execl` or `os.execv` and their kin.
+fn exec_words(function: &str, arguments: &Arguments) -> Vec<String> {
+    let mut words = if function.starts_with("execv") {
+        words_of(&arguments.at(1))
+    } else {
+        let mut words: Vec<_> = arguments.in_order().skip(1).map(|it| it.spelled()).collect();
+        words.truncate(words.len().saturating_sub(usize::from(function.ends_with('e'))));
+        words
+    };
+    // The first word is only the name that the program sees, unless it stands for all of them.
+    if words.len() > 1 || words.iter().all(|word| text::is_known(word)) {
+        words = words.into_iter().skip(1).collect();
+    }
+    let file = arguments.at(0).spelled();
+    let is_searched = function.contains('p') || file.contains('/') || !text::is_known(&file);
+    words.insert(0, if is_searched { file } else { format!("./{file}") });
+    words
+}

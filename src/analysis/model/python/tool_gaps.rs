@@ -1,0 +1,95 @@
+//! The gaps of an installed tool that no row knows: what it is given, and is not seen to reach.
+
+use super::arguments::is_dotted;
+use super::eval::Machine;
+use super::need::{ModuleId, Origin};
+use crate::graph::{Bound, Gap, GapCause};
+use crate::launch::asks_for_usage;
+use crate::model::index::ImageIndex;
+use facts::base::{path, text};
+use facts::image::Node;
+use facts::packages::Package;
+
+/// `main` has been run, under `name` and with these arguments.
+pub fn mark(
+    index: &ImageIndex,
+    machine: &mut Machine,
+    main: ModuleId,
+    name: &str,
+    arguments: &[String],
+    cwd: &str,
+) {
+    let module = &machine.modules[main];
+    let file = index.image.tree.real_path(&module.file);
+    let owner = index.packages.owner(&file);
+    let is_tool =
+        module.origin != Origin::Own || owner.is_some() || path::parent(&file).ends_with("/bin");
+    if !is_tool || arguments.iter().any(|word| asks_for_usage(word)) {
+        return;
+    }
+    // The scripts that setuptools used to write look their module up in a file that is not read.
+    // It is in their own package, if it is known which that is.
+    if owner.is_none() && machine.source_has(main, "load_entry_point") {
+        machine.add_gap(main, Gap::new(GapCause::ComputedImport, None));
+    }
+    let words: Vec<_> = arguments.iter().map(|it| it.rsplit('=').next().unwrap_or(it)).collect();
+    let commands: Vec<_> = [name].into_iter().chain(words.first().copied()).collect();
+    if let Some(cause) = owner.and_then(|package| absent_extra(index, package, &commands)) {
+        machine.add_gap(main, Gap::new(cause, None));
+    }
+    let mut is_given_code = false;
+    for word in words.into_iter().filter(|word| text::is_known(word)) {
+        is_given_code |= mark_argument(index, machine, main, word);
+    }
+    let has_reached_own = machine.modules.own_behind(main).len() > 1;
+    let is_in_project = cwd != "/" && index.image.tree.node(cwd).is_some_and(holds_modules);
+    if is_in_project && !is_given_code && !has_reached_own {
+        machine.add_gap(main, Gap::new(GapCause::UnreachedModules(cwd.to_owned()), None));
+    }
+}
+
+/// Returns whether the word names code. If that is there, it is all that lies behind the gap.
+fn mark_argument(index: &ImageIndex, machine: &mut Machine, main: ModuleId, word: &str) -> bool {
+    let gap = Gap::new(GapCause::UnreachedArgument(word.to_owned()), None);
+    let (place, object) = word.split_once(':').unwrap_or((word, ""));
+    let names_object = is_dotted(place) && is_dotted(object.trim_end_matches("()"));
+    let file = machine.path_of(place);
+    if machine.has_run_file(&file) || (names_object && machine.has_imported(place)) {
+        return true;
+    }
+    if place.ends_with(".py") && machine.has_file(place) {
+        machine.behind_gap(main, gap.within(Bound::Choices), |machine| machine.try_script(place));
+    } else if names_object || (place.contains('.') && is_dotted(place) && machine.has_module(place))
+    {
+        machine.put_first(".");
+        let gap = if machine.has_module(place) { gap.within(Bound::Choices) } else { gap };
+        machine.behind_gap(main, gap, |machine| machine.try_import(word));
+    } else if place.ends_with(".py")
+        || place.ends_with(".ipynb")
+        || (!word.is_empty() && index.image.tree.node(&file).is_some_and(holds_modules))
+    {
+        machine.add_gap(main, gap);
+    } else {
+        return false;
+    }
+    true
+}
+
+/// Whether a directory has a module or a package.
+fn holds_modules(dir: &Node) -> bool {
+    dir.children().any(|(name, node)| name.ends_with(".py") || node.child("__init__.py").is_some())
+}
+
+/// A command that has the name of one of its package's extras is taken to need that extra.
+fn absent_extra(index: &ImageIndex, package: &Package, commands: &[&str]) -> Option<GapCause> {
+    for wanted in package.requires.iter().filter(|wanted| wanted.is_extra) {
+        let Some((_, marker)) = wanted.line.split_once(';') else { continue };
+        let extra = marker.trim().strip_prefix("extra == ").unwrap_or_default();
+        let extra = extra.trim_matches(['"', '\'']);
+        if commands.contains(&extra) && index.packages.wheels().all(|it| it.name != wanted.name) {
+            let (extra, package) = (extra.to_owned(), wanted.name.clone());
+            return Some(GapCause::AbsentExtra { extra, package });
+        }
+    }
+    None
+}
