@@ -15,7 +15,7 @@ mod winners;
 pub use copies::{
     Miss, hidden_copy, layer, preload, removal, suspect, unpreload, with_hidden_copy, with_removal,
 };
-pub use cuda::{about_compiler, cuda_cases, labels, mismatch_cases};
+pub use cuda::{about_compiler, cuda_cases, labels, mismatch_cases, prominence};
 pub use failures::{
     asker, failure_case, failure_cases, fault_of_request, first_of_each_name, is_hosts, lack_cases,
     missed_name,

@@ -19,7 +19,10 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
                 &file.label
             })
         });
-        prefer(&mut cases, |mismatch| unfit(mismatch, gpu).map(|(file, _)| file.is_for_some_gpus));
+        prefer(&mut cases, |mismatch| {
+            let is_aside = unfit(mismatch, gpu).is_some_and(|(file, _)| file.is_for_some_gpus);
+            (is_aside, evidence::prominence(mismatch))
+        });
         sink.report(cases, move |analysis, mismatches| {
             describe(analysis, gpu, mismatches.first()?)
         });

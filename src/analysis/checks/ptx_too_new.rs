@@ -17,7 +17,9 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
         });
         prefer(&mut cases, |mismatch| {
             let is_aside = matches!(mismatch.user, CudaUser::File(file) if file.is_for_some_gpus);
-            (is_aside, Reverse(mismatch.least))
+            let file = evidence::prominence(mismatch);
+            let file = file.map(|(is_vendors, Reverse((_, path)))| (is_vendors, Reverse(path)));
+            (is_aside, Reverse(mismatch.least), file)
         });
         sink.report(cases, describe_files);
     }

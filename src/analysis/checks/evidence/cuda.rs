@@ -1,9 +1,11 @@
 //! What does not suit a GPU or a driver, as cases.
 
+use std::cmp::Reverse;
+
 use super::copies::layer;
 use crate::finding::{Description, Evidence, Problem, unique};
 use crate::gpu::{Compiler, CudaUser, Mismatch};
-use crate::grading::Case;
+use crate::grading::{Case, prefer};
 use crate::graph::Fault;
 use crate::model::Analysis;
 
@@ -39,7 +41,15 @@ pub fn mismatch_cases<'a, Cause: Clone>(
             cases.extend(cuda_cases(cause, mismatch.user, mismatch.faults.clone(), mismatch));
         }
     }
+    prefer(&mut cases, |mismatch| prominence(mismatch));
     cases
+}
+
+/// Puts a framework before the libraries under it, and a large file before a small one. The path
+/// settles ties, so that a finding's subject does not depend on the order of the search.
+pub fn prominence<'a>(mismatch: &Mismatch<'a>) -> Option<(bool, Reverse<(u64, &'a str)>)> {
+    let CudaUser::File(file) = mismatch.user else { return None };
+    Some((file.is_vendors, Reverse((file.object().size, &file.loaded.real))))
 }
 
 /// The packages that the mismatches are of, or else their files.
