@@ -29,15 +29,17 @@ use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
 pub use applications::{
-    Argument, ChosenPlugin, CompiledImport, ModuleProviders, PythonCall, PythonCommands,
-    PythonHook, PythonLauncher, RemovedModules, Setting, SoughtLibraries, StandardModules, Toolbox,
+    Argument, ModuleProviders, PythonCommands, PythonHook, PythonLauncher, RemovedModules,
+    SoughtLibraries, StandardModules, Toolbox,
 };
 pub use compilers::{NotOlder, Output, Tool, ToolNeed, ToolRow};
 pub use condition::{Condition, Range, Surroundings};
 pub use cuda::{Compat, Component, DriverFunctions, Family, Toolkit};
 pub use debian::{Debian, DebianFile};
 pub use first_of::FirstOf;
-pub use forms::{ApplicationKind, Loads, Starts, UserArgument};
+pub use forms::{
+    ApplicationKind, ChosenPlugin, Imports, Loads, Requires, Setting, Starts, UserArgument,
+};
 pub use gpus::{Brand, Generation, GpuModel};
 pub use hosts::{
     Api, Capability, DriverLibrary, DriverPrograms, IcdLoader, Placement, Precedence, Runtime,
@@ -54,7 +56,7 @@ pub use plugins::{Extras, Plugin};
 pub use providers::{DebianPackage, HomeInstall, LibraryProvider};
 pub use spot::{Base, Spot};
 
-const BUILT_IN: [(&str, &str); 17] = [
+const BUILT_IN: [(&str, &str); 18] = [
     ("applications.toml", include_str!("../../rules/applications.toml")),
     ("compilers.toml", include_str!("../../rules/compilers.toml")),
     ("cuda.toml", include_str!("../../rules/cuda.toml")),
@@ -62,6 +64,7 @@ const BUILT_IN: [(&str, &str); 17] = [
     ("driver.toml", include_str!("../../rules/driver.toml")),
     ("driver-functions.toml", include_str!("../../rules/driver-functions.toml")),
     ("gpus.toml", include_str!("../../rules/gpus.toml")),
+    ("imports.toml", include_str!("../../rules/imports.toml")),
     ("inventory.toml", include_str!("../../rules/inventory.toml")),
     ("languages.toml", include_str!("../../rules/languages.toml")),
     ("loads.toml", include_str!("../../rules/loads.toml")),
@@ -93,7 +96,9 @@ macro_rules! tables {
 
 tables! {
     loads: Loads = "loads",
+    imports: Imports = "imports",
     starts: Starts = "starts",
+    requires: Requires = "requires",
     toolkits: Toolkit = "toolkit",
     families: Family = "family",
     components: Component = "component",
@@ -115,9 +120,7 @@ tables! {
     plugins: Plugin = "plugin",
     extras: Extras = "extras",
     python_launchers: PythonLauncher = "python_launcher",
-    python_calls: PythonCall = "python_call",
     python_commands: PythonCommands = "python_commands",
-    compiled_imports: CompiledImport = "compiled_import",
     python_hooks: PythonHook = "python_hook",
     removed_modules: RemovedModules = "removed_modules",
     module_providers: ModuleProviders = "module_providers",

@@ -15,7 +15,7 @@ mod ruby;
 mod tests;
 mod tokens;
 
-pub use outline::{Import, Language, Outline, Reach, Wanted};
+pub use outline::{Import, Language, Outline, Wanted};
 
 /// The languages that come compiled have no source to read.
 pub fn read(language: Language, source: &[u8]) -> Outline {

@@ -17,7 +17,7 @@ pub use jar::Jar;
 pub use layer::{Access, Content, Damage, DataKind, Entry, EntryKind, Layer, Script};
 pub use merge::{Buried, Merged, Removal, merge};
 pub use package_json::{Exports, PackageJson};
-pub use python::{Certainty, PackedCode, PythonArchive, PythonImport, PythonModule, Stray};
+pub use python::{PackedCode, PythonArchive, PythonImport, PythonModule, Stray};
 pub use script_text::{Rest, ScriptText};
 pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User};
 

@@ -28,6 +28,19 @@ pub enum Distribution {
     Other,
 }
 
+/// Where a file in the image came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provenance {
+    /// A package of the system's distribution, or of Nix.
+    Distribution,
+    /// A wheel or a conda package.
+    Package,
+    /// No record lists it, but it lies where pip or npm installs.
+    Unlisted,
+    /// The image's author built it or copied it in.
+    Author,
+}
+
 #[derive(Debug)]
 pub struct Package {
     pub manager: Manager,
@@ -155,8 +168,33 @@ impl Packages {
         self.owner(file).map_or_else(|| path::file_name(file).to_owned(), Package::to_string)
     }
 
-    pub fn is_owned(&self, path: &str) -> bool {
-        self.owner(path).is_some() || self.is_from_distribution(path)
+    pub fn provenance(&self, file: &str) -> Provenance {
+        let is_system =
+            |it: &Package| matches!(it.manager, Manager::Dpkg | Manager::Apk | Manager::Rpm);
+        let is_in_system_dir = || {
+            SYSTEM_DIRS.iter().any(|dir| file.starts_with(dir))
+                || file.starts_with("/usr/local/cuda-")
+        };
+        if file.starts_with("/nix/store/")
+            || self.owners(file).any(is_system)
+            || (self.has_unread_database && is_in_system_dir())
+        {
+            Provenance::Distribution
+        } else if self.owner(file).is_some() {
+            Provenance::Package
+        } else if path::is_in_site(file) || file.contains("/node_modules/") {
+            Provenance::Unlisted
+        } else {
+            Provenance::Author
+        }
+    }
+
+    pub fn is_owned(&self, file: &str) -> bool {
+        matches!(self.provenance(file), Provenance::Distribution | Provenance::Package)
+    }
+
+    pub fn is_authors(&self, file: &str) -> bool {
+        self.provenance(file) == Provenance::Author
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (PackageId, &Package)> {
@@ -174,14 +212,8 @@ impl Packages {
         owners.map_or(&[], Vec::as_slice)
     }
 
-    pub fn is_from_distribution(&self, path: &str) -> bool {
-        path.starts_with("/nix/store/")
-            || self.owners(path).any(|package| {
-                matches!(package.manager, Manager::Dpkg | Manager::Apk | Manager::Rpm)
-            })
-            || (self.has_unread_database
-                && (SYSTEM_DIRS.iter().any(|dir| path.starts_with(dir))
-                    || path.starts_with("/usr/local/cuda-")))
+    pub fn is_from_distribution(&self, file: &str) -> bool {
+        self.provenance(file) == Provenance::Distribution
     }
 
     pub fn wheels(&self) -> impl Iterator<Item = &Package> {

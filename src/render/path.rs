@@ -3,7 +3,7 @@
 use analysis::graph::{
     Basis, Caveat, Grade, Harm, Heuristic, Hop, ModuleKind, Node, Pick, Purpose, When,
 };
-use facts::base::path::file_name;
+use facts::base::path::{self, file_name};
 use facts::base::secrets;
 
 /// A longer path loses its middle in a line of text.
@@ -145,7 +145,7 @@ fn name_of(node: &Node) -> Option<&str> {
         | Node::Code(name)
         | Node::Module(name, _) => Some(name),
         Node::Object(loaded) => Some(loaded.soname()),
-        Node::File(file) if file.contains("-packages/") => Some(file_name(file)),
+        Node::File(file) if path::is_in_site(file) => Some(file_name(file)),
         Node::File(file) => Some(file),
     }
 }

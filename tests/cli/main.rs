@@ -14,6 +14,7 @@ mod entry_scripts;
 mod explain;
 mod fixes;
 mod formats;
+mod forms;
 mod frameworks;
 mod gate;
 mod gpu_plugins;

@@ -102,7 +102,7 @@ fn ways_to_a_copy(analysis: &Analysis, missing: &MissingTool, name: &str) -> Vec
         let Some(variable) = variable else { continue };
         // A wheel holds only part of a toolkit, and not in the usual layout.
         let files = analysis.index.survey.files.iter().map(|file| &file.path);
-        for file in files.filter(|it| path::file_name(it) == name && !it.contains("-packages/")) {
+        for file in files.filter(|it| path::file_name(it) == name && !path::is_in_site(it)) {
             if let Some(root) = file.strip_suffix(&format!("/{}", spot.rest)) {
                 remedies
                     .push(vec![Change::Set { name: variable.to_owned(), value: root.to_owned() }]);

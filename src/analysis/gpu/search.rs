@@ -75,7 +75,7 @@ impl Search<'_> {
                         .dists
                         .iter()
                         .any(|dist| dist.site == *site && dist.package.is_some())
-                        || site.ends_with("-packages")
+                        || path::is_site(site)
                 });
                 sites
             }

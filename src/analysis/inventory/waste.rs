@@ -84,7 +84,7 @@ fn unused_cuda(analysis: &Analysis) -> Vec<Waste> {
             continue;
         }
         let layer = index.image.tree.entry(&file.path).and_then(|node| node.layer);
-        let is_in_wheels = file.path.contains("-packages/");
+        let is_in_wheels = path::is_in_site(&file.path);
         let waste = groups.entry((layer, is_in_wheels)).or_insert_with(|| Waste {
             kind: WasteKind::UnusedCuda { instead: (*winner).clone(), is_in_wheels },
             bytes: 0,

@@ -179,7 +179,7 @@ impl Changes {
     pub fn note_write(&mut self, tree: &Tree, file: &str) {
         self.written.add(tree, file);
         self.add_directory(tree, path::parent(file));
-        let is_module = file.contains("-packages/") || file.ends_with(".py");
+        let is_module = path::is_in_site(file) || file.ends_with(".py");
         let is_library =
             path::split_soname(path::file_name(file)).is_some() || file.contains("/ld.so.");
         self.has_written_library |= is_module || is_library;

@@ -191,9 +191,14 @@ impl Options {
         self.0.extend(other.0);
     }
 
+    /// The name and the value of each.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|option| (option.name.as_str(), option.value.as_str()))
+    }
+
     pub fn values<'o>(&'o self, names: &'o [impl AsRef<str>]) -> impl Iterator<Item = &'o str> {
-        let named = self.0.iter().filter(|it| names.iter().any(|name| name.as_ref() == it.name));
-        named.map(|option| option.value.as_str())
+        let named = self.iter().filter(|(given, _)| names.iter().any(|it| it.as_ref() == *given));
+        named.map(|(_, value)| value)
     }
 
     pub fn has(&self, names: &[impl AsRef<str>]) -> bool {

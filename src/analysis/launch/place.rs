@@ -1,7 +1,7 @@
 //! Turns the places of rows, such as `$R_LIBS` and `{prefix}/lib/ruby/*`, into paths.
 
 use super::container::Container;
-use crate::tables::{Base, Range, Spot, Surroundings};
+use crate::tables::{Base, FirstOf, Range, Spot, Surroundings};
 use facts::base::path;
 use facts::base::text::is_known;
 use facts::base::version::Version;
@@ -79,6 +79,19 @@ impl<'p> Places<'p> {
             }
         }
         found
+    }
+
+    /// The command that a choice comes to. `None` if it rests on variables that are not set.
+    pub fn command(&self, choice: &FirstOf<Spot>) -> Option<String> {
+        let names = |spot: &Spot| match spot.bare_name() {
+            Some(name) => vec![name.to_owned()],
+            None => self.spell(spot),
+        };
+        let mut all = choice.names.iter().flat_map(names);
+        let found = all.find(|name| self.container.find_program(name, self.environ).is_some());
+        found.or_else(|| {
+            std::iter::once(&choice.report_as).chain(&choice.names).flat_map(names).next()
+        })
     }
 
     /// Whether a variable of the places has a part that only a run gives.

@@ -50,8 +50,8 @@ struct Opener<'o, 's, 'a> {
 }
 
 impl Opener<'_, '_, '_> {
-    fn is_unpackaged(&self) -> bool {
-        !self.context.index.packages.is_owned(&self.loaded.real)
+    fn is_authors(&self) -> bool {
+        self.context.index.packages.is_authors(&self.loaded.real)
     }
 
     /// Whether the names in its data may be ones that it opens. Rows cover NVIDIA's own libraries.
@@ -67,7 +67,7 @@ impl Opener<'_, '_, '_> {
         for note in &self.loaded.object.dlopen_notes {
             let when = match note.priority {
                 Priority::Required => When::Always,
-                Priority::Recommended if self.is_unpackaged() => When::OnUse,
+                Priority::Recommended if self.is_authors() => When::OnUse,
                 _ => When::Guarded,
             };
             if let Some(choice) = FirstOf::best_first(note.soname.clone()) {
@@ -81,8 +81,8 @@ impl Opener<'_, '_, '_> {
             return;
         }
         // A packaged file is known to work without most of the libraries that it names.
-        let is_authors = load.kind == RootKind::Program && self.is_unpackaged();
-        let when = if is_authors { When::OnUse } else { When::Guarded };
+        let is_own_program = load.kind == RootKind::Program && self.is_authors();
+        let when = if is_own_program { When::OnUse } else { When::Guarded };
         let mut names = self.loaded.object.library_strings.to_vec();
         names.retain(|name| self.context.index.tables.component(name).is_some());
         for versions in names.chunk_by(|a, b| path::library_stem(a) == path::library_stem(b)) {

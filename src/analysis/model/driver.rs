@@ -34,7 +34,7 @@ pub fn open_by_strings(context: LoadContext, load: &mut Load, id: ObjectId, load
     }
     let names_nothing_else = names.len() == object.library_strings.len();
     let packages = &context.index.packages;
-    let is_authors = !packages.is_owned(&loaded.real);
+    let is_authors = packages.is_authors(&loaded.real);
     // What is run or opened for its own sake names the driver because it needs it. A library
     // among many, or a file with many optional back ends, may well do without.
     let by_arguments = goes_by_arguments(tables, &loaded.real);

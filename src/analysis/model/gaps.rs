@@ -156,7 +156,7 @@ fn runs_console_script(context: LoadContext, start: &Start) -> bool {
     let (Some(only), None) = (imports.next(), imports.next()) else { return false };
     let top = only.module().split('.').next().unwrap_or_default();
     let mut files = context.index.modules_named(top).iter();
-    files.any(|file| file.contains("-packages/"))
+    files.any(|file| path::is_in_site(file))
 }
 
 /// Whether an argument is a script, or a program that is there or that a package has lost.

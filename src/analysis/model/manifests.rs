@@ -33,14 +33,14 @@ pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded
     let is_asked = load.reached.iter().any(|&caller| {
         let Loaded { object, real, .. } = &*load.process.objects[caller];
         let is_main = load.head == Some(caller) && !index.packages.is_from_distribution(real);
-        (is_main || !index.packages.is_owned(real))
+        (is_main || index.packages.is_authors(real))
             && row.functions.iter().any(|function| object.imports(function))
     });
     if !is_asked {
         return;
     }
     let is_condas = index.packages.owners(&loaded.real).any(|it| it.manager == Manager::Conda);
-    let conda_dirs = row.conda_dirs.as_ref().filter(|_| is_condas);
+    let conda_dirs = if is_condas { row.conda_dirs.as_ref() } else { None };
     let dirs = conda_dirs.unwrap_or(&row.dirs).iter();
     let dirs: Vec<_> =
         dirs.map(|dir| path::clean(&path::join(path::parent(&loaded.real), dir))).collect();

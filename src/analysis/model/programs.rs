@@ -169,12 +169,9 @@ impl Programs<'_, '_> {
             if !file.object.is_program() || !file.is_executable {
                 continue;
             }
-            let is_authors = !index.packages.is_owned(&file.path)
-                && !pythons.holds(&file.path)
-                && !file.path.contains("/node_modules/");
             let purpose = if index.is_extra(&file.path) || file.object.abi != index.abi {
                 Purpose::Unused
-            } else if is_authors {
+            } else if index.packages.is_authors(&file.path) && !pythons.holds(&file.path) {
                 Purpose::Installed
             } else {
                 Purpose::Incidental

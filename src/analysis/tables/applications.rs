@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::Names;
+use super::{FirstOf, Names};
 use facts::base::version::Version;
 
 /// Programs and modules after which it is open what the container does.
@@ -69,7 +69,7 @@ pub struct PythonLauncher {
     pub imports_file: bool,
     /// Modules that it imports by a computed name.
     #[serde(default)]
-    pub imports: Vec<String>,
+    pub imports: Vec<FirstOf>,
 }
 
 /// A Python file that a launcher runs, whose variables stand for its long options.
@@ -95,58 +95,6 @@ pub enum Argument {
     Options(Vec<String>),
 }
 
-/// A function or a class whose call imports more than its code shows.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct PythonCall {
-    /// Its top-level package and its own name.
-    pub names: Vec<String>,
-    /// The keyword of the argument at `position`, which as a string is `MODULE` or `MODULE:OBJECT`.
-    pub argument: Option<String>,
-    #[serde(default)]
-    pub position: usize,
-    /// If that argument is a function, it is called.
-    #[serde(default)]
-    pub calls_argument: bool,
-    /// If this is given, the start of that argument chooses the module.
-    #[serde(default)]
-    pub by_prefix: BTreeMap<String, String>,
-    /// The keyword of an argument that is a directory to import from.
-    pub dir_argument: Option<String>,
-    /// Alternatives are separated by `|`.
-    #[serde(default)]
-    pub imports: Vec<String>,
-    pub plugin: Option<ChosenPlugin>,
-    /// An environment variable that names a module of settings.
-    pub settings_variable: Option<String>,
-    #[serde(default)]
-    pub settings: Vec<Setting>,
-}
-
-/// A library that a call opens, and that an environment variable chooses.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ChosenPlugin {
-    /// A pattern below the package's directory, with `{}` for the variable's value.
-    pub file: String,
-    pub variable: String,
-    pub default: String,
-}
-
-/// A variable that names modules or classes to import.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Setting {
-    /// The keys of dictionaries follow behind dots.
-    pub name: String,
-    /// These are imported too from each package, if it has them.
-    #[serde(default)]
-    pub submodules: Vec<String>,
-    /// It is only used once one of these modules has been imported.
-    #[serde(default)]
-    pub after: Vec<String>,
-}
-
 /// A framework that makes the commands of a program from decorated functions.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -166,14 +114,6 @@ pub struct PythonCommands {
 pub struct PythonHook {
     pub after: Vec<String>,
     pub supplies: Names,
-}
-
-/// What extension modules import as they start, which no source in the image shows.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct CompiledImport {
-    pub modules: Names,
-    pub imports: Vec<String>,
 }
 
 /// Modules that come with Python.

@@ -22,6 +22,18 @@ pub enum Condition {
     Not(Box<Self>),
 }
 
+impl Condition {
+    /// The environment variable that it reads.
+    pub fn variable(&self) -> Option<&str> {
+        match self {
+            Self::Has(spot) => spot.variable(),
+            Self::Equals { variable, .. } => Some(variable),
+            Self::Installed { .. } => None,
+            Self::Not(inner) => inner.variable(),
+        }
+    }
+}
+
 /// What a condition is asked of.
 pub trait Surroundings {
     fn environ(&self) -> &Environ;

@@ -2,6 +2,8 @@
 //!
 //! Each says of something what it goes on to need, `when` it does, and `only_if` what holds.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use super::{Condition, FirstOf, MpiLauncher, Names, Spot};
@@ -51,6 +53,92 @@ pub enum ApplicationKind {
 }
 
 impl Loads {
+    pub fn is_for_command(&self, program: &str, arguments: &[String]) -> bool {
+        is_command(&self.programs, self.arguments.as_ref(), program, arguments)
+    }
+}
+
+/// Modules that Python code imports under a name which no statement shows.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Imports {
+    /// The modules that import them as they are imported themselves.
+    #[serde(default)]
+    pub modules: Names,
+    /// The functions and classes that do so when they are called, each by its top-level package
+    /// and its own name.
+    #[serde(default)]
+    pub calls: Vec<String>,
+    #[serde(default)]
+    pub imports: Vec<FirstOf>,
+    /// The keyword of the argument at `position`, which as a string is `MODULE` or `MODULE:OBJECT`.
+    pub argument: Option<String>,
+    #[serde(default)]
+    pub position: usize,
+    /// If that argument is a function, it is called.
+    #[serde(default)]
+    pub calls_argument: bool,
+    /// If this is given, the start of that argument chooses the module.
+    #[serde(default)]
+    pub by_prefix: BTreeMap<String, FirstOf>,
+    /// The keyword of an argument that is a directory to import from.
+    pub dir_argument: Option<String>,
+    pub plugin: Option<ChosenPlugin>,
+    /// An environment variable that names a module of settings.
+    pub settings_variable: Option<String>,
+    #[serde(default)]
+    pub settings: Vec<Setting>,
+    #[serde(default)]
+    pub when: When,
+    #[serde(default)]
+    pub only_if: Vec<Condition>,
+}
+
+/// A library that a call opens, and that an environment variable chooses.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChosenPlugin {
+    /// A pattern below the package's directory, with `{}` for the variable's value.
+    pub file: String,
+    pub variable: String,
+    pub default: String,
+}
+
+/// A variable that names modules or classes to import.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Setting {
+    /// The keys of dictionaries follow behind dots.
+    pub name: String,
+    /// These are imported too from each package, if it has them.
+    #[serde(default)]
+    pub submodules: Vec<String>,
+    /// It is only used once one of these modules has been imported.
+    #[serde(default)]
+    pub after: Vec<String>,
+}
+
+/// Programs that something runs, in code which is not read.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Requires {
+    /// The programs and scripts that run them, if they are started with one of the `arguments`.
+    #[serde(default)]
+    pub programs: Names,
+    pub arguments: Option<Names>,
+    /// So do these Python modules and functions, which are named as in `Imports`.
+    #[serde(default)]
+    pub modules: Names,
+    #[serde(default)]
+    pub calls: Vec<String>,
+    pub commands: Vec<FirstOf<Spot>>,
+    #[serde(default)]
+    pub when: When,
+    #[serde(default)]
+    pub only_if: Vec<Condition>,
+}
+
+impl Requires {
     pub fn is_for_command(&self, program: &str, arguments: &[String]) -> bool {
         is_command(&self.programs, self.arguments.as_ref(), program, arguments)
     }

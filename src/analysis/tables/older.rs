@@ -16,9 +16,11 @@ type Value<'i> = Spanned<DeValue<'i>>;
 type Translation = fn(&mut DeTable);
 
 /// Each older table, the table that takes its rows, and what changes in a row.
-const TABLES: [(&str, &str, Translation); 12] = [
+const TABLES: [(&str, &str, Translation); 14] = [
     ("companion", "loads", companion),
     ("driver_use", "loads", need),
+    ("python_call", "imports", |row| append(row, "names", "calls")),
+    ("compiled_import", "imports", |_| {}),
     ("environment_runner", "starts", environment_runner),
     ("mpi_launcher", "starts", mpi_launcher),
     ("hand_over", "starts", hand_over),

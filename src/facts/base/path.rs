@@ -51,6 +51,20 @@ pub fn kinship(a: &str, b: &str) -> usize {
     a.split('/').zip(b.split('/')).take_while(|(a, b)| a == b).count()
 }
 
+/// Whether a directory is a `site-packages` or a `dist-packages`.
+pub fn is_site(dir: &str) -> bool {
+    dir.ends_with("-packages")
+}
+
+/// The rest of a path below the first such directory.
+pub fn below_site(path: &str) -> Option<&str> {
+    Some(path.split_once("-packages/")?.1)
+}
+
+pub fn is_in_site(path: &str) -> bool {
+    below_site(path).is_some()
+}
+
 /// Splits `libfoo.so.1.2` into `libfoo` and `1.2`.
 pub fn split_soname(name: &str) -> Option<(&str, &str)> {
     name.split_once(".so.").or_else(|| Some((name.strip_suffix(".so")?, "")))

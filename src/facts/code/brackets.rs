@@ -3,9 +3,10 @@
 //! A pair of brackets is as sure as the place where it opens, unless it is a body. Within it, a
 //! keyword or an operator makes the rest of its statement or its operand depend on a condition.
 
-use super::outline::{Language, Reach};
+use super::outline::Language;
 use super::tokens::Token::{Sign, Text, Value, Word};
 use super::tokens::{Token, Tokens};
+use crate::base::when::When;
 
 /// A body may follow the parentheses of these on the next line.
 const HEADS: [&[u8]; 7] = [b"if", b"elseif", b"for", b"foreach", b"while", b"function", b"switch"];
@@ -40,9 +41,9 @@ const R_DEFERRING: [&[u8]; 10] = [
 struct Scope {
     parent: usize,
     /// That of the place where it opens, within its parent.
-    place: Reach,
+    place: When,
     /// That of being entered from there.
-    entry: Reach,
+    entry: When,
 }
 
 struct Open {
@@ -53,7 +54,7 @@ struct Open {
     /// For a function's body, the position of the keyword or the arrow.
     function: Option<usize>,
     /// That of a function whose body is yet to come.
-    coming_function: Option<(usize, Reach)>,
+    coming_function: Option<(usize, When)>,
     /// The position among the open ones of what a `return` leaves.
     returns_to: usize,
     has_returned: bool,
@@ -76,9 +77,9 @@ impl Open {
         }
     }
 
-    fn reach(&self) -> Reach {
+    fn when(&self) -> When {
         let is_sure = !(self.has_returned || self.in_condition || self.in_operand);
-        if is_sure { Reach::Always } else { Reach::OnUse }
+        if is_sure { When::Always } else { When::OnUse }
     }
 
     fn end_statement(&mut self) {
@@ -97,8 +98,8 @@ struct Walk<'t, 's> {
 }
 
 /// One for each token.
-pub fn reaches(language: Language, tokens: &Tokens) -> Vec<Reach> {
-    let file = Scope { parent: 0, place: Reach::Always, entry: Reach::Always };
+pub fn whens(language: Language, tokens: &Tokens) -> Vec<When> {
+    let file = Scope { parent: 0, place: When::Always, entry: When::Always };
     let mut walk = Walk {
         language,
         tokens,
@@ -109,21 +110,21 @@ pub fn reaches(language: Language, tokens: &Tokens) -> Vec<Reach> {
     };
     let places: Vec<_> = (0..tokens.list.len()).map(|position| walk.step(position)).collect();
     // Whether a function is called at once only shows at its end, so the scopes are summed up last.
-    let mut totals = vec![Reach::Always; walk.scopes.len()];
+    let mut totals = vec![When::Always; walk.scopes.len()];
     for (position, scope) in walk.scopes.iter().enumerate() {
         totals[position] = totals[scope.parent].max(scope.place).max(scope.entry);
     }
-    places.into_iter().map(|(scope, reach)| totals[scope].max(reach)).collect()
+    places.into_iter().map(|(scope, when)| totals[scope].max(when)).collect()
 }
 
 impl Walk<'_, '_> {
-    /// Returns the token's scope, and its reach there.
-    fn step(&mut self, position: usize) -> (usize, Reach) {
+    /// Returns the token's scope, and when it is run there.
+    fn step(&mut self, position: usize) -> (usize, When) {
         let follows_head = std::mem::take(&mut self.awaits_body);
         if !follows_head && self.starts_statement(position) {
             self.here.end_statement();
         }
-        let place = (self.here.scope, self.here.reach());
+        let place = (self.here.scope, self.here.when());
         match self.tokens.list[position] {
             Word(_) if self.tokens.is_member(position) => {}
             Word(word) if CONDITIONS.contains(&word) => self.here.in_condition = true,
@@ -135,7 +136,7 @@ impl Walk<'_, '_> {
             Word(b"return") => match self.outer.get_mut(self.here.returns_to) {
                 Some(left) => left.has_returned = true,
                 // What is returned is still worked out.
-                None => self.here.has_returned |= place.1 != Reach::Always,
+                None => self.here.has_returned |= place.1 != When::Always,
             },
             Sign(b"&&" | b"||" | b"??" | b"?" | b"?.") => self.here.in_operand = true,
             Sign(b"~") if self.language == Language::R => self.here.in_operand = true,
@@ -168,7 +169,7 @@ impl Walk<'_, '_> {
     }
 
     fn begin_function(&mut self, position: usize) {
-        self.here.coming_function = Some((position, self.here.reach()));
+        self.here.coming_function = Some((position, self.here.when()));
         self.here.in_operand = true;
     }
 
@@ -176,34 +177,34 @@ impl Walk<'_, '_> {
         let (before, is_block) = (self.tokens.before(position), bracket == b"{");
         let mut open = Open::new(self.scopes.len(), position, is_block, self.here.returns_to);
         let mut scope =
-            Scope { parent: self.here.scope, place: self.here.reach(), entry: Reach::Always };
+            Scope { parent: self.here.scope, place: self.here.when(), entry: When::Always };
         if is_block && let Some((keyword, place)) = self.here.coming_function.take() {
-            (scope.place, scope.entry) = (place, Reach::OnUse);
+            (scope.place, scope.entry) = (place, When::OnUse);
             (open.function, open.returns_to) = (Some(keyword), self.outer.len() + 1);
         } else if self.language == Language::R {
             scope.entry = self.entry_in_r(before, is_block);
         } else if is_block && before == Some(Word(b"try")) {
-            scope.entry = Reach::Guarded;
+            scope.entry = When::Guarded;
         } else if is_block && before == Some(Sign(b")")) && !self.here.in_condition {
             // It is the body of a method.
-            (scope.entry, open.returns_to) = (Reach::OnUse, self.outer.len() + 1);
+            (scope.entry, open.returns_to) = (When::OnUse, self.outer.len() + 1);
         }
         self.scopes.push(scope);
         self.outer.push(std::mem::replace(&mut self.here, open));
     }
 
-    fn entry_in_r(&self, before: Option<Token>, is_block: bool) -> Reach {
+    fn entry_in_r(&self, before: Option<Token>, is_block: bool) -> When {
         if is_block {
             let callee = self.tokens.before(self.here.start);
             let is_wrapped = matches!(callee, Some(Word(name)) if R_WRAPPERS.contains(&name));
-            return if self.here.is_block || is_wrapped { Reach::Always } else { Reach::OnUse };
+            return if self.here.is_block || is_wrapped { When::Always } else { When::OnUse };
         }
         match before {
-            Some(Word(b"try" | b"tryCatch")) => Reach::Guarded,
+            Some(Word(b"try" | b"tryCatch")) => When::Guarded,
             Some(Word(name)) if R_DEFERRING.iter().any(|start| name.starts_with(start)) => {
-                Reach::OnUse
+                When::OnUse
             }
-            _ => Reach::Always,
+            _ => When::Always,
         }
     }
 
@@ -227,7 +228,7 @@ impl Walk<'_, '_> {
             _ => false,
         };
         if closed.function.is_some() && is_called && self.language == Language::Node {
-            self.scopes[closed.scope].entry = Reach::Always;
+            self.scopes[closed.scope].entry = When::Always;
         }
     }
 

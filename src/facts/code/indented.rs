@@ -4,7 +4,7 @@
 //! a line lies within each earlier line that is indented less. A block whose body is not indented
 //! is known by its first word, and lasts until an `end` in the same column.
 
-use super::outline::Reach;
+use crate::base::when::When;
 
 pub struct Line<'s> {
     /// The first is 1.
@@ -46,7 +46,7 @@ pub struct Block<T> {
     indent: usize,
     needs_end: bool,
     /// That of the lines in it.
-    pub reach: Reach,
+    pub when: When,
     /// What the language's reader wants to know when it closes.
     pub note: Option<T>,
 }
@@ -71,8 +71,8 @@ impl<T> Blocks<T> {
         self.open.pop()
     }
 
-    pub fn reach(&self) -> Reach {
-        self.open.last().map_or(Reach::Always, |block| block.reach)
+    pub fn when(&self) -> When {
+        self.open.last().map_or(When::Always, |block| block.when)
     }
 
     pub fn innermost(&mut self) -> Option<&mut Block<T>> {
@@ -80,8 +80,8 @@ impl<T> Blocks<T> {
     }
 
     /// Every line is entered, since the next one may be indented more.
-    pub fn enter(&mut self, line: &Line, reach: Reach, needs_end: bool, note: Option<T>) {
-        let reach = reach.max(self.reach());
-        self.open.push(Block { indent: line.indent, needs_end, reach, note });
+    pub fn enter(&mut self, line: &Line, when: When, needs_end: bool, note: Option<T>) {
+        let when = when.max(self.when());
+        self.open.push(Block { indent: line.indent, needs_end, when, note });
     }
 }

@@ -3,9 +3,10 @@
 use memchr::memmem;
 
 use super::brackets;
-use super::outline::{Language, Outline, Reach, Wanted};
+use super::outline::{Language, Outline, Wanted};
 use super::tokens::Token::{Sign, Text, Word};
 use super::tokens::{Token, Tokens};
+use crate::base::when::When;
 
 /// Nothing that is looked for can do without one of these.
 const ANCHORS: [&str; 7] = ["require", "import", "from '", "from \"", "from'", "from\"", "odule"];
@@ -20,12 +21,12 @@ pub fn read(source: &[u8]) -> Outline {
     let mut outline = Outline::default();
     let Some(enough) = last_anchor(source) else { return outline };
     let tokens = Tokens::of(Language::Node, source, enough);
-    let reaches = brackets::reaches(Language::Node, &tokens);
+    let whens = brackets::whens(Language::Node, &tokens);
     let mut is_bundle = source.len() > BUNDLE_BYTES;
     let mut clause_end = 0;
     // Up to this position, `require` is not the one that Node gives the file.
     let mut shadow_end = 0;
-    for (position, &reach) in reaches.iter().enumerate() {
+    for (position, &when) in whens.iter().enumerate() {
         let (rest, line) = (&tokens.list[position..], tokens.lines[position]);
         if changes_search(rest) {
             outline.note_change(line);
@@ -40,45 +41,45 @@ pub fn read(source: &[u8]) -> Outline {
                 shadow_end = position + 1 + length;
             }
             if position < shadow_end && after.first() == Some(&Sign(b"(")) {
-                if reach == Reach::Always {
-                    outline.push(Wanted::Computed, b"", line, reach);
+                if when == When::Always {
+                    outline.push(Wanted::Computed, b"", line, when);
                 }
                 continue;
             }
         }
         match rest {
             [Word(b"require"), Sign(b"("), Text(name), Sign(b")"), after @ ..] => {
-                outline.push(Wanted::Module, name, line, reach);
+                outline.push(Wanted::Module, name, line, when);
                 if after.first() == Some(&Sign(b"(")) {
-                    outline.push(Wanted::Name, name, line, reach);
+                    outline.push(Wanted::Name, name, line, when);
                 }
             }
             [Word(b"import"), Sign(b"("), Text(name), Sign(b")" | b","), ..] => {
                 // Its failure is that of a promise, which only `await` passes on for sure.
                 let is_awaited = tokens.before(position) == Some(Word(b"await"));
-                let least = if is_awaited { Reach::Always } else { Reach::Guarded };
-                outline.push(Wanted::EsModule, name, line, reach.max(least));
+                let least = if is_awaited { When::Always } else { When::Guarded };
+                outline.push(Wanted::EsModule, name, line, when.max(least));
             }
-            [Word(b"require" | b"import"), Sign(b"("), ..] if reach == Reach::Always => {
-                outline.push(Wanted::Computed, b"", line, reach);
+            [Word(b"require" | b"import"), Sign(b"("), ..] if when == When::Always => {
+                outline.push(Wanted::Computed, b"", line, when);
             }
             // A bundler's own `require` is a parameter, and takes names that are no files.
             [Word(b"require"), Sign(b"," | b")"), ..] => is_bundle = true,
             [Word(b"import"), Text(name), ..] => {
-                outline.push(Wanted::EsModule, name, line, Reach::Always);
+                outline.push(Wanted::EsModule, name, line, When::Always);
             }
             [Word(b"import" | b"export"), clause @ ..] if position >= clause_end => {
                 let (length, name) = source_of(clause);
                 clause_end = position + length;
                 if let Some(name) = name {
-                    outline.push(Wanted::EsModule, name, line, Reach::Always);
+                    outline.push(Wanted::EsModule, name, line, When::Always);
                 }
             }
             _ => {}
         }
     }
     if is_bundle {
-        outline.imports.retain(|import| import.reach == Reach::Always);
+        outline.imports.retain(|import| import.when == When::Always);
     }
     outline
 }

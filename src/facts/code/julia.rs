@@ -3,7 +3,8 @@
 use memchr::memmem;
 
 use super::indented::{Blocks, Line, split_string, split_word};
-use super::outline::{Outline, Reach, Wanted};
+use super::outline::{Outline, Wanted};
+use crate::base::when::When;
 
 const CLOSERS: [&[u8]; 5] = [b"end", b"else", b"elseif", b"catch", b"finally"];
 const OPENERS: [&[u8]; 11] = [
@@ -43,7 +44,7 @@ fn read_line(outline: &mut Outline, blocks: &mut Blocks<()>, line: &Line) {
     let (word, rest) = split_word(line.text.strip_prefix(b"@static ").unwrap_or(line.text));
     let mut closes = CLOSERS.contains(&word);
     while blocks.leave(line, &mut closes).is_some() {}
-    let reach = blocks.reach();
+    let when = blocks.when();
     if SEARCH_CHANGES.iter().any(|mark| memmem::find(line.text, mark.as_bytes()).is_some()) {
         outline.note_change(line.number);
     }
@@ -54,15 +55,15 @@ fn read_line(outline: &mut Outline, blocks: &mut Blocks<()>, line: &Line) {
             for module in modules.split(|&byte| byte == b',') {
                 let (name, _) = split_word(module.trim_ascii_start());
                 if !name.is_empty() {
-                    outline.push(Wanted::Module, name, line.number, reach);
+                    outline.push(Wanted::Module, name, line.number, when);
                 }
             }
         }
         b"include" => match rest.strip_prefix(b"(").and_then(split_string) {
             Some((file, [b')', ..])) if !file.contains(&b'$') => {
-                outline.push(Wanted::Beside, file, line.number, reach);
+                outline.push(Wanted::Beside, file, line.number, when);
             }
-            _ => outline.push(Wanted::Computed, b"", line.number, reach),
+            _ => outline.push(Wanted::Computed, b"", line.number, when),
         },
         // A JLL has a branch for each system, and a name with `.so` is in the one for Linux.
         b"const" => {
@@ -72,16 +73,16 @@ fn read_line(outline: &mut Outline, blocks: &mut Blocks<()>, line: &Line) {
                 && memmem::find(name, b".so").is_some()
                 && !name.contains(&b'$')
             {
-                outline.push(Wanted::Library, name, line.number, Reach::Always);
+                outline.push(Wanted::Library, name, line.number, When::Always);
             }
         }
         _ => {}
     }
     let inner = match word {
-        b"module" | b"baremodule" | b"begin" => Reach::Always,
-        b"try" => Reach::Guarded,
-        _ => Reach::OnUse,
+        b"module" | b"baremodule" | b"begin" => When::Always,
+        b"try" => When::Guarded,
+        _ => When::OnUse,
     };
-    let is_block = inner != Reach::OnUse || OPENERS.contains(&word);
+    let is_block = inner != When::OnUse || OPENERS.contains(&word);
     blocks.enter(line, inner, is_block && !line.text.ends_with(b" end"), None);
 }

@@ -3,6 +3,7 @@
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
+use crate::base::when::When;
 use crate::base::{limits, text};
 
 /// A language other than Python and the shell's, named after what runs it.
@@ -38,7 +39,7 @@ pub struct Import {
     pub name: String,
     /// The first is 1.
     pub line: u32,
-    pub reach: Reach,
+    pub when: When,
     /// It is only tried if the import before it fails, and its failure is then that import's.
     pub is_fallback: bool,
 }
@@ -72,18 +73,6 @@ pub enum Wanted {
     Computed,
 }
 
-/// When a part of a file is run. The surest comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Reach {
-    Always,
-    /// Every time, but the code goes on if it fails.
-    Unchecked,
-    /// In a function, or under a condition.
-    OnUse,
-    /// Where a handler is ready for its failure.
-    Guarded,
-}
-
 impl Language {
     /// By a file's extension.
     pub fn of_file(name: &str) -> Option<Self> {
@@ -111,7 +100,7 @@ impl Language {
 }
 
 impl Outline {
-    pub(super) fn push(&mut self, wanted: Wanted, name: &[u8], line: u32, reach: Reach) {
+    pub(super) fn push(&mut self, wanted: Wanted, name: &[u8], line: u32, when: When) {
         if self.imports.len() >= limits::OUTLINE_IMPORTS {
             self.is_cut = true;
             return;
@@ -120,7 +109,7 @@ impl Outline {
             0..=limits::PATH_BYTES => (wanted, text::decode(name)),
             _ => (Wanted::Computed, String::new()),
         };
-        self.imports.push(Import { wanted, name, line, reach, is_fallback: false });
+        self.imports.push(Import { wanted, name, line, when, is_fallback: false });
     }
 
     pub(super) fn note_change(&mut self, line: u32) {
@@ -135,9 +124,9 @@ impl Outline {
                 return true;
             }
             let known = surest.entry((import.wanted, import.name.clone())).or_insert(None);
-            let is_surer = known.is_none_or(|known| import.reach < known);
+            let is_surer = known.is_none_or(|known| import.when < known);
             if is_surer {
-                *known = Some(import.reach);
+                *known = Some(import.when);
             }
             is_surer
         });

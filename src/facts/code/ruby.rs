@@ -3,7 +3,8 @@
 use memchr::memmem;
 
 use super::indented::{Blocks, Line, split_string, split_word};
-use super::outline::{Outline, Reach, Wanted};
+use super::outline::{Outline, Wanted};
+use crate::base::when::When;
 
 const CLOSERS: [&[u8]; 6] = [b"end", b"else", b"elsif", b"when", b"rescue", b"ensure"];
 const OPENERS: [&[u8]; 12] = [
@@ -31,7 +32,7 @@ struct Attempt {
     /// The position of its first import.
     first: usize,
     /// That of the block as a whole.
-    reach: Reach,
+    when: When,
     /// The position after its last import, once the handler has begun.
     end: Option<usize>,
 }
@@ -107,8 +108,8 @@ impl Reader {
             attempt = block.note.and_then(Note::attempt).or(attempt);
             is_untaken = matches!(block.note, Some(Note::NotTaken));
         }
-        let floor = if self.has_returned { Reach::OnUse } else { Reach::Always };
-        let reach = self.blocks.reach().max(floor);
+        let floor = if self.has_returned { When::OnUse } else { When::Always };
+        let when = self.blocks.when().max(floor);
         let around = self.blocks.innermost().and_then(|block| block.note?.attempt());
         let is_modified = || [" if ", " unless "].iter().any(|it| contains(line.text, it));
         let count = self.outline.imports.len();
@@ -120,13 +121,13 @@ impl Reader {
 
         match (word, attempt) {
             (b"begin", _) if rest.is_empty() || rest[0] == b'#' => {
-                let attempt = Attempt { first: count, reach, end: None };
-                return self.blocks.enter(line, Reach::Guarded, true, Some(Note::Attempt(attempt)));
+                let attempt = Attempt { first: count, when, end: None };
+                return self.blocks.enter(line, When::Guarded, true, Some(Note::Attempt(attempt)));
             }
             // A second handler is for another error.
             (b"rescue", Some(attempt @ Attempt { end: None, .. })) => {
                 let attempt = Attempt { end: Some(count), ..attempt };
-                return self.blocks.enter(line, Reach::Guarded, true, Some(Note::Attempt(attempt)));
+                return self.blocks.enter(line, When::Guarded, true, Some(Note::Attempt(attempt)));
             }
             (b"end" | b"ensure", Some(attempt @ Attempt { end: None, .. })) => {
                 self.make_sure(attempt, count);
@@ -139,32 +140,27 @@ impl Reader {
             (b"return", _) if is_guard(rest) => {}
             (b"return", _) => self.has_returned |= line.indent == 0 || self.is_in_condition,
             (b"case", _) if rest == b"RUBY_ENGINE" || rest == b"RUBY_PLATFORM" => {
-                return self.blocks.enter(line, Reach::Guarded, true, Some(Note::NotTaken));
+                return self.blocks.enter(line, When::Guarded, true, Some(Note::NotTaken));
             }
             (b"if" | b"elsif" | b"when", _)
                 if (word == b"if" || is_untaken) && is_elsewhere(line) =>
             {
-                return self.blocks.enter(line, Reach::Guarded, true, Some(Note::NotTaken));
+                return self.blocks.enter(line, When::Guarded, true, Some(Note::NotTaken));
             }
             (b"else", _) if is_untaken => {
-                return self.blocks.enter(line, Reach::Always, true, None);
+                return self.blocks.enter(line, When::Always, true, None);
             }
-            _ => self.read_statement(line, reach, around),
+            _ => self.read_statement(line, when, around),
         }
         let is_one_line = line.text.ends_with(b" end") || line.text.ends_with(b";end");
         let is_body = matches!(word, b"module" | b"class");
         let is_block = OPENERS.contains(&word) || line.text.ends_with(b" do");
         let needs_end = (is_body || is_block) && !is_one_line;
-        self.blocks.enter(
-            line,
-            if is_body { Reach::Always } else { Reach::OnUse },
-            needs_end,
-            None,
-        );
+        self.blocks.enter(line, if is_body { When::Always } else { When::OnUse }, needs_end, None);
     }
 
-    fn read_statement(&mut self, line: &Line, reach: Reach, around: Option<Attempt>) {
-        if reach == Reach::Always && SEARCH_CHANGES.iter().any(|it| contains(line.text, it)) {
+    fn read_statement(&mut self, line: &Line, when: When, around: Option<Attempt>) {
+        if when == When::Always && SEARCH_CHANGES.iter().any(|it| contains(line.text, it)) {
             self.outline.note_change(line.number);
         }
         let Some((wanted, name, rest)) = import(line) else { return };
@@ -173,18 +169,18 @@ impl Reader {
             b"if" | b"unless" | b"rescue"
         );
         let is_whole = matches!(rest, [] | [b'#' | b';', ..] | [b')'] | [b')', b' ', b'#', ..]);
-        let reach = match wanted {
-            _ if contains(rest, "rescue") => Reach::Guarded,
+        let when = match wanted {
+            _ if contains(rest, "rescue") => When::Guarded,
             // RubyGems writes both branches of a condition around it.
-            Wanted::Executable => Reach::Always,
-            _ if is_modified => reach.max(Reach::OnUse),
-            _ => reach,
+            Wanted::Executable => When::Always,
+            _ if is_modified => when.max(When::OnUse),
+            _ => when,
         };
         let is_literal =
             is_whole || is_modified || matches!(wanted, Wanted::Executable | Wanted::Gem);
         let wanted = if is_literal { wanted } else { Wanted::Computed };
         let count = self.outline.imports.len();
-        self.outline.push(wanted, &name, line.number, reach);
+        self.outline.push(wanted, &name, line.number, when);
         let Some(pushed) = self.outline.imports.get_mut(count) else { return };
         let is_direct = around.filter(|_| !is_modified);
         self.is_attempted.push(is_direct.is_some_and(|attempt| attempt.end.is_none()));
@@ -201,7 +197,7 @@ impl Reader {
         for position in attempt.first..end {
             // Each is only made sure once, so that the blocks around it cannot make it surer.
             if std::mem::take(&mut self.is_attempted[position]) {
-                self.outline.imports[position].reach = attempt.reach;
+                self.outline.imports[position].when = attempt.when;
             }
         }
     }

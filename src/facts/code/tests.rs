@@ -1,15 +1,16 @@
-use super::{Language, Outline, Reach, Wanted};
+use super::{Language, Outline, Wanted};
+use crate::base::when::When;
 
 /// Each import as its name, with a mark unless it is sure: `!` unchecked, `?` on use, `~` guarded.
 fn spelled(outline: &Outline) -> String {
     let mut words = Vec::new();
     for import in outline.imports.iter().filter(|import| import.wanted != Wanted::Name) {
-        let mark = match import.reach {
+        let mark = match import.when {
             _ if import.is_fallback => "|",
-            Reach::Always => "",
-            Reach::Unchecked => "!",
-            Reach::OnUse => "?",
-            Reach::Guarded => "~",
+            When::Always => "",
+            When::Unchecked => "!",
+            When::OnUse => "?",
+            When::Guarded => "~",
         };
         let name = if import.wanted == Wanted::Computed { "_" } else { &import.name };
         words.push(format!("{mark}{name}"));
@@ -90,8 +91,8 @@ fn php() {
     );
     let outline =
         super::read(Language::Php, b"<?php function f() { a(); b(); }\n\\b(new C(), $o->d());");
-    let names: Vec<_> = outline.imports.iter().map(|it| (&it.name[..], it.reach)).collect();
-    let (sure, on_use) = (Reach::Always, Reach::OnUse);
+    let names: Vec<_> = outline.imports.iter().map(|it| (&it.name[..], it.when)).collect();
+    let (sure, on_use) = (When::Always, When::OnUse);
     assert_eq!(names, [("a", on_use), ("b", on_use), ("b", sure), ("C", sure)]);
 }
 

@@ -127,7 +127,6 @@ impl Content {
         match self {
             Self::Text(text) => Some(text),
             Self::Script(script) => script.shell.as_deref(),
-            Self::Python(module) => module.text.as_deref(),
             Self::Data(DataKind::Empty) => Some(""),
             _ => None,
         }

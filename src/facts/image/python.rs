@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::base::limits::KEPT_FILE_BYTES;
+use crate::base::when::When;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct PythonModule {
@@ -21,8 +22,6 @@ pub struct PythonModule {
     pub stray: Option<Stray>,
     /// It states its own dependencies, as PEP 723 lets a script do.
     pub has_inline_metadata: bool,
-    /// The source of a module that states how its package was built.
-    pub text: Option<String>,
     /// `None` for a module that is compiled, and for the tests of an installed package.
     pub code: Option<PackedCode>,
 }
@@ -53,7 +52,7 @@ impl PackedCode {
 pub struct PythonImport {
     pub line: u32,
     /// Going by the statements that it is within, whatever their conditions are.
-    pub certainty: Certainty,
+    pub when: When,
     pub is_in_function: bool,
     /// The module with its leading dots, then each name behind a space. An image may hold millions
     /// of imports, so each has one allocation.
@@ -70,14 +69,4 @@ impl PythonImport {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.words.split(' ').skip(1)
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Certainty {
-    /// Its failure is survived.
-    Guarded,
-    /// It is in a function that may not be called, or under a condition that is not known.
-    Deferred,
-    /// It happens whenever the module is imported, and its failure fails the import.
-    Always,
 }

@@ -24,8 +24,6 @@ const SHELLS: [&str; 9] =
     ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox", "with-contenv"];
 const SHELL_EXTENSIONS: [&str; 4] = [".sh", ".bash", ".bashrc", "profile"];
 const ARCHIVE_EXTENSIONS: [&str; 3] = [".zip", ".egg", ".pyz"];
-/// Small Python modules in which packages record how they were built.
-const BUILD_MODULES: [&str; 3] = ["/version.py", "/version/__init__.py", "/build_info.py"];
 /// The configuration of a server or of a Python environment.
 const CONFIGURATION_BYTES: u64 = 256 * 1024;
 const SMALL_TEXT_BYTES: u64 = 32 * 1024;
@@ -91,8 +89,7 @@ impl Keep {
                 return (may_hold_modules && is_module_sized).then_some(Self::PythonArchive);
             }
             (site, _)
-                if site.ends_with("-packages")
-                    && (name.ends_with(".pth") || name.ends_with(".start")) =>
+                if path::is_site(site) && (name.ends_with(".pth") || name.ends_with(".start")) =>
             {
                 return is_configuration_sized.then_some(Self::Whole);
             }
@@ -177,12 +174,8 @@ impl Keep {
             Content::Text(kept.into())
         };
         let module = || {
-            let states_build = BUILD_MODULES.iter().any(|name| path.ends_with(name));
             let detail = if is_installed_test(path) { Detail::Outline } else { Detail::WithCode };
-            let mut module = python::scan(bytes, detail);
-            module.text = (states_build && bytes.len() as u64 <= SMALL_TEXT_BYTES)
-                .then(|| text::decode(bytes));
-            module
+            python::scan(bytes, detail)
         };
         match self {
             Self::LoaderCache => Content::LoaderCache(bytes.into()),
@@ -324,7 +317,7 @@ fn may_be_loaded(path: &str) -> bool {
         "pm", "rst", "md", "js",
     ];
     let is_inert = path.rsplit_once('.').is_some_and(|(_, extension)| INERT.contains(&extension));
-    let in_site = path.split_once("-packages/").map_or(path, |(_, inside)| inside);
+    let in_site = path::below_site(path).unwrap_or(path);
     let depth = in_site.bytes().filter(|&byte| byte == b'/').count();
     let is_top_module =
         path.ends_with(".py") && (depth == 0 || (depth <= 2 && path.ends_with("/__init__.py")));

@@ -211,13 +211,13 @@ impl ModuleCause<'_> {
             !self.analysis.index.is_extra(file)
                 && !self.absence.searched.iter().any(|searched| searched == dir)
                 && if is_in_python {
-                    dir.ends_with("-packages")
+                    path::is_site(dir)
                 } else {
                     !tree.exists(&format!("{dir}/__init__.py"))
                 }
         };
         let files = self.analysis.index.modules_named(name).iter().filter(is_top_level);
-        files.min_by_key(|file| (!file.contains("-packages/"), file.len()))
+        files.min_by_key(|file| (!path::is_in_site(file), file.len()))
     }
 
     fn explain_other_place(&self, finding: Description, file: &str) -> Description {

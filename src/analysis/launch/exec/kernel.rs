@@ -176,6 +176,7 @@ impl<'a> Follower<'a> {
         let id = self.record(name, Outcome::Script(file.to_owned()), call);
         self.through.push(file.to_owned());
         self.exec(&argv, &Call { caller: Caller::Shebang, ..call.under(id) });
+        self.start_required(file, arguments, &call.under(id));
         self.through.pop();
     }
 
@@ -203,6 +204,7 @@ impl<'a> Follower<'a> {
         if program == "ldconfig" && self.root == Root::EntryPoint {
             self.note_ldconfig(arguments);
         }
+        self.start_required(file, arguments, &call.under(id));
         if !self.hand_over(file, arguments, &call.under(id)) {
             self.changes.note_command(self.container.tree, &argv, &call.environ.cwd);
         } else if let Outcome::Program(start) = &mut self.launch.commands[id.index()].outcome {

@@ -8,6 +8,7 @@ use crate::graph::GapCause;
 use crate::graph::{Basis, Heuristic, Step, When};
 use crate::launch::command::{CommandId, Obstacle, Outcome};
 use crate::launch::dialect::Dialect;
+use crate::launch::options::{Options, Style, Syntax};
 use crate::launch::shell::{Action, Event, Fault, GroupId, Invocation, Setup, Shell};
 use crate::launch::tools;
 use facts::base::{path, text};
@@ -18,41 +19,14 @@ pub const INTERACTIVE_FILES: [&str; 3] = ["/etc/bash.bashrc", "/etc/bashrc", "~/
 /// only restarting, and shows nothing new.
 const MOST_REENTRIES: usize = 3;
 
-/// A shell's command line.
-struct ShellArguments<'a> {
-    /// Each as in `-eo`, with the name that follows an `o`.
-    options: Vec<(&'a str, Option<&'a str>)>,
-    operands: &'a [String],
-}
-
-impl<'a> ShellArguments<'a> {
-    fn parse(mut arguments: &'a [String]) -> Self {
-        let mut options = Vec::new();
-        while let Some((option, rest)) = arguments.split_first() {
-            if !option.starts_with(['-', '+']) {
-                break;
-            }
-            arguments = rest;
-            let is_long = option.starts_with("--");
-            let takes_value = (!is_long && option.ends_with(['o', 'O']))
-                || matches!(option.as_str(), "--rcfile" | "--init-file");
-            let mut value = None;
-            if takes_value && let Some((first, rest)) = rest.split_first() {
-                (value, arguments) = (Some(first.as_str()), rest);
-            }
-            match option.as_str() {
-                "--" | "-" => break,
-                "--login" => options.push(("-l", None)),
-                _ if is_long => {}
-                _ => options.push((option.as_str(), value)),
-            }
-        }
-        Self { options, operands: arguments }
-    }
-
-    fn has(&self, letter: char) -> bool {
-        self.options.iter().any(|(letters, _)| letters.starts_with('-') && letters.contains(letter))
-    }
+/// The options of a shell's command line, and the words after them.
+fn split_options(arguments: &[String]) -> (Options, &[String]) {
+    let valued = ["-o", "+o", "-O", "+O", "--rcfile", "--init-file"];
+    let syntax = Syntax::new(Style::Shell).taking(1, &valued);
+    let mut scanner = syntax.scan(arguments);
+    let options = scanner.options();
+    // A lone hyphen ends the options, as two do.
+    (options, scanner.rest().strip_prefix(&["-".to_owned()]).unwrap_or(scanner.rest()))
 }
 
 impl<'a> Follower<'a> {
@@ -84,19 +58,19 @@ impl<'a> Follower<'a> {
         arguments: &[String],
         call: &Call,
     ) {
-        let line = ShellArguments::parse(arguments);
+        let (options, operands) = split_options(arguments);
         // Without a script it reads its input, and with `-n` it runs nothing.
-        let Some((first, rest)) = line.operands.split_first() else { return };
-        if line.has('s') || line.has('n') {
+        let Some((first, rest)) = operands.split_first() else { return };
+        if options.has(&["-s", "-n"]) {
             return;
-        } else if line.has('c') {
+        } else if options.has(&["-c"]) {
             if first.trim_start().starts_with(text::UNKNOWN) {
                 return self.gap(first, GapCause::ComputedName, call);
             }
             let (name, rest) =
                 rest.split_first().map_or((program, rest), |(name, rest)| (name.as_str(), rest));
             let mut shell = self.new_shell(dialect, name, rest, call);
-            start_up(&mut shell, dialect, &line, call);
+            start_up(&mut shell, dialect, &options, call);
             shell.run_argument(first, call.site.clone());
             return self.follow_events(shell, call);
         }
@@ -108,7 +82,7 @@ impl<'a> Follower<'a> {
         }
         let is_rewritten = self.changes.may_have_written(self.container.tree, &file);
         let mut shell = self.new_shell(dialect, first, rest, call);
-        start_up(&mut shell, dialect, &line, call);
+        start_up(&mut shell, dialect, &options, call);
         shell.run_file(&file, self.container.tree.text(&file));
         let outer = self.through.len();
         if is_new {
@@ -279,16 +253,16 @@ fn name_of(action: &Action) -> &str {
 }
 
 /// Reads the start-up files and sets the options that the command line asks for.
-fn start_up(shell: &mut Shell, dialect: Dialect, line: &ShellArguments, call: &Call) {
+fn start_up(shell: &mut Shell, dialect: Dialect, options: &Options, call: &Call) {
     let mut files = Vec::new();
-    if line.has('l') {
+    if options.has(&["-l", "--login"]) {
         files.extend(LOGIN_FILES);
     }
-    if line.has('i') {
+    if options.has(&["-i"]) {
         shell.become_interactive();
     }
     if dialect == Dialect::Bash {
-        if line.has('i') {
+        if options.has(&["-i"]) {
             files.extend(INTERACTIVE_FILES);
         }
         files.push(call.environ.var("BASH_ENV"));
@@ -299,7 +273,7 @@ fn start_up(shell: &mut Shell, dialect: Dialect, line: &ShellArguments, call: &C
             shell.prepare_with(&file);
         }
     }
-    for (letters, long_name) in &line.options {
-        shell.set_option(letters, *long_name);
+    for (letter, long_name) in options.iter().filter(|(name, _)| !name.starts_with("--")) {
+        shell.set_option(letter, Some(long_name));
     }
 }

@@ -1,8 +1,8 @@
-//! Follows a program to the command that it starts, by its `starts` row.
+//! Follows a program to the commands that it starts, by its `starts` and `requires` rows.
 
 use std::sync::Arc;
 
-use super::follower::{Call, Follower};
+use super::follower::{Call, Caller, Follower};
 use super::projects;
 use crate::graph::{Heuristic, Step};
 use crate::launch::container::Container;
@@ -47,6 +47,25 @@ impl<'a> Container<'a> {
 }
 
 impl Follower<'_> {
+    /// Starts the commands that a program or a script needs, besides any that it hands over to.
+    pub(super) fn start_required(&mut self, file: &str, arguments: &[String], call: &Call) {
+        let container = self.container;
+        for row in container.tables.requires.iter().filter(|it| it.is_for_command(file, arguments))
+        {
+            let real = container.tree.real_path(file);
+            let places =
+                Places::new(container, &call.environ, &real).relative_to([path::parent(&real)]);
+            if !places.all_hold(&row.only_if) {
+                continue;
+            }
+            let step = Step::row(row.when);
+            let call = Call { step, is_main: false, caller: Caller::Program, ..call.clone() };
+            for command in row.commands.iter().filter_map(|choice| places.command(choice)) {
+                self.exec(&[command], &call);
+            }
+        }
+    }
+
     /// `None` if it is not known which command the program starts, or in which environment.
     pub(super) fn start_by_row(
         &mut self,

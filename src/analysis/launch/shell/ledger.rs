@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::reach::{Certainty, Cover, Forks, Reach};
+use super::reach::{Cover, Forks, Reach};
 use super::status::{EventId, EventSet};
 use super::trace::{Action, Event, GroupId};
 use crate::graph::{Site, When};
@@ -39,7 +39,7 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn settle(self, forks: &Forks) -> Vec<Event> {
-        let certainties = forks.certainties();
+        let reached = forks.whens();
         let ends = self.main_ends();
         let mut groups = vec![None; self.entries.len()];
         let mut whens = vec![When::Guarded; self.entries.len()];
@@ -50,10 +50,10 @@ impl Ledger {
                 continue;
             }
             let is_vital = !self.survivable.contains(EventId(position));
-            whens[position] = match (certainties.of(entry.reach), is_vital) {
-                (Certainty::Sure, true) => When::Always,
-                (Certainty::Sure, false) if entry.used_as == Use::Plain => When::Unchecked,
-                (Certainty::Possible, true) => When::OnUse,
+            whens[position] = match (reached.at(entry.reach), is_vital) {
+                (When::Always, true) => When::Always,
+                (When::Always, false) if entry.used_as == Use::Plain => When::Unchecked,
+                (When::OnUse, true) => When::OnUse,
                 _ => When::Guarded,
             };
             if whens[position] == When::OnUse {

@@ -6,6 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::graph::When;
+
 /// A set of runs, as a position in `Forks`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reach(usize);
@@ -23,14 +25,6 @@ enum Runs {
         includes: Vec<Reach>,
     },
     Union(Vec<Reach>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Certainty {
-    Sure,
-    Possible,
-    /// Only runs that give up get there.
-    Void,
 }
 
 pub struct Forks {
@@ -110,33 +104,33 @@ impl Forks {
         }
     }
 
-    /// For every `Reach` there is.
-    pub fn certainties(&self) -> Certainties {
-        let mut all: Vec<Certainty> = Vec::with_capacity(self.runs.len());
+    /// When the script gets to each `Reach`. It is `Guarded` if only runs that give up get there.
+    pub fn whens(&self) -> Whens {
+        let mut all: Vec<When> = Vec::with_capacity(self.runs.len());
         for (position, runs) in self.runs.iter().enumerate() {
             let reach = Reach(position);
             all.push(match runs {
-                Runs::Every => Certainty::Sure,
-                _ if self.void.contains(&reach) => Certainty::Void,
+                Runs::Every => When::Always,
+                _ if self.void.contains(&reach) => When::Guarded,
                 Runs::Arm { parent, sibling, .. } => match all[parent.0] {
-                    Certainty::Sure if !self.void.contains(sibling) => Certainty::Possible,
+                    When::Always if !self.void.contains(sibling) => When::OnUse,
                     inherited => inherited,
                 },
-                Runs::Union(members) if members.iter().all(|it| all[it.0] == Certainty::Void) => {
-                    Certainty::Void
+                Runs::Union(members) if members.iter().all(|it| all[it.0] == When::Guarded) => {
+                    When::Guarded
                 }
-                Runs::Union(_) if Cover::new(self).add(reach, ()).is_some() => Certainty::Sure,
-                Runs::Union(_) => Certainty::Possible,
+                Runs::Union(_) if Cover::new(self).add(reach, ()).is_some() => When::Always,
+                Runs::Union(_) => When::OnUse,
             });
         }
-        Certainties(all)
+        Whens(all)
     }
 }
 
-pub struct Certainties(Vec<Certainty>);
+pub struct Whens(Vec<When>);
 
-impl Certainties {
-    pub fn of(&self, reach: Reach) -> Certainty {
+impl Whens {
+    pub fn at(&self, reach: Reach) -> When {
         self.0[reach.0]
     }
 }

@@ -14,7 +14,7 @@ use crate::graph::{Gap, GapCause};
 use crate::launch::Sought;
 use facts::base::path;
 use facts::code::Language;
-use facts::code::{self, Import, Outline, Reach, Wanted};
+use facts::code::{self, Import, Outline, Wanted};
 use facts::image::Tree;
 use loader::Mode;
 
@@ -87,8 +87,8 @@ impl Target {
 }
 
 /// An import that a row or an option makes, at no line.
-pub fn unwritten(wanted: Wanted, name: &str, reach: Reach) -> Import {
-    Import { wanted, name: name.to_owned(), line: 0, reach, is_fallback: false }
+pub fn unwritten(wanted: Wanted, name: &str, when: When) -> Import {
+    Import { wanted, name: name.to_owned(), line: 0, when, is_fallback: false }
 }
 
 /// A file whose imports are being followed.
@@ -135,11 +135,11 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
         // Where nothing starts the interpreter, its search path may be set by whatever will.
         let defaults = defaults.filter(|_| self.invocation.is_started());
         let mut left: Vec<_> =
-            defaults.map(|it| unwritten(Wanted::Module, it, Reach::Unchecked)).collect();
+            defaults.map(|it| unwritten(Wanted::Module, it, When::Unchecked)).collect();
         left.extend(first);
         let is_followed = !line.is_unfollowed;
         let preloads = line.options.values(&row.import_options).filter(|_| is_followed);
-        left.extend(preloads.map(|name| unwritten(Wanted::Module, name, Reach::Always)));
+        left.extend(preloads.map(|name| unwritten(Wanted::Module, name, When::Always)));
         let file: Arc<str> =
             format!("{}/(command line)", self.invocation.environ.cwd.trim_end_matches('/')).into();
         if let Some(code) = code.as_ref().filter(|_| is_followed) {
@@ -247,8 +247,8 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
                 continue;
             };
             let fallback = unit.left.pop_if(|next| next.is_fallback);
-            let least = if unit.is_own { Reach::OnUse } else { Reach::Unchecked };
-            if import.reach <= least {
+            let least = if unit.is_own { When::OnUse } else { When::Unchecked };
+            if import.when <= least {
                 let next = self.take(unit, &import, fallback.as_ref());
                 units.extend(next);
             }
@@ -258,7 +258,7 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
     fn take(&mut self, unit: &Unit, import: &Import, fallback: Option<&Import>) -> Option<Unit> {
         let site =
             (import.line > 0).then(|| Site { file: Arc::clone(&unit.file), line: import.line });
-        let mut step = step_of(import.reach, site.clone());
+        let mut step = Step { when: import.when, basis: Basis::Read(site.clone()) };
         if import.wanted == Wanted::Computed {
             if unit.is_own {
                 self.invocation.add_gap(unit.node, Gap::new(GapCause::ComputedRequire, site));
@@ -331,16 +331,6 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
             ShortfallKind::Module { name, places },
         );
     }
-}
-
-fn step_of(reach: Reach, site: Option<Site>) -> Step {
-    let when = match reach {
-        Reach::Always => When::Always,
-        Reach::Unchecked => When::Unchecked,
-        Reach::OnUse => When::OnUse,
-        Reach::Guarded => When::Guarded,
-    };
-    Step { when, basis: Basis::Read(site) }
 }
 
 /// The file that the command runs, unless it runs code of its own or nothing that is followed.

@@ -11,7 +11,8 @@ use super::invocation::Invocation;
 use crate::graph::Doubt;
 use crate::tables::{Interpreter, NodeAddons};
 use facts::base::path;
-use facts::code::{Import, Outline, Reach, Wanted};
+use facts::base::when::When;
+use facts::code::{Import, Outline, Wanted};
 use facts::image::{Exports, PackageJson, Tree};
 use loader::Mode;
 
@@ -327,10 +328,7 @@ impl Search for Modules<'_> {
 
     fn implied(&mut self, file: &str, outline: &Outline) -> Vec<Import> {
         let sure = |wanted: Wanted| {
-            outline
-                .imports
-                .iter()
-                .filter(move |it| it.wanted == wanted && it.reach == Reach::Always)
+            outline.imports.iter().filter(move |it| it.wanted == wanted && it.when == When::Always)
         };
         let is_loader =
             |import: &&Import| self.addon_rows.iter().any(|row| row.loaders.matches(&import.name));
@@ -343,7 +341,7 @@ impl Search for Modules<'_> {
                 && !file.ends_with(".json")
         });
         if loader.is_some() || is_native {
-            vec![unwritten(Wanted::Library, loader.unwrap_or_default(), Reach::Always)]
+            vec![unwritten(Wanted::Library, loader.unwrap_or_default(), When::Always)]
         } else {
             Vec::new()
         }

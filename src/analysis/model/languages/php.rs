@@ -8,7 +8,8 @@ use super::invocation::Invocation;
 use crate::graph::{Doubt, Purpose};
 use crate::tables::PhpExtensions;
 use facts::base::path;
-use facts::code::{Import, Reach, Wanted};
+use facts::base::when::When;
+use facts::code::{Import, Wanted};
 use facts::image::Tree;
 use loader::Mode;
 
@@ -44,7 +45,7 @@ pub fn follow(invocation: &mut Invocation) {
     }
     let first = extensions
         .iter()
-        .map(|(_, file)| unwritten(Wanted::Library, file, Reach::Unchecked))
+        .map(|(_, file)| unwritten(Wanted::Library, file, When::Unchecked))
         .collect();
     // An extension that no package brought was built and enabled for this image.
     let packages = &invocation.context.index.packages;

@@ -8,7 +8,7 @@ use super::shortfall::ShortfallKind;
 use crate::graph::{Doubt, Fault, Step, When};
 use crate::tables::Interpreter;
 use facts::base::path;
-use facts::code::{Import, Outline, Reach, Wanted};
+use facts::code::{Import, Outline, Wanted};
 use facts::image::Tree;
 use loader::Mode;
 
@@ -119,10 +119,10 @@ impl Search for Libraries<'_> {
         for entry in self.tree.text(file).unwrap_or_default().split(',') {
             let name = entry.split('(').next().unwrap_or_default().trim();
             if !name.is_empty() && !name.contains(')') {
-                imports.push(unwritten(Wanted::Module, name, Reach::Always));
+                imports.push(unwritten(Wanted::Module, name, When::Always));
             }
         }
-        imports.push(unwritten(Wanted::Namespace, &package, Reach::Always));
+        imports.push(unwritten(Wanted::Namespace, &package, When::Always));
         imports
     }
 }

@@ -12,8 +12,9 @@ use super::invocation::Invocation;
 use crate::tables::Interpreter;
 use facts::base::path;
 use facts::base::version::Version;
+use facts::base::when::When;
 use facts::base::wildcard::escape;
-use facts::code::{Import, Outline, Reach, Wanted};
+use facts::code::{Import, Outline, Wanted};
 use facts::image::Tree;
 use loader::Mode;
 
@@ -277,9 +278,6 @@ impl Search for LoadPath<'_> {
             }
         }
         let served = self.served.take_if(|(main, _)| main == file);
-        served
-            .map(|(_, file)| unwritten(Wanted::Module, &file, Reach::Always))
-            .into_iter()
-            .collect()
+        served.map(|(_, file)| unwritten(Wanted::Module, &file, When::Always)).into_iter().collect()
     }
 }

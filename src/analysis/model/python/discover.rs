@@ -59,7 +59,7 @@ impl<'p, 'a> Discovery<'p, 'a> {
             for wheel in index.packages.wheels().filter(|wheel| wheel.root == *site) {
                 dists.push(Dist::new(index, &wheel.name, Some(wheel), site, graph));
             }
-            if dists.len() == earlier && !site.ends_with("-packages") {
+            if dists.len() == earlier && !path::is_site(site) {
                 own_sites.push(site);
             }
         }

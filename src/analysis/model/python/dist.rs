@@ -230,12 +230,9 @@ impl DistNodes {
 
 fn constant(index: &ImageIndex, site: &str, Constant { file, key }: &Constant) -> Option<Version> {
     let content = index.image.tree.node(&path::join(site, file))?.content()?;
-    let text = match (content.text(), content) {
-        (Some(text), _) => text.to_owned(),
-        (None, facts::image::Content::Python(module)) => {
-            facts::base::text::decode(&module.code.as_ref()?.unpack()?)
-        }
-        _ => return None,
+    let text = match content.python() {
+        Some(module) => facts::base::text::decode(&module.code.as_ref()?.unpack()?),
+        None => content.text()?.to_owned(),
     };
     Version::leading(quoted_after(&text, key)?)
 }

@@ -28,7 +28,7 @@ pub struct Importer<'s, 'a> {
 
 /// Which other distributions are taken to have been imported.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum Related {
     /// Those whose import was seen to run. Only they can help what is loaded at once.
     Seen,
     /// Also those that are required, or imported in a function. They may help what is loaded later.
@@ -183,11 +183,11 @@ impl<'s, 'a> Importer<'s, 'a> {
     }
 
     /// The distributions that may have been imported when one is used, the nearest first.
-    pub fn related(&self, position: usize, reach: Reach) -> Vec<usize> {
+    pub fn related(&self, position: usize, which: Related) -> Vec<usize> {
         let dists = &self.environment.dists;
         let mut related = self.hosts(position);
         related.extend(&dists[position].imports);
-        if reach == Reach::Plausible {
+        if which == Related::Plausible {
             related.extend(&dists[position].uses);
         }
         let mut seen = FxHashSet::from_iter([position]);
@@ -196,7 +196,7 @@ impl<'s, 'a> Importer<'s, 'a> {
         while let Some(&other) = related.get(next) {
             next += 1;
             related.extend(dists[other].imports.iter().filter(|imported| seen.insert(**imported)));
-            let Some(package) = dists[other].package.filter(|_| reach == Reach::Plausible) else {
+            let (Some(package), Related::Plausible) = (dists[other].package, which) else {
                 continue;
             };
             // One that has no files, such as `cuda-toolkit`, is only there for its extras.
@@ -216,7 +216,7 @@ impl<'s, 'a> Importer<'s, 'a> {
     pub fn import_providers(
         &self,
         position: usize,
-        reach: Reach,
+        which: Related,
         process: &mut Process,
         imported: &mut Vec<usize>,
     ) {
@@ -239,12 +239,12 @@ impl<'s, 'a> Importer<'s, 'a> {
             _ if opens_on_use => &by_application[..],
             own => &by_application[..own.unwrap_or(0)],
         };
-        for other in self.related(position, reach).into_iter().chain(earlier.iter().copied()) {
+        for other in self.related(position, which).into_iter().chain(earlier.iter().copied()) {
             let is_brought =
                 |name: &String| self.brings[other].contains(name) && process.named(name).is_none();
             if wanted.iter().any(is_brought) && !imported.contains(&other) {
                 imported.push(other);
-                self.import_providers(other, reach, process, imported);
+                self.import_providers(other, which, process, imported);
                 self.import_alone(&self.environment.dists[other], process);
             }
         }

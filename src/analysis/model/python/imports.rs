@@ -10,10 +10,9 @@ use super::environment::Missed;
 use super::module::{Module, top_of};
 use super::modules::Modules;
 use super::need::{ModuleId, Need, Origin, Target};
-use crate::graph::{Gap, GapCause, Graph, ModuleKind, Node, NodeId, Step, When};
+use crate::graph::{Basis, Gap, GapCause, Graph, ModuleKind, Node, NodeId, Step, When};
 use crate::model::index::ImageIndex;
 use facts::base::path;
-use facts::image::Certainty;
 
 /// For each top-level name, the positions of the distributions that have files under it.
 pub type Tops = BTreeMap<String, BTreeSet<usize>>;
@@ -159,7 +158,7 @@ pub fn link_to_stranded(
 /// `by_row` is what a row says of the imported extension. `None` if the import shows nothing.
 fn step(importer: &Module, need: &Need, imported: &Module, by_row: Option<When>) -> Option<Step> {
     // The standard library's lazy imports lead all over itself, and show nothing that the image uses.
-    if need.by == Origin::Standard && need.certainty != Certainty::Always {
+    if need.by == Origin::Standard && need.when != When::Always {
         return None;
     }
     let is_own_extension = imported.is_native && importer.top() == imported.top();
@@ -173,13 +172,12 @@ fn step(importer: &Module, need: &Need, imported: &Module, by_row: Option<When>)
 
 /// `is_relied_on` if a library wants a native file of its own, or something that it requires.
 pub fn when(need: &Need, is_relied_on: bool) -> When {
-    match need.certainty {
-        Certainty::Always => When::Always,
-        // The application's functions are there to be called. A library's mostly serve features that
-        // this application does not use, such as a Tk back end or a bridge to another framework.
-        Certainty::Deferred if need.by == Origin::Own || is_relied_on || need.follows_exception => {
-            When::OnUse
-        }
-        Certainty::Deferred | Certainty::Guarded => When::Guarded,
+    // The application's functions are there to be called. A library's mostly serve features that
+    // this application does not use, such as a Tk back end or a bridge to another framework.
+    let is_used = need.by == Origin::Own || is_relied_on || need.follows_exception;
+    if need.when == When::OnUse && !is_used && need.basis != Basis::Row {
+        When::Guarded
+    } else {
+        need.when
     }
 }

@@ -5,7 +5,7 @@ use super::eval::Machine;
 use super::need::ModuleId;
 use crate::graph::GapCause;
 use crate::model::gaps::Stop;
-use crate::tables::{Argument, PythonLauncher};
+use crate::tables::{Argument, FirstOf, PythonLauncher};
 use facts::base::{path, text};
 use loader::Environ;
 
@@ -53,7 +53,7 @@ impl Launch<'_, '_, '_> {
             let module = row.class_names.get(&class).map(String::as_str);
             let module = module.or(class.rsplit_once('.').map(|(module, _)| module));
             if let Some(module) = module.filter(|module| is_dotted(module)) {
-                self.machine.import_any_for(self.launcher, module);
+                self.machine.import_any_for(self.launcher, &FirstOf::only(module));
             }
         }
         let exists = |name: &str| self.machine.has_module(name);

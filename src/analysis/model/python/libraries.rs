@@ -59,7 +59,7 @@ impl<'a> LibraryOracle<'a> {
 
     fn try_open(&mut self, name: &str) -> Loads {
         // The libraries of wheels can be very large, and are loaded in earnest later.
-        let in_wheel = self.index.image.tree.object(name).filter(|_| name.contains("-packages/"));
+        let in_wheel = self.index.image.tree.object(name).filter(|_| path::is_in_site(name));
         if let Some(object) = in_wheel {
             return if self.lacks_library(object) { Loads::Broken } else { Loads::Unknown };
         }
@@ -93,7 +93,7 @@ impl<'a> LibraryOracle<'a> {
         // A copy that a wheel has renamed does not answer to this name.
         let is_in_wheel = |copy: &String| {
             let soname = self.index.image.tree.object(copy).and_then(|it| it.soname.as_deref());
-            copy.contains("-packages/") && soname.unwrap_or(path::file_name(copy)) == name
+            path::is_in_site(copy) && soname.unwrap_or(path::file_name(copy)) == name
         };
         self.index.tables.driver_library(name).is_some()
             || (!name.contains('/') && copies.any(is_in_wheel))

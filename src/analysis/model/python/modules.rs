@@ -13,7 +13,8 @@ use super::sites::Pairing;
 use super::tags::Build;
 use crate::graph::{Basis, Site};
 use facts::base::path;
-use facts::image::{Certainty, Node, Tree};
+use facts::base::when::When;
+use facts::image::{Node, Tree};
 
 /// A native file that is named and built like a module.
 pub struct Extension {
@@ -60,7 +61,7 @@ impl<'a> Modules<'a> {
             };
             for (top, node) in tree.list(site) {
                 let mut file = path::join(site, top);
-                if sites.contains(&file) || top.ends_with("-packages") {
+                if sites.contains(&file) || path::is_site(top) {
                     continue;
                 }
                 let mut add =
@@ -193,11 +194,11 @@ impl<'a> Modules<'a> {
         for position in 0..self.all.len() {
             let module = &self.all[position];
             let mut needs = Vec::new();
-            let mut add = |id: Option<ModuleId>, certainty: Certainty, basis: &Basis| {
+            let mut add = |id: Option<ModuleId>, when: When, basis: &Basis| {
                 let (basis, by) = (basis.clone(), module.origin);
                 needs.extend(id.map(|id| Need {
                     target: Target::Module(id),
-                    certainty,
+                    when,
                     basis,
                     by,
                     is_run: false,
@@ -214,13 +215,13 @@ impl<'a> Modules<'a> {
                 let basis = Basis::Read(Some(site));
                 // After `from a import b`, `b` may be a module too.
                 for inner in import.names() {
-                    add(self.named(&format!("{name}.{inner}")), import.certainty, &basis);
+                    add(self.named(&format!("{name}.{inner}")), import.when, &basis);
                 }
-                add(self.nearest(&name), import.certainty, &basis);
+                add(self.nearest(&name), import.when, &basis);
             }
             // Importing `a.b` imports `a` first.
             if let Some((parent, _)) = module.name.rsplit_once('.').filter(|_| !module.was_run) {
-                add(self.nearest(parent), Certainty::Always, &Basis::Read(None));
+                add(self.nearest(parent), When::Always, &Basis::Read(None));
             }
             let module = &mut self.all[position];
             module.needs.extend(needs);
@@ -278,7 +279,7 @@ impl<'a> Modules<'a> {
         let mut pending: Vec<_> = first.into_iter().collect();
         while let Some(id) = pending.pop() {
             if !std::mem::replace(&mut is_reached[id.0], true) {
-                let sure = self[id].imports().filter(|(_, it)| it.certainty == Certainty::Always);
+                let sure = self[id].imports().filter(|(_, it)| it.when == When::Always);
                 pending.extend(sure.map(|(imported, _)| imported));
             }
         }
@@ -293,8 +294,8 @@ fn keep_surest(needs: &mut Vec<Need>) {
         match positions.get(&need.target) {
             Some(&known) => {
                 let is_run = need.is_run || needs[known].is_run;
-                if (needs[known].certainty, needs[known].follows_exception)
-                    < (need.certainty, need.follows_exception)
+                if (need.when, !need.follows_exception)
+                    < (needs[known].when, !needs[known].follows_exception)
                 {
                     needs[known] = need;
                 }

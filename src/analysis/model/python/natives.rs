@@ -16,7 +16,6 @@ use crate::model::debian;
 use crate::model::index::ImageIndex;
 use crate::tables::Names;
 use facts::base::path;
-use facts::image::Certainty;
 
 /// `is_imported` says for each module whether some head or application is sure to import it.
 pub fn link(
@@ -27,12 +26,12 @@ pub fn link(
     dists: &mut [Dist],
     graph: &mut Graph,
 ) {
-    let mut surest_imports: FxHashMap<NodeId, Certainty> = FxHashMap::default();
+    let mut surest_imports: FxHashMap<NodeId, When> = FxHashMap::default();
     for importer in modules.all.iter().filter(|module| !module.name.contains(".test")) {
         for (id, import) in importer.imports().filter(|(id, _)| modules[*id].is_native) {
             if importer.origin != Origin::Standard {
-                let surest = surest_imports.entry(imports.node(id)).or_insert(import.certainty);
-                *surest = import.certainty.max(*surest);
+                let surest = surest_imports.entry(imports.node(id)).or_insert(import.when);
+                *surest = import.when.min(*surest);
             }
         }
     }
@@ -67,7 +66,7 @@ struct Linker<'l, 'a> {
     modules: &'l Modules<'a>,
     imports: &'l ImportGraph,
     /// For each extension that a statement imports, the surest such statement.
-    surest_imports: &'l FxHashMap<NodeId, Certainty>,
+    surest_imports: &'l FxHashMap<NodeId, When>,
     graph: &'l mut Graph,
 }
 
@@ -190,7 +189,7 @@ impl Linker<'_, '_> {
             // A package loads what it built against its host, if only through the host's functions.
             None if native.is_hosted && !is_stray => Step::row(When::Always),
             Some(_) if native.is_hosted && !is_stray => Step::row(When::OnUse),
-            Some(Certainty::Guarded) => shipped(When::Guarded),
+            Some(When::Guarded) => shipped(When::Guarded),
             // The wheel is for this interpreter, and its makers left a stray build in it.
             _ if is_stray => shipped(When::Guarded),
             _ => shipped(When::OnUse),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::graph::{Basis, Doubt};
 use crate::launch::SpawnRequest;
-use facts::image::Certainty;
+use facts::base::when::When;
 use facts::python::Mistake;
 
 /// A position in `Modules::all`.
@@ -23,7 +23,7 @@ pub enum Origin {
 #[derive(Clone, Debug)]
 pub struct Need {
     pub target: Target,
-    pub certainty: Certainty,
+    pub when: When,
     pub basis: Basis,
     /// Whose statement it is. A module may call a function of another.
     pub by: Origin,

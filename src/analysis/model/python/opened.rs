@@ -44,7 +44,7 @@ pub fn load<'a>(
                 Sought::NotFound => {
                     let soname = index.tables.sought_soname(name);
                     let is_shared =
-                        |file: &&String| !file.contains("-packages/") && !index.is_extra(file);
+                        |file: &&String| !path::is_in_site(file) && !index.is_extra(file);
                     let mut copies = index.survey.kin(&soname).iter().filter(is_shared);
                     if let Some(copy) =
                         copies.find(|file| context.container.tree.object(file).is_some())
@@ -63,8 +63,7 @@ pub fn load<'a>(
             match &failure.fault.kind {
                 FaultKind::NotFound { name, .. } if !name.contains('/') => {
                     let mut copies = index.survey.kin(name).iter();
-                    let is_it =
-                        |it: &&String| it.contains("-packages/") && path::file_name(it) == name;
+                    let is_it = |it: &&String| path::is_in_site(it) && path::file_name(it) == name;
                     failure
                         .doubts
                         .extend(copies.find(is_it).cloned().map(Doubt::PreloadedByPython));

@@ -13,7 +13,6 @@ use super::need::{Library, Need, Origin, Target};
 use crate::graph::{Basis, Graph, Heuristic, NodeId, Pick, Step, When};
 use crate::model::index::ImageIndex;
 use facts::base::{path, text};
-use facts::image::Certainty;
 
 /// A native file, by the position of its distribution and its own position there.
 type NativeId = (usize, usize);
@@ -150,7 +149,7 @@ impl OpenLinker<'_, '_> {
         // An optional library that is there may still be what a later one relies on.
         let is_preload = name.starts_with('/') && self.index.image.tree.object(&name).is_some();
         let is_ready_for_failure =
-            when == When::Guarded || (need.certainty < Certainty::Always && !name.contains(".so"));
+            when == When::Guarded || (need.when != When::Always && !name.contains(".so"));
         if !text::is_known(&name) || (is_cuda && has_rows) || (is_ready_for_failure && !is_preload)
         {
             return None;

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::dist::{Dist, Native};
-use super::importer::{Importer, Reach};
+use super::importer::{Importer, Related};
 use super::preloads::{Preload, Preloader};
 use crate::graph::{Doubt, Heuristic, Step, When};
 use crate::model::dlopen;
@@ -48,14 +48,14 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
         let dist = &environment.dists[id.dist];
         let mut prepared = importer.host.clone();
         let mut providers = vec![id.dist];
-        importer.import_providers(id.dist, Reach::Seen, &mut prepared, &mut providers);
+        importer.import_providers(id.dist, Related::Seen, &mut prepared, &mut providers);
         let fallback = importer.fallback_places(dist, &prepared);
         importer.fall_back(dist, &mut prepared, &fallback);
         importer.prepare(dist, &mut prepared);
         let mut imported = prepared.clone();
         importer.import_prepared(dist, &mut imported);
         let mut in_use = imported.clone();
-        importer.import_providers(id.dist, Reach::Plausible, &mut in_use, &mut providers);
+        importer.import_providers(id.dist, Related::Plausible, &mut in_use, &mut providers);
 
         let mut dependents: FxHashMap<&str, &Native> = FxHashMap::default();
         let weight =
@@ -89,7 +89,7 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
 
     fn related(&self) -> &[&'s Dist<'a>] {
         self.related.get_or_init(|| {
-            let positions = self.importer.related(self.id.dist, Reach::Plausible);
+            let positions = self.importer.related(self.id.dist, Related::Plausible);
             positions.into_iter().map(|other| &self.importer.environment.dists[other]).collect()
         })
     }

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::dist::Dist;
-use super::importer::{Importer, Reach};
+use super::importer::{Importer, Related};
 use super::natives::shared_name;
 use crate::tables::Spot;
 use facts::base::path;
@@ -60,7 +60,7 @@ impl<'s, 'a> Preloader<'_, 's, 'a> {
         }
         self.importer.import_providers(
             self.position,
-            Reach::Plausible,
+            Related::Plausible,
             &mut process,
             &mut vec![self.position],
         );

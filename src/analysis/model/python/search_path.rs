@@ -64,7 +64,7 @@ impl SearchPath {
             sites.extend(sites_below(pairing, &user_base).filter(|site| text::is_known(site)));
         }
         // Distributions patch `site` to add directories of their own, which `pair` has found.
-        let paired = pairing.sites.iter().filter(|site| site.ends_with("-packages"));
+        let paired = pairing.sites.iter().filter(|site| path::is_site(site));
         sites.extend(paired.filter(|site| pairing.is_own_site(site)).cloned());
         if let Some(base) = base.filter(|_| shares) {
             sites.extend(sites_below(pairing, base));

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use super::{coding, libraries, pack};
 use facts::base::limits::{PYTHON_IMPORTS, PYTHON_NAMES, PYTHON_TOKENS};
 use facts::base::text::decode;
-use facts::image::{Certainty, PythonImport, PythonModule};
+use facts::base::when::When;
+use facts::image::{PythonImport, PythonModule};
 use facts::python::{Code, Import, Kind, TokenKind};
 
 /// A statement that opens or names a library has one of these.
@@ -26,7 +27,7 @@ pub enum Detail {
 struct Block {
     /// The index of the first statement behind it.
     end: usize,
-    certainty: Certainty,
+    when: When,
     is_in_function: bool,
 }
 
@@ -47,7 +48,7 @@ pub fn read(source: &[u8], detail: Detail) -> PythonModule {
 
 fn read_imports(code: &Code, module: &mut PythonModule) {
     let end = code.statements.len();
-    let mut block = Block { end, certainty: Certainty::Always, is_in_function: false };
+    let mut block = Block { end, when: When::Always, is_in_function: false };
     let mut outer_blocks = Vec::new();
     let (mut index, mut line, mut counted_to) = (0, 1, 0);
     while index < end {
@@ -67,14 +68,14 @@ fn read_imports(code: &Code, module: &mut PythonModule) {
             add_imports(code, index, line, block, module);
         } else if statement.kind.is_header() {
             let own = match statement.kind {
-                Kind::Class => Certainty::Always,
-                Kind::Try | Kind::Except | Kind::With => Certainty::Guarded,
-                _ => Certainty::Deferred,
+                Kind::Class => When::Always,
+                Kind::Try | Kind::Except | Kind::With => When::Guarded,
+                _ => When::OnUse,
             };
             outer_blocks.push(block);
             block = Block {
                 end: statement.next(),
-                certainty: block.certainty.min(own),
+                when: block.when.max(own),
                 is_in_function: block.is_in_function || statement.kind == Kind::Def,
             };
         }
@@ -98,13 +99,13 @@ fn add_imports(code: &Code, index: usize, line: u32, block: Block, module: &mut 
             module.is_cut = true;
             return;
         }
-        let most = if import.is_lazy { Certainty::Deferred } else { Certainty::Always };
+        let own = if import.is_lazy { When::OnUse } else { When::Always };
         let mut words = import.module;
         for (name, _) in &import.names {
             words.extend([" ", name]);
         }
-        let (certainty, is_in_function) = (block.certainty.min(most), block.is_in_function);
-        module.imports.push(PythonImport { line, certainty, is_in_function, words: words.into() });
+        let (when, is_in_function) = (block.when.max(own), block.is_in_function);
+        module.imports.push(PythonImport { line, when, is_in_function, words: words.into() });
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Detail;
 use facts::base::limits::{PYTHON_DEPTH, PYTHON_IMPORTS};
-use facts::image::Certainty::*;
+use facts::base::when::When::*;
 use facts::image::PythonModule;
 use facts::python::{self, Code, Kind};
 
@@ -65,8 +65,8 @@ fn comments_and_strings_are_not_code() {
 fn any_line_ending_and_indentation_is_read() {
     assert_eq!(imports("\u{FEFF}import a\r\nimport \\\r\n b\rimport c"), ["1: a", "2: b", "4: c"]);
     let module = scan(b"if a:\n\timport a\n# b\n        import b\n\x0Cimport c");
-    let found: Vec<_> = module.imports.iter().map(|import| import.certainty).collect();
-    assert_eq!(found, [Deferred, Deferred, Always]);
+    let found: Vec<_> = module.imports.iter().map(|import| import.when).collect();
+    assert_eq!(found, [OnUse, OnUse, Always]);
 }
 
 #[test]
@@ -81,13 +81,13 @@ fn blocks_grade_the_imports_of_a_module_that_is_not_run() {
                    if __name__ == '__main__': import no";
     let imports = scan(source).imports;
     let found: Vec<_> =
-        imports.iter().map(|it| (it.module(), it.certainty, it.is_in_function)).collect();
+        imports.iter().map(|it| (it.module(), it.when, it.is_in_function)).collect();
     let expected = [
         ("a", Always, false),
-        ("b", Deferred, true),
+        ("b", OnUse, true),
         ("c", Guarded, false),
-        ("d", Deferred, false),
-        ("e", Deferred, false),
+        ("d", OnUse, false),
+        ("e", OnUse, false),
     ];
     assert_eq!(found, expected);
 }

@@ -7,7 +7,7 @@ use super::machine::{Eval, Flow, Machine, Outcome};
 use super::scopes::Changes;
 use super::value::{Cause, Exception, Value};
 use crate::model::python::need::{Absence, Need, Target};
-use facts::image::Certainty;
+use facts::base::when::When;
 use facts::python::{Argument, Expr, Kind, Name, Stmt};
 
 /// Any context manager can swallow an exception or make imports lazy. Those that do tend to say so
@@ -98,7 +98,7 @@ impl Machine<'_, '_> {
         let mut need = Need { basis: blamed.basis.clone(), ..self.need_here(target) };
         // A feature within a function that may never be called is optional, if it is not there.
         if self.here.is_exploring && (self.here.unsure > 1 || self.frame.may_have_left()) {
-            need.certainty = Certainty::Guarded;
+            need.when = When::Guarded;
         }
         self.record(need);
     }
@@ -204,7 +204,7 @@ impl Machine<'_, '_> {
                         || handlers.iter().any(may_guard);
                     if is_guard && !gives_up(&outcome) {
                         let needs = self.here.needs[needs].iter_mut();
-                        needs.for_each(|(need, _)| need.certainty = Certainty::Guarded);
+                        needs.for_each(|(need, _)| need.when = When::Guarded);
                     }
                     return outcome;
                 }
@@ -222,8 +222,8 @@ impl Machine<'_, '_> {
         for (need, at) in &mut self.here.needs[needs] {
             let survived = survival(need, handlers, &ends);
             let is_skippable = is_survived && *at > risks;
-            let most = if is_skippable { survived.min(Certainty::Deferred) } else { survived };
-            need.certainty = need.certainty.min(most);
+            let surest = if is_skippable { survived.max(When::OnUse) } else { survived };
+            need.when = need.when.max(surest);
         }
         let own_end = self.branch(|machine| {
             machine.scopes[machine.frame.scope].merge(&[changes]);
@@ -335,27 +335,27 @@ fn words_in(name: &str) -> Vec<String> {
 }
 
 /// What is left of a need whose failure meets these handlers, which end in these ways.
-fn survival(need: &Need, handlers: &[Handler], ends: &[(Outcome, Changes)]) -> Certainty {
+fn survival(need: &Need, handlers: &[Handler], ends: &[(Outcome, Changes)]) -> When {
     let class = |name: &str| Value::Named(name.into());
     // An import fails with an `OSError` if the module opens a library.
     let (usual, whole, other) = match need.target {
-        Target::Call(_) => return Certainty::Always,
+        Target::Call(_) => return When::Always,
         Target::Start(_) => {
             (class("FileNotFoundError"), class("FileNotFoundError"), Value::Unknown)
         }
         Target::Library(_) => (class("OSError"), class("OSError"), class("OSError")),
         _ => (class("ModuleNotFoundError"), class("ImportError"), class("OSError")),
     };
-    let mut left = Certainty::Always;
+    let mut left = When::Always;
     for (Handler { catches, .. }, (end, _)) in handlers.iter().zip(ends) {
         if gives_up(end) {
             if catches.catches(&whole) == Some(true) {
                 break;
             }
         } else if catches.catches(&usual) == Some(true) {
-            return Certainty::Guarded;
+            return When::Guarded;
         } else if catches.catches(&usual).is_none() || catches.catches(&other) != Some(false) {
-            left = Certainty::Deferred;
+            left = When::OnUse;
         }
     }
     left

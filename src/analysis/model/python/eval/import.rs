@@ -16,8 +16,8 @@ use crate::model::python::need::{Absence, ModuleId, Need, Origin, Target};
 use facts::base::limits::{
     PYTHON_ALIASES, PYTHON_LIBRARY_STEPS, PYTHON_OWN_STEPS, PYTHON_STEPS_PER_STATEMENT,
 };
+use facts::base::when::When;
 use facts::base::{path, text};
-use facts::image::Certainty;
 use facts::python::{Import, Name};
 
 /// What `from ctypes import *` brings, for an image in which that module's source is not read.
@@ -156,16 +156,9 @@ impl<'a> Machine<'_, 'a> {
 
     pub(super) fn import_package_of(&mut self, module: ModuleId, package: ModuleId) {
         let module = &mut self.modules.all[module.0];
-        let (target, certainty) = (Target::Module(package), Certainty::Always);
+        let (target, when) = (Target::Module(package), When::Always);
         let (basis, by) = (Basis::Read(None), module.origin);
-        module.needs.push(Need {
-            target,
-            certainty,
-            basis,
-            by,
-            is_run: true,
-            follows_exception: false,
-        });
+        module.needs.push(Need { target, when, basis, by, is_run: true, follows_exception: false });
     }
 
     pub(super) fn look_up(&mut self, name: &str, parent: &Value) -> Lookup<'a> {
@@ -206,7 +199,7 @@ impl<'a> Machine<'_, 'a> {
     pub(super) fn origin_of(&self, file: &str) -> Origin {
         let library = self.process.search.library.as_ref().or(self.pairing.library.as_ref());
         let is_packaged = |file: &str| self.index.packages.owner(file).is_some();
-        if file.contains("-packages/") || file.contains(".egg/") {
+        if path::is_in_site(file) || file.contains(".egg/") {
             Origin::Installed
         } else if library.is_some_and(|library| file.starts_with(library.as_str())) {
             Origin::Standard
@@ -230,11 +223,7 @@ impl<'a> Machine<'_, 'a> {
     ) {
         let is_alias = self.count_aliases(id, name) > 1;
         let module = &self.modules[id];
-        let mut rows = self.index.tables.compiled_imports.iter().filter(|_| module.is_native);
-        let row = rows.find(|row| row.modules.matches(name));
-        let stated = row.map(|row| format!("import {}\n", row.imports.join(", ")));
-        let start = Site { file: Arc::clone(&module.file), line: 1 };
-        let (text, start) = match text.or(stated.as_deref().map(|text| (text, start))) {
+        let (text, start) = match text {
             Some((text, start)) => (Some(text.as_bytes().to_vec()), start),
             None => {
                 let packed = module.source.and_then(|source| source.code.as_ref());
@@ -246,8 +235,7 @@ impl<'a> Machine<'_, 'a> {
             }
         };
         let source = text.map(|text| Rc::new(Source::new(text, id, module.origin, start)));
-        let is_its_own = !module.is_native || row.is_some();
-        let source = source.filter(|source| is_its_own || self.is_compiled_from(id, source));
+        let source = source.filter(|source| !module.is_native || self.is_compiled_from(id, source));
         let is_open = module.is_native || (source.is_none() && module.source.is_some());
         let is_open = is_open || module.cut.is_some() || module.file.ends_with(".pyc");
 
@@ -287,6 +275,7 @@ impl<'a> Machine<'_, 'a> {
                 }
             });
         }
+        self.follow_module_rows(id, name, scope);
         self.runs.entry(id).and_modify(|run| run.is_running = false);
     }
 

@@ -22,7 +22,7 @@ use crate::model::python::need::{ModuleId, Need, Origin, Target};
 use crate::model::python::search_path::SearchPath;
 use crate::model::python::sites::Pairing;
 use facts::base::limits::{PYTHON_FREE_STEPS, PYTHON_VALUE_BYTES};
-use facts::image::Certainty;
+use facts::base::when::When;
 use facts::python::{Import, Name};
 use loader::Environ;
 
@@ -302,25 +302,18 @@ impl<'m, 'a> Machine<'m, 'a> {
     }
 
     pub(super) fn need_here(&self, target: Target) -> Need {
-        let certainty = if self.here.remote > 0 {
-            Certainty::Guarded
+        let when = if self.here.remote > 0 {
+            When::Guarded
         } else if self.is_sure() && self.here.lazy == 0 {
-            Certainty::Always
+            When::Always
         } else {
-            Certainty::Deferred
+            When::OnUse
         };
         let basis = self.site().map_or(Basis::Row, |site| Basis::Read(Some(site)));
         let follows_exception = self.here.has_raised
             && self.here.unsure + self.here.lazy == 0
             && !self.frame.may_have_left();
-        Need {
-            target,
-            certainty,
-            basis,
-            by: self.frame.source.origin,
-            is_run: true,
-            follows_exception,
-        }
+        Need { target, when, basis, by: self.frame.source.origin, is_run: true, follows_exception }
     }
 
     pub(super) fn record(&mut self, need: Need) {

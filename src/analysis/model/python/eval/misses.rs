@@ -225,9 +225,9 @@ impl<'a> Machine<'_, 'a> {
             return false;
         }
         let importer = self.modules[self.frame.source.module].top();
-        self.index.modules_named(name).iter().any(|file| match file.split_once("-packages/") {
+        self.index.modules_named(name).iter().any(|file| match path::below_site(file) {
             // Libraries do this for the copies that they have bundled, or that another one has.
-            Some((_, inside)) => match inside.split_once('/') {
+            Some(inside) => match inside.split_once('/') {
                 Some((top, rest)) if rest.contains('/') || setters.contains(importer) => {
                     !self.is_own_code() && (setters.contains(top) || setters.contains(importer))
                 }

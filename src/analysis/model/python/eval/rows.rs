@@ -1,18 +1,29 @@
-//! Functions whose imports a row knows, since they come from a string or from a setting.
+//! Follows the `imports` and `requires` rows of a function that is called or a module that is run.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::arguments::Arguments;
 use super::lookup::Lookup;
-use super::machine::{Eval, Machine};
-use super::value::{Exception, FunctionKind, Shape, Value};
-use crate::graph::GapCause;
+use super::machine::{Eval, Frame, Machine};
+use super::source::Source;
+use super::value::{Exception, FunctionKind, ScopeId, Shape, Value};
+use crate::graph::{GapCause, Site, When};
+use crate::launch::Places;
 use crate::model::python::module::top_of;
-use crate::model::python::need::{Library, Target};
-use crate::tables::{ChosenPlugin, PythonCall, Setting};
+use crate::model::python::need::{Library, ModuleId, Target};
+use crate::tables::{
+    ChosenPlugin, Condition, FirstOf, Imports, Names, Requires, Setting, Spot, Surroundings,
+};
+use facts::base::limits::PYTHON_OWN_STEPS;
 use facts::base::{path, text};
 
-impl Machine<'_, '_> {
+enum Row<'a> {
+    Imports(&'a Imports),
+    Requires(&'a Requires),
+}
+
+impl<'a> Machine<'_, 'a> {
     /// A function's top-level package and its own name, which stay when its code is moved.
     fn short_name<'v>(&'v self, callee: &'v Value) -> Option<(&'v str, &'v str)> {
         match callee {
@@ -63,22 +74,91 @@ impl Machine<'_, '_> {
         callee: &Value,
         arguments: &Arguments,
     ) -> Result<(), Exception> {
-        let (tables, Some(name)) = (self.index.tables, self.short_name(callee)) else {
-            return Ok(());
-        };
-        let is_called = |row: &&PythonCall| row.names.iter().any(|it| is_name(it, name));
-        let rows: Vec<_> = tables.python_calls.iter().filter(is_called).collect();
+        let Some(name) = self.short_name(callee) else { return Ok(()) };
+        let rows = self.rows_for(|_, calls| calls.iter().any(|it| is_name(it, name)));
         if rows.is_empty() || !self.is_for_own_code() {
             return Ok(());
         }
         let package = self.loaded_module(&Value::text(name.0));
-        for row in rows {
-            if let Some(plugin) = &row.plugin {
-                self.open_plugin(&package, plugin);
+        self.follow_rows(&rows, &package, arguments)
+    }
+
+    /// What the rows name is needed by the module itself, whose import fails with it.
+    pub(super) fn follow_module_rows(&mut self, id: ModuleId, name: &str, scope: ScopeId) {
+        let rows = self.rows_for(|modules, _| modules.matches(name));
+        if rows.is_empty() {
+            return;
+        }
+        let start = Site { file: Arc::clone(&self.modules[id].file), line: 1 };
+        let source = Rc::new(Source::new(Vec::new(), id, self.modules[id].origin, start));
+        self.activate(Frame::new(source, scope), |machine| {
+            machine.here.steps_left = PYTHON_OWN_STEPS;
+            if let Err(failure) =
+                machine.follow_rows(&rows, &Value::Module(id), &Arguments::default())
+            {
+                machine.note_failure(failure);
             }
-            self.follow_row(row, arguments)?;
+        });
+    }
+
+    /// `fits` is given the `modules` and the `calls` of each row.
+    fn rows_for(&self, fits: impl Fn(&Names, &[String]) -> bool) -> Vec<Row<'a>> {
+        let tables = self.index.tables;
+        let imports = tables.imports.iter().filter(|row| fits(&row.modules, &row.calls));
+        let requires = tables.requires.iter().filter(|row| fits(&row.modules, &row.calls));
+        imports.map(Row::Imports).chain(requires.map(Row::Requires)).collect()
+    }
+
+    fn follow_rows(
+        &mut self,
+        rows: &[Row],
+        package: &Value,
+        arguments: &Arguments,
+    ) -> Result<(), Exception> {
+        for row in rows {
+            let (when, only_if) = match row {
+                Row::Imports(row) => (row.when, &row.only_if),
+                Row::Requires(row) => (row.when, &row.only_if),
+            };
+            self.read_variables
+                .extend(only_if.iter().filter_map(Condition::variable).map(str::to_owned));
+            if !self.places().all_hold(only_if) {
+                continue;
+            }
+            let follow = |machine: &mut Self| match row {
+                Row::Imports(row) => machine.import_by_row(row, package, arguments),
+                Row::Requires(row) => {
+                    machine.require_by_row(row);
+                    Ok(())
+                }
+            };
+            if when == When::Always {
+                follow(self)?;
+                continue;
+            }
+            // The code goes on after a failure that only some of its runs meet.
+            let earlier = self.here.needs.len();
+            let _ = self.unsurely(follow);
+            for (need, _) in &mut self.here.needs[earlier..] {
+                need.when = need.when.max(when);
+            }
         }
         Ok(())
+    }
+
+    fn places(&self) -> Places<'_> {
+        let container = self.index.container(&self.index.image.tree);
+        Places::new(container, &self.process.environ, &self.pairing.interpreter)
+    }
+
+    fn require_by_row(&mut self, row: &Requires) {
+        for choice in &row.commands {
+            self.read_variables
+                .extend(choice.names.iter().filter_map(Spot::variable).map(str::to_owned));
+            if let Some(command) = self.places().command(choice) {
+                self.require_program(command);
+            }
+        }
     }
 
     /// It is not sure, since an argument or the host's display may choose another.
@@ -97,14 +177,24 @@ impl Machine<'_, '_> {
         }
     }
 
-    fn follow_row(&mut self, row: &PythonCall, arguments: &Arguments) -> Result<(), Exception> {
+    fn import_by_row(
+        &mut self,
+        row: &Imports,
+        package: &Value,
+        arguments: &Arguments,
+    ) -> Result<(), Exception> {
+        if let Some(plugin) = &row.plugin {
+            self.open_plugin(package, plugin);
+        }
         if let Some(keyword) = &row.dir_argument
             && let Some(dir) = arguments.get(usize::MAX, keyword)
         {
             self.add_to_path(&dir, true);
         }
         let named = row.argument.as_ref().and_then(|keyword| arguments.get(row.position, keyword));
-        if let Some(Value::Function(function)) = named.as_ref().filter(|_| row.calls_argument) {
+        if row.calls_argument
+            && let Some(Value::Function(function)) = &named
+        {
             self.call_unwrapped(function)?;
         }
         if let Some(Value::Str(written)) = &named {
@@ -127,7 +217,7 @@ impl Machine<'_, '_> {
         else {
             return Ok(());
         };
-        self.process.configured.extend(row.names.iter().map(|name| top_of(name).to_owned()));
+        self.process.configured.extend(row.calls.iter().map(|name| top_of(name).to_owned()));
         for setting in &row.settings {
             let is_loaded = |module: &String| self.process.loaded.contains_key(&**module);
             if !setting.after.is_empty() && !setting.after.iter().any(is_loaded) {
@@ -175,12 +265,10 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
-    /// Imports the first of some modules, separated by `|`, that is there.
-    pub(super) fn import_any(&mut self, modules: &str) -> Eval {
-        let mut names = modules.split('|');
-        let is_there =
-            |name: &&str| !matches!(self.look_up(top_of(name), &Value::None), Lookup::Absent(_));
-        let name = names.clone().find(is_there).or(names.next()).unwrap_or(modules);
+    /// Imports the first of some modules that is there.
+    pub(super) fn import_any(&mut self, modules: &FirstOf) -> Eval {
+        let name = modules
+            .choose(|name| !matches!(self.look_up(top_of(name), &Value::None), Lookup::Absent(_)));
         // A row cannot know the inner modules of every release.
         let is_inner = name.contains('.') && self.has_module(top_of(name));
         if is_inner && !self.has_module(name) { Ok(Value::Unknown) } else { self.import(name) }

@@ -11,7 +11,7 @@ use crate::launch::{Follower, Sought, SpawnKind, SpawnRequest};
 use crate::model::python::need::{Origin, Target};
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
-use facts::image::Certainty;
+use facts::base::when::When;
 
 impl Machine<'_, '_> {
     /// `None` if the function starts no program.
@@ -60,6 +60,13 @@ impl Machine<'_, '_> {
         Some(if kind == SpawnKind::Exec { Err(Exception::success()) } else { Ok(Value::Unknown) })
     }
 
+    /// Starts a program that a row says is needed here.
+    pub(super) fn require_program(&mut self, command: String) {
+        let request = self.request(vec![command], SpawnKind::Checked);
+        self.spawners.insert(self.here.module);
+        self.need(Target::Start(Arc::new(request)));
+    }
+
     fn request(&self, argv: Vec<String>, kind: SpawnKind) -> SpawnRequest {
         let (given, now) = (&self.process.given, &self.process.environ);
         let mut variables = Vec::new();
@@ -81,13 +88,13 @@ impl Machine<'_, '_> {
         if origin == Origin::Own {
             // A step within a function that may never be called is for a rare use.
             if self.here.is_exploring && (self.here.unsure > 1 || self.frame.may_have_left()) {
-                need.certainty = Certainty::Guarded;
+                need.when = When::Guarded;
             }
-        } else if origin == Origin::Standard || need.certainty != Certainty::Always {
+        } else if origin == Origin::Standard || need.when != When::Always {
             return;
         } else if !is_exec {
             // Libraries probe the system with many tools, and cope in ways that are not followed.
-            need.certainty = Certainty::Guarded;
+            need.when = When::Guarded;
         }
         self.spawners.insert(self.here.module);
         self.record(need);

@@ -13,6 +13,7 @@ use crate::model::python::finder::{Form, Found, Miss};
 use crate::model::python::module::Module;
 use crate::model::python::need::{Absence, Absent, ModuleId, Origin, Target};
 use crate::model::python::search_path::{self, SearchPath};
+use crate::tables::FirstOf;
 use facts::base::limits::{PYTHON_OWN_STEPS, PYTHON_RERUNS};
 use facts::base::{path, text};
 use facts::image::Node;
@@ -292,8 +293,8 @@ impl<'a> Machine<'_, 'a> {
         Some(id)
     }
 
-    /// Imports the first of some modules, separated by `|`, that is there.
-    pub fn import_any_for(&mut self, launcher: ModuleId, modules: &str) {
+    /// Imports the first of some modules that is there.
+    pub fn import_any_for(&mut self, launcher: ModuleId, modules: &FirstOf) {
         let _ = self.act_for(launcher, |machine| machine.import_any(modules));
     }
 
