@@ -107,6 +107,17 @@ fn a_chosen_package_with_a_static_runtime_counts_without_a_row() {
 }
 
 #[test]
+fn so_does_a_library_that_a_package_with_extensions_names_and_opens_on_use() {
+    let source = "import ctypes\ndef init(home):\n    ctypes.CDLL(home + '/libtiles.so')\n";
+    let wheel = Wheel::new("tiles", "1.0")
+        .file("tiles/__init__.py", source)
+        .extension("tiles._c", Elf::module())
+        .file("tiles/lib/libtiles.so", Elf::module().static_cudart(13));
+    let report = Image::python().wheel(wheel).check(&["--driver", "535"]);
+    report.error("driver-too-old", "libcudart.so.13");
+}
+
+#[test]
 fn so_does_a_chosen_conda_package_whose_programs_have_kernels() {
     let program = Elf::program().kernels("sm_80").static_cudart(12);
     let package = Layer::new().executable("/opt/conda/bin.AVX/sim", program);

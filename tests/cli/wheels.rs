@@ -105,6 +105,22 @@ fn a_package_may_open_anothers_extension_for_its_symbols() {
 }
 
 #[test]
+fn a_package_may_open_its_own_library_for_its_symbols() {
+    let with = |mode: &str| {
+        let code = format!(
+            "import ctypes\nctypes.CDLL(__path__[0] + '/libcore.so', {mode})\nimport engine._e\n"
+        );
+        let wheel = Wheel::new("engine", "1")
+            .file("engine/libcore.so", Elf::library("libcore.so").defines("step"))
+            .extension("engine._e", Elf::module().calls("step"))
+            .file("engine/__init__.py", code);
+        Image::python().wheel(wheel).check(&[])
+    };
+    with("ctypes.RTLD_GLOBAL").assert_empty();
+    with("ctypes.RTLD_LOCAL").warning("missing-symbol", "step");
+}
+
+#[test]
 fn a_library_at_the_top_is_no_package_for_being_named_like_a_module() {
     let with = |hook: Elf| {
         let wheel = Wheel::new("saver", "1").file("hook.abi3.so", hook.needs("libgone.so.1"));

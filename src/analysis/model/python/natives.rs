@@ -142,14 +142,8 @@ impl Linker<'_, '_> {
                 ),
             }
         }
-        // A wrapper is of no use unless one of its libraries loads, and its code may say which.
-        let is_quoted = |&position: &usize| {
-            dist.habits.quoted.contains(path::file_name(&dist.natives[position].path))
-        };
-        let (quoted, unquoted): (Vec<_>, Vec<_>) = wrapped.into_iter().partition(is_quoted);
-        let rest = if quoted.is_empty() { When::OnUse } else { When::Guarded };
-        self.link_any(dist, &quoted, shipped(When::OnUse));
-        self.link_any(dist, &unquoted, shipped(rest));
+        // A wrapper is of no use unless one of its libraries loads.
+        self.link_any(dist, &wrapped, shipped(When::OnUse));
     }
 
     fn link_any(&mut self, dist: &Dist, positions: &[usize], step: Step) {

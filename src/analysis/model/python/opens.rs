@@ -40,8 +40,6 @@ impl OpenLinker<'_, '_> {
                     .push((dist, position));
             }
         }
-        let wrapped: Vec<_> =
-            (0..self.dists.len()).map(|dist| self.wrapped(dist, &by_name)).collect();
         let mut opens = Vec::new();
         for (position, (module, node)) in self.imports.iter(self.modules).enumerate() {
             let owners: Vec<_> =
@@ -54,7 +52,6 @@ impl OpenLinker<'_, '_> {
             for need in &module.needs {
                 let Target::Library(library) = &need.target else { continue };
                 let files = match &**library {
-                    Library::Sought(_) => Vec::new(),
                     Library::Opened(name) if name.starts_with('/') && text::is_known(name) => {
                         let real = self.index.image.tree.real_path(name);
                         let named = by_name.get(path::file_name(&real)).into_iter().flatten();
@@ -66,8 +63,7 @@ impl OpenLinker<'_, '_> {
                     Library::Opened(name) if text::is_known(path::file_name(name)) => {
                         own_named(path::file_name(name))
                     }
-                    // A computed path can only mean the one library of a wrapper that names just one.
-                    Library::Opened(_) => owners.iter().filter_map(|&dist| wrapped[dist]).collect(),
+                    Library::Opened(_) | Library::Sought(_) => Vec::new(),
                 };
                 if files.is_empty() {
                     opens.extend(self.foreign_open(module, node, need, library, &owners));
@@ -88,28 +84,7 @@ impl OpenLinker<'_, '_> {
                 false,
             );
         }
-        // The libraries of other packages may rely on it, however it comes to be loaded.
-        for (dist, position) in wrapped.into_iter().flatten() {
-            self.dists[dist].natives[position].is_imported = true;
-        }
         opens
-    }
-
-    /// The library of a wrapper whose imported modules name only one of its files.
-    fn wrapped(
-        &self,
-        position: usize,
-        by_name: &FxHashMap<String, Vec<NativeId>>,
-    ) -> Option<NativeId> {
-        let dist = Some(&self.dists[position])
-            .filter(|dist| dist.is_wrapper() && !dist.natives.is_empty())?;
-        let imported = dist.modules(self.modules).into_iter().filter(|id| self.is_imported[id.0]);
-        let names = imported.filter_map(|id| self.modules[id].source).flat_map(|it| &it.libraries);
-        let files = names.filter_map(|name| by_name.get(name)).flatten();
-        let mut own =
-            files.filter(|(owner, at)| *owner == position && dist.natives[*at].need.is_none());
-        let first = own.next()?;
-        own.all(|other| other == first).then_some(*first)
     }
 
     fn link_files(&mut self, from: NodeId, files: &[NativeId], step: Step, is_imported: bool) {
