@@ -70,7 +70,7 @@ pub fn is_image(path: &Path) -> io::Result<bool> {
         return Ok(is_skopeos || ["oci-layout", ".singularity.d", "bin/sh"].into_iter().any(has));
     }
     let file = LocatedSpan::of_file(File::open(path)?)?.span;
-    let is_known = contents::of(&file.head(contents::HEAD_BYTES as _)?) != Contents::Other;
+    let is_known = contents::recognise(&file.head(contents::HEAD_BYTES as _)?) != Contents::Other;
     Ok(is_known || sif::is_ext3(&file))
 }
 
@@ -130,7 +130,7 @@ pub fn is_path(reference: &str) -> bool {
 }
 
 fn is_archive(head: &[u8]) -> bool {
-    scan::is_tar(head) || Compression::of(head).is_some()
+    scan::is_tar(head) || Compression::from_magic(head).is_some()
 }
 
 /// The local engine first, then the registry.
@@ -195,7 +195,7 @@ fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Vec<
     if metadata.is_file() {
         let file = LocatedSpan::of_file(File::open(path)?)?;
         let head = file.span.head(contents::HEAD_BYTES as _)?;
-        match contents::of(&head) {
+        match contents::recognise(&head) {
             Contents::Volume => return whole::open_volume(file, options),
             Contents::Root => {
                 return whole::open_root(&mut file.span.clone(), Some(&file.span), options);
@@ -230,7 +230,7 @@ fn open_archive(
 ) -> Result<Vec<Source>> {
     let files: Box<dyn Files> = if path != "-" && metadata(path)?.is_file() {
         let file = LocatedSpan::of_file(File::open(path)?)?;
-        match Compression::of(&file.span.head(512)?) {
+        match Compression::from_magic(&file.span.head(512)?) {
             Some(_) => Box::new(streamed::read(
                 &mut file.span.clone(),
                 Some(&file.span),
@@ -243,7 +243,7 @@ fn open_archive(
         let (mut pipe, mut head) = (open_pipe(path)?, Vec::new());
         pipe.by_ref().take(contents::HEAD_BYTES).read_to_end(&mut head)?;
         let mut input = head.as_slice().chain(pipe);
-        if format.is_none() && contents::of(&head) == Contents::Root {
+        if format.is_none() && contents::recognise(&head) == Contents::Root {
             return whole::open_root(&mut input, None, options);
         }
         Box::new(streamed::read(&mut input, None, None, options.progress)?)

@@ -22,19 +22,19 @@ pub fn columns(targets: &[Target]) -> Vec<Column> {
     let mut columns = Vec::new();
     for target in targets {
         if target.host.is_some() || target.gpus.len() < 2 {
-            columns.push(Column::of(target));
+            columns.push(Column::for_target(target));
             continue;
         }
         for gpu in &target.gpus {
             let alone = Target { gpus: vec![gpu.clone()], ..target.clone() };
-            columns.push(Column { gpu: gpu.arch, ..Column::of(&alone) });
+            columns.push(Column { gpu: gpu.arch, ..Column::for_target(&alone) });
         }
     }
     columns
 }
 
 impl Column {
-    fn of(target: &Target) -> Self {
+    fn for_target(target: &Target) -> Self {
         let (hardware, host) = (target.hardware(), target.host.clone());
         let unnamed = if hardware.is_empty() { "any host" } else { &hardware };
         let name = host.clone().unwrap_or_else(|| unnamed.to_owned());

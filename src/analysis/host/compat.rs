@@ -43,7 +43,10 @@ impl Compat {
 
     /// The one that a runtime uses on a host. No runtime looks at the GPU for that.
     pub fn chosen(tree: &Tree, runtime: &RuntimeRow, driver: &Driver) -> Option<Self> {
-        let compat = Self::in_directory(tree, COMPAT_DIR).filter(|_| runtime.uses_compat)?;
+        if !runtime.uses_compat {
+            return None;
+        }
+        let compat = Self::in_directory(tree, COMPAT_DIR)?;
         let host = &driver.version;
         let is_used = match &compat.hosts {
             Some(hosts) if runtime.reads_compat_note => {

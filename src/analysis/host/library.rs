@@ -25,7 +25,7 @@ pub struct HostLibrary {
 }
 
 impl HostLibrary {
-    pub fn of(object: &Object, file_name: &str) -> Self {
+    pub fn describing(object: &Object, file_name: &str) -> Self {
         let versions =
             object.version_needs.iter().filter_map(|need| need.name.strip_prefix("GLIBC_"));
         Self {

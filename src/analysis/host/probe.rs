@@ -50,11 +50,12 @@ fn driver(tables: &Tables) -> Result<Profile> {
     let is_wsl = profile.runtime == Some(Runtime::Wsl2);
     let own = tables.driver_libraries.iter().flat_map(|row| &row.sonames);
     for name in own.chain(tables.runtimes.iter().flat_map(|runtime| &runtime.also)) {
-        let suffix = version.as_ref().filter(|_| !is_wsl && tables.driver_library(name).is_some());
-        let file_name = suffix.map_or_else(
-            || name.clone(),
-            |version| format!("{}.so.{version}", path::library_stem(name)),
-        );
+        let file_name = match &version {
+            Some(version) if !is_wsl && tables.driver_library(name).is_some() => {
+                format!("{}.so.{version}", path::library_stem(name))
+            }
+            _ => name.clone(),
+        };
         let found = dirs.iter().find_map(|dir| describe(dir, &file_name, tables).transpose());
         profile
             .libraries
@@ -90,10 +91,10 @@ fn library_dirs() -> Vec<PathBuf> {
 
 fn describe(dir: &Path, file_name: &str, tables: &Tables) -> Result<Option<HostLibrary>> {
     let Some(object) = library::read(&dir.join(file_name))? else { return Ok(None) };
-    let mut library = HostLibrary::of(&object, file_name);
+    let mut library = HostLibrary::describing(&object, file_name);
     let soname = &library.soname[..];
     let is_linked_to = ["libcuda.so.1", "libnvidia-ml.so.1"].contains(&soname);
-    if let Some(row) = tables.driver_library(soname).filter(|_| is_linked_to) {
+    if is_linked_to && let Some(row) = tables.driver_library(soname) {
         let mut names = elf::exported_names(&File::open(dir.join(file_name))?, object.size)?;
         names.retain(|name| row.symbols.iter().any(|pattern| wildcard(pattern, name)));
         library.exports = Some(textwrap::fill(&names.join(" "), 100) + "\n");

@@ -39,7 +39,7 @@ fn by_node(text: &str) -> IndexMap<Option<String>, String> {
     while let [line, after @ ..] = rest {
         let mut line = *line;
         rest = after;
-        if let Some((prefix, own)) = split_prefix(line).filter(|_| has_prefixes) {
+        if has_prefixes && let Some((prefix, own)) = split_prefix(line) {
             (name, line) = (Some(prefix.to_owned()), own);
         } else if let [heading, rule, after @ ..] = after
             && is_rule(line)
@@ -73,7 +73,9 @@ fn parse_section(text: &str) -> Result<Vec<Node>> {
         if states_driver(line) && std::mem::replace(&mut has_driver, true) {
             reports.push(String::new());
         }
-        reports.last_mut().into_iter().for_each(|report| report.extend([line, "\n"]));
+        if let Some(report) = reports.last_mut() {
+            report.extend([line, "\n"]);
+        }
     }
     reports.iter().map(|report| Ok(Node { name: None, profile: parse_report(report)? })).collect()
 }

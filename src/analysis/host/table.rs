@@ -83,20 +83,25 @@ fn column(heading: &str) -> Column {
     }
 }
 
+/// The version that a cell of one word starts with.
+fn version_in(cell: &str) -> Option<Version> {
+    if cell.contains(' ') { None } else { Version::leading(cell) }
+}
+
 fn is_driver(cell: &str) -> bool {
-    let version = Version::leading(cell).filter(|_| !cell.contains(' '));
-    version.is_some_and(|it| (100..1000).contains(&it.major()) && it.part(1).is_some())
+    version_in(cell).is_some_and(|it| (100..1000).contains(&it.major()) && it.part(1).is_some())
 }
 
 /// Without headings, each cell is recognised by its shape.
 fn row(cells: &[&str], columns: &[Column]) -> Result<Row> {
     let mut row = Row::default();
-    let is_whole = cells.len() >= columns.len();
+    // The headings say nothing of a row that lacks some cells.
+    let headings = if cells.len() >= columns.len() { columns } else { &[] };
     for (position, &cell) in cells.iter().enumerate() {
         let is_gpu = BRANDS.iter().any(|brand| cell.starts_with(brand));
-        let major = Version::leading(cell).filter(|_| !cell.contains(' ')).map(|it| it.major());
+        let major = version_in(cell).map(|it| it.major());
         let text = Some(cell.to_owned());
-        match columns.get(position).filter(|_| is_whole) {
+        match headings.get(position) {
             Some(Column::Driver) => {
                 ensure!(major >= Some(100), "the cell `{cell}` is not a driver version");
                 row.driver = text;
@@ -134,9 +139,7 @@ fn row(cells: &[&str], columns: &[Column]) -> Result<Row> {
             !has_driver,
             "the cell `{gpu}` has a GPU and a driver version; separate them by a comma"
         );
-    } else if let Some(driver) =
-        row.driver.as_ref().filter(|_| row.capability.is_none() && columns.is_empty())
-    {
+    } else if let (Some(driver), None, []) = (&row.driver, &row.capability, columns) {
         let other = cells.iter().find(|cell| *cell != driver && cell.contains(char::is_alphabetic));
         if let Some(cell) = other {
             bail!(

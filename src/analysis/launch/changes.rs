@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::container::Container;
+use super::options::{Style, Syntax};
 use super::tools;
 use crate::graph::{Doubt, Heuristic};
 use facts::base::path;
@@ -248,28 +249,20 @@ impl Changes {
     }
 
     fn note_copy(&mut self, tree: &Tree, argv: &[String], cwd: &str) {
-        let mut operands = Vec::new();
-        let mut target_dir = None;
-        let mut words = argv[1..].iter().map(String::as_str);
-        while let Some(word) = words.next() {
-            match word {
-                "-t" => target_dir = words.next(),
-                "-m" | "-o" | "-g" if argv[0].ends_with("install") => drop(words.next()),
-                _ if word.starts_with('-') => {}
-                _ => operands.push(word),
-            }
+        let name = path::file_name(&argv[0]);
+        // rsync's `-t` keeps the times.
+        let into: &[&str] = if name == "rsync" { &[] } else { &["-t", "--target-directory"] };
+        let modes: &[&str] = if name == "install" { &["-m", "-o", "-g"] } else { &[] };
+        let syntax = Syntax::new(Style::Letters).taking(1, into).taking(1, modes);
+        let (options, mut operands) = syntax.scan(&argv[1..]).all();
+        if name == "install" && options.has(&["-d"]) {
+            let dirs: Vec<_> = operands.iter().map(|dir| absolute(cwd, dir)).collect();
+            return self.expect_absent(tree, &dirs);
         }
-        if argv[0].ends_with("install") && argv.iter().any(|word| word == "-d") {
-            return self.expect_absent(
-                tree,
-                &operands.iter().map(|it| absolute(cwd, it)).collect::<Vec<_>>(),
-            );
-        }
+        let target_dir = options.values(into).last();
         let last = if operands.len() > 1 && target_dir.is_none() { operands.pop() } else { None };
         let target = absolute(cwd, target_dir.or(last).unwrap_or("."));
-        let replaces = argv
-            .iter()
-            .any(|it| it.starts_with('-') && !it.starts_with("--") && it.contains(['T', 'n']));
+        let replaces = options.has(&["-T", "-n"]);
         for source in operands {
             let node = tree.node(&absolute(cwd, source));
             let is_one_file = node.is_some_and(|node| !node.is_directory());
@@ -286,7 +279,7 @@ impl Changes {
                 tree,
                 &path::join(&target, path::file_name(source.trim_end_matches('/'))),
             );
-            if argv[0].ends_with("mv") {
+            if name == "mv" {
                 self.removed.add(tree, &absolute(cwd, source));
             }
         }

@@ -145,13 +145,14 @@ impl<'w> Scanner<'_, 'w> {
         Options(std::iter::from_fn(|| self.option()).map(Owned::from).collect())
     }
 
-    /// All options, for a program that takes them among its operands too.
-    pub fn all_options(mut self) -> Options {
-        let mut all = self.options();
-        while self.operand().is_some() {
-            all.append(self.options());
+    /// All options and all operands, for a program that takes them in any order.
+    pub fn all(mut self) -> (Options, Vec<&'w str>) {
+        let (mut options, mut operands) = (self.options(), Vec::new());
+        while let Some(operand) = self.operand() {
+            operands.push(operand);
+            options.append(self.options());
         }
-        all
+        (options, operands)
     }
 
     fn with_values(&mut self, name: &str, joined: Option<&'w str>) -> Given<'w> {

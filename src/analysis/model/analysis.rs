@@ -200,7 +200,9 @@ fn create_container(
     let mut tree = image.tree.clone();
     change::apply_to_tree(&mut tree, abi, changes);
     let mut given = environment(index, &tree, runtime, changes, options.app);
-    if let Some(mpi) = target.mpi.as_ref().filter(|_| target.job.binds_mpi) {
+    if let Some(mpi) = target.mpi.as_ref()
+        && target.job.binds_mpi
+    {
         mount::bind_mpi(mpi, abi, &mut tree, &mut given.environ);
     }
     let mounted = Mount { tables, target, runtime, abi }.apply(&mut tree, &given.environ);

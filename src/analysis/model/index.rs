@@ -106,6 +106,14 @@ impl<'a> ImageIndex<'a> {
         owners.get(&key).map(|&id| &self.packages[id])
     }
 
+    /// The files, anywhere, that have a library's name or have it as their soname.
+    pub fn copies_of(&self, name: &str) -> impl Iterator<Item = &String> {
+        self.survey.kin(name).iter().filter(move |copy| {
+            let soname = self.image.tree.object(copy).and_then(|object| object.soname.as_deref());
+            path::file_name(copy) == name || soname == Some(name)
+        })
+    }
+
     /// Whether a wheel requires the distribution that has a top-level module.
     pub fn is_required(&self, module: &str) -> bool {
         let required = self.required.get_or_init(|| catalog::required_names(&self.packages));

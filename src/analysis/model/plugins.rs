@@ -205,7 +205,7 @@ impl<'r> Hosts<'r> {
         }
         // A client that shares a few functions with an absent server is not that server.
         let mut undefined = wanted.iter().filter(|&&symbol| !survey.anyone_defines(symbol));
-        best.filter(|_| undefined.nth(most).is_none())
+        if undefined.nth(most).is_some() { None } else { best }
     }
 }
 
@@ -238,18 +238,9 @@ fn plugin_named<'l>(line: &'l str, directive: &str) -> Option<&'l str> {
     Some(path::file_name(arguments.split_whitespace().next_back()?.trim_matches(['"', '\''])))
 }
 
-/// The files anywhere in the image that have this name or soname.
-fn copies<'a>(context: LoadContext<'_, 'a>, name: &str) -> impl Iterator<Item = &'a String> {
-    context.index.survey.kin(name).iter().filter(move |copy| {
-        let soname =
-            context.container.tree.object(copy).and_then(|object| object.soname.as_deref());
-        path::file_name(copy) == name || soname == Some(name)
-    })
-}
-
 fn fails_in_any_process(context: LoadContext, fault: &FaultKind) -> bool {
     match fault {
-        FaultKind::NotFound { name, .. } => copies(context, name).next().is_none(),
+        FaultKind::NotFound { name, .. } => context.index.copies_of(name).next().is_none(),
         FaultKind::Symbol { provider, .. } => provider.is_some(),
         _ => true,
     }
@@ -262,7 +253,7 @@ fn add_doubts(context: LoadContext, failure: &mut LoadFault, plugin: &str, is_su
         FaultKind::NotFound { name, .. } => {
             let home = path::parent(path::parent(plugin));
             let mut removals = index.image.removals.iter();
-            if copies(context, name).any(|copy| path::below(copy, home).is_some()) {
+            if index.copies_of(name).any(|copy| path::below(copy, home).is_some()) {
                 failure.doubts.push(Doubt::LoadedByHost);
             } else if is_suggestion && !removals.any(|gone| path::file_name(&gone.path) == name) {
                 // A distribution only suggests the packages that its optional plug-ins need.

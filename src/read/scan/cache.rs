@@ -63,11 +63,11 @@ enum Store {
 
 impl Cache {
     pub fn new(root: &Path, most_bytes: u64) -> Self {
-        Self {
-            store: Store::Directory(Directory::new(root, most_bytes)),
-            claims: Claims::default(),
-            takes_turns: false,
-        }
+        Self::in_store(Store::Directory(Directory::new(root, most_bytes)))
+    }
+
+    fn in_store(store: Store) -> Self {
+        Self { store, claims: Claims::default(), takes_turns: false }
     }
 
     /// For processes that are sure to end, as the gate's are. Any other might hold a layer for ever.
@@ -77,11 +77,7 @@ impl Cache {
 
     /// One that ends with the process.
     pub fn scratch() -> io::Result<Self> {
-        Ok(Self {
-            store: Store::Scratch(Scratch::new()?),
-            claims: Claims::default(),
-            takes_turns: false,
-        })
+        Ok(Self::in_store(Store::Scratch(Scratch::new()?)))
     }
 
     /// `loadline` in the user's cache directory, if there is one.
@@ -164,19 +160,19 @@ impl Cache {
             _ => proof.as_ref().is_some_and(|proof| self.get::<()>(proof).is_some()),
         };
         let is_tar = matches!(source, LayerSource::Tar { .. });
-        let will_do = |layer: &Arc<Layer>| !is_tar || verification.is_met_by(layer);
+        let will_do = |layer: &Arc<Layer>| {
+            (!is_tar || verification.is_met_by(layer))
+                && (is_proven || matches_expected_digest(source, progress))
+        };
         let known = match source {
             LayerSource::Indexed { .. } => None,
-            _ => self
-                .get(&key)
-                .filter(will_do)
-                .filter(|_| is_proven || matches_expected_digest(source, progress)),
+            _ => self.get(&key).filter(will_do),
         };
         let layer = match known {
             Some(layer) => source.confirm().map(|()| layer)?,
             None => source.scan(verification, progress).inspect(|layer| self.put(&key, layer))?,
         };
-        if let Some(proof) = proof.filter(|_| !is_proven) {
+        if !is_proven && let Some(proof) = proof {
             self.put(&proof, &());
         }
         Ok(layer)
@@ -207,7 +203,7 @@ fn has_digest(
         return false;
     }
     // Nothing is decompressed here, so a compressed blob cannot be compared with its `diff_id`.
-    if matches!(expected, ExpectedDigest::Unpacked(_)) && Compression::of(&head).is_some() {
+    if matches!(expected, ExpectedDigest::Unpacked(_)) && Compression::from_magic(&head).is_some() {
         return false;
     }
     let digest = expected.digest();

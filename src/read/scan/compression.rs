@@ -18,7 +18,7 @@ pub enum Compression {
 }
 
 impl Compression {
-    pub fn of(head: &[u8]) -> Option<Self> {
+    pub fn from_magic(head: &[u8]) -> Option<Self> {
         match head {
             // A tar starts with a file name, which can look like any magic.
             _ if is_tar(head) => None,
@@ -157,10 +157,10 @@ fn read_members<R: BufRead>(
             return Ok(len);
         }
         let has_more = skip_zeros(decoder.get_mut())?;
-        *member = member
-            .take()
-            .filter(|_| has_more)
-            .map(|done| Box::new(GzDecoder::new(done.into_inner())));
+        *member = match member.take() {
+            Some(done) if has_more => Some(Box::new(GzDecoder::new(done.into_inner()))),
+            _ => None,
+        };
     }
     Ok(0)
 }

@@ -25,7 +25,7 @@ pub fn sniff(path: &str, size: u64, head: &[u8]) -> Sniffed {
         Sniffed::Known(Content::Data(DataKind::Empty))
     } else if head.starts_with(elf::MAGIC) {
         Sniffed::Elf
-    } else if let Some(keep) = Keep::of(path, size, head) {
+    } else if let Some(keep) = Keep::for_file(path, size, head) {
         Sniffed::Keep(keep)
     } else if head.starts_with(b"#!") {
         Sniffed::Known(Content::Script(Arc::new(keep::script(head))))

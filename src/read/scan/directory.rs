@@ -125,8 +125,9 @@ fn may_be_loaded(path: &str, is_executable: bool) -> bool {
 fn read(path: &str, file: &UnreadFile) -> Result<Content> {
     let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
     // Secrets such as /etc/shadow cannot change a verdict.
-    let is_irrelevant =
-        || !may_be_loaded(path, file.is_executable) && Keep::of(path, file.size, b"\0").is_none();
+    let is_irrelevant = || {
+        !may_be_loaded(path, file.is_executable) && Keep::for_file(path, file.size, b"\0").is_none()
+    };
     match File::options().read(true).custom_flags(flags).open(&file.on_disk) {
         Ok(opened) => content::read(path, opened.metadata()?.len(), &opened),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Content::Data(DataKind::Other)),

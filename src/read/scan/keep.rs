@@ -56,7 +56,7 @@ pub enum Keep {
 }
 
 impl Keep {
-    pub fn of(path: &str, size: u64, head: &[u8]) -> Option<Self> {
+    pub fn for_file(path: &str, size: u64, head: &[u8]) -> Option<Self> {
         let (dir, name) = (path::parent(path), path::file_name(path));
         let is_configuration_sized = size <= CONFIGURATION_BYTES;
         let is_module_sized = size <= limits::KEPT_FILE_BYTES;
@@ -139,7 +139,7 @@ impl Keep {
                 return None;
             }
             _ if is_modulefile(path, head) && is_configuration_sized => Self::Whole,
-            _ if let Some(file) = LanguageFile::of(path, size) => Self::Language(file),
+            _ if let Some(file) = LanguageFile::recognise(path, size) => Self::Language(file),
             _ if SHELL_EXTENSIONS.iter().any(|end| name.ends_with(end)) => Self::ShellText,
             _ if size <= SMALL_TEXT_BYTES && starts_as_commands(path, size, head) => {
                 Self::ShellText

@@ -42,7 +42,7 @@ pub enum LanguageFile {
 }
 
 impl LanguageFile {
-    pub fn of(file: &str, size: u64) -> Option<Self> {
+    pub fn recognise(file: &str, size: u64) -> Option<Self> {
         let (dir, name) = (path::parent(file), path::file_name(file));
         // Python's and R's packages and all documentation carry scripts for a browser.
         let is_for_browser = || {

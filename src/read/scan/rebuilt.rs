@@ -36,7 +36,7 @@ pub enum Piece {
 }
 
 impl Piece {
-    fn of(line: Line) -> Result<Self> {
+    fn from_line(line: Line) -> Result<Self> {
         if line.kind != FILE {
             return Ok(Self::Bytes(BASE64_STANDARD.decode(line.payload.unwrap_or_default())?));
         }
@@ -63,7 +63,7 @@ impl Piece {
 /// `record` is JSON. Past the limit it is cut short, which the digest then shows.
 pub fn pieces(record: impl Read) -> impl Iterator<Item = Result<Piece>> {
     let record = BufReader::new(record.take(limits::LAYER_FACT_BYTES));
-    serde_json::Deserializer::from_reader(record).into_iter().map(|line| Piece::of(line?))
+    serde_json::Deserializer::from_reader(record).into_iter().map(|line| Piece::from_line(line?))
 }
 
 pub struct RebuiltTar {

@@ -114,14 +114,15 @@ fn scan(
 ) -> Result<Scanned> {
     let mut missed = MissedRanges::new();
     let supply = if again.is_some() { Supply::Repeatable } else { Supply::Once };
-    let mut scanned = pass(input, hashing, supply, &mut missed, bar)?;
+    let (mut scanned, mut is_incomplete) = pass(input, hashing, supply, &mut missed, bar)?;
     for _ in 1..PASSES {
-        if let Some(blob) = again.filter(|_| scanned.1) {
-            scanned = pass(&mut blob.open()?, hashing, supply, &mut missed, &Silent)?;
+        if is_incomplete && let Some(blob) = again {
+            (scanned, is_incomplete) =
+                pass(&mut blob.open()?, hashing, supply, &mut missed, &Silent)?;
         }
     }
-    ensure!(!scanned.1, "the tables of an ELF file could not be read in {PASSES} passes");
-    Ok(scanned.0)
+    ensure!(!is_incomplete, "the tables of an ELF file could not be read in {PASSES} passes");
+    Ok(scanned)
 }
 
 /// Also says whether another pass is needed.
@@ -134,7 +135,7 @@ fn pass(
 ) -> Result<(Scanned, bool)> {
     let mut head = Vec::new();
     input.take(512).read_to_end(&mut head)?;
-    let compression = Compression::of(&head);
+    let compression = Compression::from_magic(&head);
     let (mut stored, mut unpacked) = (Tap::new(hashing.stored), Tap::new(hashing.unpacked));
     if compression.is_none() {
         (stored, unpacked) = (Tap::new(hashing.stored.or(hashing.unpacked)), Tap::new(None));

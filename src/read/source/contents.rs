@@ -46,9 +46,9 @@ pub enum Contents {
     Other,
 }
 
-pub fn of(head: &[u8]) -> Contents {
+pub fn recognise(head: &[u8]) -> Contents {
     let mut decoded = Vec::new();
-    if let Some(Ok(decoder)) = Compression::of(head).map(|it| it.decode(head)) {
+    if let Some(Ok(decoder)) = Compression::from_magic(head).map(|it| it.decode(head)) {
         // The head ends in the middle of the stream, which is no fault.
         drop(decoder.take(4 * HEAD_BYTES).read_to_end(&mut decoded));
     }

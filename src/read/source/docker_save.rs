@@ -31,7 +31,9 @@ pub fn open(files: &dyn Files, tag: Option<&str>, platform: Option<&Platform>) -
             images.push((image, read_config(files, &image.config)?));
         }
     }
-    if let Some(platform) = platform.filter(|_| images.len() > 1) {
+    if images.len() > 1
+        && let Some(platform) = platform
+    {
         images.retain(|(_, config)| {
             config.config.platform.as_ref().is_none_or(|p| platform.accepts(p))
         });

@@ -50,37 +50,19 @@ pub fn open(file: &LocatedSpan, options: ReadOptions) -> Result<Vec<Source>> {
     ensure!(is_sif(&file.span.head(64)?), "it is not a SIF");
     let header = file.span.vec_at(0, HEADER_BYTES).context("its SIF header")?;
     let sif = Sif(parts(file, &header)?);
-    let mut sources = if let Some((_, index)) =
-        sif.0.iter().find(|(part, _)| matches!(part, Part::OciIndex))
-    {
-        index::open(
-            &sif,
-            &files::document(&index.span)?,
-            SourceKind::OciSif,
-            None,
-            options.platforms,
-        )?
-    } else {
-        let root =
-            sif.0.iter().find_map(
-                |(part, data)| if let Part::Root(fs) = part { Some((fs, data)) } else { None },
-            );
-        let data = match root.context("the SIF has no root file system")? {
-            (FileSystem::Squashfs, data) => data.clone(),
-            (FileSystem::Encrypted, _) => {
-                bail!("the SIF is encrypted; check the image that it was built from")
-            }
-            (FileSystem::Ext3, _) => bail!("its root file system is ext3, which is not supported"),
-            (FileSystem::Other(kind), _) => {
-                bail!("its root file system is of the unknown type {kind}")
-            }
-        };
-        let mut source =
-            Source::of_one_layer(SourceKind::Sif, LayerSource::Squashfs { data, expected: None });
-        let number = text::decode_c(&header[45..48]).parse::<usize>().ok();
-        let architecture = number.and_then(|number| ARCHITECTURES.get(number.checked_sub(1)?));
-        source.config.platform = architecture.map(|name| Platform::new("linux", name, None));
-        vec![source]
+    let mut sources = match sif.0.iter().find(|(part, _)| matches!(part, Part::OciIndex)) {
+        Some((_, index)) => {
+            let index = files::document(&index.span)?;
+            index::open(&sif, &index, SourceKind::OciSif, None, options.platforms)?
+        }
+        None => {
+            let layer = LayerSource::Squashfs { data: sif.root()?.clone(), expected: None };
+            let mut source = Source::of_one_layer(SourceKind::Sif, layer);
+            let number = text::decode_c(&header[45..48]).parse::<usize>().ok();
+            let architecture = number.and_then(|number| ARCHITECTURES.get(number.checked_sub(1)?));
+            source.config.platform = architecture.map(|name| Platform::new("linux", name, None));
+            vec![source]
+        }
     };
     for source in &mut sources {
         // In an OCI-SIF, the overlay is the last layer.
@@ -134,6 +116,23 @@ fn parts(file: &LocatedSpan, header: &[u8]) -> Result<Vec<(Part, LocatedSpan)>> 
 struct Sif(Vec<(Part, LocatedSpan)>);
 
 impl Sif {
+    fn root(&self) -> Result<&LocatedSpan> {
+        for (part, data) in &self.0 {
+            let Part::Root(file_system) = part else { continue };
+            match file_system {
+                FileSystem::Squashfs => return Ok(data),
+                FileSystem::Encrypted => {
+                    bail!("the SIF is encrypted; check the image that it was built from")
+                }
+                FileSystem::Ext3 => bail!("its root file system is ext3, which is not supported"),
+                FileSystem::Other(kind) => {
+                    bail!("its root file system is of the unknown type {kind}")
+                }
+            }
+        }
+        bail!("the SIF has no root file system")
+    }
+
     fn blob(&self, wanted: &Digest) -> Result<&LocatedSpan> {
         let found = self
             .0

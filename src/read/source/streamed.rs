@@ -170,7 +170,7 @@ fn decoded<'a>(mut input: Box<dyn Read + Send + 'a>) -> Result<Stream<'a>> {
         !needs_seeking,
         "a SIF or squashfs must be named as a file: it is read by random access"
     );
-    let compression = Compression::of(&head);
+    let compression = Compression::from_magic(&head);
     let input = BufReader::with_capacity(BUFFER, io::Cursor::new(head).chain(input));
     Ok(match compression {
         Some(compression) => Box::new(BufReader::with_capacity(BUFFER, compression.decode(input)?)),

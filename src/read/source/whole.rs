@@ -13,7 +13,7 @@ use facts::base::digest::Algorithm;
 use facts::image::SourceKind;
 
 pub fn open_volume(mut file: LocatedSpan, options: ReadOptions) -> Result<Vec<Source>> {
-    if let Some(compression) = Compression::of(&file.span.head(512)?) {
+    if let Some(compression) = Compression::from_magic(&file.span.head(512)?) {
         // A volume is read by random access. The copy has no name, so nothing is left behind.
         let mut copy = tempfile::tempfile().context("cannot write a temporary file")?;
         let mut decoder = compression.decode(BufReader::new(file.span.clone()))?;

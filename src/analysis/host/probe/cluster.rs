@@ -19,7 +19,7 @@ pub fn cpu() -> Cpu {
     let has = |level: &CpuLevel| level.flags().iter().all(|flag| flags.contains(flag));
     Cpu {
         architecture: Some(env::consts::ARCH.to_owned()),
-        level: CpuLevel::ALL.into_iter().take_while(has).last().filter(|_| line.is_some()),
+        level: line.and(CpuLevel::ALL.into_iter().take_while(has).last()),
         page_size: u32::try_from(rustix::param::page_size()).ok(),
     }
 }
@@ -91,7 +91,7 @@ fn with_needs(dir: &Path, mut names: Vec<String>) -> Result<Vec<HostLibrary>> {
                 names.push(needed.clone());
             }
         }
-        libraries.push(HostLibrary::of(&object, &name));
+        libraries.push(HostLibrary::describing(&object, &name));
     }
     Ok(libraries)
 }

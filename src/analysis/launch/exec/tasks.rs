@@ -38,7 +38,8 @@ impl<'a> Follower<'a> {
             [task, more @ ..] if row.tasks.matches(task) => (task, more),
             _ => return false,
         };
-        if scanner.all_options().unlisted().is_some() || !text::is_known(task) {
+        let (options, _) = scanner.all();
+        if options.unlisted().is_some() || !text::is_known(task) {
             return false;
         }
         self.run_script_of_project(row, task, more, call)

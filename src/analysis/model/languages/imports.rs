@@ -142,7 +142,9 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
         left.extend(preloads.map(|name| unwritten(Wanted::Module, name, When::Always)));
         let file: Arc<str> =
             format!("{}/(command line)", self.invocation.environ.cwd.trim_end_matches('/')).into();
-        if let Some(code) = code.as_ref().filter(|_| is_followed) {
+        if let Some(code) = code.as_ref()
+            && is_followed
+        {
             let outline = code::read(row.language, code.as_bytes());
             self.hook = outline.changes_search.map(|line| Site { file: Arc::clone(&file), line });
             if outline.starts_program.is_some() {
@@ -224,7 +226,9 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
             self.invocation.add_unread(node, &file, GapCause::UnreadWork);
         }
         let outline = outline.unwrap_or(&nothing);
-        if let Some(line) = outline.starts_program.filter(|_| is_own) {
+        if let Some(line) = outline.starts_program
+            && is_own
+        {
             let site = Site { file: Arc::clone(&file), line };
             self.invocation.add_gap(node, Gap::new(GapCause::ComputedCommand, Some(site)));
         }

@@ -126,7 +126,9 @@ impl Modules<'_> {
         let index = |dir: &str| {
             EXTENSIONS[1..].iter().find_map(|it| self.file(&format!("{dir}/index{it}")))
         };
-        if let Some(file) = self.with_extension(&name).filter(|_| !is_directory) {
+        if let Some(file) = self.with_extension(&name)
+            && !is_directory
+        {
             return Some(file);
         }
         let own_index = index(&name);

@@ -37,7 +37,7 @@ fn run(
     start: &Start,
     followed: &mut Followed,
 ) -> Result<(), Stop> {
-    let invocation = arguments::of_python(&start.arguments);
+    let invocation = arguments::python_invocation(&start.arguments);
     // Python says its version, or how it is used, before it looks for its library.
     if invocation.is_some() || start.arguments.is_empty() {
         let flags = invocation.as_ref().map(|it| it.flags).unwrap_or_default();
@@ -107,7 +107,9 @@ fn mark_frameworks(index: &ImageIndex, machine: &mut Machine, first: ModuleId) {
                 break;
             }
         }
-        if let Some(gap) = gap.filter(|_| machine.modules[id].origin == Origin::Own) {
+        if let Some(gap) = gap
+            && machine.modules[id].origin == Origin::Own
+        {
             return machine.add_gap(id, gap);
         }
     }

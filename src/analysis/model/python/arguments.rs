@@ -31,7 +31,7 @@ pub struct Invocation<'a> {
 }
 
 /// `None` if the interpreter reads standard input.
-pub fn of_python(arguments: &[String]) -> Option<Invocation<'_>> {
+pub fn python_invocation(arguments: &[String]) -> Option<Invocation<'_>> {
     let valued = ["-m", "-c", "-W", "-X", "--check-hash-based-pycs"];
     let syntax = Syntax::new(Style::Letters).taking(1, &valued);
     let (mut scanner, mut flags) = (syntax.scan(arguments), Flags::default());
@@ -59,11 +59,11 @@ pub fn of_python(arguments: &[String]) -> Option<Invocation<'_>> {
 
 /// The word that names the application among a launcher's arguments. Not all of its options are
 /// known, so a word behind one is only taken if it looks like an application or `exists`.
-pub fn of_launcher<'a>(
+pub fn named_application(
     row: &PythonLauncher,
-    arguments: &'a [String],
+    arguments: &[String],
     exists: impl Fn(&str) -> bool,
-) -> Option<&'a str> {
+) -> Option<String> {
     let syntax = Syntax::new(Style::Usual)
         .taking(1, &row.other_options)
         .taking(1, &row.dir_options)
@@ -85,7 +85,7 @@ pub fn of_launcher<'a>(
                 .find(|(word, option)| {
                     word.ends_with(".py") || option.as_ref().is_some_and(is_module)
                 })
-                .map(|it| it.0)
+                .map(|(word, _)| (*word).to_owned())
         }
         Argument::Object => {
             if operands.iter().any(|(word, _)| is_object(word)) {
@@ -97,7 +97,7 @@ pub fn of_launcher<'a>(
             if operands.len() > 1 {
                 operands.retain(|(_, option)| option.is_none());
             }
-            if let [(object, _)] = operands[..] { Some(object) } else { None }
+            if let [(object, _)] = operands[..] { Some(object.to_owned()) } else { None }
         }
     }
 }
@@ -106,19 +106,12 @@ pub fn of_launcher<'a>(
 /// that starts with `$` is a variable, and the others come after it.
 pub fn values(arguments: &[String], options: &[String], environ: &Environ) -> Vec<String> {
     let variables = options.iter().filter_map(|option| environ.vars.get(option.strip_prefix('$')?));
-    variables.map(String::as_str).chain(given(arguments, options)).map(str::to_owned).collect()
+    variables.cloned().chain(given(arguments, options)).collect()
 }
 
-fn given<'a>(arguments: &'a [String], options: &[String]) -> Vec<&'a str> {
-    let syntax = Syntax::new(Style::Usual).taking(1, options);
-    let (mut scanner, mut values) = (syntax.scan(arguments), Vec::new());
-    loop {
-        match scanner.option() {
-            Some(option) if option.is_listed => values.extend(option.value),
-            None if scanner.operand().is_none() => return values,
-            _ => {}
-        }
-    }
+fn given(arguments: &[String], options: &[String]) -> Vec<String> {
+    let (all, _) = Syntax::new(Style::Usual).taking(1, options).scan(arguments).all();
+    all.values(options).map(str::to_owned).collect()
 }
 
 fn is_name(part: &str) -> bool {
@@ -153,13 +146,13 @@ mod tests {
             ("-V app.py", None),
             ("- app.py", None),
         ] {
-            assert_eq!(of_python(&words(line)).map(|it| it.main), expected, "{line}");
+            assert_eq!(python_invocation(&words(line)).map(|it| it.main), expected, "{line}");
         }
     }
 
     #[test]
     fn a_letter_in_an_options_value_is_no_flag() {
-        assert_eq!(of_python(&words("-uWIgnorES a.py")).unwrap().flags, Flags::default());
-        assert!(of_python(&words("-uSm job")).unwrap().flags.skips_site);
+        assert_eq!(python_invocation(&words("-uWIgnorES a.py")).unwrap().flags, Flags::default());
+        assert!(python_invocation(&words("-uSm job")).unwrap().flags.skips_site);
     }
 }

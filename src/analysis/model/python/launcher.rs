@@ -57,7 +57,7 @@ impl Launch<'_, '_, '_> {
             }
         }
         let exists = |name: &str| self.machine.has_module(name);
-        let named = arguments::of_launcher(row, &self.arguments, exists).map(str::to_owned);
+        let named = arguments::named_application(row, &self.arguments, exists);
         let in_variable =
             row.variable.as_ref().and_then(|name| self.environ.vars.get(name)).cloned();
         let is_there = |file: &&String| self.machine.has_file(file);

@@ -59,11 +59,12 @@ impl<'a> LibraryOracle<'a> {
 
     fn try_open(&mut self, name: &str) -> Loads {
         // The libraries of wheels can be very large, and are loaded in earnest later.
-        let in_wheel = self.index.image.tree.object(name).filter(|_| path::is_in_site(name));
-        if let Some(object) = in_wheel {
+        if path::is_in_site(name)
+            && let Some(object) = self.index.image.tree.object(name)
+        {
             return if self.lacks_library(object) { Loads::Broken } else { Loads::Unknown };
         }
-        let Some(host) = self.host.as_ref().filter(|_| text::is_known(name)) else {
+        let (Some(host), true) = (&self.host, text::is_known(name)) else {
             return Loads::Unknown;
         };
         let mut process = host.clone();
@@ -116,11 +117,8 @@ impl<'a> LibraryOracle<'a> {
             return false;
         }
         let mut is_lacking = true;
-        for file in index.survey.kin(name) {
-            let Some(copy) = index.image.tree.object(file) else { continue };
-            if path::file_name(file) == name || copy.soname.as_deref() == Some(name) {
-                is_lacking &= self.lacks_library(copy);
-            }
+        for copy in index.copies_of(name).filter_map(|file| index.image.tree.object(file)) {
+            is_lacking &= self.lacks_library(copy);
         }
         self.lacking.insert(name, is_lacking);
         is_lacking

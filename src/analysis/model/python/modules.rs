@@ -220,7 +220,9 @@ impl<'a> Modules<'a> {
                 add(self.nearest(&name), import.when, &basis);
             }
             // Importing `a.b` imports `a` first.
-            if let Some((parent, _)) = module.name.rsplit_once('.').filter(|_| !module.was_run) {
+            if let Some((parent, _)) = module.name.rsplit_once('.')
+                && !module.was_run
+            {
                 add(self.nearest(parent), When::Always, &Basis::Read(None));
             }
             let module = &mut self.all[position];

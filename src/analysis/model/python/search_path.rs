@@ -66,7 +66,7 @@ impl SearchPath {
         // Distributions patch `site` to add directories of their own, which `pair` has found.
         let paired = pairing.sites.iter().filter(|site| path::is_site(site));
         sites.extend(paired.filter(|site| pairing.is_own_site(site)).cloned());
-        if let Some(base) = base.filter(|_| shares) {
+        if shares && let Some(base) = base {
             sites.extend(sites_below(pairing, base));
         }
         for site in sites.iter().filter(|site| tree.exists(site)) {
@@ -75,15 +75,15 @@ impl SearchPath {
         search
     }
 
-    fn add(&mut self, tree: &Tree, dir: &str) -> bool {
+    fn add(&mut self, tree: &Tree, dir: &str) {
         if !text::is_known(dir) {
             self.has_unknown_part = true;
-            return false;
+            return;
         }
         let dir = tree.real_path(dir);
-        let is_new = !self.dirs.contains(&dir);
-        self.dirs.extend(is_new.then_some(dir));
-        is_new
+        if !self.dirs.contains(&dir) {
+            self.dirs.push(dir);
+        }
     }
 
     /// As `site.addsitedir` does it.
@@ -99,7 +99,7 @@ impl SearchPath {
             }
             let file: Arc<str> = path::join(&tree.real_path(site), name).into();
             let is_read = self.startup.iter().any(|(site, _)| site.file == file);
-            let text = tree.text(&file).filter(|_| !is_read).unwrap_or_default();
+            let text = if is_read { "" } else { tree.text(&file).unwrap_or_default() };
             let has_start_file =
                 self.reads_start_files && tree.exists(&path::join(site, &format!("{stem}.start")));
             for (line, written) in (1..).zip(text.trim_start_matches('\u{FEFF}').lines()) {

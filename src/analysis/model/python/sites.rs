@@ -65,12 +65,13 @@ pub fn pair(index: &ImageIndex, environ: &Environ, starts: &[&str]) -> Vec<Pairi
         .map(|dir| tree.real_path(&dir))
         .filter(|dir| dir != "/" && tree.exists(dir))
         .collect();
-    let has_wheels =
-        index.packages.wheels().any(|wheel| wheel.root == environ.cwd) && environ.cwd != "/";
-    for (site, interpreter) in
-        targets.iter().chain(has_wheels.then_some(&environ.cwd)).zip(default.iter().cycle())
-    {
-        add(site, interpreter.clone(), false);
+    if let Some(interpreter) = &default {
+        for site in &targets {
+            add(site, interpreter.clone(), false);
+        }
+        if environ.cwd != "/" && index.packages.wheels().any(|wheel| wheel.root == environ.cwd) {
+            add(&environ.cwd, interpreter.clone(), false);
+        }
     }
     let mut dirs: Vec<_> =
         index.survey.module_dirs.iter().filter(|dir| !targets.contains(dir)).collect();
@@ -95,7 +96,9 @@ pub fn pair(index: &ImageIndex, environ: &Environ, starts: &[&str]) -> Vec<Pairi
         let own = candidates.iter().find(|program| tree.object(program).is_some()).cloned();
         let is_shared = prefix == "/usr/local" || prefix.ends_with("/.local");
         if is_shared {
-            candidates.extend(on_path(name).filter(|_| prefix != "/usr/local"));
+            if prefix != "/usr/local" {
+                candidates.extend(on_path(name));
+            }
             // Debian's own Python keeps to `dist-packages`.
             let is_debians = index.packages.distribution == facts::packages::Distribution::Debian
                 && prefix == "/usr/local";
@@ -105,8 +108,8 @@ pub fn pair(index: &ImageIndex, environ: &Environ, starts: &[&str]) -> Vec<Pairi
             }
         }
         let has_wheels = index.packages.wheels().any(|wheel| wheel.root == **site);
-        match (candidates.into_iter().find(is_right), own.or(default.clone().filter(|_| is_shared)))
-        {
+        let other = if is_shared { own.or(default.clone()) } else { own };
+        match (candidates.into_iter().find(is_right), other) {
             (Some(interpreter), _) => add(site, interpreter, false),
             (None, Some(other)) if has_wheels && !is_right(&other) => add(site, other, true),
             _ => {}

@@ -84,13 +84,15 @@ impl Build {
 impl fmt::Display for Build {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Python")?;
-        self.version.iter().try_for_each(|version| {
-            write!(f, " {version}{}", if self.is_free_threaded { "t" } else { "" })
-        })?;
-        self.since.iter().try_for_each(|since| write!(f, " {since} or later"))?;
-        self.is_musl.iter().try_for_each(|&is_musl| {
-            write!(f, " with {}", if is_musl { "musl" } else { "glibc" })
-        })?;
-        self.abi.iter().try_for_each(|abi| write!(f, " on {}", abi.name()))
+        if let Some(version) = &self.version {
+            write!(f, " {version}{}", if self.is_free_threaded { "t" } else { "" })?;
+        }
+        if let Some(since) = &self.since {
+            write!(f, " {since} or later")?;
+        }
+        if let Some(is_musl) = self.is_musl {
+            write!(f, " with {}", if is_musl { "musl" } else { "glibc" })?;
+        }
+        self.abi.map_or(Ok(()), |abi| write!(f, " on {}", abi.name()))
     }
 }

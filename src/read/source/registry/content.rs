@@ -74,12 +74,15 @@ fn names_layers(config: &[u8]) -> bool {
 
 /// In doubt it is one, and the check will tell.
 fn is_file_system(head: &[u8], size: u64) -> bool {
-    let Some(compression) = Compression::of(head) else {
+    let Some(compression) = Compression::from_magic(head) else {
         return scan::is_tar(head) || head.starts_with(scan::SQUASHFS_MAGIC);
     };
     let mut block = Vec::new();
     let decoded =
         compression.decode(head).and_then(|data| data.take(TAR_BLOCK).read_to_end(&mut block));
     let is_unfinished = (block.len() as u64) < TAR_BLOCK && (head.len() as u64) < size;
-    decoded.is_err() || is_unfinished || scan::is_tar(&block) || Compression::of(&block).is_some()
+    decoded.is_err()
+        || is_unfinished
+        || scan::is_tar(&block)
+        || Compression::from_magic(&block).is_some()
 }

@@ -327,7 +327,9 @@ impl<'a> Machine<'_, 'a> {
                 continue;
             }
             let is_exit = exception.is_success();
-            if let Some(site) = exception.site.clone().filter(|_| self.is_sure()) {
+            if let Some(site) = exception.site.clone()
+                && self.is_sure()
+            {
                 self.need_gap(Gap::new(GapCause::Raises, Some(site)));
             }
             // This is how a module for another platform refuses to be imported.

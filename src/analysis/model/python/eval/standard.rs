@@ -145,7 +145,9 @@ impl Machine<'_, '_> {
 
     pub(super) fn set_variable(&mut self, name: &Value, value: &Value) {
         let value = if self.is_sure() { value.spelled() } else { UNKNOWN.to_string() };
-        if let Some(name) = name.known().filter(|_| self.is_own_code()) {
+        if let Some(name) = name.known()
+            && self.is_own_code()
+        {
             let known = self.own_variables.entry(name.to_owned()).or_insert_with(|| value.clone());
             if *known != value {
                 *known = UNKNOWN.to_string();
