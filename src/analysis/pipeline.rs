@@ -57,7 +57,7 @@ pub fn judge_and_look(
     }
     let (mut report, (recipe, packages)) = report.zip(owners).context("there is no target")?;
     let owner = |file: &str| packages.owner(file).map(|package| package.name.clone());
-    report.ruling = options.policy.apply(&mut report.findings, &owner);
+    report.ruling = options.policy.apply(&mut report.findings, &mut report.open_gaps, &owner);
     report.installs = recipe.write(&mut report.findings);
     let ignored = report.ruling.ignored.iter_mut().map(|ignored| &mut ignored.finding);
     report.findings.iter_mut().chain(ignored).for_each(Finding::hide_secrets);

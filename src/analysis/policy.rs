@@ -13,6 +13,7 @@ pub use ignore::{Effect, Expiry, Ignore, Owner, PathPattern, Selector};
 
 use crate::finding::{Evidence, Finding};
 use crate::graph::Severity;
+use crate::verdict::OpenGap;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -50,8 +51,8 @@ pub struct Ignored {
 }
 
 impl Policy {
-    /// Regrades the findings, and takes out those that are ignored.
-    pub fn apply(&self, findings: &mut Vec<Finding>, owner: Owner) -> Ruling {
+    /// Regrades the findings, takes out those that are ignored, and marks the gaps that are.
+    pub fn apply(&self, findings: &mut Vec<Finding>, gaps: &mut [OpenGap], owner: Owner) -> Ruling {
         let now = (self.clock)();
         let start = |ignore: &Ignore| match &ignore.expires {
             Some(expiry) if expiry.has_passed(now) => (ignore.clone(), Effect::Expired),
@@ -82,6 +83,11 @@ impl Policy {
                     finding.evidence.push(Evidence::PartlyIgnored { rest });
                     findings.push(finding);
                 }
+            }
+        }
+        for (ignore, effect) in ignores.iter_mut().filter(|(_, it)| *it != Effect::Expired) {
+            for gap in gaps.iter_mut().filter(|gap| ignore.selector.accepts(gap, owner)) {
+                (gap.is_accepted, *effect) = (true, Effect::Used);
             }
         }
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));

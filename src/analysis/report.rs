@@ -10,7 +10,7 @@ use crate::host::{self, Column};
 use crate::inventory::Inventory;
 use crate::model::{Coverage, ImageIndex};
 use crate::options::{FailOn, Options};
-use crate::policy::{Comparison, Ruling};
+use crate::policy::{Baseline, Comparison, Ruling};
 use crate::verdict::{OpenGap, Reason, Told, Verdict};
 use facts::base::text;
 use facts::image::{LayerInfo, Origin, Platform};
@@ -24,7 +24,7 @@ pub struct Report {
     /// The worst first; neither ignored nor known from a baseline.
     pub findings: Vec<Finding>,
     /// Where the proof ends. Those of findings are here whatever has become of the finding.
-    open_gaps: Vec<OpenGap>,
+    pub open_gaps: Vec<OpenGap>,
     /// For each target, what the image was taken to run on.
     pub assumptions: Vec<String>,
     /// Absent if the image's ordinary use does not get as far as CUDA.
@@ -267,14 +267,14 @@ impl Report {
         let mut told = Vec::new();
         for gap in gaps {
             let Reason::Finding { rule, subject } = &gap.reason else {
-                told.push(Told { gap, finding: None, is_accepted: false });
+                told.push(Told { gap, finding: None, is_accepted: gap.is_accepted });
                 continue;
             };
             let key = (*rule, subject.as_str());
             match (standing.get(&key), accepted.get(&key)) {
                 (Some(finding), _) if finding.severity() == Severity::Error => {}
                 (Some(&finding), _) => {
-                    told.push(Told { gap, finding: Some(finding), is_accepted: false })
+                    told.push(Told { gap, finding: Some(finding), is_accepted: gap.is_accepted })
                 }
                 (None, Some(&finding)) => {
                     told.push(Told { gap, finding: Some(finding), is_accepted: true })
@@ -283,6 +283,18 @@ impl Report {
             }
         }
         told
+    }
+
+    /// Accepts the gaps that an earlier report has too. A line may have moved since.
+    pub fn accept_gaps_of(&mut self, baseline: &Baseline) {
+        for gap in &mut self.open_gaps {
+            let told = Told { gap, finding: None, is_accepted: false };
+            // A finding's gap goes by whether the baseline has that finding.
+            let is_known = !matches!(gap.reason, Reason::Finding { .. })
+                && baseline.has_gap(told.kind(), gap.file.as_deref());
+            gap.is_accepted |= is_known;
+        }
+        self.others.iter_mut().for_each(|other| other.accept_gaps_of(baseline));
     }
 
     pub fn is_blocked_by_gap(&self, gap: &Told) -> bool {

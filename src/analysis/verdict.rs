@@ -46,6 +46,8 @@ pub struct OpenGap {
     pub line: Option<u32>,
     /// From the start to it. It is empty where the gap is a whole package's.
     pub path: Vec<Hop>,
+    /// An ignore or a baseline has set it aside, so it stops no check.
+    pub is_accepted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,7 +82,15 @@ impl Verdict {
 
 impl OpenGap {
     fn without_path(reason: Reason, file: Option<String>) -> Self {
-        Self { reason, file, line: None, path: Vec::new() }
+        Self { reason, file, line: None, path: Vec::new(), is_accepted: false }
+    }
+
+    /// What an ignore names it by: its package if it is a whole package's, and else its file.
+    pub fn subject(&self) -> &str {
+        match &self.reason {
+            Reason::LostFiles { package, .. } | Reason::Unmet { package, .. } => &package.name,
+            _ => self.file.as_deref().unwrap_or_default(),
+        }
     }
 
     /// Whether two targets or two ways through the code have come to the same place.
@@ -150,7 +160,7 @@ fn marked_gaps(analysis: &Analysis, start: &Paths, faults: &[Fault]) -> Vec<Open
             None => (nearest_file(analysis, start, id), None),
         };
         if places.insert((file.clone(), line, std::mem::discriminant(&gap.cause))) {
-            gaps.push(OpenGap { reason, file, line, path: start.to(id) });
+            gaps.push(OpenGap { reason, file, line, path: start.to(id), is_accepted: false });
         }
     }
     gaps
@@ -240,5 +250,6 @@ fn gap_of_finding(kind: ImageKind, in_use: &InUse, finding: &Finding) -> Option<
         file: site.map(|site| site.file.to_string()).or(finding.files.first().cloned()),
         line: site.map(|site| site.line),
         path: grade.path.clone(),
+        is_accepted: false,
     })
 }

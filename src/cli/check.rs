@@ -88,6 +88,7 @@ fn as_baseline(report: &Report) -> Result<Baseline> {
 /// Sets aside the findings that `baseline` has too.
 fn compare(report: &mut Report, name: &str, baseline: &Baseline) -> Result<()> {
     let now = as_baseline(report)?;
+    report.accept_gaps_of(baseline);
     let ignored = report.ruling.ignored.iter().map(|ignored| &ignored.finding);
     report.comparison = Some(baseline.compare(name, &now, &mut report.findings, ignored));
     Ok(())

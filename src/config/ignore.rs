@@ -7,6 +7,7 @@ use toml::Spanned;
 use super::mistake::{Source, Text};
 use super::rule_id::rule;
 use analysis::policy::{Expiry, Ignore, Selector};
+use analysis::verdict::Verdict;
 
 const KEYS: [&str; 4] = ["rule", "subject", "path", "package"];
 
@@ -79,6 +80,9 @@ pub fn parse_flag(text: &str) -> Result<Ignore, String> {
 fn set(selector: &mut Selector, key: &str, value: &str) -> Result<(), String> {
     let was_set = match key {
         _ if value.is_empty() => return Err(format!("`{key}` is empty")),
+        "rule" if value == Verdict::Unverified.name() => {
+            selector.rule.replace(Verdict::Unverified.name()).is_some()
+        }
         "rule" => selector.rule.replace(rule(value)?.id).is_some(),
         "subject" => selector.subject.replace(value.to_owned()).is_some(),
         "path" => selector.path.replace(value.parse()?).is_some(),

@@ -100,6 +100,45 @@ fn an_error_that_is_set_aside_is_no_proof() {
 }
 
 #[test]
+fn a_gap_can_be_accepted_by_an_ignore_or_a_baseline() {
+    let needy = Wheel::new("models", "1").file("models/__init__.py", "#\n").requires("tokens");
+    let image = python("import models\n").wheel(needy.clone()).write(Format::OciLayout);
+    let report = image.check(&["--fail-on", "unverified"]);
+    assert_eq!(
+        report.assert_code(1).gap("unmet-requirement")["option"],
+        "--ignore unverified:models"
+    );
+    let with = |more: &[&str]| image.check(&[&["--fail-on", "unverified"], more].concat());
+    with(&["--ignore", "unverified:models"]).assert_code(0).assert_verdict("unverified");
+    with(&["--ignore", "rule=unverified,package=models"]).assert_code(0);
+    with(&["--ignore", "unverified:other"]).assert_code(1);
+    with(&["--ignore", "package=models"]).assert_code(1);
+
+    let baseline = text_file(&report.json.to_string());
+    let arguments = ["--fail-on", "unverified", "--baseline", baseline.to_str().unwrap()];
+    image.check(&arguments).assert_code(0).assert_verdict("unverified");
+    python("import models\nexec(input())\n").wheel(needy).check(&arguments).assert_code(1);
+}
+
+#[test]
+fn a_framework_may_import_any_module_of_the_application() {
+    let with = |migration: &str| {
+        let django =
+            Wheel::new("django", "5").file("django/__init__.py", "def setup():\n    pass\n");
+        python("import django\ndjango.setup()\n")
+            .wheel(django)
+            .env("DJANGO_SETTINGS_MODULE", "shop.settings")
+            .file("/app/shop/__init__.py", "#\n")
+            .file("/app/shop/settings.py", "INSTALLED_APPS = ['shop']\n")
+            .file("/app/shop/tests.py", "import pytest\n")
+            .file("/app/shop/migrations/0001_initial.py", migration)
+            .check(&[])
+    };
+    with("import os\n").assert_verdict("verified");
+    with("import gone\n").assert_quiet().gap("framework");
+}
+
+#[test]
 fn a_warning_ends_the_proof_only_if_the_start_may_meet_it() {
     let report = python("def later():\n    import gone\n").check(&[]);
     assert_eq!(report.gap("finding")["line"], 2);
@@ -250,6 +289,13 @@ fn another_language_says_what_it_does_not_read() {
     node("require('web')\n").check(&[]).gap("unmet-requirement");
     let whole = node("require('web')\n").file("/app/node_modules/qs/index.js", "1\n");
     whole.check(&[]).assert_verdict("verified");
+    let linting = |source: &str| {
+        let tool = node(source).file("/app/node_modules/lint/package.json", r#"{"name":"lint"}"#);
+        let tool = tool.file("/app/node_modules/lint/cli.js", "1\n");
+        tool.cmd(&["node", "node_modules/lint/cli.js", "main.js"]).check(&[])
+    };
+    linting("require('fs')\n").assert_verdict("verified");
+    linting("require('gone')\n").assert_quiet().gap("unreached-code");
     let typed = node("").file("/app/main.ts", "import 'x'\n").cmd(&["node", "main.ts"]);
     typed.check(&[]).gap("not-followed");
 }
@@ -267,6 +313,8 @@ fn an_image_without_a_command_proves_what_it_is_for() {
     Image::glibc().env("PATH", "/opt/bin").check(&[]).gap("no-entry-point");
     let chosen = Image::glibc().executable("/usr/local/bin/tool", Elf::program());
     chosen.check(&[]).assert_verdict("verified");
+    let refusing = chosen.clone().executable("/usr/local/bin/job", "#!/bin/sh\nexit 101\n");
+    refusing.check(&[]).assert_verdict("verified");
     let dead = Layer::new().executable("/usr/bin/samtools", Elf::program().needs(GONE));
     chosen.layer(dead.owned_by_dpkg("samtools")).check(&[]).gap("finding");
 }

@@ -87,6 +87,9 @@ pub fn mark(
         let mut end = End { node, stop: None };
         let mut gaps = Vec::new();
         match &command.outcome {
+            // A script on `PATH` is followed without arguments, and may rightly refuse to go on.
+            Outcome::Unknown(gap)
+                if gap.cause == GapCause::GivesUp && !std::ptr::eq(launch, context.launch) => {}
             Outcome::Unknown(gap) => end.node = graph.add_gap(node, gap.clone(), Step::SURE),
             Outcome::Failure(_) => end.stop = Some(Stop::Failure),
             Outcome::Script(_) | Outcome::AnyOf => {}

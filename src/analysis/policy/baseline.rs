@@ -34,6 +34,14 @@ pub struct Baseline {
     /// Those that were checked.
     #[serde(default)]
     platforms: Vec<CheckedPlatform>,
+    #[serde(default)]
+    gaps: Vec<KnownGap>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct KnownGap {
+    kind: String,
+    file: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -179,6 +187,11 @@ impl Baseline {
             }
         }
         Ok(baseline)
+    }
+
+    pub fn has_gap(&self, kind: &str, file: Option<&str>) -> bool {
+        let file = file.map(secrets::hide);
+        self.gaps.iter().any(|gap| gap.kind == kind && gap.file == file)
     }
 
     fn has_checked(&self, platform: &str) -> bool {

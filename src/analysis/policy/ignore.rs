@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::finding::Finding;
 use crate::tables::Globs;
+use crate::verdict::{OpenGap, Verdict};
 use facts::base::wildcard::wildcard;
 
 /// The name of the package that owns a file.
@@ -66,6 +67,15 @@ impl Selector {
             && self.package.as_ref().is_none_or(|pattern| {
                 package().is_some_and(|name| wildcard(&spelled(pattern), &spelled(&name)))
             })
+    }
+
+    /// Only an ignore that asks for it by name accepts a gap.
+    pub(super) fn accepts(&self, gap: &OpenGap, owner: Owner) -> bool {
+        let subject = gap.subject();
+        let fits = |pattern: &String| pattern == subject || wildcard(pattern, subject);
+        self.rule == Some(Verdict::Unverified.name())
+            && self.subject.as_ref().is_none_or(fits)
+            && [subject].into_iter().chain(gap.file.as_deref()).any(|it| self.holds(it, owner))
     }
 
     /// Whether it covers any part of the finding.

@@ -17,7 +17,7 @@ use crate::graph::{ImageKind, Likelihood, Node, Paths, When};
 use crate::model::{Analysis, may_compute_names, stem_of};
 use facts::base::path;
 use facts::image::Content;
-use facts::packages::{Manager, Package, PackageId, normalised};
+use facts::packages::{Manager, Package, PackageId, Packages, normalised};
 
 pub struct InUse<'u> {
     analysis: &'u Analysis<'u>,
@@ -84,6 +84,7 @@ impl<'u> InUse<'u> {
 
     fn find_packages(&self) -> FxHashSet<PackageId> {
         let (graph, packages) = (&self.analysis.graph, &self.analysis.index.packages);
+        let tree = &self.analysis.tree;
         let mut pending: Vec<PackageId> = Vec::new();
         for file in self.files() {
             pending.extend(packages.covering(file));
@@ -92,8 +93,10 @@ impl<'u> InUse<'u> {
         for &id in self.start.in_order() {
             match (&graph[id], graph.file(id)) {
                 (Node::Command(_) | Node::Interpreter(_), Some(file)) => {
-                    let owners = packages.covering(&self.analysis.tree.real_path(file));
-                    hosts.extend(owners.iter().copied());
+                    // A link such as `ruby` may be of another package than the program behind it.
+                    for name in [tree.real_name(file), tree.real_path(file)] {
+                        hosts.extend(packages.covering(&name).iter().copied());
+                    }
                 }
                 (Node::Object(loaded), _) if !runs_shell => {
                     runs_shell = loaded.object.imports("system") || loaded.object.imports("popen");
@@ -153,6 +156,9 @@ impl<'u> InUse<'u> {
             let package = &index.packages[id];
             // pip leaves another manager's record behind when it replaces that one's package.
             let is_replaced = files.iter().any(|file| file.contains("-info/"));
+            if is_repackaged(&index.packages, package) {
+                continue;
+            }
             files.retain(|file| {
                 is_code(package, file)
                     && !(is_replaced && package.manager != Manager::Wheel)
@@ -213,10 +219,7 @@ impl<'u> InUse<'u> {
                         && environment.sites.contains(&package.root)
                 };
                 let Some((id, package)) = packages.iter().find(is_it) else { continue };
-                // What conda or a distribution has built needs what that one's own record says.
-                let metadata =
-                    format!("{}/METADATA", package.record.as_deref().unwrap_or_default());
-                if packages.owners(&metadata).all(|owner| owner.manager == Manager::Wheel) {
+                if !is_repackaged(packages, package) {
                     unmet.push((id, &wanted.name, &wanted.requirement));
                 }
             }
@@ -294,6 +297,12 @@ impl<'b> ByName<'b> {
     }
 }
 
+/// A wheel that conda or a distribution has built has the files and the needs of that one's record.
+fn is_repackaged(packages: &Packages, package: &Package) -> bool {
+    let Some(record) = &package.record else { return false };
+    packages.owners(&format!("{record}/METADATA")).any(|owner| owner.manager != Manager::Wheel)
+}
+
 /// What a file, a module and a package have in common: `yaml` for `yaml/__init__.py` and for
 /// `yaml.loader`, and `libz` for `libz.so.1`.
 fn key_of(name: &str) -> String {
@@ -311,7 +320,7 @@ fn is_code(package: &Package, file: &str) -> bool {
     let in_bin = matches!(path::file_name(path::parent(file)), "bin" | "sbin");
     // A wheel's scripts are left behind when it is copied from a build stage, or into another wheel.
     let is_moved = path::below(file, &package.root).is_none_or(|rest| rest.starts_with("bin/"));
-    if package.manager == Manager::Wheel && is_moved {
+    if (package.manager == Manager::Wheel && is_moved) || file.contains("/share/doc/") {
         return false;
     }
     let is_where_programs_are = ["/libexec/", "/lib/"].iter().any(|dir| file.contains(dir))

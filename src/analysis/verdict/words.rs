@@ -1,6 +1,6 @@
 //! An open gap in words: what it is, and what would close it.
 
-use super::{OpenGap, Reason, Settlement};
+use super::{OpenGap, Reason, Settlement, Verdict};
 use crate::finding::Finding;
 use crate::graph::{GapCause, Node};
 use facts::base::{secrets, text};
@@ -11,7 +11,7 @@ pub struct Told<'r> {
     pub gap: &'r OpenGap,
     /// The finding that it stands for.
     pub finding: Option<&'r Finding>,
-    /// The user has set that finding aside, so the gap stops no check.
+    /// The user has set the gap or that finding aside, so the gap stops no check.
     pub is_accepted: bool,
 }
 
@@ -81,54 +81,56 @@ impl Told<'_> {
         }
     }
 
-    /// The option that would close it, as it is typed.
+    /// The option that would close it, or else accept it, as it is typed.
     pub fn option(&self) -> Option<String> {
         let cause = match &self.gap.reason {
             Reason::NothingToVerify => return Some("--entry PROGRAM".to_owned()),
             Reason::Unbounded(cause) => cause,
-            _ => return None,
+            _ => return self.ignore(),
         };
         match cause.settled_by() {
             Settlement::Program => Some("--entry PROGRAM".to_owned()),
             Settlement::Module => Some("--entry python:MODULE".to_owned()),
             Settlement::Variable(name) => Some(format!("--env {name}=COMMAND")),
-            Settlement::Mending => None,
+            Settlement::Mending => self.ignore(),
         }
+    }
+
+    /// The option that accepts it.
+    fn ignore(&self) -> Option<String> {
+        let what = match &self.gap.reason {
+            _ if self.is_accepted => return None,
+            Reason::Finding { rule, subject } => format!("{rule}:{subject}"),
+            _ => format!("{}:{}", Verdict::Unverified.name(), self.gap.subject()),
+        };
+        Some(secrets::hide(&format!("--ignore {}", text::shell_word(&what))))
     }
 
     /// What would close it.
     pub fn settlement(&self) -> String {
         let option = self.option().unwrap_or_default();
-        secrets::hide(&match &self.gap.reason {
-            Reason::NothingToVerify => format!("name what must work with {option}"),
+        let mending = match &self.gap.reason {
+            Reason::NothingToVerify => return format!("name what must work with {option}"),
             Reason::Unbounded(cause) => match cause {
                 GapCause::AbsentDependency(name) => format!("install {name}"),
                 GapCause::AbsentExtra { extra, .. } => {
                     format!("install its package with [{extra}]")
                 }
                 GapCause::GivesUp | GapCause::Raises => {
-                    "mend what it tests for, or give the variables that it needs with --env"
+                    "mend what it tests for, or set the variables that it needs with --env"
                         .to_owned()
                 }
-                GapCause::UnsetVariable(_) => format!("give the command with {option}"),
-                _ => format!("name all that is loaded or run there with {option}"),
+                GapCause::UnsetVariable(_) => return format!("give the command with {option}"),
+                _ => return format!("name all that is loaded or run there with {option}"),
             },
-            Reason::FailingChoice { choice, .. } => {
-                format!("install what {choice} imports, or choose another with --env")
-            }
-            Reason::Finding { rule, subject } if !self.is_accepted => {
-                format!(
-                    "mend it, or accept it with --ignore {}",
-                    text::shell_word(&format!("{rule}:{subject}"))
-                )
-            }
+            Reason::FailingChoice { choice, .. } => format!("install what {choice} needs"),
             Reason::Finding { .. } => "mend it".to_owned(),
-            Reason::LostFiles { package, .. } => {
-                format!("install {} again, or remove it with its package manager", package.name)
-            }
+            Reason::LostFiles { package, .. } => format!("install {} again", package.name),
             Reason::Unmet { requirement, .. } => format!("install {requirement}"),
             Reason::Unloadable { .. } => "mend it as --verbose shows, or delete it".to_owned(),
-        })
+        };
+        let accepting = self.ignore().map(|option| format!("; or accept that with {option}"));
+        secrets::hide(&mending) + &accepting.unwrap_or_default()
     }
 
     /// The command, if the gap is right behind one.

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::invocation::Invocation;
 use super::shortfall::{Misfit, ShortfallKind};
+use crate::graph::Bound;
 use crate::graph::{Basis, Doubt, Fault, Node, NodeId, Site, Step, When};
 use crate::graph::{Gap, GapCause};
 use crate::launch::Sought;
@@ -179,8 +180,21 @@ impl<'w, 'i, 'a, S: Search> Walk<'w, 'i, 'a, S> {
             let Some(file) = self.invocation.absolute(&word) else { continue };
             let file = self.invocation.tree.real_path(&file);
             let is_code = Language::of_file(&word) == Some(language) || word.ends_with(".ts");
-            if is_code && !self.nodes.contains_key(&file) {
-                self.invocation.add_gap(tool, Gap::new(GapCause::UnreachedArgument(word), None));
+            if !is_code || self.nodes.contains_key(&file) {
+                continue;
+            }
+            let gap = Gap::new(GapCause::UnreachedArgument(word), None);
+            let content = self.invocation.tree.node(&file).and_then(|node| node.content());
+            if content.and_then(|content| content.code()).is_none() {
+                self.invocation.add_gap(tool, gap);
+                continue;
+            }
+            // That file is all that lies behind the gap, and the tool may only read it.
+            let gap = self.invocation.graph.add_gap(tool, gap.within(Bound::Choices), Step::SURE);
+            let (node, unit) = self.enter(&file);
+            self.invocation.graph.link(gap, node, Step::read(When::Guarded));
+            if let Some(unit) = unit {
+                self.follow(unit);
             }
         }
     }

@@ -5,7 +5,7 @@ use super::eval::Machine;
 use super::launcher::{self, Lost};
 use super::need::{ModuleId, Origin};
 use super::tool_gaps;
-use crate::graph::{Doubt, Gap, GapCause};
+use crate::graph::{Bound, Doubt, Gap, GapCause};
 use crate::launch::Start;
 use crate::model::gaps::Stop;
 use crate::model::index::ImageIndex;
@@ -27,6 +27,7 @@ pub fn follow(index: &ImageIndex, machine: &mut Machine, start: &Start) -> Follo
     machine.explore_own_functions();
     if let Some(own) = followed.launched.or(followed.first) {
         mark_frameworks(index, machine, own);
+        machine.explore_own_functions();
     }
     followed
 }
@@ -94,23 +95,26 @@ fn run(
     Ok(())
 }
 
-/// Marks where the application's own modules use a framework whose settings were not followed.
+/// Marks where the application's own modules use a framework that imports what its settings name.
 fn mark_frameworks(index: &ImageIndex, machine: &mut Machine, first: ModuleId) {
-    for id in machine.modules.own_behind(first) {
-        let mut gap = None;
+    let own = machine.modules.own_behind(first);
+    let mut uses = None;
+    for &id in own.iter().filter(|&&id| machine.modules[id].origin == Origin::Own) {
         for (imported, need) in machine.modules[id].imports() {
             let top = machine.modules[imported].top();
-            let is_framework = index.tables.toolboxes.iter().any(|row| row.modules.matches(top));
-            if is_framework && !machine.has_followed_settings_of(top) {
-                gap =
-                    Some(Gap::new(GapCause::Framework(top.to_owned()), need.basis.site().cloned()));
-                break;
+            if uses.is_none() && index.tables.toolboxes.iter().any(|row| row.modules.matches(top)) {
+                uses = Some((id, top.to_owned(), need.basis.site().cloned()));
             }
         }
-        if let Some(gap) = gap
-            && machine.modules[id].origin == Origin::Own
-        {
-            return machine.add_gap(id, gap);
-        }
+    }
+    let Some((user, framework, site)) = uses else { return };
+    let has_settings = machine.has_followed_settings_of(&framework);
+    let gap = Gap::new(GapCause::Framework(framework), site);
+    // Beyond what its row follows, it finds migrations, commands and the like in the same packages.
+    match machine.other_modules_beside(&own).filter(|_| has_settings) {
+        Some(others) => machine.behind_gap(user, gap.within(Bound::Choices), |machine| {
+            others.iter().for_each(|name| machine.try_import(name));
+        }),
+        None => machine.add_gap(user, gap),
     }
 }

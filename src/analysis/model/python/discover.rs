@@ -11,6 +11,7 @@ use super::dist::{Dist, Native};
 use super::environment::{Application, Environment, Role, agree_on_search, environ_for, is_same};
 use super::eval::Machine;
 use super::imports::{self, ImportGraph, Tops};
+use super::module::is_test;
 use super::modules::Modules;
 use super::need::{ModuleId, Origin, Target};
 use super::opens::OpenLinker;
@@ -345,7 +346,7 @@ impl<'p, 'a> Discovery<'p, 'a> {
             for module in
                 dist.modules(&self.machine.modules).into_iter().map(|id| &self.machine.modules[id])
             {
-                let Some(source) = module.source.filter(|_| !module.is_test()) else {
+                let Some(source) = module.source.filter(|_| !is_test(&module.name)) else {
                     continue;
                 };
                 dist.habits.opens_libraries |= source.opens_libraries;

@@ -63,11 +63,6 @@ impl<'a> Module<'a> {
         top_of(&self.name)
     }
 
-    pub fn is_test(&self) -> bool {
-        let mut inner = self.name.split('.').skip(1);
-        inner.any(|part| matches!(part, "test" | "tests" | "testing") || part.starts_with("test_"))
-    }
-
     /// Takes the source in a file, if it has none yet.
     pub fn read(&mut self, node: &'a Node) {
         let content = node.content();
@@ -101,6 +96,12 @@ impl<'a> Module<'a> {
     pub fn imports(&self) -> impl Iterator<Item = (ModuleId, &Need)> {
         self.needs.iter().filter_map(|need| Some((need.module()?, need)))
     }
+}
+
+/// Whether a module is among its package's tests.
+pub fn is_test(name: &str) -> bool {
+    let is_tests = |part: &str| matches!(part, "test" | "tests" | "testing" | "conftest");
+    name.split('.').skip(1).any(|part| is_tests(part) || part.starts_with("test_"))
 }
 
 pub fn top_of(name: &str) -> &str {

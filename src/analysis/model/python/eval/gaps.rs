@@ -10,7 +10,7 @@ use super::machine::Machine;
 use super::value::Value;
 use crate::graph::{Bound, Gap, GapCause};
 use crate::model::catalog::stem_of;
-use crate::model::python::module::Module;
+use crate::model::python::module::{Module, is_test};
 use crate::model::python::need::{ModuleId, Origin, Target};
 use facts::base::limits::PYTHON_CHOICES;
 use facts::base::text::{self, UNKNOWN};
@@ -90,6 +90,26 @@ impl Machine<'_, '_> {
         Value::Unknown
     }
 
+    /// The modules that have not been imported, in the top-level packages among these. `None` if
+    /// there are too many.
+    pub fn other_modules_beside(&self, modules: &[ModuleId]) -> Option<Vec<String>> {
+        let mut names = Vec::new();
+        for package in modules.iter().map(|&id| &self.modules[id]) {
+            let is_top = package.origin == Origin::Own && !package.name.contains('.');
+            let Some(dir) = package.file.strip_suffix("/__init__.py").filter(|_| is_top) else {
+                continue;
+            };
+            self.index.image.tree.node(dir)?.walk(&mut package.name.to_string(), &mut |file, _| {
+                let Some(stem) = file.strip_suffix(".py") else { return };
+                let name = stem.trim_end_matches("/__init__").replace('/', ".");
+                if !is_test(&name) && !self.has_imported(&name) {
+                    names.push(name);
+                }
+            });
+        }
+        (names.len() <= PYTHON_CHOICES).then_some(names)
+    }
+
     fn modules_that_fit(&mut self, name: &str) -> Vec<String> {
         let known = name.split(UNKNOWN).next().unwrap_or_default();
         let Some((package, _)) = known.rsplit_once('.') else { return Vec::new() };
@@ -106,7 +126,7 @@ impl Machine<'_, '_> {
                 let stem = if node.is_directory() { Some(file) } else { stem_of(file) };
                 let Some(stem) = stem.filter(|it| !it.starts_with("__")) else { continue };
                 let name = format!("{package}.{stem}{inner}");
-                if wildcard(&pattern, stem) && !stem.starts_with("test") && self.has_module(&name) {
+                if wildcard(&pattern, stem) && !is_test(&name) && self.has_module(&name) {
                     names.push(name);
                 }
             }
