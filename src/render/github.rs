@@ -1,8 +1,7 @@
 //! Workflow commands, which GitHub Actions turns into annotations.
 
 use super::dockerfile::Dockerfile;
-use super::gaps;
-use super::wording;
+use super::{gaps, wording};
 use analysis::graph::Severity;
 use analysis::report::Report;
 use facts::base::text;

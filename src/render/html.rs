@@ -11,9 +11,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use ring::digest::{SHA256, digest};
 
-use super::gaps;
-use super::inventory;
 use super::wording::{self, Line};
+use super::{gaps, inventory};
 use analysis::finding::Finding;
 use analysis::graph::Severity;
 use analysis::report::Report;

@@ -5,8 +5,7 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::gaps;
-use super::wording;
+use super::{gaps, wording};
 use analysis::checks::RULES;
 use analysis::finding::Finding;
 use analysis::report::Report;

@@ -1,8 +1,7 @@
 //! The report for people.
 
-use super::gaps;
 use super::style::{self, BOLD, GOOD, PLAIN, Page};
-use super::wording;
+use super::{gaps, wording};
 use analysis::finding::Finding;
 use analysis::graph::Severity;
 use analysis::report::Report;

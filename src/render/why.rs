@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::loads;
 use super::path as route;
 use super::style::{self, BOLD, DIM, PLAIN, Page};
-use super::{json, wording};
+use super::{json, loads, wording};
 use analysis::checks;
 use analysis::checks::Checked;
 use analysis::graph::{Grade, Paths, Severity, grade};

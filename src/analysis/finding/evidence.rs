@@ -11,8 +11,7 @@ use facts::base::path::file_name;
 use facts::base::text::list;
 use facts::base::version::Version;
 use facts::elf::{Abi, StringAbi};
-use facts::image::LayerInfo;
-use facts::image::User;
+use facts::image::{LayerInfo, User};
 use facts::packages::PackageName;
 use loader::LIBRARY_PATH;
 

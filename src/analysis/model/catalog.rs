@@ -4,8 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use facts::base::path;
 use facts::image::{Node, Tree};
-use facts::packages::PackageId;
-use facts::packages::Packages;
+use facts::packages::{PackageId, Packages};
 
 /// For each name, the files and the directories of modules that have it.
 pub fn modules_by_name(tree: &Tree) -> FxHashMap<String, Vec<String>> {

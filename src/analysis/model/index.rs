@@ -12,8 +12,7 @@ use crate::tables::{Runtime, Tables};
 use facts::base::path;
 use facts::elf::Abi;
 use facts::image::{Image, Tree};
-use facts::packages::PackageId;
-use facts::packages::{Package, Packages, normalised};
+use facts::packages::{Package, PackageId, Packages, normalised};
 
 pub struct ImageIndex<'a> {
     pub image: &'a Image,

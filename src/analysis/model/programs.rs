@@ -251,7 +251,10 @@ impl OnPath {
                     continue;
                 }
                 let is_first = names.insert(name);
-                let is_owned = index.packages.is_owned(&found.path);
+                // A package's link may lead to source, which its record is not read for.
+                let is_link_owned =
+                    found.path.ends_with(".py") && index.packages.is_owned(&command);
+                let is_owned = is_link_owned || index.packages.is_owned(&found.path);
                 let purpose = if index.is_set_apart(&found.path) {
                     Purpose::Unused
                 } else if is_first && !is_owned {

@@ -1,9 +1,8 @@
 //! Finds the row for a CUDA component, a toolkit, a GPU, a driver library or a runtime.
 
-use super::gpu_name;
 use super::{
     Component, DriverLibrary, Generation, GpuModel, Runtime, RuntimeRow, Tables, Tool, ToolRow,
-    Toolkit,
+    Toolkit, gpu_name,
 };
 use facts::base::path;
 use facts::base::version::Version;

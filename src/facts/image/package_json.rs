@@ -14,7 +14,6 @@ pub struct PackageJson {
     pub imports: Exports,
     pub scripts: BTreeMap<String, String>,
     pub dependencies: BTreeMap<String, String>,
-    pub dev_dependencies: BTreeMap<String, String>,
     pub optional_dependencies: BTreeMap<String, String>,
 }
 

@@ -24,6 +24,14 @@ fn two_starts_with_other_search_paths_are_two() {
 }
 
 #[test]
+fn a_fix_to_the_search_path_is_proven() {
+    let image = started_by("exec python3 main.py");
+    image.check(&[]).error(NO_MODULE, "extra").assert_lines(&["ENV PYTHONPATH=/opt/x"]);
+    let overridden = started_by("PYTHONPATH=/app exec python3 main.py").check(&[]);
+    overridden.error(NO_MODULE, "extra").assert_lines(&[]);
+}
+
+#[test]
 fn each_start_has_its_own_variables() {
     let with = |script| {
         let helper = "import os\nif os.getenv('MODE') == 'full':\n    import extra\n";

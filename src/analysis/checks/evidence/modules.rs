@@ -6,7 +6,7 @@ use super::install::absent_from_conda;
 use super::installers::{self, reinstall};
 use crate::finding::{Advice, Description, Evidence, Topic};
 use crate::model::python::{Absence, Absent, Environment, Unmet};
-use crate::model::{Analysis, stem_of};
+use crate::model::{Analysis, Change, stem_of};
 use facts::base::path;
 use facts::image::Removal;
 use facts::packages::{Manager, Package, normalised};
@@ -248,7 +248,15 @@ impl ModuleCause<'_> {
                 finding.advise(self.pip(package))
             }
             None if dir.contains("/.local/") => finding.advise(Advice::InstallForUser),
-            None => finding.advise(Advice::AddToPythonPath(dir.to_owned())),
+            None => {
+                let name = "PYTHONPATH".to_owned();
+                let value = match self.analysis.given.environ.var(&name) {
+                    "" => dir.to_owned(),
+                    dirs => format!("{dirs}:{dir}"),
+                };
+                let finding = finding.advise(Advice::AddToPythonPath(dir.to_owned()));
+                finding.remedy([Change::Set { name, value }])
+            }
         }
     }
 

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::graph::{Basis, Heuristic, Site, Step};
-use crate::graph::{Gap, GapCause};
+use crate::graph::{Basis, Gap, GapCause, Heuristic, Site, Step};
 use crate::launch::changes::Changes;
 use crate::launch::command::{Command, CommandId, Exceeded, Failure, Launch, Obstacle, Outcome};
 use crate::launch::container::Container;

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::follower::{Call, Caller, Follower, Root};
-use crate::graph::GapCause;
-use crate::graph::Heuristic;
+use crate::graph::{GapCause, Heuristic};
 use crate::launch::command::{Obstacle, Outcome, Start};
 use crate::launch::container::candidates;
 use crate::launch::dialect::{Dialect, SHELLS};

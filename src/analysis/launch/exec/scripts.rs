@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::follower::{Call, Caller, Follower, Root};
-use crate::graph::GapCause;
-use crate::graph::{Basis, Heuristic, Step, When};
+use crate::graph::{Basis, GapCause, Heuristic, Step, When};
 use crate::launch::command::{CommandId, Obstacle, Outcome};
 use crate::launch::dialect::Dialect;
 use crate::launch::options::{Options, Style, Syntax};

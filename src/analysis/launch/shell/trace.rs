@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::graph::GapCause;
-use crate::graph::{Heuristic, Site, When};
+use crate::graph::{GapCause, Heuristic, Site, When};
 use crate::launch::command::Obstacle;
 use crate::launch::limit::Limit;
 use loader::Environ;

@@ -5,8 +5,7 @@ use serde_json::{Map, Value};
 
 use super::invocation::Invocation;
 use super::shortfall::ShortfallKind;
-use crate::graph::{Fault, Step};
-use crate::graph::{GapCause, Node};
+use crate::graph::{Fault, GapCause, Node, Step};
 use crate::tables::ApplicationKind;
 use facts::base::path;
 use facts::base::version::Version;

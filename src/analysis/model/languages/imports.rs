@@ -9,13 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::invocation::Invocation;
 use super::shortfall::{Misfit, ShortfallKind};
-use crate::graph::Bound;
-use crate::graph::{Basis, Doubt, Fault, Node, NodeId, Site, Step, When};
-use crate::graph::{Gap, GapCause};
+use crate::graph::{Basis, Bound, Doubt, Fault, Gap, GapCause, Node, NodeId, Site, Step, When};
 use crate::launch::Sought;
 use facts::base::path;
-use facts::code::Language;
-use facts::code::{self, Import, Outline, Wanted};
+use facts::code::{self, Import, Language, Outline, Wanted};
 use facts::image::Tree;
 use loader::Mode;
 

@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use super::command_line::CommandLine;
 use super::shortfall::{Shortfall, ShortfallKind};
-use crate::graph::{Bound, Gap, GapCause};
-use crate::graph::{Doubt, Fault, Graph, NodeId, Step};
-use crate::launch::{Changes, Sought};
-use crate::launch::{Places, Start};
+use crate::graph::{Bound, Doubt, Fault, Gap, GapCause, Graph, NodeId, Step};
+use crate::launch::{Changes, Places, Sought, Start};
 use crate::model::context::LoadContext;
 use crate::model::gaps::{End, Stop};
 use crate::model::load::{Load, RootKind};

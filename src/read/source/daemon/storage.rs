@@ -13,8 +13,7 @@ use crate::scan::cache::{Cache, Key, Location};
 use crate::scan::{ExpectedDigest, LayerSource, RebuiltTar};
 use crate::source::files::{DirectoryFiles, Files, Layout};
 use crate::source::oci::ImageConfig;
-use crate::source::{Platforms, index, opened};
-use crate::source::{ReadOptions, Source};
+use crate::source::{Platforms, ReadOptions, Source, index, opened};
 use facts::base::digest::{Algorithm, Digest};
 use facts::image::{Platform, SourceKind};
 

@@ -2,8 +2,7 @@
 
 use super::arguments::Arguments;
 use super::machine::Machine;
-use super::value::Entry;
-use super::value::{Collection, Shape, Value, any};
+use super::value::{Collection, Entry, Shape, Value, any};
 use facts::base::limits::PYTHON_STRING_BYTES;
 use facts::base::text::{self, UNKNOWN};
 

@@ -3,8 +3,7 @@
 use std::cmp::Ordering;
 
 use super::machine::{Eval, Machine};
-use super::value::Entry;
-use super::value::{Collection, Exception, Shape, Value, any};
+use super::value::{Collection, Entry, Exception, Shape, Value, any};
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
 use facts::python::{Comparison, Expr, Operator};
