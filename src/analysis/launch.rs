@@ -26,5 +26,5 @@ pub use place::Places;
 pub use start::{
     APPTAINER_LIBS, Apps, Override, Prepared, append_apptainer_libs, apps, prepend_system_dirs,
 };
-pub use tools::{asks_for_usage, is_chore};
+pub use tools::{asks_for_usage, is_chore, reads_commands};
 pub use user::{Account, account};

@@ -69,8 +69,8 @@ pub struct Start {
     pub has_installed_packages: bool,
     /// The command that it runs has been followed, as its child.
     pub is_handed_over: bool,
-    /// It is a shell that reads its commands from its input.
-    pub reads_commands: bool,
+    /// A script gives it its input, which is its program if it is an interpreter without one.
+    pub is_fed: bool,
     /// What the commands before it may have done to the files.
     pub changes: Changes,
 }
@@ -146,6 +146,12 @@ impl Launch {
 
     pub fn command_at(&self, position: usize) -> Option<(CommandId, &Command)> {
         Some((CommandId(position), self.commands.get(position)?))
+    }
+}
+
+impl Start {
+    pub fn argv(&self) -> Vec<String> {
+        [std::slice::from_ref(&self.program), &self.arguments].concat()
     }
 }
 

@@ -142,10 +142,11 @@ impl<'a> Model<'a> {
         let found = languages::follow(context, &entry, &runs, &mut followed, &mut graph);
         runs.extend(found.runs);
         let ends = gaps::mark(context, &entry, &followed, &mut graph);
-        gaps::mark(context, &wrappers, &followed, &mut graph);
         // Where the trail is lost, nothing shows that the image is for more than its command.
         if !ends.is_empty() && ends.iter().all(|end| end.stop != Some(Stop::Interactive)) {
             graph.kind = ImageKind::Application;
+        } else {
+            gaps::mark(context, &wrappers, &followed, &mut graph);
         }
         let plugins = plugins::run(context, &runs, &mut graph);
         runs.extend(plugins);

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::commands::Commands;
 use super::context::LoadContext;
 use crate::graph::{Bound, Gap, GapCause, Graph, Node, NodeId, Site, Step};
-use crate::launch::{CommandId, Outcome, Start, asks_for_usage, is_chore};
+use crate::launch::{CommandId, Outcome, Start, asks_for_usage, is_chore, reads_commands};
 use facts::base::{path, text};
 use facts::elf::Object;
 use facts::image::Content;
@@ -120,26 +120,29 @@ fn waits_for_user(context: LoadContext, start: &Start, is_end: bool) -> bool {
     let Some(row) = context.index.tables.toolbox(path::file_name(&start.program)) else {
         return false;
     };
-    let has_operand = start.arguments.iter().any(|word| !word.starts_with('-'));
+    let is_bare =
+        is_end && !start.is_fed && start.arguments.iter().all(|word| word.starts_with('-'));
     let is_asked = start.arguments.first().is_some_and(|word| asks_for_usage(word));
-    // In the middle of a script, a shell without a script of its own is fed by a pipe.
-    let is_fed = !is_end && start.reads_commands;
-    !is_fed && (row.is_interactive || is_asked || (row.is_interpreter && is_end && !has_operand))
+    !is_fed_shell(start) && (row.is_interactive || is_asked || (row.is_interpreter && is_bare))
+}
+
+fn is_fed_shell(start: &Start) -> bool {
+    start.is_fed && reads_commands(&start.argv())
 }
 
 fn gap_of_program(context: LoadContext, start: &Start, site: Option<Site>) -> Option<Gap> {
     let has_row = context.index.tables.toolbox(path::file_name(&start.program)).is_some();
-    if (start.is_handed_over && !start.reads_commands) || runs_console_script(context, start) {
+    if (start.is_handed_over && !is_fed_shell(start)) || runs_console_script(context, start) {
         return None;
-    } else if has_row || start.reads_commands {
+    } else if has_row || is_fed_shell(start) {
         return Some(Gap::new(GapCause::UnreadWork, site));
     }
     let object = context.container.tree.object(&start.program)?;
-    let argv = [std::slice::from_ref(&start.program), &start.arguments].concat();
+
     let embeds_python = object.needed.iter().any(|name| name.starts_with("libpython"));
     // A static program has no imports to tell by.
     let may_run = embeds_python || object.needed.is_empty() || may_compute_names(object);
-    if !may_run || is_chore(&argv) {
+    if !may_run || is_chore(&start.argv()) {
         return None;
     }
     let mut words = start.arguments.iter().map(|word| word.rsplit('=').next().unwrap_or(word));
@@ -158,8 +161,12 @@ fn runs_console_script(context: LoadContext, start: &Start) -> bool {
     let mut imports = script.imports.iter().filter(|it| !matches!(it.module(), "re" | "sys"));
     let (Some(only), None) = (imports.next(), imports.next()) else { return false };
     let top = only.module().split('.').next().unwrap_or_default();
-    let mut files = context.index.modules_named(top).iter();
-    files.any(|file| path::is_in_site(file))
+    let has_it = |site: &String| {
+        [top.to_owned(), format!("{top}.py")]
+            .iter()
+            .any(|it| context.container.tree.exists(&path::join(site, it)))
+    };
+    context.index.survey.module_dirs.iter().any(has_it)
 }
 
 /// Whether an argument is a script, or a program that is there or that a package has lost.

@@ -61,8 +61,9 @@ pub fn follow(
         own.retain(|(.., start)| start.environ == *environ);
         for &(node, command, start) in &own {
             let line = CommandLine::parse(row, arguments(entry, command, start), environ);
-            let is_bare =
-                line.code.is_none() && start.arguments.iter().all(|it| it.starts_with('-'));
+            let is_bare = line.code.is_none()
+                && !start.is_fed
+                && start.arguments.iter().all(|it| it.starts_with('-'));
             let waits = is_bare
                 && row.names.matches(path::file_name(&host.root))
                 && !line.is_unfollowed

@@ -53,15 +53,15 @@ impl<'u> InUse<'u> {
 
     pub fn add_gaps(&self, findings: &[Finding], gaps: &mut Vec<OpenGap>) {
         // A finding that is a gap already says more of its cause than a package's list can.
-        let mut told = FxHashSet::default();
-        for finding in findings {
-            let is_it = |gap: &OpenGap| {
-                matches!(&gap.reason, Reason::Finding { rule, subject }
-                    if *rule == finding.rule && *subject == finding.subject)
-            };
-            if gaps.iter().any(is_it) {
-                told.extend(finding.subjects().map(|subject| key_of(subject)));
+        let mut open = FxHashSet::default();
+        for gap in gaps.iter() {
+            if let Reason::Finding { rule, subject } = &gap.reason {
+                open.insert((*rule, subject));
             }
+        }
+        let mut told = FxHashSet::default();
+        for finding in findings.iter().filter(|it| open.contains(&(it.rule, &it.subject))) {
+            told.extend(finding.subjects().map(|subject| key_of(subject)));
         }
         let mut own = self.lost_files(&told);
         own.extend(self.unmet_requirements(&told));
@@ -211,20 +211,19 @@ impl<'u> InUse<'u> {
     fn unmet_requirements(&self, told: &FxHashSet<String>) -> Vec<OpenGap> {
         let packages = &self.analysis.index.packages;
         let mut unmet: Vec<(PackageId, &str, &str)> = Vec::new();
+        let by_name = ByName::new(self.analysis);
         for environment in self.analysis.pythons.main_environments() {
             for wanted in environment.unmet.iter().filter(|_| environment.stranded.is_none()) {
-                let is_it = |(_, package): &(PackageId, &Package)| {
-                    package.record.is_some()
-                        && package.label() == wanted.by
-                        && environment.sites.contains(&package.root)
+                let mut named = by_name.0.get(&wanted.by.name).into_iter().flatten();
+                let is_it = |(_, it): &&(PackageId, &Package)| {
+                    it.record.is_some() && environment.sites.contains(&it.root)
                 };
-                let Some((id, package)) = packages.iter().find(is_it) else { continue };
+                let Some(&(id, package)) = named.find(is_it) else { continue };
                 if !is_repackaged(packages, package) {
                     unmet.push((id, &wanted.name, &wanted.requirement));
                 }
             }
         }
-        let by_name = ByName::new(self.analysis);
         for (id, package) in packages.iter().filter(|(_, it)| it.manager != Manager::Wheel) {
             // The names of conda's virtual packages, which stand for the host, start so.
             let needed =

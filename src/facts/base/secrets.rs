@@ -5,6 +5,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use super::version::Version;
 use regex_lite::Regex;
 
 const HIDDEN: &str = "***";
@@ -55,13 +56,26 @@ const FORMS: [(&str, &str); 27] = [
 
 static PATTERNS: [OnceLock<Option<Regex>>; FORMS.len()] = [const { OnceLock::new() }; FORMS.len()];
 static NEXT_WORD: LazyLock<Option<Regex>> = LazyLock::new(|| compile("^(?:WORD)"));
-/// What stands where a secret might, and is none: a variable, a command's output, the next option,
-/// a package's version, or the user of every Git host.
-static HARMLESS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    compile(
-        r#"^["']?(?:\$\(|--|=\d|(?:\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\d+(?:\.\d+)+|git|&&|\\)["']?$)"#,
-    )
-});
+/// What stands where a secret might, and is none: a variable, a command's output, or the user of
+/// every Git host.
+static HARMLESS: LazyLock<Option<Regex>> =
+    LazyLock::new(|| compile(r#"^["']?(?:\$\(|(?:\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|git|&&|\\)["']?$)"#));
+
+/// `before` is all that precedes the value. The next option and a package's version are told by it.
+fn is_harmless(before: &str, value: &str) -> bool {
+    // No name is longer, and a line without spaces must not take quadratic time.
+    let near = &before[before.floor_char_boundary(before.len().saturating_sub(128))..];
+    let name = near.rsplit([' ', '\t', '\n', '\'', '"']).next().unwrap_or_default();
+    let is_package = name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.ends_with('=')
+        && !name.contains(char::is_uppercase);
+    // conda's single `=` is also that of a setting, whose name has no hyphen.
+    let version = value.strip_prefix('=').or(name.contains('-').then_some(value));
+    let is_version = version.is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()));
+    (is_package && is_version && (value.starts_with('=') || Version::exact(value).is_some()))
+        || (name.is_empty() && value.starts_with("--"))
+        || HARMLESS.as_ref().is_some_and(|pattern| pattern.is_match(value))
+}
 
 fn compile(form: &str) -> Option<Regex> {
     Regex::new(&form.replace("WORD", WORD).replace("{rest}", r"(?:[^;&|\n]|\\\n)*?")).ok()
@@ -92,7 +106,7 @@ fn hide_matches(text: &str, pattern: &Regex) -> String {
         let Some(value) = found.name("value").map(|it| it.range()).or_else(next_word) else {
             continue;
         };
-        if !HARMLESS.as_ref().is_some_and(|pattern| pattern.is_match(&text[value.clone()])) {
+        if !is_harmless(&text[..value.start], &text[value.clone()]) {
             shown.extend([&text[copied..value.start], HIDDEN]);
             (copied, from) = (value.end, value.end);
         }
@@ -202,6 +216,9 @@ mod tests {
     #[test]
     fn secrets_are_hidden() {
         for (text, expected) in [
+            ("PASSWORD=12.34 TOKEN==1x SECRET=--x", "PASSWORD=*** TOKEN=*** SECRET=***"),
+            ("app --password 12.34 --token=--x", "app --password *** --token=***"),
+            ("psql password=12.34", "psql password=***"),
             (
                 "pip install -i https://ci:hush@pypi.example/simple",
                 "pip install -i https://***@pypi.example/simple",

@@ -91,6 +91,9 @@ fn a_subprocess_is_as_sure_as_its_call() {
         "os.system('ffmpeg -i a')",
         "try:\n    subprocess.run(['ffmpeg'])\nexcept OSError:\n    pass",
         "if shutil.which('ffmpeg'):\n    subprocess.run(['ffmpeg'])",
+        "open('/tmp/run.sh', 'w').write('x')\nsubprocess.run(['/tmp/run.sh'], check=True)",
+        "os.chmod('main.py', 0o755)\nsubprocess.run(['./main.py'], check=True)",
+        "os.environ.update(settings())\nsubprocess.run(['ffmpeg'])",
         "def handler():\n    subprocess.run(['ffmpeg'])",
     ] {
         assert_eq!(errors(survived), [""; 0], "{survived}");

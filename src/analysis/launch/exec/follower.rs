@@ -43,6 +43,8 @@ pub(super) struct Call {
     pub caller: Caller,
     /// It is where its root ends up.
     pub is_main: bool,
+    /// A script gives it its input.
+    pub is_fed: bool,
     /// For `id -u`. Files are judged for the image's user, since a script may have changed their owner.
     pub uid: u32,
     /// The name may be meant as an argument of the command in this unset variable.
@@ -61,6 +63,7 @@ impl Call {
             site: None,
             caller,
             is_main: true,
+            is_fed: false,
             uid,
             unset_variable: None,
             installs_packages: false,

@@ -7,7 +7,6 @@ use crate::graph::{GapCause, Heuristic};
 use crate::launch::command::{Obstacle, Outcome, Start};
 use crate::launch::container::candidates;
 use crate::launch::dialect::{Dialect, SHELLS};
-use crate::launch::tools;
 use facts::base::{path, text};
 use facts::elf::Kind;
 use facts::image::{Content, DataKind, Found, Script, User};
@@ -196,7 +195,7 @@ impl<'a> Follower<'a> {
             environ: Arc::clone(&call.environ),
             has_installed_packages: call.installs_packages,
             is_handed_over: false,
-            reads_commands: tools::reads_commands(&argv),
+            is_fed: call.is_fed,
             changes: self.changes.clone(),
         };
         let id = self.record(name, Outcome::Program(start), call);

@@ -219,11 +219,11 @@ impl<'a> Follower<'a> {
                 let call = doubt.map_or(call.clone(), |heuristic| call.guessed(heuristic));
                 self.fail(&name, &path, obstacle, &call);
             }
-            Action::Run(Invocation { argv, environ, path_set_by, unset_variable }) => {
+            Action::Run(Invocation { argv, environ, is_fed, path_set_by, unset_variable }) => {
                 if self.is_end(&call) {
                     self.note_path_setter(path_set_by.as_deref());
                 }
-                let call = Call { environ: Arc::clone(&environ), unset_variable, ..call };
+                let call = Call { environ: Arc::clone(&environ), is_fed, unset_variable, ..call };
                 self.exec(&argv, &call);
                 // What a tool does is known by its name, also where it is a script or is absent.
                 let name = path::file_name(&argv[0]);

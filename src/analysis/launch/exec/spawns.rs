@@ -36,6 +36,8 @@ pub enum SpawnKind {
     Checked,
     /// Its starter only fails if it cannot be started at all.
     Unchecked,
+    /// Its starter goes on whatever happens.
+    Ignored,
 }
 
 impl SpawnRequest {
@@ -69,7 +71,9 @@ impl Follower<'_> {
             let environ = Arc::new(request.environ(&given));
             let mut step = step.clone();
             let can_start = self.container.find_program(&request.argv[0], &environ).is_some();
-            if request.kind == SpawnKind::Unchecked && can_start {
+            if request.kind == SpawnKind::Ignored
+                || (request.kind == SpawnKind::Unchecked && can_start)
+            {
                 step.when = step.when.max(When::Unchecked);
             }
             let site = step.site().cloned();

@@ -75,6 +75,8 @@ pub(super) struct Context {
     /// `set -e` is suspended, as it is in a condition.
     pub ignores_errexit: bool,
     pub is_subshell: bool,
+    /// Its input comes from a pipe, a file or a text in the script.
+    pub is_fed: bool,
     /// A start-up file is being read. What it starts is not the shell's purpose.
     pub is_start_up: bool,
     /// The text comes from `eval` or `-c`, and all of it counts as the line that gave it.
@@ -133,6 +135,7 @@ impl<'a> Shell<'a> {
             used_as: Use::Plain,
             ignores_errexit: false,
             is_subshell: false,
+            is_fed: false,
             is_start_up: false,
             is_inline: false,
             forgives_builtins: false,

@@ -128,12 +128,13 @@ impl Shell<'_> {
     }
 
     pub(super) fn redirected(&mut self, redirections: &[Redirection], run: impl FnOnce(&mut Self)) {
-        let (mut may_fail, mut diverts) = (false, false);
-        for Redirection { kind, is_stdout, target } in redirections {
+        let (mut may_fail, mut diverts, mut is_fed) = (false, false, self.context.is_fed);
+        for Redirection { kind, is_stdout, is_stdin, target } in redirections {
             let status = self.state.status.clone();
             let target = self.field(target).text;
             self.state.status = status;
             diverts |= *is_stdout && target != "1";
+            is_fed |= *is_stdin && target != "/dev/null";
             if *kind == RedirectionKind::NoFile || target.starts_with("/dev/") {
                 continue;
             }
@@ -143,7 +144,7 @@ impl Shell<'_> {
             }
         }
         let output = if diverts { self.state.output.take() } else { None };
-        run(self);
+        self.within(Context { is_fed, ..self.context }, run);
         if output.is_some() {
             self.state.output = output;
         }
@@ -242,7 +243,8 @@ impl Shell<'_> {
             self.print(&UNKNOWN.to_string());
         }
         let (path_set_by, unset_variable) = (self.path_set_by(), self.unset_variable(words));
-        let invocation = Invocation { argv, environ, path_set_by, unset_variable };
+        let is_fed = self.context.is_fed;
+        let invocation = Invocation { argv, environ, is_fed, path_set_by, unset_variable };
         self.happen(Action::Run(invocation), Code::Unknown, is_major);
     }
 }

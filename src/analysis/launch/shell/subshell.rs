@@ -67,7 +67,8 @@ impl Shell<'_> {
                 self.state.output = output.take().flatten();
             }
             self.state.status = Status { failing_branches: Vec::new(), ..before.clone() };
-            self.subshell(|shell| shell.run(stage));
+            let context = Context { is_fed: self.context.is_fed || position > 0, ..self.context };
+            self.within(context, |shell| shell.subshell(|shell| shell.run(stage)));
             statuses.push(std::mem::take(&mut self.state.status));
             // In `server | tee log`, the first stage that is no chore does the work.
             let stage_work = std::mem::take(&mut self.state.work);

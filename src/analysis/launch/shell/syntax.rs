@@ -68,6 +68,7 @@ pub enum Value {
 pub struct Redirection {
     pub kind: RedirectionKind,
     pub is_stdout: bool,
+    pub is_stdin: bool,
     pub target: Word,
 }
 

@@ -47,6 +47,8 @@ pub enum Action {
 pub struct Invocation {
     pub argv: Vec<String>,
     pub environ: Arc<Environ>,
+    /// The script gives it its input.
+    pub is_fed: bool,
     /// The script that last set the library path.
     pub path_set_by: Option<Arc<str>>,
     /// The command starts with this unset variable, so `argv[0]` may be meant as an argument.

@@ -35,10 +35,9 @@ pub fn run<'a>(
             graph.link(node, first, Step::SURE);
         }
         let mut stop = application.stop.clone();
-        // In the middle of a script, an interpreter without a program is fed by a pipe.
         let is_fed = stop == Some(Stop::Interactive)
-            && !entry.launch.ends.contains(&id)
-            && command.start().is_some_and(|start| start.arguments.iter().all(|it| it == "-"));
+            && application.first.is_none()
+            && command.start().is_some_and(|start| start.is_fed);
         if is_fed {
             graph.add_gap(node, Gap::new(GapCause::UnreadWork, command.site()), Step::SURE);
             stop = None;

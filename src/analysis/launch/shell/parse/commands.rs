@@ -277,7 +277,8 @@ impl Parser<'_> {
             });
         }
         let is_stdout = matches!(descriptor, "" | "1") && !sign.starts_with('<');
-        Ok(Some(Redirection { kind, is_stdout, target }))
+        let is_stdin = matches!(descriptor, "" | "0") && sign.starts_with('<');
+        Ok(Some(Redirection { kind, is_stdout, is_stdin, target }))
     }
 
     /// The length of the `2` in `2>file`, or of the `{fd}` in bash's `{fd}>file`.

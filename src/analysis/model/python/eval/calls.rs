@@ -119,6 +119,7 @@ impl Machine<'_, '_> {
 
     /// A function that is not followed may do anything with what it is given.
     pub(super) fn unknown_call(&mut self, arguments: &Arguments) -> Value {
+        self.note_paths(arguments.values());
         for value in arguments.values() {
             value.escape();
             if let Value::Module(module) = value

@@ -68,6 +68,9 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn path_method(&mut self, own: &str, name: &str, arguments: &Arguments) -> Value {
+        if ["write_", "chmod", "open", "symlink_to"].iter().any(|it| name.starts_with(it)) {
+            self.note_paths([&Value::path(own)].into_iter());
+        }
         let below =
             |dir: String| arguments.in_order().fold(dir, |dir, it| joined(&dir, &it.spelled()));
         match name {

@@ -86,6 +86,8 @@ pub struct Process {
     pub environ: Environ,
     /// What earlier commands, and its own, may have done to the files.
     pub changes: Changes,
+    /// The files that the application has named to code which is not followed.
+    pub named_paths: FxHashSet<String>,
     /// The frameworks whose settings a row has followed.
     pub configured: Vec<String>,
     /// Code has changed variables whose names are unknown.

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::arguments::Arguments;
 use super::machine::{Eval, Machine};
 use super::value::{Exception, Value};
-use crate::graph::{Doubt, GapCause};
+use crate::graph::{Basis, Doubt, GapCause, Heuristic};
 use crate::launch::{Follower, Sought, SpawnKind, SpawnRequest};
 use crate::model::python::need::{Origin, Target};
+use facts::base::limits::PYTHON_ITEMS;
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
 use facts::base::when::When;
@@ -19,7 +20,8 @@ impl Machine<'_, '_> {
         let option = |name: &str| arguments.get(usize::MAX, name);
         let is_on = |name: &str| option(name).is_some_and(|value| value.truth() == Some(true));
         let (argv, kind) = match function.split_once('.')? {
-            ("os", "system" | "popen") | ("subprocess", "getoutput" | "getstatusoutput") => {
+            ("os", "system") => (through_shell(&arguments.at(0)), SpawnKind::Ignored),
+            ("os", "popen") | ("subprocess", "getoutput" | "getstatusoutput") => {
                 (through_shell(&arguments.at(0)), SpawnKind::Unchecked)
             }
             ("subprocess", name @ ("run" | "call" | "Popen" | "check_call" | "check_output")) => {
@@ -46,7 +48,9 @@ impl Machine<'_, '_> {
         let takes_environment = kind == SpawnKind::Exec && function.ends_with('e');
         let given =
             if takes_environment { arguments.positional.last().cloned() } else { option("env") };
-        if given.is_some_and(|it| !matches!(it, Value::None) && !it.is_named("os.environ")) {
+        let is_other =
+            given.is_some_and(|it| !matches!(it, Value::None) && !it.is_named("os.environ"));
+        if is_other || (self.process.is_environ_unknown && self.is_own_code()) {
             // It is most often a copy of the process's own, with something added.
             for name in ["PATH", loader::LIBRARY_PATH, "PYTHONPATH"] {
                 let value = format!("{UNKNOWN}:{}", self.process.environ.var(name));
@@ -84,7 +88,11 @@ impl Machine<'_, '_> {
             return;
         }
         let is_exec = request.kind == SpawnKind::Exec;
+        let may_be_made = self.may_have_made(&request);
         let mut need = self.need_here(Target::Start(Arc::new(request)));
+        if may_be_made {
+            need.basis = Basis::Guess(Heuristic::FilesAreUnchanged);
+        }
         if origin == Origin::Own {
             // A step within a function that may never be called is for a rare use.
             if self.here.is_exploring && (self.here.unsure > 1 || self.frame.may_have_left()) {
@@ -98,6 +106,31 @@ impl Machine<'_, '_> {
         }
         self.spawners.insert(self.here.module);
         self.record(need);
+    }
+
+    /// Notes the paths among the values that the application gives to code which is not followed.
+    pub(super) fn note_paths<'v>(&mut self, values: impl Iterator<Item = &'v Value>) {
+        if self.is_own_code() && self.process.named_paths.len() < PYTHON_ITEMS {
+            let words = values.filter_map(Value::known).filter(|it| it.contains(['/', '.']));
+            let files: Vec<_> = words.map(|word| self.resolved(word)).collect();
+            self.process.named_paths.extend(files);
+        }
+    }
+
+    /// Whether the code may have written, unpacked or made executable a file that a command names.
+    fn may_have_made(&self, request: &SpawnRequest) -> bool {
+        let tree = &self.index.image.tree;
+        let container = self.index.container(tree);
+        for (position, word) in request.argv.iter().flat_map(|it| it.split(' ')).enumerate() {
+            let file = path::clean(&path::join(&request.cwd, word));
+            let is_ready = tree.exists(&file)
+                && (position > 0 || container.find_program(&file, &self.process.environ).is_some());
+            let is_named = |dir: &str| dir.len() > 1 && self.process.named_paths.contains(dir);
+            if !is_ready && word.contains(['/', '.']) && path::ancestors(&file).any(is_named) {
+                return true;
+            }
+        }
+        false
     }
 
     /// What the application's own command installs or builds may be imported after it.
