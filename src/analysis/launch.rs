@@ -19,7 +19,7 @@ mod tests;
 
 pub use changes::{Changes, Sought};
 pub use command::{Command, CommandId, Exceeded, Failure, Launch, Obstacle, Outcome, Start};
-pub use container::Container;
+pub use container::{Container, candidates};
 pub use exec::{Follower, MODULE_ENTRY, Spawn, SpawnKind, SpawnRequest};
 pub use options::{Given, Options, Style, Syntax};
 pub use place::Places;

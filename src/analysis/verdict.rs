@@ -56,7 +56,7 @@ pub enum Reason {
     NothingToVerify,
     /// Anything could lie behind it.
     Unbounded(GapCause),
-    /// One of the modules that could lie behind it cannot be imported.
+    /// One of the modules or commands that could lie behind it is sure to fail.
     FailingChoice { cause: GapCause, choice: String },
     /// The start may meet what this finding is about.
     Finding { rule: &'static str, subject: String },
@@ -144,7 +144,11 @@ fn marked_gaps(analysis: &Analysis, start: &Paths, faults: &[Fault]) -> Vec<Open
                 let failing = failing_choices
                     .get_or_insert_with(|| graph.edges_into_failure(faults).into_iter().collect());
                 let Some(&choice) = failing.get(&id) else { continue };
-                let choice = graph.file(choice).unwrap_or_default().to_owned();
+                let choice = match (graph.file(choice), &graph[choice]) {
+                    (Some(file), _) => file.to_owned(),
+                    (None, Node::Command(name)) => name.to_string(),
+                    (None, _) => String::new(),
+                };
                 Reason::FailingChoice { cause: gap.cause.clone(), choice }
             }
         };
@@ -203,15 +207,20 @@ impl GapCause {
             | Self::UnreachedArgument(_)
             | Self::ComputedCommand
             | Self::ComputedRequire
+            | Self::ComputedLibrary
             | Self::DeferredImports => Settlement::Program,
             Self::UnreachedModules(_)
             | Self::ComputedImport
             | Self::ComputedCode
+            | Self::NamedModule(_)
             | Self::UnfoundImport(_)
             | Self::Framework(_) => Settlement::Module,
-            Self::GivesUp | Self::Raises | Self::AbsentDependency(_) | Self::AbsentExtra { .. } => {
-                Settlement::Mending
-            }
+            Self::GivesUp
+            | Self::Raises
+            | Self::WantedProgram(_)
+            | Self::DecidingStatus
+            | Self::AbsentDependency(_)
+            | Self::AbsentExtra { .. } => Settlement::Mending,
         }
     }
 }

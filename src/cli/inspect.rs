@@ -244,7 +244,7 @@ pub fn why(args: &WhyArgs) -> Result<Outcome> {
         &args.read,
         &args.run.options(&UserFiles::default())?,
         |_, analysis, checked| {
-            if Way::is_asked_for(&args.subject) {
+            if Way::is_asked_for(analysis, &args.subject) {
                 let way = Way::new(analysis, &checked, &args.subject);
                 output::print(&match args.format {
                     Format::Text => way.text(),

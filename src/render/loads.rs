@@ -196,8 +196,12 @@ pub struct Way {
 
 impl Way {
     /// Whether `why` is to take its argument for a file or a module, rather than for a soname.
-    pub fn is_asked_for(subject: &str) -> bool {
-        subject.contains('/') || subject.starts_with(MODULE_ENTRY)
+    pub fn is_asked_for(analysis: &Analysis, subject: &str) -> bool {
+        let is_command =
+            |(_, node): (NodeId, &Node)| matches!(node, Node::Command(name) if **name == *subject);
+        subject.contains('/')
+            || subject.starts_with(MODULE_ENTRY)
+            || analysis.graph.nodes().any(is_command)
     }
 
     pub fn new(analysis: &Analysis, checked: &Checked, subject: &str) -> Self {
@@ -206,11 +210,11 @@ impl Way {
         let real = tree.real_path(&path::join(&analysis.environ().cwd, subject));
         let mut candidates = Vec::new();
         for (id, node) in graph.nodes() {
-            let Some(file) = graph.file(id) else { continue };
-            let is_it = match (module, node) {
-                (Some(wanted), Node::Module(name, _)) => **name == *wanted,
-                (Some(_), _) => false,
-                (None, _) => tree.real_path(file) == real,
+            let is_it = match (module, node, graph.file(id)) {
+                (Some(wanted), Node::Module(name, _), Some(_)) => **name == *wanted,
+                (None, Node::Command(name), _) if **name == *subject => true,
+                (None, _, Some(file)) => tree.real_path(file) == real,
+                _ => false,
             };
             candidates.extend(is_it.then_some(id));
         }
@@ -221,7 +225,8 @@ impl Way {
         let start = paths_of_command(analysis);
         let at_start = candidates.iter().any(|&id| start.reaches(id));
         let paths = if at_start { &start } else { &checked.paths };
-        let exists = !candidates.is_empty() || (module.is_none() && tree.exists(&real));
+        let exists = candidates.iter().any(|&id| graph.file(id).is_some())
+            || (module.is_none() && tree.exists(&real));
         // Every program is a root of its own, which is no way to it.
         candidates.retain(|&id| {
             paths.reaches(id) && (at_start || paths.purpose(id) <= Purpose::Installed)
@@ -234,7 +239,15 @@ impl Way {
                 nodes.push(Load { from: nodes.len().checked_sub(1), ..load });
             }
         }
-        let grade = best.map(|id| grade(paths, &Fault::at(id)));
+        // What is absent has no node, but something may ask for it in vain.
+        let wanted = Some(module.unwrap_or(&real));
+        let vain = checked.faults.iter().filter(|fault| fault.wants.as_deref() == wanted);
+        let grade = match best {
+            Some(id) => Some(grade(paths, &Fault::at(id))),
+            None => {
+                vain.map(|fault| grade(&checked.paths, fault)).min_by_key(|it| Reverse(it.severity))
+            }
+        };
         Self {
             schema_version: json::SCHEMA_VERSION,
             subject: secrets::hide(subject),
@@ -250,7 +263,8 @@ impl Way {
     pub fn text(&self) -> String {
         let mut page = Page::default();
         let answer = match self.nodes.last().map(|load| load.certainty) {
-            None if !self.exists => "it is not in the image, so nothing leads there",
+            _ if !self.exists && !self.route.is_empty() => "it is asked for, but not in the image",
+            None if !self.exists => "it is not in the image, and nothing leads there",
             None => "nothing leads there",
             Some(_) if !self.at_start => "nothing leads there from the image's command",
             Some(Certainty::Sure) => "the start is sure to load it",
@@ -260,6 +274,9 @@ impl Way {
         page.line(BOLD, &format!("{}: {answer}", self.subject));
         for (level, load) in self.nodes.iter().enumerate() {
             write_load(&mut page, load, level);
+        }
+        if !self.exists && !self.route.is_empty() {
+            page.field(0, "path", PLAIN, &route::line(&self.route));
         }
         if let Some(caveat) = &self.caveat {
             page.field(0, "caveat", PLAIN, caveat);

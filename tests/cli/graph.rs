@@ -78,6 +78,7 @@ fn why_shows_a_fault_that_no_finding_has() {
         Wheel::new("frames", "1").requires("gone").file("frames/__init__.py", "import gone\n");
     let image = Image::python().wheel(wheel).cmd(&["python3", "-c", "import frames"]);
     let why = image.run("why", &["python:gone"]);
+    why.assert_stdout("it is asked for, but not in the image").assert_stdout("frames → gone");
     why.assert_stdout("hidden     unmet-requirement at frames").assert_stdout("covers it");
 }
 

@@ -170,6 +170,32 @@ fn whatever_a_script_runs_unread_is_a_gap() {
 }
 
 #[test]
+fn a_script_that_depends_on_an_absent_program_is_no_proof() {
+    let lines = |program: &str| {
+        [
+            format!("command -v {program} >/dev/null || exit 1"),
+            format!("[ -x /usr/bin/{program} ] || exit 1"),
+            format!("until {program} db; do :; done"),
+            format!("ok=1; {program} || ok=0; [ $ok = 1 ] || exit 1"),
+        ]
+    };
+    let with = |line: &String| script(&format!("{line}\nexec server")).check(&[]);
+    for (broken, healthy) in lines("nc").iter().zip(&lines("curl")) {
+        with(broken).assert_quiet().gap("early-exit");
+        with(healthy).assert_verdict("verified");
+    }
+    with(&"nc db || true".to_owned()).assert_verdict("verified");
+}
+
+#[test]
+fn a_password_does_not_get_into_a_gap() {
+    for arguments in [&["--basic-auth", "admin:hush"][..], &["admin:hush"]] {
+        let outcome = tool(arguments).run("graph", &["--trace"]);
+        assert!(!outcome.stdout.contains("hush") && !outcome.stderr.contains("hush"), "{outcome}");
+    }
+}
+
+#[test]
 fn a_launcher_without_a_row_is_a_gap() {
     let image = script("exec wrap --cpu 1 server").executable("/usr/bin/wrap", opener());
     image.check(&[]).gap("unreached-code");
@@ -185,6 +211,10 @@ fn whatever_python_runs_unread_is_a_gap() {
         ("import sys\nsys.path.append(input())\nimport elsewhere", "import-not-found"),
         ("raise RuntimeError('no')", "early-exit"),
         ("import shutil, sys\nif not shutil.which('git'):\n    sys.exit(1)", "early-exit"),
+        ("import shutil\nassert shutil.which('git'), 'no git'", "early-exit"),
+        ("import ctypes\nctypes.CDLL(input())", "computed-import"),
+        ("app.config.from_object('config.Production')", "unreached-code"),
+        ("configure({'formatters': {'json': {'()': 'jsonlog.Formatter'}}})", "unreached-code"),
         ("import django", "framework"),
     ] {
         let django = Wheel::new("django", "5").file("django/__init__.py", "#\n");

@@ -68,6 +68,14 @@ pub enum GapCause {
     Framework(String),
     #[display("it seems to raise an exception or to exit with an error")]
     Raises,
+    #[display("the script gives up without the program {_0}, which is not there")]
+    WantedProgram(String),
+    #[display("the script waits for this command, or may go on to exit by its status")]
+    DecidingStatus,
+    #[display("it opens a library whose name it computes")]
+    ComputedLibrary,
+    #[display("it gives the name {_0} to code that may import it")]
+    NamedModule(String),
     #[display("its package depends on {_0}, which was not found")]
     AbsentDependency(String),
     #[display("it is asked for the extra {extra}, which needs the absent {package}")]

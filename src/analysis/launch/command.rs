@@ -44,6 +44,8 @@ pub struct Command {
     pub name: String,
     /// It is what the `#!` line of its parent names, or what `env` makes of that line.
     pub is_interpreter: bool,
+    /// Its failure seems to be survived, but may yet stop its parent or keep that waiting.
+    pub may_decide_end: bool,
     pub outcome: Outcome,
 }
 

@@ -63,7 +63,11 @@ pub fn is_installer(argv: &[String]) -> bool {
 }
 
 pub fn is_generator(argv: &[String]) -> bool {
-    lists(GENERATORS, name_of(without_python(argv)))
+    let name = name_of(without_python(argv));
+    // A project's own script tends to say so in its name.
+    let is_script = name.ends_with(".py") || name.ends_with(".sh");
+    let says_so = |word: &str| matches!(word, "build" | "compile" | "gen" | "generate" | "codegen");
+    lists(GENERATORS, name) || (is_script && name.split(['_', '-', '.']).any(says_so))
 }
 
 /// Whether the command gets files ready, and is expected to succeed.

@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::commands::Commands;
 use super::context::LoadContext;
+use crate::graph::When;
 use crate::graph::{Bound, Gap, GapCause, Graph, Node, NodeId, Site, Step};
 use crate::launch::{CommandId, Outcome, Start, asks_for_usage, is_chore, reads_commands};
-use facts::base::{path, text};
+use facts::base::{path, secrets, text};
 use facts::elf::Object;
 use facts::image::Content;
 use loader::LIBRARY_PATH;
@@ -108,6 +109,11 @@ pub fn mark(
                 }
             }
         }
+        if let Some(parent) = command.parent.filter(|_| command.may_decide_end) {
+            let gap = Gap::new(GapCause::DecidingStatus, command.site()).within(Bound::Choices);
+            let gap = graph.add_gap(commands.node(parent), gap, Step::read(When::OnUse));
+            graph.link(gap, node, Step::read(When::Guarded));
+        }
         for gap in gaps {
             graph.add_gap(node, gap, Step::SURE);
         }
@@ -145,7 +151,8 @@ fn gap_of_program(context: LoadContext, start: &Start, site: Option<Site>) -> Op
     if !may_run || is_chore(&start.argv()) {
         return None;
     }
-    let mut words = start.arguments.iter().map(|word| word.rsplit('=').next().unwrap_or(word));
+    let shown = secrets::hide_in_command(&start.argv());
+    let mut words = shown[1..].iter().map(|word| word.rsplit('=').next().unwrap_or(word));
     Some(match words.find(|word| names_code(context, start, word)) {
         Some(word) => Gap::new(GapCause::UnreachedArgument(word.to_owned()), site),
         None => Gap::new(GapCause::ComputedCommand, site).within(Bound::Package),

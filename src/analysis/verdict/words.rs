@@ -39,12 +39,13 @@ impl Told<'_> {
             Reason::NothingToVerify => {
                 "the image has no command, and nothing shows what it is for".to_owned()
             }
+            Reason::Unbounded(cause @ GapCause::WantedProgram(_)) => cause.to_string(),
             Reason::Unbounded(cause) => match self.command() {
                 Some(command) => format!("cannot follow {command} further: {cause}"),
                 None => cause.to_string(),
             },
             Reason::FailingChoice { cause, choice } => {
-                format!("{cause}; that may lead to {choice}, which cannot be imported")
+                format!("{cause}; behind that lies {choice}, which fails")
             }
             Reason::Finding { .. } => {
                 let message = self.finding.map(Finding::message).unwrap_or_default();
@@ -112,7 +113,9 @@ impl Told<'_> {
         let mending = match &self.gap.reason {
             Reason::NothingToVerify => return format!("name what must work with {option}"),
             Reason::Unbounded(cause) => match cause {
-                GapCause::AbsentDependency(name) => format!("install {name}"),
+                GapCause::AbsentDependency(name) | GapCause::WantedProgram(name) => {
+                    format!("install {name}")
+                }
                 GapCause::AbsentExtra { extra, .. } => {
                     format!("install its package with [{extra}]")
                 }
@@ -123,7 +126,7 @@ impl Told<'_> {
                 GapCause::UnsetVariable(_) => return format!("give the command with {option}"),
                 _ => return format!("name all that is loaded or run there with {option}"),
             },
-            Reason::FailingChoice { choice, .. } => format!("install what {choice} needs"),
+            Reason::FailingChoice { choice, .. } => format!("mend {choice} as --verbose shows"),
             Reason::Finding { .. } => "mend it".to_owned(),
             Reason::LostFiles { package, .. } => format!("install {} again", package.name),
             Reason::Unmet { requirement, .. } => format!("install {requirement}"),
@@ -154,12 +157,19 @@ fn kind_of(cause: &GapCause) -> &'static str {
         GapCause::PastLimit => "limit",
         GapCause::UnknownVariable(_) => "unknown-environment",
         GapCause::UnreadScript | GapCause::UnreadWork | GapCause::DeferredImports => "not-followed",
-        GapCause::UnreachedArgument(_) | GapCause::UnreachedModules(_) => "unreached-code",
-        GapCause::ComputedImport | GapCause::ComputedRequire => "computed-import",
+        GapCause::UnreachedArgument(_)
+        | GapCause::UnreachedModules(_)
+        | GapCause::NamedModule(_) => "unreached-code",
+        GapCause::ComputedImport | GapCause::ComputedRequire | GapCause::ComputedLibrary => {
+            "computed-import"
+        }
         GapCause::ComputedCode => "computed-code",
         GapCause::UnfoundImport(_) => "import-not-found",
         GapCause::Framework(_) => "framework",
-        GapCause::GivesUp | GapCause::Raises => "early-exit",
+        GapCause::GivesUp
+        | GapCause::Raises
+        | GapCause::WantedProgram(_)
+        | GapCause::DecidingStatus => "early-exit",
         GapCause::AbsentDependency(_) | GapCause::AbsentExtra { .. } => "unmet-requirement",
     }
 }

@@ -95,6 +95,8 @@ pub const PYTHON_ALIASES: usize = 64;
 pub const PYTHON_ENVIRONMENTS: usize = 4;
 /// The starts for which the application's own modules run anew. Later ones share the last run.
 pub const PYTHON_RERUNS: usize = 16;
+/// The programs that one start of Python is followed into. A further one is a gap.
+pub const PYTHON_SPAWNS: usize = 512;
 /// The modules that a computed import is taken to choose from. With more, anything may be meant.
 pub const PYTHON_CHOICES: usize = 256;
 /// The long strings and collections that are made in one environment. Later ones are unknown.

@@ -86,7 +86,12 @@ fn a_subprocess_is_as_sure_as_its_call() {
     assert_eq!(errors("subprocess.run(['ffmpeg', '-i', 'a'])"), ["ffmpeg"]);
     assert_eq!(errors("subprocess.check_call('ffmpeg -i a', shell=True)"), ["ffmpeg"]);
     assert_eq!(errors("subprocess.run(['lame'], check=True)"), [GONE]);
+    let by_flag = "def has():\n    try:\n        subprocess.run(['ffmpeg'])\n    except Exception:\n        \
+                   return False\n    return True\nif not has():\n    raise SystemExit(1)";
+    assert_eq!(errors(by_flag), ["ffmpeg"]);
     for survived in [
+        "try:\n    os.execvp('tini', ['tini'])\nexcept OSError:\n    pass",
+        "import contextlib\nwith contextlib.chdir('/opt'):\n    subprocess.run(['./tool'])",
         "subprocess.run(['lame'])",
         "os.system('ffmpeg -i a')",
         "try:\n    subprocess.run(['ffmpeg'])\nexcept OSError:\n    pass",
@@ -97,6 +102,25 @@ fn a_subprocess_is_as_sure_as_its_call() {
         "def handler():\n    subprocess.run(['ffmpeg'])",
     ] {
         assert_eq!(errors(survived), [""; 0], "{survived}");
+    }
+}
+
+#[test]
+fn a_child_gets_the_environment_that_it_is_given() {
+    let with = |code: &str, environment: &str| {
+        let call = format!("subprocess.check_call([sys.executable, 'job.py']{environment})");
+        let image = application(&format!("import os, subprocess, sys\n{code}\n{call}\n"));
+        image.file("/app/job.py", "import extra\n").file("/opt/x/extra.py", "#\n")
+    };
+    for (code, environment) in [
+        ("os.environ.update(PYTHONPATH='/opt/x')", ""),
+        ("e = os.environ.copy()\ne['PYTHONPATH'] = '/opt/x'", ", env=e"),
+        ("", ", env={**os.environ, 'PYTHONPATH': '/opt/x'}"),
+    ] {
+        with(code, environment).check(&[]).assert_verdict("verified");
+    }
+    for (code, environment) in [("del os.environ['PYTHONPATH']", ""), ("", ", env={'A': '1'}")] {
+        with(code, environment).env("PYTHONPATH", "/opt/x").check(&[]).error(NO_MODULE, "extra");
     }
 }
 

@@ -208,6 +208,7 @@ impl<'a> Follower<'a> {
         self.launch.commands.push(Command {
             parent: call.parent,
             caller: None,
+            may_decide_end: false,
             step: call.step.clone(),
             name: name.to_owned(),
             is_interpreter: call.caller == Caller::Shebang,

@@ -57,8 +57,10 @@ impl<'a> Follower<'a> {
             Err(nearest) => nearest,
         };
         let is_path_unknown = !name.contains('/') && !text::is_known(call.environ.var("PATH"));
-        if call.unset_variable.is_some() || is_path_unknown || !text::is_known(&file) {
+        if call.unset_variable.is_some() || !text::is_known(&file) {
             return self.unknown(name, call);
+        } else if is_path_unknown {
+            return self.gap(name, GapCause::UnknownVariable("PATH"), call);
         } else if self.container.tables.is_driver_program(path::file_name(name)) {
             return self.gap(name, GapCause::FromHost, call);
         }

@@ -160,7 +160,7 @@ impl<'a> Follower<'a> {
         }
         let mut groups: BTreeMap<GroupId, CommandId> = BTreeMap::new();
         let mut before = BTreeMap::new();
-        for Event { action, site, when, group, is_end } in trace.events {
+        for Event { action, site, when, group, is_end, may_decide_end } in trace.events {
             if let Some(limit) = self.limit_reached() {
                 self.exceed(limit, site.as_ref());
                 return self.gap(
@@ -194,7 +194,11 @@ impl<'a> Follower<'a> {
                         before.entry(group).or_insert_with(|| self.changes.clone()).clone();
                 }
             }
+            let first = self.launch.commands.len();
             self.follow_action(action, call);
+            if let Some(command) = self.launch.commands.get_mut(first) {
+                command.may_decide_end = may_decide_end;
+            }
         }
     }
 

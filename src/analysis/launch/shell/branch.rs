@@ -6,6 +6,8 @@ use super::machine::{Context, Jump, Shell, Want};
 use super::reach::Reach;
 use super::state::{SavedStatus, State};
 use super::status::{Code, Comparison, Status};
+use super::trace::Action;
+use crate::graph::GapCause;
 use facts::base::text::UNKNOWN;
 
 impl Shell<'_> {
@@ -126,6 +128,11 @@ impl Shell<'_> {
                 }
                 Want::Arguments => self.state.arguments = [UNKNOWN.to_string()].into(),
                 Want::File(file) => self.changes.expect(self.container.tree, &file),
+                // Unlike a password or a file of settings, a program is seldom left to the user.
+                Want::Program(name) => {
+                    let cause = GapCause::WantedProgram(name.clone());
+                    self.record(Action::Gap { name, cause }, false);
+                }
                 Want::Directory => self.state.set_cwd(UNKNOWN.to_string()),
                 Want::Script => self.lose_track(),
             }

@@ -77,6 +77,9 @@ impl Shell<'_> {
             "exec" => self.exec(arguments, later_words),
             "exit" => {
                 self.take_status(arguments);
+                if !arguments.is_empty() && self.state.status.code == Code::Unknown {
+                    self.ledger.before_last_exit = self.ledger.entries.len();
+                }
                 self.exit_early();
             }
             "return" => {

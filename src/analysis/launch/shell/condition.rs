@@ -178,6 +178,7 @@ impl Shell<'_> {
         {
             return None;
         }
+        self.wants.extend((flag == "-x").then(|| Want::Program(file.clone())));
         self.wants.push(Want::File(file));
         Some(false)
     }

@@ -130,6 +130,7 @@ impl Shell<'_> {
         if self.context.excused == Some(self.state.reach) {
             self.needs_excuse = true;
         } else {
+            self.ledger.before_last_exit = self.ledger.entries.len();
             self.forks.make_void(self.state.reach);
             self.gave_up = Some((self.state.clone(), self.site()));
         }

@@ -35,6 +35,10 @@ pub struct Ledger {
     pub survivable: EventSet,
     /// The last work of the runs that may end well.
     pub ends: BTreeSet<EventId>,
+    /// How many events there were when the script last exited with an error or an unknown status.
+    pub before_last_exit: usize,
+    /// The conditions of loops.
+    pub awaited: BTreeSet<EventId>,
 }
 
 impl Ledger {
@@ -63,9 +67,14 @@ impl Ledger {
             }
         }
         let mut events = Vec::with_capacity(self.entries.len());
-        for (position, Entry { action, site, .. }) in self.entries.into_iter().enumerate() {
+        for (position, Entry { action, site, used_as, .. }) in self.entries.into_iter().enumerate()
+        {
             let is_end = ends.contains(&EventId(position));
+            // A variable may carry its status to that exit, in a way that merging has lost.
+            let may_decide = (used_as >= Use::Tested && position < self.before_last_exit)
+                || self.awaited.contains(&EventId(position));
             events.push(Event {
+                may_decide_end: may_decide && whens[position] == When::Guarded,
                 action,
                 site,
                 when: whens[position],

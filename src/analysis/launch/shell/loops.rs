@@ -3,6 +3,7 @@
 
 use super::ledger::Use;
 use super::machine::{Context, Jump, Shell};
+use super::status::EventId;
 use super::status::{Code, Status};
 use super::syntax::{Command, Word};
 use facts::base::text;
@@ -83,6 +84,7 @@ impl Shell<'_> {
 
     pub(super) fn while_loop(&mut self, condition: &[Command], until: bool, body: &[Command]) {
         let (jumps, level) = (self.jumps.len(), self.context.loops);
+        let first_event = self.ledger.entries.len();
         let is_endless = !until && is_always_true(condition);
         let reach = self.state.reach;
         let (mut turns, mut busy_turns) = (0, 0);
@@ -97,6 +99,9 @@ impl Shell<'_> {
             }
         }
         self.repeat(|shell| shell.while_turn(condition, until, body, &mut code));
+        for (position, entry) in self.ledger.entries.iter().enumerate().skip(first_event) {
+            self.ledger.awaited.extend((entry.used_as >= Use::Tested).then_some(EventId(position)));
+        }
         if self.goes_on() {
             let has_break = self.jumps[jumps..].iter().any(|(jump, _)| *jump == Jump::Break(level));
             let has_return = self.jumps[jumps..].iter().any(|(jump, _)| *jump == Jump::Return);

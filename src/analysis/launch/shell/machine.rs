@@ -51,6 +51,7 @@ pub(super) enum Want {
     Variable(String),
     Arguments,
     File(String),
+    Program(String),
     /// The directory of a `cd`.
     Directory,
     /// A file to be sourced.

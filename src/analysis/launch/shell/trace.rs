@@ -26,6 +26,8 @@ pub struct Event {
     pub group: Option<GroupId>,
     /// The script may end with it.
     pub is_end: bool,
+    /// Its failure seems to be survived, but may yet stop the script or keep it waiting.
+    pub may_decide_end: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,6 +3,7 @@
 use super::builtins;
 use super::field::Field;
 use super::machine::Shell;
+use super::machine::Want;
 use super::status::Code;
 use super::syntax::is_name;
 use crate::launch::container::candidates;
@@ -136,6 +137,9 @@ impl Shell<'_> {
             [name] => self.find_command(&name.text, command != "which"),
             _ => (None, Code::Unknown),
         };
+        if let (Code::Failure(_), [name]) = (code, &operands[..]) {
+            self.wants.push(Want::Program(name.text.clone()));
+        }
         match answer {
             _ if command == "hash" || matches!(code, Code::Failure(_)) => {}
             Some(answer) if command != "type" => self.print(&format!("{answer}\n")),

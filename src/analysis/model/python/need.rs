@@ -29,7 +29,8 @@ pub struct Need {
     pub by: Origin,
     /// The import was run, and not just seen.
     pub is_run: bool,
-    /// It would be sure, but for an exception that seemed to end its module before it.
+    /// It would be sure, but for an exception that seemed to end its module before it, or since a
+    /// library may cope with a failed command in ways that are not followed.
     pub follows_exception: bool,
 }
 

@@ -6,7 +6,7 @@ use super::need::{ModuleId, Origin};
 use crate::graph::{Bound, Gap, GapCause};
 use crate::launch::asks_for_usage;
 use crate::model::index::ImageIndex;
-use facts::base::{path, text};
+use facts::base::{path, secrets, text};
 use facts::image::Node;
 use facts::packages::Package;
 
@@ -22,9 +22,14 @@ pub fn mark(
     let module = &machine.modules[main];
     let file = index.image.tree.real_path(&module.file);
     let owner = index.packages.owner(&file);
-    let is_tool =
-        module.origin != Origin::Own || owner.is_some() || path::parent(&file).ends_with("/bin");
-    if !is_tool || arguments.iter().any(|word| asks_for_usage(word)) {
+    // Those of the standard library that run other code have a row.
+    let is_tool = module.origin == Origin::Installed
+        || owner.is_some()
+        || path::parent(&file).ends_with("/bin");
+    if !is_tool
+        || module.origin == Origin::Standard
+        || arguments.iter().any(|word| asks_for_usage(word))
+    {
         return;
     }
     // The scripts that setuptools used to write look their module up in a file that is not read.
@@ -32,7 +37,9 @@ pub fn mark(
     if owner.is_none() && machine.source_has(main, "load_entry_point") {
         machine.add_gap(main, Gap::new(GapCause::ComputedImport, None));
     }
-    let words: Vec<_> = arguments.iter().map(|it| it.rsplit('=').next().unwrap_or(it)).collect();
+    // A password may look like `module:object`, and must not end up in a gap.
+    let shown = secrets::hide_in_command(&[&[name.to_owned()], arguments].concat());
+    let words: Vec<_> = shown[1..].iter().map(|it| it.rsplit('=').next().unwrap_or(it)).collect();
     let commands: Vec<_> = [name].into_iter().chain(words.first().copied()).collect();
     if let Some(cause) = owner.and_then(|package| absent_extra(index, package, &commands)) {
         machine.add_gap(main, Gap::new(cause, None));
@@ -50,8 +57,10 @@ pub fn mark(
 
 /// Returns whether the word names code. If that is there, it is all that lies behind the gap.
 fn mark_argument(index: &ImageIndex, machine: &mut Machine, main: ModuleId, word: &str) -> bool {
-    let gap = Gap::new(GapCause::UnreachedArgument(word.to_owned()), None);
     let (place, object) = word.split_once(':').unwrap_or((word, ""));
+    // What follows the colon is left out, since a `user:password` has the same form.
+    let shown = if object.is_empty() { place.to_owned() } else { format!("{place}:…") };
+    let gap = Gap::new(GapCause::UnreachedArgument(shown), None);
     let names_object = is_dotted(place) && is_dotted(object.trim_end_matches("()"));
     let file = machine.path_of(place);
     if machine.has_run_file(&file) || (names_object && machine.has_imported(place)) {
@@ -63,7 +72,9 @@ fn mark_argument(index: &ImageIndex, machine: &mut Machine, main: ModuleId, word
     {
         machine.put_first(".");
         let gap = if machine.has_module(place) { gap.within(Bound::Choices) } else { gap };
-        machine.behind_gap(main, gap, |machine| machine.try_import(word));
+        machine.behind_gap(main, gap, |machine| {
+            machine.try_import(if machine.has_module(place) { word } else { place })
+        });
     } else if place.ends_with(".py")
         || place.ends_with(".ipynb")
         || (!word.is_empty() && index.image.tree.node(&file).is_some_and(holds_modules))

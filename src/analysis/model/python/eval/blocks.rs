@@ -143,6 +143,15 @@ impl Machine<'_, '_> {
         let outcome = if holds { self.block(header) } else { otherwise(self) };
         self.frame.cause = outer_cause;
         match outcome {
+            // It may pass on the status of a command that has done its work.
+            Err(exception)
+                if self.here.has_read_settings
+                    && exception.class.is_named("SystemExit")
+                    && exception.site.is_none() =>
+            {
+                self.here.may_have_exited = true;
+                Ok(Flow::Next)
+            }
             // An application that refuses to start without a setting will be given that setting.
             Err(exception) if self.here.has_read_settings && exception.is_refusal() => {
                 Ok(Flow::Next)

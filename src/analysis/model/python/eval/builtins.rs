@@ -89,6 +89,13 @@ impl Machine<'_, '_> {
             ("list", _) => copy(Shape::List),
             // Their order is not worked out, as that of a set is not.
             ("set" | "frozenset" | "sorted" | "reversed", _) => copy(Shape::Set),
+            ("dict", _) if first.is_named("os.environ") && !arguments.is_open => {
+                let copy = self.copy_of_environ();
+                for (name, value) in &arguments.keywords {
+                    self.set_item(&copy, Value::text(name), value.clone());
+                }
+                copy
+            }
             ("dict", _) if !arguments.is_open && arguments.positional.is_empty() => {
                 let pair = |(key, value): &(Name, Value)| {
                     Value::tuple(vec![Value::Str(key.clone()), value.clone()])

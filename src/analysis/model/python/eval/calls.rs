@@ -42,6 +42,7 @@ impl Machine<'_, '_> {
             }
             _ => (Value::Unknown, self.eval(callee)?),
         };
+        let cause = self.witness.clone();
         let runs_coroutine = callee.last_name() == Some("run_until_complete")
             || ["asyncio.run", "uvloop.run"].iter().any(|name| function.is_named(name));
         if let (true, [first, ..]) = (runs_coroutine, written) {
@@ -67,6 +68,16 @@ impl Machine<'_, '_> {
                 if matches!(&**name, "parse_args" | "parse_known_args") {
                     let mut words = self.process.arguments.iter();
                     self.here.may_have_exited |= words.any(|word| asks_for_usage(word));
+                }
+                // A fallback of `None` for a failed import is used after all.
+                if let (Value::None, Some(cause), true) = (&owner, cause, self.is_own_code()) {
+                    self.blame(&cause);
+                }
+                let is_refusal = (&**name == "exit" && matches!(arguments.at(0), Value::Int(1..)))
+                    || (&**name == "error"
+                        && receiver.last_name().is_some_and(|it| it.ends_with("parser")));
+                if is_refusal && self.is_own_code() {
+                    return Err(self.raise(Value::Named("SystemExit".into())));
                 }
                 // `parser.exit()` and Click's `context.exit()`.
                 if &**name == "exit" && !matches!(arguments.at(0), Value::Int(1..)) {
@@ -120,6 +131,9 @@ impl Machine<'_, '_> {
     /// A function that is not followed may do anything with what it is given.
     pub(super) fn unknown_call(&mut self, arguments: &Arguments) -> Value {
         self.note_paths(arguments.values());
+        if self.is_own_code() && self.is_sure() {
+            arguments.values().for_each(|value| self.note_named_modules(value));
+        }
         for value in arguments.values() {
             value.escape();
             if let Value::Module(module) = value

@@ -256,8 +256,16 @@ impl Machine<'_, '_> {
             match key {
                 Some(key) => pairs.push(Value::tuple(vec![self.eval(key)?, self.eval(value)?])),
                 None => {
-                    self.eval(value)?;
-                    (pairs, is_open) = (Vec::new(), true);
+                    let mut more = self.eval(value)?;
+                    if more.is_named("os.environ") {
+                        more = self.copy_of_environ();
+                    }
+                    match &more {
+                        Value::Collection(dict) if !dict.is_open.get() && self.is_own_code() => {
+                            pairs.extend(dict.items.borrow().iter().cloned())
+                        }
+                        _ => (pairs, is_open) = (Vec::new(), true),
+                    }
                 }
             }
         }

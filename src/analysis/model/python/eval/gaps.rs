@@ -6,11 +6,12 @@
 
 use std::sync::Arc;
 
+use super::lookup::Lookup;
 use super::machine::Machine;
 use super::value::Value;
 use crate::graph::{Bound, Gap, GapCause};
 use crate::model::catalog::stem_of;
-use crate::model::python::module::{Module, is_test};
+use crate::model::python::module::{Module, is_test, top_of};
 use crate::model::python::need::{ModuleId, Origin, Target};
 use facts::base::limits::PYTHON_CHOICES;
 use facts::base::text::{self, UNKNOWN};
@@ -88,6 +89,44 @@ impl Machine<'_, '_> {
             }
         });
         Value::Unknown
+    }
+
+    /// A text such as `config.Production` names an object that its taker is likely to import. It may
+    /// lie within a dictionary of settings.
+    pub(super) fn note_named_modules(&mut self, value: &Value) {
+        if let Value::Collection(collection) = value {
+            let items = collection.items.borrow().clone();
+            self.spend(items.len());
+            if !self.is_spent() {
+                items.iter().for_each(|item| self.note_named_modules(item));
+            }
+            return;
+        }
+        let Some((module, object)) = value.known().and_then(|it| it.rsplit_once('.')) else {
+            return;
+        };
+        let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_module =
+            |part: &str| is_plain(part) && part.starts_with(|c: char| c.is_ascii_lowercase());
+        let mut letters = object.chars();
+        let is_class = is_plain(object)
+            && letters.next().is_some_and(|c| c.is_ascii_uppercase())
+            && letters.as_str().len() > 2
+            && letters.any(|c| c.is_ascii_lowercase());
+        if !is_class || !module.split('.').all(is_module) || self.has_imported(module) {
+            return;
+        }
+        let gap = Gap::new(GapCause::NamedModule(module.to_owned()), self.site());
+        if self.has_module(module) {
+            let gap = self.new_gap(gap.within(Bound::Choices));
+            self.need(Target::Module(gap));
+            self.act_for(gap, |machine| {
+                (machine.here.unsure, machine.here.remote) = (1, 1);
+                machine.try_import(module);
+            });
+        } else if matches!(self.look_up(top_of(module), &Value::None), Lookup::Absent(_)) {
+            self.need_gap(gap);
+        }
     }
 
     /// The modules that have not been imported, in the top-level packages among these. `None` if

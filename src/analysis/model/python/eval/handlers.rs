@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::machine::{Eval, Flow, Machine, Outcome};
 use super::scopes::Changes;
 use super::value::{Cause, Exception, Value};
+use crate::launch::SpawnKind;
 use crate::model::python::need::{Absence, Need, Target};
 use facts::base::when::When;
 use facts::python::{Argument, Expr, Kind, Name, Stmt};
@@ -340,9 +341,12 @@ fn survival(need: &Need, handlers: &[Handler], ends: &[(Outcome, Changes)]) -> W
     // An import fails with an `OSError` if the module opens a library.
     let (usual, whole, other) = match need.target {
         Target::Call(_) => return When::Always,
-        Target::Start(_) => {
-            (class("FileNotFoundError"), class("FileNotFoundError"), Value::Unknown)
+        // A program that is absent has raised already, and this one is there but may fail.
+        Target::Start(ref request) if request.kind != SpawnKind::Exec => {
+            let failure = class("subprocess.CalledProcessError");
+            (failure.clone(), failure, Value::Unknown)
         }
+        Target::Start(_) => (class("OSError"), class("OSError"), Value::Unknown),
         Target::Library(_) => (class("OSError"), class("OSError"), class("OSError")),
         _ => (class("ModuleNotFoundError"), class("ImportError"), class("OSError")),
     };

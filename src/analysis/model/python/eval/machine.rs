@@ -92,6 +92,10 @@ pub struct Process {
     pub configured: Vec<String>,
     /// Code has changed variables whose names are unknown.
     pub is_environ_unknown: bool,
+    /// Code has entered a directory for a while.
+    pub is_cwd_unknown: bool,
+    /// How many programs it has started.
+    pub spawns: usize,
     pub arguments: Vec<String>,
     /// An option or a variable asks that all imports be lazy.
     pub is_all_lazy: bool,
@@ -319,6 +323,9 @@ impl<'m, 'a> Machine<'m, 'a> {
     }
 
     pub(super) fn record(&mut self, need: Need) {
+        if matches!(need.target, Target::Start(_)) {
+            self.spawners.insert(self.here.module);
+        }
         self.here.needs.push((need, self.risks));
     }
 

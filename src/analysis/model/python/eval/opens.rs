@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::arguments::Arguments;
 use super::machine::{Eval, Machine};
 use super::value::Value;
+use crate::graph::GapCause;
 use crate::model::python::libraries::{self, Loads, Sought};
 use crate::model::python::need::{Library, Origin, Target};
 use facts::base::{path, text};
@@ -13,11 +14,18 @@ use facts::python::Expr;
 impl Machine<'_, '_> {
     /// `ctypes.CDLL`.
     pub(super) fn open_library(&mut self, name: &Value) -> Eval {
+        // A search that has found nothing gives `None`, and then no function of the library is there.
+        if let (Value::None, Some(cause), true) = (name, self.witness.clone(), self.is_own_code()) {
+            self.unsurely(|machine| machine.blame(&cause));
+        }
         // That opens the interpreter itself.
         if matches!(name, Value::None) || self.frame.source.origin == Origin::Standard {
             return Ok(Value::Object);
         }
         let name = name.spelled();
+        if self.is_own_code() && !text::is_known(path::file_name(&name)) {
+            self.gap_here(GapCause::ComputedLibrary);
+        }
         let loads = self.oracle.open(&self.own_library(&name).unwrap_or(name.clone()));
         let target = Target::Library(Arc::new(Library::Opened(name)));
         if matches!(loads, Loads::NotFound | Loads::Broken) {

@@ -1,18 +1,20 @@
 //! The programs that code starts, by `os.exec*`, `os.system` and `subprocess`. They are handed back
 //! to the work list, which follows them as it follows a script's commands.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::arguments::Arguments;
-use super::machine::{Eval, Machine};
-use super::value::{Exception, Value};
+use super::machine::{Eval, Machine, Process};
+use super::value::{Exception, Shape, Value};
 use crate::graph::{Basis, Doubt, GapCause, Heuristic};
-use crate::launch::{Follower, Sought, SpawnKind, SpawnRequest};
+use crate::launch::{Follower, Sought, SpawnKind, SpawnRequest, candidates};
 use crate::model::python::need::{Origin, Target};
-use facts::base::limits::PYTHON_ITEMS;
+use facts::base::limits::{PYTHON_ITEMS, PYTHON_SPAWNS};
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
 use facts::base::when::When;
+use loader::Environ;
 
 impl Machine<'_, '_> {
     /// `None` if the function starts no program.
@@ -27,12 +29,14 @@ impl Machine<'_, '_> {
             ("subprocess", name @ ("run" | "call" | "Popen" | "check_call" | "check_output")) => {
                 let command = arguments.get(0, "args").unwrap_or_default();
                 let is_checked = name.starts_with("check_") || is_on("check");
-                let argv = match option("shell").map_or(Some(false), |value| value.truth()) {
-                    _ if option("executable").is_some() => vec![UNKNOWN.to_string()],
+                let mut argv = match option("shell").map_or(Some(false), |value| value.truth()) {
                     Some(true) => through_shell(&command),
                     Some(false) => words_of(&command),
                     None => vec![UNKNOWN.to_string()],
                 };
+                if let Some(file) = option("executable").filter(|it| !matches!(it, Value::None)) {
+                    argv[0] = file.spelled();
+                }
                 (argv, if is_checked { SpawnKind::Checked } else { SpawnKind::Unchecked })
             }
             ("os", name) if name.starts_with("exec") => {
@@ -41,71 +45,125 @@ impl Machine<'_, '_> {
             ("pip", "main") => (vec!["pip".to_owned(), "install".to_owned()], SpawnKind::Unchecked),
             _ => return None,
         };
-        let mut request = self.request(argv, kind);
-        if let Some(dir) = option("cwd").filter(|dir| !matches!(dir, Value::None)) {
-            request.cwd = self.resolved(&dir.spelled());
-        }
         let takes_environment = kind == SpawnKind::Exec && function.ends_with('e');
         let given =
             if takes_environment { arguments.positional.last().cloned() } else { option("env") };
-        let is_other =
-            given.is_some_and(|it| !matches!(it, Value::None) && !it.is_named("os.environ"));
-        if is_other || (self.process.is_environ_unknown && self.is_own_code()) {
-            // It is most often a copy of the process's own, with something added.
-            for name in ["PATH", loader::LIBRARY_PATH, "PYTHONPATH"] {
-                let value = format!("{UNKNOWN}:{}", self.process.environ.var(name));
-                request.variables.push((name.to_owned(), Some(value)));
-            }
+        let mut request = self.request(argv, kind, &given.unwrap_or(Value::None));
+        if let Some(dir) = option("cwd").filter(|dir| !matches!(dir, Value::None)) {
+            request.cwd = self.resolved(&dir.spelled());
         }
+        self.process.spawns += 1;
+        if self.process.spawns > PYTHON_SPAWNS {
+            return Some(Ok(self.gap_here(GapCause::PastLimit)));
+        }
+        let outcome =
+            if function == "pip.main" { Ok(Value::Unknown) } else { self.hand_back(&request) };
         self.note_what_it_makes(&request);
-        if function != "pip.main" {
-            self.hand_back(request);
-        }
-        Some(if kind == SpawnKind::Exec { Err(Exception::success()) } else { Ok(Value::Unknown) })
+        Some(outcome)
     }
 
     /// Starts a program that a row says is needed here.
     pub(super) fn require_program(&mut self, command: String) {
-        let request = self.request(vec![command], SpawnKind::Checked);
-        self.spawners.insert(self.here.module);
+        let request = self.request(vec![command], SpawnKind::Checked, &Value::None);
         self.need(Target::Start(Arc::new(request)));
     }
 
-    fn request(&self, argv: Vec<String>, kind: SpawnKind) -> SpawnRequest {
-        let (given, now) = (&self.process.given, &self.process.environ);
-        let mut variables = Vec::new();
-        for (name, value) in now.vars.iter().filter(|(name, it)| given.vars.get(*name) != Some(it))
-        {
-            variables.push((name.clone(), Some(value.clone())));
+    /// `own` is the environment that the code passes, or `None`.
+    fn request(&self, argv: Vec<String>, kind: SpawnKind, own: &Value) -> SpawnRequest {
+        let Process { given, environ, is_environ_unknown, is_cwd_unknown, .. } = &self.process;
+        let (mut variables, mut is_open) =
+            (environ.vars.clone(), *is_environ_unknown && self.is_own_code());
+        if let Value::Collection(dict) = own {
+            is_open = dict.is_open.get();
+            // One that has more than is known is most often a copy of the process's own.
+            variables.retain(|_, _| is_open);
+            for pair in dict.items.borrow().iter() {
+                is_open |= pair.item(0).known().is_none();
+                variables.extend(
+                    pair.item(0).known().map(|name| (name.to_owned(), pair.item(1).spelled())),
+                );
+            }
+            // That is where `execvp` looks without the variable.
+            variables.entry("PATH".to_owned()).or_insert_with(|| "/bin:/usr/bin".to_owned());
+        } else {
+            is_open |= !matches!(own, Value::None) && !own.is_named("os.environ");
         }
-        SpawnRequest { argv, variables, cwd: now.cwd.clone(), kind }
+        for name in ["PATH", loader::LIBRARY_PATH, "PYTHONPATH"].iter().filter(|_| is_open) {
+            variables.entry((*name).to_owned()).or_default().insert_str(0, &format!("{UNKNOWN}:"));
+        }
+        let mut changed = Vec::new();
+        for name in given.vars.keys().chain(variables.keys()).collect::<BTreeSet<_>>() {
+            if given.vars.get(name) != variables.get(name) {
+                changed.push((name.clone(), variables.get(name).cloned()));
+            }
+        }
+        let cwd = if *is_cwd_unknown { UNKNOWN.to_string() } else { environ.cwd.clone() };
+        SpawnRequest { argv, variables: changed, cwd, kind }
     }
 
-    fn hand_back(&mut self, request: SpawnRequest) {
-        let origin = self.frame.source.origin;
+    fn hand_back(&mut self, request: &SpawnRequest) -> Eval {
+        let (origin, is_exec) = (self.frame.source.origin, request.kind == SpawnKind::Exec);
+        let target = Target::Start(Arc::new(request.clone()));
+        let mut need = self.need_here(target.clone());
+        let may_be_made = self.may_have_made(request);
         if !text::is_known(&request.argv[0]) {
             self.gap_here(GapCause::ComputedCommand);
-            return;
-        }
-        let is_exec = request.kind == SpawnKind::Exec;
-        let may_be_made = self.may_have_made(&request);
-        let mut need = self.need_here(Target::Start(Arc::new(request)));
-        if may_be_made {
-            need.basis = Basis::Guess(Heuristic::FilesAreUnchanged);
-        }
-        if origin == Origin::Own {
+        } else if origin != Origin::Own {
+            // Libraries probe the system with many tools, and cope in ways that are not followed.
+            if origin == Origin::Installed && need.when == When::Always {
+                (need.when, need.follows_exception) = (When::OnUse, true);
+                self.record(need);
+            }
+        } else if !may_be_made && request.kind != SpawnKind::Ignored && self.is_absent(request) {
+            // As for an import, the handlers and the flags around it then take their real way.
+            return self.fail(target, Value::Named("FileNotFoundError".into()));
+        } else {
+            if may_be_made {
+                need.basis = Basis::Guess(Heuristic::FilesAreUnchanged);
+            }
             // A step within a function that may never be called is for a rare use.
             if self.here.is_exploring && (self.here.unsure > 1 || self.frame.may_have_left()) {
                 need.when = When::Guarded;
             }
-        } else if origin == Origin::Standard || need.when != When::Always {
-            return;
-        } else if !is_exec {
-            // Libraries probe the system with many tools, and cope in ways that are not followed.
-            need.when = When::Guarded;
+            self.record(need);
         }
-        self.spawners.insert(self.here.module);
-        self.record(need);
+        if is_exec { Err(Exception::success()) } else { Ok(Value::Unknown) }
+    }
+
+    fn is_absent(&self, request: &SpawnRequest) -> bool {
+        let environ = request.environ(&self.process.given);
+        matches!(self.find_program(&request.argv[0], &environ), Value::None)
+    }
+
+    /// The path of a program, `None` if it is sure not to be there, or unknown.
+    fn find_program(&self, name: &str, environ: &Environ) -> Value {
+        let container = self.index.container(&self.index.image.tree);
+        if let Some(file) = container.find_program(name, environ) {
+            return Value::text(&file);
+        }
+        let may_appear = |file: &String| {
+            !text::is_known(file)
+                || container.may_appear(&self.process.changes, file, Sought::Installed).is_some()
+        };
+        let is_unknown = !text::is_known(environ.var("PATH"))
+            || self.index.tables.is_driver_program(path::file_name(name))
+            || self.supply.own_doubt.is_some()
+            || candidates(name, environ).iter().any(may_appear);
+        if is_unknown { Value::Unknown } else { Value::None }
+    }
+
+    /// A copy of `os.environ` for the application to change and pass on.
+    pub(super) fn copy_of_environ(&mut self) -> Value {
+        if !self.is_own_code() || self.process.is_environ_unknown {
+            return Value::Unknown;
+        }
+        self.here.has_read_settings = true;
+        let mut pairs = Vec::new();
+        for (name, value) in &self.process.environ.vars {
+            self.read_variables.insert(name.clone());
+            pairs.push(Value::tuple(vec![Value::text(name), Value::text(value)]));
+        }
+        Value::collection(Shape::Dict, pairs, false)
     }
 
     /// Notes the paths among the values that the application gives to code which is not followed.
@@ -155,23 +213,15 @@ impl Machine<'_, '_> {
 
     /// `shutil.which`, with which code asks whether a program is there.
     pub(super) fn which(&mut self, arguments: &Arguments) -> Value {
-        let (name, environ) = (arguments.at(0), &self.process.environ);
+        let name = arguments.at(0);
         let Some(name) = name.known().filter(|_| arguments.len() == 1) else {
             return Value::Unknown;
         };
-        let container = self.index.container(&self.index.image.tree);
-        if let Some(file) = container.find_program(name, environ) {
-            return Value::text(&file);
+        match self.find_program(name, &self.process.environ) {
+            // A library's module is run once for all starts, whatever their `PATH`.
+            Value::None if !self.is_own_code() || self.process.is_environ_unknown => Value::Unknown,
+            found => found,
         }
-        let may_appear = |dir: String| {
-            let file = path::join(&dir, name);
-            container.may_appear(&self.process.changes, &file, Sought::Installed).is_some()
-        };
-        let is_unknown = !text::is_known(environ.var("PATH"))
-            || self.index.tables.is_driver_program(name)
-            || environ.dirs("PATH").any(may_appear);
-        // A library's module is run once for all starts, whatever their `PATH`.
-        if is_unknown || !self.is_own_code() { Value::Unknown } else { Value::None }
     }
 }
 

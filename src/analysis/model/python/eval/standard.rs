@@ -36,11 +36,13 @@ impl Machine<'_, '_> {
                 version.map_or(Value::Unknown, |it| Value::text(&format!("{it}.{UNKNOWN}")))
             }
             // A library's module is only run once for all starts, so it must not see their arguments.
-            "sys.argv" if self.is_for_own_code() && self.process.arguments.len() > 1 => {
-                self.here.has_read_settings = true;
+            "sys.argv" if self.is_for_own_code() && !self.process.arguments.is_empty() => {
+                // Without any argument, it is open which ones the user gives.
+                let is_bare = self.process.arguments.len() == 1;
+                self.here.has_read_settings |= !is_bare;
                 let words = self.process.arguments.iter().take_while(|word| text::is_known(word));
                 let words: Vec<_> = words.map(|word| Value::text(word)).collect();
-                let is_open = words.len() < self.process.arguments.len();
+                let is_open = is_bare || words.len() < self.process.arguments.len();
                 Value::collection(Shape::List, words, is_open)
             }
             "os.error" | "socket.error" => Value::Named("OSError".into()),
@@ -68,6 +70,7 @@ impl Machine<'_, '_> {
             | "runpy.run_path"
             | "importlib.util.spec_from_file_location"
             | "pkgutil.resolve_name"
+            | "logging.config.fileConfig"
             | "pydoc.locate"
             | "imp.load_source"
             | "imp.load_module"
@@ -103,7 +106,44 @@ impl Machine<'_, '_> {
                 Value::Unknown
             }
             "os.environ.update" => {
-                self.set_variable(&Value::Unknown, &Value::Unknown);
+                let (pairs, is_open) = match &first {
+                    Value::Collection(dict) if dict.shape == Shape::Dict => {
+                        (dict.items.borrow().clone(), dict.is_open.get())
+                    }
+                    _ => (Vec::new(), !arguments.positional.is_empty()),
+                };
+                pairs.iter().for_each(|pair| self.set_variable(&pair.item(0), &pair.item(1)));
+                for (name, value) in &arguments.keywords {
+                    self.set_variable(&Value::text(name), value);
+                }
+                self.process.is_environ_unknown |=
+                    (is_open || arguments.is_open) && !self.here.is_exploring;
+                Value::Unknown
+            }
+            "os.putenv" => {
+                self.set_variable(&first, &arguments.at(1));
+                Value::None
+            }
+            "os.environ.pop" | "os.unsetenv" => {
+                self.unset_variable(&first);
+                Value::Unknown
+            }
+            "os.environ.copy" => self.copy_of_environ(),
+            "contextlib.chdir" => {
+                self.process.is_cwd_unknown |= self.is_own_code();
+                Value::Unknown
+            }
+            "shlex.split"
+                if let Some(line) = first.known().filter(|it| !it.contains(['\'', '"', '\\'])) =>
+            {
+                Value::collection(
+                    Shape::List,
+                    line.split_whitespace().map(Value::text).collect(),
+                    false,
+                )
+            }
+            "importlib.resources.files" if first.known().is_some() && self.is_own_code() => {
+                self.import(&first.spelled())?;
                 Value::Unknown
             }
             "sys.modules.get" => self.loaded_module(&first),
@@ -140,6 +180,16 @@ impl Machine<'_, '_> {
             Some(value) => Value::text(value),
             None if self.process.is_environ_unknown && self.is_own_code() => Value::Unknown,
             None => Value::None,
+        }
+    }
+
+    pub(super) fn unset_variable(&mut self, name: &Value) {
+        match name.known() {
+            Some(name) if self.is_sure() => drop(self.process.environ.vars.remove(name)),
+            Some(own) if self.process.environ.vars.contains_key(own) => {
+                self.set_variable(name, &Value::Unknown)
+            }
+            _ => {}
         }
     }
 

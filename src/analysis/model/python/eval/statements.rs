@@ -47,6 +47,7 @@ impl Machine<'_, '_> {
             Stmt::Expression(expression) => {
                 self.eval(expression)?;
                 self.open_if_named_in(expression);
+                self.check_assertion(index, expression);
             }
             Stmt::Return(value) => {
                 let value = self.eval(value)?;
@@ -86,6 +87,29 @@ impl Machine<'_, '_> {
         {
             run.is_open = true;
         }
+    }
+
+    /// An assertion does not run under `python -O`, so one that fails is a gap and no error.
+    fn check_assertion(&mut self, index: usize, expression: &Expr) {
+        let Expr::Lazy(parts) = expression else { return };
+        if !self.is_own_code()
+            || !self.is_sure()
+            || !self.frame.source.code.text(index).starts_with(b"assert")
+        {
+            return;
+        }
+        let condition = match parts.first() {
+            Some(Expr::Tuple(with_message)) => with_message.first(),
+            alone => alone,
+        };
+        let has_read_settings = std::mem::take(&mut self.here.has_read_settings);
+        let is_false =
+            condition.is_some_and(|condition| self.peek(condition).truth() == Some(false));
+        // One that asks for a setting will be given that setting.
+        if is_false && !self.here.has_read_settings {
+            self.need_gap(Gap::new(GapCause::Raises, self.site()));
+        }
+        self.here.has_read_settings |= has_read_settings;
     }
 
     pub(super) fn blur_names(&mut self, names: &[Name]) {
@@ -173,11 +197,14 @@ impl Machine<'_, '_> {
         match target {
             Expr::Name(name) => self.bind(name, Value::Unknown),
             Expr::Tuple(targets) => targets.iter().try_for_each(|it| self.delete(it))?,
-            Expr::Subscript(owner, _) => {
-                if let Value::Collection(collection) = self.eval(owner)? {
-                    collection.forget();
+            Expr::Subscript(owner, key) => match self.eval(owner)? {
+                Value::Collection(collection) => collection.forget(),
+                owner if owner.is_named("os.environ") => {
+                    let name = self.eval(key)?;
+                    self.unset_variable(&name);
                 }
-            }
+                _ => {}
+            },
             _ => {}
         }
         Ok(())
