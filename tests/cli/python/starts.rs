@@ -89,9 +89,14 @@ fn a_subprocess_is_as_sure_as_its_call() {
     let by_flag = "def has():\n    try:\n        subprocess.run(['ffmpeg'])\n    except Exception:\n        \
                    return False\n    return True\nif not has():\n    raise SystemExit(1)";
     assert_eq!(errors(by_flag), ["ffmpeg"]);
+    let wrong_handler =
+        "try:\n    subprocess.run(['ffmpeg'])\nexcept subprocess.CalledProcessError:\n    pass";
+    with(wrong_handler).assert_verdict("unverified");
     for survived in [
         "try:\n    os.execvp('tini', ['tini'])\nexcept OSError:\n    pass",
         "import contextlib\nwith contextlib.chdir('/opt'):\n    subprocess.run(['./tool'])",
+        "import shutil\nshutil.copy('/opt/tool', '/usr/bin/copied')\nsubprocess.run(['copied'])",
+        "import shutil\nshutil.copy('/opt/tool', '/usr/bin')\nsubprocess.call('tool', shell=True)",
         "subprocess.run(['lame'])",
         "os.system('ffmpeg -i a')",
         "try:\n    subprocess.run(['ffmpeg'])\nexcept OSError:\n    pass",
@@ -122,6 +127,16 @@ fn a_child_gets_the_environment_that_it_is_given() {
     for (code, environment) in [("del os.environ['PYTHONPATH']", ""), ("", ", env={'A': '1'}")] {
         with(code, environment).env("PYTHONPATH", "/opt/x").check(&[]).error(NO_MODULE, "extra");
     }
+}
+
+#[test]
+fn an_export_of_what_is_not_known_may_set_the_search_path() {
+    let image = |code: &str| {
+        let command = format!("{code}\nexec python3 /app/main.py");
+        application("import extra\n").cmd(&["/bin/sh", "-c", &command]).check(&[])
+    };
+    image("true").error(NO_MODULE, "extra");
+    image("export $(cat /run/secrets/env)").assert_verdict("unverified");
 }
 
 #[test]

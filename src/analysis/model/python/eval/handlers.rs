@@ -220,8 +220,10 @@ impl Machine<'_, '_> {
 
         let mut ends = self.unlikely_handlers(handlers, &changes);
         let is_survived = ends.iter().any(|(outcome, _)| !gives_up(outcome));
+        let failed = outcome.as_ref().err().and_then(|it| it.cause.as_deref()?.last());
         for (need, at) in &mut self.here.needs[needs] {
-            let survived = survival(need, handlers, &ends);
+            let has_raised = failed.is_some_and(|it| it.target == need.target);
+            let survived = survival(need, has_raised, handlers, &ends);
             let is_skippable = is_survived && *at > risks;
             let surest = if is_skippable { survived.max(When::OnUse) } else { survived };
             need.when = need.when.max(surest);
@@ -336,13 +338,18 @@ fn words_in(name: &str) -> Vec<String> {
 }
 
 /// What is left of a need whose failure meets these handlers, which end in these ways.
-fn survival(need: &Need, handlers: &[Handler], ends: &[(Outcome, Changes)]) -> When {
+fn survival(
+    need: &Need,
+    has_raised: bool,
+    handlers: &[Handler],
+    ends: &[(Outcome, Changes)],
+) -> When {
     let class = |name: &str| Value::Named(name.into());
     // An import fails with an `OSError` if the module opens a library.
     let (usual, whole, other) = match need.target {
         Target::Call(_) => return When::Always,
         // A program that is absent has raised already, and this one is there but may fail.
-        Target::Start(ref request) if request.kind != SpawnKind::Exec => {
+        Target::Start(ref request) if request.kind != SpawnKind::Exec && !has_raised => {
             let failure = class("subprocess.CalledProcessError");
             (failure.clone(), failure, Value::Unknown)
         }

@@ -179,11 +179,20 @@ impl Machine<'_, '_> {
     fn may_have_made(&self, request: &SpawnRequest) -> bool {
         let tree = &self.index.image.tree;
         let container = self.index.container(tree);
+        let environ = request.environ(&self.process.given);
+        let is_named = |path: &str| path.len() > 1 && self.process.named_paths.contains(path);
         for (position, word) in request.argv.iter().flat_map(|it| it.split(' ')).enumerate() {
+            if !word.is_empty() && !word.contains('/') {
+                let is_made = |file: &String| is_named(file) || is_named(path::parent(file));
+                if candidates(word, &environ).iter().any(is_made)
+                    && container.find_program(word, &environ).is_none()
+                {
+                    return true;
+                }
+            }
             let file = path::clean(&path::join(&request.cwd, word));
             let is_ready = tree.exists(&file)
                 && (position > 0 || container.find_program(&file, &self.process.environ).is_some());
-            let is_named = |dir: &str| dir.len() > 1 && self.process.named_paths.contains(dir);
             if !is_ready && word.contains(['/', '.']) && path::ancestors(&file).any(is_named) {
                 return true;
             }

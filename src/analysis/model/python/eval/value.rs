@@ -321,6 +321,8 @@ impl Value {
             // A dotted name is that of a class of which nothing is known.
             (_, Self::Named(name)) if name.contains('.') => self.catches(&Self::Unknown),
             (Self::Class(_), Self::Named(_)) => Some(false),
+            // Other modules have aliases of built-in exceptions, as `os.error` is.
+            (Self::Named(own), Self::Named(_)) if own.starts_with("subprocess.") => Some(false),
             (Self::Named(own), Self::Named(name)) if !own.contains('.') => {
                 let mut ancestors = std::iter::successors(parent_of(name), |it| parent_of(it));
                 Some(ancestors.any(|ancestor| *ancestor == **own))
