@@ -74,7 +74,7 @@ fn the_filter_narrows_the_findings() {
 #[ignore = "needs chromium"]
 fn a_healthy_image_shows_what_it_runs_on() {
     let seen = seen(&Image::with_kernels(12, "sm_80"));
-    assert_eq!(seen["verdict"], "Passed");
+    assert_eq!(seen["verdict"], "Passed, verified");
     assert_eq!(seen["sections"], json!(["contents", "findings", "matrix", "inventory", "layers"]));
 }
 

@@ -130,13 +130,14 @@ fn a_child_gets_the_environment_that_it_is_given() {
 }
 
 #[test]
-fn an_export_of_what_is_not_known_may_set_the_search_path() {
+fn code_that_is_not_known_may_set_the_search_path() {
     let image = |code: &str| {
         let command = format!("{code}\nexec python3 /app/main.py");
         application("import extra\n").cmd(&["/bin/sh", "-c", &command]).check(&[])
     };
     image("true").error(NO_MODULE, "extra");
     image("export $(cat /run/secrets/env)").assert_verdict("unverified");
+    image("eval \"$(cat /run/secrets/env)\"").assert_verdict("unverified");
 }
 
 #[test]

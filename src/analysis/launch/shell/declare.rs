@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::field::Field;
 use super::machine::{Shell, Want};
-use super::merge::either_path;
 use super::state::Variable;
 use super::status::Code;
 use super::syntax::{Assignment, Value, is_name};
@@ -85,8 +84,6 @@ impl Shell<'_> {
             } else if !text::is_known(name) && (command == "export" || has_option(&['x'])) {
                 // As in `export $(cat .env)`, which may set a search path.
                 self.lose_track();
-                let python_path = self.state.get("PYTHONPATH").unwrap_or_default();
-                self.export("PYTHONPATH", &either_path(python_path, ""));
             } else if !text::is_known(name) {
                 self.state.has_lost_track = true;
             }

@@ -233,7 +233,7 @@ impl<'a> Shell<'a> {
 
     /// Something ran that may have set any variable, and changed the search paths in any way.
     pub(super) fn lose_track(&mut self) {
-        for name in ["PATH", LIBRARY_PATH] {
+        for name in ["PATH", LIBRARY_PATH, "PYTHONPATH"] {
             self.export(name, &merge::either_path(self.state.get(name).unwrap_or_default(), ""));
         }
         self.state.has_lost_track = true;
