@@ -28,3 +28,6 @@ pub use start::{
 };
 pub use tools::{asks_for_usage, is_chore, reads_commands};
 pub use user::{Account, account};
+
+/// The variables that say where programs, libraries and Python's modules are looked for.
+pub const SEARCH_PATHS: [&str; 3] = ["PATH", loader::LIBRARY_PATH, "PYTHONPATH"];

@@ -3,8 +3,7 @@
 
 use super::ledger::Use;
 use super::machine::{Context, Jump, Shell};
-use super::status::EventId;
-use super::status::{Code, Status};
+use super::status::{Code, EventId, Status};
 use super::syntax::{Command, Word};
 use facts::base::text;
 

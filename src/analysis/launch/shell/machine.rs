@@ -10,6 +10,7 @@ use super::state::{State, Variable};
 use super::status::{Code, EventId, Status};
 use super::trace::Action;
 use crate::graph::Site;
+use crate::launch::SEARCH_PATHS;
 use crate::launch::changes::{self, Changes};
 use crate::launch::container::Container;
 use crate::launch::dialect::Dialect;
@@ -233,7 +234,7 @@ impl<'a> Shell<'a> {
 
     /// Something ran that may have set any variable, and changed the search paths in any way.
     pub(super) fn lose_track(&mut self) {
-        for name in ["PATH", LIBRARY_PATH, "PYTHONPATH"] {
+        for name in SEARCH_PATHS {
             self.export(name, &merge::either_path(self.state.get(name).unwrap_or_default(), ""));
         }
         self.state.has_lost_track = true;

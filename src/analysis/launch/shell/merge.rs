@@ -6,6 +6,7 @@ use super::choice::{self, Choices, FIELD_BREAK};
 use super::reach::Forks;
 use super::state::{Options, SavedStatus, State, Variable, Work};
 use super::status::{Code, Side, Status};
+use crate::launch::SEARCH_PATHS;
 use facts::base::text::{self, UNKNOWN};
 
 const MOST_PATH_ELEMENTS: usize = 512;
@@ -171,7 +172,7 @@ fn either_list(one: &[String], other: &[String], choices: &mut Choices) -> Strin
 
 fn is_search_path(name: &str, one: &str, other: &str) -> bool {
     let is_list = one.contains(':') || other.contains(':') || !text::is_known(one);
-    matches!(name, "PATH" | "LD_LIBRARY_PATH" | "PYTHONPATH") || (name.ends_with("PATH") && is_list)
+    SEARCH_PATHS.contains(&name) || (name.ends_with("PATH") && is_list)
 }
 
 /// A search path keeps the directories of both, behind a mark that it is not sure.

@@ -2,8 +2,7 @@
 
 use super::builtins;
 use super::field::Field;
-use super::machine::Shell;
-use super::machine::Want;
+use super::machine::{Shell, Want};
 use super::status::Code;
 use super::syntax::is_name;
 use crate::launch::container::candidates;

@@ -8,7 +8,7 @@ use super::arguments::Arguments;
 use super::machine::{Eval, Machine, Process};
 use super::value::{Exception, Shape, Value};
 use crate::graph::{Basis, Doubt, GapCause, Heuristic};
-use crate::launch::{Follower, Sought, SpawnKind, SpawnRequest, candidates};
+use crate::launch::{Follower, SEARCH_PATHS, Sought, SpawnKind, SpawnRequest, candidates};
 use crate::model::python::need::{Origin, Target};
 use facts::base::limits::{PYTHON_ITEMS, PYTHON_SPAWNS};
 use facts::base::path;
@@ -88,8 +88,10 @@ impl Machine<'_, '_> {
         } else {
             is_open |= !matches!(own, Value::None) && !own.is_named("os.environ");
         }
-        for name in ["PATH", loader::LIBRARY_PATH, "PYTHONPATH"].iter().filter(|_| is_open) {
-            variables.entry((*name).to_owned()).or_default().insert_str(0, &format!("{UNKNOWN}:"));
+        if is_open {
+            for name in SEARCH_PATHS {
+                variables.entry(name.to_owned()).or_default().insert_str(0, &format!("{UNKNOWN}:"));
+            }
         }
         let mut changed = Vec::new();
         for name in given.vars.keys().chain(variables.keys()).collect::<BTreeSet<_>>() {
