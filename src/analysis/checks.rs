@@ -87,6 +87,7 @@ mod unknown_target;
 mod unloadable_library;
 mod unmet_requirement;
 mod unreachable_library;
+mod unwritable_path;
 
 // Reports list findings of one severity in this order, and a finding can only cover a later one.
 // After `from` comes the floor: the rule's faults that are less likely to be met are hidden.
@@ -95,8 +96,10 @@ rules! {
     unfit_cpu = "unfit-cpu" from Possible: "A file needs another CPU or page size than the node's",
     broken_entrypoint = "broken-entrypoint" from None: "The entry point or a program cannot start",
     unknown_command = "unknown-command" from None: "The main command cannot be worked out",
+    numpy_mismatch = "numpy-mismatch" from None: "An extension for NumPy 1 meets NumPy 2",
     missing_module = "missing-module" from Possible: "A module, package, script or name is not there",
-    syntax_error = "syntax-error" from Possible: "A module of the application is not valid Python",
+    syntax_error = "syntax-error" from Possible: "A module is not valid Python for its interpreter",
+    unwritable_path = "unwritable-path" from Plausible: "The application writes where its user may not",
     unfit_runtime = "unfit-runtime" from Possible: "The application is built for another Java or .NET",
     missing_library = "missing-library" from None: "A needed library is not in the image",
     unreachable_library = "unreachable-library" from None: "A library is in the image, but is not found",
@@ -104,7 +107,6 @@ rules! {
     missing_symbol_version = "missing-symbol-version" from None: "A library is too old for a symbol version",
     missing_symbol = "missing-symbol" from None: "Nothing in the process defines a symbol",
     foreign_extension = "foreign-extension" from None: "A package's native code is built for another interpreter or system",
-    numpy_mismatch = "numpy-mismatch" from None: "An extension for NumPy 1 meets NumPy 2",
     damaged_elf = "damaged-elf" from None: "An ELF file is cut short or malformed",
     unexpected_copy = "unexpected-copy" from Plausible: "Another copy wins than --expect names",
     shared_with_host = "shared-with-host" from Sure: "Under Apptainer, the host's files take the place of the image's",

@@ -17,6 +17,6 @@ pub use description::{Description, Fix, Topic, unique};
 pub use evidence::{Detail, Evidence, Nearest};
 pub use install::{Action, BuildStep, Hindrance, Install, Installer, Pip, join};
 pub use obstacle::StartFailure;
-pub use parts::{CopyLoss, DriverOutcome, Engine, HookRefusal, Symbols};
+pub use parts::{CopyLoss, DriverOutcome, Engine, HookRefusal, Symbols, Use};
 pub use problem::Problem;
 pub use record::Finding;

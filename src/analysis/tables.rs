@@ -29,8 +29,8 @@ use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
 pub use applications::{
-    Argument, ModuleProviders, PythonCommands, PythonHook, PythonLauncher, RemovedModules,
-    SoughtLibraries, StandardModules, Toolbox,
+    Argument, Manifest, ModuleProviders, PythonCommands, PythonHook, PythonLauncher,
+    RemovedModules, SoughtLibraries, StandardModules, StandardNames, Toolbox,
 };
 pub use compilers::{NotOlder, Output, Tool, ToolNeed, ToolRow};
 pub use condition::{Condition, Range, Surroundings};
@@ -38,7 +38,8 @@ pub use cuda::{Compat, Component, DriverFunctions, Family, Toolkit};
 pub use debian::{Debian, DebianFile};
 pub use first_of::FirstOf;
 pub use forms::{
-    ApplicationKind, ChosenPlugin, Imports, Loads, Requires, Setting, Starts, UserArgument,
+    ApplicationKind, ChosenPlugin, EnabledModules, Imports, Loads, PythonFiles, Requires, Setting,
+    Starts, UserArgument,
 };
 pub use gpus::{Brand, Generation, GpuModel};
 pub use hosts::{
@@ -122,6 +123,7 @@ tables! {
     python_launchers: PythonLauncher = "python_launcher",
     python_commands: PythonCommands = "python_commands",
     python_hooks: PythonHook = "python_hook",
+    standard_names: StandardNames = "standard_names",
     removed_modules: RemovedModules = "removed_modules",
     module_providers: ModuleProviders = "module_providers",
     sought_libraries: SoughtLibraries = "sought_libraries",

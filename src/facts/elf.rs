@@ -10,6 +10,7 @@ mod fatbin;
 mod index;
 mod layout;
 mod ldso;
+mod module_strings;
 mod notes;
 mod object;
 mod stream;

@@ -88,6 +88,14 @@ pub struct Requirement {
     pub line: String,
 }
 
+impl Requirement {
+    /// The extra that it belongs to.
+    pub fn extra(&self) -> Option<&str> {
+        let (_, marker) = self.line.split_once(';')?;
+        marker.split_once("extra")?.1.split(['"', '\'']).nth(1)
+    }
+}
+
 #[derive(Debug)]
 pub struct Claim {
     pub path: String,
@@ -214,6 +222,12 @@ impl Packages {
 
     pub fn is_from_distribution(&self, file: &str) -> bool {
         self.provenance(file) == Provenance::Distribution
+    }
+
+    /// A wheel that conda or a distribution has built has the files and the needs of that one's record.
+    pub fn is_repackaged(&self, package: &Package) -> bool {
+        let Some(record) = &package.record else { return false };
+        self.owners(&format!("{record}/METADATA")).any(|owner| owner.manager != Manager::Wheel)
     }
 
     pub fn wheels(&self) -> impl Iterator<Item = &Package> {

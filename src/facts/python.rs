@@ -9,6 +9,8 @@
 #[cfg(test)]
 mod ast_tests;
 mod expressions;
+mod features;
+mod headers;
 mod imports;
 mod literals;
 mod mistakes;
@@ -18,10 +20,14 @@ mod strings;
 mod syntax;
 mod tokens;
 
+pub use features::{Feature, Thoroughness, first_too_new};
+pub use headers::{Mention, Place, has_union, mentions};
 pub use imports::Import;
 pub use mistakes::{Mistake, first_mistake};
 pub use parse::{defined_name, parameters, parse};
 pub use statements::{Code, Kind};
 pub use strings::{contents, is_word_byte};
-pub use syntax::{Argument, Comparison, Comprehension, Expr, Name, Operator, Parameter, Stmt};
-pub use tokens::{Token, TokenKind};
+pub use syntax::{
+    Argument, Clause, Comparison, Comprehension, Expr, Lambda, Name, Operator, Parameter, Stmt,
+};
+pub use tokens::{Token, TokenKind, dotted_len};

@@ -119,6 +119,7 @@ fn guess(heuristic: Heuristic, from: &str, to: &str) -> String {
         Heuristic::LoadsOneBuild => format!("{from} ships several builds, and may load none"),
         Heuristic::LoadsItsPlugins => format!("{from} only loads {to} when it is asked to"),
         Heuristic::HostHasItsSymbols => format!("{to} only looks like a plug-in of {from}"),
+        Heuristic::NamesModule => format!("{from} only has the name of {to}"),
         Heuristic::ComputesOnCpu => "nothing says that the image is meant for a GPU".to_owned(),
         Heuristic::SharesAnothersCuda => {
             "the only sign of a GPU is the CUDA that another package brought".to_owned()

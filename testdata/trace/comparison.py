@@ -26,6 +26,7 @@ class Coverage:
     sure: Counter[str] = field(default_factory=Counter)
     sure_unloaded: list[str] = field(default_factory=list)
     lost: Counter[Edge] = field(default_factory=Counter)  # Each edge has the number of files that it hides.
+    unsure: Counter[Edge] = field(default_factory=Counter)  # The same for the files that are not sure.
 
     def add(self, other: "Coverage") -> None:
         self.loaded += other.loaded
@@ -33,6 +34,7 @@ class Coverage:
         self.sure += other.sure
         self.sure_unloaded += other.sure_unloaded
         self.lost += other.lost
+        self.unsure += other.unsure
 
 
 def counted(counter: Counter[str]) -> int:
@@ -72,13 +74,16 @@ def was_loaded(node: Json, trace: Trace) -> bool:
 
 def compare(trace: Trace, graph: Json) -> Coverage:
     nodes = surest_nodes(graph)
+    sure = {path: node for path, node in nodes.items() if node["certainty"] == "sure"}
     coverage = Coverage()
     for path, item in trace.items.items():
         kind = SET_ASIDE if is_set_aside(path) else item.kind
         coverage.loaded[kind] += 1
         if path in nodes:
             coverage.in_graph[kind] += 1
-            coverage.sure[kind] += nodes[path]["certainty"] == "sure"
+            coverage.sure[kind] += path in sure
+            if path not in sure and kind != SET_ASIDE:
+                coverage.unsure[first_lost_edge(path, trace, sure)] += 1
         elif kind != SET_ASIDE:
             coverage.lost[first_lost_edge(path, trace, nodes)] += 1
 

@@ -51,6 +51,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=SEED, help="draw other deletions")
     parser.add_argument("--small", action="store_true", help="run a few, and fail if a figure gets worse")
     parser.add_argument("--record", action="store_true", help="with --small, record the figures instead")
+    parser.add_argument("--cache", metavar="DIR", type=Path, help="keep loadline's layer cache there")
     parser.add_argument("--no-build", action="store_true", help="take the images that OUT already has")
     args = parser.parse_intermixed_args()
     if args.record and not args.small:
@@ -78,9 +79,8 @@ def main() -> int:
 
     measurements = []
     tables.show_heading()
-    # The layer cache starts empty, so that no facts come from another build of loadline.
     with tempfile.TemporaryDirectory() as cache:
-        checker = Checker(args.loadline.resolve(), Path(cache))
+        checker = Checker(args.loadline.resolve(), args.cache or Path(cache))
         for name, group in images.items():
             measurement = measure(out / name, group, checker, args.seed)
             tables.show_row(name, measurement.report.verdict, measurement.coverage)

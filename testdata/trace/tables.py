@@ -1,7 +1,7 @@
 """Counts and prints the measurements."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from trace.comparison import KINDS, SET_ASIDE, Coverage, Edge, counted
 from trace.measure import Measurement
 
@@ -81,16 +81,21 @@ def show_sure_unloaded(measurements: list[Measurement], most: int | None) -> Non
 
 
 def show_lost_edges(measurements: list[Measurement], most: int) -> None:
+    show_edges("lost", {it.name: it.coverage.lost for it in measurements}, most)
+    show_edges("unsure", {it.name: it.coverage.unsure for it in measurements}, most)
+
+
+def show_edges(kind: str, by_image: dict[str, Counter[Edge]], most: int) -> None:
     """One edge of a package is the same edge in every image, wherever the package is installed."""
     hidden: dict[Edge, int] = defaultdict(int)
     images: dict[Edge, list[str]] = defaultdict(list)
-    for measurement in measurements:
-        for (parent, child), files in measurement.coverage.lost.items():
+    for name, edges in by_image.items():
+        for (parent, child), files in edges.items():
             edge = (short(parent), short(child))
             hidden[edge] += files
-            images[edge].append(measurement.name)
+            images[edge].append(name)
     ranked = sorted(hidden, key=lambda edge: (-hidden[edge], edge))[:most]
-    print(f"\nThe first lost edges, by the files that they hide ({len(ranked)} of {len(hidden)}):")
+    print(f"\nThe first {kind} edges, by the files that they hide ({len(ranked)} of {len(hidden)}):")
     for edge in ranked:
         print(f"{hidden[edge]:7}  {edge[0]} -> {edge[1]}  ({', '.join(images[edge])})")
 

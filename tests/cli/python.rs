@@ -3,9 +3,13 @@
 mod code;
 mod endings;
 mod launchers;
+mod lazy;
 mod libraries;
+mod names;
+mod refusals;
 mod search_path;
 mod starts;
+mod twins;
 mod versions;
 
 use crate::support::*;

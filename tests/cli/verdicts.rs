@@ -22,10 +22,10 @@ fn script(lines: &str) -> Image {
 
 /// A console script of an installed package.
 fn tool(arguments: &[&str]) -> Image {
-    let wheel = Wheel::new("serve", "1").file("serve/__init__.py", "def main():\n    pass\n");
-    let script = "#!/usr/local/bin/python3\nfrom serve import main\nmain()\n";
-    let image = Image::python().wheel(wheel).executable("/usr/local/bin/serve", script);
-    image.workdir("/app").entrypoint(&["serve"]).cmd(arguments)
+    let wheel = Wheel::new("launch", "1").file("launch/__init__.py", "def main():\n    pass\n");
+    let script = "#!/usr/local/bin/python3\nfrom launch import main\nmain()\n";
+    let image = Image::python().wheel(wheel).executable("/usr/local/bin/launch", script);
+    image.workdir("/app").entrypoint(&["launch"]).cmd(arguments)
 }
 
 /// A compiled program that can open files by computed names.
@@ -102,7 +102,8 @@ fn an_error_that_is_set_aside_is_no_proof() {
 #[test]
 fn a_gap_can_be_accepted_by_an_ignore_or_a_baseline() {
     let needy = Wheel::new("models", "1").file("models/__init__.py", "#\n").requires("tokens");
-    let image = python("import models\n").wheel(needy.clone()).write(Format::OciLayout);
+    let in_use = "def handle():\n    import models\n";
+    let image = python(in_use).wheel(needy.clone()).write(Format::OciLayout);
     let report = image.check(&["--fail-on", "unverified"]);
     assert_eq!(
         report.assert_code(1).gap("unmet-requirement")["option"],
@@ -117,7 +118,7 @@ fn a_gap_can_be_accepted_by_an_ignore_or_a_baseline() {
     let baseline = text_file(&report.json.to_string());
     let arguments = ["--fail-on", "unverified", "--baseline", baseline.to_str().unwrap()];
     image.check(&arguments).assert_code(0).assert_verdict("unverified");
-    python("import models\nexec(input())\n").wheel(needy).check(&arguments).assert_code(1);
+    python(&format!("{in_use}exec(input())\n")).wheel(needy).check(&arguments).assert_code(1);
 }
 
 #[test]
@@ -254,8 +255,9 @@ fn a_package_in_use_must_have_what_it_declares() {
     let tokens = |version| Wheel::new("tokens", version).file("tokens/__init__.py", "#\n");
     let image = python("import models\n").wheel(library.clone());
     image.clone().wheel(tokens("2")).check(&[]).assert_verdict("verified");
-    image.check(&[]).assert_quiet().gap("unmet-requirement");
-    image.clone().wheel(tokens("1")).check(&[]).gap("unmet-requirement");
+    for image in [image.clone(), image.clone().wheel(tokens("1"))] {
+        image.check(&[]).assert_verdict("unverified").warning("unmet-requirement", "tokens");
+    }
     let deleted = Layer::new().whiteout(&format!("{SITE}/tokens"));
     image.wheel(tokens("2")).layer(deleted.clone()).check(&[]).gap("lost-file");
 

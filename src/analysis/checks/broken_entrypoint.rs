@@ -6,7 +6,7 @@ use crate::finding::{Advice, Description, Evidence, Nearest, Problem, StartFailu
 use crate::grading::{Case, Proviso, Sink};
 use crate::graph::{Doubt, Fault};
 use crate::launch::{Failure, Obstacle, Outcome};
-use crate::model::{Analysis, LoadFailure, RootKind, Shortfall, ShortfallKind};
+use crate::model::{Analysis, Change, LoadFailure, RootKind, Shortfall, ShortfallKind};
 use facts::base::path;
 use facts::base::wildcard::escape;
 use facts::image::Unreachable;
@@ -104,12 +104,15 @@ fn describe_command(analysis: &Analysis, failed: &[(&Failure, bool)]) -> Option<
     let line = if start.is_the_shells_own() { None } else { site.clone() };
     let mut finding = Description::new(file, Problem::CannotStart(start.clone()))
         .with(line.map(Evidence::Line))
-        .blame(evidence::layer(analysis, file))
-        .advise(advice(analysis, &start).unwrap_or(Advice::MendStart(start)));
+        .blame(evidence::layer(analysis, file));
     finding.chain = through.clone();
     if let Obstacle::NotOnPath { path_variable } = obstacle {
         finding.evidence.push(Evidence::SearchPath(path_variable.clone()));
+        if let Some(program) = program_like(analysis, file) {
+            return Some(with_program(analysis, finding, file, program));
+        }
     }
+    let finding = finding.advise(advice(analysis, &start).unwrap_or(Advice::MendStart(start)));
     if tree.exists(file) {
         return Some(finding);
     }
@@ -122,6 +125,42 @@ fn describe_command(analysis: &Analysis, failed: &[(&Failure, bool)]) -> Option<
         finding.with(elsewhere.map(|other| Evidence::Nearest(Nearest::File(other.clone()))));
     let removal = evidence::removal(analysis, &real).or_else(|| evidence::removal(analysis, file));
     Some(evidence::with_removal(analysis, finding, removal))
+}
+
+/// A program in some `bin` directory that has this name, perhaps with an ending such as `.py`.
+fn program_like(analysis: &Analysis, name: &str) -> Option<String> {
+    let mut found = Vec::new();
+    analysis.index.image.tree.walk(|file, node| {
+        let own = path::file_name(file);
+        let is_like =
+            [Some(own), own.strip_suffix(".py"), own.strip_suffix(".sh")].contains(&Some(name));
+        let is_program = || {
+            node.access.is_executable()
+                && node.content().is_some()
+                && path::parent(file).ends_with("bin")
+        };
+        if is_like && is_program() && !analysis.index.is_extra(file) {
+            found.push(file.to_owned());
+        }
+    });
+    found.into_iter().min_by_key(|file| (path::file_name(file) != name, file.len()))
+}
+
+fn with_program(
+    analysis: &Analysis,
+    finding: Description,
+    name: &str,
+    program: String,
+) -> Description {
+    let finding = finding.with([Evidence::Nearest(Nearest::File(program.clone()))]);
+    if path::file_name(&program) != name {
+        return finding.advise(Advice::CorrectName(program));
+    }
+    let dir = path::parent(&program).to_owned();
+    let value = format!("{dir}:{}", analysis.given.environ.var("PATH"));
+    finding
+        .advise(Advice::AddToProgramPath(dir))
+        .remedy([Change::Set { name: "PATH".to_owned(), value }])
 }
 
 /// The file that a relative path would lead to if Apptainer started in the image's `WORKDIR`.

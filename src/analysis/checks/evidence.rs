@@ -10,6 +10,7 @@ pub mod installers;
 mod misses;
 mod modules;
 mod nvidia;
+mod pins;
 mod winners;
 
 pub use copies::{
@@ -21,7 +22,8 @@ pub use failures::{
     missed_name,
 };
 pub use homes::{copy_left_behind, open_barrier};
-pub use install::{install, install_program};
+pub use install::{install, install_companion, install_program};
 pub use misses::{report_imports, report_shortfalls};
-pub use modules::{build_with_same_python, meet, with_unmet};
+pub use modules::build_with_same_python;
+pub use pins::Pins;
 pub use winners::{Winner, winners};

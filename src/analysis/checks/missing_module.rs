@@ -8,7 +8,9 @@ use crate::model::python::Absent;
 use crate::model::{Shortfall, ShortfallKind};
 
 pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
-    evidence::report_imports(input.analysis, sink, |kind| !matches!(kind, Absent::Invalid(_)));
+    evidence::report_imports(input.analysis, sink, |kind| {
+        !matches!(kind, Absent::Invalid(_) | Absent::Unwritable { .. })
+    });
     evidence::report_shortfalls(input.analysis, sink, describe);
 }
 

@@ -75,7 +75,10 @@ fn describe(analysis: &Analysis, failures: &[LoadFailure]) -> Option<Description
                 owner: theirs.clone(),
                 pin,
             });
-            pinned = unmet_pin(analysis, first.needer(), library);
+            let companion = packages
+                .owner(&first.needer().real)
+                .and_then(|it| evidence::install_companion(analysis, it));
+            pinned = companion.or_else(|| unmet_pin(analysis, first.needer(), library));
             Advice::MatchReleases { own, theirs, abi }
         }
         None => Advice::Rebuild { own, abi },
@@ -124,7 +127,7 @@ fn unmet_pin(analysis: &Analysis, asker: &Loaded, library: &Loaded) -> Option<Ad
         analysis.pythons.environments.iter().find(|it| it.sites.contains(&own.root))?;
     let mut unmet = environment.unmet.iter();
     let unmet = unmet.find(|unmet| unmet.by.name == own.name && unmet.name == theirs.name)?;
-    Some(evidence::meet(analysis, environment, unmet))
+    Some(evidence::Pins { analysis, environment }.meet(unmet))
 }
 
 /// The releases of the library's package that the asker's package requires, such as `torch==2.3.1`.

@@ -1,11 +1,11 @@
 //! Files that are built for NumPy 1, beside NumPy 2.
 
-use super::evidence;
+use super::evidence::{self, Pins};
 use super::input::CheckInput;
-use crate::finding::{Advice, Description, Problem};
+use crate::finding::{Advice, Description, Evidence, Problem, Topic, unique};
 use crate::grading::{Case, Sink};
 use crate::graph::{Fault, Harm};
-use crate::model::python::{Dist, Environment, all_accept};
+use crate::model::python::{Dist, Environment, Ranges};
 use crate::model::{Analysis, RootKind};
 
 const LAST_OF_NUMPY_1: &str = "1.26.4";
@@ -25,7 +25,7 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
             let is_extension = run.head == Some(object) && dist.is_extension(&loaded.real);
             let fault = Fault::at(run.node_of(object)).wanting("NumPy 1");
             let fault = fault.harm(if is_extension { Harm::Fails } else { Harm::Impairs });
-            let case = Case::new((&dist.site, &dist.name), fault, (environment, dist, numpy));
+            let case = Case::new(&dist.site, fault, (environment, dist, numpy));
             cases.push(case.in_file(&loaded.real));
         }
     }
@@ -35,26 +35,33 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
 fn describe(analysis: &Analysis, outdated: &[(&Environment, &Dist, &Dist)]) -> Option<Description> {
     let (environment, dist, numpy) = outdated.first()?;
     let problem = Problem::BuiltForNumpy1 { package: dist.label(), numpy: numpy.label() };
-    let finding = Description::new(&dist.name, problem);
-    let unmet =
-        environment.unmet.iter().find(|it| it.name == numpy.name && it.by.name == dist.name);
-    Some(match unmet {
-        Some(unmet) => evidence::with_unmet(analysis, environment, finding, unmet),
-        None => finding.advise(advice(analysis, environment, dist)),
-    })
-}
-
-/// Going back to NumPy 1 is sure to suit this package, but others may need NumPy 2.
-fn advice(analysis: &Analysis, environment: &Environment, dist: &Dist) -> Advice {
-    let pip = evidence::installers::pip(analysis, environment);
-    let can_go_back = all_accept(&environment.dists, &environment.build, "numpy", LAST_OF_NUMPY_1);
-    match dist.package {
-        Some(own) if !can_go_back => {
-            Advice::Run(vec![pip.packages([format!("{}>{}", own.name, own.version)])])
+    let packages = unique(outdated.iter().map(|(_, dist, _)| dist.name.clone()));
+    let others = Some(packages[1..].to_vec()).filter(|others| !others.is_empty());
+    let finding = Description::new(&dist.name, problem)
+        .related_to(&packages[1..])
+        .with(others.map(Evidence::AlsoMissed));
+    let (pins, pip) =
+        (Pins { analysis, environment }, evidence::installers::pip(analysis, environment));
+    // Going back to NumPy 1 is sure to suit these packages, and all that miss a name of it.
+    let ranges = Ranges::new(&environment.dists, &environment.build);
+    if !ranges.all_accept("numpy", LAST_OF_NUMPY_1) && !pins.is_too_new("numpy") {
+        let newer = |(_, dist, _): &(_, &Dist, _)| {
+            dist.package.map(|own| format!("{}>{}", own.name, own.version))
+        };
+        let newer = unique(outdated.iter().filter_map(newer));
+        if !newer.is_empty() {
+            return Some(finding.advise(Advice::Run(vec![pip.packages(newer)])));
         }
-        _ => Advice::UpgradeOrInstall {
-            package: dist.name.clone(),
-            install: pip.packages(["numpy<2"]),
-        },
     }
+    let finding = finding.covering([Topic::Release(numpy.name.clone())]);
+    Some(match pins.is_too_new("numpy") {
+        true => pins.blame(finding, "numpy"),
+        false => {
+            let advice = Advice::UpgradeOrInstall {
+                package: dist.name.clone(),
+                install: pip.packages(["numpy<2"]),
+            };
+            finding.advise(advice)
+        }
+    })
 }

@@ -118,7 +118,7 @@ pub enum Advice {
     LinkForLargePages,
 
     // Installing.
-    #[display("install {}", installed(_0))]
+    #[display("{}", installed(_0))]
     Run(Vec<Install>),
     /// The hints are Debian's names, which this distribution may not share.
     #[display("install the package that has {}{}", install.names(), in_debian(hints))]
@@ -230,18 +230,30 @@ pub enum Advice {
         say so with --mount DIR"
     )]
     SupplyModule,
+    #[display("install the package that has the module {_0}")]
+    InstallModule(String),
     #[display("correct the name to {_0}, if that is meant")]
     CorrectName(String),
     #[display("keep {_0} in the image")]
     KeepFile(String),
     #[display("run it with {interpreter}, or put {bin} first in PATH")]
     UseEnvironment { interpreter: String, bin: String },
+    #[display("add {_0} to PATH")]
+    AddToProgramPath(String),
     #[display("add {_0} to PYTHONPATH, or work in that directory")]
     AddToPythonPath(String),
     #[display("install it without --user, or for the user that the image runs as")]
     InstallForUser,
-    #[display("install a release of {package} that has {name}, or update the code that imports it")]
+    #[display("install a release of {package} that has {name}, or update the code that uses it")]
     InstallReleaseWith { package: String, name: String },
+    #[display("install a release of {_0} that the check at that line accepts")]
+    InstallAcceptedRelease(String),
+    #[display("use Python {_0} or later, or a release of that code for this Python")]
+    UseNewerPython(Version),
+    #[display("use a version of Python that has {_0}, or a release of that code for this one")]
+    UsePythonWith(String),
+    #[display("give {path} to the user, or mount a writable directory there")]
+    GiveToUser { path: String, user: u32 },
     #[display("use a Python before {_0}, or update the code that imports it")]
     UseOlderPython(Version),
     #[display(
@@ -391,6 +403,11 @@ impl Advice {
     pub fn steps(&self) -> Vec<BuildStep> {
         let shell = |command: String| vec![BuildStep::Shell(command)];
         match self {
+            // The owner of the root could replace any of the system's directories.
+            Self::GiveToUser { path, .. } if path == "/" => Vec::new(),
+            Self::GiveToUser { path, user } => {
+                vec![BuildStep::Shell(format!("chown {user} {}", shell_word(path)))]
+            }
             Self::Run(installs) => installs.iter().cloned().map(BuildStep::Install).collect(),
             Self::InstallByFile { install, .. }
             | Self::Reinstall { install, .. }
@@ -471,7 +488,9 @@ fn words(names: &[String]) -> String {
 fn installed(installs: &[Install]) -> String {
     let mut installs: Vec<_> = installs.iter().collect();
     installs.sort_by_key(|install| install.hindrance.is_some());
-    installs.iter().map(|install| install.names()).collect::<Vec<_>>().join(", and then ")
+    let is_upgrade = installs.iter().all(|install| install.action == Action::Upgrade);
+    let names: Vec<_> = installs.iter().map(|install| install.names()).collect();
+    format!("{} {}", if is_upgrade { "upgrade" } else { "install" }, names.join(", and then "))
 }
 
 fn in_debian(hints: &[String]) -> String {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::advice::Advice;
 use super::evidence::Evidence;
-use super::install::BuildStep;
+use super::install::{Action, BuildStep, Install, Installer};
 use super::problem::Problem;
 use crate::graph::NodeId;
 use crate::model::Change;
@@ -48,6 +48,8 @@ pub enum Topic {
     DriverFor(String),
     /// The requirement of this Python distribution is not met.
     Requirement(String),
+    /// This Python distribution is to be put back to an earlier release.
+    Release(String),
     /// A distribution lacks tools to compile with.
     ToolsOf { site: String, name: String },
     /// This variable names the wrong place.
@@ -138,6 +140,17 @@ impl Description {
     }
 
     pub fn advise(mut self, advice: Advice) -> Self {
+        for step in advice.steps() {
+            if let BuildStep::Install(
+                install @ Install { installer: Installer::Pip { .. }, action: Action::Add, .. },
+            ) = step
+            {
+                let name = |it: &String| {
+                    it.split(|c| "<>=!~[".contains(c)).next().unwrap_or_default().to_owned()
+                };
+                self.covers.extend(install.packages.iter().map(name).map(Topic::Requirement));
+            }
+        }
         if !self.fix.advice.iter_mut().any(|earlier| earlier.absorb(&advice)) {
             self.fix.advice.push(advice);
             // It serves all that is installed before it.

@@ -106,6 +106,8 @@ pub enum Evidence {
     RemovedFromPython(Version),
     #[display("{}", unmet(_0))]
     Unmet(Unmet),
+    #[display("{}", list(_0, 6))]
+    AlsoMissed(Vec<String>),
     Replaced(String),
     BoundTo(String),
     #[display("{}", _0.join(" "))]
@@ -196,6 +198,7 @@ impl Evidence {
             Self::TriedBefore(_) => "also tried",
             Self::RemovedFromPython(_) => "removed",
             Self::Unmet(_) => "pin",
+            Self::AlsoMissed(_) => "also",
             Self::Replaced(_) => "replaced",
             Self::BoundTo(_) => "goes to",
             Self::GpuCode(_) => "has",

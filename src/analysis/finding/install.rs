@@ -1,6 +1,8 @@
 //! The commands that install packages. Each runs as root in a build, and asks no questions.
 
+use facts::base::path;
 use facts::base::text::{list, shell_word};
+use facts::packages::Package;
 
 const APT_UPDATE: &str = "apt-get update";
 /// Without the variable, a package such as tzdata waits for an answer.
@@ -37,6 +39,8 @@ pub enum Installer {
         pip: Pip,
         /// The distribution keeps pip from this Python unless it is told otherwise (PEP 668).
         is_managed: bool,
+        /// A directory outside of the interpreter's sites, whose copies come first.
+        target: Option<String>,
     },
 }
 
@@ -57,6 +61,8 @@ pub enum Pip {
 pub enum Action {
     Remove,
     Add,
+    /// The latest releases are wanted, though others are installed.
+    Upgrade,
     /// The package is installed, and its files are to be put back.
     Again,
 }
@@ -69,6 +75,8 @@ pub enum Hindrance {
     OtherIndex,
     #[display("in a build stage, since this one has no package manager")]
     NoInstaller,
+    #[display("in a build stage, since this one has no conda")]
+    NoConda,
 }
 
 /// One thing that a build is to do.
@@ -106,6 +114,16 @@ impl Install {
         Self { action, ..self }
     }
 
+    /// Installs where this package lies, if pip would not put it there by itself.
+    pub fn beside(mut self, package: Option<&Package>) -> Self {
+        if let (Installer::Pip { target, .. }, Some(package)) = (&mut self.installer, package)
+            && !path::is_site(path::file_name(&package.root))
+        {
+            *target = Some(package.root.clone());
+        }
+        self
+    }
+
     pub fn hindered(self, hindrance: Option<Hindrance>) -> Self {
         Self { hindrance: self.hindrance.or(hindrance), ..self }
     }
@@ -113,7 +131,11 @@ impl Install {
     /// Takes in the other's packages if one command can install both.
     pub fn absorb(&mut self, other: &Self) -> bool {
         // apt's `--reinstall` also installs what is not there yet.
-        let is_alike = self.action == other.action || self.installer == Installer::Apt;
+        // pip has to see all that it installs at once, or it undoes one change with the next.
+        let are_pips = [self.action, other.action]
+            .iter()
+            .all(|it| matches!(it, Action::Add | Action::Upgrade));
+        let is_alike = self.action == other.action || self.installer == Installer::Apt || are_pips;
         if self.installer != other.installer || self.hindrance != other.hindrance || !is_alike {
             return false;
         }
@@ -122,6 +144,14 @@ impl Install {
             if !self.packages.contains(name) {
                 self.packages.push(name.clone());
             }
+        }
+        if matches!(self.installer, Installer::Pip { .. }) {
+            let ranged = self
+                .packages
+                .iter()
+                .filter_map(|it| Some(it[..it.find(['<', '>', '=', '~', '!'])?].to_owned()));
+            let ranged: Vec<_> = ranged.collect();
+            self.packages.retain(|name| !ranged.contains(name));
         }
         true
     }
@@ -167,9 +197,17 @@ impl Install {
                     install + either("", " --force-reinstall")
                 }
             }
-            Installer::Pip { interpreter, pip, is_managed } => {
-                let force = if *is_managed { " --break-system-packages" } else { "" };
-                self.pip_command(&shell_word(interpreter), pip) + force
+            Installer::Pip { interpreter, pip, is_managed, target } => {
+                let place = match target.as_ref().filter(|_| self.action != Action::Remove) {
+                    // Without `--upgrade`, pip leaves what the directory has.
+                    Some(dir) if self.action == Action::Upgrade => {
+                        format!(" --target {}", shell_word(dir))
+                    }
+                    Some(dir) => format!(" --upgrade --target {}", shell_word(dir)),
+                    None if *is_managed => " --break-system-packages".to_owned(),
+                    None => String::new(),
+                };
+                self.pip_command(&shell_word(interpreter), pip) + &place
             }
         };
         // A name from the image could pass for an option.
@@ -183,6 +221,7 @@ impl Install {
             (Action::Remove, Pip::Uv(_)) => "uninstall",
             (Action::Remove, _) => "uninstall -y",
             (Action::Add, _) => "install",
+            (Action::Upgrade, _) => "install --upgrade",
             (Action::Again, _) => "install --force-reinstall --no-deps",
         };
         match pip {

@@ -9,6 +9,7 @@ use crate::host::{Driver, Gpu};
 use crate::model::ImageIndex;
 use crate::model::python::Unmet;
 use facts::base::text::{count, list};
+use facts::packages::PackageName;
 
 /// The first of some symbols, and how many there are besides.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,6 +117,36 @@ impl fmt::Display for Symbols {
             write!(f, " and {}", count(self.others, "more symbol"))?;
         }
         Ok(())
+    }
+}
+
+/// What Python code wants of another module.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Use {
+    Module(String),
+    Import { module: String, name: String },
+    Attribute { module: String, name: String },
+    Keyword { function: String, keyword: String },
+}
+
+impl Use {
+    /// "imports b from a, which a 1.0 does not have"
+    pub fn missed_in(&self, provider: Option<&PackageName>) -> String {
+        let lacks = |module: &str| match provider {
+            Some(provider) => format!("which {provider} does not have"),
+            None => format!("but {module} has no such name"),
+        };
+        match self {
+            Self::Module(name) => format!("imports {name}, {}", lacks("its package")),
+            Self::Import { module, name } => {
+                format!("imports {name} from {module}, {}", lacks(module))
+            }
+            Self::Attribute { module, name } => format!("uses {module}.{name}, {}", lacks(module)),
+            Self::Keyword { function, keyword } => {
+                let place = provider.map(|provider| format!(" in {provider}")).unwrap_or_default();
+                format!("gives {function} the argument {keyword}, which it does not take{place}")
+            }
+        }
     }
 }
 

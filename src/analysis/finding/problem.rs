@@ -4,7 +4,7 @@ use derive_more::Display;
 
 use super::cluster::{CpuFault, MpiFault};
 use super::obstacle::StartFailure;
-use super::parts::{CopyLoss, DriverOutcome, Engine, HookRefusal, Symbols, unmet};
+use super::parts::{CopyLoss, DriverOutcome, Engine, HookRefusal, Symbols, Use, unmet};
 use crate::graph::{GapCause, Site};
 use crate::host::mount::{CAPABILITIES, CUDA_DRIVER, VISIBLE_DEVICES};
 use crate::host::{Driver, Gpu};
@@ -160,10 +160,25 @@ pub enum Problem {
     NoScript {
         file: String,
     },
-    #[display("{name} cannot be imported from {module}, which has no such name")]
+    #[display("{user} {}", used.missed_in(provider.as_ref()))]
     NoName {
-        module: String,
+        user: String,
+        used: Use,
+        provider: Option<PackageName>,
+    },
+    #[display("{by} checks the version of {}, and refuses {}", provider.name, provider.version)]
+    RefusesRelease {
+        by: String,
+        provider: PackageName,
+    },
+    #[display("Python cannot find the metadata of the package {name}")]
+    NoRecord {
         name: String,
+    },
+    #[display("Python cannot write {file}, since {barrier} is closed to the image's user")]
+    Unwritable {
+        file: String,
+        barrier: String,
     },
     #[display("find_library(\"{name}\") does not find {copy}, since ldconfig does not list it")]
     NotListed {
@@ -534,6 +549,10 @@ pub enum Problem {
 }
 
 impl Problem {
+    pub fn tells_of(&self, unmet: &Unmet) -> bool {
+        matches!(self, Self::Unmet(own) if own == unmet)
+    }
+
     /// Whether it says that GPU code could not be judged.
     pub fn is_beyond_the_tables(&self) -> bool {
         matches!(

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::hidden::{Floor, Reason};
-use crate::graph::{Doubt, Fault, Likelihood, NodeId, Paths, Purpose, When};
+use crate::graph::{Doubt, Fault, ImageKind, Likelihood, NodeId, Paths, Purpose, When};
 
 #[derive(Clone)]
 pub enum Proviso {
@@ -27,7 +27,9 @@ impl Proviso {
         let is_sure = |node: &NodeId| paths.likelihood(*node) == Likelihood::Sure;
         let purpose = paths.purpose(fault.at);
         match self {
-            Self::Import { is_core } => Ok(import_doubt(purpose, *is_core, fault.step.when)),
+            Self::Import { is_core } => {
+                Ok(import_doubt(purpose, paths.kind(), *is_core, fault.step.when))
+            }
             Self::WithoutArguments if purpose <= Purpose::Chosen => Ok(Some(Doubt::OtherArguments)),
             // A package's makers have tested its script with the arguments that it is meant for.
             Self::WithoutArguments => Err(Reason::PackagesScript),
@@ -48,11 +50,13 @@ impl Proviso {
 
 /// Packages are often installed without what only some of their users need. So the import of one
 /// that no command is seen to need is only sure to matter on the GPU path.
-fn import_doubt(purpose: Purpose, is_core: bool, when: When) -> Option<Doubt> {
+fn import_doubt(purpose: Purpose, kind: ImageKind, is_core: bool, when: When) -> Option<Doubt> {
     let is_always = when == When::Always;
     match purpose {
         Purpose::Entry | Purpose::Stated => None,
-        Purpose::GpuPath if is_core || !is_always => None,
+        Purpose::GpuPath if is_core || !is_always => {
+            (kind == ImageKind::Application).then_some(Doubt::ApplicationDoesWithout)
+        }
         Purpose::Chosen if is_core && is_always => Some(Doubt::UsersSupplyIt),
         _ => Some(Doubt::NotImported),
     }

@@ -76,6 +76,8 @@ pub enum Doubt {
     HomeIsNotMounted,
     #[display("its users bring it along, or never import this package")]
     UsersSupplyIt,
+    #[display("the application does not use this package")]
+    ApplicationDoesWithout,
     #[display("nothing imports the module that needs it")]
     NotImported,
     #[display("the function is never called, as is common in packaged libraries")]

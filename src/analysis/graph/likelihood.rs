@@ -80,6 +80,7 @@ impl Likelihood {
             | Doubt::OtherStartThanSrun
             | Doubt::HomeIsNotMounted
             | Doubt::UsersSupplyIt
+            | Doubt::ApplicationDoesWithout
             | Doubt::NeverCalled
             | Doubt::PreloadedByPython(_)
             | Doubt::LoadedOnRequest

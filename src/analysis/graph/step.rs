@@ -41,6 +41,8 @@ pub enum Heuristic {
     LoadsWhatItShips,
     /// Compiled code imports an extension that its package shipped.
     ImportsWhatItShipped,
+    /// Python code or an extension imports the modules whose names it has in a string.
+    NamesModule,
     /// Files whose names differ only in numbers are builds of one thing, and one of them is loaded.
     LoadsOneBuild,
     /// A program loads the plug-ins that are installed for it.

@@ -12,7 +12,7 @@ use crate::tables::{Runtime, Tables};
 use facts::base::path;
 use facts::elf::Abi;
 use facts::image::{Image, Tree};
-use facts::packages::{Package, PackageId, Packages, normalised};
+use facts::packages::{Manager, Package, PackageId, Packages, Requirement, normalised};
 
 pub struct ImageIndex<'a> {
     pub image: &'a Image,
@@ -117,6 +117,31 @@ impl<'a> ImageIndex<'a> {
     pub fn is_required(&self, module: &str) -> bool {
         let required = self.required.get_or_init(|| catalog::required_names(&self.packages));
         required.contains(&normalised(self.tables.provider_of(module).unwrap_or(module)))
+    }
+
+    /// The wheel that a module's file is from.
+    pub fn wheel_of(&self, file: &str) -> Option<PackageId> {
+        self.packages
+            .covering(file)
+            .iter()
+            .copied()
+            .find(|&id| self.packages[id].manager == Manager::Wheel)
+    }
+
+    /// Whether the wheel with this file always requires the distribution that has a top-level module.
+    pub fn requires(&self, file: &str, module: &str) -> bool {
+        self.requirements_for(file, module).any(|it| !it.line.contains(';'))
+    }
+
+    /// The same, if only on some systems or with an extra.
+    pub fn can_use(&self, file: &str, module: &str) -> bool {
+        self.requirements_for(file, module).next().is_some()
+    }
+
+    fn requirements_for(&self, file: &str, module: &str) -> impl Iterator<Item = &Requirement> {
+        let name = normalised(self.tables.provider_of(module).unwrap_or(module));
+        let wanted = self.wheel_of(file).into_iter().flat_map(|id| &self.packages[id].requires);
+        wanted.filter(move |it| it.name == name)
     }
 
     pub fn container<'c>(&'c self, tree: &'c Tree) -> Container<'c> {

@@ -41,6 +41,6 @@ pub use environment::{Environment, Missed, Pythons, Role};
 pub(super) use follower::{Follower, pairings};
 pub use need::{Absence, Absent};
 pub use opened::Unfound;
-pub use requirements::{Unmet, all_accept};
+pub use requirements::{Ranges, Unmet};
 pub(super) use runs::run;
 pub use tags::Build;

@@ -31,7 +31,23 @@ pub struct Toolbox {
 pub struct PythonLauncher {
     /// Of its script, or of the module that `python -m` runs.
     pub names: Names,
+    /// If there are any, the row only holds where one of them is the first operand.
+    #[serde(default)]
+    pub command_words: Vec<String>,
     pub runs: Argument,
+    pub manifest: Option<Manifest>,
+    /// Options whose values are modules or files, with commas between them, that it imports first.
+    #[serde(default)]
+    pub preload_options: Vec<String>,
+    /// Options whose value is `MODULE:NAME`, and goes before whatever else names the application.
+    #[serde(default)]
+    pub object_options: Vec<String>,
+    /// With one of these, it runs or installs code that is not followed.
+    #[serde(default)]
+    pub unread_options: Vec<String>,
+    /// Options whose value it gives to a function, which an `imports` row with `by_prefix` has.
+    #[serde(default)]
+    pub passes: BTreeMap<String, String>,
     /// Names the application if no argument does.
     pub variable: Option<String>,
     /// If the application is a package, this module of it is imported too.
@@ -83,6 +99,22 @@ pub struct Configuration {
     pub application: String,
 }
 
+/// A file of YAML or TOML that names the application.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Manifest {
+    /// They are looked for in a directory that is named, or else in the working directory.
+    #[serde(default)]
+    pub files: Vec<String>,
+    pub keys: Vec<String>,
+    /// With one of these, the application gets code from elsewhere.
+    #[serde(default)]
+    pub unread_keys: Vec<String>,
+    /// For some of the files, the directory beside them in which the code lies.
+    #[serde(default)]
+    pub code_dirs: BTreeMap<String, String>,
+}
+
 /// Which argument names the application.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -91,6 +123,10 @@ pub enum Argument {
     Object,
     /// The first that ends in `.py`.
     Script,
+    /// The first, which is `MODULE.FUNCTION`.
+    Handler,
+    /// It is its own application.
+    Itself,
     /// The value of one of these options.
     Options(Vec<String>),
 }
@@ -104,6 +140,9 @@ pub struct PythonCommands {
     pub commands: Vec<String>,
     #[serde(default)]
     pub groups: Vec<String>,
+    /// The methods of an application that add another to it as a group.
+    #[serde(default)]
+    pub mounts: Vec<String>,
     /// A class whose instances are groups.
     pub application: Option<String>,
 }
@@ -112,8 +151,21 @@ pub struct PythonCommands {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PythonHook {
+    #[serde(default)]
     pub after: Vec<String>,
+    #[serde(default)]
     pub supplies: Names,
+    /// The modules to which compiled code adds names.
+    #[serde(default)]
+    pub fills: Names,
+}
+
+/// Names in the standard library that not every version of Python has, and whose code is not read.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StandardNames {
+    pub names: Vec<String>,
+    pub versions: super::Range,
 }
 
 /// Modules that come with Python.

@@ -58,6 +58,16 @@ impl Loads {
     }
 }
 
+/// Files of JSON with an object that maps the names of modules to whether they are imported.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EnabledModules {
+    /// Patterns, in which a relative one starts at the interpreter's prefix.
+    pub files: Vec<String>,
+    /// A JSON pointer.
+    pub at: String,
+}
+
 /// Modules that Python code imports under a name which no statement shows.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,6 +79,9 @@ pub struct Imports {
     /// and its own name.
     #[serde(default)]
     pub calls: Vec<String>,
+    /// The names whose mere use by the application leads to that. They are written as `calls` are.
+    #[serde(default)]
+    pub uses: Vec<String>,
     #[serde(default)]
     pub imports: Vec<FirstOf>,
     /// The keyword of the argument at `position`, which as a string is `MODULE` or `MODULE:OBJECT`.
@@ -84,6 +97,7 @@ pub struct Imports {
     /// The keyword of an argument that is a directory to import from.
     pub dir_argument: Option<String>,
     pub plugin: Option<ChosenPlugin>,
+    pub enabled: Option<EnabledModules>,
     /// An environment variable that names a module of settings.
     pub settings_variable: Option<String>,
     #[serde(default)]
@@ -113,7 +127,9 @@ pub struct Setting {
     /// These are imported too from each package, if it has them.
     #[serde(default)]
     pub submodules: Vec<String>,
-    /// It is only used once one of these modules has been imported.
+    /// It names no module, and is given to this function, which a row with `by_prefix` has.
+    pub passed_to: Option<String>,
+    /// It is only sure to be used once one of these modules has been imported.
     #[serde(default)]
     pub after: Vec<String>,
 }
@@ -132,10 +148,24 @@ pub struct Requires {
     #[serde(default)]
     pub calls: Vec<String>,
     pub commands: Vec<FirstOf<Spot>>,
+    /// The commands are Pythons, and each is only run to import these.
+    pub python_files: Option<PythonFiles>,
     #[serde(default)]
     pub when: When,
     #[serde(default)]
     pub only_if: Vec<Condition>,
+}
+
+/// The modules that a compiled server finds in a directory, and imports.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PythonFiles {
+    /// Their values are the directories.
+    pub dir_options: Vec<String>,
+    /// Below each of those.
+    pub pattern: String,
+    /// What it adds to `sys.path`, from its own real directory.
+    pub search: String,
 }
 
 impl Requires {

@@ -18,6 +18,11 @@ pub struct PackageRow {
     pub cuda: Option<Constant>,
     pub cudnn: Option<Constant>,
     pub gpu: Option<GpuUse>,
+    /// The package whose version it has, and for whose release alone it is built.
+    pub released_with: Option<String>,
+    /// The releases of other packages beside which its import fails, in code that is not read.
+    #[serde(default)]
+    pub refuses: std::collections::BTreeMap<String, Range>,
     #[serde(default)]
     pub required: Globs,
     #[serde(default)]

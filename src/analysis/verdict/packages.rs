@@ -17,7 +17,7 @@ use crate::graph::{ImageKind, Likelihood, Node, Paths, When};
 use crate::model::{Analysis, may_compute_names, stem_of};
 use facts::base::path;
 use facts::image::Content;
-use facts::packages::{Manager, Package, PackageId, Packages, normalised};
+use facts::packages::{Manager, Package, PackageId, normalised};
 
 pub struct InUse<'u> {
     analysis: &'u Analysis<'u>,
@@ -156,7 +156,7 @@ impl<'u> InUse<'u> {
             let package = &index.packages[id];
             // pip leaves another manager's record behind when it replaces that one's package.
             let is_replaced = files.iter().any(|file| file.contains("-info/"));
-            if is_repackaged(&index.packages, package) {
+            if index.packages.is_repackaged(package) {
                 continue;
             }
             files.retain(|file| {
@@ -219,7 +219,7 @@ impl<'u> InUse<'u> {
                     it.record.is_some() && environment.sites.contains(&it.root)
                 };
                 let Some(&(id, package)) = named.find(is_it) else { continue };
-                if !is_repackaged(packages, package) {
+                if !packages.is_repackaged(package) {
                     unmet.push((id, &wanted.name, &wanted.requirement));
                 }
             }
@@ -294,12 +294,6 @@ impl<'b> ByName<'b> {
     fn needed_by(&self, package: &Package) -> impl Iterator<Item = PackageId> {
         package.requires.iter().flat_map(move |wanted| self.find(package, &wanted.name))
     }
-}
-
-/// A wheel that conda or a distribution has built has the files and the needs of that one's record.
-fn is_repackaged(packages: &Packages, package: &Package) -> bool {
-    let Some(record) = &package.record else { return false };
-    packages.owners(&format!("{record}/METADATA")).any(|owner| owner.manager != Manager::Wheel)
 }
 
 /// What a file, a module and a package have in common: `yaml` for `yaml/__init__.py` and for

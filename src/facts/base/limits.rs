@@ -84,11 +84,15 @@ pub const PYTHON_ITEMS: usize = 4096;
 pub const PYTHON_NESTING: usize = 5000;
 /// The steps that the calls and loops under one statement of a module may take. What they would
 /// do after that is unknown. The application's own code gets more than a library's.
-pub const PYTHON_OWN_STEPS: usize = 200_000;
-pub const PYTHON_LIBRARY_STEPS: usize = 5000;
-/// All such steps in one environment: these, and as many more for each statement of a module.
+pub const PYTHON_OWN_STEPS: usize = 1_000_000;
+pub const PYTHON_LIBRARY_STEPS: usize = 10_000;
+/// The same for a lazy package's `__getattr__`, a command's decorators and a parser of arguments.
+pub const PYTHON_THOROUGH_STEPS: usize = 200_000;
+/// All such steps of libraries in one environment: these, and as many more for each statement of a module.
 pub const PYTHON_FREE_STEPS: usize = 2_000_000;
 pub const PYTHON_STEPS_PER_STATEMENT: usize = 50;
+/// All the other steps, to which each start adds those of one statement.
+pub const PYTHON_APPLICATION_STEPS: usize = 4_000_000;
 /// Links that lead in a circle give a module ever more names.
 pub const PYTHON_ALIASES: usize = 64;
 /// The different search paths with which one interpreter is followed. A further start is a gap.

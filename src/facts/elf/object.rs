@@ -36,6 +36,8 @@ pub struct Object {
     pub exports: Exports,
     /// Whole library names in the file's data, which it may pass to `dlopen`.
     pub library_strings: Vec<String>,
+    /// Dotted names in the data of a file that imports Python modules, which may be among them.
+    pub module_strings: Vec<String>,
     pub dlopen_notes: Vec<DlopenNote>,
     pub gpu_code: Vec<FatBinaries>,
     /// The major version of the CUDA runtime whose code is inside this file.

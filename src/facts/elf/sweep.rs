@@ -13,6 +13,7 @@ use memchr::memmem::Finder;
 use super::Object;
 use super::fatbin::{self, Code, CodeKind, FatBinaries, Placement};
 use super::layout::{Layout, section_range};
+use super::module_strings::ModuleStrings;
 use super::view::{Result, damaged};
 use crate::base::version::Version;
 use crate::base::{limits, text};
@@ -82,6 +83,7 @@ pub struct Sweep {
     open: Option<OpenFatBinary>,
     fat_binaries: Vec<(u64, Vec<Code>)>,
     libraries: Vec<(u64, String)>,
+    modules: ModuleStrings,
     /// Where the names of the fat binary sections stand.
     section_names: Vec<(u64, Placement)>,
     runtime_names: Vec<u64>,
@@ -183,6 +185,7 @@ impl Sweep {
                 self.libraries.extend(name.map(|name| (base + at as u64, text::decode(name))));
             }
         }
+        self.modules.search(window, base, range.clone());
         for at in anchors(&NEEDLES.cuda, window, range.clone()) {
             let (before, rest) = window.split_at(at.saturating_sub(1));
             self.read_cuda_string(before, rest, base + before.len() as u64);
@@ -283,6 +286,7 @@ impl Sweep {
         names.dedup();
         names.truncate(limits::ELF_STRINGS);
         object.library_strings = names;
+        object.module_strings = self.modules.finish(object, in_data);
         Ok(())
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use std::cell::RefCell;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::limits::KEPT_FILE_BYTES;
@@ -11,6 +13,8 @@ use crate::base::when::When;
 pub struct PythonModule {
     /// In the order of the source, without those for type checkers and for `__main__`.
     pub imports: Vec<PythonImport>,
+    /// The names that statements at its top put in `__all__`, with a space after each.
+    pub listed: Box<str>,
     /// It calls `ctypes.CDLL`, cffi's `dlopen` or the like.
     pub opens_libraries: bool,
     /// It names `RTLD_GLOBAL` too.
@@ -40,10 +44,16 @@ pub type PythonArchive = BTreeMap<String, PythonModule>;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct PackedCode(#[serde(with = "serde_bytes")] pub Box<[u8]>);
 
+thread_local! {
+    /// To make one costs more than to unpack the usual module.
+    static DECOMPRESSOR: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+}
+
 impl PackedCode {
     pub fn unpack(&self) -> Option<Vec<u8>> {
         let size = zstd::zstd_safe::get_frame_content_size(&self.0).ok()??;
-        zstd::bulk::decompress(&self.0, size.min(KEPT_FILE_BYTES) as usize).ok()
+        let size = size.min(KEPT_FILE_BYTES) as usize;
+        DECOMPRESSOR.with_borrow_mut(|it| it.decompress(&self.0, size).ok())
     }
 }
 

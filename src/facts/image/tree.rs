@@ -119,6 +119,10 @@ impl User {
         }
     }
 
+    pub fn can_write(&self, node: &Node) -> bool {
+        self.uid == 0 || self.bits(node.access) & 2 != 0
+    }
+
     pub fn can_read(&self, node: &Node) -> bool {
         self.uid == 0 || self.bits(node.access) & 4 != 0
     }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use super::{Code, Expr, Kind, Mistake, Stmt, first_mistake, parameters, parse};
+use super::{Code, Expr, Kind, Mistake, Parameter, Stmt, first_mistake, parameters, parse};
 
 /// Prints one `Parsed` for each file that parses. It leaves out what `parse` is not meant to keep:
 /// annotations, the header of a `def`, patterns, the fields of f-strings and the cause of a `raise`.
@@ -86,6 +86,8 @@ impl Parsed {
                 }
             }
             Stmt::Assign(targets, value) => self.add(targets.iter().chain([value])),
+            Stmt::Annotate(target, value) => self.add(value.iter().chain([target])),
+            Stmt::Assert(parts) => self.add(parts),
             Stmt::Augment(one, _, other) | Stmt::For(one, other) => self.add([one, other]),
             Stmt::Expression(one) | Stmt::Return(one) | Stmt::Delete(one) => self.add([one]),
             Stmt::Raise(one) | Stmt::Except(one, _) => self.add(one),
@@ -101,17 +103,28 @@ impl Parsed {
         while let Some(expression) = pending.pop() {
             use Expr::*;
             match expression {
-                Name(_) | None | Bool(_) | Int(_) | Str(_) | Format(_) => {}
-                Tuple(all) | List(all) | Set(all) | Other(all) | Lazy(all) => pending.extend(all),
+                Name(_) | None | Bool(_) | Int(_) | Str(_) | Literal | Format(_) => {}
+                Tuple(all) | List(all) | Set(all) | Other(all) => pending.extend(all),
                 Dict(all) => pending.extend(all.iter().flat_map(|it| it.0.iter().chain([&it.1]))),
                 Comprehension(it) => {
-                    pending.extend([&it.element, &it.iterable].into_iter().chain(&it.conditions));
+                    pending.push(&it.element);
+                    for clause in &it.clauses {
+                        pending.extend(clause.conditions.iter().chain([&clause.iterable]));
+                    }
+                }
+                Lambda(it) => {
+                    pending.push(&it.body);
+                    for parameter in &it.parameters {
+                        if let Parameter::Named { default, .. } = parameter {
+                            pending.extend(default);
+                        }
+                    }
                 }
                 Attribute(one, _) | Starred(one) | Not(one) | Walrus(_, one) => pending.push(one),
                 Await(one) | Yield(one) => pending.push(one),
                 Subscript(one, other) => pending.extend([&**one, other]),
-                Slice(two) | And(two) | Or(two) | Binary(_, two) => pending.extend(&**two),
-                Conditional(three) => pending.extend(&**three),
+                And(two) | Or(two) | Binary(_, two) => pending.extend(&**two),
+                Slice(three) | Conditional(three) => pending.extend(&**three),
                 Compare(first, rest) => {
                     pending.extend(rest.iter().map(|it| &it.1).chain([&**first]))
                 }

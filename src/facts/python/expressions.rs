@@ -1,7 +1,9 @@
 //! Parses expressions by recursive descent. Each function gives `None` for what is not Python.
 
 use super::literals;
-use super::syntax::{Argument, Comparison, Comprehension, Expr, Name, Operator};
+use super::syntax::{
+    Argument, Clause, Comparison, Comprehension, Expr, Lambda, Name, Operator, Parameter,
+};
 use super::tokens::{Token, TokenKind};
 use crate::base::limits::PYTHON_EXPRESSION_DEPTH;
 
@@ -110,14 +112,31 @@ impl<'t, 'a> Parser<'t, 'a> {
     }
 
     fn lambda(&mut self) -> Option<Expr> {
-        let mut parts = Vec::new();
-        while !self.eat(":") {
-            if self.take()?.is("=") {
-                parts.push(self.expression()?);
+        let parameters = self.parameters_until(":")?;
+        Some(Expr::Lambda(Lambda { parameters, body: self.expression()? }.into()))
+    }
+
+    /// Those of a `def`, which end with a parenthesis, or of a `lambda`, which end with a colon.
+    pub fn parameters_until(&mut self, close: &str) -> Option<Vec<Parameter>> {
+        let parameters = self.list_until(close, |parser| {
+            let parameter = match parser.take()? {
+                token if token.is("/") => return Some(None),
+                token if token.is("*") && parser.peek() == b"," => Parameter::Rest(None),
+                token if token.is("*") => Parameter::Rest(Some(parser.name()?)),
+                token if token.is("**") => Parameter::Keywords(parser.name()?),
+                token => Parameter::Named { name: token.name(), default: None },
+            };
+            if close != ":" && parser.eat(":") {
+                parser.expression()?;
             }
-        }
-        parts.push(self.expression()?);
-        Some(Expr::Lazy(parts))
+            Some(Some(match parameter {
+                Parameter::Named { name, .. } if parser.eat("=") => {
+                    Parameter::Named { name, default: Some(parser.expression()?) }
+                }
+                other => other,
+            }))
+        })?;
+        Some(parameters.into_iter().flatten().collect())
     }
 
     fn disjunction(&mut self) -> Option<Expr> {
@@ -185,6 +204,7 @@ impl<'t, 'a> Parser<'t, 'a> {
             let prefix = self.take()?;
             return Some(match (prefix.text, self.nested(Self::operand)?) {
                 (b"-", Expr::Int(number)) => Expr::Int(-number),
+                (b"-", inner) => Expr::Binary(Operator::Subtract, [Expr::Int(0), inner].into()),
                 (b"await", inner) => Expr::Await(inner.into()),
                 (_, inner) => Expr::Other(vec![inner]),
             });
@@ -242,11 +262,11 @@ impl<'t, 'a> Parser<'t, 'a> {
                     break;
                 }
             }
-            match <[Expr; 2]>::try_from(bounds) {
-                Ok(bounds) => Some(Expr::Slice(bounds.into())),
-                Err(mut bounds) if bounds.len() == 1 => bounds.pop(),
-                Err(bounds) => Some(Expr::Other(bounds)),
+            if bounds.len() == 1 {
+                return bounds.pop();
             }
+            bounds.extend((bounds.len() == 2).then_some(Expr::None));
+            Some(Expr::Slice(<[Expr; 3]>::try_from(bounds).ok()?.into()))
         })?;
         if items.len() == 1 { items.pop() } else { Some(Expr::Tuple(items)) }
     }
@@ -269,7 +289,7 @@ impl<'t, 'a> Parser<'t, 'a> {
                 if self.take()?.is(".") {
                     self.expect(".")?;
                 }
-                Expr::UNKNOWN
+                Expr::Literal
             }
             _ if token.kind == TokenKind::Number => literals::number(token),
             _ if token.is_word() => Expr::Name(token.name()),
@@ -302,7 +322,7 @@ impl<'t, 'a> Parser<'t, 'a> {
             let value = parser.expression()?;
             if matches!(parser.peek(), b"for" | b"async") {
                 let pairs = parser.comprehension_of(Expr::Tuple(vec![key, value]))?;
-                entries.push((None, Expr::Lazy(vec![pairs])));
+                entries.push((None, pairs));
             } else {
                 entries.push((Some(key), value));
             }
@@ -322,27 +342,23 @@ impl<'t, 'a> Parser<'t, 'a> {
     }
 
     fn comprehension_of(&mut self, element: Expr) -> Option<Expr> {
-        let mut clauses = Vec::new();
+        let (mut clauses, depth) = (Vec::new(), self.depth);
         while self.eat("for") || (self.eat("async") && self.eat("for")) {
             let target = self.nested(Self::targets)?;
             self.expect("in")?;
             let iterable = self.nested(Self::disjunction)?;
+            self.descend()?;
             let mut conditions = Vec::new();
             while self.eat("if") {
                 conditions.push(self.nested(Self::disjunction)?);
             }
-            clauses.push((target, iterable, conditions));
+            clauses.push(Clause { target, iterable, conditions });
         }
-        if clauses.len() > 1 {
-            let mut parts = vec![element];
-            for (_, iterable, conditions) in clauses {
-                parts.push(iterable);
-                parts.extend(conditions);
-            }
-            return Some(Expr::Lazy(parts));
+        self.depth = depth;
+        if clauses.is_empty() {
+            return Some(element);
         }
-        let Some((target, iterable, conditions)) = clauses.pop() else { return Some(element) };
-        Some(Expr::Comprehension(Comprehension { element, target, iterable, conditions }.into()))
+        Some(Expr::Comprehension(Comprehension { element, clauses }.into()))
     }
 }
 
@@ -351,15 +367,17 @@ pub fn operator(text: &[u8]) -> Option<(Operator, u8)> {
     Some(match text {
         b"|" => (Operator::BitOr, 1),
         b"^" => (Operator::Other, 2),
-        b"&" => (Operator::Other, 3),
-        b"<<" | b">>" => (Operator::Other, 4),
+        b"&" => (Operator::BitAnd, 3),
+        b"<<" => (Operator::ShiftLeft, 4),
+        b">>" => (Operator::Other, 4),
         b"+" => (Operator::Add, 5),
-        b"-" => (Operator::Other, 5),
+        b"-" => (Operator::Subtract, 5),
         b"/" => (Operator::Divide, 6),
         b"%" => (Operator::Modulo, 6),
         b"*" => (Operator::Multiply, 6),
-        b"//" | b"@" => (Operator::Other, 6),
-        b"**" => (Operator::Other, 7),
+        b"//" => (Operator::FloorDivide, 6),
+        b"@" => (Operator::Other, 6),
+        b"**" => (Operator::Power, 7),
         _ => return None,
     })
 }

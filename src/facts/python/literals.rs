@@ -1,27 +1,28 @@
 //! The values of string and number literals.
 
+use super::expressions::Parser;
 use super::strings;
 use super::syntax::Expr;
-use super::tokens::{Token, Tokens, dotted_len};
+use super::tokens::{Token, Tokens};
 use crate::base::limits::PYTHON_STRING_BYTES;
 use crate::base::text::{UNKNOWN, decode};
 
 pub fn number(token: Token) -> Expr {
     let value = str::from_utf8(token.text).ok().and_then(|text| text.parse().ok());
-    value.map_or(Expr::UNKNOWN, Expr::Int)
+    value.map_or(Expr::Literal, Expr::Int)
 }
 
 /// Literals that stand side by side are one string.
 pub fn string(tokens: &[Token]) -> Expr {
     let (mut text, mut parts) = (String::new(), Vec::new());
     if tokens.iter().map(|token| token.text.len()).sum::<usize>() > PYTHON_STRING_BYTES {
-        return Expr::UNKNOWN;
+        return Expr::Literal;
     }
     for token in tokens {
         let prefix = token.text.iter().take_while(|byte| byte.is_ascii_alphabetic());
         let has = |letter: u8| prefix.clone().any(|byte| byte.to_ascii_lowercase() == letter);
         if has(b'b') || has(b't') {
-            return Expr::UNKNOWN;
+            return Expr::Literal;
         }
         let contents = decode(strings::contents(token.text));
         let mut rest = contents.as_str();
@@ -30,6 +31,7 @@ pub fn string(tokens: &[Token]) -> Expr {
             let mut chars = rest[at..].chars();
             match (chars.next(), chars.clone().next()) {
                 (Some('\\'), _) if has(b'r') => text.push('\\'),
+                (Some('\\'), Some(next)) if !is_escape(next) => text.push('\\'),
                 (Some('\\'), _) => text.extend(escaped(chars.next())),
                 (Some(brace), Some(next)) if brace == next => text.extend(chars.next()),
                 _ => {
@@ -56,23 +58,30 @@ pub fn string(tokens: &[Token]) -> Expr {
     Expr::Format(parts)
 }
 
+/// Before any other character a backslash stands for itself.
+fn is_escape(letter: char) -> bool {
+    letter.is_digit(8) || "\n\\'\"abfnrtvxNuU".contains(letter)
+}
+
 fn escaped(letter: Option<char>) -> Option<char> {
     match letter? {
         '\n' => None,
         'n' => Some('\n'),
+        'r' => Some('\r'),
         't' => Some('\t'),
         plain @ ('\\' | '\'' | '"') => Some(plain),
         _ => Some(UNKNOWN),
     }
 }
 
-/// Only a field that is a dotted name is read.
+/// A field with a conversion or a format is not read.
 fn field(inside: &str) -> Expr {
-    let tokens: Vec<_> = Tokens::new(inside.as_bytes(), 0..inside.len()).take(16).collect();
-    if dotted_len(&tokens) != tokens.len() {
-        return Expr::UNKNOWN;
+    const MOST_TOKENS: usize = 32;
+    let tokens: Vec<_> =
+        Tokens::new(inside.as_bytes(), 0..inside.len()).take(MOST_TOKENS).collect();
+    let mut parser = Parser::new(&tokens);
+    match parser.expression() {
+        Some(value) if parser.is_at_end() && tokens.len() < MOST_TOKENS => value,
+        _ => Expr::UNKNOWN,
     }
-    let mut names = tokens.iter().step_by(2).map(Token::name);
-    let Some(first) = names.next() else { return Expr::UNKNOWN };
-    names.fold(Expr::Name(first), |owner, name| Expr::Attribute(owner.into(), name))
 }

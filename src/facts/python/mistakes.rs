@@ -6,6 +6,7 @@
 
 use derive_more::Display;
 
+use super::features::Feature;
 use super::parse::{parameters, parse};
 use super::statements::{Code, Kind, indentation};
 use super::strings;
@@ -48,6 +49,8 @@ pub enum Mistake {
     NoColon,
     #[display("a line is indented wrongly")]
     Indentation,
+    #[display("it has {_0}, which Python only knows from 3.{}", _0.since())]
+    TooNew(Feature),
     #[display("a statement cannot be parsed")]
     Unparsed,
 }

@@ -3,7 +3,7 @@
 use super::expressions::{Parser, operator};
 use super::imports::Import;
 use super::statements::{Code, Kind};
-use super::syntax::{Expr, Name, Parameter, Stmt};
+use super::syntax::{Expr, Name, Operator, Parameter, Stmt};
 use super::tokens::{Token, TokenKind};
 use crate::base::limits::{PYTHON_PARSED_TOKENS, PYTHON_TOKENS};
 
@@ -34,25 +34,7 @@ pub fn parameters(code: &Code, index: usize) -> Option<Vec<Parameter>> {
     let mut parser = Parser::new(&tokens);
     skip_type_parameters(&mut parser)?;
     parser.expect("(")?;
-    let parameters = parser.list_until(")", |parser| {
-        let parameter = match parser.take()? {
-            token if token.is("/") => return Some(None),
-            token if token.is("*") && parser.peek() == b"," => Parameter::Rest(None),
-            token if token.is("*") => Parameter::Rest(Some(parser.name()?)),
-            token if token.is("**") => Parameter::Keywords(parser.name()?),
-            token => Parameter::Named { name: token.name(), default: None },
-        };
-        if parser.eat(":") {
-            parser.expression()?;
-        }
-        Some(Some(match parameter {
-            Parameter::Named { name, .. } if parser.eat("=") => {
-                Parameter::Named { name, default: Some(parser.expression()?) }
-            }
-            other => other,
-        }))
-    })?;
-    Some(parameters.into_iter().flatten().collect())
+    parser.parameters_until(")")
 }
 
 fn skip_type_parameters(parser: &mut Parser) -> Option<()> {
@@ -99,6 +81,7 @@ fn statement(kind: Kind, tokens: &[Token], parser: &mut Parser) -> Option<Stmt> 
         Kind::If | Kind::Elif | Kind::Loop | Kind::Match | Kind::Decorator => {
             Stmt::Expression(parser.expressions()?)
         }
+        Kind::Case => Stmt::Expression(parser.expression().filter(is_plain_pattern)?),
         Kind::With => with(&tokens[1 + usize::from(is_async)..], parser)?,
         Kind::Except if parser.is_at_end() => Stmt::Except(None, None),
         Kind::Except => {
@@ -109,6 +92,15 @@ fn statement(kind: Kind, tokens: &[Token], parser: &mut Parser) -> Option<Stmt> 
         Kind::Else | Kind::Try | Kind::Finally => Stmt::Pass,
         _ => return None,
     })
+}
+
+/// Whether a pattern only has literals and `_`, and so reads as an expression.
+fn is_plain_pattern(pattern: &Expr) -> bool {
+    match pattern {
+        Expr::Binary(Operator::BitOr, choices) => choices.iter().all(is_plain_pattern),
+        Expr::Name(name) => &**name == "_",
+        other => matches!(other, Expr::None | Expr::Bool(_) | Expr::Int(_) | Expr::Str(_)),
+    }
 }
 
 fn with(tokens: &[Token], parser: &mut Parser) -> Option<Stmt> {
@@ -135,15 +127,17 @@ fn simple(parser: &mut Parser) -> Option<Stmt> {
     } else if parser.eat("del") {
         return Some(Stmt::Delete(parser.expressions()?));
     } else if parser.eat("assert") {
-        // It does not run under `python -O`.
-        return Some(Stmt::Expression(Expr::Lazy(vec![parser.expressions()?])));
+        let mut parts = vec![parser.expression()?];
+        if parser.eat(",") {
+            parts.push(parser.expression()?);
+        }
+        return Some(Stmt::Assert(parts));
     }
     let mut value = parser.expressions()?;
     if parser.eat(":") {
         parser.expression()?;
-        if parser.is_at_end() {
-            return Some(Stmt::Pass);
-        }
+        let given = if parser.eat("=") { Some(parser.expressions()?) } else { None };
+        return Some(Stmt::Annotate(value, given));
     }
     if let Some((operator, _)) = parser.peek().strip_suffix(b"=").and_then(operator) {
         parser.take();

@@ -10,6 +10,10 @@ pub type Name = Rc<str>;
 pub enum Stmt {
     Import(Vec<Import>),
     Assign(Vec<Expr>, Expr),
+    /// `a: int = b`, or the same without a value.
+    Annotate(Expr, Option<Expr>),
+    /// The condition, and the message if there is one.
+    Assert(Vec<Expr>),
     /// `a += b` and the like.
     Augment(Expr, Operator, Expr),
     /// Also the condition of an `if` or a `while`, and a decorator.
@@ -38,6 +42,8 @@ pub enum Expr {
     Bool(bool),
     Int(i64),
     Str(Name),
+    /// A literal whose value is not kept: a float, bytes, an ellipsis or a long string.
+    Literal,
     /// The parts of an f-string.
     Format(Vec<Expr>),
     Tuple(Vec<Expr>),
@@ -46,10 +52,11 @@ pub enum Expr {
     /// A `**` entry has no key.
     Dict(Vec<(Option<Expr>, Expr)>),
     Comprehension(Box<Comprehension>),
+    Lambda(Rc<Lambda>),
     Attribute(Box<Expr>, Name),
     Subscript(Box<Expr>, Box<Expr>),
-    /// The start and the end. One that is left out is `None`.
-    Slice(Box<[Expr; 2]>),
+    /// The start, the end and the step. One that is left out is `None`.
+    Slice(Box<[Expr; 3]>),
     Call(Box<Expr>, Vec<Argument>),
     Starred(Box<Expr>),
     Not(Box<Expr>),
@@ -65,16 +72,24 @@ pub enum Expr {
     Yield(Box<Expr>),
     /// Its value is not worked out, but these parts of it are evaluated.
     Other(Vec<Expr>),
-    /// Its parts are evaluated later or never, as those of a `lambda` are.
-    Lazy(Vec<Expr>),
 }
 
-/// A list, a set or a generator with one `for`.
+/// A generator. In a display it is starred, and in a dictionary its elements are pairs.
 pub struct Comprehension {
     pub element: Expr,
+    pub clauses: Vec<Clause>,
+}
+
+/// One `for` of a comprehension.
+pub struct Clause {
     pub target: Expr,
     pub iterable: Expr,
     pub conditions: Vec<Expr>,
+}
+
+pub struct Lambda {
+    pub parameters: Vec<Parameter>,
+    pub body: Expr,
 }
 
 pub enum Argument {
@@ -98,10 +113,15 @@ pub enum Parameter {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operator {
     Add,
+    Subtract,
     Multiply,
     Divide,
+    FloorDivide,
     Modulo,
     BitOr,
+    BitAnd,
+    Power,
+    ShiftLeft,
     Other,
 }
 

@@ -24,9 +24,14 @@ const SHELLS: [&str; 9] =
     ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox", "with-contenv"];
 const SHELL_EXTENSIONS: [&str; 4] = [".sh", ".bash", ".bashrc", "profile"];
 const ARCHIVE_EXTENSIONS: [&str; 3] = [".zip", ".egg", ".pyz"];
+const MANIFEST_KEYS: [&str; 6] =
+    ["import_path", "runtime_env", "service", "predict", "run", "entrypoint"];
 /// The configuration of a server or of a Python environment.
 const CONFIGURATION_BYTES: u64 = 256 * 1024;
 const SMALL_TEXT_BYTES: u64 = 32 * 1024;
+/// pip, uv and conda start a script so where its interpreter's path is too long for a `#!` line. To a
+/// shell it is a command, and to Python the start of a string.
+const RESTART_IN_PYTHON: &[u8] = b"'''exec'";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keep {
@@ -42,6 +47,8 @@ pub enum Keep {
     IfShell,
     /// The header lines that start with one of these, and the blank lines between records.
     Fields(&'static [&'static str]),
+    /// The lines of YAML or TOML that name a Python application, for a launcher such as BentoML.
+    Manifest,
     /// The header of a wheel's `METADATA`.
     WheelMetadata,
     /// One path a line, perhaps followed by a comma or preceded by a checksum.
@@ -77,6 +84,8 @@ impl Keep {
         }
         Some(match (path::file_name(dir), name) {
             _ if name.ends_with(".py") => return is_module_sized.then_some(Self::PythonModule),
+            // A lazy package's stub says where its names live. Those of extensions are much larger.
+            (_, "__init__.pyi") if size <= 2 * SMALL_TEXT_BYTES => Self::PythonModule,
             _ if jar::is_named_so(name) && !head.starts_with(GIT_LFS) => {
                 return (size <= limits::JAR_BYTES).then_some(Self::Jar);
             }
@@ -115,6 +124,16 @@ impl Keep {
             (_, "pyvenv.cfg" | "_wheel.json") if is_configuration_sized => Self::Whole,
             (info, "METADATA") if info.ends_with(".dist-info") => Self::WheelMetadata,
             (info, "PKG-INFO") if info.ends_with(".egg-info") => Self::WheelMetadata,
+            (info, "entry_points.txt") if info.ends_with("-info") && is_configuration_sized => {
+                Self::Whole
+            }
+            (settings, _) if is_jupyters(settings, name) && size <= SMALL_TEXT_BYTES => Self::Whole,
+            _ if (is_yaml(name) || name == "pyproject.toml")
+                && size <= SMALL_TEXT_BYTES
+                && !path::is_in_site(path) =>
+            {
+                Self::Manifest
+            }
             (info, "RECORD") if info.ends_with(".dist-info") => Self::FileList,
             ("conda-meta", _) if name.ends_with(".json") => Self::CondaRecord,
             ("info", _) if name.ends_with(".list") && dir.ends_with("/dpkg/info") => Self::FileList,
@@ -177,6 +196,7 @@ impl Keep {
             let detail = if is_installed_test(path) { Detail::Outline } else { Detail::WithCode };
             python::scan(bytes, detail)
         };
+        let second_line = memchr::memchr(b'\n', bytes).map_or(0, |end| end + 1);
         match self {
             Self::LoaderCache => Content::LoaderCache(bytes.into()),
             // Sourcing it does nothing, which is more than is known of a text that is not kept.
@@ -186,10 +206,10 @@ impl Keep {
             Self::ShellText => Content::Text(shell_text(bytes).into()),
             Self::ShellScript => Content::Script(Arc::new(Script {
                 shell: Some(shell_text(bytes)),
+                python: bytes[second_line..].starts_with(RESTART_IN_PYTHON).then(module),
                 ..script(bytes)
             })),
             Self::PythonScript => {
-                let second_line = memchr::memchr(b'\n', bytes).map_or(0, |end| end + 1);
                 Content::Script(Arc::new(if bytes[second_line..].starts_with(python::ZIP_MAGIC) {
                     Script { archive: python::read_archive(bytes), ..script(bytes) }
                 } else {
@@ -203,6 +223,16 @@ impl Keep {
             Self::PythonModule => Content::Python(Arc::new(module())),
             Self::Fields(fields) => {
                 lines(&|line| line.is_empty() || starts_with_any(line, fields), bytes)
+            }
+            Self::Manifest => {
+                let names_code = |line: &str| {
+                    let key = line.trim_start_matches([' ', '-']).split_once([':', '=']);
+                    key.is_some_and(|(key, _)| MANIFEST_KEYS.contains(&key.trim_end()))
+                };
+                match lines(&names_code, bytes) {
+                    Content::Text(kept) if kept.is_empty() => Content::Data(DataKind::Text),
+                    kept => kept,
+                }
             }
             Self::WheelMetadata => {
                 let header = &bytes[..memmem::find(bytes, b"\n\n").unwrap_or(bytes.len())];
@@ -245,6 +275,15 @@ fn is_modulefile(path: &str, head: &[u8]) -> bool {
             && (path.contains("/modulefiles/") || path.contains("/modules/")))
 }
 
+fn is_yaml(name: &str) -> bool {
+    name.ends_with(".yaml") || name.ends_with(".yml")
+}
+
+/// Such a file turns an extension of a Jupyter server on.
+fn is_jupyters(dir_name: &str, name: &str) -> bool {
+    dir_name == "jupyter_server_config.d" && name.ends_with(".json")
+}
+
 /// What the loaders of OpenCL, Vulkan and EGL read.
 fn is_driver_manifest(dir: &str, name: &str) -> bool {
     let is_in_place = matches!(path::file_name(dir), "icd.d" | "egl_vendor.d");
@@ -254,7 +293,8 @@ fn is_driver_manifest(dir: &str, name: &str) -> bool {
 /// Tests are a third of the code of scientific packages, and applications do not import them.
 fn is_installed_test(path: &str) -> bool {
     let Some((_, inside)) = path.split_once("/lib/python") else { return false };
-    inside.contains("/tests/") || inside.split('/').nth(1) == Some("test")
+    let is_test = path::file_name(path).starts_with("test_");
+    (is_test && inside.contains("/tests/")) || inside.split('/').nth(1) == Some("test")
 }
 
 fn shell_text(bytes: &[u8]) -> String {

@@ -120,15 +120,21 @@ fn click_and_typer_call_the_command_that_the_arguments_choose() {
         application(source)
             .wheel(
                 Wheel::new("click", "8")
-                    .file("click/__init__.py", "def group():\n  return make()\n"),
+                    .file("click/__init__.py", "def group():\n  return make()\noption = make\n"),
             )
-            .wheel(Wheel::new("typer", "1").file("typer/__init__.py", "class Typer:\n  pass\n"))
+            .wheel(
+                Wheel::new("typer", "1")
+                    .file("typer/__init__.py", "class Typer:\n  pass\nExit = make()\n"),
+            )
     };
     check(&with(click), "python3 main.py train-all -n 1").error(NO_MODULE, "absent");
     for words in ["ls", "train-all --help", "-c train-all ls"] {
         check(&with(click), &format!("python3 main.py {words}")).warning(NO_MODULE, "absent");
     }
     check(&with(typer), "python3 main.py data.csv").error(NO_MODULE, "absent");
+    let two = typer.replace("app()", "@app.command()\ndef other():\n  pass\napp()");
+    check(&with(&two.replace("import absent", "pass")), "python3 main.py serve")
+        .gap("not-followed");
     let leaving =
         typer.replace("  import absent", "  if done():\n    raise typer.Exit()\n  import absent");
     check(&with(&leaving), "python3 main.py").warning(NO_MODULE, "absent");
@@ -143,4 +149,130 @@ fn an_entry_may_be_a_module() {
     image.check(&["--entry", "python:web.a"]).error(NO_MODULE, "absent");
     image.check(&["--entry", "python:wob"]).error(NO_MODULE, "wob");
     image.run("check", &["--entry", "python:a;b"]).assert_code(2).assert_stderr("a;b");
+}
+
+#[test]
+fn the_launchers_of_ml_lead_to_the_application() {
+    let image = application("import absent\napp = 1\n")
+        .file("/app/serve.yaml", "applications:\n  - name: a\n    import_path: main:app\n")
+        .file("/app/bentofile.yaml", "service: \"main:app\"  # the class\n")
+        .file("/app/shop/__init__.py", "import absent\n");
+    for command in [
+        "serve run main:app",
+        "serve run --address auto serve.yaml",
+        "bentoml serve",
+        "bentoml serve main:app --port 80",
+        "awslambdaric main.app",
+        "fastapi run --port 80 shop",
+        "dask-worker tcp://scheduler --preload main",
+        "vllm serve model --tool-parser-plugin main.py",
+    ] {
+        let image = with_tool(image.clone(), command.split(' ').next().unwrap());
+        check(&image, command).error(NO_MODULE, "absent");
+    }
+    check(&with_tool(image, "bentoml"), "bentoml models list").assert_quiet();
+}
+
+#[test]
+fn cog_imports_the_predictor_that_its_manifest_names() {
+    let cog = Wheel::new("cog", "0.16").file("cog/__init__.py", "#\n");
+    let image = application("import absent\nclass Predictor:\n  pass\n")
+        .wheel(cog.file("cog/server/__init__.py", "#\n").file("cog/server/http.py", "#\n"))
+        .file("/app/cog.yaml", "build:\n  gpu: true\npredict: \"main.py:Predictor\"\n");
+    check(&image, "python3 -m cog.server.http").error(NO_MODULE, "absent");
+}
+
+#[test]
+fn triton_may_run_each_model_of_its_repository() {
+    let image = Image::python()
+        .executable("/opt/tritonserver/bin/tritonserver", Elf::program())
+        .file("/opt/tritonserver/backends/python/triton_python_backend_utils.py", "#\n");
+    let command = "/opt/tritonserver/bin/tritonserver --model-repository=/models";
+    let with = |source: &str| check(&image.clone().file("/models/a/1/model.py", source), command);
+    with("import triton_python_backend_utils\n").assert_quiet();
+    with("import triton_python_backend_utils, absent\n").warning(NO_MODULE, "absent");
+}
+
+#[test]
+fn jupyter_imports_the_extensions_that_are_turned_on() {
+    let server = Wheel::new("jupyter-server", "2").file("jupyter_server/__init__.py", "#\n");
+    let settings = r#"{"ServerApp": {"jpserver_extensions": {"absent": true, "off": false}}}"#;
+    let report = application("import jupyter_server.serverapp\n")
+        .wheel(server.file("jupyter_server/serverapp.py", "#\n"))
+        .file("/usr/local/etc/jupyter/jupyter_server_config.d/a.json", settings)
+        .check(&[]);
+    report.only(NO_MODULE).assert_subject("absent").assert_severity("warning");
+}
+
+#[test]
+fn a_script_that_restarts_itself_in_python_is_read_as_both() {
+    let script = "#!/bin/sh\n'''exec' /usr/local/bin/python3 \"$0\" \"$@\"\n' '''\nimport absent\n";
+    let image = Image::python().executable("/bin/sh", Elf::program());
+    check(&image.executable("/usr/bin/tool", script), "tool").error(NO_MODULE, "absent");
+}
+
+#[test]
+fn a_form_needs_its_parser() {
+    let fastapi =
+        Wheel::new("fastapi", "1").file("fastapi/__init__.py", "FastAPI = UploadFile = 1\n");
+    let with = |source: &str| application(source).wheel(fastapi.clone()).check(&[]);
+    with("from fastapi import FastAPI\n").assert_empty();
+    with("from fastapi import UploadFile\n").only(NO_MODULE).assert_fix("python-multipart");
+}
+
+#[test]
+fn a_command_that_is_not_on_the_path_is_looked_for_elsewhere() {
+    let script = "#!/usr/local/bin/python3\n";
+    let image = Image::python()
+        .executable("/app/.venv/bin/serve-it", script)
+        .executable("/usr/local/bin/start-lab.py", script);
+    let report = check(&image, "serve-it");
+    report.error_of("broken-entrypoint").assert_fix("/app/.venv/bin:");
+    check(&image, "start-lab").error_of("broken-entrypoint").assert_fix("start-lab.py");
+}
+
+#[test]
+fn of_several_scripts_with_the_name_the_likeliest_is_offered() {
+    let image =
+        application("#\n").file("/app/a/old/train.py", "#\n").file("/app/src/jobs/train.py", "#\n");
+    check(&image, "python3 jobs/train.py").error_of(NO_MODULE).assert_fix("/app/src/jobs/train.py");
+}
+
+#[test]
+fn a_manifest_says_where_the_code_is_or_that_more_is_fetched() {
+    let image = ["bentoml", "serve", "fastapi"]
+        .into_iter()
+        .fold(application("import absent\napp = 1\n"), with_tool);
+    let with = |file: &str, text: &str, command: &str| {
+        let image = image.clone().file("/app/src/web.py", "app = 1\n");
+        check(&image.file(&format!("/app/{file}"), text), command)
+    };
+    with("bento.yaml", "service: web:app\n", "bentoml serve /app").assert_verdict("verified");
+    let project = "[tool.fastapi]\nentrypoint = \"src.web:app\"\n";
+    with("pyproject.toml", project, "fastapi run").assert_verdict("verified");
+    with("pyproject.toml", "[project]\n", "fastapi run").error(NO_MODULE, "absent");
+    with("pyproject.toml", project, "fastapi run -e main:app").error(NO_MODULE, "absent");
+    with("a.yaml", "import_path: src.web.app\n", "serve run a.yaml").assert_verdict("verified");
+    let fetching = "import_path: main:app\nruntime_env:\n  pip: [absent]\n";
+    with("a.yaml", fetching, "serve run a.yaml").assert_quiet().assert_verdict("unverified");
+}
+
+#[test]
+fn an_option_chooses_the_driver_of_a_database() {
+    let image = with_tool(Image::python(), "mlflow");
+    check(&image, "mlflow server --backend-store-uri sqlite:///a.db").assert_verdict("verified");
+    check(&image, "mlflow server --backend-store-uri=mysql+pymysql://db")
+        .error(NO_MODULE, "pymysql");
+    check(&image, "mlflow models serve -m /model").assert_verdict("unverified");
+}
+
+#[test]
+fn celerys_settings_name_modules() {
+    let source = "class Celery:\n  def config_from_object(self, obj):\n    pass\n";
+    let image = application("import celery\ncelery.Celery().config_from_object('options')\n")
+        .wheel(Wheel::new("celery", "5").file("celery/__init__.py", source));
+    let with = |settings: &str| image.clone().file("/app/options.py", settings).check(&[]);
+    with("broker_url = 'amqp://'\n").assert_quiet();
+    with("broker_url = 'redis://'\n").warning(NO_MODULE, "redis");
+    with("imports = ('absent',)\n").warning(NO_MODULE, "absent");
 }

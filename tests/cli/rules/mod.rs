@@ -37,3 +37,4 @@ mod unknown_target;
 mod unloadable_library;
 mod unmet_requirement;
 mod unreachable_library;
+mod unwritable_path;

@@ -14,11 +14,17 @@ fn with(requirement: &str, source: &str) -> Report {
 }
 
 #[test]
-fn alone_it_is_a_note() {
+fn it_is_a_warning_for_a_package_that_is_sure_to_be_imported() {
     for requirement in ["Werkzeug (<3,>=2.2)", "werkzeug~=2.2; sys_platform == 'linux'"] {
-        with(requirement, "#\n").note(RULE, "werkzeug").assert_mentions("3.0.6 is installed");
+        with(requirement, "#\n").warning(RULE, "werkzeug").assert_mentions("3.0.6 is installed");
     }
-    with("click>=8", "#\n").note(RULE, "click").assert_fix("pip install 'click>=8'");
+    with("click>=8", "#\n").warning(RULE, "click").assert_fix("pip install 'click>=8'");
+}
+
+#[test]
+fn it_is_a_note_for_any_other() {
+    let flask = Wheel::new("flask", "2.2.5").requires("click").file("flask/__init__.py", "#\n");
+    Image::python().wheel(flask).cmd(&["python3", "-c", "pass"]).check(&[]).note(RULE, "click");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::failures::asker;
 use super::{distribution, installers, nvidia};
 use crate::finding::{Advice, Install};
+use crate::model::python::Dist;
 use crate::model::{Analysis, LoadFailure, RootKind, debian};
 use facts::base::path;
 use facts::packages::{Manager, Package, Requirement, normalised};
@@ -21,6 +22,8 @@ pub fn install(analysis: &Analysis, failure: &LoadFailure, name: &str) -> Vec<Ad
     }
     let owner = owner(analysis, failure);
     if let Some(advice) = owner.and_then(|owner| install_conda_pins(analysis, owner, soname)) {
+        return vec![advice];
+    } else if let Some(advice) = owner.and_then(|owner| install_companion(analysis, owner)) {
         return vec![advice];
     } else if let Some(component) = analysis.index.tables.component(name) {
         return nvidia::install(analysis, failure, owner, name, component);
@@ -52,6 +55,21 @@ pub fn install_program(analysis: &Analysis, name: &str) -> Option<Advice> {
     }
     let is_systems = !name.contains('/') || SYSTEM_PROGRAMS.contains(&path::parent(name));
     if is_systems { distribution::install_command(analysis, path::file_name(name)) } else { None }
+}
+
+/// For a wheel that is released with another, and whose version is not that one's.
+pub fn install_companion(analysis: &Analysis, wheel: &Package) -> Option<Advice> {
+    let (environment, dist) = analysis
+        .pythons
+        .dists()
+        .find(|(_, dist)| dist.package.is_some_and(|it| std::ptr::eq(it, wheel)))?;
+    let host = environment.dist(dist.rows.iter().find_map(|row| row.released_with.as_ref())?)?;
+    let minor = |dist: &Dist| dist.version.as_ref().map(|it| (it.major(), it.minor()));
+    let release = host.package?.version.split('+').next()?;
+    let install =
+        installers::manager(analysis, wheel).packages([format!("{}=={release}", wheel.name)]);
+    // An older one says what it requires, and may have no release for a later host.
+    (minor(dist)? > minor(host)?).then(|| Advice::Run(vec![install]))
 }
 
 fn owner<'a>(analysis: &'a Analysis, failure: &LoadFailure) -> Option<&'a Package> {

@@ -47,7 +47,7 @@ pub fn conda(analysis: &Analysis, prefix: &str, channel: Option<&str>) -> Instal
         .iter()
         .flat_map(|name| homes.iter().map(move |home| path::join(home, &format!("bin/{name}"))));
     let program = programs.find(|program| analysis.tree.exists(program));
-    let hindrance = program.is_none().then_some(Hindrance::NoInstaller);
+    let hindrance = program.is_none().then_some(Hindrance::NoConda);
     let (program, prefix) = (program.unwrap_or("conda".to_owned()), prefix.to_owned());
     let channel = channel.map(str::to_owned);
     Install::with(Installer::Conda { program, prefix, channel }).hindered(hindrance)
@@ -88,7 +88,7 @@ pub fn pip(analysis: &Analysis, environment: &Environment) -> Install {
         Pip::Own
     };
     let is_managed = !is_isolated && tree.exists(&format!("{standard}/EXTERNALLY-MANAGED"));
-    Install::with(Installer::Pip { interpreter, pip, is_managed })
+    Install::with(Installer::Pip { interpreter, pip, is_managed, target: None })
 }
 
 /// The package that answers for a wheel's files. conda's and a distribution's packages hold wheels.
@@ -107,10 +107,15 @@ pub fn manager(analysis: &Analysis, package: &Package) -> Install {
         Manager::Wheel => {
             let mut environments = analysis.pythons.environments.iter();
             match environments.find(|it| it.sites.contains(&package.root)) {
-                Some(environment) => pip(analysis, environment),
+                Some(environment) => pip(analysis, environment).beside(Some(package)),
                 None => {
                     let interpreter = "python3".to_owned();
-                    Install::with(Installer::Pip { interpreter, pip: Pip::Own, is_managed: false })
+                    Install::with(Installer::Pip {
+                        interpreter,
+                        pip: Pip::Own,
+                        is_managed: false,
+                        target: None,
+                    })
                 }
             }
         }

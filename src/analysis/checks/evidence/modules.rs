@@ -1,13 +1,15 @@
 //! Why a Python module is not found, and what mends it.
 
+use std::cmp::Reverse;
+
 use super::copies::{layer, with_removal};
 use super::homes::open_barrier;
-use super::install::absent_from_conda;
 use super::installers::{self, reinstall};
-use crate::finding::{Advice, Description, Evidence, Topic};
-use crate::model::python::{Absence, Absent, Environment, Unmet};
+use crate::finding::{Advice, Description, Evidence};
+use crate::model::python::{Absence, Absent, Environment};
 use crate::model::{Analysis, Change, stem_of};
 use facts::base::path;
+use facts::base::version::Version;
 use facts::image::Removal;
 use facts::packages::{Manager, Package, normalised};
 use facts::python::Mistake;
@@ -16,6 +18,8 @@ pub struct ModuleCause<'c> {
     pub analysis: &'c Analysis<'c>,
     pub environment: &'c Environment<'c>,
     pub absence: &'c Absence,
+    /// An installed package wants it, so it is no part of the application.
+    pub is_asked_by_package: bool,
 }
 
 impl ModuleCause<'_> {
@@ -35,12 +39,28 @@ impl ModuleCause<'_> {
             Absent::Invalid(Mistake::Utf16 | Mistake::NotUtf8) => {
                 finding.advise(Advice::SaveAsUtf8)
             }
+            Absent::Unwritable { barrier } => {
+                let (user, path) = (self.analysis.index.account.user.uid, barrier.clone());
+                finding
+                    .blame(layer(self.analysis, barrier))
+                    .advise(Advice::GiveToUser { path, user })
+            }
+            Absent::Invalid(Mistake::TooNew(feature)) => {
+                finding.advise(Advice::UseNewerPython(Version::new(3, feature.since())))
+            }
             Absent::Invalid(_) => finding.advise(Advice::CorrectSyntax),
             Absent::StandardLibrary { prefix } => {
                 finding.advise(Advice::CorrectPythonHome(prefix.clone()))
             }
             Absent::Script => self.explain_script(finding),
-            Absent::Name { file } => self.explain_name(finding, file),
+            Absent::Name { file } | Absent::Attribute { file } => {
+                self.explain_name(finding, file, self.own_name())
+            }
+            Absent::Keyword { file, keyword } => self.explain_name(finding, file, keyword),
+            Absent::Release { .. } => {
+                finding.advise(Advice::InstallAcceptedRelease(self.absence.name.clone()))
+            }
+            Absent::Record => finding.advise(self.pip(&self.absence.name)),
             Absent::Module => self.explain_module(finding),
         }
     }
@@ -63,9 +83,13 @@ impl ModuleCause<'_> {
         let (dir, name) = (path::parent(file), path::file_name(file));
         let beside = analysis.tree.list(dir).map(|(other, _)| other).find(|it| is_near(it, name));
         let elsewhere = analysis.index.modules_named(name.trim_end_matches(".py")).iter();
-        let mut elsewhere =
-            elsewhere.filter(|it| it.ends_with(name) && !it.contains("/lib/python"));
-        match elsewhere.next().cloned().or(beside.map(|it| path::join(dir, it))) {
+        let elsewhere = elsewhere.filter(|it| it.ends_with(name) && !it.contains("/lib/python"));
+        // The one that is meant shares most of its path with what was written, and lies near the top.
+        let shared = |other: &str| {
+            other.split('/').filter(|part| file.split('/').any(|it| it == *part)).count()
+        };
+        let likeliest = elsewhere.min_by_key(|it| (Reverse(shared(it)), it.matches('/').count()));
+        match likeliest.cloned().or(beside.map(|it| path::join(dir, it))) {
             Some(other) => {
                 finding.with([Evidence::Similar(other.clone())]).advise(Advice::CorrectName(other))
             }
@@ -73,24 +97,27 @@ impl ModuleCause<'_> {
         }
     }
 
-    fn explain_name(&self, finding: Description, file: &str) -> Description {
+    fn explain_name(&self, finding: Description, file: &str, name: &str) -> Description {
         let package = self.owner(file);
-        let Some(package) = package else {
-            let finding = finding.with([Evidence::Module { file: file.to_owned(), owner: None }]);
-            return self.explain_module(finding);
-        };
-        let finding = finding
-            .with([Evidence::Module { file: file.to_owned(), owner: Some(package.label()) }]);
-        self.blame_release(finding, package, self.own_name())
+        let found = Evidence::Module { file: file.to_owned(), owner: package.map(Package::label) };
+        let is_standard = file.contains("/lib/python") && !path::is_in_site(file)
+            || file == self.environment.interpreter;
+        match package {
+            _ if is_standard => finding.advise(Advice::UsePythonWith(self.absence.name.clone())),
+            Some(package) => self.blame_release(finding.with([found]), package, name),
+            None if matches!(self.absence.kind, Absent::Name { .. }) => {
+                self.explain_module(finding.with([found]))
+            }
+            None => finding.with([found]).advise(Advice::CorrectSyntax),
+        }
     }
 
     /// The installed release of a package lacks the name.
     fn blame_release(&self, finding: Description, package: &Package, name: &str) -> Description {
-        let (package, name) = (package.name.clone(), name.to_owned());
-        match self.unmet(&package) {
-            Some(unmet) => with_unmet(self.analysis, self.environment, finding, unmet),
-            None => finding.advise(Advice::InstallReleaseWith { package, name }),
-        }
+        finding.advise(Advice::InstallReleaseWith {
+            package: package.name.clone(),
+            name: name.to_owned(),
+        })
     }
 
     /// Records only list the `__init__` of a top-level package.
@@ -102,22 +129,30 @@ impl ModuleCause<'_> {
         packages.owner(file).or_else(in_package).filter(|package| package.manager != Manager::Conda)
     }
 
-    fn unmet(&self, distribution: &str) -> Option<&Unmet> {
-        self.environment.unmet.iter().find(|unmet| unmet.name == distribution)
+    /// The last deletion of the module by a layer.
+    fn removal(&self) -> Option<&Removal> {
+        let is_it = |file: &str| {
+            let rest = self.absence.searched.iter().filter_map(|dir| path::below(file, dir));
+            rest.into_iter().any(|rest| rest.split(['/', '.']).next() == Some(self.own_name()))
+        };
+        let mut removals = self.analysis.index.image.removals.iter();
+        removals.rfind(|it| is_it(&it.path) && !self.analysis.tree.exists(&it.path))
+    }
+
+    pub fn with_removal(&self, finding: Description) -> Description {
+        with_removal(self.analysis, finding, self.removal())
+    }
+
+    /// Whether the module lies where Python does not look, which says more than any requirement.
+    pub fn is_elsewhere(&self) -> bool {
+        self.absence.kind == Absent::Module
+            && self.removal().is_none()
+            && self.elsewhere().is_some()
     }
 
     fn explain_module(&self, finding: Description) -> Description {
         let (analysis, name, own) = (self.analysis, &self.absence.name, self.own_name());
-        let (index, searched) = (analysis.index, &self.absence.searched);
-        let is_it = |file: &str| {
-            let rest = searched.iter().filter_map(|dir| path::below(file, dir));
-            rest.into_iter().any(|rest| rest.split(['/', '.']).next() == Some(own))
-        };
-        let removal = index
-            .image
-            .removals
-            .iter()
-            .rfind(|it| is_it(&it.path) && !analysis.tree.exists(&it.path));
+        let (index, searched, removal) = (analysis.index, &self.absence.searched, self.removal());
         let lost = searched.iter().find_map(|dir| index.lost_module(dir, own));
         if let Some(package) = lost.and_then(|file| index.packages.owner(file)) {
             let finding = with_removal(analysis, finding, removal);
@@ -126,15 +161,9 @@ impl ModuleCause<'_> {
             return self.explain_removed(with_removal(analysis, finding, Some(removal)), removal);
         }
         if let Some(file) = self.elsewhere() {
-            return self.explain_other_place(finding, file);
+            return self.explain_found_in(finding, file);
         }
         let provider = index.tables.provider_of(name);
-        let distribution = provider.unwrap_or(name).split('<').next().unwrap_or_default();
-        if let Some(unmet) =
-            self.unmet(&normalised(distribution)).filter(|it| it.installed.is_none())
-        {
-            return with_unmet(self.analysis, self.environment, finding, unmet);
-        }
         if let Some(finding) = self.explain_standard_library(&finding) {
             return finding;
         }
@@ -153,6 +182,9 @@ impl ModuleCause<'_> {
                 self.blame_release(finding, package, name)
             }
             (None, None) if name.contains('.') => finding.advise(Advice::SupplyApplication),
+            (None, _) if self.is_asked_by_package => {
+                finding.advise(Advice::InstallModule(name.clone()))
+            }
             (None, _) => finding
                 .with([Evidence::PythonPath(self.existing_dirs())])
                 .advise(Advice::SupplyModule),
@@ -166,9 +198,6 @@ impl ModuleCause<'_> {
         let owner = self.owner(&removal.path).map(|package| &package.name[..]);
         let distribution = owner.or(provider).unwrap_or(name).split('<').next().unwrap_or_default();
         let distribution = normalised(distribution);
-        if let Some(unmet) = self.unmet(&distribution) {
-            return with_unmet(self.analysis, self.environment, finding, unmet);
-        }
         let mut removed = index.image.removals.iter().filter(|other| other.by == removal.by);
         let release = removed.find_map(|other| {
             let record = path::file_name(&other.path).strip_suffix(".dist-info")?;
@@ -220,7 +249,7 @@ impl ModuleCause<'_> {
         files.min_by_key(|file| (!path::is_in_site(file), file.len()))
     }
 
-    fn explain_other_place(&self, finding: Description, file: &str) -> Description {
+    fn explain_found_in(&self, finding: Description, file: &str) -> Description {
         let dir = path::parent(file);
         let mut environments = self.analysis.pythons.environments.iter();
         let other = environments.find(|it| it.sites.iter().any(|site| site == dir));
@@ -281,35 +310,6 @@ fn is_near(one: &str, other: &str) -> bool {
             && strsim::osa_distance(one, other) == 1
     };
     one != other && (one.eq_ignore_ascii_case(other) || is_slip())
-}
-
-/// Says which requirement is not met, and advises to meet it.
-pub fn with_unmet(
-    analysis: &Analysis,
-    environment: &Environment,
-    finding: Description,
-    unmet: &Unmet,
-) -> Description {
-    finding
-        .with([Evidence::Unmet(unmet.clone())])
-        .advise(meet(analysis, environment, unmet))
-        .covering([Topic::Requirement(unmet.name.clone())])
-}
-
-/// Installs a requirement with the manager of the package that has it.
-pub fn meet(analysis: &Analysis, environment: &Environment, unmet: &Unmet) -> Advice {
-    let wheel = environment.dist(&unmet.by.name).and_then(|dist| dist.package);
-    if let Some(owner) = wheel.map(|wheel| installers::packager(analysis, wheel)) {
-        let mut wanted = absent_from_conda(analysis, owner);
-        if wanted.is_empty() && owner.manager == Manager::Conda {
-            wanted.extend(owner.requires.iter().filter(|it| it.name == unmet.name));
-        }
-        if !wanted.is_empty() {
-            let install = installers::manager(analysis, owner);
-            return Advice::Run(vec![install.packages(wanted.iter().map(|it| &it.line))]);
-        }
-    }
-    Advice::Run(vec![installers::pip(analysis, environment).packages([&unmet.requirement])])
 }
 
 /// For packages in a directory such as `lib/python3.12/site-packages`, which another Python is to use.

@@ -9,8 +9,8 @@ use crate::launch::container::Container;
 use crate::launch::options::{Options, Style, Syntax};
 use crate::launch::place::Places;
 use crate::launch::user;
-use crate::tables::{MpiLauncher, Spot, Starts, Surroundings, UserArgument};
-use facts::base::path;
+use crate::tables::{MpiLauncher, PythonFiles, Spot, Starts, Surroundings, UserArgument};
+use facts::base::{path, wildcard};
 use loader::Environ;
 
 /// Stands for a user that a script creates or computes.
@@ -61,7 +61,43 @@ impl Follower<'_> {
             let step = Step::row(row.when);
             let call = Call { step, is_main: false, caller: Caller::Program, ..call.clone() };
             for command in row.commands.iter().filter_map(|choice| places.command(choice)) {
-                self.exec(&[command], &call);
+                match &row.python_files {
+                    Some(files) => self.import_files(&command, files, &real, arguments, &call),
+                    None => self.exec(&[command], &call),
+                }
+            }
+        }
+    }
+
+    fn import_files(
+        &mut self,
+        python: &str,
+        files: &PythonFiles,
+        server: &str,
+        arguments: &[String],
+        call: &Call,
+    ) {
+        let (options, _) =
+            Syntax::new(Style::Usual).taking(1, &files.dir_options).scan(arguments).all();
+        let search = path::clean(&path::join(path::parent(server), &files.search));
+        for dir in options.values(&files.dir_options) {
+            let pattern =
+                path::join(&wildcard::escape(&path::join(&call.environ.cwd, dir)), &files.pattern);
+            for file in self.container.tree.glob(&pattern) {
+                let mut environ = Environ::clone(&call.environ);
+                environ.cwd = path::parent(&file).to_owned();
+                let given = environ
+                    .vars
+                    .get("PYTHONPATH")
+                    .map(|dirs| format!("{dirs}:"))
+                    .unwrap_or_default();
+                environ.vars.insert("PYTHONPATH".to_owned(), given + &search);
+                let code =
+                    format!("import {}", path::file_name(&files.pattern).trim_end_matches(".py"));
+                self.exec(
+                    &[python.to_owned(), "-c".to_owned(), code],
+                    &Call { environ: Arc::new(environ), ..call.clone() },
+                );
             }
         }
     }

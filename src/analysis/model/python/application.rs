@@ -18,6 +18,8 @@ pub struct Followed {
     pub first: Option<ModuleId>,
     /// What that imports by a launcher's row.
     pub launched: Option<ModuleId>,
+    /// The first is an installed program, and no application of the author's.
+    pub is_tool: bool,
     pub stop: Option<Stop>,
 }
 
@@ -26,7 +28,7 @@ pub fn follow(index: &ImageIndex, machine: &mut Machine, start: &Start) -> Follo
     followed.stop = run(index, machine, start, &mut followed).err();
     machine.explore_own_functions();
     if let Some(own) = followed.launched.or(followed.first) {
-        mark_frameworks(index, machine, own);
+        mark_frameworks(index, machine, own, followed.is_tool);
         machine.explore_own_functions();
     }
     followed
@@ -79,25 +81,36 @@ fn run(
     } else if start.is_handed_over {
         return Ok(());
     }
-    if let Some(row) = index.tables.python_launchers.iter().find(|row| row.names.matches(name)) {
+    let rows = index.tables.python_launchers.iter().filter(|row| row.names.matches(name));
+    if let Some(row) = rows.min_by_key(|row| !launcher::is_chosen(row, rest)) {
+        // Its own code has been followed as far as it goes, and may have changed the directory.
+        machine.change_directory(&start.environ.cwd);
         match launcher::launch(machine, row, first, rest, &start.environ) {
             Ok(launched) => followed.launched = Some(launched),
             Err(Lost::Stop(stop)) => return Err(stop),
             Err(Lost::Gap(cause)) => machine.add_gap(first, Gap::new(cause, None)),
+            Err(Lost::NoApplication) => {
+                followed.is_tool =
+                    tool_gaps::mark(index, machine, first, name, rest, &start.environ.cwd)
+            }
         }
         return Ok(());
     }
     match index.tables.toolbox(name).filter(|_| !name.ends_with(".py")) {
         Some(row) if row.is_interactive => return Err(Stop::Interactive),
         Some(_) => machine.add_gap(first, Gap::new(GapCause::UnreadWork, None)),
-        None => tool_gaps::mark(index, machine, first, name, rest, &start.environ.cwd),
+        None => {
+            followed.is_tool =
+                tool_gaps::mark(index, machine, first, name, rest, &start.environ.cwd)
+        }
     }
     Ok(())
 }
 
 /// Marks where the application's own modules use a framework that imports what its settings name.
-fn mark_frameworks(index: &ImageIndex, machine: &mut Machine, first: ModuleId) {
-    let own = machine.modules.own_behind(first);
+fn mark_frameworks(index: &ImageIndex, machine: &mut Machine, first: ModuleId, is_tool: bool) {
+    let mut own = machine.modules.own_behind(first);
+    own.drain(..usize::from(is_tool));
     let mut uses = None;
     for &id in own.iter().filter(|&&id| machine.modules[id].origin == Origin::Own) {
         for (imported, need) in machine.modules[id].imports() {

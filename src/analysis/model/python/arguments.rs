@@ -63,6 +63,7 @@ pub fn named_application(
     row: &PythonLauncher,
     arguments: &[String],
     exists: impl Fn(&str) -> bool,
+    is_directory: impl Fn(&str) -> bool,
 ) -> Option<String> {
     let syntax = Syntax::new(Style::Usual)
         .taking(1, &row.other_options)
@@ -76,7 +77,19 @@ pub fn named_application(
         let Some(word) = scanner.operand() else { break };
         operands.push((word, last.filter(|it| it.value.is_none()).map(|it| it.name)));
     }
-    match &row.runs {
+    if !row.command_words.is_empty() && !operands.is_empty() {
+        operands.remove(0);
+    }
+    let is_place = |word: &str| is_yaml(word) || is_directory(word);
+    let place = operands.iter().find(|(word, option)| option.is_none() && is_place(word));
+    let place =
+        place.filter(|_| row.manifest.is_some() || row.imports_file).map(|it| it.0.to_owned());
+    let named = match &row.runs {
+        Argument::Itself => None,
+        Argument::Handler => operands.first().map(|(word, _)| match word.rsplit_once('.') {
+            Some((module, function)) => format!("{}:{function}", module.replace('/', ".")),
+            None => (*word).to_owned(),
+        }),
         Argument::Options(options) => given(arguments, options).pop(),
         Argument::Script => {
             let is_module = |option: &String| row.module_options.contains(option);
@@ -99,7 +112,8 @@ pub fn named_application(
             }
             if let [(object, _)] = operands[..] { Some(object.to_owned()) } else { None }
         }
-    }
+    };
+    if named.as_deref().is_none_or(is_place) { place.or(named) } else { named }
 }
 
 /// The values of these options, whether written as `--option value` or `--option=value`. An option
@@ -121,6 +135,10 @@ fn is_name(part: &str) -> bool {
 /// `main:app` or `pkg.wsgi:create_app()`, but not `localhost:8000` or `unix:/run/app.sock`.
 fn is_object(word: &str) -> bool {
     word.split_once(':').is_some_and(|(module, name)| is_name(module) && is_name(name))
+}
+
+pub fn is_yaml(file: &str) -> bool {
+    file.ends_with(".yaml") || file.ends_with(".yml")
 }
 
 pub fn is_dotted(word: &str) -> bool {

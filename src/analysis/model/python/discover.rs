@@ -74,12 +74,13 @@ impl<'p, 'a> Discovery<'p, 'a> {
         let modules = Modules::new(&index.image.tree, pairing, &own_sites);
         let activated =
             environ_for(index.container(&index.image.tree), &pairing.interpreter, environ);
+        let unmet = requirements::unmet(&dists, &pairing.build);
         Self {
             index,
             pairing,
             environ: Arc::clone(environ),
             role,
-            machine: Machine::new(index, pairing, modules, &activated),
+            machine: Machine::new(index, pairing, modules, &activated, unmet),
             imports: ImportGraph::default(),
             dists,
             tops,
@@ -98,7 +99,7 @@ impl<'p, 'a> Discovery<'p, 'a> {
             return Vec::new();
         }
         tracing::debug!(interpreter = start.program, "Python is followed");
-        let Followed { first, launched, stop } =
+        let Followed { first, launched, stop, .. } =
             application::follow(self.index, &mut self.machine, start);
         self.imports.add_nodes(&self.machine.modules, graph);
         let mut spawns = Vec::new();
@@ -163,6 +164,7 @@ impl<'p, 'a> Discovery<'p, 'a> {
         if is_main && !pairing.is_stranded {
             self.import_heads();
         }
+        self.machine.add_possible_imports();
         self.machine.modules.add_outlines();
         self.imports.add_nodes(&self.machine.modules, graph);
         self.find_relations();
@@ -176,9 +178,13 @@ impl<'p, 'a> Discovery<'p, 'a> {
                 &mut self;
             let heads = dists.iter().flat_map(|dist| &dist.heads).chain(&mains);
             let is_imported = &modules.closure(heads.copied());
-            let main_heads =
-                dists.iter().flat_map(|dist| dist.main_heads(modules)).chain(own_packages);
-            missed = imports.missed(index, modules, &modules.closure(main_heads));
+            let closure = |is_wanted: fn(&&Dist) -> bool| {
+                let heads =
+                    dists.iter().filter(is_wanted).flat_map(|dist| dist.main_heads(modules));
+                modules.closure(heads.chain(own_packages.iter().copied()))
+            };
+            let for_itself = closure(|dist| dist.is_leaf || dist.gpu_use().is_some());
+            missed = imports.missed(index, modules, &closure(|_| true), &for_itself);
             imports::link_to_stranded(index, &mut missed, stranded_sites, graph);
             imports.link(modules, dists, tops, &mains, graph);
             opens = OpenLinker { index, modules, imports, tops, is_imported, dists, graph }.link();
@@ -209,11 +215,7 @@ impl<'p, 'a> Discovery<'p, 'a> {
             variables: std::mem::take(&mut self.machine.own_variables),
             missed,
             opens,
-            unmet: if is_main {
-                requirements::unmet(&self.dists, &pairing.build)
-            } else {
-                Vec::new()
-            },
+            unmet: std::mem::take(&mut self.machine.unmet),
             imported: self.imported_by(&mains),
             applications: self.applications,
             dists: self.dists,

@@ -9,7 +9,7 @@ use super::dist::Dist;
 use super::environment::Missed;
 use super::module::{Module, top_of};
 use super::modules::Modules;
-use super::need::{ModuleId, Need, Origin, Target};
+use super::need::{Absent, ModuleId, Need, Origin, Target};
 use crate::graph::{Basis, Gap, GapCause, Graph, ModuleKind, Node, NodeId, Step, When};
 use crate::model::index::ImageIndex;
 use facts::base::path;
@@ -116,17 +116,34 @@ impl ImportGraph {
 
     /// What modules need and do not find. A library is ready for the absence of what it is not sure
     /// to import, unless it is a requirement. So is an application that guards the import.
-    pub fn missed(&self, index: &ImageIndex, modules: &Modules, is_core: &[bool]) -> Vec<Missed> {
+    ///
+    /// `is_core` says which modules the import of some package runs. `is_chosen` says the same of the
+    /// packages that no other has brought. One that was brought may be meant for those who have more.
+    pub fn missed(
+        &self,
+        index: &ImageIndex,
+        modules: &Modules,
+        is_core: &[bool],
+        is_chosen: &[bool],
+    ) -> Vec<Missed> {
         let mut missed = Vec::new();
         for (position, (module, node)) in self.iter(modules).enumerate() {
             for need in &module.needs {
                 let Target::Absent(absence) = &need.target else { continue };
-                let is_required = need.by == Origin::Installed && index.is_required(&absence.name);
+                let file = need.basis.site().map_or(&module.file, |site| &site.file);
+                let is_required = need.by == Origin::Installed
+                    && absence.kind == Absent::Module
+                    && index.requires(file, &absence.name);
                 let when = when(need, is_required);
                 if when != When::Guarded {
                     let step = Step { when, basis: need.basis.clone() };
                     let (absence, file) = (Arc::clone(absence), Arc::clone(&module.file));
-                    missed.push(Missed { node, step, absence, file, is_core: is_core[position] });
+                    let is_undeclared = absence.kind == Absent::Module
+                        && !is_required
+                        && !absence.name.contains('.');
+                    let is_core =
+                        if is_undeclared { is_chosen[position] } else { is_core[position] };
+                    missed.push(Missed { node, step, absence, file, is_core });
                 }
             }
         }
@@ -158,7 +175,7 @@ pub fn link_to_stranded(
 /// `by_row` is what a row says of the imported extension. `None` if the import shows nothing.
 fn step(importer: &Module, need: &Need, imported: &Module, by_row: Option<When>) -> Option<Step> {
     // The standard library's lazy imports lead all over itself, and show nothing that the image uses.
-    if need.by == Origin::Standard && need.when != When::Always {
+    if need.by == Origin::Standard && need.when != When::Always && !need.is_run {
         return None;
     }
     let is_own_extension = imported.is_native && importer.top() == imported.top();

@@ -1,11 +1,11 @@
 //! Does what a launcher such as gunicorn does with its arguments, by its row.
 
-use super::arguments::{self, is_dotted, values};
+use super::arguments::{self, is_dotted, is_yaml, values};
 use super::eval::Machine;
 use super::need::ModuleId;
 use crate::graph::GapCause;
 use crate::model::gaps::Stop;
-use crate::tables::{Argument, FirstOf, PythonLauncher};
+use crate::tables::{Argument, FirstOf, Manifest, PythonLauncher};
 use facts::base::{path, text};
 use loader::Environ;
 
@@ -13,6 +13,8 @@ use loader::Environ;
 pub enum Lost {
     Stop(Stop),
     Gap(GapCause),
+    /// Its arguments name none, so it is asked for something else.
+    NoApplication,
 }
 
 const UNREAD: Lost = Lost::Gap(GapCause::UnreadWork);
@@ -24,6 +26,12 @@ struct Launch<'l, 'm, 'a> {
     launcher: ModuleId,
     arguments: Vec<String>,
     environ: &'l Environ,
+}
+
+/// Whether the arguments choose the command that a row is for.
+pub fn is_chosen(row: &PythonLauncher, arguments: &[String]) -> bool {
+    let first = arguments.iter().find(|word| !word.starts_with('-'));
+    row.command_words.is_empty() || first.is_some_and(|word| row.command_words.contains(word))
 }
 
 /// Returns the application's module.
@@ -41,35 +49,129 @@ pub fn launch(
     if given.first().is_some_and(|word| matches!(&**word, "--help" | "--version")) {
         return Err(Lost::Stop(Stop::Interactive));
     }
+    if !is_chosen(row, given) {
+        return Err(Lost::NoApplication);
+    }
     Launch { machine, row, launcher, arguments, environ }.run()
 }
 
 impl Launch<'_, '_, '_> {
     fn run(mut self) -> Result<ModuleId, Lost> {
         let row = self.row;
+        if !self.values(&row.unread_options).is_empty() {
+            return Err(UNREAD);
+        }
         self.enter_directories();
+        self.pass_options();
         let configured = self.read_configuration()?;
         for class in self.values(&row.class_options) {
             let module = row.class_names.get(&class).map(String::as_str);
-            let module = module.or(class.rsplit_once('.').map(|(module, _)| module));
+            let module = module
+                .or(class.split_once(':').or(class.rsplit_once('.')).map(|(module, _)| module));
             if let Some(module) = module.filter(|module| is_dotted(module)) {
                 self.machine.import_any_for(self.launcher, &FirstOf::only(module));
             }
         }
+        for list in self.values(&row.preload_options) {
+            list.split(',').for_each(|named| self.preload(named));
+        }
         let exists = |name: &str| self.machine.has_module(name);
-        let named = arguments::named_application(row, &self.arguments, exists);
+        let named = arguments::named_application(row, &self.arguments, exists, |it| {
+            self.machine.has_directory(it)
+        });
         let in_variable =
             row.variable.as_ref().and_then(|name| self.environ.vars.get(name)).cloned();
-        let is_there = |file: &&String| self.machine.has_file(file);
-        let usual = || row.defaults.iter().find(is_there).cloned();
-        let named = named.or(configured).or(in_variable).or_else(usual).ok_or(UNREAD)?;
-        if !text::is_known(&named) {
+        let named = self.values(&row.object_options).pop().or(named).or(configured).or(in_variable);
+        let applications = self.applications(named)?;
+        if !applications.iter().all(|named| text::is_known(named)) {
             return Err(Lost::Gap(GapCause::ComputedName));
         }
         for modules in &row.imports {
             self.machine.import_any_for(self.launcher, modules);
         }
-        self.start_application(&named)
+        let mut last = Err(Lost::NoApplication);
+        for named in applications {
+            last = Ok(self.start_application(&named)?);
+        }
+        last
+    }
+
+    /// What is named, or else what a manifest or the row's defaults name.
+    fn applications(&mut self, named: Option<String>) -> Result<Vec<String>, Lost> {
+        let row = self.row;
+        match (&row.manifest, named) {
+            (Some(manifest), Some(file)) if is_yaml(&file) => {
+                return self.read_manifest(manifest, &file)?.ok_or(UNREAD);
+            }
+            (Some(_), Some(dir)) if !row.imports_file && self.machine.has_directory(&dir) => {
+                self.work_in(&dir)
+            }
+            (_, Some(named)) => return Ok(vec![named]),
+            (_, None) => {}
+        }
+        if let Some(manifest) = &row.manifest {
+            for file in &manifest.files {
+                if let Some(named) = self.read_manifest(manifest, file)? {
+                    return Ok(named);
+                }
+            }
+        }
+        let is_its_own_work = row.command_words.is_empty() || matches!(row.runs, Argument::Itself);
+        match row.defaults.iter().find(|file| self.machine.has_file(file)) {
+            Some(usual) => Ok(vec![usual.clone()]),
+            None if is_its_own_work && row.manifest.is_none() => Ok(Vec::new()),
+            None => Err(UNREAD),
+        }
+    }
+
+    /// `None` if the file is not there, or names nothing.
+    fn read_manifest(
+        &mut self,
+        manifest: &Manifest,
+        file: &str,
+    ) -> Result<Option<Vec<String>>, Lost> {
+        let mut named = Vec::new();
+        for line in self.machine.text_of(file).unwrap_or_default().lines() {
+            let line = line.trim_start_matches([' ', '-']).split(" #").next().unwrap_or_default();
+            let Some((key, value)) = line.split_once([':', '=']) else { continue };
+            let (key, value) = (key.trim().to_owned(), value.trim().trim_matches(['"', '\'']));
+            if manifest.unread_keys.contains(&key) && value != "{}" {
+                return Err(UNREAD);
+            }
+            // The table that a line of TOML is in is not known, so its form has to tell.
+            if manifest.keys.contains(&key)
+                && value.contains(if is_yaml(file) { &[':', '.'][..] } else { &[':'] })
+            {
+                named.push(value.to_owned());
+            }
+        }
+        if let Some(dir) = manifest.code_dirs.get(file).filter(|_| !named.is_empty()) {
+            self.work_in(dir);
+        }
+        Ok(Some(named).filter(|it| !it.is_empty()))
+    }
+
+    fn work_in(&mut self, dir: &str) {
+        self.machine.change_directory(dir);
+        self.machine.put_first(".");
+    }
+
+    fn pass_options(&mut self) {
+        for (option, function) in &self.row.passes {
+            for value in self.values(std::slice::from_ref(option)) {
+                if let Some(modules) = self.machine.modules_chosen_by(function, &value) {
+                    self.machine.import_any_for(self.launcher, modules);
+                }
+            }
+        }
+    }
+
+    fn preload(&mut self, named: &str) {
+        if named.ends_with(".py") {
+            self.run_file(named, "__preload__");
+        } else if is_dotted(named) {
+            self.machine.import_for(self.launcher, named, false);
+        }
     }
 
     fn values(&self, options: &[String]) -> Vec<String> {
@@ -81,7 +183,7 @@ impl Launch<'_, '_, '_> {
             self.machine.change_directory(dir);
         }
         // A script gets its own directory instead.
-        if !matches!(self.row.runs, Argument::Script) {
+        if !matches!(self.row.runs, Argument::Script | Argument::Itself) {
             self.machine.put_first(".");
         }
         for list in self.values(&self.row.dir_options) {
@@ -133,11 +235,21 @@ impl Launch<'_, '_, '_> {
     fn start_application(&mut self, named: &str) -> Result<ModuleId, Lost> {
         let row = self.row;
         let named = named.strip_prefix("asgi:").filter(|it| it.contains(':')).unwrap_or(named);
-        let (place, object) = named.split_once(':').unwrap_or((named, ""));
-        let is_file = place.ends_with(".py") || place.contains('/');
-        if matches!(row.runs, Argument::Script)
-            && !(row.imports_file && self.machine.has_file(place))
-        {
+        let (place, object) = match (named.split_once(':'), named.rsplit_once('.')) {
+            (Some(parts), _) => parts,
+            (None, Some((module, object))) if self.is_dotted_object(named, module) => {
+                (module, object)
+            }
+            _ => (named, ""),
+        };
+        let is_file = place.ends_with(".py")
+            || place.contains('/')
+            || (row.imports_file && self.machine.has_directory(place));
+        let is_imported = row.imports_file && (self.machine.has_file(place) || !object.is_empty());
+        if is_imported && !is_file {
+            self.machine.put_first(".");
+        }
+        if matches!(row.runs, Argument::Script) && !is_imported {
             if !is_file {
                 self.machine.put_first(".");
             }
@@ -150,16 +262,11 @@ impl Launch<'_, '_, '_> {
             return Ok(module);
         }
         let mut name = if is_file { self.module_of_file(place) } else { place.to_owned() };
-        if let Some(inner) = row.submodule.as_ref().map(|inner| format!("{name}.{inner}")) {
-            // Such a launcher also takes `module.object`.
-            if object.is_empty() && self.machine.has_module(&inner) {
-                name = inner;
-            } else if let Some((module, _)) = name.rsplit_once('.')
-                && !self.machine.has_module(&name)
-                && self.machine.has_module(module)
-            {
-                name = module.to_owned();
-            }
+        if let Some(inner) = row.submodule.as_ref().map(|inner| format!("{name}.{inner}"))
+            && object.is_empty()
+            && self.machine.has_module(&inner)
+        {
+            name = inner;
         }
         let is_factory = row.factory_option.as_ref().is_some_and(|it| self.arguments.contains(it));
         let module =
@@ -175,6 +282,14 @@ impl Launch<'_, '_, '_> {
             self.machine.import_for(self.launcher, &format!("{name}:{factory}"), true);
         }
         Ok(module)
+    }
+
+    /// Celery and Ray also take a dot before the object.
+    fn is_dotted_object(&mut self, named: &str, module: &str) -> bool {
+        (self.row.submodule.is_some() || self.row.manifest.is_some())
+            && !named.ends_with(".py")
+            && !self.machine.has_module(named)
+            && self.machine.has_module(module)
     }
 
     /// The name of a file's module, once the directory above its packages is on the path.

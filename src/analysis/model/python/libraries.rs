@@ -88,6 +88,24 @@ impl<'a> LibraryOracle<'a> {
         loads
     }
 
+    /// Whether an extension loads without a fault, and without what another has loaded before.
+    pub fn loads_alone(&self, file: &str) -> bool {
+        // With more, the answer would take long, and is likely to depend on the host.
+        const MOST_SYMBOLS: usize = 1500;
+        let object = self.index.image.tree.object(file);
+        let is_hosts =
+            |name: &String| self.index.tables.packages.iter().any(|row| row.hosts.matches(name));
+        let is_plain = |it: &Object| {
+            it.imports.len() <= MOST_SYMBOLS && !it.uses_cuda() && !it.needed.iter().any(is_hosts)
+        };
+        let (Some(host), true) = (&self.host, object.is_some_and(|it| is_plain(it))) else {
+            return false;
+        };
+        let mut process = host.clone();
+        self.loader.open(&mut process, file, 0, 0, Mode::NOW);
+        process.faults.len() == host.faults.len()
+    }
+
     /// Whether the host supplies a library, or a Python package that may have been imported.
     fn may_be_loaded(&self, name: &str) -> bool {
         let mut copies = self.index.survey.kin(name).iter();

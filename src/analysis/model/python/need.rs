@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::graph::{Basis, Doubt};
 use crate::launch::SpawnRequest;
 use facts::base::when::When;
-use facts::python::Mistake;
+use facts::python::{Feature, Mistake};
 
 /// A position in `Modules::all`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -66,6 +66,25 @@ pub enum Absent {
     Name {
         file: Arc<str>,
     },
+    /// The same, where code uses it as an attribute of the module.
+    Attribute {
+        file: Arc<str>,
+    },
+    /// The function or class with that name, in this file, is given a keyword that it does not take.
+    Keyword {
+        file: Arc<str>,
+        keyword: String,
+    },
+    /// The name is that of a distribution, whose metadata is asked for.
+    Record,
+    /// The name is that of a distribution, whose version the code in this file refuses.
+    Release {
+        by: Arc<str>,
+    },
+    /// The name is a path that code writes to, and `barrier` is closed to the image's user.
+    Unwritable {
+        barrier: String,
+    },
     /// The file is there, but is no Python.
     Invalid(Mistake),
     /// `PYTHONHOME` names a directory without the standard library, which is below this prefix.
@@ -86,6 +105,21 @@ pub enum Library {
     Opened(String),
     /// What is passed to `ctypes.util.find_library`.
     Sought(String),
+}
+
+impl Absent {
+    /// The class of the exception that it raises.
+    pub fn exception(&self) -> &'static str {
+        match self {
+            Self::Module | Self::Script | Self::StandardLibrary { .. } => "ModuleNotFoundError",
+            Self::Name { .. } | Self::Unreadable { .. } | Self::Release { .. } => "ImportError",
+            Self::Attribute { .. } => "AttributeError",
+            Self::Keyword { .. } | Self::Invalid(Mistake::TooNew(Feature::Union)) => "TypeError",
+            Self::Record => "PackageNotFoundError",
+            Self::Unwritable { .. } => "PermissionError",
+            Self::Invalid(_) => "SyntaxError",
+        }
+    }
 }
 
 impl Absence {

@@ -10,7 +10,7 @@ use facts::base::{path, secrets, text};
 use facts::image::Node;
 use facts::packages::Package;
 
-/// `main` has been run, under `name` and with these arguments.
+/// `main` has been run, under `name` and with these arguments. Returns whether it is such a tool.
 pub fn mark(
     index: &ImageIndex,
     machine: &mut Machine,
@@ -18,7 +18,7 @@ pub fn mark(
     name: &str,
     arguments: &[String],
     cwd: &str,
-) {
+) -> bool {
     let module = &machine.modules[main];
     let file = index.image.tree.real_path(&module.file);
     let owner = index.packages.owner(&file);
@@ -30,12 +30,7 @@ pub fn mark(
         || module.origin == Origin::Standard
         || arguments.iter().any(|word| asks_for_usage(word))
     {
-        return;
-    }
-    // The scripts that setuptools used to write look their module up in a file that is not read.
-    // It is in their own package, if it is known which that is.
-    if owner.is_none() && machine.source_has(main, "load_entry_point") {
-        machine.add_gap(main, Gap::new(GapCause::ComputedImport, None));
+        return is_tool;
     }
     // A password may look like `module:object`, and must not end up in a gap.
     let shown = secrets::hide_in_command(&[&[name.to_owned()], arguments].concat());
@@ -53,6 +48,7 @@ pub fn mark(
     if is_in_project && !is_given_code && !has_reached_own {
         machine.add_gap(main, Gap::new(GapCause::UnreachedModules(cwd.to_owned()), None));
     }
+    true
 }
 
 /// Returns whether the word names code. If that is there, it is all that lies behind the gap.
@@ -94,9 +90,7 @@ fn holds_modules(dir: &Node) -> bool {
 /// A command that has the name of one of its package's extras is taken to need that extra.
 fn absent_extra(index: &ImageIndex, package: &Package, commands: &[&str]) -> Option<GapCause> {
     for wanted in package.requires.iter().filter(|wanted| wanted.is_extra) {
-        let Some((_, marker)) = wanted.line.split_once(';') else { continue };
-        let extra = marker.trim().strip_prefix("extra == ").unwrap_or_default();
-        let extra = extra.trim_matches(['"', '\'']);
+        let extra = wanted.extra().unwrap_or_default();
         if commands.contains(&extra) && index.packages.wheels().all(|it| it.name != wanted.name) {
             let (extra, package) = (extra.to_owned(), wanted.name.clone());
             return Some(GapCause::AbsentExtra { extra, package });

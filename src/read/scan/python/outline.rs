@@ -9,7 +9,7 @@ use facts::base::limits::{PYTHON_IMPORTS, PYTHON_NAMES, PYTHON_TOKENS};
 use facts::base::text::decode;
 use facts::base::when::When;
 use facts::image::{PythonImport, PythonModule};
-use facts::python::{Code, Import, Kind, TokenKind};
+use facts::python::{self, Code, Import, Kind, TokenKind};
 
 /// A statement that opens or names a library has one of these.
 static MARKS: LazyLock<[Finder; 5]> =
@@ -40,6 +40,7 @@ pub fn read(source: &[u8], detail: Detail) -> PythonModule {
         PythonModule { is_cut: code.is_cut, stray, has_inline_metadata, ..PythonModule::default() };
     read_imports(&code, &mut module);
     read_libraries(&code, &mut module);
+    module.listed = listed_names(&code).into();
     if detail == Detail::WithCode {
         module.code = pack::pack(&code);
     }
@@ -107,6 +108,21 @@ fn add_imports(code: &Code, index: usize, line: u32, block: Block, module: &mut 
         let (when, is_in_function) = (block.when.max(own), block.is_in_function);
         module.imports.push(PythonImport { line, when, is_in_function, words: words.into() });
     }
+}
+
+fn listed_names(code: &Code) -> String {
+    let mut names = String::new();
+    for index in code.siblings(0..code.statements.len()) {
+        if !code.text(index).starts_with(b"__all__") {
+            continue;
+        }
+        let strings = code.tokens(index).filter(|token| token.kind == TokenKind::String);
+        for token in strings.take(PYTHON_NAMES) {
+            names += &decode(python::contents(token.text));
+            names.push(' ');
+        }
+    }
+    names
 }
 
 fn read_libraries(code: &Code, module: &mut PythonModule) {

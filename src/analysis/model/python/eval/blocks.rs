@@ -1,14 +1,16 @@
-//! Blocks, branches and loops.
+//! Blocks and branches.
 
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::exception::{Cause, Exception};
 use super::machine::{Flow, Frame, Machine, Outcome};
 use super::scopes::{Binding, Changes};
-use super::value::{Cause, Exception, Value};
+use super::value::{Value, any};
 use crate::model::python::module::Cut;
+use crate::model::python::need::Origin;
 use facts::base::limits::PYTHON_NESTING;
-use facts::python::{Expr, Kind, Stmt};
+use facts::python::{Expr, Kind, Name, Stmt};
 
 impl Machine<'_, '_> {
     pub(super) fn block(&mut self, header: usize) -> Outcome {
@@ -16,9 +18,11 @@ impl Machine<'_, '_> {
         while !rest.is_empty() {
             // The application's code goes on without steps: each loop then runs once, and no call is
             // followed. The rest of a library's function counts as much as one that is never called.
-            let is_in_library =
-                !self.here.calls.is_empty() && !self.frame.in_class && !self.is_own_code();
-            if is_in_library && self.is_spent() {
+            if self.is_spent()
+                && self.frame.function.is_some()
+                && self.frame.class.is_none()
+                && !self.is_own_code()
+            {
                 self.frame.returned = Some(Value::Unknown);
                 return Ok(Flow::Return(Binding::default()));
             }
@@ -32,6 +36,15 @@ impl Machine<'_, '_> {
             }
         }
         Ok(Flow::Next)
+    }
+
+    /// Runs a block that may not be reached.
+    pub(super) fn unsure_block(&mut self, header: usize) -> Outcome {
+        let is_doomed = self.heap.is_doomed || self.frame.source.always_raises(header);
+        let outer = std::mem::replace(&mut self.heap.is_doomed, is_doomed);
+        let outcome = self.block(header);
+        self.heap.is_doomed = outer;
+        outcome
     }
 
     /// Whether what an exception skips is left unread. That takes a failed import, an exit, or a
@@ -81,22 +94,14 @@ impl Machine<'_, '_> {
         self.begin_statement(index);
         self.nesting += 1;
         let outcome = match statements[index].kind {
-            Kind::Def => {
-                self.define_function(index);
-                Ok(Flow::Next)
-            }
-            Kind::Global => Ok(Flow::Next),
-            Kind::Decorator => self.decorator(index),
+            Kind::Def => self.define_function(index).map(|()| Flow::Next),
+            Kind::Global | Kind::Decorator => Ok(Flow::Next),
             Kind::Class => self.define_class(index),
             Kind::If => self.if_statement(index, &clauses),
             Kind::Loop => self.loop_statement(index, clauses.first().copied()),
             Kind::Try => self.try_statement(index, &clauses),
-            Kind::With => self.with_statement(index),
-            Kind::Match => self.simple(index).and_then(|_| self.block(index)),
-            Kind::Case => self.either(
-                |machine| machine.simple(index).and_then(|_| machine.block(index)),
-                |_| Ok(Flow::Next),
-            ),
+            Kind::With => self.with_statement(index, 0),
+            Kind::Match => self.match_statement(index),
             _ => self.simple(index),
         };
         self.nesting -= 1;
@@ -109,10 +114,13 @@ impl Machine<'_, '_> {
     }
 
     /// The truth of a header's condition, and the failure that decided it.
-    fn condition(&mut self, header: usize) -> Result<(Option<bool>, Option<Cause>), Exception> {
+    pub(super) fn condition(
+        &mut self,
+        header: usize,
+    ) -> Result<(Option<bool>, Option<Cause>), Exception> {
         self.begin_statement(header);
         let Stmt::Expression(condition) = &*self.parsed(header) else { return Ok((None, None)) };
-        Ok((self.eval(condition)?.truth(), self.witness.take()))
+        Ok((self.test(condition)?, self.witness.take()))
     }
 
     fn if_statement(&mut self, header: usize, later: &[usize]) -> Outcome {
@@ -129,8 +137,26 @@ impl Machine<'_, '_> {
             }
             _ => Ok(Flow::Next),
         };
-        let (Some(holds), cause) = self.condition(header)? else {
-            return self.either(|machine| machine.block(header), otherwise);
+        let decides_import = self.frame.function.is_none()
+            && source.origin == Origin::Installed
+            && source.block_has(header, Kind::Import);
+        let condition = if decides_import {
+            self.thoroughly(|it| it.condition(header))
+        } else {
+            self.condition(header)
+        };
+        let (Some(holds), cause) = condition? else {
+            // In `if TYPE_CHECKING or not install_lazy_importer():` the imports are only a fall-back.
+            if source.code.text(header).starts_with(b"if TYPE_CHECKING or")
+                && self.is_lazy_package(source.module)
+            {
+                return otherwise(self);
+            }
+            tracing::trace!(
+                site = self.site().filter(|_| self.is_sure()).map(|it| it.to_string()),
+                "the condition is not known"
+            );
+            return self.either(|machine| machine.unsure_block(header), otherwise);
         };
         let outer_cause = self.frame.cause.clone();
         if cause.is_some() {
@@ -143,6 +169,7 @@ impl Machine<'_, '_> {
         let outcome = if holds { self.block(header) } else { otherwise(self) };
         self.frame.cause = outer_cause;
         match outcome {
+            _ if !self.is_own_code() => outcome,
             // It may pass on the status of a command that has done its work.
             Err(exception)
                 if self.here.has_read_settings
@@ -165,6 +192,50 @@ impl Machine<'_, '_> {
         }
     }
 
+    fn match_statement(&mut self, header: usize) -> Outcome {
+        let Stmt::Expression(subject) = &*self.parsed(header) else { return self.simple(header) };
+        let (subject, source) = (self.eval(subject)?, Rc::clone(&self.frame.source));
+        let mut is_sure = true;
+        for case in source.code.siblings(source.code.block(header)) {
+            let statement = self.parsed(case);
+            let (fits, names) = match &*statement {
+                Stmt::Expression(pattern) => (self.fits(&subject, pattern), &[][..]),
+                Stmt::Unparsed(names) => (None, &names[..]),
+                _ => continue,
+            };
+            match fits {
+                Some(false) => continue,
+                Some(true) if is_sure => return self.block(case),
+                _ => is_sure = false,
+            }
+            // The other words of a pattern name classes and their attributes.
+            let is_captured = |name: &&Name| {
+                name.starts_with(char::is_lowercase)
+                    && !self.scopes[self.frame.scope]
+                        .names
+                        .get(*name)
+                        .is_some_and(|it| matches!(it.value, Value::Module(_)))
+            };
+            let captured: Vec<_> = names.iter().filter(is_captured).cloned().collect();
+            let run = |machine: &mut Self| {
+                machine.blur_names(&captured);
+                machine.block(case)
+            };
+            self.either(run, |_| Ok(Flow::Next))?;
+        }
+        Ok(Flow::Next)
+    }
+
+    fn fits(&mut self, subject: &Value, pattern: &Expr) -> Option<bool> {
+        match pattern {
+            Expr::Name(_) => Some(true),
+            Expr::Binary(_, choices) => {
+                any([self.fits(subject, &choices[0]), self.fits(subject, &choices[1])])
+            }
+            literal => subject.equals(&self.eval(literal).ok()?),
+        }
+    }
+
     /// Runs `work`, and then takes back what it has bound.
     pub(super) fn branch<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Changes) {
         let scope = self.frame.scope;
@@ -174,12 +245,12 @@ impl Machine<'_, '_> {
     }
 
     /// Runs two branches, of which it is not known which is taken.
-    fn either(
+    pub(super) fn either(
         &mut self,
         one: impl FnOnce(&mut Self) -> Outcome,
         other: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
-        let ends = self.unsurely(|machine| vec![machine.branch(one), machine.branch(other)]);
+        let ends = vec![self.unsurely(|it| it.branch(one)), self.unsurely(|it| it.branch(other))];
         self.join(ends)
     }
 
@@ -195,9 +266,12 @@ impl Machine<'_, '_> {
                 Ok(Flow::Break) => breaks = true,
                 Ok(Flow::Continue) => continues = true,
                 Ok(Flow::Return(binding)) => {
-                    let differs =
-                        returned.is_some_and(|known| !known.value.is_same(&binding.value));
-                    returned = Some(if differs { Binding::default() } else { binding });
+                    returned = Some(match returned {
+                        Some(known) if !known.value.is_same(&binding.value) => {
+                            Binding { value: known.value.or(&binding.value), cause: None }
+                        }
+                        _ => binding,
+                    });
                     continue;
                 }
                 Err(exception) => {
@@ -216,9 +290,12 @@ impl Machine<'_, '_> {
             };
         }
         self.scopes[self.frame.scope].merge(&live);
+        if returned.is_some() || breaks || continues {
+            self.frame.left_at = self.heap.tick();
+        }
         if let Some(Binding { value, .. }) = returned {
-            let differs = self.frame.returned.as_ref().is_some_and(|known| !known.is_same(&value));
-            self.frame.returned = Some(if differs { Value::Unknown } else { value });
+            self.frame.returned =
+                Some(self.frame.returned.as_ref().map_or(value.clone(), |it| it.or(&value)));
         }
         if breaks && !goes_on && !continues {
             return Ok(Flow::Break);
@@ -226,95 +303,5 @@ impl Machine<'_, '_> {
         self.frame.may_have_broken |= breaks;
         self.frame.may_have_continued |= continues && goes_on;
         Ok(if goes_on { Flow::Next } else { Flow::Continue })
-    }
-
-    fn loop_statement(&mut self, header: usize, else_clause: Option<usize>) -> Outcome {
-        let statement = self.parsed(header);
-        let (target, (items, may_go_on)) = match &*statement {
-            Stmt::For(target, iterable) => (Some(target), self.eval(iterable)?.items()),
-            _ => (None, (Vec::new(), self.condition(header)?.0 != Some(false))),
-        };
-        // What an outer loop may have skipped stays unsure within this one.
-        let outer = (self.frame.may_have_broken, self.frame.may_have_continued);
-        let (is_unsure, lasting) =
-            (usize::from(outer.0 || outer.1), self.frame.lasting_cause.clone());
-        (self.frame.may_have_broken, self.frame.may_have_continued) = (false, false);
-        self.here.unsure += is_unsure;
-        self.frame.loops += 1;
-        let end = self.iterate(header, target, items, may_go_on);
-        self.frame.loops -= 1;
-        self.here.unsure -= is_unsure;
-        let may_have_broken = self.frame.may_have_broken;
-        (self.frame.may_have_broken, self.frame.may_have_continued) = outer;
-
-        let outcome = match (end, else_clause) {
-            (Ok(Flow::Next), Some(clause)) if may_have_broken => {
-                // A later round may have made up for the failure of an earlier one.
-                self.frame.lasting_cause = lasting.clone();
-                self.either(|machine| machine.block(clause), |_| Ok(Flow::Next))
-            }
-            (Ok(Flow::Next), Some(clause)) => self.block(clause),
-            (Ok(Flow::Break), _) => Ok(Flow::Next),
-            (end, _) => end,
-        };
-        if !self.frame.source.block_has(header, Kind::Return) {
-            self.frame.lasting_cause = lasting;
-        }
-        outcome
-    }
-
-    /// Runs the body for each known item, and then once for all that may follow.
-    fn iterate(
-        &mut self,
-        header: usize,
-        target: Option<&Expr>,
-        items: Vec<Value>,
-        mut may_go_on: bool,
-    ) -> Outcome {
-        for item in items {
-            if self.is_spent() {
-                may_go_on = true;
-                break;
-            }
-            let (outcome, changes) = self.branch(|machine| machine.round(header, target, item));
-            let scope = &mut self.scopes[self.frame.scope];
-            if std::mem::take(&mut self.frame.may_have_continued) || self.frame.may_have_broken {
-                scope.blur(&changes);
-            } else {
-                scope.merge(&[changes]);
-            }
-            match outcome? {
-                Flow::Next | Flow::Continue => {}
-                flow => return Ok(flow),
-            }
-        }
-        if may_go_on {
-            self.blur_loop_variables(header);
-            let round = |machine: &mut Self| machine.round(header, target, Value::Unknown);
-            self.either(round, |_| Ok(Flow::Next))?;
-        }
-        Ok(Flow::Next)
-    }
-
-    fn round(&mut self, header: usize, target: Option<&Expr>, item: Value) -> Outcome {
-        self.begin_statement(header);
-        if let Some(target) = target {
-            self.assign(target, item)?;
-        }
-        self.block(header)
-    }
-
-    /// One round stands for all, so it cannot rely on what an earlier round may have changed.
-    fn blur_loop_variables(&mut self, header: usize) {
-        let source = Rc::clone(&self.frame.source);
-        for index in source.own_statements(header) {
-            let Some(first) = source.code.tokens(index).next() else { continue };
-            let (name, scope) = (first.name(), &mut self.scopes[self.frame.scope]);
-            let Some(Binding { value, .. }) = scope.names.get(&name) else { continue };
-            if value.is_scalar() || value.depth() > 0 {
-                value.escape();
-                scope.bind(name, Binding::default());
-            }
-        }
     }
 }

@@ -2,15 +2,20 @@
 
 use std::rc::Rc;
 
-use super::value::{Function, Value};
+use super::objects::Function;
+use super::value::Value;
 
 pub struct Command {
-    pub function: Rc<Function>,
+    /// What the decorator has made of the function, or an application that is mounted in another.
+    pub value: Value,
+    pub function: Option<Rc<Function>>,
     /// The word that chooses it.
     pub name: String,
-    /// The group's function or the application object, unless it stands alone.
+    /// The group or the application object, unless it stands alone.
     pub parent: Option<Value>,
     pub role: Role,
+    /// Its value is the function itself, and to call that is an ordinary call.
+    pub is_unchanged: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,4 +23,16 @@ pub enum Role {
     Command,
     /// It runs before the one of its commands that is chosen.
     Group,
+    /// A group with a class of the program's own, which may choose in any way.
+    FreeGroup,
+}
+
+/// What is known of a command before its function is.
+pub struct Registration {
+    /// The framework's own decorator. An application's is not run.
+    pub decorator: Value,
+    pub name: Option<String>,
+    pub parent: Option<Value>,
+    pub role: Role,
+    pub is_of_application: bool,
 }

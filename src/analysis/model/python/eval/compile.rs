@@ -1,14 +1,14 @@
-//! Whether Python can compile one of the application's own modules.
+//! Whether Python can compile a module. An installed one is only held against the interpreter's version.
 
 use std::sync::Arc;
 
+use super::exception::Exception;
 use super::machine::Machine;
-use super::value::Exception;
 use crate::graph::{Basis, Doubt, Site};
 use crate::launch::Sought;
-use crate::model::python::need::{Absence, Absent, Need, Target};
+use crate::model::python::need::{Absence, Absent, Need, Origin, Target};
 use facts::image::Stray;
-use facts::python::{self, Mistake};
+use facts::python::{self, Feature, Mistake, Thoroughness};
 
 impl Machine<'_, '_> {
     /// Notes what keeps the module that is about to run from being compiled. Returns whether that is sure.
@@ -34,13 +34,41 @@ impl Machine<'_, '_> {
         let at = |line| Site { file: Arc::clone(&source.file), line };
         // Code that is given as an argument may have unknown parts.
         let stray = module.source.filter(|_| !module.is_native && module.cut.is_none())?.stray;
+        let too_new = |how| {
+            let version = self.pairing.build.version.as_ref().filter(|it| it.major() == 3)?;
+            let (index, feature) = python::first_too_new(&source.code, version.minor(), how)?;
+            Some((source.site(index), Mistake::TooNew(feature)))
+        };
+        match source.origin {
+            Origin::Own => {}
+            Origin::Installed => return too_new(Thoroughness::Statements),
+            Origin::Standard => return None,
+        }
         match stray {
             Some(Stray::Utf16) => Some((at(1), Mistake::Utf16)),
             _ if !self.pairing.build.is_at_least(3, 0) => None,
             // An import only minds such a byte outside a comment.
             Some(Stray::Byte { line }) if is_script => Some((at(line), Mistake::NotUtf8)),
-            _ => python::first_mistake(&source.code)
-                .map(|(index, mistake)| (source.site(index), mistake)),
+            _ => match python::first_mistake(&source.code)
+                .map(|(index, it)| (source.site(index), it))
+            {
+                suspect @ (None | Some((_, Mistake::Unparsed))) => {
+                    too_new(Thoroughness::Tokens).or(suspect)
+                }
+                sure => sure,
+            },
+        }
+    }
+
+    /// An annotation such as `int | None` only fails as it is evaluated.
+    pub(super) fn refuse_union(&mut self) -> Result<(), Exception> {
+        let kind = Absent::Invalid(Mistake::TooNew(Feature::Union));
+        let file = Arc::clone(&self.frame.source.file);
+        let is_known = self.pairing.build.is_at_least(3, 0);
+        if is_known {
+            self.fail_for(Absence::new(&file, kind, [].into())).map(drop)
+        } else {
+            Ok(())
         }
     }
 }

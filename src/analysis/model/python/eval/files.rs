@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::arguments::Arguments;
-use super::machine::Machine;
+use super::containers::Shape;
+use super::machine::{Eval, Machine};
 use super::operators::joined;
-use super::value::{Shape, Value};
+use super::value::Value;
+use super::writing::Written;
 use crate::model::python::need::{Library, Target};
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
@@ -25,7 +27,7 @@ impl Machine<'_, '_> {
                 "pathlib.Path.cwd" => Value::path(&self.process.environ.cwd),
                 "os.getcwd" => Value::text(&self.process.environ.cwd),
                 "os.fspath" | "normcase" => Value::text(&first()),
-                "os.chdir" if !self.here.is_exploring && self.is_for_own_code() => {
+                "os.chdir" if !self.here.is_exploring && self.is_for_application() => {
                     let dir =
                         if self.is_sure() { self.absolute(&first()) } else { UNKNOWN.to_string() };
                     self.process.environ.cwd = dir;
@@ -39,6 +41,23 @@ impl Machine<'_, '_> {
                         (directory_of(&first()), path::file_name(&first()).to_owned());
                     Value::tuple(vec![Value::text(&dir), Value::text(&name)])
                 }
+                "splitext" if let Some(file) = arguments.at(0).known() => {
+                    let (stem, suffix) = file.split_at(file.len() - suffix_of(file).len());
+                    Value::texts(Shape::Tuple, [stem, suffix])
+                }
+                "isabs" if !first().starts_with(UNKNOWN) => Value::Bool(first().starts_with('/')),
+                "expanduser" => Value::text(&self.expanded(&first())),
+                "pathlib.Path.home" => Value::path(&self.expanded("~")),
+                "os.access"
+                    if let Some(node) = self.index.image.tree.node(&self.resolved(&first())) =>
+                {
+                    let is_open_to_all = node.access.mode & 0o555 == 0o555;
+                    let asks_to_write = arguments
+                        .at(1)
+                        .int()
+                        .map_or(arguments.at(1).is_named("os.W_OK"), |mode| mode & 2 != 0);
+                    Value::truth_of((is_open_to_all && !asks_to_write).then_some(true))
+                }
                 "abspath" => Value::text(&self.absolute(&first())),
                 "normpath" if first().starts_with('/') => Value::text(&self.absolute(&first())),
                 "realpath" => Value::text(&self.resolved(&first())),
@@ -48,9 +67,13 @@ impl Machine<'_, '_> {
         )
     }
 
-    pub(super) fn path_attribute(&self, own: &str, name: &str) -> Value {
+    pub(super) fn path_attribute(&self, own: &str, name: &str) -> Option<Value> {
         let parent = |own: &str| plain(&directory_of(own));
-        match name {
+        Some(match name {
+            "suffix" if text::is_known(own) => Value::text(suffix_of(own)),
+            "stem" if text::is_known(own) => {
+                Value::text(path::file_name(&own[..own.len() - suffix_of(own).len()]))
+            }
             "parent" => Value::path(&parent(own)),
             "name" => Value::text(path::file_name(own)),
             "parents" if own.starts_with('/') && text::is_known(own) => {
@@ -63,27 +86,49 @@ impl Machine<'_, '_> {
                     false,
                 )
             }
-            _ => Value::Unknown,
+            "suffix" | "suffixes" | "stem" | "parents" | "parts" | "root" | "drive" | "anchor" => {
+                Value::Unknown
+            }
+            _ => return None,
+        })
+    }
+
+    /// `os.path.expanduser`.
+    fn expanded(&mut self, file: &str) -> String {
+        let Some(rest) = file.strip_prefix('~') else { return file.to_owned() };
+        self.read_variables.insert("HOME".to_owned());
+        match self.process.environ.vars.get("HOME") {
+            Some(home) if rest.is_empty() || rest.starts_with('/') => {
+                path::join(home, rest.trim_start_matches('/'))
+            }
+            _ => format!("{UNKNOWN}{rest}"),
         }
     }
 
-    pub(super) fn path_method(&mut self, own: &str, name: &str, arguments: &Arguments) -> Value {
+    pub(super) fn path_method(&mut self, own: &str, name: &str, arguments: &Arguments) -> Eval {
         if ["write_", "chmod", "open", "symlink_to"].iter().any(|it| name.starts_with(it)) {
             self.note_paths([&Value::path(own)].into_iter());
         }
         let below =
             |dir: String| arguments.in_order().fold(dir, |dir, it| joined(&dir, &it.spelled()));
-        match name {
+        Ok(match name {
+            "mkdir" => return self.write_to(own, Written::Directory),
+            "write_text" | "write_bytes" | "touch" => return self.write_to(own, Written::File),
+            "open" => return self.open_file(&Value::path(own), arguments.get(0, "mode")),
+            "expanduser" => Value::path(&self.expanded(own)),
             "resolve" => Value::path(&self.resolved(own)),
             "absolute" => Value::path(&joined(&self.process.environ.cwd, own)),
             "joinpath" => Value::path(&below(own.to_owned())),
             "with_name" => Value::path(&below(directory_of(own))),
             "as_posix" => Value::text(own),
+            "is_symlink" if let Some(entry) = self.index.image.tree.entry(&self.absolute(own)) => {
+                Value::Bool(entry.link_target().is_some())
+            }
             "exists" => self.file_test(own, "exists"),
             "is_file" => self.file_test(own, "isfile"),
             "is_dir" => self.file_test(own, "isdir"),
             _ => Value::Unknown,
-        }
+        })
     }
 
     pub(super) fn absolute(&self, written: &str) -> String {
@@ -115,6 +160,12 @@ impl Machine<'_, '_> {
         self.witness = Some(self.attempt(Target::Library(Arc::new(Library::Opened(file)))));
         Value::Bool(false)
     }
+}
+
+/// With its dot. A name that only starts with a dot has none.
+fn suffix_of(file: &str) -> &str {
+    let name = path::file_name(file).trim_start_matches('.');
+    name.rfind('.').map_or("", |dot| &name[dot..])
 }
 
 /// As `os.path.dirname` has it.

@@ -36,8 +36,8 @@ impl Machine<'_, '_> {
         let gap = self.new_gap(gap);
         self.lead(module, gap);
         self.act_for(gap, |machine| {
-            (machine.here.unsure, machine.here.remote) = (1, 1);
-            work(machine);
+            machine.here.remote = 1;
+            machine.unsurely(work);
         });
     }
 
@@ -83,9 +83,9 @@ impl Machine<'_, '_> {
         self.need(Target::Module(gap));
         self.act_for(gap, |machine| {
             // A library has back ends for packages that it does not require.
-            (machine.here.unsure, machine.here.remote) = (1, usize::from(!is_own));
+            machine.here.remote = usize::from(!is_own);
             for name in &choices {
-                let _ = machine.import(name);
+                let _ = machine.unsurely(|it| it.import(name));
             }
         });
         Value::Unknown
@@ -93,12 +93,16 @@ impl Machine<'_, '_> {
 
     /// A text such as `config.Production` names an object that its taker is likely to import. It may
     /// lie within a dictionary of settings.
-    pub(super) fn note_named_modules(&mut self, value: &Value) {
-        if let Value::Collection(collection) = value {
-            let items = collection.items.borrow().clone();
+    pub(super) fn note_named_modules(&mut self, value: &Value, depth: usize) {
+        const MOST_DEPTH: usize = 4;
+        if value.is_container() {
+            let items = match value {
+                Value::Dict(dict) => dict.pairs().into_iter().map(|(_, value)| value).collect(),
+                _ => value.items().0,
+            };
             self.spend(items.len());
-            if !self.is_spent() {
-                items.iter().for_each(|item| self.note_named_modules(item));
+            if !self.is_spent() && depth < MOST_DEPTH {
+                items.iter().for_each(|item| self.note_named_modules(item, depth + 1));
             }
             return;
         }
@@ -121,8 +125,8 @@ impl Machine<'_, '_> {
             let gap = self.new_gap(gap.within(Bound::Choices));
             self.need(Target::Module(gap));
             self.act_for(gap, |machine| {
-                (machine.here.unsure, machine.here.remote) = (1, 1);
-                machine.try_import(module);
+                machine.here.remote = 1;
+                machine.unsurely(|it| it.try_import(module));
             });
         } else if matches!(self.look_up(top_of(module), &Value::None), Lookup::Absent(_)) {
             self.need_gap(gap);

@@ -3,24 +3,24 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::containers::Entry;
+use super::exception::{Cause, Exception};
 use super::machine::{Eval, Flow, Machine, Outcome};
+use super::objects::Native;
 use super::scopes::Changes;
-use super::value::{Cause, Exception, Value};
+use super::source::has_word;
+use super::value::Value;
 use crate::launch::SpawnKind;
-use crate::model::python::need::{Absence, Need, Target};
+use crate::model::python::need::{Absence, Absent, ModuleId, Need, Target};
 use facts::base::when::When;
-use facts::python::{Argument, Expr, Kind, Name, Stmt};
+use facts::python::{Expr, Kind, Name, Stmt};
 
-/// Any context manager can swallow an exception or make imports lazy. Those that do tend to say so
-/// by the start of a word in their names, as `try_import` and `pytest.raises` do.
-const FORGIVING_WORDS: [&str; 14] = [
-    "catch", "error", "except", "fail", "guard", "ignor", "import", "lazy", "optional", "raises",
-    "safe", "silen", "suppress", "try",
-];
+/// What a `main` does between its last `try` and its exit is no more than this.
+const MOST_CLOSING_STATEMENTS: usize = 3;
 /// How many failed attempts are remembered as the cause of what follows.
 const MOST_ATTEMPTS: usize = 16;
 
-struct Handler {
+pub struct Handler {
     /// A class or a tuple of them.
     catches: Value,
     /// `None` for a context manager, which does nothing more.
@@ -62,11 +62,55 @@ impl Machine<'_, '_> {
 
     /// An exception that a statement raises. If a failure has led to it, that one was not survived.
     pub(super) fn raise(&mut self, class: Value) -> Exception {
-        let cause = self.cause().filter(|_| !self.frame.may_have_left());
+        let cause =
+            self.cause().filter(|_| !self.frame.may_have_left()).or_else(|| self.refused_version());
         if let Some(cause) = &cause {
             self.blame(cause);
         }
         Exception { class, cause, is_own: self.is_own_code(), site: self.site() }
+    }
+
+    /// The value of a lookup. One that finds nothing only raises where code is seen to expect that,
+    /// since a mistake here would end the evaluation for no reason.
+    pub(super) fn found_or_raise(&mut self, entry: Entry, class: &str) -> Eval {
+        if !matches!(entry, Entry::Absent) {
+            return Ok(entry.value());
+        }
+        let exception = Exception::named(class, None);
+        let near = self
+            .here
+            .catchers
+            .iter()
+            .rev()
+            .take_while(|(_, depth)| depth + 1 >= self.here.calls.len());
+        let mut answers = near.map(|(catcher, _)| catcher.catches(&exception.class));
+        if answers.any(|answer| answer == Some(true)) { Err(exception) } else { Ok(Value::Unknown) }
+    }
+
+    pub(super) fn may_be_caught(&self, class: &Value) -> bool {
+        self.here.catchers.iter().any(|(catcher, _)| catcher.catches(class) != Some(false))
+    }
+
+    /// Runs `work` as within a `try` that takes one class. `None` if it raises that.
+    pub(super) fn catching<T>(
+        &mut self,
+        class: &str,
+        work: impl FnOnce(&mut Self) -> Result<T, Exception>,
+    ) -> Result<Option<T>, Exception> {
+        let first = self.here.needs.len();
+        self.here.guards += 1;
+        self.here.catchers.push((Value::Named(class.into()), self.here.calls.len() + 1));
+        let result = work(self);
+        self.here.catchers.pop();
+        self.here.guards -= 1;
+        match result {
+            Ok(value) => Ok(Some(value)),
+            Err(exception) if exception.is_a(class) => {
+                self.here.needs[first..].iter_mut().for_each(|(need, _)| need.when = When::Guarded);
+                Ok(None)
+            }
+            Err(exception) => Err(exception),
+        }
     }
 
     /// Records the most telling of the failed attempts as needed at this point.
@@ -120,7 +164,7 @@ impl Machine<'_, '_> {
         if finally.is_some_and(|clause| source.block_has(clause, Kind::Return)) {
             handlers = vec![Handler::of_manager(Value::Named("BaseException".into()))];
         }
-        let outcome = self.guarded(header, &handlers, else_clause);
+        let outcome = self.guarded(header, &handlers, else_clause, |it| it.block(header));
         match finally.map(|clause| self.block(clause)) {
             None | Some(Ok(Flow::Next)) => outcome,
             Some(left) => left,
@@ -145,64 +189,81 @@ impl Machine<'_, '_> {
         value
     }
 
-    pub(super) fn with_statement(&mut self, header: usize) -> Outcome {
-        let statement = self.parsed(header);
-        let Stmt::With(items) = &*statement else {
-            return self.guarded(header, &[Handler::of_manager(Value::Unknown)], None);
+    /// Whether a handler is seen to let the code go on.
+    fn may_go_on(&self, handler: &Handler) -> bool {
+        let code = &self.frame.source.code;
+        let ends = |index: usize| {
+            code.statements[index].kind == Kind::Raise || has_word(code.text(index), "exit")
         };
-        let mut handlers = Vec::new();
-        for (manager, target) in items {
-            let (callee, arguments) = match manager {
-                Expr::Call(callee, arguments) => (&**callee, &arguments[..]),
-                other => (other, &[][..]),
-            };
-            if self.peek(callee).is_named("contextlib.suppress")
-                || callee.last_name() == Some("suppress")
-            {
-                let classes = arguments.iter().map(Argument::value);
-                let classes = classes.map(|class| self.peek(class)).collect();
-                handlers.push(Handler::of_manager(Value::tuple(classes)));
-            } else {
-                self.eval(manager)?;
-                handlers.extend(may_forgive(callee).then(|| Handler::of_manager(Value::Unknown)));
-            }
-            if let Some(target) = target {
-                self.assign(target, Value::Unknown)?;
-            }
-        }
-        self.guarded(header, &handlers, None)
+        handler.clause.is_none_or(|clause| !code.block(clause).any(ends))
     }
 
-    fn guarded(
+    /// Whether this is the `try` with which an installed program turns exceptions into its status.
+    /// Whatever its handlers do, the program's work is then at an end.
+    fn ends_program(&self, header: usize) -> bool {
+        let (Some(function), code) = (&self.frame.function, &self.frame.source.code) else {
+            return false;
+        };
+        if self.is_own_code()
+            || code.statements[header].kind != Kind::Try
+            || !self.is_for_application()
+        {
+            return false;
+        }
+        let later = code.statements[header].next()..code.block(function.header).end;
+        let exits = |index: usize| {
+            code.text(index).starts_with(b"sys.exit(") || code.text(index).starts_with(b"return")
+        };
+        let is_clause = |index: &usize| {
+            matches!(code.statements[*index].kind, Kind::Except | Kind::Else | Kind::Finally)
+        };
+        let mut closing = code
+            .siblings(later)
+            .filter(|it| !is_clause(it))
+            .take(MOST_CLOSING_STATEMENTS)
+            .peekable();
+        &*function.name == "main" && (closing.peek().is_none() || closing.any(exits))
+    }
+
+    pub(super) fn guarded(
         &mut self,
         header: usize,
         handlers: &[Handler],
         else_clause: Option<usize>,
+        body: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
         if handlers.is_empty() {
-            return match (self.block(header)?, else_clause) {
-                (Flow::Next, Some(clause)) => self.block(clause),
-                (flow, _) => Ok(flow),
-            };
+            let flow = body(self)?;
+            return self.after_body(flow, else_clause);
         }
-        let (first_need, risks) = (self.here.needs.len(), self.risks);
+        let (first_need, risks, catchers) =
+            (self.here.needs.len(), self.risks, self.here.catchers.len());
+        let outer_heap = (self.heap.horizon, self.heap.attempt);
+        let is_outermost = self.ends_program(header);
+        if !is_outermost && handlers.iter().any(|handler| self.may_go_on(handler)) {
+            self.heap.horizon = self.horizon();
+            self.heap.attempt = Some((self.heap.tick(), risks));
+        }
+        let depth = self.here.calls.len();
+        self.here.catchers.extend(handlers.iter().map(|it| (it.catches.clone(), depth)));
         self.here.guards += 1;
-        let (outcome, changes) = self.branch(|machine| machine.block(header));
+        let (outcome, changes) = self.branch(body);
         self.here.guards -= 1;
-        let needs = first_need..self.here.needs.len();
+        self.here.catchers.truncate(catchers);
+        (self.heap.horizon, self.heap.attempt) = outer_heap;
+        let needs = first_need.min(self.here.needs.len())..self.here.needs.len();
 
         if let Err(exception) = &outcome {
             let mut answers = handlers.iter().map(|it| (it, it.catches.catches(&exception.class)));
             match answers.find(|(_, answer)| *answer != Some(false)) {
                 Some((handler, Some(true))) => {
-                    self.scopes[self.frame.scope].merge(&[changes]);
+                    self.scopes[self.frame.scope].apply(changes);
+                    self.note_swallowed(header, exception);
                     let outcome = self.catch(header, else_clause, handler, exception);
                     // A handler that takes some other exception does not guard the imports.
                     let absence = Value::Named("ModuleNotFoundError".into());
                     let may_guard = |it: &Handler| it.catches.catches(&absence) != Some(false);
-                    let is_guard = exception.cause.is_some()
-                        || !self.is_own_code()
-                        || handlers.iter().any(may_guard);
+                    let is_guard = exception.cause.is_some() || handlers.iter().any(may_guard);
                     if is_guard && !gives_up(&outcome) {
                         let needs = self.here.needs[needs].iter_mut();
                         needs.for_each(|(need, _)| need.when = When::Guarded);
@@ -211,35 +272,101 @@ impl Machine<'_, '_> {
                 }
                 // Nothing before it can have raised what the handlers are there for.
                 None if self.here.needs[needs.clone()].iter().all(|(_, at)| *at == risks) => {
-                    self.scopes[self.frame.scope].merge(&[changes]);
+                    self.scopes[self.frame.scope].apply(changes);
                     return outcome;
                 }
                 _ => {}
             }
         }
 
+        let body_risks = self.risks;
+        if body_risks == risks && needs.is_empty() {
+            self.scopes[self.frame.scope].apply(changes);
+            return self.after_body(outcome?, else_clause);
+        }
         let mut ends = self.unlikely_handlers(handlers, &changes);
-        let is_survived = ends.iter().any(|(outcome, _)| !gives_up(outcome));
+        for (outcome, changes) in &mut ends {
+            if self.gives_failing_status(outcome, changes) {
+                *outcome = Err(Exception::named("SystemExit", None));
+            }
+        }
+        self.risks = body_risks;
+        // Without a risk no handler runs, but each still says which failures would be survived.
+        let is_riskless = body_risks == risks;
+        let is_survived =
+            !is_riskless && !is_outermost && ends.iter().any(|(outcome, _)| !gives_up(outcome));
         let failed = outcome.as_ref().err().and_then(|it| it.cause.as_deref()?.last());
         for (need, at) in &mut self.here.needs[needs] {
             let has_raised = failed.is_some_and(|it| it.target == need.target);
-            let survived = survival(need, has_raised, handlers, &ends);
+            let survived = match survival(need, has_raised, handlers, &ends) {
+                When::OnUse if is_outermost => When::Always,
+                survived => survived,
+            };
             let is_skippable = is_survived && *at > risks;
             let surest = if is_skippable { survived.max(When::OnUse) } else { survived };
             need.when = need.when.max(surest);
         }
         let own_end = self.branch(|machine| {
-            machine.scopes[machine.frame.scope].merge(&[changes]);
+            machine.scopes[machine.frame.scope].apply(changes);
             match (outcome?, else_clause) {
                 (Flow::Next, Some(clause)) if is_survived => {
                     machine.unsurely(|it| it.block(clause))
                 }
-                (Flow::Next, Some(clause)) => machine.block(clause),
-                (flow, _) => Ok(flow),
+                (flow, _) => machine.after_body(flow, else_clause),
             }
         });
+        if is_riskless {
+            ends.clear();
+        }
         ends.insert(0, own_end);
         self.join(ends)
+    }
+
+    fn note_swallowed(&mut self, header: usize, exception: &Exception) {
+        if let (None, Some(cause)) = (&self.frame.function, &exception.cause)
+            && let Some(run) = self.runs.get_mut(&self.frame.source.module)
+        {
+            run.swallowed.push((header, Rc::clone(cause)));
+        }
+    }
+
+    /// The failure that has kept a module from getting to the statement which binds a name.
+    pub(super) fn swallowed_before(&self, module: ModuleId, name: &str) -> Option<Cause> {
+        let run = self.runs.get(&module)?;
+        let code = &run.source.as_ref()?.code;
+        let is_in = |header: usize| {
+            header < code.statements.len() && has_word(code.whole_text(header), name)
+        };
+        run.swallowed.iter().find(|(header, _)| is_in(*header)).map(|(_, cause)| Rc::clone(cause))
+    }
+
+    /// Whether a handler in a program's `main` returns a status other than 0, or sets one to return.
+    fn gives_failing_status(&self, outcome: &Outcome, changes: &Changes) -> bool {
+        let Some(main) = self
+            .frame
+            .function
+            .as_ref()
+            .filter(|it| &*it.name == "main" && self.is_for_application())
+        else {
+            return false;
+        };
+        let is_returned = |name: &Name| {
+            has_word(main.source.code.whole_text(main.header), &format!("return {name}"))
+        };
+        match outcome {
+            Ok(Flow::Return(status)) => matches!(status.value, Value::Int(1..)),
+            Ok(Flow::Next) => changes
+                .iter()
+                .any(|(name, it)| matches!(it.value, Value::Int(1..)) && is_returned(name)),
+            _ => false,
+        }
+    }
+
+    fn after_body(&mut self, flow: Flow, else_clause: Option<usize>) -> Outcome {
+        match (flow, else_clause) {
+            (Flow::Next, Some(clause)) => self.block(clause),
+            (flow, _) => Ok(flow),
+        }
     }
 
     /// Runs handlers that nothing is known to lead to.
@@ -251,17 +378,16 @@ impl Machine<'_, '_> {
         let mut ends = Vec::new();
         // What they return or skip only counts once they are joined with the other ends.
         self.here.remote += 1;
-        self.here.unsure += 1;
         let causes = (self.frame.cause.take(), self.frame.lasting_cause.take());
         for handler in handlers {
-            ends.push(self.branch(|machine| {
+            let run = |machine: &mut Self| {
                 machine.scopes[machine.frame.scope].blur(changes);
                 machine.run_handler(handler, &Exception::new(Value::Unknown, None))
-            }));
+            };
+            ends.push(self.unsurely(|machine| machine.branch(run)));
         }
         (self.frame.cause, self.frame.lasting_cause) = causes;
         self.here.remote -= 1;
-        self.here.unsure -= 1;
         ends
     }
 
@@ -299,42 +425,23 @@ impl Machine<'_, '_> {
         let Some(clause) = handler.clause else { return Ok(Flow::Next) };
         self.begin_statement(clause);
         if let Some(name) = &handler.name {
-            self.bind(name, Value::Object);
+            self.bind(name, Value::native(Native::Caught(exception.clone())));
         }
         let outer = self.frame.handled.replace(exception.clone());
-        let outcome = self.block(clause);
+        let outcome = if self.is_sure() { self.block(clause) } else { self.unsure_block(clause) };
         self.frame.handled = outer;
         outcome
     }
 }
 
 impl Handler {
-    fn of_manager(catches: Value) -> Self {
+    pub fn of_manager(catches: Value) -> Self {
         Self { catches, clause: None, name: None }
     }
 }
 
 fn gives_up(outcome: &Outcome) -> bool {
     outcome.as_ref().is_err_and(|exception| !exception.is_success())
-}
-
-fn may_forgive(callee: &Expr) -> bool {
-    let name = callee.last_name().unwrap_or_default();
-    let is_forgiving = |word: &String| FORGIVING_WORDS.iter().any(|stem| word.starts_with(stem));
-    (name != "catch_warnings" && words_in(name).iter().any(is_forgiving))
-        || matches!(callee, Expr::Attribute(owner, _) if may_forgive(owner))
-}
-
-/// The words of `try_import` or of `OptionalDependency`, in lower case.
-fn words_in(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for (letter, before) in name.chars().zip(" ".chars().chain(name.chars())) {
-        if letter.is_uppercase() && !before.is_uppercase() {
-            spaced.push('_');
-        }
-        spaced.push(letter.to_ascii_lowercase());
-    }
-    spaced.split('_').map(str::to_owned).collect()
 }
 
 /// What is left of a need whose failure meets these handlers, which end in these ways.
@@ -355,6 +462,13 @@ fn survival(
         }
         Target::Start(_) => (class("OSError"), class("OSError"), Value::Unknown),
         Target::Library(_) => (class("OSError"), class("OSError"), class("OSError")),
+        Target::Absent(ref absence) if absence.kind != Absent::Module => {
+            let own = class(absence.kind.exception());
+            (own.clone(), own.clone(), own)
+        }
+        Target::Absent(_) => {
+            (class("ModuleNotFoundError"), class("ImportError"), class("ImportError"))
+        }
         _ => (class("ModuleNotFoundError"), class("ImportError"), class("OSError")),
     };
     let mut left = When::Always;

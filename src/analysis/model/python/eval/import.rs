@@ -4,15 +4,18 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::arguments::Arguments;
+use super::containers::{Entry, Shape};
+use super::exception::Exception;
 use super::lookup::Lookup;
-use super::machine::{Eval, Frame, Machine, ModuleRun};
+use super::machine::{Effort, Eval, Frame, Machine, ModuleRun};
+use super::objects::{Native, Spec};
 use super::scopes::Binding;
 use super::source::Source;
-use super::value::{Exception, Shape, Value};
+use super::value::Value;
 use crate::graph::{Basis, Bound, Gap, GapCause, Site};
-use crate::model::python::finder::{Form, Found, Miss};
+use crate::model::python::finder::{Form, Miss};
 use crate::model::python::module::{Cut, absolute_name, top_of};
-use crate::model::python::need::{Absence, ModuleId, Need, Origin, Target};
+use crate::model::python::need::{Absence, Absent, ModuleId, Need, Origin, Target};
 use facts::base::limits::{
     PYTHON_ALIASES, PYTHON_LIBRARY_STEPS, PYTHON_OWN_STEPS, PYTHON_STEPS_PER_STATEMENT,
 };
@@ -48,7 +51,6 @@ impl<'a> Machine<'_, 'a> {
         if import.is_star {
             self.import_star(&module)?;
         }
-        self.risks += 1;
         Ok(())
     }
 
@@ -76,8 +78,10 @@ impl<'a> Machine<'_, 'a> {
             if let Some(module) = self.modules.nearest(name) {
                 self.record(Need { is_run: false, ..self.need_here(Target::Module(module)) });
             }
+            self.risks += 1;
             return Ok(self.process.loaded.get(name).cloned().unwrap_or_default());
         }
+        let (mut is_risky, is_sure) = (false, self.horizon() == Default::default());
         let (mut value, mut innermost, mut failure) = (Value::None, None, None);
         let mut parent = Value::None;
         for end in name.match_indices('.').map(|(at, _)| at).chain([name.len()]) {
@@ -90,13 +94,25 @@ impl<'a> Machine<'_, 'a> {
                     return self.fail_for(*absence);
                 }
             };
+            if is_sure && !self.process.unsurely_loaded.is_empty() {
+                self.process.unsurely_loaded.remove(&name[..end]);
+            }
             // A module that puts something else in its place has still run, and keeps its submodules.
             let found = self.process.found.get(&name[..end]);
             parent = found.map_or(value.clone(), |&id| Value::Module(id));
             if let Value::Module(id) = parent {
                 innermost = Some(id);
                 failure = failure.or_else(|| self.runs.get(&id)?.failure.clone());
+                is_risky |= self.runs.get(&id).is_none_or(|run| run.is_risky);
+            } else {
+                is_risky |= !self.is_always_built_in(name);
             }
+        }
+        if is_risky {
+            self.risks += 1;
+            let is_passed_on =
+                self.here.guards == 0 && self.frame.source.origin != Origin::Standard;
+            self.runs.entry(self.here.module).and_modify(|run| run.is_risky |= is_passed_on);
         }
         let Some(module) = innermost else { return Ok(value) };
         let is_child = self.modules[module].name.rsplit_once('.').map(|(parent, _)| parent)
@@ -132,12 +148,24 @@ impl<'a> Machine<'_, 'a> {
         let id = self.modules.intern(name, &found, self.origin_of(&found.file));
         self.process.loaded.insert(name.into(), Value::Module(id));
         self.process.found.insert(name.into(), id);
+        if self.horizon() != Default::default() {
+            self.process.unsurely_loaded.insert(name.into());
+        }
         if !self.runs.contains_key(&id) {
             if let Value::Module(package) = parent {
                 self.import_package_of(id, *package);
             }
             tracing::debug!(module = name, file = found.file, "import");
             self.run_module(id, name, &found.dirs, None);
+            let is_outline = self.modules[id]
+                .source
+                .is_some_and(|it| it.code.is_none() && !it.imports.is_empty());
+            if is_outline
+                && self.modules[id].cut.is_none()
+                && self.modules[id].origin == Origin::Installed
+            {
+                self.add_gap(id, Gap::new(GapCause::UnreadWork, None));
+            }
             if matches!(found.form, Form::Compiled) && self.modules[id].origin != Origin::Standard {
                 let is_own = self.modules[id].origin == Origin::Own;
                 let bound = if is_own { Bound::Unknown } else { Bound::Package };
@@ -203,6 +231,8 @@ impl<'a> Machine<'_, 'a> {
             Origin::Installed
         } else if library.is_some_and(|library| file.starts_with(library.as_str())) {
             Origin::Standard
+        } else if self.is_copy_of_installed(file) {
+            Origin::Installed
         } else {
             // `pip install --target` fills any directory. Its records name each top-level package.
             let mut dirs =
@@ -211,6 +241,15 @@ impl<'a> Machine<'_, 'a> {
                 is_packaged(file) || dirs.any(|it| is_packaged(&format!("{it}/__init__.py")));
             if is_owned { Origin::Installed } else { Origin::Own }
         }
+    }
+
+    /// A wheel may put a module among its scripts too, where the scripts beside it find it first.
+    fn is_copy_of_installed(&self, file: &str) -> bool {
+        let name = path::file_name(file)
+            .strip_suffix(".py")
+            .filter(|_| path::parent(file).ends_with("/bin"));
+        name.and_then(|it| self.modules.named(it))
+            .is_some_and(|id| self.modules[id].origin == Origin::Installed)
     }
 
     /// Runs a module under a name. `text` is its code, if it has no file.
@@ -239,25 +278,40 @@ impl<'a> Machine<'_, 'a> {
         let is_open = module.is_native || (source.is_none() && module.source.is_some());
         let is_open = is_open || module.cut.is_some() || module.file.ends_with(".pyc");
 
-        let scope = self.scopes.add(None);
+        let scope = self.scopes.add(None, self.heap.now);
         self.scopes[scope].is_captured = true;
         let package = module.absolute_name(".").unwrap_or_default();
         let paths = dirs.iter().map(|dir| Value::text(dir)).collect();
+        if module.is_package {
+            let value = Value::collection(Shape::List, paths, false);
+            self.scopes[scope].bind("__path__".into(), Binding { value, cause: None });
+        }
+        let spec = Spec::new(name, &module.file, dirs);
         for (name, value) in [
             ("__name__", Value::text(name)),
             ("__file__", Value::text(&module.file)),
             ("__package__", Value::text(&package)),
-            ("__path__", Value::collection(Shape::List, paths, false)),
+            (
+                "__spec__",
+                if name == "__main__" { Value::Unknown } else { Value::native(Native::Spec(spec)) },
+            ),
         ] {
             self.scopes[scope].bind(name.into(), Binding { value, cause: None });
         }
         let failure = self.is_unloadable(id).then(|| Exception::named("ImportError", None));
+        let is_risky = is_open && !self.is_sure_to_load(id);
         let run = ModuleRun {
             scope,
             source: source.clone(),
             dirs: dirs.into(),
             is_running: true,
             is_open,
+            unseen: Vec::new(),
+            swallowed: Vec::new(),
+            stand_in: None,
+            lazy_names: Default::default(),
+            declarations: Default::default(),
+            is_risky,
             is_alias,
             has_extension: false,
             failure,
@@ -268,7 +322,7 @@ impl<'a> Machine<'_, 'a> {
             let module = &self.modules[id];
             let is_script = name == "__main__" && *module.name == *path::file_name(&module.file);
             self.activate(Frame::new(source, scope), |machine| {
-                if machine.is_own_code() && machine.refuses_source(is_script) {
+                if machine.refuses_source(is_script) {
                     machine.runs.entry(id).and_modify(|run| run.is_open = true);
                 } else {
                     machine.run_body();
@@ -314,14 +368,23 @@ impl<'a> Machine<'_, 'a> {
         !module.is_importable || object.is_some_and(|object| self.oracle.lacks_library(object))
     }
 
+    fn is_sure_to_load(&self, id: ModuleId) -> bool {
+        let module = &self.modules[id];
+        let object = self.index.image.tree.object(&module.file).filter(|_| module.is_native);
+        // Whether it suits this NumPy is judged later.
+        object.is_some_and(|it| !it.needs_numpy_1) && self.oracle.loads_alone(&module.file)
+    }
+
     fn run_body(&mut self) {
         let mut rest = 0..self.frame.source.code.statements.len();
-        self.step_pool += PYTHON_STEPS_PER_STATEMENT * rest.len();
+        self.step_pools[Effort::Usual as usize] += PYTHON_STEPS_PER_STATEMENT * rest.len();
         while !rest.is_empty() {
-            self.here.steps_left =
-                if self.is_own_code() { PYTHON_OWN_STEPS } else { PYTHON_LIBRARY_STEPS };
+            (self.here.effort, self.here.steps_left) = match self.is_for_application() {
+                true => (Effort::Thorough, PYTHON_OWN_STEPS),
+                false => (Effort::Usual, PYTHON_LIBRARY_STEPS),
+            };
             let Err(exception) = self.next_statement(&mut rest) else { continue };
-            self.runs.entry(self.here.module).and_modify(|run| run.is_open = true);
+            self.open_module(self.here.module);
             if exception.cause.is_some() {
                 self.note_failure(exception);
                 continue;
@@ -346,33 +409,54 @@ impl<'a> Machine<'_, 'a> {
 
     /// `from module import wanted`. `name` is the module's.
     pub(super) fn import_from(&mut self, module: &Value, name: &str, wanted: &str) -> Eval {
-        let full = format!("{name}.{wanted}");
-        let Value::Module(id) = *module else {
-            if matches!(module, Value::Unknown) && self.modules.named(&full).is_some() {
-                return self.import(&full);
+        let value = match (self.attribute_or_submodule(module, name, wanted)?, module) {
+            (Entry::Absent, Value::Module(id)) => self.missing_name(*id, wanted)?,
+            (Entry::Absent, _) => {
+                let kind = Absent::Name { file: self.pairing.interpreter.as_str().into() };
+                self.fail_for(Absence::new(&format!("{name}.{wanted}"), kind, [].into()))?
             }
-            return Ok(if name.is_empty() { Value::Unknown } else { self.named(&full) });
+            (entry, _) => entry.value(),
         };
-        let value = match self.global(id, wanted) {
-            // Something else has imported it, but this statement needs it too.
-            Some(Value::Module(inner)) if *self.modules[inner].name == *full => {
-                self.import(&full)?
-            }
-            Some(value) => self.use_lazy_import(id, wanted).map(|()| value)?,
-            None if self.has_submodule(id, wanted) => self.import(&full)?,
-            None => match self.module_attribute(id, wanted) {
-                Some(Err(exception)) if exception.class.is_named("AttributeError") => {
-                    self.missing_name(id, &full, wanted)?
-                }
-                Some(found) => found?,
-                None => self.missing_name(id, &full, wanted)?,
-            },
-        };
-        let is_standard = self.modules[id].origin == Origin::Standard;
-        Ok(self.or_named(if is_standard { Value::Unknown } else { value }, &full))
+        if !matches!(value, Value::Unknown) || name.is_empty() {
+            return Ok(value);
+        }
+        self.risks += 1;
+        Ok(self.named(&format!("{name}.{wanted}")))
     }
 
-    fn has_submodule(&self, package: ModuleId, name: &str) -> bool {
+    pub(super) fn attribute_or_submodule(
+        &mut self,
+        module: &Value,
+        name: &str,
+        wanted: &str,
+    ) -> Result<Entry, Exception> {
+        let full = || format!("{name}.{wanted}");
+        let Value::Module(id) = *module else {
+            return Ok(match module {
+                Value::Unknown if self.modules.named(&full()).is_some() => {
+                    Entry::Found(self.import(&full())?)
+                }
+                _ if self.names.absent_from_python.contains(&*full()) => Entry::Absent,
+                _ => Entry::Unknown,
+            });
+        };
+        let is_submodule = match self.global(id, wanted) {
+            // Something else has imported it, but this statement needs it too.
+            Some(Value::Module(inner)) => *self.modules[inner].name == *full(),
+            Some(_) => false,
+            None if self.is_lost(id, wanted) => true,
+            None => {
+                self.has_submodule(id, wanted)
+                    && !(self.is_lazy_package(id) && self.declares_object(id, wanted))
+            }
+        };
+        if is_submodule {
+            return self.import(&full()).map(Entry::Found);
+        }
+        self.attribute_of_module(id, &wanted.into())
+    }
+
+    pub(super) fn has_submodule(&self, package: ModuleId, name: &str) -> bool {
         let dirs = self.runs.get(&package).map_or(&[][..], |run| &run.dirs);
         !matches!(self.finder().find(dirs, name), Err(Miss::Absent))
     }
@@ -381,24 +465,27 @@ impl<'a> Machine<'_, 'a> {
         let name = self.dotted_name(module).unwrap_or_default();
         let mut names: Vec<Name> = Vec::new();
         let (mut is_exact, mut is_whole) = (false, false);
+        // Code that is not followed may have added any of its names to `__all__`.
+        let mut unlisted: Vec<Name> = Vec::new();
         if let Value::Module(id) = *module {
             let listed = self.global(id, "__all__").map(|all| all.items());
-            let Some(run) = self.runs.get(&id) else { return Ok(()) };
-            let source = run.source.as_ref();
-            is_whole = !run.is_open
-                && !run.is_running
-                && !source.is_some_and(|it| it.may_define_any_name());
+            let (all, is_open) = self.names_of(id).items();
+            is_whole = !is_open && self.runs.get(&id).is_some_and(|run| !run.is_running);
             is_exact = listed.is_none();
             names.extend(
-                self.scopes[run.scope].names.keys().filter(|it| !it.starts_with('_')).cloned(),
+                all.iter()
+                    .filter_map(|it| it.known())
+                    .filter(|it| !it.starts_with('_'))
+                    .map(Name::from),
             );
-            names.extend(source.iter().flat_map(|source| &source.volatile).cloned());
             if let Some((items, is_open)) = listed {
                 let known: Vec<Name> =
                     items.iter().filter_map(|it| Some(it.known()?.into())).collect();
                 is_exact = !is_open && known.len() == items.len();
-                is_whole &= is_exact;
-                names.retain(|_| !is_exact);
+                is_whole = is_exact || (is_whole && !self.is_lazy_package(id));
+                if is_exact {
+                    unlisted = std::mem::take(&mut names);
+                }
                 names.extend(known);
             }
         }
@@ -412,9 +499,10 @@ impl<'a> Machine<'_, 'a> {
         for wanted in names {
             self.witness = None;
             let value = match *module {
-                Value::Module(id) if self.modules[id].origin != Origin::Standard => {
-                    self.global(id, &wanted)
+                Value::Module(id) if self.is_lazy_package(id) && is_exact => {
+                    Some(self.import_from(module, &name, &wanted)?)
                 }
+                Value::Module(id) if !self.is_known_by_name(id) => self.global(id, &wanted),
                 _ => Some(self.named(&format!("{name}.{wanted}"))),
             };
             let value = match (value, module) {
@@ -428,7 +516,16 @@ impl<'a> Machine<'_, 'a> {
             let is_known = is_exact || earlier.is_none_or(|earlier| earlier.value.is_same(&value));
             self.bind(&wanted, if is_known { value } else { Value::Unknown });
         }
-        self.runs.entry(self.frame.source.module).and_modify(|run| run.is_open |= !is_whole);
+        for name in unlisted {
+            if !self.scopes[self.frame.scope].names.contains_key(&name)
+                && !super::builtins::named(&name).is_named(&name)
+            {
+                self.bind(&name, Value::Unknown);
+            }
+        }
+        if !is_whole {
+            self.open_module(self.frame.source.module);
+        }
         Ok(())
     }
 
@@ -458,24 +555,35 @@ impl<'a> Machine<'_, 'a> {
         }
         let module = self.import(&name)?;
         let has_names = arguments.get(3, "fromlist").map_or(Some(false), |names| names.truth());
-        Ok(if has_names == Some(true) || !name.contains('.') { module } else { Value::Unknown })
+        Ok(match has_names {
+            _ if !name.contains('.') => module,
+            Some(true) => module,
+            Some(false) => self.loaded_module(&Value::text(top_of(&name))),
+            None => Value::Unknown,
+        })
     }
 
-    /// `importlib.util.find_spec`, which code uses to ask whether an optional package is there.
-    pub(super) fn find_spec(&mut self, name: &Value) -> Value {
-        let Some(name) = name.known().filter(|name| !name.contains('.')) else {
-            return Value::Unknown;
+    /// What `sys.modules` has for a name. Python imports much of its library as it starts.
+    pub(super) fn entry_of_modules(&self, name: &Value) -> Entry {
+        let Some(name) = name.known() else { return Entry::Unknown };
+        let is_standard = || {
+            let top = top_of(name);
+            top.starts_with('_')
+                || self.index.tables.standard_modules.iter().any(|row| row.names.matches(top))
         };
-        match self.look_up(name, &Value::None) {
-            Lookup::Found(Found { form: Form::Namespace, .. }) | Lookup::Supplied(_) => {
-                Value::Unknown
+        match self.process.loaded.get(name) {
+            Some(Value::Module(id))
+                if *id == self.here.module || *id == self.frame.source.module =>
+            {
+                Entry::Found(Value::Module(*id))
             }
-            Lookup::Found(_) => Value::Object,
-            Lookup::Absent(absence) if !absence.doubts.is_empty() => Value::Unknown,
-            Lookup::Absent(absence) => {
-                self.witness = Some(self.attempt(Target::Absent(Arc::new(absence))));
-                Value::None
+            Some(_) if self.process.unsurely_loaded.contains(name) => Entry::Unknown,
+            Some(module) => Entry::Found(module.clone()),
+            None if name == &*self.modules[self.frame.source.module].name => {
+                Entry::Found(Value::Module(self.frame.source.module))
             }
+            None if is_standard() => Entry::Unknown,
+            None => Entry::Absent,
         }
     }
 

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use super::arguments::Arguments;
 use super::lookup::Lookup;
 use super::machine::{Eval, Machine};
+use super::objects::Native;
+use super::source::Source;
 use super::value::Value;
 use crate::graph::{Doubt, GapCause};
 use crate::launch::Sought;
@@ -19,13 +21,7 @@ use facts::base::{path, text};
 
 impl<'a> Machine<'_, 'a> {
     pub(super) fn fail_for(&mut self, absence: Absence) -> Eval {
-        let class = match absence.kind {
-            Absent::Module | Absent::Script | Absent::StandardLibrary { .. } => {
-                "ModuleNotFoundError"
-            }
-            Absent::Invalid(_) => "SyntaxError",
-            Absent::Name { .. } | Absent::Unreadable { .. } => "ImportError",
-        };
+        let class = absence.kind.exception();
         if absence.doubts.is_empty() {
             return self.fail(Target::Absent(Arc::new(absence)), Value::Named(class.into()));
         }
@@ -50,7 +46,13 @@ impl<'a> Machine<'_, 'a> {
         }
         let importer = self.modules[self.frame.source.module].top();
         let is_wanted = was_installed || self.index.is_required(name);
-        let may_supply_itself = !self.is_own_code() && self.supply.packages.contains(importer);
+        // What a package puts into `sys.modules` is its own, and no distribution that it can make use of.
+        let is_anothers = || {
+            self.index.tables.provider_of(name).is_some()
+                || self.index.can_use(&self.frame.source.file, name)
+        };
+        let may_supply_itself =
+            !self.is_own_code() && self.supply.packages.contains(importer) && !is_anothers();
         if !is_wanted && (may_supply_itself || self.may_be_on_computed_path(name)) {
             self.gap_here(GapCause::UnfoundImport(name.to_owned()));
             return Lookup::Supplied(Value::Unknown);
@@ -92,7 +94,7 @@ impl<'a> Machine<'_, 'a> {
     }
 
     /// Whether a package manager's record lists a module of a package that is not there.
-    fn is_lost(&self, package: ModuleId, name: &str) -> bool {
+    pub(super) fn is_lost(&self, package: ModuleId, name: &str) -> bool {
         let dirs = self.runs.get(&package).map_or(&[][..], |run| &run.dirs);
         dirs.iter().any(|dir| self.index.lost_module(dir, name).is_some())
     }
@@ -112,10 +114,21 @@ impl<'a> Machine<'_, 'a> {
             || (self.is_namespace(package) && self.may_be_on_computed_path(top_of(name)))
     }
 
+    /// Whether importing a name from a package may give a module that has no file.
+    pub(super) fn may_make_submodule(&self, package: ModuleId, name: &str) -> bool {
+        let module = &self.modules[package];
+        let is_hooked =
+            self.supply.packages.contains(module.top()) && !name.contains(char::is_uppercase);
+        module.is_package
+            && module.origin != Origin::Standard
+            && (is_hooked || self.is_namespace(package) && self.may_supply_submodule(name, package))
+    }
+
     /// `from module import wanted`, where neither a variable nor a file has that name.
-    pub(super) fn missing_name(&mut self, id: ModuleId, full: &str, wanted: &str) -> Eval {
+    pub(super) fn missing_name(&mut self, id: ModuleId, wanted: &str) -> Eval {
         let Some(run) = self.runs.get(&id) else { return Ok(Value::Unknown) };
         let module = &self.modules[id];
+        let full = format!("{}.{wanted}", module.name);
         // A directory of stubs or of cached bytecode is all that is left of it.
         if self.is_namespace(id)
             && self
@@ -126,28 +139,16 @@ impl<'a> Machine<'_, 'a> {
             let dirs = [path::parent(&module.file).to_owned()].into();
             return self.fail_for(Absence::new(&module.name, Absent::Module, dirs));
         }
-        if self.is_lost(id, wanted) || (run.source.is_none() && !run.is_open && module.is_package) {
-            return self.import(full);
+        let sets_path = |source: &Source| {
+            (0..source.code.statements.len())
+                .any(|it| source.code.text(it).starts_with(b"__path__"))
+        };
+        let may_extend = module.is_package && run.source.as_deref().is_none_or(sets_path);
+        if may_extend {
+            return self.import(&full);
         }
-        let (source, is_own_statement) = (run.source.as_ref(), self.here.module == id);
-        let may_have_it = run.is_open
-            || run.has_extension
-            || self.supply.names.contains(full)
-            || wanted.starts_with("__") && !wanted.starts_with("__version")
-            || source.is_some_and(|source| source.may_define_any_name() || source.quotes(wanted))
-            // Modules that import each other may run in another order than they do here.
-            || (run.is_running
-                && !is_own_statement
-                && source.is_some_and(|source| source.has_word(wanted) || source.has("import *")))
-            || (module.is_package && module.origin != Origin::Standard && self.may_supply_submodule(full, id));
-        if may_have_it {
-            return Ok(Value::Unknown);
-        }
-        let kind = Absent::Name { file: Arc::clone(&module.file) };
-        let mut absence = Absence::new(full, kind, Arc::clone(&run.dirs));
-        absence.doubts =
-            self.doubts(&[&run.dirs[..], &[module.file.to_string()]].concat(), Sought::Installed);
-        self.fail_for(absence)
+        let file = Arc::clone(&module.file);
+        self.fail_for_name(id, wanted, Absent::Name { file })
     }
 
     pub(super) fn absent(&self, name: &str, miss: Miss, dirs: Arc<[String]>) -> Lookup<'a> {
@@ -276,19 +277,33 @@ impl<'a> Machine<'_, 'a> {
             ("path", _) if value.is_named("sys.path") => {}
             ("path", _) if matches!(value, Value::Str(_)) => self.add_to_path(value, true),
             ("path", _) => self.extend_path(value, false),
-            ("modules", Some(name)) if !self.here.is_exploring => {
-                let is_known = self.is_sure() && matches!(value, Value::Module(_));
-                self.process
-                    .loaded
-                    .insert(name.into(), if is_known { value.clone() } else { Value::Unknown });
-                self.supply.names.insert(name.to_owned());
-                // What takes a module's place may have any name, also for those who hold the old one.
-                if *name == *self.modules[self.here.module].name {
-                    self.runs.entry(self.here.module).and_modify(|run| run.is_open = true);
-                }
+            ("argv", _) if self.is_for_application() => {
+                self.process.argv = if self.is_sure() { value.clone() } else { Value::Unknown };
             }
+            ("modules", Some(name)) if !self.here.is_exploring => self.replace_module(name, value),
             ("modules" | "meta_path" | "path_hooks", _) => self.note_hook(),
             _ => {}
+        }
+    }
+
+    /// `sys.modules[name] = value`.
+    fn replace_module(&mut self, name: &str, value: &Value) {
+        let value = if self.is_sure() { value.clone() } else { Value::Unknown };
+        let is_own = *name == *self.modules[self.here.module].name;
+        if is_own && !matches!(value, Value::Module(_)) {
+            // Others may have got hold of the module before, so it answers for what takes its place.
+            let stand_in = if matches!(value, Value::Instance(_)) { value } else { Value::Unknown };
+            self.runs.entry(self.here.module).and_modify(|run| run.stand_in = Some(stand_in));
+            return;
+        } else if is_own {
+            self.open_module(self.here.module);
+        }
+        self.supply.names.insert(name.to_owned());
+        match (&value, value.as_native()) {
+            (Value::Module(_), _) => drop(self.process.loaded.insert(name.into(), value)),
+            // It is about to be run under that name.
+            (_, Some(Native::Unloaded(spec))) if !spec.is_by_path => {}
+            _ => drop(self.process.loaded.insert(name.into(), Value::Unknown)),
         }
     }
 

@@ -79,7 +79,7 @@ impl Machine<'_, '_> {
             Expr::Call(class, _) => class.last_name(),
             other => other.last_name(),
         };
-        let is_in_line = matches!(owner, Value::Instance(class) if &*class.name == "FFI");
+        let is_in_line = matches!(owner, Value::Instance(own) if &*own.class.name == "FFI");
         match (method, written?) {
             ("load_library", "ops" | "classes") => Some(self.open_library(&arguments.at(0))),
             ("dlopen", _) if is_in_line => Some(self.open_or_find(&arguments.at(0))),

@@ -1,45 +1,81 @@
-//! Arithmetic, comparisons and subscripts.
+//! Arithmetic and comparisons.
 
 use std::cmp::Ordering;
 
+use super::arguments::Arguments;
+use super::containers::{Key, Shape};
 use super::machine::{Eval, Machine};
-use super::value::{Collection, Entry, Exception, Shape, Value, any};
+use super::objects::Native;
+use super::strings::interpolate;
+use super::value::{Value, any};
+use facts::base::limits::{PYTHON_ITEMS, PYTHON_STRING_BYTES};
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
 use facts::python::{Comparison, Expr, Operator};
 
 impl Machine<'_, '_> {
     pub(super) fn binary(&mut self, operator: Operator, left: &Value, right: &Value) -> Value {
-        use Value::{Bool, Collection, Int, Path, Str, Unknown};
+        use Value::{Collection, Dict, Path, Str};
+        let (left, right) = (left.plain(), right.plain());
+        if let (Some(a), Some(b)) = (left.int(), right.int()) {
+            return arithmetic(operator, a, b).map_or(Value::Unknown, Value::Int);
+        }
         match (operator, left, right) {
-            (Operator::Add, Int(a), Int(b)) => a.checked_add(*b).map_or(Unknown, Int),
-            (Operator::Add, Str(_), Str(_) | Unknown) | (Operator::Add, Unknown, Str(_)) => {
-                Value::text(&(left.spelled() + &right.spelled()))
-            }
             // What is already on the path stays there, so only the other part tells anything.
             (Operator::Add, path, other) | (Operator::Add, other, path)
                 if path.is_named("sys.path") =>
             {
                 other.clone()
             }
-            (Operator::Add, Collection(first), _) if first.shape != Shape::Dict => {
+            (Operator::Add, Str(_), other) | (Operator::Add, other, Str(_))
+                if other.is_vague() || matches!(other, Str(_)) =>
+            {
+                Value::text(&(left.spelled() + &right.spelled()))
+            }
+            (Operator::Add, Collection(first), _)
+            | (Operator::BitOr, Collection(first), Collection(_)) => {
                 let ((mut items, is_open), (more, may_be_more)) = (left.items(), right.items());
-                self.spend(items.len() + more.len());
-                items.extend(more.into_iter().filter(|_| !is_open));
+                self.spend((items.len() + more.len()) / 4);
+                if !is_open || first.shape == Shape::Set {
+                    items.extend(more);
+                }
                 Value::collection(first.shape, items, is_open || may_be_more)
             }
-            // Some write `wanted * [item]` for a list that is empty unless it is wanted.
-            (Operator::Multiply, Bool(is_kept), Collection(list))
-            | (Operator::Multiply, Collection(list), Bool(is_kept)) => {
-                let items = if *is_kept { list.items.borrow().clone() } else { Vec::new() };
-                Value::collection(list.shape, items, *is_kept && list.is_open.get())
+            (Operator::Subtract | Operator::BitAnd, Collection(_), _) => {
+                self.select(left, right, operator == Operator::BitAnd)
             }
-            (Operator::Divide, Path(_), _) | (Operator::Divide, Unknown, Str(_)) => {
+            (Operator::BitOr, Dict(first), Dict(second)) if !second.is_open() => {
+                self.spend((first.len() + second.len()) / 4);
+                Value::dict([first.pairs(), second.pairs()].concat(), first.is_open())
+            }
+            (Operator::Multiply, count, whole) | (Operator::Multiply, whole, count)
+                if let Some(count) = count.int() =>
+            {
+                repeated(whole, usize::try_from(count).unwrap_or(0)).unwrap_or_default()
+            }
+            (Operator::Divide, Path(_), _) | (Operator::Divide, Value::Unknown, Str(_)) => {
                 Value::path(&joined(&left.spelled(), &right.spelled()))
             }
             (Operator::Modulo, Str(pattern), _) => interpolate(pattern, right),
-            _ => Unknown,
+            _ => Value::Unknown,
         }
+    }
+
+    /// The set of those items of one collection that are in another, or that are not.
+    pub(super) fn select(&mut self, from: &Value, other: &Value, is_in: bool) -> Value {
+        let ((items, mut is_open), (others, may_be_more)) = (from.items(), other.items());
+        self.spend((items.len() + others.len()) / 4);
+        let keys: Option<rustc_hash::FxHashSet<_>> = others.iter().map(Key::of).collect();
+        let mut kept = Vec::new();
+        for item in items {
+            match Key::of(&item).zip(keys.as_ref()).map(|(key, keys)| keys.contains(&key)) {
+                Some(false) if may_be_more => is_open = true,
+                Some(is_there) if is_there == is_in => kept.push(item),
+                Some(_) => {}
+                None => is_open = true,
+            }
+        }
+        Value::collection(Shape::Set, kept, is_open)
     }
 
     pub(super) fn comparisons(&mut self, first: &Expr, others: &[(Comparison, Expr)]) -> Eval {
@@ -56,38 +92,64 @@ impl Machine<'_, '_> {
         Ok(Value::truth_of(truth))
     }
 
-    fn compare(&mut self, comparison: Comparison, left: &Value, right: &Value) -> Option<bool> {
-        let is = || match (left, right) {
-            (Value::None, other) | (other, Value::None) => other.is_none(),
-            (Value::Bool(a), Value::Bool(b)) => Some(a == b),
-            _ => None,
+    pub(super) fn compare(
+        &mut self,
+        comparison: Comparison,
+        left: &Value,
+        right: &Value,
+    ) -> Option<bool> {
+        let (method, holds): (_, fn(Ordering) -> bool) = match comparison {
+            Comparison::In => return self.contains(right, left),
+            Comparison::NotIn => return self.contains(right, left).map(|truth| !truth),
+            Comparison::Is => return left.is(right),
+            Comparison::IsNot => return left.is(right).map(|truth| !truth),
+            Comparison::Equal => ("__eq__", Ordering::is_eq),
+            Comparison::NotEqual => ("__eq__", Ordering::is_ne),
+            Comparison::Less => ("__lt__", Ordering::is_lt),
+            Comparison::AtMost => ("__le__", Ordering::is_le),
+            Comparison::Greater => ("__gt__", Ordering::is_gt),
+            Comparison::AtLeast => ("__ge__", Ordering::is_ge),
         };
-        match comparison {
-            Comparison::Equal => left.equals(right),
-            Comparison::NotEqual => left.equals(right).map(|truth| !truth),
-            Comparison::Less => left.order(right).map(Ordering::is_lt),
-            Comparison::AtMost => left.order(right).map(Ordering::is_le),
-            Comparison::Greater => left.order(right).map(Ordering::is_gt),
-            Comparison::AtLeast => left.order(right).map(Ordering::is_ge),
-            Comparison::In => self.contains(right, left),
-            Comparison::NotIn => self.contains(right, left).map(|truth| !truth),
-            Comparison::Is => is(),
-            Comparison::IsNot => is().map(|truth| !truth),
+        self.note_comparison(left, right);
+        let is_inverted = comparison == Comparison::NotEqual;
+        if let Some(answer) = self.call_special(left, method, Arguments::of(vec![right.clone()])) {
+            let Ok(Value::Bool(truth)) = answer else { return None };
+            return Some(truth != is_inverted);
+        } else if matches!(right, Value::Instance(own) if self.has_special(&own.class, method)) {
+            return None;
+        }
+        if let Value::Collection(own) = left {
+            self.spend(own.items.borrow().len() / 8);
+        }
+        match method {
+            "__eq__" => left.equals(right).map(|truth| truth != is_inverted),
+            _ => left.order(right).map(holds),
         }
     }
 
-    fn contains(&mut self, whole: &Value, part: &Value) -> Option<bool> {
-        match whole {
-            Value::Str(text) if text.contains(part.known()?) => Some(true),
+    pub(super) fn contains(&mut self, whole: &Value, part: &Value) -> Option<bool> {
+        if let Some(answer) =
+            self.call_special(whole, "__contains__", Arguments::of(vec![part.clone()]))
+        {
+            return answer.ok()?.truth();
+        }
+        match whole.plain() {
+            Value::Str(text) if text.contains(part.plain().known()?) => Some(true),
             Value::Str(text) => text::is_known(text).then_some(false),
-            Value::Collection(_) => {
-                let (items, is_open) = whole.items();
-                self.spend(items.len() / 8);
-                any(items.iter().map(|item| item.equals(part)).chain(is_open.then_some(None)))
+            Value::Collection(own) => {
+                self.spend(own.items.borrow().len() / 16);
+                let items = own.items.borrow();
+                any(items.iter().map(|item| item.equals(part)).chain(own.is_open().then_some(None)))
+            }
+            Value::Dict(dict) => dict.get(part).is_there(),
+            Value::Namespace(module) => self.variable_of(*module, part.known()?).is_there(),
+            Value::Native(native) if let Native::Specifiers(specifiers) = &**native => {
+                self.admits(specifiers, part)
             }
             _ if whole.is_named("os.environ") => {
                 self.variable_of_process(part).is_none().map(|it| !it)
             }
+            _ if whole.is_named("sys.modules") => self.entry_of_modules(part).is_there(),
             // A directory that is on the path may be spelled in another way there.
             _ if whole.is_named("sys.path") => {
                 (!self.process.search.dirs.contains(&self.resolved(part.known()?))).then_some(false)
@@ -100,77 +162,36 @@ impl Machine<'_, '_> {
             _ => None,
         }
     }
+}
 
-    pub(super) fn subscript(&mut self, owner: &Expr, key: &Expr) -> Eval {
-        let owner = self.eval(owner)?;
-        if let Expr::Slice(bounds) = key {
-            let (start, end) = (self.eval(&bounds[0])?, self.eval(&bounds[1])?);
-            return Ok(slice(&owner, &start, &end).unwrap_or_default());
-        }
-        let key = self.eval(key)?;
-        Ok(match (&owner, &key) {
-            (Value::Collection(dict), _) if dict.shape == Shape::Dict => {
-                self.spend(dict.items.borrow().len() / 8);
-                match dict.get(&key) {
-                    Entry::Found(value) => value,
-                    Entry::Absent if self.here.guards > 0 => {
-                        return Err(Exception::named("KeyError", None));
-                    }
-                    Entry::Absent | Entry::Unknown => Value::Unknown,
-                }
-            }
-            (Value::Collection(list), Value::Int(position)) => {
-                let len = list.items.borrow().len();
-                let position =
-                    place(*position, len).filter(|_| *position >= 0 || !list.is_open.get());
-                position.map(|position| owner.item(position)).unwrap_or_default()
-            }
-            _ if owner.is_named("os.environ") => match self.variable_of_process(&key) {
-                Value::None => Value::Unknown,
-                value => value,
-            },
-            _ if owner.is_named("sys.modules") => self.loaded_module(&key),
-            _ => Value::Unknown,
-        })
+fn arithmetic(operator: Operator, a: i64, b: i64) -> Option<i64> {
+    match operator {
+        Operator::Add => a.checked_add(b),
+        Operator::Subtract => a.checked_sub(b),
+        Operator::Multiply => a.checked_mul(b),
+        Operator::FloorDivide if b > 0 => Some(a.div_euclid(b)),
+        Operator::Modulo if b > 0 => Some(a.rem_euclid(b)),
+        // The parser does not give a sign or a second power the precedence that Python does.
+        Operator::Power if a == 2 || a == 10 => a.checked_pow(u32::try_from(b).ok()?),
+        Operator::ShiftLeft => a.checked_mul(2i64.checked_pow(u32::try_from(b).ok()?)?),
+        Operator::BitOr => Some(a | b),
+        Operator::BitAnd => Some(a & b),
+        _ => None,
     }
+}
 
-    pub(super) fn set_item(&mut self, owner: &Value, key: Value, value: Value) {
-        match owner {
-            Value::Collection(dict) if dict.shape == Shape::Dict && key.known().is_some() => {
-                self.spend(dict.items.borrow().len() / 8);
-                dict.items.borrow_mut().retain(|pair| pair.item(0).equals(&key) == Some(false));
-                value.escape();
-                let value = if value.depth() == 0 { value } else { Value::Unknown };
-                self.append(dict, Value::tuple(vec![key, value]));
-            }
-            Value::Collection(collection) => collection.forget(),
-            Value::Named(name) if &**name == "os.environ" => self.set_variable(&key, &value),
-            Value::Named(name) if name.starts_with("sys.") => {
-                self.change_import_system(&name["sys.".len()..], Some(&key), &value);
-            }
-            _ => value.escape(),
+fn repeated(whole: &Value, count: usize) -> Option<Value> {
+    match whole {
+        Value::Str(text) if text.len().checked_mul(count)? <= PYTHON_STRING_BYTES => {
+            Some(Value::text(&text.repeat(count)))
         }
-    }
-
-    pub(super) fn append(&mut self, list: &Collection, item: Value) {
-        if self.is_sure() && self.here.guards == 0 {
-            list.push(item);
-        } else {
-            list.is_open.set(true);
+        Value::Collection(own) if count == 0 => {
+            Some(Value::collection(own.shape, Vec::new(), false))
         }
-        if let Some(cause) = self.witness.clone().or_else(|| self.frame.cause.clone()) {
-            list.cause.replace(Some(cause));
+        Value::Collection(own) if own.len()?.max(1).checked_mul(count)? <= PYTHON_ITEMS / 16 => {
+            Some(Value::collection(own.shape, vec![whole.items().0; count].concat(), false))
         }
-    }
-
-    pub(super) fn extend(&mut self, list: &Collection, more: &Value) {
-        let (items, is_open) = more.items();
-        self.spend(items.len());
-        if !self.take_room(items.len() * size_of::<Value>()) {
-            list.is_open.set(true);
-        }
-        items.into_iter().for_each(|item| self.append(list, item));
-        list.is_open.set(list.is_open.get() || is_open);
+        _ => None,
     }
 }
 
@@ -181,47 +202,4 @@ pub fn joined(dir: &str, name: &str) -> String {
     } else {
         path::join(dir, name)
     }
-}
-
-/// A negative position counts from the end.
-fn place(position: i64, len: usize) -> Option<usize> {
-    usize::try_from(position)
-        .ok()
-        .or(len.checked_sub(usize::try_from(position.unsigned_abs()).ok()?))
-}
-
-fn slice(owner: &Value, start: &Value, end: &Value) -> Option<Value> {
-    let range = |len: usize| {
-        let bound = |value: &Value, usual: usize| match value {
-            Value::None => Some(usual),
-            Value::Int(position) => Some(place(*position, len).unwrap_or(0).min(len)),
-            _ => None,
-        };
-        let (start, end) = (bound(start, 0)?, bound(end, len)?);
-        Some(start.min(end)..end)
-    };
-    match owner {
-        Value::Str(_) => {
-            let text = owner.known().filter(|text| text.is_ascii())?;
-            Some(Value::text(&text[range(text.len())?]))
-        }
-        Value::Collection(list) if !list.is_open.get() => {
-            let items = list.items.borrow();
-            Some(Value::collection(list.shape, items[range(items.len())?].to_vec(), false))
-        }
-        _ => None,
-    }
-}
-
-/// `pattern % values`, for `%s` and `%d`.
-fn interpolate(pattern: &str, values: &Value) -> Value {
-    let is_tuple = matches!(values, Value::Collection(tuple) if tuple.shape == Shape::Tuple);
-    let mut values = if is_tuple { values.items().0 } else { vec![values.clone()] }.into_iter();
-    let mut parts = pattern.split('%');
-    let mut text = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let Some(rest) = part.strip_prefix(['s', 'd']) else { return Value::Unknown };
-        text.extend([&values.next().unwrap_or_default().spelled(), rest]);
-    }
-    Value::text(&text)
 }

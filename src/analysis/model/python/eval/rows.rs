@@ -4,19 +4,25 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::arguments::Arguments;
+use super::exception::Exception;
 use super::lookup::Lookup;
 use super::machine::{Eval, Frame, Machine};
+use super::scopes::ScopeId;
 use super::source::Source;
-use super::value::{Exception, FunctionKind, ScopeId, Shape, Value};
+use super::value::Value;
 use crate::graph::{GapCause, Site, When};
 use crate::launch::Places;
+use crate::model::python::arguments::is_dotted;
 use crate::model::python::module::top_of;
 use crate::model::python::need::{Library, ModuleId, Target};
 use crate::tables::{
-    ChosenPlugin, Condition, FirstOf, Imports, Names, Requires, Setting, Spot, Surroundings,
+    ChosenPlugin, Condition, EnabledModules, FirstOf, Imports, Names, Requires, Setting, Spot,
+    Surroundings,
 };
 use facts::base::limits::PYTHON_OWN_STEPS;
+use facts::base::wildcard::escape;
 use facts::base::{path, text};
+use facts::python::Name;
 
 enum Row<'a> {
     Imports(&'a Imports),
@@ -24,40 +30,42 @@ enum Row<'a> {
 }
 
 impl<'a> Machine<'_, 'a> {
-    /// A function's top-level package and its own name, which stay when its code is moved.
-    fn short_name<'v>(&'v self, callee: &'v Value) -> Option<(&'v str, &'v str)> {
-        match callee {
-            Value::Function(function) if function.kind == FunctionKind::Plain => {
-                Some((self.modules[function.source.module].top(), &function.name))
+    /// The module that defines a function or a class, and its own name, if a row has that name.
+    /// A method's name has its class before it.
+    fn place_of(&self, callee: &Value) -> Option<(Name, Name)> {
+        let (module, name) = match callee {
+            Value::Class(class) => (class.source.module, Rc::clone(&class.name)),
+            Value::Named(name) => {
+                let (module, name) =
+                    name.rsplit_once('.').filter(|it| self.names.called.contains(it.1))?;
+                return Some((module.into(), name.into()));
             }
-            Value::Class(class) => Some((self.modules[class.module].top(), &class.name)),
-            Value::Named(name) => Some((top_of(name), name.rsplit_once('.')?.1)),
-            _ => None,
-        }
-    }
-
-    /// The module that defines a function or a class.
-    fn home<'v>(&'v self, callee: &'v Value) -> Option<&'v str> {
-        match callee {
-            Value::Function(function) => Some(&self.modules[function.source.module].name),
-            Value::Class(class) => Some(&self.modules[class.module].name),
-            Value::Named(name) => Some(name.rsplit_once('.')?.0),
-            _ => None,
-        }
+            _ => {
+                let function =
+                    callee.written_function().filter(|it| self.names.called.contains(&*it.name))?;
+                if function.home != function.closure {
+                    let name = format!(".{}", function.name);
+                    let method = self.names.methods.iter().find(|it| it.ends_with(&name))?;
+                    return Some((
+                        Name::from(&*self.modules[function.source.module].name),
+                        (*method).into(),
+                    ));
+                }
+                (function.source.module, Rc::clone(&function.name))
+            }
+        };
+        self.names.called.contains(&*name).then(|| (Name::from(&*self.modules[module].name), name))
     }
 
     /// Notes a call by the application that a package's row names.
-    pub(super) fn note_call(&mut self, callee: &Value, arguments: &Arguments) {
-        let Some(name) = self.short_name(callee).filter(|_| self.is_own_code()) else { return };
+    fn note_call(&mut self, home: &str, name: (&str, &str), arguments: &Arguments) {
         // Another back end compiles without the packages that the usual one takes.
-        let backend = arguments.get(usize::MAX, "backend");
-        let disable = arguments.get(usize::MAX, "disable");
+        let (backend, disable) = (arguments.keyword("backend"), arguments.keyword("disable"));
         if backend.is_some_and(|backend| backend.known() != Some("inductor"))
             || disable.is_some_and(|disable| disable.truth() != Some(false))
         {
             return;
         }
-        let home = self.home(callee).unwrap_or_default();
         // `torch.utils.cpp_extension.load` must be defined in that module or below it.
         let is_called = |function: &&String| {
             let module = function.rsplit_once('.').map_or("", |(module, _)| module);
@@ -74,25 +82,52 @@ impl<'a> Machine<'_, 'a> {
         callee: &Value,
         arguments: &Arguments,
     ) -> Result<(), Exception> {
-        let Some(name) = self.short_name(callee) else { return Ok(()) };
-        let rows = self.rows_for(|_, calls| calls.iter().any(|it| is_name(it, name)));
-        if rows.is_empty() || !self.is_for_own_code() {
+        let Some((home, name)) = self.place_of(callee).filter(|_| self.is_for_application()) else {
             return Ok(());
+        };
+        // Its top-level package and its own name stay when its code is moved.
+        let name = (top_of(&home), &*name);
+        if self.is_own_code() {
+            self.note_call(&home, name, arguments);
         }
+        let rows = self.rows_for(|_, calls| calls.iter().any(|it| is_name(it, name)));
         let package = self.loaded_module(&Value::text(name.0));
         self.follow_rows(&rows, &package, arguments)
+    }
+
+    pub(super) fn follow_use_rows(
+        &mut self,
+        module: ModuleId,
+        name: &str,
+    ) -> Result<(), Exception> {
+        if !self.is_own_code() {
+            return Ok(());
+        }
+        let used = (self.modules[module].top(), name);
+        let rows = self
+            .index
+            .tables
+            .imports
+            .iter()
+            .filter(|row| row.uses.iter().any(|it| is_name(it, used)));
+        let rows: Vec<_> = rows.map(Row::Imports).collect();
+        self.follow_rows(&rows, &Value::Module(module), &Arguments::default())
     }
 
     /// What the rows name is needed by the module itself, whose import fails with it.
     pub(super) fn follow_module_rows(&mut self, id: ModuleId, name: &str, scope: ScopeId) {
         let rows = self.rows_for(|modules, _| modules.matches(name));
-        if rows.is_empty() {
+        let refused = self.refused_by_row(id, name);
+        if rows.is_empty() && refused.is_none() {
             return;
         }
         let start = Site { file: Arc::clone(&self.modules[id].file), line: 1 };
         let source = Rc::new(Source::new(Vec::new(), id, self.modules[id].origin, start));
         self.activate(Frame::new(source, scope), |machine| {
             machine.here.steps_left = PYTHON_OWN_STEPS;
+            if let Some(absence) = refused {
+                let _ = machine.fail_for(absence);
+            }
             if let Err(failure) =
                 machine.follow_rows(&rows, &Value::Module(id), &Arguments::default())
             {
@@ -187,21 +222,24 @@ impl<'a> Machine<'_, 'a> {
             self.open_plugin(package, plugin);
         }
         if let Some(keyword) = &row.dir_argument
-            && let Some(dir) = arguments.get(usize::MAX, keyword)
+            && let Some(dir) = arguments.keyword(keyword)
         {
             self.add_to_path(&dir, true);
         }
         let named = row.argument.as_ref().and_then(|keyword| arguments.get(row.position, keyword));
         if row.calls_argument
-            && let Some(Value::Function(function)) = &named
+            && let Some(function) = named.as_ref().and_then(Value::written_function)
         {
-            self.call_unwrapped(function)?;
+            self.call_for_framework(&function)?;
         }
-        if let Some(Value::Str(written)) = &named {
+        let named = named.map(|it| if it.is_container() { it.items().0 } else { vec![it] });
+        let mut settings = None;
+        for written in named.iter().flatten() {
+            let Value::Str(written) = written else { continue };
             if !text::is_known(written) {
                 self.gap_here(GapCause::ComputedImport);
             } else if row.by_prefix.is_empty() {
-                self.import_object(written, false)?;
+                settings = Some(self.import_object(written, false)?);
             } else if let Some((_, modules)) =
                 row.by_prefix.iter().find(|it| written.starts_with(it.0))
             {
@@ -211,39 +249,85 @@ impl<'a> Machine<'_, 'a> {
         for modules in &row.imports {
             self.import_any(modules)?;
         }
-        let Some(variable) = &row.settings_variable else { return Ok(()) };
-        let name = self.variable_of_process(&Value::text(variable));
-        let Some(Value::Module(settings)) = name.known().map(|it| self.import(it)).transpose()?
-        else {
-            return Ok(());
-        };
-        self.process.configured.extend(row.calls.iter().map(|name| top_of(name).to_owned()));
+        for name in row.enabled.iter().flat_map(|it| self.enabled_modules(it)).collect::<Vec<_>>() {
+            self.import(&name)?;
+        }
+        if let Some(variable) = &row.settings_variable {
+            let name = self.variable_of_process(&Value::text(variable));
+            settings = name.known().map(|it| self.import(it)).transpose()?;
+        }
+        match settings {
+            Some(Value::Module(module)) if !row.settings.is_empty() => {
+                self.follow_settings(row, module)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn follow_settings(&mut self, row: &Imports, settings: ModuleId) -> Result<(), Exception> {
+        if row.when == When::Always {
+            self.process.configured.extend(row.calls.iter().map(|name| top_of(name).to_owned()));
+        }
         for setting in &row.settings {
             let is_loaded = |module: &String| self.process.loaded.contains_key(&**module);
-            if !setting.after.is_empty() && !setting.after.iter().any(is_loaded) {
-                continue;
-            }
+            let is_sure = setting.after.is_empty() || setting.after.iter().any(is_loaded);
             let mut keys = setting.name.split('.');
             let mut value =
                 keys.next().and_then(|name| self.global(settings, name)).unwrap_or_default();
             for key in keys {
                 value = match &value {
-                    Value::Collection(dict) if dict.shape == Shape::Dict => {
-                        dict.get(&Value::text(key)).value()
-                    }
+                    Value::Dict(dict) => dict.get(&Value::text(key)).value(),
                     _ => Value::Unknown,
                 };
             }
-            let names = if value.depth() > 0 { value.items().0 } else { vec![value] };
+            let names = if value.is_container() { value.items().0 } else { vec![value] };
             for name in names.iter().filter_map(Value::known) {
-                self.import_setting(name, setting)?;
+                if is_sure {
+                    self.import_setting(name, setting)?;
+                } else {
+                    let _ = self.unsurely(|machine| machine.import_setting(name, setting));
+                }
             }
         }
         Ok(())
     }
 
+    /// What a function imports for an argument that starts like this.
+    pub fn modules_chosen_by(&self, function: &str, argument: &str) -> Option<&'a FirstOf> {
+        let rows = self
+            .index
+            .tables
+            .imports
+            .iter()
+            .filter(|row| row.calls.iter().any(|it| it == function));
+        rows.flat_map(|row| &row.by_prefix).find(|it| argument.starts_with(it.0)).map(|it| it.1)
+    }
+
+    fn enabled_modules(&self, enabled: &EnabledModules) -> Vec<String> {
+        let prefix = escape(path::parent(path::parent(&self.pairing.interpreter)));
+        let mut names = Vec::new();
+        for file in
+            enabled.files.iter().flat_map(|it| self.index.image.tree.glob(&path::join(&prefix, it)))
+        {
+            let settings = self
+                .text_of(&file)
+                .and_then(|it| serde_json::from_str::<serde_json::Value>(it).ok());
+            let modules = settings.as_ref().and_then(|it| it.pointer(&enabled.at)?.as_object());
+            for (name, is_on) in modules.into_iter().flatten() {
+                if is_on.as_bool() == Some(true) && is_dotted(name) {
+                    names.push(name.clone());
+                }
+            }
+        }
+        names
+    }
+
     /// A setting names a module, or a class in one.
     fn import_setting(&mut self, name: &str, setting: &Setting) -> Result<(), Exception> {
+        if let Some(function) = &setting.passed_to {
+            let modules = self.modules_chosen_by(function, name);
+            return modules.map_or(Ok(()), |modules| self.import_any(modules).map(drop));
+        }
         let module = match name.rsplit_once('.') {
             Some((package, last)) => {
                 let package = self.import(package)?;
@@ -293,5 +377,5 @@ impl<'a> Machine<'_, 'a> {
 
 fn is_name(dotted: &str, (top, last): (&str, &str)) -> bool {
     let has_ends = dotted.starts_with(top) && dotted.ends_with(last);
-    has_ends && top_of(dotted) == top && dotted.rsplit('.').next() == Some(last)
+    has_ends && top_of(dotted) == top && dotted[..dotted.len() - last.len()].ends_with('.')
 }

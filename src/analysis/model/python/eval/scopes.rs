@@ -5,8 +5,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::value::{Cause, ScopeId, Value};
+use super::exception::Cause;
+use super::heap::Moment;
+use super::value::Value;
 use facts::python::Name;
+
+/// A position in `Scopes`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ScopeId(pub usize);
 
 #[derive(Clone, Default)]
 pub struct Binding {
@@ -23,6 +29,7 @@ pub struct Scope {
     pub names: FxHashMap<Name, Binding>,
     /// `None` for a module's.
     pub parent: Option<ScopeId>,
+    pub born: Moment,
     /// A function or a class refers to it, so it outlives its call.
     pub is_captured: bool,
     /// Each name that was bound within a branch, with its earlier value.
@@ -34,8 +41,8 @@ pub struct Scope {
 pub struct Scopes(Vec<Scope>);
 
 impl Scopes {
-    pub fn add(&mut self, parent: Option<ScopeId>) -> ScopeId {
-        self.0.push(Scope { parent, ..Scope::default() });
+    pub fn add(&mut self, parent: Option<ScopeId>, born: Moment) -> ScopeId {
+        self.0.push(Scope { parent, born, ..Scope::default() });
         ScopeId(self.0.len() - 1)
     }
 
@@ -81,18 +88,27 @@ impl Scope {
     pub fn merge(&mut self, branches: &[Changes]) {
         let mut merged = Changes::default();
         for (name, binding) in branches.iter().flatten() {
-            let agrees = |changes: &Changes| {
-                let other = changes.get(name).or(self.names.get(name));
-                other.is_some_and(|other| other.value.is_same(&binding.value))
-            };
             if merged.contains_key(name) {
                 continue;
             }
-            let is_known = branches.iter().all(agrees);
-            merged
-                .insert(name.clone(), if is_known { binding.clone() } else { Binding::default() });
+            let mut known = binding.clone();
+            for changes in branches {
+                match changes.get(name).or(self.names.get(name)) {
+                    Some(other) if other.value.is_same(&known.value) => {}
+                    other => {
+                        let other = other.map_or(&Value::Unknown, |it| &it.value);
+                        known = Binding { value: known.value.or(other), cause: None };
+                    }
+                }
+            }
+            merged.insert(name.clone(), known);
         }
-        for (name, binding) in merged {
+        self.apply(merged);
+    }
+
+    /// Goes on after a branch that has run.
+    pub fn apply(&mut self, changes: Changes) {
+        for (name, binding) in changes {
             self.bind(name, binding);
         }
     }

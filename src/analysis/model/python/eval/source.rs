@@ -7,40 +7,21 @@ use std::sync::Arc;
 use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::machine::Effort;
+use super::writes::Writes;
 use crate::graph::Site;
 use crate::model::python::need::{ModuleId, Origin};
-use facts::python::{self, Code, Kind, Name, Parameter, Stmt, is_word_byte};
+use facts::python::{self, Code, Kind, Name, Parameter, Stmt, TokenKind, is_word_byte};
 
 /// Code that has none of these does not change where Python finds modules.
 const SUPPLIER_MARKS: [&str; 7] =
     ["sys.path", "sys.modules", "meta_path", "path_hooks", "addsitedir", "__path__", "_namespace("];
-/// Code that has none of these only defines the names that it is seen to bind.
-const DEFINER_MARKS: [&str; 10] = [
-    "globals()",
-    "locals()",
-    "vars()",
-    "exec(",
-    "modules[",
-    "__dict__",
-    "setattr(",
-    "f_globals",
-    "global_enum",
-    "_convert_(",
-];
-/// The standard library uses the others only on objects that are not the module itself.
-const STANDARD_DEFINER_MARKS: [&str; 7] =
-    ["globals()", "locals()", "vars()", "exec(", "modules[__name__]", "global_enum", "_convert_("];
-const MUTATORS: [&str; 9] = [
-    "append(",
-    "extend(",
-    "insert(",
-    "add(",
-    "update(",
-    "setdefault(",
-    "pop(",
-    "remove(",
-    "clear(",
-];
+/// A module of the standard library that has one of these gets names from `enum`.
+const ENUM_MARKS: [&str; 2] = ["global_enum", "_convert_("];
+/// How many steps a function may take without needing anything, before it is no longer followed.
+const MOST_IDLE_STEPS: [usize; 2] = [3000, 300_000];
+/// A shorter string is too often the end of a name by chance.
+const LEAST_AFFIX_BYTES: usize = 4;
 
 pub struct Source {
     pub code: Code<'static>,
@@ -52,21 +33,48 @@ pub struct Source {
     /// Statements that may run again.
     parsed: RefCell<FxHashMap<usize, Rc<Stmt>>>,
     functions: RefCell<FxHashMap<usize, Rc<Signature>>>,
-    mutated: OnceCell<FxHashSet<Name>>,
-    defines_any_name: OnceCell<bool>,
+    writes: OnceCell<Writes>,
+    functions_by_name: OnceCell<FxHashMap<Name, Vec<usize>>>,
+    /// The functions that may bind names of the module.
+    definers: OnceCell<Vec<usize>>,
+    has_lazy_annotations: OnceCell<bool>,
     /// An offset and its line. Lines are counted from there.
     cursor: Cell<(usize, u32)>,
 }
 
 /// What is worked out once for a `def`.
+#[derive(Default)]
 pub struct Signature {
     pub parameters: Option<Vec<Parameter>>,
     pub is_async: bool,
     pub is_generator: bool,
+    pub always_raises: bool,
+    /// As an `__exit__`, it is seen to swallow an exception.
+    pub may_swallow: bool,
     pub may_supply_modules: bool,
-    /// How often it has been followed without needing anything.
-    pub idle_calls: Cell<u32>,
+    /// It gets hold of the variables of a module.
+    pub defines_names: bool,
+    /// For each `Effort`, the steps that it has taken since it last needed anything.
+    idle_steps: Cell<[usize; 2]>,
+    writes: OnceCell<Writes>,
+    pub sure_calls: Cell<usize>,
     pub was_entered: Cell<bool>,
+}
+
+impl Signature {
+    pub fn is_idle(&self, effort: Effort) -> bool {
+        self.idle_steps.get()[effort as usize] >= MOST_IDLE_STEPS[effort as usize]
+    }
+
+    pub fn note_idle(&self, effort: Effort, steps: usize) {
+        let mut all = self.idle_steps.get();
+        all[effort as usize] += steps;
+        self.idle_steps.set(all);
+    }
+
+    pub fn forget_idleness(&self) {
+        self.idle_steps.take();
+    }
 }
 
 impl Source {
@@ -86,8 +94,10 @@ impl Source {
             volatile,
             parsed: RefCell::default(),
             functions: RefCell::default(),
-            mutated: OnceCell::new(),
-            defines_any_name: OnceCell::new(),
+            writes: OnceCell::new(),
+            functions_by_name: OnceCell::new(),
+            definers: OnceCell::new(),
+            has_lazy_annotations: OnceCell::new(),
             cursor: Cell::new((0, first_line.line)),
         }
     }
@@ -109,10 +119,22 @@ impl Source {
                 is_async: text.starts_with(b"async"),
                 is_generator: has_any(text, &["yield"]) && self.yields(header),
                 may_supply_modules: has_any(text, &SUPPLIER_MARKS),
-                idle_calls: Cell::new(0),
-                was_entered: Cell::new(false),
+                always_raises: self.always_raises(header),
+                may_swallow: text.starts_with(b"def __exit__") && has_any(text, &["return True"]),
+                defines_names: is_definer(text) && has_any(text, &["globals()", "f_globals"]),
+                ..Signature::default()
             })
         }))
+    }
+
+    /// Whether a block ends in a `raise` or an exit, and has no other way out.
+    pub fn always_raises(&self, header: usize) -> bool {
+        let Some(last) = self.code.siblings(self.code.block(header)).last() else { return false };
+        let callee = self.code.text(last).split(|byte| *byte == b'(').next().unwrap_or_default();
+        let exits = self.code.statements[last].kind == Kind::Simple
+            && callee.ends_with(b".exit")
+            && !callee.contains(&b' ');
+        (exits || self.code.statements[last].kind == Kind::Raise) && !self.may_leave(header)
     }
 
     fn yields(&self, header: usize) -> bool {
@@ -162,13 +184,54 @@ impl Source {
         })
     }
 
-    pub fn may_define_any_name(&self) -> bool {
-        let marks = if self.origin == Origin::Standard {
-            &STANDARD_DEFINER_MARKS[..]
-        } else {
-            &DEFINER_MARKS
+    /// Whether a function that was never followed may have bound names of the module.
+    pub fn may_define_unseen(&self) -> bool {
+        let definers = self.definers.get_or_init(|| self.find_definers());
+        let was_followed = |header: &usize| {
+            self.code.statements[*header].kind == Kind::Def
+                && self.signature(*header).was_entered.get()
         };
-        *self.defines_any_name.get_or_init(|| has_any(&self.code.source, marks))
+        !definers.iter().all(was_followed)
+    }
+
+    fn find_definers(&self) -> Vec<usize> {
+        if self.origin == Origin::Standard && has_any(&self.code.source, &ENUM_MARKS) {
+            return vec![0];
+        }
+        let holds_itself = self.has("modules[__name__]");
+        let marks = if holds_itself {
+            &["globals()", "__all__.append", "setattr(", "__dict__"][..]
+        } else {
+            &["globals()", "__all__.append"]
+        };
+        if !has_any(&self.code.source, marks) {
+            return Vec::new();
+        }
+        let is_one = |index: &usize| {
+            let text = self.code.whole_text(*index);
+            self.code.statements[*index].kind == Kind::Def
+                && is_definer(text)
+                && has_any(text, marks)
+        };
+        (0..self.code.statements.len()).filter(is_one).collect()
+    }
+
+    pub fn has_lazy_annotations(&self) -> bool {
+        let is_it = |index| {
+            self.code.text(index).starts_with(b"from __future__")
+                && has_any(self.code.text(index), &["annotations"])
+        };
+        *self.has_lazy_annotations.get_or_init(|| (0..self.code.statements.len().min(8)).any(is_it))
+    }
+
+    /// Whether a string in a function is the start or the end of a name.
+    pub fn quotes_an_end_of(&self, header: usize, name: &str) -> bool {
+        let tokens = self.code.block(header).flat_map(|index| self.code.tokens(index));
+        let mut strings =
+            tokens.filter(|it| it.kind == TokenKind::String).map(|it| python::contents(it.text));
+        let name = name.as_bytes();
+        strings
+            .any(|it| it.len() >= LEAST_AFFIX_BYTES && (name.starts_with(it) || name.ends_with(it)))
     }
 
     pub fn has(&self, text: &str) -> bool {
@@ -185,40 +248,41 @@ impl Source {
     }
 
     pub fn has_word(&self, word: &str) -> bool {
-        let source = &self.code.source;
-        memmem::find_iter(source, word.as_bytes()).any(|at| {
-            let neighbours = [source[..at].last(), source.get(at + word.len())];
-            !neighbours.into_iter().flatten().any(|&byte| is_word_byte(byte))
-        })
+        has_word(&self.code.source, word)
     }
 
-    /// Whether a function, which may be called unseen, changes the collection with this name.
-    pub fn mutates(&self, name: &str) -> bool {
-        self.mutated.get_or_init(|| self.find_mutated()).contains(name)
-    }
-
-    fn find_mutated(&self) -> FxHashSet<Name> {
-        let mut names = FxHashSet::default();
-        let mut function_end = 0;
-        for (index, statement) in self.code.statements.iter().enumerate() {
-            if statement.kind == Kind::Def {
-                function_end = function_end.max(statement.next());
-            } else if index < function_end && statement.kind == Kind::Simple {
-                let text = self.code.text(index);
-                let len = text.iter().take_while(|&&byte| is_word_byte(byte)).count();
-                let is_changed = match &text[len..] {
-                    [b'.', method @ ..] => {
-                        MUTATORS.iter().any(|it| method.starts_with(it.as_bytes()))
-                    }
-                    rest => rest.starts_with(b"["),
-                };
-                names.extend(
-                    self.code.tokens(index).next().filter(|_| is_changed).map(|it| it.name()),
-                );
+    /// What the function with this header and signature may change.
+    pub fn writes_of<'s>(&self, header: usize, signature: &'s Signature) -> &'s Writes {
+        let functions = self.functions_by_name.get_or_init(|| {
+            let mut functions: FxHashMap<_, Vec<_>> = FxHashMap::default();
+            for index in (0..self.code.statements.len())
+                .filter(|it| self.code.statements[*it].kind == Kind::Def)
+            {
+                functions
+                    .entry(python::defined_name(&self.code, index).unwrap_or_default())
+                    .or_default()
+                    .push(index);
             }
-        }
-        names
+            functions
+        });
+        signature.writes.get_or_init(|| Writes::of_function(&self.code, header, functions))
     }
+
+    pub fn writes(&self) -> &Writes {
+        self.writes.get_or_init(|| Writes::of(&self.code))
+    }
+}
+
+/// What these two bind is only what is asked for.
+fn is_definer(function: &[u8]) -> bool {
+    !function.starts_with(b"def __getattr__") && !function.starts_with(b"def __dir__")
+}
+
+pub fn has_word(text: &[u8], word: &str) -> bool {
+    memmem::find_iter(text, word.as_bytes()).any(|at| {
+        let neighbours = [text[..at].last(), text.get(at + word.len())];
+        !neighbours.into_iter().flatten().any(|&byte| is_word_byte(byte))
+    })
 }
 
 fn has_any(text: &[u8], marks: &[&str]) -> bool {

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::arguments::Arguments;
+use super::exception::Exception;
 use super::machine::{Eval, Machine, Process};
-use super::value::{Exception, Shape, Value};
+use super::value::Value;
 use crate::graph::{Basis, Doubt, GapCause, Heuristic};
 use crate::launch::{Follower, SEARCH_PATHS, Sought, SpawnKind, SpawnRequest, candidates};
-use crate::model::python::need::{Origin, Target};
+use crate::model::python::need::{Need, Origin, Target};
 use facts::base::limits::{PYTHON_ITEMS, PYTHON_SPAWNS};
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
@@ -19,7 +20,7 @@ use loader::Environ;
 impl Machine<'_, '_> {
     /// `None` if the function starts no program.
     pub(super) fn start_program(&mut self, function: &str, arguments: &Arguments) -> Option<Eval> {
-        let option = |name: &str| arguments.get(usize::MAX, name);
+        let option = |name: &str| arguments.keyword(name);
         let is_on = |name: &str| option(name).is_some_and(|value| value.truth() == Some(true));
         let (argv, kind) = match function.split_once('.')? {
             ("os", "system") => (through_shell(&arguments.at(0)), SpawnKind::Ignored),
@@ -73,15 +74,12 @@ impl Machine<'_, '_> {
         let Process { given, environ, is_environ_unknown, is_cwd_unknown, .. } = &self.process;
         let (mut variables, mut is_open) =
             (environ.vars.clone(), *is_environ_unknown && self.is_own_code());
-        if let Value::Collection(dict) = own {
-            is_open = dict.is_open.get();
+        if let Value::Dict(dict) = own {
+            is_open = dict.is_open();
             // One that has more than is known is most often a copy of the process's own.
             variables.retain(|_, _| is_open);
-            for pair in dict.items.borrow().iter() {
-                is_open |= pair.item(0).known().is_none();
-                variables.extend(
-                    pair.item(0).known().map(|name| (name.to_owned(), pair.item(1).spelled())),
-                );
+            for (name, value) in dict.pairs() {
+                variables.extend(name.known().map(|name| (name.to_owned(), value.spelled())));
             }
             // That is where `execvp` looks without the variable.
             variables.entry("PATH".to_owned()).or_insert_with(|| "/bin:/usr/bin".to_owned());
@@ -108,13 +106,15 @@ impl Machine<'_, '_> {
         let target = Target::Start(Arc::new(request.clone()));
         let mut need = self.need_here(target.clone());
         let may_be_made = self.may_have_made(request);
+        // Libraries try many tools through a shell, and go by what those print.
+        let is_probe = request.argv[0] == "/bin/sh" && request.kind != SpawnKind::Checked;
         if !text::is_known(&request.argv[0]) {
             self.gap_here(GapCause::ComputedCommand);
-        } else if origin != Origin::Own {
-            // Libraries probe the system with many tools, and cope in ways that are not followed.
-            if origin == Origin::Installed && need.when == When::Always {
-                (need.when, need.follows_exception) = (When::OnUse, true);
-                self.record(need);
+        } else if origin == Origin::Standard
+            || (origin == Origin::Installed && (need.when != When::Always || is_probe))
+        {
+            if origin == Origin::Installed && !self.is_absent(request) {
+                self.record(Need { when: When::Guarded, ..need });
             }
         } else if !may_be_made && request.kind != SpawnKind::Ignored && self.is_absent(request) {
             // As for an import, the handlers and the flags around it then take their real way.
@@ -129,6 +129,7 @@ impl Machine<'_, '_> {
             }
             self.record(need);
         }
+        self.risks += 1;
         if is_exec { Err(Exception::success()) } else { Ok(Value::Unknown) }
     }
 
@@ -156,16 +157,16 @@ impl Machine<'_, '_> {
 
     /// A copy of `os.environ` for the application to change and pass on.
     pub(super) fn copy_of_environ(&mut self) -> Value {
-        if !self.is_own_code() || self.process.is_environ_unknown {
+        if !self.is_for_application() || (self.process.is_environ_unknown && self.is_own_code()) {
             return Value::Unknown;
         }
         self.here.has_read_settings = true;
         let mut pairs = Vec::new();
         for (name, value) in &self.process.environ.vars {
             self.read_variables.insert(name.clone());
-            pairs.push(Value::tuple(vec![Value::text(name), Value::text(value)]));
+            pairs.push((Value::text(name), Value::text(value)));
         }
-        Value::collection(Shape::Dict, pairs, false)
+        Value::dict(pairs, false)
     }
 
     /// Notes the paths among the values that the application gives to code which is not followed.
@@ -225,25 +226,29 @@ impl Machine<'_, '_> {
     /// `shutil.which`, with which code asks whether a program is there.
     pub(super) fn which(&mut self, arguments: &Arguments) -> Value {
         let name = arguments.at(0);
-        let Some(name) = name.known().filter(|_| arguments.len() == 1) else {
-            return Value::Unknown;
-        };
-        match self.find_program(name, &self.process.environ) {
+        let Some(name) = name.known() else { return Value::Unknown };
+        let mut environ = self.process.environ.clone();
+        if let Some(dirs) = arguments.get(2, "path").filter(|it| it.is_none() != Some(true)) {
+            environ.vars.insert("PATH".to_owned(), dirs.spelled());
+        }
+        match self.find_program(name, &environ) {
             // A library's module is run once for all starts, whatever their `PATH`.
-            Value::None if !self.is_own_code() || self.process.is_environ_unknown => Value::Unknown,
+            Value::None if !self.is_for_application() || self.process.is_environ_unknown => {
+                Value::Unknown
+            }
             found => found,
         }
     }
 }
 
 fn through_shell(command: &Value) -> Vec<String> {
-    let line = if command.depth() > 0 { command.item(0) } else { command.clone() };
+    let line = if command.is_container() { command.item(0) } else { command.clone() };
     vec!["/bin/sh".to_owned(), "-c".to_owned(), line.spelled()]
 }
 
 /// A list of words, or a single one. An unknown word stands for all that may follow.
 fn words_of(command: &Value) -> Vec<String> {
-    if command.depth() == 0 {
+    if !command.is_container() {
         return vec![command.spelled()];
     }
     let (items, is_open) = command.items();

@@ -1,11 +1,16 @@
-//! The parts of the standard library that decide what gets imported. Its code is only followed for
-//! its own imports, and all other code sees it through these.
+//! The parts of the standard library that decide what gets imported. Most of its code is only
+//! followed for its own imports, and all other code sees it through these.
 
 use super::arguments::Arguments;
+use super::containers::Shape;
+use super::exception::Exception;
 use super::machine::{Eval, Machine};
-use super::value::{Exception, Shape, Value};
+use super::objects::Native;
+use super::value::{Value, is_definition};
+use super::{metadata, patterns};
 use crate::graph::GapCause;
-use facts::base::text::{self, UNKNOWN};
+use facts::base::path;
+use facts::base::text::UNKNOWN;
 use facts::elf::Class;
 
 impl Machine<'_, '_> {
@@ -19,7 +24,8 @@ impl Machine<'_, '_> {
             "sys.platform" => Value::text("linux"),
             "os.name" => Value::text("posix"),
             "os.sep" | "os.path.sep" => Value::text("/"),
-            "os.pathsep" => Value::text(":"),
+            "os.defpath" => Value::text("/bin:/usr/bin"),
+            "os.pathsep" | "os.path.pathsep" => Value::text(":"),
             "os.curdir" | "os.path.curdir" => Value::text("."),
             "os.pardir" | "os.path.pardir" => Value::text(".."),
             "sys.implementation.name" => Value::text("cpython"),
@@ -36,15 +42,12 @@ impl Machine<'_, '_> {
                 version.map_or(Value::Unknown, |it| Value::text(&format!("{it}.{UNKNOWN}")))
             }
             // A library's module is only run once for all starts, so it must not see their arguments.
-            "sys.argv" if self.is_for_own_code() && !self.process.arguments.is_empty() => {
-                // Without any argument, it is open which ones the user gives.
-                let is_bare = self.process.arguments.len() == 1;
-                self.here.has_read_settings |= !is_bare;
-                let words = self.process.arguments.iter().take_while(|word| text::is_known(word));
-                let words: Vec<_> = words.map(|word| Value::text(word)).collect();
-                let is_open = is_bare || words.len() < self.process.arguments.len();
-                Value::collection(Shape::List, words, is_open)
+            "sys.argv" if self.is_for_application() && !self.process.arguments.is_empty() => {
+                self.here.has_read_settings |= self.process.arguments.len() > 1;
+                self.process.argv.clone()
             }
+            _ if let Some(flag) = name.strip_prefix("re.").and_then(patterns::flag) => flag,
+            _ if let Some(value) = metadata::named(name) => value,
             "os.error" | "socket.error" => Value::Named("OSError".into()),
             _ => match name.strip_prefix("builtins.") {
                 Some(builtin) => super::builtins::named(&builtin.into()),
@@ -53,19 +56,33 @@ impl Machine<'_, '_> {
         }
     }
 
+    /// Without any argument, it is open which ones the user gives to code that counts them itself.
+    pub(super) fn note_use_of_arguments(&mut self, value: &Value) {
+        if self.process.arguments.len() == 1
+            && self.is_own_code()
+            && value.is_same(&self.process.argv)
+        {
+            value.open();
+        }
+    }
+
     pub(super) fn standard_call(&mut self, name: &str, arguments: &Arguments) -> Eval {
         let first = arguments.at(0);
-        if let Some(value) = self.file_function(name, arguments) {
-            return Ok(value);
-        } else if let Some(started) = self.start_program(name, arguments) {
-            return started;
+        let answer = match name.strip_prefix("importlib.metadata.") {
+            Some(function) => self.metadata_function(function, arguments),
+            None => self.helper_function(name, arguments),
+        };
+        let answer = answer.or_else(|| self.file_function(name, arguments).map(Ok));
+        let answer = answer.or_else(|| self.writing_function(name, arguments));
+        let answer = answer.or_else(|| self.loader_function(name, arguments));
+        if let Some(answer) = answer.or_else(|| self.start_program(name, arguments)) {
+            return answer;
         }
         Ok(match name {
             "sys.exit" | "os._exit" => return Err(self.exit(arguments)),
             "os.abort" => return Err(self.raise(Value::Named("SystemExit".into()))),
             "importlib.import_module" => return self.import_module(arguments),
             "importlib.__import__" => return self.builtin_import(arguments),
-            "importlib.util.find_spec" => self.find_spec(&first),
             "runpy.run_module"
             | "runpy.run_path"
             | "importlib.util.spec_from_file_location"
@@ -74,8 +91,7 @@ impl Machine<'_, '_> {
             | "pydoc.locate"
             | "imp.load_source"
             | "imp.load_module"
-            | "importlib.machinery.SourceFileLoader"
-            | "importlib.metadata.entry_points" => self.gap_here(GapCause::ComputedImport),
+            | "importlib.machinery.SourceFileLoader" => self.gap_here(GapCause::ComputedImport),
             "asyncio.create_subprocess_exec" | "asyncio.create_subprocess_shell" | "pty.spawn" => {
                 self.gap_here(GapCause::ComputedCommand)
             }
@@ -89,12 +105,28 @@ impl Machine<'_, '_> {
                 return self.open_library(&arguments.get(0, "name").unwrap_or_default());
             }
             "ctypes.util.find_library" => self.find_library(&first),
+            "sys._getframe" => {
+                let depth =
+                    arguments.get(0, "depth").map_or(Some(0), |it| usize::try_from(it.int()?).ok());
+                let frames = std::iter::once(&self.frame).chain(self.callers.iter().rev());
+                let frame =
+                    depth.and_then(|depth| frames.take(1 + self.here.calls.len()).nth(depth));
+                frame.map_or(Value::Unknown, |it| Value::native(Native::Frame(it.source.module)))
+            }
+            "sysconfig.get_path" if first.known() == Some("scripts") && arguments.len() == 1 => {
+                Value::text(path::parent(&self.pairing.interpreter))
+            }
+            "platform.python_version" => self.named("sys.version"),
+            "struct.calcsize"
+                if first.known() == Some("P") && self.index.abi.class == Class::Bits64 =>
+            {
+                Value::Int(8)
+            }
             "platform.system" => Value::text("Linux"),
             "platform.python_implementation" => Value::text("CPython"),
             "platform.machine" => {
                 self.index.abi.architecture().map_or(Value::Unknown, |it| Value::text(it.uname))
             }
-            "typing.cast" => arguments.at(1),
             "os.getenv" | "os.environ.get" => match self.variable_of_process(&first) {
                 Value::None => arguments.get(1, "default").unwrap_or(Value::None),
                 value => value,
@@ -106,18 +138,9 @@ impl Machine<'_, '_> {
                 Value::Unknown
             }
             "os.environ.update" => {
-                let (pairs, is_open) = match &first {
-                    Value::Collection(dict) if dict.shape == Shape::Dict => {
-                        (dict.items.borrow().clone(), dict.is_open.get())
-                    }
-                    _ => (Vec::new(), !arguments.positional.is_empty()),
-                };
-                pairs.iter().for_each(|pair| self.set_variable(&pair.item(0), &pair.item(1)));
-                for (name, value) in &arguments.keywords {
-                    self.set_variable(&Value::text(name), value);
-                }
-                self.process.is_environ_unknown |=
-                    (is_open || arguments.is_open) && !self.here.is_exploring;
+                let (pairs, is_open) = self.updates(arguments);
+                pairs.iter().for_each(|(name, value)| self.set_variable(name, value));
+                self.process.is_environ_unknown |= is_open && !self.here.is_exploring;
                 Value::Unknown
             }
             "os.putenv" => {
@@ -129,6 +152,10 @@ impl Machine<'_, '_> {
                 Value::Unknown
             }
             "os.environ.copy" => self.copy_of_environ(),
+            "os.environ.items" | "os.environ.keys" => {
+                let copy = self.copy_of_environ();
+                return self.builtin_method(&copy, &name["os.environ.".len()..], arguments);
+            }
             "contextlib.chdir" => {
                 self.process.is_cwd_unknown |= self.is_own_code();
                 Value::Unknown
@@ -146,11 +173,14 @@ impl Machine<'_, '_> {
                 self.import(&first.spelled())?;
                 Value::Unknown
             }
-            "sys.modules.get" => self.loaded_module(&first),
+            "sys.modules.get" => {
+                self.entry_of_modules(&first).or(arguments.get(1, "").unwrap_or(Value::None))
+            }
             "shutil.which" => self.which(arguments),
             _ => {
                 self.call_on_import_system(name, arguments);
-                self.unknown_call(arguments)
+                self.unknown_call(arguments);
+                if is_definition(name) { Value::Something } else { Value::Unknown }
             }
         })
     }
@@ -173,8 +203,8 @@ impl Machine<'_, '_> {
 
     /// The value of an environment variable, which is `None` if it is not set.
     pub(super) fn variable_of_process(&mut self, name: &Value) -> Value {
-        let Some(name) = name.known() else { return Value::Unknown };
-        self.here.has_read_settings |= self.is_for_own_code();
+        let Some(name) = name.plain().known() else { return Value::Unknown };
+        self.here.has_read_settings |= self.is_for_application();
         self.read_variables.insert(name.to_owned());
         match self.process.environ.vars.get(name) {
             Some(value) => Value::text(value),

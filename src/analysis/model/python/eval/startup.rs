@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
+use super::containers::Shape;
 use super::lookup::Lookup;
-use super::machine::{Frame, Machine, Process};
+use super::machine::{Effort, Frame, Machine, Process};
 use super::value::Value;
 use crate::graph::{Doubt, Gap, GapCause, Site};
 use crate::launch::{Changes, Sought, Start};
@@ -40,6 +41,7 @@ impl<'a> Machine<'_, 'a> {
         if self.applications <= PYTHON_RERUNS {
             self.modules.forget_own();
             self.aliases.clear();
+            self.step_pools[Effort::Thorough as usize] += PYTHON_OWN_STEPS;
         }
         self.start(&start.environ, flags, arguments);
         self.process.changes = start.changes.clone();
@@ -55,7 +57,16 @@ impl<'a> Machine<'_, 'a> {
         let image = self.index.image;
         let changes = Changes::at_start(&image.tree, &environ.cwd, &image.config.volumes, false);
         let (given, environ) = (environ.clone(), environ.clone());
-        self.process = Process { search, given, environ, changes, arguments, ..Process::default() };
+        let words: Vec<_> = arguments
+            .iter()
+            .take_while(|it| text::is_known(it))
+            .map(|it| Value::text(it))
+            .collect();
+        let is_open = words.len() < arguments.len();
+        let argv = Value::collection(Shape::List, words, is_open);
+        self.process =
+            Process { search, given, environ, changes, arguments, argv, ..Process::default() };
+        self.memos.clear();
         // Each start has an application of its own.
         (self.supply.own_path, self.supply.own_doubt) = (None, None);
         self.run_startup_code();
@@ -100,10 +111,10 @@ impl<'a> Machine<'_, 'a> {
         for id in modules {
             self.supply.startup_code.extend(self.runs[&id].source.clone());
             if self.modules[id].name.starts_with("__editable___")
-                && let Some(Value::Collection(mapping)) = self.global(id, "MAPPING")
+                && let Some(Value::Dict(mapping)) = self.global(id, "MAPPING")
             {
-                for pair in mapping.items.borrow().iter() {
-                    self.supply.editable.insert(pair.item(0).spelled(), pair.item(1).spelled());
+                for (name, place) in mapping.pairs() {
+                    self.supply.editable.insert(name.spelled(), place.spelled());
                 }
             }
         }
@@ -136,6 +147,15 @@ impl<'a> Machine<'_, 'a> {
 
     pub fn has_file(&self, written: &str) -> bool {
         self.index.image.tree.exists(&self.resolved(written))
+    }
+
+    pub fn has_directory(&self, written: &str) -> bool {
+        self.index.image.tree.node(&self.resolved(written)).is_some_and(Node::is_directory)
+    }
+
+    /// What the scan has kept of a file.
+    pub fn text_of(&self, written: &str) -> Option<&'a str> {
+        self.index.image.tree.node(&self.resolved(written))?.content()?.text()
     }
 
     pub fn doubt_top_level(&mut self, doubt: Doubt) {
@@ -273,7 +293,7 @@ impl<'a> Machine<'_, 'a> {
     /// Does on a module's behalf what a row says that it does.
     pub(super) fn act_for<T>(&mut self, module: ModuleId, work: impl FnOnce(&mut Self) -> T) -> T {
         self.activate(Frame::of_rows(module), |machine| {
-            machine.here.steps_left = PYTHON_OWN_STEPS;
+            (machine.here.effort, machine.here.steps_left) = (Effort::Thorough, PYTHON_OWN_STEPS);
             work(machine)
         })
     }
@@ -329,10 +349,6 @@ impl<'a> Machine<'_, 'a> {
 
     pub fn has_followed_settings_of(&self, framework: &str) -> bool {
         self.process.configured.iter().any(|known| known == framework)
-    }
-
-    pub fn source_has(&self, module: ModuleId, text: &str) -> bool {
-        self.runs.get(&module).and_then(|run| run.source.as_ref()).is_some_and(|it| it.has(text))
     }
 
     /// The string that a module's variable has, which may be unknown.

@@ -1,25 +1,16 @@
-//! Statements without a choice in them: assignments, definitions, `return` and `raise`.
+//! Statements without a choice in them: assignments, `return` and `raise`.
 
 use std::rc::Rc;
 
-use super::arguments::Arguments;
+use super::containers::Shape;
+use super::exception::Exception;
 use super::machine::{Flow, Machine, Outcome};
+use super::objects::Native;
 use super::scopes::Binding;
-use super::value::{Class, Exception, Function, FunctionKind, Shape, Value};
+use super::value::Value;
 use crate::graph::{Gap, GapCause};
 use crate::model::python::need::Origin;
-use facts::python::{self, Argument, Expr, Kind, Name, Operator, Stmt};
-
-/// These leave what a call of the function imports as it is.
-const PLAIN_DECORATORS: [&str; 6] =
-    ["cache", "lru_cache", "wraps", "final", "override", "dataclass"];
-
-/// What the decorators of a definition make of it.
-#[derive(Default)]
-struct Decorated {
-    kind: Option<FunctionKind>,
-    is_wrapped: bool,
-}
+use facts::python::{Argument, Expr, Name, Operator, Stmt};
 
 impl Machine<'_, '_> {
     pub(super) fn parsed(&self, index: usize) -> Rc<Stmt> {
@@ -40,14 +31,31 @@ impl Machine<'_, '_> {
             Stmt::Assign(targets, value) => {
                 let value = self.eval(value)?;
                 for target in targets {
+                    if let (Some(class), Expr::Name(name)) = (&mut self.frame.class, target) {
+                        class.assigned.push(Rc::clone(name));
+                    }
                     self.assign(target, value.clone())?;
                 }
             }
+            Stmt::Annotate(target, value) => {
+                if let (Some(class), Expr::Name(name)) = (&mut self.frame.class, target)
+                    && !super::source::has_word(self.frame.source.code.text(index), "ClassVar")
+                {
+                    class.annotated.push(Rc::clone(name));
+                }
+                if let Some(value) = value {
+                    let value = self.eval(value)?;
+                    self.assign(target, value)?;
+                }
+            }
+            Stmt::Assert(parts) => self.check_assertion(&parts[0]),
             Stmt::Augment(target, operator, value) => self.augment(target, *operator, value)?,
             Stmt::Expression(expression) => {
+                let risks = self.risks;
                 self.eval(expression)?;
-                self.open_if_named_in(expression);
-                self.check_assertion(index, expression);
+                if self.risks > risks {
+                    self.open_if_named_in(expression);
+                }
             }
             Stmt::Return(value) => {
                 let value = self.eval(value)?;
@@ -82,29 +90,18 @@ impl Machine<'_, '_> {
             Expr::Str(text) => **text == *self.modules[module].name,
             _ => false,
         };
-        if arguments.iter().any(is_own_name)
-            && let Some(run) = self.runs.get_mut(&module)
-        {
-            run.is_open = true;
+        if self.frame.function.is_none() && arguments.iter().any(is_own_name) {
+            self.open_module(module);
         }
     }
 
     /// An assertion does not run under `python -O`, so one that fails is a gap and no error.
-    fn check_assertion(&mut self, index: usize, expression: &Expr) {
-        let Expr::Lazy(parts) = expression else { return };
-        if !self.is_own_code()
-            || !self.is_sure()
-            || !self.frame.source.code.text(index).starts_with(b"assert")
-        {
+    fn check_assertion(&mut self, condition: &Expr) {
+        if !self.is_own_code() || !self.is_sure() {
             return;
         }
-        let condition = match parts.first() {
-            Some(Expr::Tuple(with_message)) => with_message.first(),
-            alone => alone,
-        };
         let has_read_settings = std::mem::take(&mut self.here.has_read_settings);
-        let is_false =
-            condition.is_some_and(|condition| self.peek(condition).truth() == Some(false));
+        let is_false = self.peek(condition).truth() == Some(false);
         // One that asks for a setting will be given that setting.
         if is_false && !self.here.has_read_settings {
             self.need_gap(Gap::new(GapCause::Raises, self.site()));
@@ -129,11 +126,27 @@ impl Machine<'_, '_> {
             Some(Expr::Call(class, _)) => self.eval(class)?,
             Some(class) => self.eval(class)?,
         };
+        let class = match &class {
+            Value::Instance(instance) => Value::Class(Rc::clone(&instance.class)),
+            Value::Native(native) if let Native::Caught(caught) = &**native => {
+                if let (Some(cause), None) = (&caught.cause, self.cause()) {
+                    self.blame(cause);
+                    return Ok(caught.clone());
+                }
+                caught.class.clone()
+            }
+            // Such a function may make the exception, or raise it by itself.
+            Value::Function(_) => Value::Unknown,
+            _ => class,
+        };
         // Click and its kin have an `Exit` of their own.
         let is_frameworks_exit = matches!(exception, Some(Expr::Call(class, status))
             if class.last_name() == Some("Exit")
                 && status.iter().all(|it| !matches!(it.value(), Expr::Int(1..))));
-        if is_frameworks_exit || (class.is_named("SystemExit") && exception.is_some()) {
+        if is_frameworks_exit
+            || (class.is_named("SystemExit")
+                && matches!(exception, Some(Expr::Name(name)) if &**name == "SystemExit"))
+        {
             return Ok(Exception::success());
         }
         let is_class = matches!(class, Value::Named(_) | Value::Class(_));
@@ -144,30 +157,39 @@ impl Machine<'_, '_> {
         match target {
             Expr::Name(name) => self.bind(name, value),
             Expr::Starred(inner) => self.assign(inner, Value::Unknown)?,
-            Expr::Tuple(targets) | Expr::List(targets) => {
-                let (items, is_open) = value.items();
-                let has_star = targets.iter().any(|target| matches!(target, Expr::Starred(_)));
-                let fits = !is_open && !has_star && items.len() == targets.len();
-                let mut items = items.into_iter().filter(|_| fits);
-                for target in targets {
-                    self.assign(target, items.next().unwrap_or_default())?;
-                }
+            Expr::Tuple(targets) | Expr::List(targets) => self.unpack(targets, &value)?,
+            Expr::Attribute(owner, name) => {
+                let owner = self.eval(owner)?;
+                self.set_attribute(&owner, name, value)?;
             }
-            Expr::Attribute(owner, name) => match self.eval(owner)? {
-                owner if self.dotted_name(&owner).as_deref() == Some("sys") => {
-                    self.change_import_system(name, None, &value);
-                }
-                Value::Module(module) => self.set_attribute(module, name, value),
-                Value::Class(class) => {
-                    self.scopes[class.scope].bind(name.clone(), Binding::default())
-                }
-                _ => value.escape(),
-            },
-            Expr::Subscript(owner, key) => {
-                let (owner, key) = (self.eval(owner)?, self.eval(key)?);
-                self.set_item(&owner, key, value);
-            }
+            Expr::Subscript(owner, key) => self.assign_item(owner, key, value)?,
             _ => {}
+        }
+        Ok(())
+    }
+
+    fn unpack(&mut self, targets: &[Expr], value: &Value) -> Result<(), Exception> {
+        let (mut items, is_open) = self.iterate_all(value);
+        let is_ordered = !matches!(value, Value::Collection(own) if own.shape == Shape::Set);
+        let star = targets.iter().position(|target| matches!(target, Expr::Starred(_)));
+        match star {
+            Some(star) if !is_open && items.len() + 1 >= targets.len() => {
+                let rest = items.drain(star..items.len() + star + 1 - targets.len()).collect();
+                items.insert(star, Value::list(rest));
+            }
+            Some(star) => items.truncate(star),
+            None if is_open || items.len() == targets.len() => {}
+            None => {
+                self.found_or_raise(super::containers::Entry::Absent, "ValueError")?;
+                items.clear();
+            }
+        }
+        let mut items = items.into_iter().filter(|_| is_ordered);
+        for target in targets {
+            let target = if let Expr::Starred(inner) = target { inner } else { target };
+            let item = items.next().unwrap_or_default();
+            item.state().inspect(|state| state.born.set(state.born.get().or(Some(self.heap.now))));
+            self.assign(target, item)?;
         }
         Ok(())
     }
@@ -179,14 +201,16 @@ impl Machine<'_, '_> {
         value: &Expr,
     ) -> Result<(), Exception> {
         let (old, value) = (self.eval(target)?, self.eval(value)?);
-        match &old {
-            Value::Named(name) if &**name == "sys.path" => self.extend_path(&value, false),
-            Value::Collection(list) if list.shape == Shape::List && operator == Operator::Add => {
-                self.extend(list, &value);
+        match (&old, operator) {
+            (Value::Named(name), _) if &**name == "sys.path" => self.extend_path(&value, false),
+            (Value::Collection(own), Operator::Add | Operator::BitOr)
+                if own.shape != Shape::Tuple =>
+            {
+                self.extend(own, &value);
             }
             _ => {
-                old.escape();
                 let new = self.binary(operator, &old, &value);
+                old.open();
                 self.assign(target, new)?;
             }
         }
@@ -195,101 +219,9 @@ impl Machine<'_, '_> {
 
     fn delete(&mut self, target: &Expr) -> Result<(), Exception> {
         match target {
-            Expr::Name(name) => self.bind(name, Value::Unknown),
-            Expr::Tuple(targets) => targets.iter().try_for_each(|it| self.delete(it))?,
-            Expr::Subscript(owner, key) => match self.eval(owner)? {
-                Value::Collection(collection) => collection.forget(),
-                owner if owner.is_named("os.environ") => {
-                    let name = self.eval(key)?;
-                    self.unset_variable(&name);
-                }
-                _ => {}
-            },
-            _ => {}
+            Expr::Tuple(targets) => targets.iter().try_for_each(|it| self.delete(it)),
+            Expr::Subscript(owner, key) => self.delete_item(owner, key),
+            _ => self.assign(target, Value::Unknown),
         }
-        Ok(())
-    }
-
-    /// A library's decorators are told by their names. The application's own are evaluated too.
-    pub(super) fn decorator(&mut self, index: usize) -> Outcome {
-        if self.is_own_code()
-            && let Stmt::Expression(expression) = &*self.parsed(index)
-        {
-            let decorator = self.eval(expression)?;
-            self.note_call(&decorator, &Arguments::default());
-        }
-        Ok(Flow::Next)
-    }
-
-    fn decorated(&self, header: usize) -> Decorated {
-        let code = &self.frame.source.code;
-        let mut decorated = Decorated::default();
-        for index in (0..header).rev().take_while(|&it| code.statements[it].kind == Kind::Decorator)
-        {
-            let Some(name) = code.tokens(index).take_while(|token| !token.is("(")).last() else {
-                continue;
-            };
-            match name.text {
-                b"staticmethod" => decorated.kind = Some(FunctionKind::StaticMethod),
-                b"classmethod" => decorated.kind = Some(FunctionKind::ClassMethod),
-                _ => decorated.is_wrapped |= !name.is_any(&PLAIN_DECORATORS),
-            }
-        }
-        decorated
-    }
-
-    pub(super) fn define_function(&mut self, header: usize) {
-        let source = Rc::clone(&self.frame.source);
-        let Some(name) = python::defined_name(&source.code, header) else { return };
-        let Decorated { kind, is_wrapped } = self.decorated(header);
-        let (mut closure, mut usual) = (self.frame.scope, FunctionKind::Plain);
-        if self.frame.in_class {
-            (closure, usual) =
-                (self.scopes[closure].parent.unwrap_or(closure), FunctionKind::Method);
-        }
-        self.scopes[closure].is_captured = true;
-        let kind = kind.unwrap_or(usual);
-        let function =
-            Rc::new(Function { name: name.clone(), source, header, closure, kind, is_wrapped });
-        // Links between packages give a file ever new names, and its functions need exploring once.
-        let is_alias = || self.runs.get(&function.source.module).is_some_and(|run| run.is_alias);
-        if self.is_own_code() && self.here.remote == 0 && !is_alias() {
-            self.own_functions.push(Rc::clone(&function));
-        }
-        if is_wrapped {
-            self.note_if_command(&function);
-        }
-        self.bind(&name, Value::Function(function));
-    }
-
-    pub(super) fn define_class(&mut self, header: usize) -> Outcome {
-        let statement = self.parsed(header);
-        let Stmt::Class(name, arguments) = &*statement else { return self.simple(header) };
-        let (mut bases, mut is_plain) = (Vec::new(), !self.decorated(header).is_wrapped);
-        for argument in arguments {
-            match argument {
-                Argument::Positional(base) => bases.push(self.eval(base)?),
-                _ => is_plain = false,
-            }
-        }
-        // The variables of a class are not seen from the classes within it.
-        let outer = self.frame.scope;
-        let parent = self.scopes[outer].parent.filter(|_| self.frame.in_class).unwrap_or(outer);
-        let scope = self.scopes.add(Some(parent));
-        self.scopes[scope].is_captured = true;
-        let was_in_class = std::mem::replace(&mut self.frame.in_class, true);
-        self.frame.scope = scope;
-        let outcome = self.block(header);
-        (self.frame.scope, self.frame.in_class) = (outer, was_in_class);
-        // Only methods and inner classes are looked up, since anything may change the rest.
-        let members = &mut self.scopes[scope].names;
-        for member in members.values_mut() {
-            if !matches!(member.value, Value::Function(_) | Value::Class(_)) {
-                *member = Binding::default();
-            }
-        }
-        let module = self.frame.source.module;
-        self.bind(name, Class::value(name, module, scope, bases, is_plain));
-        outcome
     }
 }

@@ -1,195 +1,51 @@
 //! The values that evaluating Python can know. All others are `Unknown`.
 
-use std::cell::{Cell, RefCell};
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use super::source::Source;
-use crate::graph::Site;
-use crate::model::python::need::{ModuleId, Need};
+use super::containers::{Collection, Dict, Shape, State};
+use super::objects::{Class, Function, Instance, Native};
+use crate::model::python::need::ModuleId;
 use facts::base::limits::{PYTHON_ITEMS, PYTHON_STRING_BYTES};
 use facts::base::text::{self, UNKNOWN};
 use facts::python::Name;
 
-/// Collections within collections beyond this are unknown.
-const MOST_DEPTH: u8 = 6;
-const MOST_ANCESTORS: usize = 64;
-/// Stands for a `SystemExit` with the status 0.
-const SUCCESS: &str = "Success";
+/// Values that are made of values beyond this are unknown, so that nothing recurses without bound.
+const MOST_DEPTH: u8 = 24;
+/// Collections within collections are only compared so far.
+const MOST_COMPARED_DEPTH: u8 = 2;
 
 #[derive(Clone, Default)]
 pub enum Value {
     #[default]
     Unknown,
-    None,
-    Bool(bool),
+    /// It is not `None`, and nothing more is known.
+    Something,
+    /// A float, bytes or the like, whose value is not kept.
+    Literal,
+    /// Something that is true, such as an open library.
+    Object,
     /// Only its truth is known, as that of `unknown and False` is.
     Truth(bool),
+    None,
+    Bool(bool),
     Int(i64),
     /// Parts of it may be `text::UNKNOWN`.
     Str(Name),
     /// A `pathlib.Path`.
     Path(Name),
     Collection(Rc<Collection>),
+    Dict(Rc<Dict>),
     Module(ModuleId),
-    /// Something of which only the dotted name is known, such as `os.path.join`. All that is in the
-    /// standard library is such, and so is a built-in.
+    /// The variables of a module, as `globals()` gives them.
+    Namespace(ModuleId),
+    /// Something of which only the dotted name is known, such as `os.path.join`. Most of the standard
+    /// library is such, and so is a built-in.
     Named(Name),
     Function(Rc<Function>),
     Class(Rc<Class>),
-    /// Only its methods are known.
-    Instance(Rc<Class>),
-    /// Something that is true and not `None`, such as an open library.
-    Object,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
-    Tuple,
-    List,
-    Set,
-    /// Its items are pairs.
-    Dict,
-}
-
-pub struct Collection {
-    pub shape: Shape,
-    pub items: RefCell<Vec<Value>>,
-    /// It may have more items than these.
-    pub is_open: Cell<bool>,
-    /// The failure in whose wake it was changed.
-    pub cause: RefCell<Option<Cause>>,
-    depth: u8,
-}
-
-/// What looking up a key gives.
-pub enum Entry {
-    Found(Value),
-    Absent,
-    Unknown,
-}
-
-impl Entry {
-    /// What a subscript gives, where an absent key raises nothing.
-    pub fn value(self) -> Value {
-        if let Self::Found(value) = self { value } else { Value::Unknown }
-    }
-}
-
-/// A position in `Scopes`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct ScopeId(pub usize);
-
-#[derive(Clone)]
-pub struct Function {
-    pub name: Name,
-    pub source: Rc<Source>,
-    /// The index of its `def`.
-    pub header: usize,
-    /// Where it was defined, or else around its class.
-    pub closure: ScopeId,
-    pub kind: FunctionKind,
-    /// A decorator may have made anything of it.
-    pub is_wrapped: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FunctionKind {
-    Plain,
-    Method,
-    StaticMethod,
-    ClassMethod,
-}
-
-pub struct Class {
-    pub name: Name,
-    pub module: ModuleId,
-    pub scope: ScopeId,
-    pub bases: Vec<Value>,
-    /// It has no decorator or metaclass, so that to call it makes an instance of it.
-    pub is_plain: bool,
-    lineage: usize,
-}
-
-/// The attempts that failed, and so brought something about. The last is the latest.
-pub type Cause = Rc<[Need]>;
-
-/// An exception that is sure to be raised, unless the code has taken another way before.
-#[derive(Clone)]
-pub struct Exception {
-    pub class: Value,
-    pub cause: Option<Cause>,
-    /// A statement of the application's own raised it.
-    pub is_own: bool,
-    /// That statement, if it means a failure.
-    pub site: Option<Site>,
-}
-
-impl Exception {
-    pub fn new(class: Value, cause: Option<Cause>) -> Self {
-        Self { class, cause, is_own: false, site: None }
-    }
-
-    pub fn named(class: &str, cause: Option<Cause>) -> Self {
-        Self::new(Value::Named(class.into()), cause)
-    }
-
-    /// That of `sys.exit(0)`.
-    pub fn success() -> Self {
-        Self::named(SUCCESS, None)
-    }
-
-    pub fn is_success(&self) -> bool {
-        self.class.is_named(SUCCESS)
-    }
-
-    /// Whether code gives up for a reason of its own, rather than for want of a module or a name.
-    pub fn is_refusal(&self) -> bool {
-        let is_of = |class: &str| Value::Named(class.into()).catches(&self.class) == Some(true);
-        self.cause.is_none()
-            && !self.is_success()
-            && !is_of("ImportError")
-            && !is_of("AttributeError")
-    }
-
-    /// What is known if it may be either.
-    pub fn or(self, other: &Self) -> Self {
-        if self.class.is_same(&other.class) { self } else { Self { class: Value::Unknown, ..self } }
-    }
-}
-
-impl Class {
-    pub fn value(
-        name: &Name,
-        module: ModuleId,
-        scope: ScopeId,
-        bases: Vec<Value>,
-        is_plain: bool,
-    ) -> Value {
-        // The lineage is what a search of all bases has to go through.
-        let mut lineage = 1;
-        for base in &bases {
-            lineage += if let Value::Class(base) = base { base.lineage } else { 1 };
-        }
-        if lineage > MOST_ANCESTORS {
-            return Value::Unknown;
-        }
-        Value::Class(Rc::new(Self { name: name.clone(), module, scope, bases, is_plain, lineage }))
-    }
-}
-
-/// The built-in exception that one is derived from.
-fn parent_of(exception: &str) -> Option<&'static str> {
-    Some(match exception {
-        "BaseException" => return None,
-        SUCCESS => "SystemExit",
-        "Exception" | "SystemExit" | "KeyboardInterrupt" | "GeneratorExit" => "BaseException",
-        "ModuleNotFoundError" => "ImportError",
-        "FileNotFoundError" | "PermissionError" => "OSError",
-        "KeyError" | "IndexError" => "LookupError",
-        "NotImplementedError" => "RuntimeError",
-        _ => "Exception",
-    })
+    Instance(Rc<Instance>),
+    Native(Rc<Native>),
 }
 
 impl Value {
@@ -210,28 +66,73 @@ impl Value {
         if depth > MOST_DEPTH || items.len() > PYTHON_ITEMS {
             return Self::Unknown;
         }
-        let (items, is_open, cause) = (items.into(), is_open.into(), RefCell::default());
-        Self::Collection(Rc::new(Collection { shape, items, is_open, cause, depth }))
+        Self::Collection(Rc::new(Collection::new(shape, items, is_open, depth)))
     }
 
     pub fn tuple(items: Vec<Self>) -> Self {
         Self::collection(Shape::Tuple, items, false)
     }
 
+    pub fn list(items: Vec<Self>) -> Self {
+        Self::collection(Shape::List, items, false)
+    }
+
+    pub fn texts<'t>(shape: Shape, texts: impl IntoIterator<Item = &'t str>) -> Self {
+        Self::collection(shape, texts.into_iter().map(Self::text).collect(), false)
+    }
+
+    pub fn dict(pairs: Vec<(Self, Self)>, is_open: bool) -> Self {
+        let depth = 1 + pairs.iter().map(|it| it.0.depth().max(it.1.depth())).max().unwrap_or(0);
+        if depth > MOST_DEPTH {
+            return Self::Unknown;
+        }
+        let dict = Dict::new(is_open, depth);
+        for (key, value) in pairs {
+            dict.insert(key, value);
+        }
+        Self::Dict(Rc::new(dict))
+    }
+
+    pub fn native(native: Native) -> Self {
+        if native.depth() > MOST_DEPTH { Self::Unknown } else { Self::Native(Rc::new(native)) }
+    }
+
+    pub fn as_native(&self) -> Option<&Native> {
+        if let Self::Native(native) = self { Some(native) } else { None }
+    }
+
+    /// How many values lay within one another in it when it was made.
     pub fn depth(&self) -> u8 {
-        if let Self::Collection(collection) = self { collection.depth } else { 0 }
+        match self {
+            Self::Collection(collection) => collection.state.depth,
+            Self::Dict(dict) => dict.state.depth,
+            Self::Function(function) => function.depth,
+            Self::Native(native) => native.depth(),
+            _ => 0,
+        }
+    }
+
+    pub fn state(&self) -> Option<&State> {
+        match self {
+            Self::Collection(collection) => Some(&collection.state),
+            Self::Dict(dict) => Some(&dict.state),
+            _ => None,
+        }
+    }
+
+    pub fn is_container(&self) -> bool {
+        self.state().is_some()
     }
 
     /// The memory that only this value holds.
     pub fn own_bytes(&self) -> usize {
         match self {
             Self::Str(text) | Self::Path(text) if Rc::strong_count(text) == 1 => text.len(),
-            Self::Collection(collection) if Rc::strong_count(collection) == 1 => collection
-                .items
-                .borrow()
-                .iter()
-                .map(|item| size_of::<Self>() + item.own_bytes())
-                .sum(),
+            Self::Collection(collection) if Rc::strong_count(collection) == 1 => {
+                let items = collection.items.borrow();
+                items.iter().map(|item| size_of::<Self>() + item.own_bytes()).sum()
+            }
+            Self::Dict(dict) if Rc::strong_count(dict) == 1 => 4 * size_of::<Self>() * dict.len(),
             _ => 0,
         }
     }
@@ -239,6 +140,20 @@ impl Value {
     pub fn is_scalar(&self) -> bool {
         use Value::*;
         matches!(self, None | Bool(_) | Truth(_) | Int(_) | Str(_) | Object)
+    }
+
+    /// Whether it could be of any type.
+    pub fn is_vague(&self) -> bool {
+        match self {
+            Self::Unknown
+            | Self::Something
+            | Self::Literal
+            | Self::Object
+            | Self::Truth(_)
+            | Self::Named(_) => true,
+            Self::Native(native) => native.is_vague(),
+            _ => false,
+        }
     }
 
     pub fn is_named(&self, name: &str) -> bool {
@@ -253,81 +168,89 @@ impl Value {
         }
     }
 
+    pub fn int(&self) -> Option<i64> {
+        match self {
+            Self::Int(number) => Some(*number),
+            Self::Bool(truth) => Some(i64::from(*truth)),
+            _ => None,
+        }
+    }
+
+    /// The string, number or tuple that an instance of such a class is. Any other value is itself.
+    pub fn plain(&self) -> &Self {
+        match self {
+            Self::Instance(instance) => instance.plain.as_ref().unwrap_or(self),
+            _ => self,
+        }
+    }
+
     /// What `str` makes of it.
     pub fn spelled(&self) -> String {
         match self {
             Self::Str(text) | Self::Path(text) => text.to_string(),
             Self::Int(number) => number.to_string(),
+            Self::Instance(instance) if !instance.class.is_enum() && instance.plain.is_some() => {
+                self.plain().spelled()
+            }
+            Self::Native(native) if let Native::Version(version) = &**native => version.to_string(),
             _ => UNKNOWN.to_string(),
         }
     }
 
-    /// What a loop gets from it, and whether that may be more.
+    /// What it holds, and whether that may be more. Of a dictionary, those are the keys.
     pub fn items(&self) -> (Vec<Self>, bool) {
-        let Self::Collection(collection) = self else { return (Vec::new(), true) };
-        let items = collection.items.borrow();
-        let items = match collection.shape {
-            Shape::Dict => items.iter().map(|pair| pair.item(0)).collect(),
-            _ => items.clone(),
-        };
-        (items, collection.is_open.get())
+        match self.plain() {
+            Self::Collection(own) => (own.items.borrow().clone(), own.is_open()),
+            Self::Dict(dict) => (dict.pairs().into_iter().map(|it| it.0).collect(), dict.is_open()),
+            _ => (Vec::new(), true),
+        }
     }
 
     /// One half of a pair, or the like.
     pub fn item(&self, position: usize) -> Self {
-        let Self::Collection(collection) = self else { return Self::Unknown };
+        let Self::Collection(collection) = self.plain() else { return Self::Unknown };
         collection.items.borrow().get(position).cloned().unwrap_or_default()
     }
 
-    /// Code that is not followed has got hold of it.
-    pub fn escape(&self) {
-        if let Self::Collection(collection) = self
-            && collection.shape != Shape::Tuple
-        {
-            collection.is_open.set(true);
+    /// If it is a container that can grow, it may now hold more than is known.
+    pub fn open(&self) {
+        match self {
+            Self::Collection(own) if own.shape != Shape::Tuple => own.state.is_open.set(true),
+            Self::Dict(dict) => dict.state.is_open.set(true),
+            _ => {}
         }
     }
 
     pub fn truth(&self) -> Option<bool> {
         match self {
-            Self::Unknown | Self::Named(_) | Self::Instance(_) => None,
+            Self::Unknown | Self::Something | Self::Literal => None,
+            Self::Named(name) => is_definition(name).then_some(true),
             Self::None => Some(false),
             Self::Bool(truth) | Self::Truth(truth) => Some(*truth),
             Self::Int(number) => Some(*number != 0),
             Self::Str(text) if text.is_empty() => Some(false),
             Self::Str(text) => text.contains(|c| c != UNKNOWN).then_some(true),
-            Self::Collection(collection) if collection.items.borrow().is_empty() => {
-                (!collection.is_open.get()).then_some(false)
+            Self::Collection(own)
+                if own.shape != Shape::Iterator && own.items.borrow().is_empty() =>
+            {
+                (!own.is_open()).then_some(false)
             }
+            Self::Dict(dict) if dict.len() == 0 => (!dict.is_open()).then_some(false),
+            Self::Instance(instance) => match &instance.plain {
+                Some(plain) => plain.truth(),
+                None => (!instance.class.has_own_truth).then_some(true),
+            },
+            Self::Native(native) if native.is_vague() => None,
             _ => Some(true),
         }
     }
 
     pub fn is_none(&self) -> Option<bool> {
         match self {
-            Self::Unknown | Self::Named(_) | Self::Truth(false) => None,
+            Self::Something | Self::Literal | Self::Object | Self::Truth(true) => Some(false),
+            Self::Named(name) if is_definition(name) => Some(false),
+            other if other.is_vague() => None,
             other => Some(matches!(other, Self::None)),
-        }
-    }
-
-    /// Whether `except self` takes an exception of a class.
-    pub fn catches(&self, class: &Self) -> Option<bool> {
-        match (self, class) {
-            (Self::Collection(_), _) => any(self.items().0.iter().map(|it| it.catches(class))),
-            _ if self.is_named("BaseException") || self.is_same(class) => Some(true),
-            (Self::Class(_) | Self::Named(_), Self::Class(class)) => {
-                any(class.bases.iter().map(|base| self.catches(base)))
-            }
-            // A dotted name is that of a class of which nothing is known.
-            (_, Self::Named(name)) if name.contains('.') => self.catches(&Self::Unknown),
-            (Self::Class(_), Self::Named(_)) => Some(false),
-            // Other modules have aliases of built-in exceptions, as `os.error` is.
-            (Self::Named(own), Self::Named(_)) if own.starts_with("subprocess.") => Some(false),
-            (Self::Named(own), Self::Named(name)) if !own.contains('.') => {
-                let mut ancestors = std::iter::successors(parent_of(name), |it| parent_of(it));
-                Some(ancestors.any(|ancestor| *ancestor == **own))
-            }
-            _ => (self.is_named("Exception") && matches!(class, Self::Unknown)).then_some(true),
         }
     }
 
@@ -338,47 +261,137 @@ impl Value {
             | (Self::Path(a), Self::Path(b))
             | (Self::Named(a), Self::Named(b)) => a == b,
             (Self::Collection(a), Self::Collection(b)) => Rc::ptr_eq(a, b),
+            (Self::Dict(a), Self::Dict(b)) => Rc::ptr_eq(a, b),
             (Self::Function(a), Self::Function(b)) => Rc::ptr_eq(a, b),
-            (Self::Class(a), Self::Class(b)) | (Self::Instance(a), Self::Instance(b)) => {
-                Rc::ptr_eq(a, b)
-            }
-            (Self::Module(a), Self::Module(b)) => a == b,
-            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Class(a), Self::Class(b)) => Rc::ptr_eq(a, b),
+            (Self::Instance(a), Self::Instance(b)) => Rc::ptr_eq(a, b),
+            (Self::Native(a), Self::Native(b)) => Rc::ptr_eq(a, b),
+            (Self::Module(a), Self::Module(b)) | (Self::Namespace(a), Self::Namespace(b)) => a == b,
+            (Self::Bool(a), Self::Bool(b)) | (Self::Truth(a), Self::Truth(b)) => a == b,
             (Self::Int(a), Self::Int(b)) => a == b,
-            (Self::None, Self::None) | (Self::Object, Self::Object) => true,
+            (Self::None, Self::None)
+            | (Self::Object, Self::Object)
+            | (Self::Literal, Self::Literal)
+            | (Self::Something, Self::Something) => true,
             _ => false,
         }
     }
 
-    pub fn equals(&self, other: &Self) -> Option<bool> {
+    /// What is known of a value that is one of two.
+    pub fn or(&self, other: &Self) -> Self {
+        if self.is_same(other) {
+            return self.clone();
+        }
+        // Whoever changes it from here on changes one of these.
+        self.open();
+        other.open();
+        let is_something = self.is_none() == Some(false) && other.is_none() == Some(false);
+        if is_something { Self::Something } else { Self::Unknown }
+    }
+
+    /// Python's `is`.
+    pub fn is(&self, other: &Self) -> Option<bool> {
         match (self, other) {
             (Self::None, value) | (value, Self::None) => value.is_none(),
-            (Self::Bool(a), Self::Bool(b)) => Some(a == b),
-            (Self::Str(_), Self::Int(_)) | (Self::Int(_), Self::Str(_)) => Some(false),
-            _ => self.order(other).map(Ordering::is_eq),
+            (Self::Literal, Self::Instance(_) | Self::Bool(_))
+            | (Self::Instance(_) | Self::Bool(_), Self::Literal) => Some(false),
+            (Self::Named(a), Self::Named(b)) if a == b => Some(true),
+            (Self::Named(a), Self::Named(b)) => {
+                (!a.contains('.') && !b.contains('.')).then_some(false)
+            }
+            // What has only a name is not made by code that is followed.
+            (Self::Named(name), value) | (value, Self::Named(name)) => {
+                (is_definition(name) && !value.is_vague()).then_some(false)
+            }
+            _ if self.is_vague() || other.is_vague() => None,
+            (Self::Str(_), Self::Str(_)) => Some(self.known()? == other.known()?),
+            (Self::Native(_), Self::Native(_)) | (Self::Path(_), Self::Path(_)) => {
+                self.is_same(other).then_some(true)
+            }
+            _ => Some(self.is_same(other)),
+        }
+    }
+
+    pub fn equals(&self, other: &Self) -> Option<bool> {
+        self.equals_within(other, MOST_COMPARED_DEPTH)
+    }
+
+    fn equals_within(&self, other: &Self, depth: u8) -> Option<bool> {
+        let has_own = |it: &Self| matches!(it, Self::Instance(own) if own.class.has_own_equality);
+        match (self.plain(), other.plain()) {
+            (Self::None, value) | (value, Self::None) => value.is_none(),
+            (Self::Literal, _) | (_, Self::Literal) => None,
+            (a, b) if has_own(a) || has_own(b) => a.is_same(b).then_some(true),
+            (a, b) if let (Some(a), Some(b)) = (a.int(), b.int()) => Some(a == b),
+            (Self::Str(a), Self::Str(b)) | (Self::Path(a), Self::Path(b)) => equal_texts(a, b),
+            (Self::Collection(a), Self::Collection(b)) if a.shape != b.shape => {
+                (a.shape.is_sequence() && b.shape.is_sequence()).then_some(false)
+            }
+            (Self::Collection(a), Self::Collection(b)) if a.shape.is_sequence() && depth > 0 => {
+                let (ours, theirs) = (a.items.borrow(), b.items.borrow());
+                let is_whole = !a.is_open() && !b.is_open();
+                let lengths = is_whole.then_some(ours.len() != theirs.len());
+                let differs = |(own, other): (&Self, &Self)| {
+                    own.equals_within(other, depth - 1).map(|is_equal| !is_equal)
+                };
+                let pairs = ours.iter().zip(theirs.iter());
+                any([lengths].into_iter().chain(pairs.map(differs))).map(|differs| !differs)
+            }
+            (Self::Collection(_), Self::Collection(_)) | (Self::Dict(_), Self::Dict(_)) => None,
+            (a @ Self::Native(_), b @ Self::Native(_)) => a.order(b).map(Ordering::is_eq),
+            (Self::Native(_) | Self::Namespace(_), _)
+            | (_, Self::Native(_) | Self::Namespace(_)) => None,
+            (a, b) => a.is(b),
         }
     }
 
     pub fn order(&self, other: &Self) -> Option<Ordering> {
-        match (self, other) {
+        match (self.plain(), other.plain()) {
             (Self::Int(a), Self::Int(b)) => Some(a.cmp(b)),
-            (Self::Str(_), Self::Str(_)) => Some(self.known()?.cmp(other.known()?)),
+            (a @ Self::Str(_), b @ Self::Str(_)) => Some(a.known()?.cmp(b.known()?)),
+            (Self::Native(a), Self::Native(b)) => match (&**a, &**b) {
+                (Native::Version(a), Native::Version(b)) => Some(a.cmp(b)),
+                _ => None,
+            },
             (Self::Collection(a), Self::Collection(b))
-                if a.shape == b.shape && matches!(a.shape, Shape::Tuple | Shape::List) =>
+                if a.shape == b.shape && a.shape.is_sequence() =>
             {
                 let (ours, theirs) = (a.items.borrow(), b.items.borrow());
-                // Nested collections would make this take more than linear time.
                 for (own, other) in ours.iter().zip(theirs.iter()) {
-                    let order = (own.depth() == 0).then(|| own.order(other))??;
+                    // Nested collections would make this take more than linear time.
+                    if own.plain().is_container() {
+                        return None;
+                    }
+                    let order = match (own.int(), other.int()) {
+                        (Some(own), Some(other)) => own.cmp(&other),
+                        _ => own.order(other)?,
+                    };
                     if order.is_ne() {
                         return Some(order);
                     }
                 }
-                (!a.is_open.get() && !b.is_open.get()).then(|| ours.len().cmp(&theirs.len()))
+                (!a.is_open() && !b.is_open()).then(|| ours.len().cmp(&theirs.len()))
             }
             _ => None,
         }
     }
+}
+
+/// Whether a name is that of a built-in, or by its spelling that of a class.
+pub fn is_definition(name: &str) -> bool {
+    let Some((_, last)) = name.rsplit_once('.') else { return true };
+    last.starts_with(|c: char| c.is_ascii_uppercase())
+        && last.contains(|c: char| c.is_ascii_lowercase())
+}
+
+/// Texts with unknown parts differ if they start differently.
+fn equal_texts(one: &str, other: &str) -> Option<bool> {
+    if text::is_known(one) && text::is_known(other) {
+        return Some(one == other);
+    }
+    let pairs = one.chars().zip(other.chars());
+    let mut known = pairs.take_while(|(a, b)| *a != UNKNOWN && *b != UNKNOWN);
+    known.any(|(a, b)| a != b).then_some(false)
 }
 
 /// Python's `any`, for answers that may be unknown.
@@ -392,45 +405,4 @@ pub fn any(answers: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
         }
     }
     result
-}
-
-impl Collection {
-    /// Adds an item at the end. One that is as deep as the collection could be the collection.
-    pub fn push(&self, item: Value) {
-        let is_flat = |inner: &Self| inner.shape == Shape::Tuple && inner.depth == 1;
-        let item = match &item {
-            Value::Collection(inner) if !is_flat(inner) => {
-                item.escape();
-                Value::Unknown
-            }
-            _ => item,
-        };
-        if self.is_open.get() && self.items.borrow().is_empty() {
-            // Whatever it had before, it now has a first item.
-            self.items.borrow_mut().push(Value::Unknown);
-        } else if self.is_open.get() || self.items.borrow().len() == PYTHON_ITEMS {
-            self.is_open.set(true);
-        } else {
-            self.items.borrow_mut().push(item);
-        }
-    }
-
-    /// Any of its items may have changed.
-    pub fn forget(&self) {
-        self.items.borrow_mut().clear();
-        self.is_open.set(true);
-    }
-
-    /// What a dictionary has for a key.
-    pub fn get(&self, key: &Value) -> Entry {
-        let mut is_sure = !self.is_open.get();
-        for pair in self.items.borrow().iter().rev() {
-            match pair.item(0).equals(key) {
-                Some(true) => return Entry::Found(pair.item(1)),
-                Some(false) => {}
-                None => is_sure = false,
-            }
-        }
-        if is_sure { Entry::Absent } else { Entry::Unknown }
-    }
 }

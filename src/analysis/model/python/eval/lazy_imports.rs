@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use super::exception::Exception;
 use super::machine::Machine;
-use super::value::Exception;
 use crate::model::python::module::top_of;
 use crate::model::python::need::ModuleId;
 use facts::python::Import;

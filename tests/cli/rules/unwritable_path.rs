@@ -1,0 +1,37 @@
+use crate::support::*;
+
+const RULE: &str = "unwritable-path";
+
+fn running(source: &str) -> Image {
+    let source = format!("import logging, os, pathlib\n{source}\n");
+    Image::python().file("/app/main.py", source).user("1000").cmd(&["python3", "/app/main.py"])
+}
+
+#[test]
+fn the_user_cannot_write_beside_the_code() {
+    for source in [
+        "os.makedirs(os.path.join(os.path.dirname(__file__), 'data'), exist_ok=True)",
+        "(pathlib.Path(__file__).parent / 'data').mkdir()",
+        "open('/app/data', 'a')",
+        "logging.FileHandler('/app/data')",
+    ] {
+        running(source).check(&[]).error(RULE, "/app/data").assert_fix("chown 1000 /app");
+    }
+}
+
+#[test]
+fn a_path_that_is_open_or_mounted_or_only_tried_is_nothing() {
+    let image = running("os.makedirs('/app/data', exist_ok=True)");
+    image.clone().user("0").check(&[]).assert_empty();
+    image.check(&["--mount", "/app/data"]).assert_empty();
+    image.clone().layer(Layer::new().dir("/app/data")).check(&[]).assert_empty();
+    image.layer(Layer::new().dir("/app").owner(1000, 0)).check(&[]).assert_empty();
+    for source in [
+        "open('/app/main.py')",
+        "open('/dev/stdout', 'w')",
+        "try:\n  os.mkdir('/app/data')\nexcept OSError:\n  pass",
+        "if os.getpid() < 0:\n  os.mkdir('/app/data')",
+    ] {
+        running(source).check(&[]).assert_empty();
+    }
+}
