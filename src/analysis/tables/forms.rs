@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Condition, FirstOf, MpiLauncher, Names, Spot};
+use super::{Condition, FirstOf, MpiLauncher, Names, Range, Spot};
 use facts::base::path;
 use facts::base::when::When;
 
@@ -82,6 +82,11 @@ pub struct Imports {
     /// The names whose mere use by the application leads to that. They are written as `calls` are.
     #[serde(default)]
     pub uses: Vec<String>,
+    /// If there are any, the row only holds where one of these distributions is installed.
+    #[serde(default)]
+    pub packages: Option<Names>,
+    #[serde(default)]
+    pub versions: Range,
     #[serde(default)]
     pub imports: Vec<FirstOf>,
     /// The keyword of the argument at `position`, which as a string is `MODULE` or `MODULE:OBJECT`.

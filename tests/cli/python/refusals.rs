@@ -86,3 +86,14 @@ if importlib.util.find_spec('absent'):
 ";
     application(main).file("/app/x.py", "#\n").check(&[]).assert_quiet();
 }
+
+#[test]
+fn a_row_may_hold_for_some_releases_only() {
+    let with = |version: &str, backend: &str| {
+        let jax = package("jax", version, "def devices(backend=None):\n  return make()");
+        check(&format!("import jax\njax.devices({backend})"), [jax])
+    };
+    with("0.10.2", "'gpu'").error(NO_MODULE, "jax_plugins").assert_fix("'jax[cuda12]'");
+    with("0.10.2", "").assert_quiet();
+    with("0.4.23", "'gpu'").assert_quiet();
+}

@@ -160,6 +160,10 @@ impl Machine<'_, '_> {
         }
         // Only the user can cause this one.
         handlers.retain(|handler| !handler.catches.is_named("KeyboardInterrupt"));
+        // Versions are parsed without `packaging`, and one that cannot be is unknown.
+        handlers.retain(
+            |it| !matches!(&it.catches, Value::Class(class) if &*class.name == "InvalidVersion"),
+        );
         // To leave a `finally` early discards the exception.
         if finally.is_some_and(|clause| source.block_has(clause, Kind::Return)) {
             handlers = vec![Handler::of_manager(Value::Named("BaseException".into()))];

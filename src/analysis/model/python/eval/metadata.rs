@@ -34,7 +34,7 @@ impl EntryPoint {
 
 impl Machine<'_, '_> {
     /// The wheels on `sys.path`.
-    fn distributions(&self) -> impl Iterator<Item = PackageId> {
+    pub(super) fn distributions(&self) -> impl Iterator<Item = PackageId> {
         let is_on_path = |root: &String| self.process.search.dirs.contains(root);
         let wheels = self
             .index

@@ -13,6 +13,7 @@ use super::value::Value;
 use crate::graph::{GapCause, Site, When};
 use crate::launch::Places;
 use crate::model::python::arguments::is_dotted;
+use crate::model::python::finder::Form;
 use crate::model::python::module::top_of;
 use crate::model::python::need::{Library, ModuleId, Target};
 use crate::tables::{
@@ -20,8 +21,10 @@ use crate::tables::{
     Surroundings,
 };
 use facts::base::limits::PYTHON_OWN_STEPS;
+use facts::base::version::Version;
 use facts::base::wildcard::escape;
 use facts::base::{path, text};
+use facts::packages::Package;
 use facts::python::Name;
 
 enum Row<'a> {
@@ -157,7 +160,9 @@ impl<'a> Machine<'_, 'a> {
             };
             self.read_variables
                 .extend(only_if.iter().filter_map(Condition::variable).map(str::to_owned));
-            if !self.places().all_hold(only_if) {
+            if !self.places().all_hold(only_if)
+                || matches!(row, Row::Imports(row) if !self.has_release_for(row))
+            {
                 continue;
             }
             let follow = |machine: &mut Self| match row {
@@ -179,6 +184,16 @@ impl<'a> Machine<'_, 'a> {
             }
         }
         Ok(())
+    }
+
+    fn has_release_for(&self, row: &Imports) -> bool {
+        let Some(names) = &row.packages else { return true };
+        let mut wheels = self.distributions().map(|id| &self.index.packages[id]);
+        let fits = |wheel: &Package| {
+            names.matches(&wheel.name)
+                && row.versions.admits(Version::leading(&wheel.version).as_ref())
+        };
+        wheels.any(fits)
     }
 
     fn places(&self) -> Places<'_> {
@@ -354,7 +369,10 @@ impl<'a> Machine<'_, 'a> {
         let name = modules
             .choose(|name| !matches!(self.look_up(top_of(name), &Value::None), Lookup::Absent(_)));
         // A row cannot know the inner modules of every release.
-        let is_inner = name.contains('.') && self.has_module(top_of(name));
+        let top = self.look_up(top_of(name), &Value::None);
+        let is_package =
+            matches!(top, Lookup::Found(found) if !matches!(found.form, Form::Namespace));
+        let is_inner = name.contains('.') && is_package;
         if is_inner && !self.has_module(name) { Ok(Value::Unknown) } else { self.import(name) }
     }
 
