@@ -97,3 +97,12 @@ fn a_row_may_hold_for_some_releases_only() {
     with("0.10.2", "").assert_quiet();
     with("0.4.23", "'gpu'").assert_quiet();
 }
+
+#[test]
+fn the_warnings_for_one_package_are_one_finding() {
+    let store = package("store", "1", "#")
+        .file("store/db.py", "import os\nif os.getpid():\n  import yaml, redis\n");
+    let store = store.requires("pyyaml; python_version > '3'").requires("redis");
+    let report = check("def handle():\n  import store.db", [store]);
+    report.only(NO_MODULE).assert_severity("warning").assert_fix("redis").assert_fix("pyyaml");
+}

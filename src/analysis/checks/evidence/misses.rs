@@ -6,7 +6,7 @@ use super::modules::ModuleCause;
 use super::pins::Pins;
 use crate::finding::{Advice, Description, Evidence, Problem, Topic, Use, unique};
 use crate::grading::{Case, Proviso, Sink};
-use crate::graph::{Fault, Site};
+use crate::graph::{Fault, Site, When};
 use crate::model::python::{Absence, Absent, Environment, Unmet};
 use crate::model::{Analysis, Shortfall};
 use facts::base::path;
@@ -24,6 +24,7 @@ struct Miss<'m> {
     provider: Option<&'m Package>,
     /// It is a lost or unreadable file, for which no version is to blame.
     is_damage: bool,
+    is_for_some_uses: bool,
 }
 
 /// What makes several misses one finding.
@@ -33,6 +34,8 @@ enum Origin<'m> {
     Culprit(&'m str),
     /// This extra was not installed.
     Extra(String),
+    /// This package may want them, for some of its uses.
+    Asker(&'m str),
 }
 
 pub fn report_imports<'a>(
@@ -49,6 +52,7 @@ pub fn report_imports<'a>(
             let file = site.as_ref().map_or(&missed.file, |site| &site.file).clone();
             let is_in_image = file.starts_with('/') && analysis.tree.exists(&file);
             let miss = Miss::new(analysis, environment, absence, site, [&file, &missed.file]);
+            let miss = Miss { is_for_some_uses: missed.step.when != When::Always, ..miss };
             let release =
                 miss.provider.filter(|_| !miss.is_damage).map(|it| Topic::Release(it.name.clone()));
             let case = Case::new(
@@ -95,7 +99,7 @@ impl<'m> Miss<'m> {
         let user = users.find(|user| provider.is_none_or(|provider| provider.name != user.name));
         let is_own_want = user.is_none() && askers.iter().all(|file| wheel(file).is_some());
         let is_damage = is_lost || is_own_want || matches!(absence.kind, Absent::Unreadable { .. });
-        Self { environment, absence, site, user, provider, is_damage }
+        Self { environment, absence, site, user, provider, is_damage, is_for_some_uses: false }
     }
 
     /// The name of the distribution that is wanted, whether or not it is installed.
@@ -138,7 +142,9 @@ impl<'m> Miss<'m> {
         if let Some(culprit) = culprit.or(self.provider.map(|it| &*it.name)) {
             return Some(Origin::Culprit(culprit));
         }
-        pins.extra_with(self.user?, &wanted, &self.site.as_ref()?.file).map(Origin::Extra)
+        let user = self.user?;
+        let extra = pins.extra_with(user, &wanted, &self.site.as_ref()?.file);
+        extra.map(Origin::Extra).or(self.is_for_some_uses.then_some(Origin::Asker(&user.name)))
     }
 
     fn problem(&self) -> Option<Problem> {
@@ -225,6 +231,11 @@ fn describe_import(analysis: &Analysis, misses: &[Miss]) -> Option<Description> 
         (Some(Origin::Extra(extra)), _) => finding.advise(Advice::Run(vec![
             super::installers::pip(analysis, environment).beside(first.user).packages([extra]),
         ])),
+        (Some(Origin::Asker(_)), _) => {
+            let others = misses.iter().filter(|miss| miss.absence.name != absence.name);
+            let advice = others.map(|miss| ModuleCause { absence: miss.absence, ..cause }.supply());
+            cause.explain(finding).advise_all(advice)
+        }
         _ => cause.explain(finding),
     })
 }

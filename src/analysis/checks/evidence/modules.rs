@@ -65,6 +65,15 @@ impl ModuleCause<'_> {
         }
     }
 
+    /// The plain advice, for a module that is told of beside another.
+    pub fn supply(&self) -> Advice {
+        let name = &self.absence.name;
+        match self.analysis.index.tables.provider_of(name) {
+            Some(provider) => self.pip(provider),
+            None => Advice::InstallModule(name.clone()),
+        }
+    }
+
     fn pip(&self, requirement: &str) -> Advice {
         Advice::Run(vec![installers::pip(self.analysis, self.environment).packages([requirement])])
     }
