@@ -53,11 +53,23 @@ fn cupy_needs_its_lazy_modules_but_not_cudnn() {
     with("cudnn", "libcudnn.so.8").check(&[]).note(MISSING, "libcudnn.so.8");
 }
 
+fn with_pathfinder() -> Image {
+    Image::python()
+        .wheel(Wheel::new("cuda-pathfinder", "1.3").file("cuda/pathfinder/__init__.py", "#\n"))
+}
+
+#[test]
+fn cupy_14_imports_pathfinder() {
+    let image = Image::python().wheel(cupy("cupy-cuda12x", "14.0.0").requires("cuda-pathfinder"));
+    let report = image.wheel(nvidia("cuda_nvrtc", &["libnvrtc.so.12"])).check(&[]);
+    report.error_of("missing-module").assert_fix("pip install cuda-pathfinder");
+}
+
 #[test]
 fn cupy_14_searches_as_pathfinder_does() {
     let wheel = cupy("cupy-cuda12x", "14.0.0")
         .extension("cupy.cuda.cufft", Elf::module().needs("libcufft.so.11"));
-    let image = Image::python().wheel(wheel);
+    let image = with_pathfinder().wheel(wheel);
     let wheels = image.clone().wheel(nvidia("cuda_nvrtc", &["libnvrtc.so.12"]));
     wheels.check(&[]).error(MISSING, "libcufft.so.11");
     wheels.wheel(nvidia("cufft", &["libcufft.so.11"])).check(&[]).assert_quiet();
@@ -72,7 +84,7 @@ fn cupy_14_3_opens_what_it_used_to_link() {
         cupy("cupy-cuda13x", "14.3.0").extension("cupy_backends.cuda.libs.cublas", Elf::module());
     let sonames = ["libnvrtc.so.13", "libcublas.so.13", "libcurand.so.10", "libcusparse.so.12"];
     assert_lacks(
-        &Image::python().wheel(wheel).wheel(nvidia("cu13", &sonames)),
+        &with_pathfinder().wheel(wheel).wheel(nvidia("cu13", &sonames)),
         "libcusolver.so.12",
     );
 }

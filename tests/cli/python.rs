@@ -1,6 +1,7 @@
 //! How Python applications are followed: where modules are found, and which imports happen.
 
 mod code;
+mod effects;
 mod endings;
 mod launchers;
 mod lazy;

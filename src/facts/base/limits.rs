@@ -93,6 +93,8 @@ pub const PYTHON_FREE_STEPS: usize = 2_000_000;
 pub const PYTHON_STEPS_PER_STATEMENT: usize = 50;
 /// All the other steps, to which each start adds those of one statement.
 pub const PYTHON_APPLICATION_STEPS: usize = 4_000_000;
+/// The directories on `sys.path`. A further one counts as computed.
+pub const PYTHON_PATH_DIRS: usize = 512;
 /// Links that lead in a circle give a module ever more names.
 pub const PYTHON_ALIASES: usize = 64;
 /// The different search paths with which one interpreter is followed. A further start is a gap.

@@ -33,8 +33,9 @@ fn an_exception_that_seems_sure_silences_nothing() {
         "import os, sys\nif not os.getenv('JOB'):\n    sys.exit()\nimport gone\n",
         "raise RuntimeError\ndef later():\n    import gone\n",
     ] {
-        let init = "def zeros():\n    if zeros:\n        raise RuntimeError\nones = zeros\n";
-        with_package(&format!("import tensors\n{main}"), init).warning(NO_MODULE, "gone");
+        let init = "def zeros():\n    raise AttributeError\nones = zeros\n";
+        let report = with_package(&format!("import tensors\n{main}"), init);
+        report.only(NO_MODULE).assert_subject("gone");
     }
     let library = "def fill():\n    raise KeyError\nfill()\nimport gone\n";
     with_package("import tensors\n", library).warning(NO_MODULE, "gone");

@@ -164,7 +164,7 @@ fn the_launchers_of_ml_lead_to_the_application() {
         "bentoml serve main:app --port 80",
         "awslambdaric main.app",
         "fastapi run --port 80 shop",
-        "dask-worker tcp://scheduler --preload main",
+        "dask-worker tcp://scheduler --preload main.py",
         "vllm serve model --tool-parser-plugin main.py",
     ] {
         let image = with_tool(image.clone(), command.split(' ').next().unwrap());

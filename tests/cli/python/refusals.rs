@@ -80,11 +80,11 @@ fn the_fix_installs_where_the_failing_copy_lies() {
 fn a_command_that_is_partly_known_is_no_installer() {
     let main = "import importlib.util, os, subprocess
 if os.cpu_count() > 99:
-    subprocess.run('python3 x.py {}'.format(os.cpu_count()).split())
+    subprocess.run('torchrun x.py {}'.format(os.cpu_count()).split())
 if importlib.util.find_spec('absent'):
     import absent
 ";
-    application(main).file("/app/x.py", "#\n").check(&[]).assert_quiet();
+    application(main).check(&[]).assert_quiet();
 }
 
 #[test]

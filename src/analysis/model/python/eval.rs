@@ -20,6 +20,7 @@ mod containers;
 mod declarations;
 mod definitions;
 mod dispatch;
+mod effects;
 mod exception;
 mod expressions;
 mod files;

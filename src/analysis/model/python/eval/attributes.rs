@@ -97,7 +97,12 @@ impl Machine<'_, '_> {
                 | "__closure__" | "__annotations__" | "__call__" | "__class__" | "__get__"
                 | "__type_params__",
             ) => Entry::Unknown,
-            (Entry::Absent, _) if function.is_cached.get() => Entry::Unknown,
+            (Entry::Absent, _) if function.is_cached.get() => {
+                // This is how its cache is emptied.
+                self.memos
+                    .retain(|(address, _), _| *address != std::ptr::from_ref(function).addr());
+                Entry::Unknown
+            }
             (own, _) => own,
         }
     }
@@ -105,6 +110,7 @@ impl Machine<'_, '_> {
     fn attribute_of_class(&mut self, class: &Rc<Class>, name: &Name) -> Found {
         Ok(match (self.member(class, name), &**name) {
             (_, "__name__") => Entry::Found(Value::Str(Rc::clone(&class.name))),
+            _ if self.may_be_other(class, name) => Entry::Unknown,
             (Entry::Found(member), _) => Entry::Found(self.bind_member(&member, class, None)?),
             (_, "__module__") => Entry::Found(Value::text(&self.modules[class.source.module].name)),
             (Entry::Absent, _)
@@ -131,6 +137,10 @@ impl Machine<'_, '_> {
                 return Ok(Entry::Found(Value::Dict(Rc::clone(&instance.attributes))));
             }
             _ => {}
+        }
+        let is_served = || self.is_own_code() && self.has_special(class, "__getattribute__");
+        if self.may_be_other(class, name) || (is_served() && !self.has_special(class, name)) {
+            return Ok(Entry::Unknown);
         }
         let own = match instance.attributes.named(name) {
             Entry::Found(value) => return Ok(Entry::Found(value)),
@@ -379,7 +389,10 @@ impl Machine<'_, '_> {
         value: Value,
     ) -> Result<(), Exception> {
         match &self.decorated(owner) {
-            owner if owner.is_named("sys") => self.change_import_system(name, None, &value),
+            owner if owner.is_named("sys") => {
+                self.note_patch("sys", name);
+                self.change_import_system(name, None, &value);
+            }
             Value::Module(module) => self.set_global(*module, &Value::Str(Rc::clone(name)), value),
             Value::Function(function) => {
                 self.store(function.attributes(), Value::Str(Rc::clone(name)), value)
@@ -407,7 +420,16 @@ impl Machine<'_, '_> {
                 let source = Rc::clone(&instance.class.source);
                 self.escape(owner, Some(&source));
             }
-            _ => value.open(),
+            Value::Named(owner) => {
+                self.note_patch(owner, name);
+                value.open();
+            }
+            _ => {
+                if self.is_own_code() && !self.here.is_exploring {
+                    self.heap.set_unseen.insert(Rc::clone(name));
+                }
+                value.open();
+            }
         }
         Ok(())
     }

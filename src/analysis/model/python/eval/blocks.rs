@@ -232,6 +232,7 @@ impl Machine<'_, '_> {
             Expr::Binary(_, choices) => {
                 any([self.fits(subject, &choices[0]), self.fits(subject, &choices[1])])
             }
+            Expr::Bool(truth) => subject.is(&Value::Bool(*truth)),
             literal => subject.equals(&self.eval(literal).ok()?),
         }
     }

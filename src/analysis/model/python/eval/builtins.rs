@@ -11,6 +11,7 @@ use super::objects::Native;
 use super::types::{is_instance, is_subclass, type_of};
 use super::value::{Value, any};
 use crate::graph::GapCause;
+use crate::model::python::need::Origin;
 use facts::base::text::UNKNOWN;
 use facts::python::Name;
 
@@ -77,6 +78,11 @@ impl Machine<'_, '_> {
             ("bool", _) if arguments.len() == 0 => Value::Bool(false),
             ("bool", _) => Value::truth_of(self.truth(&first)?),
             ("str", _) if arguments.len() == 0 => Value::text(""),
+            ("str", _) if matches!(&first, Value::Instance(own) if self.has_special(&own.class, "__str__") && own.class.source.origin == Origin::Own) =>
+            {
+                self.unknown_call(arguments);
+                Value::text(&UNKNOWN.to_string())
+            }
             ("str", _) if arguments.len() == 1 => Value::text(&first.spelled()),
             ("repr" | "str", _) => Value::text(&UNKNOWN.to_string()),
             ("int", _) if arguments.len() == 0 => Value::Int(0),
@@ -185,7 +191,13 @@ impl Machine<'_, '_> {
             }
             _ => {}
         }
-        Ok(Some(Value::collection(shape, items, is_open)))
+        let is_unordered =
+            items.len() > 1 && matches!(&first, Value::Collection(own) if own.shape == Shape::Set);
+        Ok(Some(Value::collection(
+            if is_unordered && self.is_own_code() { Shape::Set } else { shape },
+            items,
+            is_open,
+        )))
     }
 
     /// A list, or a set if the order is not known.
@@ -290,8 +302,13 @@ impl Machine<'_, '_> {
     /// At the top of a module, the code may bind any name.
     fn exec(&mut self, arguments: &Arguments) -> Eval {
         self.unknown_call(arguments);
-        if arguments.len() == 1 && self.scopes[self.frame.scope].parent.is_none() {
-            self.open_module(self.frame.source.module);
+        let is_at_top = arguments.len() == 1 && self.scopes[self.frame.scope].parent.is_none();
+        match arguments.at(1) {
+            Value::Namespace(module) => self.set_global(module, &Value::Unknown, Value::Unknown),
+            _ if is_at_top => {
+                self.set_global(self.frame.source.module, &Value::Unknown, Value::Unknown)
+            }
+            _ => {}
         }
         Ok(self.gap_here(GapCause::ComputedCode))
     }

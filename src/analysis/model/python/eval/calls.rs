@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::arguments::Arguments;
 use super::exception::Exception;
 use super::machine::{Eval, Machine};
+use super::managers::has_handler;
 use super::objects::Native;
 use super::value::Value;
 use crate::launch::asks_for_usage;
@@ -173,6 +174,9 @@ impl Machine<'_, '_> {
 
     pub(super) fn call_plainly(&mut self, callee: &Value, arguments: Arguments) -> Eval {
         match callee {
+            Value::Class(_) if self.step_pools[self.here.effort as usize] == 0 => {
+                Ok(self.unknown_call(&arguments))
+            }
             Value::Function(function) => self.call_function(function, arguments),
             Value::Class(class) => self.instantiate(class, arguments),
             Value::Named(name) if name.contains('.') => self.standard_call(name, &arguments),
@@ -210,7 +214,9 @@ impl Machine<'_, '_> {
                 Ok(Value::native(Native::Manager { generator: generator.clone(), arguments }))
             }
             // As a decorator, it only runs the function within itself.
-            Native::Manager { .. } if arguments.len() == 1 => Ok(arguments.at(0)),
+            Native::Manager { .. } if arguments.len() == 1 && !has_handler(callee) => {
+                Ok(arguments.at(0))
+            }
             Native::Placeholder(cause) => self.use_placeholder(cause),
             Native::Registrar(registration) => {
                 self.finish_registration(registration, arguments.at(0))
@@ -222,7 +228,10 @@ impl Machine<'_, '_> {
     /// A function of which nothing is known may do anything with what it is given.
     pub(super) fn unknown_call(&mut self, arguments: &Arguments) -> Value {
         self.note_given(arguments);
-        arguments.values().for_each(|value| self.escape(value, None));
+        for value in arguments.values() {
+            self.escape(value, None);
+            self.hand_over(value);
+        }
         Value::Unknown
     }
 

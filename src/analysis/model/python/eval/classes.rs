@@ -79,6 +79,7 @@ impl Machine<'_, '_> {
             .any(|it| matches!(it, Value::Named(name) if name.starts_with("enum.")));
         let is_tuple = bases.iter().any(|base| base.is_named("typing.NamedTuple"));
         let has_foreign_base = !is_enum && bases.iter().any(is_foreign);
+        let assigned = if self.is_own_code() { body.assigned.clone() } else { Vec::new() };
         let has = |name: &str| self.scopes[scope].names.contains_key(name);
         let class = Rc::new(Class {
             name: Rc::clone(name),
@@ -106,6 +107,7 @@ impl Machine<'_, '_> {
         self.scopes[scope]
             .names
             .insert("__class__".into(), Binding { value: value.clone(), cause: None });
+        self.name_descriptors(&class, &assigned)?;
         if is_enum {
             self.make_enum_members(&class);
         } else if let Entry::Found(hook) = self.member_after(&class, &class, "__init_subclass__") {
@@ -117,6 +119,17 @@ impl Machine<'_, '_> {
         let value = self.decorate_class(&class, header)?;
         self.bind(name, value);
         Ok(flow)
+    }
+
+    fn name_descriptors(&mut self, class: &Rc<Class>, names: &[Name]) -> Result<(), Exception> {
+        for name in names {
+            let member = self.scopes[class.scope].names.get(name).map(|it| it.value.clone());
+            let arguments =
+                Arguments::of(vec![Value::Class(Rc::clone(class)), Value::Str(Rc::clone(name))]);
+            self.call_special(&member.unwrap_or_default(), "__set_name__", arguments)
+                .transpose()?;
+        }
+        Ok(())
     }
 
     pub(super) fn member(&self, class: &Class, name: &str) -> Entry {

@@ -177,6 +177,10 @@ impl Dict {
         self.state.is_open.get()
     }
 
+    pub fn factory(&self) -> Option<Value> {
+        self.factory.borrow().clone()
+    }
+
     /// How many entries are known.
     pub fn len(&self) -> usize {
         self.entries.borrow().len()

@@ -57,7 +57,7 @@ impl Machine<'_, '_> {
             depth: 0,
         };
         // Within a call or a loop, the variables that its defaults name are soon to change.
-        if self.frame.function.is_some() || self.frame.loops > 0 {
+        if self.frame.function.is_some() || self.frame.loops > 0 || self.is_own_code() {
             let (signature, mut defaults) = (function.signature(), Vec::new());
             for parameter in function.parameters(&signature).unwrap_or_default() {
                 let default = match parameter {
@@ -213,7 +213,9 @@ impl Machine<'_, '_> {
                 continue;
             };
             let uses = self.decorator_uses.entry(key).or_default();
-            if *uses < MOST_IDLE_USES {
+            if head.written_function().is_some_and(|it| it.signature().sets_attributes) {
+                urgency = Urgency::AtOnce;
+            } else if *uses < MOST_IDLE_USES {
                 (*uses, urgency) = (*uses + 1, Urgency::AtOnce);
             } else if let Value::Instance(registry) = &head {
                 let taker = Rc::clone(&registry.class.source);

@@ -94,7 +94,11 @@ impl Machine<'_, '_> {
             Expr::Compare(first, others) => self.comparisons(first, others)?,
             Expr::Conditional(parts) => match self.test(&parts[0])? {
                 Some(holds) => self.eval(&parts[if holds { 1 } else { 2 }])?,
-                None => self.maybe(&parts[1]).or(&self.maybe(&parts[2])),
+                None => {
+                    let both = [self.maybe(&parts[1]), self.maybe(&parts[2])];
+                    both.iter().filter(|it| it.is_container()).for_each(|it| self.hand_over(it));
+                    both[0].or(&both[1])
+                }
             },
             Expr::Walrus(name, value) => {
                 let value = self.eval(value)?;

@@ -57,7 +57,10 @@ impl Machine<'_, '_> {
                 Some(Value::Class(class)) => format!("{}.{}", class.name, function.name),
                 _ => function.name.to_string(),
             };
-            self.check_keywords(&function.source, &name, &arguments, takes)?;
+            // A metaclass or a class's decorator may have wrapped any of its methods.
+            if !matches!(arguments.at(0), Value::Instance(own) if own.class.is_opaque()) {
+                self.check_keywords(&function.source, &name, &arguments, takes)?;
+            }
         }
         if signature.always_raises && !self.unmet.is_empty() {
             self.check_withdrawn(function)?;
@@ -179,6 +182,9 @@ impl Machine<'_, '_> {
         }
         self.note_given(arguments);
         self.pass_over(function, &signature, arguments);
+        if function.source.origin != Origin::Own {
+            arguments.values().for_each(|value| self.hand_over(value));
+        }
         Ok(Value::Unknown)
     }
 
@@ -234,7 +240,8 @@ impl Machine<'_, '_> {
         // Each of the application's own functions gets its turn when they are explored.
         let matters = self.is_sure()
             || (!self.here.is_exploring && (self.is_own_code() || signature.may_supply_modules));
-        let is_async_generator = signature.is_async && signature.is_generator;
+        let is_async_generator =
+            signature.is_async && signature.is_generator && !self.here.is_for_effects;
         matters
             && !is_idle
             && !self.is_spent()
@@ -318,7 +325,9 @@ impl Machine<'_, '_> {
             (outcome, !machine.is_spent())
         });
         self.scopes.release(scope);
-        signature.was_entered.set(signature.was_entered.get() || is_whole);
+        signature
+            .was_entered
+            .set(signature.was_entered.get() || (is_whole && !self.here.is_for_effects));
         if self.here.needs[needs.min(self.here.needs.len())..]
             .iter()
             .any(|(need, _)| need.when == When::Always)

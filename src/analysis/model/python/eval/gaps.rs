@@ -76,6 +76,9 @@ impl Machine<'_, '_> {
         let is_wanted = is_own || (self.is_sure() && self.frame.source.origin == Origin::Installed);
         let choices = if is_wanted { self.modules_that_fit(name) } else { Vec::new() };
         if choices.is_empty() || choices.len() > PYTHON_CHOICES {
+            if is_own {
+                self.open_own_containers();
+            }
             return self.gap_here(GapCause::ComputedImport);
         }
         let gap = Gap::new(GapCause::ComputedImport, self.site()).within(Bound::Choices);

@@ -165,7 +165,7 @@ impl Machine<'_, '_> {
             |it| !matches!(&it.catches, Value::Class(class) if &*class.name == "InvalidVersion"),
         );
         // To leave a `finally` early discards the exception.
-        if finally.is_some_and(|clause| source.block_has(clause, Kind::Return)) {
+        if finally.is_some_and(|clause| source.may_leave(clause)) {
             handlers = vec![Handler::of_manager(Value::Named("BaseException".into()))];
         }
         let outcome = self.guarded(header, &handlers, else_clause, |it| it.block(header));

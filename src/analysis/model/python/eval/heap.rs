@@ -6,7 +6,10 @@
 
 use std::rc::Rc;
 
-use super::containers::{Collection, Dict, Entry, Shape, State};
+use facts::python::Name;
+use rustc_hash::FxHashSet;
+
+use super::containers::{Collection, Dict, Entry, Key, Shape, State};
 use super::machine::Machine;
 use super::objects::{Instance, Native};
 use super::source::{Signature, Source};
@@ -31,6 +34,10 @@ pub struct Heap {
     /// The branch that is running may not be taken, and ends in an exception. What is lost in it is
     /// of no account for the code that goes on.
     pub is_doomed: bool,
+    /// The dotted names in the standard library that the application has given other values.
+    pub patched: FxHashSet<String>,
+    /// The attributes that the application has set on objects which are not known.
+    pub set_unseen: FxHashSet<Name>,
     /// The containers that may be part of a circle.
     kept: Vec<Value>,
 }
@@ -124,6 +131,9 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn store(&mut self, dict: &Rc<Dict>, key: Value, value: Value) {
+        if self.is_for_application() && Key::of(&key).is_none() {
+            self.blur_entries(dict, &key);
+        }
         if self.can_change(&dict.state) {
             self.heap
                 .keep(Value::Dict(Rc::clone(dict)), if key.is_scalar() { &value } else { &key });

@@ -55,7 +55,10 @@ impl Machine<'_, '_> {
                 self.update_wrapper(&first, &arguments.get(1, "wrapped").unwrap_or_default());
                 first
             }
-            "contextlib.contextmanager" if matches!(first, Value::Function(_)) => {
+            "contextlib.suppress" => Value::partial(itself(), arguments.clone()),
+            "contextlib.contextmanager" | "contextlib.asynccontextmanager"
+                if matches!(first, Value::Function(_)) =>
+            {
                 Value::native(Native::ManagerFactory(first))
             }
             "dataclasses.dataclass" => match &first {

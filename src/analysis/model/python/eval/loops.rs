@@ -8,6 +8,7 @@ use super::containers::{Entry, Shape};
 use super::exception::Exception;
 use super::machine::{Flow, Machine, Outcome};
 use super::scopes::Binding;
+use super::source::has_word;
 use super::value::Value;
 use facts::base::limits::PYTHON_ITEMS;
 use facts::python::{Clause, Comprehension, Expr, Kind, Stmt};
@@ -37,7 +38,10 @@ impl Machine<'_, '_> {
             Value::Instance(_) => {
                 match self.call_special(value, "__iter__", Arguments::default()) {
                     Some(Ok(iterator @ Value::Collection(_))) => iterator.items(),
-                    _ => (Vec::new(), true),
+                    _ => {
+                        self.hand_over(value);
+                        (Vec::new(), true)
+                    }
                 }
             }
             _ if value.is_named("os.environ") => self.copy_of_environ().items(),
@@ -66,7 +70,13 @@ impl Machine<'_, '_> {
 
     /// Python's `next`.
     pub(super) fn next_item(&mut self, iterator: &Value) -> Entry {
-        let Value::Collection(own) = iterator else { return Entry::Unknown };
+        let Value::Collection(own) = iterator else {
+            self.escape(iterator, None);
+            return Entry::Unknown;
+        };
+        if own.shape == Shape::Set {
+            own.forget();
+        }
         if own.items.borrow().is_empty() {
             return if own.is_open() { Entry::Unknown } else { Entry::Absent };
         }
@@ -81,7 +91,7 @@ impl Machine<'_, '_> {
     pub(super) fn loop_statement(&mut self, header: usize, else_clause: Option<usize>) -> Outcome {
         let statement = self.parsed(header);
         let items = match &*statement {
-            Stmt::For(target, iterable) => Some((target, self.spread(iterable)?)),
+            Stmt::For(target, iterable) => Some((target, self.items_of_loop(header, iterable)?)),
             _ => None,
         };
         // What an outer loop may have skipped stays unsure within this one.
@@ -118,6 +128,28 @@ impl Machine<'_, '_> {
             self.frame.lasting_cause = lasting;
         }
         outcome
+    }
+
+    /// The items are taken before the first round, so they only hold if no round can change them.
+    fn items_of_loop(&mut self, header: usize, iterable: &Expr) -> Result<Items, Exception> {
+        if !self.is_own_code() || matches!(iterable, Expr::Comprehension(_)) {
+            return self.spread(iterable);
+        }
+        let (value, source) = (self.eval(iterable)?, Rc::clone(&self.frame.source));
+        let (items, is_open) = self.iterate_all(&value);
+        let Value::Collection(own) = &value else { return Ok((items, is_open)) };
+        let is_named =
+            |name: &str| source.code.block(header).any(|it| has_word(source.code.text(it), name));
+        let is_used = iterable.last_name().is_some_and(is_named);
+        Ok(match own.shape {
+            Shape::Iterator if is_used || source.may_leave(header) => {
+                own.forget();
+                if is_used { (Vec::new(), true) } else { (items, is_open) }
+            }
+            Shape::Set if items.len() > 1 && source.may_leave(header) => (Vec::new(), true),
+            Shape::List => (items, is_open || is_used),
+            _ => (items, is_open),
+        })
     }
 
     fn for_loop(&mut self, header: usize, target: &Expr, (items, mut may_go_on): Items) -> Outcome {

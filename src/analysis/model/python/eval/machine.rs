@@ -200,6 +200,8 @@ pub struct Activation {
     pub has_raised: bool,
     /// It is a function of the application's that nothing was seen to call.
     pub is_exploring: bool,
+    /// It is a callback, which is only run to learn what it may change.
+    pub is_for_effects: bool,
     /// It has looked at an argument or a variable that its user may give another value.
     pub has_read_settings: bool,
     pub effort: Effort,
@@ -256,6 +258,7 @@ impl Activation {
             may_have_exited: false,
             has_raised: false,
             is_exploring: false,
+            is_for_effects: false,
             has_read_settings: false,
             steps_left: 0,
             calls: Vec::new(),
@@ -470,10 +473,12 @@ impl<'m, 'a> Machine<'m, 'a> {
         result
     }
 
-    /// Takes steps from what a call or a loop may use.
+    /// Takes steps from what a call or a loop may use. Outside those only bulk work counts, since all
+    /// else is bounded by the length of the code.
     pub(super) fn spend(&mut self, steps: usize) {
+        const BULK_STEPS: usize = 32;
         self.steps += steps;
-        if self.frame.loops > 0 || !self.here.calls.is_empty() {
+        if self.frame.loops > 0 || !self.here.calls.is_empty() || steps >= BULK_STEPS {
             let pool = &mut self.step_pools[self.here.effort as usize];
             *pool = pool.saturating_sub(steps);
             self.here.steps_left = self.here.steps_left.saturating_sub(steps);

@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::arguments::Arguments;
-use super::containers::{Entry, Shape};
+use super::containers::Shape;
 use super::exception::Exception;
 use super::handlers::Handler;
 use super::machine::{Eval, Flow, Machine, Outcome};
-use super::objects::Native;
+use super::objects::{Function, Native};
+use super::source::has_word;
 use super::value::Value;
-use facts::python::{Argument, Expr, Stmt};
+use facts::python::{Argument, Expr, Kind, Stmt};
 
 /// A manager that makes imports lazy or optional tends to say so by the start of a word in its name.
 const IMPORT_WORDS: [&str; 3] = ["import", "lazy", "optional"];
@@ -55,10 +56,23 @@ impl Machine<'_, '_> {
         }
         let value = self.eval(manager)?;
         let is_async = self.frame.source.code.text(header).starts_with(b"async");
-        if is_async || has_word_of(callee, &IMPORT_WORDS) {
-            let forgives =
-                has_word_of(callee, &IMPORT_WORDS) || has_word_of(callee, &FORGIVING_WORDS);
+        if let Some(Native::Partial { callee, arguments, .. }) = value.as_native()
+            && callee.is_named("contextlib.suppress")
+        {
+            let classes = Value::tuple(arguments.positional.clone());
+            return self.run_within(header, position, Value::Unknown, Some(classes));
+        } else if is_async || has_word_of(callee, &IMPORT_WORDS) {
+            let forgives = has_word_of(callee, &IMPORT_WORDS)
+                || has_word_of(callee, &FORGIVING_WORDS)
+                || has_handler(&value)
+                || self.exit_of(&value, "__aexit__").is_some();
             self.escape(&value, None);
+            self.hand_over(&value);
+            if let Value::Instance(own) = &value
+                && let Value::Function(enter) = self.member(&own.class, "__aenter__").value()
+            {
+                self.run_for_effects(&enter, Arguments::of(vec![value.clone()]));
+            }
             return self.run_within(
                 header,
                 position,
@@ -86,15 +100,25 @@ impl Machine<'_, '_> {
                 .transpose()?;
             return Ok(flow);
         }
-        let forgives = has_word_of(callee, &FORGIVING_WORDS);
+        // A stack of managers is as forgiving as those that are put on it.
+        let forgives = has_word_of(callee, &FORGIVING_WORDS)
+            || (callee.last_name() == Some("ExitStack")
+                && has_word(self.frame.source.code.whole_text(header), "suppress"));
         self.run_within(header, position, Value::Unknown, forgives.then_some(Value::Unknown))
+    }
+
+    /// A manager's method of this name, if that may swallow an exception.
+    fn exit_of(&self, manager: &Value, name: &str) -> Option<Rc<Function>> {
+        let Value::Instance(instance) = manager else { return None };
+        self.member(&instance.class, name)
+            .value()
+            .written_function()
+            .filter(|exit| exit.signature().may_swallow)
     }
 
     /// Whether a manager may let the code go on after a failed import.
     fn may_swallow(&mut self, manager: &Value) -> bool {
-        let Value::Instance(instance) = manager else { return false };
-        let Entry::Found(exit) = self.member(&instance.class, "__exit__") else { return false };
-        if !exit.written_function().is_some_and(|exit| exit.signature().may_swallow) {
+        if self.exit_of(manager, "__exit__").is_none() {
             return false;
         }
         // It is only asked, so what it does must change nothing.
@@ -156,6 +180,15 @@ impl Machine<'_, '_> {
         body.end.set(Some(outcome?));
         Ok(Value::None)
     }
+}
+
+/// Whether a manager is made of a generator that handles some exception.
+pub fn has_handler(manager: &Value) -> bool {
+    let Some(Native::Manager { generator: Value::Function(generator), .. }) = manager.as_native()
+    else {
+        return false;
+    };
+    generator.source.block_has(generator.header, Kind::Except)
 }
 
 fn has_word_of(callee: &Expr, stems: &[&str]) -> bool {

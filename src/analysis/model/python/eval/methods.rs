@@ -138,9 +138,11 @@ impl Machine<'_, '_> {
             }
             "sort" => {
                 let sorted = self.sorted(&receiver, arguments)?;
-                // Its items stay the same, and their order rarely matters.
+                // Its items stay the same, and in a library their order rarely matters.
                 if matches!(&sorted, Value::Collection(sorted) if sorted.shape == Shape::List) {
                     self.replace_items(own, Some(sorted.items().0));
+                } else if self.is_own_code() {
+                    own.forget();
                 }
             }
             _ if own.shape == Shape::Tuple => return Ok(Value::Unknown),
@@ -223,7 +225,7 @@ impl Machine<'_, '_> {
                 dict.clear();
                 Value::None
             }
-            "move_to_end" => Value::None,
+            "move_to_end" if !self.is_own_code() => Value::None,
             _ => {
                 dict.forget();
                 Value::Unknown
@@ -237,6 +239,9 @@ impl Machine<'_, '_> {
             Some(first) => self.pairs_of(first),
             None => (Vec::new(), arguments.is_open),
         };
+        if arguments.has_more_keywords {
+            pairs.iter_mut().for_each(|pair| pair.1 = Value::Unknown);
+        }
         pairs.extend(arguments.keyword_pairs());
         (pairs, is_open || arguments.has_more_keywords)
     }

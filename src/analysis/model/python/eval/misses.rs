@@ -16,7 +16,7 @@ use crate::launch::Sought;
 use crate::model::python::finder::Miss;
 use crate::model::python::module::top_of;
 use crate::model::python::need::{Absence, Absent, ModuleId, Origin, Target};
-use facts::base::limits::PYTHON_ITEMS;
+use facts::base::limits::PYTHON_PATH_DIRS;
 use facts::base::{path, text};
 
 impl<'a> Machine<'_, 'a> {
@@ -328,7 +328,8 @@ impl<'a> Machine<'_, 'a> {
     /// Whether it is sure to be added only decides its place, since to find more is the safer error.
     pub(super) fn add_to_path(&mut self, dir: &Value, is_first: bool) {
         let dir = self.resolved(&dir.spelled());
-        if !text::is_known(&dir) || self.here.is_exploring {
+        let is_full = self.process.search.dirs.len() >= PYTHON_PATH_DIRS;
+        if !text::is_known(&dir) || self.here.is_exploring || is_full {
             if self.is_own_code() {
                 self.supply.own_path = self.supply.own_path.take().or(self.site());
             } else {
@@ -340,7 +341,7 @@ impl<'a> Machine<'_, 'a> {
         }
         let is_first = is_first && self.is_sure();
         let dirs = &mut self.process.search.dirs;
-        if dirs.len() >= PYTHON_ITEMS || (dirs.contains(&dir) && !is_first) {
+        if dirs.contains(&dir) && !is_first {
             return;
         }
         if !dirs.contains(&dir) {

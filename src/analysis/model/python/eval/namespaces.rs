@@ -88,6 +88,7 @@ impl Machine<'_, '_> {
             // An extension may put modules of its own into its package.
             || (run.has_extension && !module.name.contains('.') && !name.contains(char::is_uppercase))
             || self.is_filled_by_extension(id)
+            || self.heap.set_unseen.contains(name)
             || self.supply.names.contains(&format!("{}.{name}", module.name))
     }
 
@@ -115,6 +116,11 @@ impl Machine<'_, '_> {
 
     pub(super) fn set_global(&mut self, module: ModuleId, name: &Value, value: Value) {
         let (horizon, name) = (self.horizon(), name.plain().spelled());
+        if !text::is_known(&name) {
+            self.blur_globals(module, &name);
+        } else if self.modules[module].origin == Origin::Standard {
+            self.note_patch(&Arc::clone(&self.modules[module].name), &name);
+        }
         let Some(run) = self.runs.get_mut(&module) else { return };
         if !text::is_known(&name) {
             value.open();

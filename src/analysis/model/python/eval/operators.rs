@@ -57,6 +57,10 @@ impl Machine<'_, '_> {
                 Value::path(&joined(&left.spelled(), &right.spelled()))
             }
             (Operator::Modulo, Str(pattern), _) => interpolate(pattern, right),
+            // Such a method may change its operands, as `first >> second` does for tasks.
+            (_, Value::Instance(_), _) | (_, _, Value::Instance(_)) if self.is_own_code() => {
+                self.unknown_call(&Arguments::of(vec![left.clone(), right.clone()]))
+            }
             _ => Value::Unknown,
         }
     }
@@ -112,7 +116,13 @@ impl Machine<'_, '_> {
         };
         self.note_comparison(left, right);
         let is_inverted = comparison == Comparison::NotEqual;
-        if let Some(answer) = self.call_special(left, method, Arguments::of(vec![right.clone()])) {
+        if is_inverted
+            && matches!(left, Value::Instance(own) if self.has_special(&own.class, "__ne__"))
+        {
+            return None;
+        } else if let Some(answer) =
+            self.call_special(left, method, Arguments::of(vec![right.clone()]))
+        {
             let Ok(Value::Bool(truth)) = answer else { return None };
             return Some(truth != is_inverted);
         } else if matches!(right, Value::Instance(own) if self.has_special(&own.class, method)) {

@@ -58,12 +58,16 @@ impl Pattern {
             _ => (0, "", ""),
         };
         let compile = || {
+            // The crate reads these otherwise than Python does.
+            if ["++", "*+", "?+", "}+", r"\\<", r"\\>"].iter().any(|it| self.text.contains(it)) {
+                return None;
+            }
+            let own = self.text.replace(r"\Z", r"\z").replace(r"\<", "<").replace(r"\>", ">");
             let letters: String =
                 FLAGS.iter().filter(|it| self.flags & it.1 != 0).map(|it| it.2).collect();
             // A comment in a verbose pattern only ends with its line.
             let newline = if letters.contains('x') { "\n" } else { "" };
-            let text =
-                format!("{start}(?{letters}:{}{newline}){end}", self.text.replace(r"\Z", r"\z"));
+            let text = format!("{start}(?{letters}:{own}{newline}){end}");
             RegexBuilder::new(&text).size_limit(MOST_COMPILED_BYTES).build().ok()
         };
         self.compiled[position].get_or_init(compile).as_ref()
@@ -113,7 +117,18 @@ impl Machine<'_, '_> {
             .known()
             .filter(|it| it.is_ascii() && !it.ends_with('\n') && arguments.len() == position + 1)?;
         self.spend(20 + (pattern.text.len() + 1) * (subject.len() + 16) / 64);
-        let regex = pattern.regex(name).filter(|_| !self.is_spent() || subject.len() < 256)?;
+        let is_small =
+            subject.len() < 256 && pattern.text.len() < 64 && !pattern.text.contains("){");
+        let is_repeated = matches!(name, "findall" | "sub" | "split");
+        if is_repeated {
+            let size = if is_small { pattern.text.len() } else { MOST_COMPILED_BYTES / 64 };
+            self.spend(size * subject.len() * subject.len() / 256);
+        }
+        let regex = pattern.regex(name).filter(|_| !self.is_spent() || is_small)?;
+        // Python also finds an empty match right after another.
+        if is_repeated && regex.is_match("") {
+            return None;
+        }
         let text = |captures: &Captures, group| {
             Value::text(captures.get(group).map_or("", |it| it.as_str()))
         };

@@ -27,6 +27,7 @@ impl Machine<'_, '_> {
             holders.iter().flat_map(|it| &it.fields).cloned().collect();
         self.spend(names.len());
         let is_whole = !class.is_opaque()
+            && !names.contains("_")
             && class.ancestors.iter().all(|it| !is_foreign(it) || it.is_named("typing.NamedTuple"));
         if is_whole {
             self.check_keywords(&class.source, &class.name, arguments, |name| {
@@ -35,7 +36,8 @@ impl Machine<'_, '_> {
         }
         let (mut fields, mut position) = (Vec::new(), 0);
         for name in names.drain(..) {
-            let written = class.lineage().find_map(|it| self.scopes[it.scope].names.get(&name));
+            let written =
+                holders.iter().rev().find_map(|it| self.scopes[it.scope].names.get(&name));
             let written = written.map(|binding| binding.value.clone()).unwrap_or_default();
             let options = if let Some(Native::Field(options)) = written.as_native() {
                 Some(options)
@@ -90,6 +92,9 @@ impl Machine<'_, '_> {
     pub(super) fn make_enum_members(&mut self, class: &Rc<Class>) {
         let is_mixed = MIXED_ENUMS.iter().any(|name| class.derives_from(name));
         let is_flag = class.derives_from("enum.Flag") || class.derives_from("enum.IntFlag");
+        let defines =
+            |name: &str| class.lineage().any(|it| self.scopes[it.scope].names.contains_key(name));
+        let is_custom = ["__new__", "__init__", "_generate_next_value_"].into_iter().any(defines);
         let (mut last, mut members) = (Some(0i64), rustc_hash::FxHashMap::default());
         for name in class.fields.iter().filter(|name| !name.starts_with('_')) {
             let written = self.scopes[class.scope]
@@ -98,13 +103,17 @@ impl Machine<'_, '_> {
                 .map(|it| it.value.clone())
                 .unwrap_or_default();
             let value = match written {
+                _ if is_custom => Value::Something,
                 _ if !written.is_named("enum.auto") => written,
                 _ if class.derives_from("enum.StrEnum") => Value::text(&name.to_lowercase()),
                 _ if is_flag || class.derives_from("str") => Value::Something,
                 _ => last.and_then(|last| last.checked_add(1)).map_or(Value::Something, Value::Int),
             };
             last = value.int();
-            let instance = self.new_instance(class, is_mixed.then(|| value.clone()));
+            let instance = self.new_instance(class, (is_mixed || is_flag).then(|| value.clone()));
+            if is_custom {
+                instance.leave_unfinished();
+            }
             self.set_own_attribute(&instance, &"name".into(), Value::Str(Rc::clone(name)));
             self.set_own_attribute(&instance, &"value".into(), value.clone());
             // A second name for a value stands for the first one's member.
@@ -119,7 +128,10 @@ impl Machine<'_, '_> {
 
     pub(super) fn enum_members(&self, class: &Class) -> Vec<Value> {
         let names = class.fields.iter().filter(|name| !name.starts_with('_'));
-        names.map(|name| self.member(class, name).value()).collect()
+        let mut members: Vec<_> = names.map(|name| self.member(class, name).value()).collect();
+        let mut seen = rustc_hash::FxHashSet::default();
+        members.retain(|it| !matches!(it, Value::Instance(own) if !seen.insert(Rc::as_ptr(own))));
+        members
     }
 
     pub(super) fn enum_member_with(&mut self, class: &Class, arguments: &Arguments) -> Eval {

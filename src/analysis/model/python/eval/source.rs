@@ -16,7 +16,7 @@ use facts::python::{self, Code, Kind, Name, Parameter, Stmt, TokenKind, is_word_
 /// Code that has none of these does not change where Python finds modules.
 const SUPPLIER_MARKS: [&str; 7] =
     ["sys.path", "sys.modules", "meta_path", "path_hooks", "addsitedir", "__path__", "_namespace("];
-/// A module of the standard library that has one of these gets names from `enum`.
+/// A module that has one of these gets names from `enum`.
 const ENUM_MARKS: [&str; 2] = ["global_enum", "_convert_("];
 /// How many steps a function may take without needing anything, before it is no longer followed.
 const MOST_IDLE_STEPS: [usize; 2] = [3000, 300_000];
@@ -49,9 +49,11 @@ pub struct Signature {
     pub is_async: bool,
     pub is_generator: bool,
     pub always_raises: bool,
-    /// As an `__exit__`, it is seen to swallow an exception.
+    /// As an `__exit__`, it may swallow an exception.
     pub may_swallow: bool,
     pub may_supply_modules: bool,
+    /// As a decorator, it may put its function into a module or a class.
+    pub sets_attributes: bool,
     /// It gets hold of the variables of a module.
     pub defines_names: bool,
     /// For each `Effort`, the steps that it has taken since it last needed anything.
@@ -120,7 +122,9 @@ impl Source {
                 is_generator: has_any(text, &["yield"]) && self.yields(header),
                 may_supply_modules: has_any(text, &SUPPLIER_MARKS),
                 always_raises: self.always_raises(header),
-                may_swallow: text.starts_with(b"def __exit__") && has_any(text, &["return True"]),
+                may_swallow: self.may_return_truth(header),
+                sets_attributes: has_any(text, &["setattr(", "globals()["])
+                    && !has_any(text, &["wraps("]),
                 defines_names: is_definer(text) && has_any(text, &["globals()", "f_globals"]),
                 ..Signature::default()
             })
@@ -135,6 +139,15 @@ impl Source {
             && callee.ends_with(b".exit")
             && !callee.contains(&b' ');
         (exits || self.code.statements[last].kind == Kind::Raise) && !self.may_leave(header)
+    }
+
+    fn may_return_truth(&self, header: usize) -> bool {
+        let gives_something = |index: usize| {
+            self.code.statements[index].kind == Kind::Return
+                && !matches!(self.code.text(index), b"return" | b"return None" | b"return False")
+        };
+        has_any(self.code.text(header), &["exit__("])
+            && self.own_statements(header).any(gives_something)
     }
 
     fn yields(&self, header: usize) -> bool {
@@ -195,7 +208,7 @@ impl Source {
     }
 
     fn find_definers(&self) -> Vec<usize> {
-        if self.origin == Origin::Standard && has_any(&self.code.source, &ENUM_MARKS) {
+        if has_any(&self.code.source, &ENUM_MARKS) {
             return vec![0];
         }
         let holds_itself = self.has("modules[__name__]");

@@ -108,7 +108,12 @@ impl Machine<'_, '_> {
         let may_be_made = self.may_have_made(request);
         // Libraries try many tools through a shell, and go by what those print.
         let is_probe = request.argv[0] == "/bin/sh" && request.kind != SpawnKind::Checked;
-        if !text::is_known(&request.argv[0]) {
+        // A line that is put together on only some ways is for a case that the image may never meet.
+        let is_for_other_case = origin == Origin::Own
+            && !self.is_sure()
+            && !self.here.is_exploring
+            && !request.argv.iter().all(|word| text::is_known(word));
+        if !text::is_known(&request.argv[0]) || (is_for_other_case && self.is_absent(request)) {
             self.gap_here(GapCause::ComputedCommand);
         } else if origin == Origin::Standard
             || (origin == Origin::Installed && (need.when != When::Always || is_probe))
@@ -157,7 +162,11 @@ impl Machine<'_, '_> {
 
     /// A copy of `os.environ` for the application to change and pass on.
     pub(super) fn copy_of_environ(&mut self) -> Value {
-        if !self.is_for_application() || (self.process.is_environ_unknown && self.is_own_code()) {
+        self.spend(self.process.environ.vars.len());
+        if self.is_spent()
+            || !self.is_for_application()
+            || (self.process.is_environ_unknown && self.is_own_code())
+        {
             return Value::Unknown;
         }
         self.here.has_read_settings = true;

@@ -18,6 +18,7 @@ impl Machine<'_, '_> {
     pub(super) fn named(&mut self, name: &str) -> Value {
         let version = self.pairing.build.version.as_ref();
         match name {
+            _ if self.heap.patched.contains(name) => Value::Unknown,
             "sys.platform" if version.is_some_and(|version| version.major() == 2) => {
                 Value::text("linux2")
             }
@@ -175,6 +176,13 @@ impl Machine<'_, '_> {
             }
             "sys.modules.get" => {
                 self.entry_of_modules(&first).or(arguments.get(1, "").unwrap_or(Value::None))
+            }
+            // After these, a module may be other than its code says.
+            _ if self.is_own_code()
+                && (name.starts_with("unittest.mock.patch") || name == "importlib.reload") =>
+            {
+                self.here.may_have_exited = true;
+                self.unknown_call(arguments)
             }
             "shutil.which" => self.which(arguments),
             _ => {

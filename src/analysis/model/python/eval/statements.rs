@@ -12,13 +12,26 @@ use crate::graph::{Gap, GapCause};
 use crate::model::python::need::Origin;
 use facts::python::{Argument, Expr, Name, Operator, Stmt};
 
+const BUILT_IN_FAILURES: [&str; 8] = [
+    "AssertionError",
+    "AttributeError",
+    "IndexError",
+    "KeyError",
+    "NameError",
+    "TypeError",
+    "ValueError",
+    "ZeroDivisionError",
+];
+
 impl Machine<'_, '_> {
     pub(super) fn parsed(&self, index: usize) -> Rc<Stmt> {
         self.frame.source.statement(index, self.frame.loops > 0 || !self.here.calls.is_empty())
     }
 
     pub(super) fn simple(&mut self, index: usize) -> Outcome {
-        match &*self.parsed(index) {
+        let statement = self.parsed(index);
+        self.risks += usize::from(self.may_raise_for_handler(&statement));
+        match &*statement {
             Stmt::Import(imports) => {
                 for import in imports {
                     if self.is_lazy(import) {
@@ -42,6 +55,7 @@ impl Machine<'_, '_> {
                     && !super::source::has_word(self.frame.source.code.text(index), "ClassVar")
                 {
                     class.annotated.push(Rc::clone(name));
+                    class.assigned.extend(value.is_some().then(|| Rc::clone(name)));
                 }
                 if let Some(value) = value {
                     let value = self.eval(value)?;
@@ -79,6 +93,25 @@ impl Machine<'_, '_> {
         Ok(Flow::Next)
     }
 
+    /// Built-in operations raise in more ways than are worked out here. The application would hardly
+    /// guard against one that cannot.
+    fn may_raise_for_handler(&self, statement: &Stmt) -> bool {
+        let is_plain = match statement {
+            Stmt::Import(_) | Stmt::Raise(_) | Stmt::Break | Stmt::Continue => true,
+            Stmt::Assign(targets, value) => {
+                is_constant(value) && targets.iter().all(|it| matches!(it, Expr::Name(_)))
+            }
+            Stmt::Return(value) | Stmt::Expression(value) => is_constant(value),
+            _ => false,
+        };
+        let takes = |class: &str| {
+            let mut own =
+                self.here.catchers.iter().filter(|(_, depth)| *depth == self.here.calls.len());
+            own.any(|(catcher, _)| catcher.catches(&Value::Named(class.into())) == Some(true))
+        };
+        !is_plain && self.is_own_code() && BUILT_IN_FAILURES.into_iter().any(takes)
+    }
+
     /// A call that is made for its effect, and is given the module's own name, may fill the module
     /// in, as `init_ffi_api("utils", __name__)` does.
     fn open_if_named_in(&mut self, expression: &Expr) {
@@ -97,6 +130,10 @@ impl Machine<'_, '_> {
 
     /// An assertion does not run under `python -O`, so one that fails is a gap and no error.
     fn check_assertion(&mut self, condition: &Expr) {
+        self.risks += usize::from(
+            self.may_be_caught(&Value::Named("AssertionError".into()))
+                && !self.is_for_application(),
+        );
         if !self.is_own_code() || !self.is_sure() {
             return;
         }
@@ -211,6 +248,10 @@ impl Machine<'_, '_> {
             _ => {
                 let new = self.binary(operator, &old, &value);
                 old.open();
+                // Another name for the same object sees the change too.
+                if old.is_container() {
+                    self.hand_over(&old);
+                }
                 self.assign(target, new)?;
             }
         }
@@ -224,4 +265,8 @@ impl Machine<'_, '_> {
             _ => self.assign(target, Value::Unknown),
         }
     }
+}
+
+fn is_constant(value: &Expr) -> bool {
+    matches!(value, Expr::None | Expr::Bool(_) | Expr::Int(_) | Expr::Str(_) | Expr::Literal)
 }

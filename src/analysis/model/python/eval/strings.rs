@@ -69,7 +69,9 @@ pub fn string_method(own: &str, name: &str, arguments: &Arguments) -> Option<Val
         ("capitalize", 0) if own.is_ascii() && !own.is_empty() => {
             Value::text(&(own[..1].to_uppercase() + &own[1..].to_lowercase()))
         }
-        ("splitlines", 0) => Value::texts(Shape::List, own.lines()),
+        ("splitlines", 0) if own.chars().all(|c| c == '\n' || (' '..='~').contains(&c)) => {
+            Value::texts(Shape::List, own.lines())
+        }
         ("split" | "rsplit", 1 | 2) => {
             let most = arguments.get(1, "maxsplit").map_or(Some(-1), |most| most.int())?;
             let parts = usize::try_from(most).map_or(usize::MAX, |most| most.saturating_add(1));

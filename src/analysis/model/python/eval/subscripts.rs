@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::arguments::Arguments;
-use super::containers::Entry;
+use super::containers::{Entry, Shape};
 use super::exception::Exception;
 use super::machine::{Eval, Machine};
 use super::value::{Value, is_definition};
@@ -42,7 +42,7 @@ impl Machine<'_, '_> {
             return item;
         }
         let (entry, error) = match (owner.plain(), key.plain()) {
-            (Value::Dict(dict), _) => match (dict.get(key), dict.factory.borrow().clone()) {
+            (Value::Dict(dict), _) => match (dict.get(key), dict.factory()) {
                 (Entry::Absent, Some(factory)) => {
                     let made = self.call_with(&factory, Vec::new())?;
                     self.store(dict, key.clone(), made.clone());
@@ -55,6 +55,11 @@ impl Machine<'_, '_> {
                     (entry, "KeyError")
                 }
             },
+            (Value::Collection(set), Value::Int(_))
+                if set.shape == Shape::Set && set.len() != Some(1) =>
+            {
+                return Ok(Value::Unknown);
+            }
             (Value::Collection(list), Value::Int(position)) => {
                 let entry = match place(*position, list.items.borrow().len()) {
                     Some(own) if *position >= 0 || !list.is_open() => Entry::Found(owner.item(own)),
@@ -89,6 +94,16 @@ impl Machine<'_, '_> {
             (Value::Named(name), _) if is_definition(name) => return Ok(owner.clone()),
             _ => return Ok(Value::Unknown),
         };
+        if matches!(entry, Entry::Unknown) && self.is_own_code() {
+            // Whoever changes what this gives changes one of the items.
+            let items = if let Value::Dict(dict) = owner {
+                dict.pairs().into_iter().map(|it| it.1).collect()
+            } else {
+                owner.items().0
+            };
+            self.spend(items.len() / 4);
+            items.iter().filter(|it| it.is_container()).for_each(|it| self.hand_over(it));
+        }
         let value = self.found_or_raise(entry, error)?;
         // Whoever may have added to a container may have added to what is in it.
         if owner.state().is_some_and(|state| state.is_open.get()) {
@@ -177,7 +192,7 @@ impl Machine<'_, '_> {
                 self.replace_items(list, items);
             }
             _ if owner.is_named("os.environ") => self.unset_variable(&bounds[0]),
-            _ => {}
+            _ => self.escape(&owner, None),
         }
         Ok(())
     }

@@ -88,6 +88,11 @@ pub fn is_subclass(own: &Value, class: &Value) -> Option<bool> {
         (Value::Class(own), _) if own.ancestors.iter().any(|it| it.is_same(class)) => Some(true),
         // Such a class may claim any other.
         (_, Value::Class(class))
+            if class.derives_from("abc.ABC") && class.source.has(".register") =>
+        {
+            None
+        }
+        (_, Value::Class(class))
             if class.metaclass.is_some() || class.derives_from("typing.Protocol") =>
         {
             class
