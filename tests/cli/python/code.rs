@@ -24,6 +24,7 @@ const FAIL: &[&str] = &[
     "if sys.version_info >= (3, 8):\n  import absent",
     "if not typing.TYPE_CHECKING:\n  import absent",
     "if __name__ == '__main__':\n  import absent",
+    "import re\nif re.sub(r'(-script\\.pyw|\\.exe)?$', '', 'a') == 'a':\n  import absent",
     "if sys.maxsize > 2**32 and not hasattr(sys, 'pypy_version_info'):\n  import absent",
     "a = {1, 2}\na.difference_update([2])\nif a.isdisjoint([2]) and a.issubset([1]):\n  import absent",
     "WINDOWS = sys.platform == 'win32'\nif unknown or not WINDOWS:\n  import absent",

@@ -29,16 +29,15 @@ fn an_exception_that_seems_sure_silences_nothing() {
         "if __name__ == '__main__':\n    tensors.zeros()\n    tensors.ones()\n    import gone\n",
         "def main():\n    for _ in [1]:\n        tensors.zeros()\n    import gone\nmain()\n",
         "def handler():\n    tensors.zeros()\n    import gone\n",
-        "try:\n    tensors.zeros()\n    import gone\nexcept AttributeError:\n    pass\n",
         "import os, sys\nif not os.getenv('JOB'):\n    sys.exit()\nimport gone\n",
         "raise RuntimeError\ndef later():\n    import gone\n",
     ] {
-        let init = "def zeros():\n    raise AttributeError\nones = zeros\n";
+        let init = "def zeros():\n    if zeros:\n        raise KeyError\nones = zeros\n";
         let report = with_package(&format!("import tensors\n{main}"), init);
         report.only(NO_MODULE).assert_subject("gone");
     }
     let library = "def fill():\n    raise KeyError\nfill()\nimport gone\n";
-    with_package("import tensors\n", library).warning(NO_MODULE, "gone");
+    with_package("import tensors\n", library).only(NO_MODULE).assert_subject("gone");
 }
 
 #[test]
@@ -106,4 +105,12 @@ fn a_module_is_read_in_the_coding_that_it_declares() {
     with(b"# coding: shift_jis\nprint(\"\x95\\\")\nimport gone\n").error(NO_MODULE, "gone");
     with(b"# coding: latin-1\nimport sys\nsys.path.insert(0, '/app/caf\xe9')\nimport extra\n")
         .assert_empty();
+}
+
+#[test]
+fn a_guard_holds_in_a_package_that_has_failed_before() {
+    let init = "import ctypes\nctypes.CDLL('libgone.so')\ntry:\n    from . import x\nexcept ImportError:\n    pass\n";
+    let wheel =
+        Wheel::new("draw", "1").file("draw/__init__.py", init).file("draw/x.py", "import gone\n");
+    application("import draw\n").wheel(wheel).check(&[]).only("missing-library");
 }

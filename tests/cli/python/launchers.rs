@@ -153,7 +153,7 @@ fn an_entry_may_be_a_module() {
 
 #[test]
 fn the_launchers_of_ml_lead_to_the_application() {
-    let image = application("import absent\napp = 1\n")
+    let image = with_tool(application("import absent\napp = 1\n"), "distributed")
         .file("/app/serve.yaml", "applications:\n  - name: a\n    import_path: main:app\n")
         .file("/app/bentofile.yaml", "service: \"main:app\"  # the class\n")
         .file("/app/shop/__init__.py", "import absent\n");
@@ -164,7 +164,7 @@ fn the_launchers_of_ml_lead_to_the_application() {
         "bentoml serve main:app --port 80",
         "awslambdaric main.app",
         "fastapi run --port 80 shop",
-        "dask-worker tcp://scheduler --preload main.py",
+        "dask worker tcp://scheduler --preload main.py",
         "vllm serve model --tool-parser-plugin main.py",
     ] {
         let image = with_tool(image.clone(), command.split(' ').next().unwrap());

@@ -102,6 +102,26 @@ from zoo import good
     programs: &[("import zoo", ""), ("import zoo.bad", "absent")],
 };
 
+/// As `gi.repository` is.
+const BY_HOOK: Twins = Twins {
+    files: &[(
+        "zoo/__init__.py",
+        "import importlib.machinery, sys
+class Finder:
+    def find_spec(self, name, *_):
+        if name.startswith('zoo.'):
+            return importlib.machinery.ModuleSpec(name, None, is_package=True)
+sys.meta_path.append(Finder())
+",
+    )],
+    programs: &[("from zoo import Pango", "")],
+};
+
+#[test]
+fn a_hook_serves_names_with_capitals() {
+    assert_judged(&BY_HOOK);
+}
+
 #[test]
 fn a_function_of_the_module_serves_its_names() {
     assert_judged(&BY_FUNCTION);
@@ -125,7 +145,7 @@ fn a_package_takes_over_the_path_of_another() {
 #[test]
 #[ignore = "needs python3"]
 fn python_fails_on_just_those_programs() {
-    assert_real(&[&BY_FUNCTION, &BY_OBJECT, &BY_DECLARATION, &BY_COPY]);
+    assert_real(&[&BY_FUNCTION, &BY_OBJECT, &BY_DECLARATION, &BY_COPY, &BY_HOOK]);
 }
 
 #[test]

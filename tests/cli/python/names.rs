@@ -1,5 +1,6 @@
 //! Names, keywords and syntax that code is sure to use, and that are not there.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 use super::twins::{Twins, assert_judged, assert_real};
@@ -146,8 +147,12 @@ fn this_python_must_know_the_syntax() {
 #[test]
 #[ignore = "needs python3, for its argparse"]
 fn the_arguments_decide_what_is_imported() {
-    let code = "import argparse; print(open(argparse.__file__).read())";
-    let argparse = tool(Command::new("python3").args(["-c", code]));
+    let code = "import argparse, json, os, shutil, sys, locale
+root = os.path.dirname(os.__file__) + '/'
+files = [getattr(it, '__file__', '') for it in sys.modules.values()]
+print(json.dumps({it[len(root):]: open(it).read() for it in files if it.startswith(root) and it.endswith('.py')}))";
+    let printed = tool(Command::new("python3").args(["-I", "-S", "-c", code]));
+    let library: BTreeMap<String, String> = serde_json::from_str(&printed).unwrap();
     let source = "import argparse
 parser = argparse.ArgumentParser()
 parser.add_argument('--fast', action='store_true')
@@ -156,10 +161,9 @@ options = parser.parse_args()
 if options.fast or options.engine != 'plain':
     import absent
 ";
-    let library = "/usr/local/lib/python3.11";
-    let mut image = application(source).file(&format!("{library}/argparse.py"), argparse);
-    for module in ["os", "re", "warnings", "gettext", "encodings/__init__"] {
-        image = image.file(&format!("{library}/{module}.py"), "from _hidden import *\n");
+    let mut image = application(source);
+    for (file, text) in library {
+        image = image.file(&format!("/usr/local/lib/python3.11/{file}"), text);
     }
     let with =
         |words: &[&str]| image.clone().cmd(&[&["python3", "main.py"], words].concat()).check(&[]);

@@ -102,7 +102,10 @@ impl<'a> Machine<'_, 'a> {
             parent = found.map_or(value.clone(), |&id| Value::Module(id));
             if let Value::Module(id) = parent {
                 innermost = Some(id);
-                failure = failure.or_else(|| self.runs.get(&id)?.failure.clone());
+                failure = failure.or_else(|| {
+                    // A package that has failed and is run on does not fail its own imports again.
+                    self.runs.get(&id).filter(|run| !run.is_running)?.failure.clone()
+                });
                 is_risky |= self.runs.get(&id).is_none_or(|run| run.is_risky);
             } else {
                 is_risky |= !self.is_always_built_in(name);

@@ -117,8 +117,11 @@ impl<'a> Machine<'_, 'a> {
     /// Whether importing a name from a package may give a module that has no file.
     pub(super) fn may_make_submodule(&self, package: ModuleId, name: &str) -> bool {
         let module = &self.modules[package];
-        let is_hooked =
-            self.supply.packages.contains(module.top()) && !name.contains(char::is_uppercase);
+        // Elsewhere in a package with a hook, a name with capitals is that of a class.
+        let source = self.runs.get(&package).and_then(|run| run.source.as_ref());
+        let may_be_module =
+            !name.contains(char::is_uppercase) || source.is_some_and(|it| it.has("meta_path"));
+        let is_hooked = self.supply.packages.contains(module.top()) && may_be_module;
         module.is_package
             && module.origin != Origin::Standard
             && (is_hooked || self.is_namespace(package) && self.may_supply_submodule(name, package))

@@ -126,7 +126,8 @@ impl Machine<'_, '_> {
         }
         let regex = pattern.regex(name).filter(|_| !self.is_spent() || is_small)?;
         // Python also finds an empty match right after another.
-        if is_repeated && regex.is_match("") {
+        let is_deletion = name == "sub" && arguments.at(0).known() == Some("");
+        if is_repeated && !is_deletion && regex.is_match("") {
             return None;
         }
         let text = |captures: &Captures, group| {

@@ -142,9 +142,13 @@ impl Source {
     }
 
     fn may_return_truth(&self, header: usize) -> bool {
+        // A library's manager that passes on another's answer is one for resources.
+        let tests = ["True", "issubclass(", "isinstance(", " is ", " == "];
         let gives_something = |index: usize| {
+            let text = self.code.text(index);
             self.code.statements[index].kind == Kind::Return
-                && !matches!(self.code.text(index), b"return" | b"return None" | b"return False")
+                && !matches!(text, b"return" | b"return None" | b"return False")
+                && (self.origin == Origin::Own || has_any(text, &tests))
         };
         has_any(self.code.text(header), &["exit__("])
             && self.own_statements(header).any(gives_something)
