@@ -157,7 +157,12 @@ print(json.dumps({it[len(root):]: open(it).read() for it in files if it.startswi
 parser = argparse.ArgumentParser()
 parser.add_argument('--fast', action='store_true')
 parser.add_argument('--engine', default='plain')
+def train(options):
+    import absent
+parser.add_subparsers().add_parser('train').set_defaults(work=train)
 options = parser.parse_args()
+if hasattr(options, 'work'):
+    options.work(options)
 if options.fast or options.engine != 'plain':
     import absent
 ";
@@ -167,8 +172,10 @@ if options.fast or options.engine != 'plain':
     }
     let with =
         |words: &[&str]| image.clone().cmd(&[&["python3", "main.py"], words].concat()).check(&[]);
-    with(&[]).assert_quiet();
-    with(&["--engine", "plain"]).assert_quiet();
+    // The function that was not chosen is still there to be called.
+    with(&[]).warning(NO_MODULE, "absent");
+    with(&["--engine", "plain"]).warning(NO_MODULE, "absent");
+    with(&["train"]).error(NO_MODULE, "absent");
     with(&["--fast"]).error(NO_MODULE, "absent");
     with(&["--engine=quick"]).error(NO_MODULE, "absent");
 }

@@ -449,6 +449,9 @@ impl Machine<'_, '_> {
         match value {
             Value::Function(_) | Value::Class(_) => Some(true),
             Value::Named(name) => super::value::is_definition(name).then_some(true),
+            Value::Instance(own) if own.class.is_enum() => {
+                Some(self.has_special(&own.class, "__call__"))
+            }
             Value::Instance(instance) => self.member(&instance.class, "__call__").is_there(),
             Value::Native(native) => matches!(
                 **native,

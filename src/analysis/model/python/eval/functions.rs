@@ -8,6 +8,7 @@ use super::arguments::Arguments;
 use super::containers::{Key, Shape};
 use super::exception::Exception;
 use super::heap::Taker;
+use super::helpers::FORMATTER;
 use super::machine::{Effort, Eval, Flow, Frame, Machine};
 use super::managers::Body;
 use super::objects::{Function, Native};
@@ -156,7 +157,7 @@ impl Machine<'_, '_> {
         let is_of_parser = self.is_of_parser(function);
         if is_of_parser && &*function.name == "_get_formatter" {
             // It only lays out texts, and would take most of the parser's steps.
-            return Ok(Value::Something);
+            return Ok(Value::Named(FORMATTER.into()));
         } else if is_of_parser
             && self.here.effort == Effort::Usual
             && !self.here.is_exploring

@@ -10,6 +10,9 @@ use super::objects::{ClassKind, Native};
 use super::value::Value;
 use facts::python::Comparison;
 
+/// What stands for the object that lays out the texts of `argparse`, and changes nothing.
+pub const FORMATTER: &str = "argparse.HelpFormatter";
+
 impl Machine<'_, '_> {
     /// `None` for any other function.
     pub(super) fn helper_function(&mut self, name: &str, arguments: &Arguments) -> Option<Eval> {
@@ -131,6 +134,7 @@ impl Machine<'_, '_> {
             "asyncio.run" | "uvloop.run" => return Some(self.awaited(&first)),
             "logging.getLogger" => Value::Object,
             "warnings.warn" => Value::None,
+            _ if name.starts_with(FORMATTER) => Value::Something,
             _ if name.starts_with("inspect.") || name.starts_with("typing.") => Value::Unknown,
             _ => match name.split_once('.')? {
                 ("object", method) => return Some(self.object_method(method, arguments)),

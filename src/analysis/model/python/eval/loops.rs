@@ -207,6 +207,12 @@ impl Machine<'_, '_> {
     }
 
     fn unknown_rounds(&mut self, header: usize, target: Option<&Expr>) -> Outcome {
+        if self.is_sure() {
+            tracing::trace!(
+                site = self.frame.source.site(header).to_string(),
+                "the rounds of the loop are not known"
+            );
+        }
         self.blur_loop_variables(header);
         let round = |machine: &mut Self| machine.round(header, target.zip(Some(Value::Unknown)));
         self.either(round, |_| Ok(Flow::Next))

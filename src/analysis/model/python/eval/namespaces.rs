@@ -8,6 +8,7 @@ use super::containers::Entry;
 use super::exception::Exception;
 use super::machine::{Eval, Machine};
 use super::scopes::Binding;
+use super::source::has_word;
 use super::value::Value;
 use crate::launch::Sought;
 use crate::model::python::need::{Absence, Absent, ModuleId, Origin};
@@ -42,10 +43,13 @@ impl Machine<'_, '_> {
 
     /// A function that gets hold of its caller's variables may add to them.
     pub(super) fn note_use_of_frame(&mut self, attribute: &str) {
-        let text = self.frame.statement.map_or(&[][..], |it| self.frame.source.code.text(it));
-        if matches!(attribute, "f_globals" | "f_locals")
-            && !super::source::has_word(text, "__name__")
-        {
+        let code = &self.frame.source.code;
+        let statement = self.frame.statement.map_or(&[][..], |it| code.text(it));
+        let function =
+            self.frame.function.as_ref().map_or(&[][..], |it| code.whole_text(it.header));
+        let only_asks_name =
+            has_word(statement, "__name__") || has_word(function, "f_globals.get(\"__name__");
+        if matches!(attribute, "f_globals" | "f_locals") && !only_asks_name {
             self.open_module(self.here.module);
         }
     }
