@@ -3,11 +3,14 @@
 
 mod changes;
 mod command;
+mod conda;
 mod container;
 mod dialect;
 mod exec;
+mod files;
 mod limit;
 mod options;
+mod pixi;
 mod place;
 mod shell;
 mod start;

@@ -22,12 +22,15 @@ mod load_rows;
 mod manifests;
 pub mod mpi;
 mod named_plugins;
+mod on_path;
 mod plugins;
 mod programs;
 pub mod python;
 mod run;
 pub mod runtimes;
+mod server_modules;
 mod survey;
+mod written;
 
 pub use analysis::{Analysis, Model};
 pub use catalog::stem_of;

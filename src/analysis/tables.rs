@@ -23,6 +23,7 @@ mod plugins;
 mod providers;
 mod source;
 mod spot;
+mod starts;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -38,8 +39,8 @@ pub use cuda::{Compat, Component, DriverFunctions, Family, Toolkit};
 pub use debian::{Debian, DebianFile};
 pub use first_of::FirstOf;
 pub use forms::{
-    ApplicationKind, ChosenPlugin, EnabledModules, Imports, Loads, PythonFiles, Requires, Setting,
-    Starts, UserArgument,
+    ApplicationKind, ChosenPlugin, EnabledModules, Imports, Installs, Loads, PythonFiles, Requires,
+    Setting, Writes,
 };
 pub use gpus::{Brand, Generation, GpuModel};
 pub use hosts::{
@@ -56,8 +57,9 @@ pub use pattern::{Globs, Names};
 pub use plugins::{Extras, Plugin};
 pub use providers::{DebianPackage, HomeInstall, LibraryProvider};
 pub use spot::{Base, Spot};
+pub use starts::{Like, OptionPlaces, Starts, UserArgument};
 
-const BUILT_IN: [(&str, &str); 18] = [
+const BUILT_IN: [(&str, &str); 20] = [
     ("applications.toml", include_str!("../../rules/applications.toml")),
     ("compilers.toml", include_str!("../../rules/compilers.toml")),
     ("cuda.toml", include_str!("../../rules/cuda.toml")),
@@ -68,6 +70,7 @@ const BUILT_IN: [(&str, &str); 18] = [
     ("imports.toml", include_str!("../../rules/imports.toml")),
     ("inventory.toml", include_str!("../../rules/inventory.toml")),
     ("languages.toml", include_str!("../../rules/languages.toml")),
+    ("launchers.toml", include_str!("../../rules/launchers.toml")),
     ("loads.toml", include_str!("../../rules/loads.toml")),
     ("modules.toml", include_str!("../../rules/modules.toml")),
     ("mpi.toml", include_str!("../../rules/mpi.toml")),
@@ -76,6 +79,7 @@ const BUILT_IN: [(&str, &str); 18] = [
     ("runtimes.toml", include_str!("../../rules/runtimes.toml")),
     ("starts.toml", include_str!("../../rules/starts.toml")),
     ("toolkits.toml", include_str!("../../rules/toolkits.toml")),
+    ("writes.toml", include_str!("../../rules/writes.toml")),
 ];
 
 macro_rules! tables {
@@ -100,6 +104,7 @@ tables! {
     imports: Imports = "imports",
     starts: Starts = "starts",
     requires: Requires = "requires",
+    writes: Writes = "writes",
     toolkits: Toolkit = "toolkit",
     families: Family = "family",
     components: Component = "component",

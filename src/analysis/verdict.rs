@@ -198,6 +198,8 @@ impl GapCause {
             Self::UnsetVariable(name) => Settlement::Variable(name),
             Self::ComputedName
             | Self::Mounted(_)
+            | Self::MadeAtStart
+            | Self::UnknownOption(_)
             | Self::UnknownSyntax
             | Self::UnreadScript
             | Self::FromHost
@@ -248,9 +250,10 @@ fn gap_of_finding(kind: ImageKind, in_use: &InUse, finding: &Finding) -> Option<
                 || kind == ImageKind::Toolbox
                 || finding.files.iter().any(|file| in_use.may_load(file))
         }
-        // A mount makes a note of a failure, but what it will hold has not been read.
+        // These make a note of a failure, but what they will supply has not been read.
         Severity::Note => {
-            is_from_start && matches!(grade.caveat, Some(Caveat::Doubt(Doubt::Mount(_))))
+            let Some(Caveat::Doubt(doubt)) = &grade.caveat else { return None };
+            is_from_start && matches!(doubt, Doubt::Mount(_) | Doubt::WrittenAtStart)
         }
     };
     let site = grade.path.iter().rev().find_map(|hop| hop.step.site());

@@ -1,4 +1,4 @@
-//! What a source file in R, Julia, JavaScript, Ruby or PHP plainly imports.
+//! What a source file in R, Julia, JavaScript, Ruby, Perl or PHP plainly imports.
 //!
 //! Nothing is evaluated. A reader finds the imports of literal names, and tells from the blocks around
 //! each whether it is made whenever the file is loaded. Where that is not plain, it says "on use".
@@ -8,6 +8,7 @@ mod indented;
 mod javascript;
 mod julia;
 mod outline;
+mod perl;
 mod php;
 mod r;
 mod ruby;
@@ -25,6 +26,8 @@ pub fn read(language: Language, source: &[u8]) -> Outline {
         Language::Julia => julia::read(source),
         Language::Node => javascript::read(source),
         Language::Ruby => ruby::read(source),
+        // It tells the programs that it can name from those that it cannot.
+        Language::Perl => return perl::read(source),
         Language::Php => php::read(source),
         Language::Java | Language::Dotnet => Outline::default(),
     };
@@ -51,7 +54,7 @@ fn first_start(language: Language, source: &[u8]) -> Option<u32> {
             "= `",
         ],
         Language::Php => &["exec(", "shell_exec(", "system(", "passthru(", "popen(", "proc_open("],
-        Language::Java | Language::Dotnet => &[],
+        Language::Perl | Language::Java | Language::Dotnet => &[],
     };
     let is_call = |&at: &usize| {
         let line = &source[memchr::memrchr(b'\n', &source[..at]).map_or(0, |end| end + 1)..at];

@@ -127,6 +127,10 @@ pub struct Config {
     pub user: String,
     pub working_dir: String,
     pub volumes: Vec<String>,
+    /// As in `8080/tcp`.
+    pub ports: Vec<String>,
+    /// The history has a `CMD` after its last `EXPOSE`, so the command is not left over from a base.
+    pub has_own_command: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

@@ -1,5 +1,7 @@
 //! Who owns each file and what it requires: wheels, conda, dpkg, apk and RPM.
 
+mod requested;
+
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -56,6 +58,8 @@ pub struct Package {
     pub requires: Vec<Requirement>,
     /// It is one of Debian's base packages, which others use without declaring it.
     pub is_essential: bool,
+    /// apt or conda was asked for it by name, and it did not just come with the base or another one.
+    pub is_requested: bool,
     /// Those that can be loaded or run, whether or not they are still there.
     pub files: Vec<Claim>,
 }
@@ -299,6 +303,7 @@ fn wheel(tree: &Tree, dir: &str) -> Option<Package> {
         record: Some(dir.to_owned()),
         channel: None,
         is_essential: false,
+        is_requested: false,
         requires: values(metadata, "Requires-Dist:").map(requirement).collect(),
         files: claims(tree, path::parent(dir), rows),
     })
@@ -316,11 +321,14 @@ fn conda(tree: &Tree, prefix: &str) -> Vec<Package> {
             record: None,
             channel: value(record, "Channel:"),
             is_essential: false,
+            is_requested: false,
             requires: values(record, "Depends:").map(requirement).collect(),
             files: claims(tree, prefix, values(record, "File:").map(|file| (file, None))),
         })
     };
-    records.filter_map(package).collect()
+    let mut packages: Vec<_> = records.filter_map(package).collect();
+    requested::mark_conda(tree, prefix, &mut packages);
+    packages
 }
 
 fn system_package(
@@ -337,6 +345,7 @@ fn system_package(
         record: None,
         channel: None,
         is_essential: false,
+        is_requested: false,
         requires: Vec::new(),
         files,
     }
@@ -390,7 +399,9 @@ fn dpkg(tree: &Tree) -> Vec<Package> {
             ..system_package(Manager::Dpkg, name.to_owned(), version, files)
         })
     };
-    lists.iter().filter_map(package).collect()
+    let mut packages: Vec<_> = lists.iter().filter_map(package).collect();
+    requested::mark_dpkg(tree, &records, &mut packages);
+    packages
 }
 
 /// The names in a field such as `Depends: a (>= 1), b | c:any`, with the alternatives together.

@@ -56,6 +56,16 @@ impl<'t> Loader<'t> {
 
     /// Loads a program with its libraries. `None` if it is no ELF file.
     pub fn start(&self, program: &str, environ: &Arc<Environ>) -> Option<Process> {
+        self.start_with(program, None, environ)
+    }
+
+    /// The same, where `ld_so` is run to load the program, whichever one that names.
+    pub fn start_with(
+        &self,
+        program: &str,
+        ld_so: Option<&String>,
+        environ: &Arc<Environ>,
+    ) -> Option<Process> {
         let found = self.tree.resolve(&path::join(&environ.cwd, program)).ok()?;
         let object = found.node.object()?;
         let access = found.node.access;
@@ -65,6 +75,7 @@ impl<'t> Loader<'t> {
         let mut process = Process::new(Arc::clone(environ), is_secure);
         process.add(Loaded::new(found.path.clone(), &found, object, Via::Program, None));
         let Some(name) = &object.interpreter else { return Some(process) };
+        let name = ld_so.unwrap_or(name);
         let interpreter = self.tree.resolve_as(&path::join(&environ.cwd, name), self.user).ok();
         let interpreter = interpreter.and_then(|found| Some((found.node.object()?, found)));
         let Some((loader, found)) = interpreter.filter(|(loader, _)| loader.abi == object.abi)

@@ -18,6 +18,7 @@ mod progress;
 mod python;
 mod rebuilt;
 mod rpm;
+mod settings;
 mod squashfs;
 mod stream;
 mod tar;

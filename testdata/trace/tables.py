@@ -130,8 +130,8 @@ def show_disagreements(measurement: Measurement) -> None:
             print(f"    {describe(gap)}")
     for mutant, its_report in measurement.mutants:
         without = f"\n{name} without the {mutant.deletion.kind} {mutant.deletion.name}"
-        if not mutant.outcome.started and its_report.verdict == "verified":
-            print(f"{without} is broken, and verified")
+        if not mutant.outcome.started and its_report.verdict != "fails":
+            print(f"{without} is broken, and {its_report.verdict}")
             for line in mutant.outcome.output.splitlines()[-2:]:
                 print(f"    {line[-200:]}")
         elif mutant.outcome.started and its_report.verdict == "fails" and report.verdict != "fails":

@@ -6,18 +6,13 @@ const RULE: &str = "broken-entrypoint";
 
 /// `/srv/server` is sound, and so is each tool.
 fn started_by(script: &str) -> Image {
-    let tools = ["gosu", "setpriv", "grep", "python"];
-    let image = tools.iter().fold(Image::glibc(), |image, tool| {
-        image.executable(&format!("/usr/bin/{tool}"), Elf::program())
-    });
+    let image = Image::glibc().tools("gosu setpriv grep id python");
     image.executable("/srv/server", Elf::program()).app(format!("#!/bin/sh\n{script}\n"))
 }
 
 #[test]
 fn a_script_that_runs_itself_again_as_another_user() {
-    for drop in
-        ["gosu nobody", "gosu new-user:0", "setpriv --reuid=65534", "setpriv --reuid nobody"]
-    {
+    for drop in ["gosu nobody", "gosu 1000:0", "setpriv --reuid=65534", "setpriv --reuid nobody"] {
         let script = format!(r#"if [ "$(id -u)" = 0 ]; then exec {drop} "$0" "$@"; fi; exec "$@""#);
         started_by(&script).cmd(&["/srv/server"]).check(&[]).assert_empty();
         started_by(&script).cmd(&["/srv/gone"]).check(&[]).error(RULE, "/srv/gone");
@@ -100,10 +95,7 @@ const LIBRARY: &str = "libwork.so.0";
 const RUN: &str = "/opt/app/run";
 
 fn with_broken_program() -> Image {
-    let tools = ["step", "chmod", "cp", "mkdir", "tee", "pip"];
-    let image = tools.iter().fold(Image::glibc(), |image, tool| {
-        image.executable(&format!("/usr/bin/{tool}"), Elf::program())
-    });
+    let image = Image::glibc().tools("step chmod cp mkdir tee pip");
     image.executable(RUN, Elf::program().needs(LIBRARY))
 }
 
@@ -164,7 +156,7 @@ fn a_file_tool_only_puts_in_doubt_what_it_names() {
         running(&format!("{line}\nexec {RUN}")).error(MISSING, LIBRARY);
     }
     running(&format!("set -e; {RUN}; pip install x")).error(MISSING, LIBRARY);
-    running(&format!("cp /usr/bin/step /opt/app/run\nexec {RUN}")).warning(MISSING, LIBRARY);
+    running(&format!("cp /usr/bin/step /opt/app/run\nexec {RUN}")).assert_quiet();
     let script = "#!/bin/sh\nchmod +x /srv/tool; exec /srv/tool\n";
     let image = Image::glibc().executable("/bin/chmod", Elf::program()).app(script);
     image.file("/srv/tool", Elf::program()).check(&[]).assert_empty();

@@ -12,7 +12,7 @@ use std::thread;
 use crate::servers::{
     BASIC, Gate, MISSING_SYMBOL, Registry, Response, Stored, fixed, noise, send, shadowed,
 };
-use crate::support::{Compression, Elf, Image, Layer, digest, loadline};
+use crate::support::{Compression, Image, Layer, digest, loadline};
 
 /// The blobs of `image` are upstream already.
 fn start(image: &Image, arguments: &[&str]) -> (Gate, Registry, Stored) {
@@ -68,7 +68,7 @@ fn a_sound_image_goes_through_unchanged() {
 
 #[test]
 fn the_log_and_the_metrics_say_what_was_proven() {
-    let unread = Image::glibc().executable("/usr/bin/perl", Elf::program()).cmd(&["perl", "a.pl"]);
+    let unread = Image::glibc().tools("tclsh").cmd(&["tclsh", "a.tcl"]);
     for (image, verdict) in [(fixed(), "verified"), (unread.clone(), "unverified")] {
         let (gate, _registry, stored) = start(&image, &[]);
         assert_eq!(gate.put("v1", &stored.bytes()).status, 201);

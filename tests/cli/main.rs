@@ -40,6 +40,7 @@ mod runtimes;
 mod secrets;
 mod servers;
 mod shipping;
+mod starts;
 mod support;
 mod verdicts;
 mod wheels;

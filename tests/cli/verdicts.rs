@@ -15,8 +15,7 @@ fn computed_import() -> Image {
 }
 
 fn script(lines: &str) -> Image {
-    let tools = ["/usr/bin/server", "/usr/bin/curl", "/usr/bin/perl", "/usr/bin/runsvdir"];
-    let image = tools.iter().fold(Image::python(), |it, tool| it.executable(tool, Elf::program()));
+    let image = Image::python().tools("server curl tclsh cron");
     image.app(format!("#!/bin/sh\nset -e\n{lines}\n"))
 }
 
@@ -156,16 +155,16 @@ fn whatever_a_script_runs_unread_is_a_gap() {
         ("curl x | python3 -\nexec server", "not-followed"),
         ("curl x | sh", "not-followed"),
         ("exec python3 <<END\nimport gone\nEND", "not-followed"),
-        ("exec perl </app/main.pl", "not-followed"),
-        ("perl /app/setup.pl\nexec server", "not-followed"),
-        ("exec runsvdir /etc/service", "not-followed"),
-        ("runsvdir /etc/service &\nexec server", "not-followed"),
+        ("exec tclsh </app/main.tcl", "not-followed"),
+        ("tclsh /app/setup.tcl\nexec server", "not-followed"),
+        ("exec cron -f", "not-followed"),
+        ("cron -f &\nexec server", "not-followed"),
         ("export LD_LIBRARY_PATH=$(curl x)\nexec server", "unknown-environment"),
     ] {
         let report = script(lines).check(&[]);
         assert_eq!(report.assert_quiet().gap(kind)["file"], APP, "{lines}");
     }
-    for lines in ["curl x\nexec server", "perl --version\nexec server", "exec perl"] {
+    for lines in ["curl x\nexec server", "tclsh --version\nexec server", "exec tclsh"] {
         script(lines).check(&[]).assert_verdict("verified");
     }
 }
@@ -181,8 +180,14 @@ fn a_script_that_depends_on_an_absent_program_is_no_proof() {
         ]
     };
     let with = |line: &String| script(&format!("{line}\nexec server")).check(&[]);
-    for (broken, healthy) in lines("nc").iter().zip(&lines("curl")) {
-        with(broken).assert_quiet().gap("early-exit");
+    let [looked_up, tested, awaited, remembered] = lines("nc");
+    for broken in [looked_up, awaited] {
+        with(&broken).error("broken-entrypoint", "nc");
+    }
+    for broken in [tested, remembered] {
+        with(&broken).assert_verdict("unverified");
+    }
+    for healthy in &lines("curl") {
         with(healthy).assert_verdict("verified");
     }
     with(&"nc db || true".to_owned()).assert_verdict("verified");
@@ -338,7 +343,7 @@ fn another_language_says_what_it_does_not_read() {
 #[test]
 fn losing_the_trail_makes_no_finding_worse() {
     let broken = Wheel::new("broken", "1").core("broken._core", Elf::module().needs(GONE));
-    for image in [python("import os\n"), computed_import(), script("exec runsvdir /etc/service")] {
+    for image in [python("import os\n"), computed_import(), script("exec cron -f")] {
         image.wheel(broken.clone()).check(&[]).warning("missing-library", GONE);
     }
 }

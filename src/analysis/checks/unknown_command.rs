@@ -36,6 +36,8 @@ fn gap_case<'a>(
     };
     if let GapCause::Mounted(dir) = &cause {
         fault.doubts.push(Doubt::Mount(dir.clone()));
+    } else if cause == GapCause::MadeAtStart {
+        fault.doubts.push(Doubt::WrittenAtStart);
     }
     let script = site.as_ref().map(|site| site.file.to_string());
     let subject = script.clone().unwrap_or_else(|| entry_point.to_owned());

@@ -45,6 +45,8 @@ pub enum Advice {
     UseBaseWithLibc,
     #[display("name the program that it starts with --entry PATH")]
     NameEntry,
+    #[display("end the Dockerfile with a CMD that starts the server, or name that with --entry")]
+    SetCommand,
     #[display(
         "give the value that it will have with --env {}=..., or name the program with --entry PATH",
         shell_word(_0)
@@ -505,6 +507,9 @@ fn supply(language: Language) -> &'static str {
             "list the package under dependencies, not devDependencies, and run npm ci in the build"
         }
         Language::Ruby => "install the gem, or list it in the Gemfile and run bundle install",
+        Language::Perl => {
+            "install the module with cpanm or from the distribution, or add to PERL5LIB"
+        }
         Language::Php => "install it, or remove the line that asks for it",
         Language::Java | Language::Dotnet => "copy it into the image, or correct its name",
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::graph::Site;
 use crate::launch::Obstacle;
-use facts::base::text::shell_word;
+use facts::base::text::{is_known, shell_word};
 use facts::elf::Abi;
 use facts::image::{DataKind, Unreachable, User};
 
@@ -33,7 +33,7 @@ impl fmt::Display for StartFailure {
             _ if matches!(self.obstacle, Obstacle::NoProject | Obstacle::NoTask(_)) => {
                 write!(f, "the project's script cannot be run: {file} {state}")
             }
-            _ if self.is_the_shells_own() => match &self.site {
+            _ if self.is_the_shells_own() || self.is_the_launchers_own() => match &self.site {
                 Some(site) => write!(f, "{site} {state}"),
                 None => write!(f, "the container's command {state}"),
             },
@@ -57,6 +57,19 @@ impl StartFailure {
                 | Obstacle::BashSyntax { .. }
                 | Obstacle::Syntax { .. }
                 | Obstacle::NoCondaHook
+                | Obstacle::NoModulefile
+                | Obstacle::Insisted
+        )
+    }
+
+    /// Whether a launcher refuses what it is asked for.
+    fn is_the_launchers_own(&self) -> bool {
+        matches!(
+            self.obstacle,
+            Obstacle::NoEnvironment
+                | Obstacle::NoUser
+                | Obstacle::NoLoginShell(_)
+                | Obstacle::NoSettings
         )
     }
 
@@ -64,6 +77,9 @@ impl StartFailure {
     fn state(&self) -> String {
         let (file, user) = (&self.file, User::title(self.uid));
         match &self.obstacle {
+            Obstacle::NotOnPath { path_variable } if !is_known(path_variable) => {
+                "is nowhere in the image".into()
+            }
             Obstacle::NotOnPath { .. } => "is not on PATH".into(),
             Obstacle::Unreachable(Unreachable::Dangling { target }) => {
                 format!("is a dangling link to {target}")
@@ -113,6 +129,16 @@ impl StartFailure {
             Obstacle::Syntax { what, instead_of_bash: None } => {
                 format!("has a syntax error: {what}")
             }
+            Obstacle::NoEnvironment => {
+                format!("needs the conda environment {file}, which does not exist")
+            }
+            Obstacle::NoModulefile => format!("loads the module {file}, which has no modulefile"),
+            Obstacle::NoUser => format!("switches to the user {file}, which does not exist"),
+            Obstacle::NoLoginShell(user) => {
+                format!("gives a command to the shell of {user}, which is {file} and runs none")
+            }
+            Obstacle::NoSettings => format!("starts a supervisor on {file}, which does not exist"),
+            Obstacle::Insisted => format!("gives up without {file}, which does not exist"),
             Obstacle::NoProject => "does not exist".into(),
             Obstacle::NoTask(task) => format!("has no script named {task}"),
             Obstacle::NoCondaHook => {
@@ -190,6 +216,15 @@ impl StartFailure {
             | Obstacle::Syntax { instead_of_bash: Some(_), .. } => USE_BASH.into(),
             Obstacle::Syntax { .. } => {
                 "correct the script; the shell's option -n checks it without running it".into()
+            }
+            Obstacle::NoEnvironment => "create it in the build, or correct its name".into(),
+            Obstacle::NoModulefile => {
+                "copy its modulefile into the image, or correct its name".into()
+            }
+            Obstacle::NoUser => "create that user in the build, or give its number".into(),
+            Obstacle::NoLoginShell(_) => "name another shell, as with su -s /bin/sh".into(),
+            Obstacle::NoSettings | Obstacle::Insisted => {
+                format!("copy {file} into the image, or name its directory with --mount")
             }
             Obstacle::NoProject => {
                 "copy package.json into the image, or start in the directory that has it".into()

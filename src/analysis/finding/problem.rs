@@ -57,6 +57,13 @@ pub enum Problem {
         cause: GapCause,
         site: Option<Site>,
     },
+    #[display(
+        "the image exposes the port {port}, but its command is `{command}`, which serves nothing"
+    )]
+    IdleCommand {
+        command: String,
+        port: String,
+    },
     #[display("a part of {variable} is unknown until the image runs")]
     UnknownVariable {
         variable: &'static str,

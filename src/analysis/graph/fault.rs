@@ -54,6 +54,8 @@ pub enum Doubt {
     UnknownSyntax,
     #[display("an earlier command makes it")]
     MadeAtStart,
+    #[display("the earlier command that writes it supplies it")]
+    WrittenAtStart,
     #[display("the code at {_0} installs it, or changes where it is looked for")]
     ChangedSearch(Site),
     #[display("{_0} changes how modules are found")]

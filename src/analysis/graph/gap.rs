@@ -35,6 +35,10 @@ pub enum GapCause {
     /// It lies in this directory of `--mount`.
     #[display("it lies in {_0}, which is filled at run time")]
     Mounted(String),
+    #[display("an earlier command makes it as the container starts")]
+    MadeAtStart,
+    #[display("it is not known what it starts with the option {_0}")]
+    UnknownOption(String),
     #[display("it has syntax that is not understood")]
     UnknownSyntax,
     #[display("the script's text was not read")]

@@ -52,6 +52,7 @@ impl Likelihood {
             // A file that may not be loaded, and a function of it that may not be called.
             Doubt::NeverCalled if self < Sure => Possible,
             Doubt::Mount(_)
+            | Doubt::WrittenAtStart
             | Doubt::NotImported
             | Doubt::LoadedByHost
             | Doubt::LauncherSetsPath

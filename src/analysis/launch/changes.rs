@@ -1,14 +1,14 @@
 //! How the files may have come to differ from the image's while the container starts.
 //!
-//! A file tool puts in doubt only the files that it names. An installer puts all of them in doubt.
+//! These are only the doubts. What a script is sure to have put somewhere is in `Files`.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rpds::{HashTrieSetSync, ListSync};
+
 use super::container::Container;
-use super::options::{Style, Syntax};
-use super::tools;
 use crate::graph::{Doubt, Heuristic};
+use crate::tables::Installs;
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
 use facts::base::wildcard::wildcard;
@@ -16,29 +16,45 @@ use facts::image::Tree;
 
 /// With more names than this that are partly unknown, any file may be meant.
 const MOST_PATTERNS: usize = 64;
+/// Only this many of the latest scripts are searched for a file's name.
+const MOST_SCRIPTS: usize = 16;
+/// Any program may leave files here.
+const SCRATCH_DIRS: [&str; 4] = ["/tmp", "/var/tmp", "/run", "/dev/shm"];
+/// An init system makes these as it boots a machine, and no runtime or daemon does.
+const INIT_DIRS: [&str; 2] = ["/run/systemd", "/run/openrc"];
 
+/// Every start keeps a copy, so the collections in it share what they have in common.
 #[derive(Clone, Default)]
 pub struct Changes {
-    has_installed: bool,
-    /// A library, a Python module or the loader's configuration has been written.
-    has_written_library: bool,
+    pub(super) installed: Option<Installs>,
+    /// A Python module may have been rewritten.
+    pub(super) has_written_module: bool,
+    /// The loader's own settings may have been rewritten, with a text that is not known.
+    pub(super) has_written_loader_settings: bool,
     /// A program has run of which it is not known what it writes.
-    has_run_program: bool,
+    pub(super) has_run_program: bool,
     /// A program has run that makes source files.
-    has_generated: bool,
+    pub(super) has_generated: bool,
     /// Apptainer binds directories of the host.
     shares_host: bool,
-    written: Paths,
+    /// These may have any content now.
+    pub(super) written: Paths,
+    /// These are there now, and `Files` has their content.
+    pub(super) placed: Paths,
     /// These may be there now, if the image lacks them.
     made: Paths,
+    /// Directories that a script has made, for any later program to fill.
+    pub(super) fresh: Paths,
     /// Their mode or their owner has changed.
-    opened: Paths,
-    removed: Paths,
+    pub(super) opened: Paths,
+    pub(super) removed: Paths,
     /// Directories that were named to a program of which it is not known what it writes.
-    filled: Paths,
+    pub(super) filled: Paths,
+    /// The Python scripts that have run, the latest first.
+    pub(super) scripts: ListSync<String>,
     volumes: Arc<[String]>,
     /// These are there, but nothing is known to be in them.
-    directories: Arc<BTreeSet<String>>,
+    directories: HashTrieSetSync<String>,
 }
 
 /// What is looked for in vain. That decides which earlier commands could have made it.
@@ -64,30 +80,35 @@ impl Container<'_> {
             return Some(Doubt::Mount(mount.clone()));
         } else if let Some(volume) = changes.volumes.iter().find(holds) {
             return Some(Doubt::Volume(volume.clone()));
+        } else if changes.has_named(tree, file) {
+            return Some(Doubt::WrittenAtStart);
         }
         let may_be_built = match sought {
             Sought::Installed => false,
             Sought::OwnModule => changes.has_generated || changes.filled.holds(tree, file),
             Sought::OwnFile => changes.has_run_program,
         };
-        let may_be_made =
-            may_be_built || changes.has_installed || changes.may_have_made(tree, file);
+        // Python's modules are looked for in the image's own tree, which lacks what was placed.
+        let may_be_made = may_be_built
+            || changes.placed.holds(tree, file)
+            || changes.has_installed()
+            || changes.may_have_made(tree, file);
         may_be_made.then_some(Doubt::MadeAtStart)
     }
 }
 
 /// Paths with their links resolved, each with all that is below it.
 #[derive(Clone, Default)]
-struct Paths {
-    known: Arc<BTreeSet<String>>,
+pub(super) struct Paths {
+    known: HashTrieSetSync<String>,
     patterns: Vec<String>,
 }
 
 impl Paths {
-    fn add(&mut self, tree: &Tree, file: &str) {
+    pub fn add(&mut self, tree: &Tree, file: &str) {
         if text::is_known(file) {
-            let known = Arc::make_mut(&mut self.known);
-            known.extend([tree.real_name(&path::clean(file)), tree.real_path(file)]);
+            self.known.insert_mut(tree.real_name(&path::clean(file)));
+            self.known.insert_mut(tree.real_path(file));
             return;
         }
         // A name of which nothing is known is most often a temporary file's.
@@ -123,23 +144,73 @@ impl Changes {
         changes
     }
 
+    /// Whether programs and modules may be there that the image does not have.
     pub fn has_installed(&self) -> bool {
-        self.has_installed
+        self.installed.is_some()
     }
 
-    pub fn has_written_library(&self) -> bool {
-        self.has_written_library
+    pub fn has_run_program(&self) -> bool {
+        self.has_run_program
+    }
+
+    pub fn may_have_written_anything(&self) -> bool {
+        self.has_installed() || !self.written.known.is_empty() || !self.written.patterns.is_empty()
+    }
+
+    pub fn has_written_loader_settings(&self) -> bool {
+        self.has_written_loader_settings
     }
 
     pub fn may_have_written(&self, tree: &Tree, file: &str) -> bool {
-        self.written.holds(tree, file)
+        let is_modules = || path::is_in_site(file) || file.contains("/node_modules/");
+        self.written.holds(tree, file) || (self.has_installed() && is_modules())
+    }
+
+    /// Whether any file may have been written whose path starts so.
+    pub(super) fn may_have_written_starting(&self, start: &str) -> bool {
+        let mut files = self.written.known.iter().chain(&self.written.patterns);
+        files.any(|file| file.starts_with(start))
+    }
+
+    /// Whether a command has written to this very path, and not just somewhere above it.
+    pub fn has_named(&self, tree: &Tree, file: &str) -> bool {
+        let real = tree.real_path(file);
+        let is_placed = self.placed.known.contains(&real) && !tree.exists(&real);
+        is_placed || self.written.known.contains(&real)
     }
 
     /// Whether a file that the image lacks may have been made by now.
     pub fn may_have_made(&self, tree: &Tree, file: &str) -> bool {
-        self.written.holds(tree, file)
+        self.may_have_written(tree, file)
             || self.made.holds(tree, file)
+            || (self.has_run_program && (self.fresh.holds(tree, file) || is_daemons(tree, file)))
             || self.directories.contains(&tree.real_path(file))
+    }
+
+    /// Whether a program of this name may have been made anywhere.
+    pub(super) fn may_have_made_program(&self, tree: &Tree, name: &str) -> bool {
+        let may_hold = |file: &String| {
+            let is_full = tree.node(file).is_some_and(|it| it.is_directory());
+            path::file_name(file) == name || is_full || !tree.exists(file)
+        };
+        self.has_installed()
+            || !self.written.patterns.is_empty()
+            || self.written.known.iter().chain(&self.placed.known).any(may_hold)
+    }
+
+    /// Whether a program that was not followed may have written a file that it was not given.
+    pub(super) fn may_have_rendered(&self, tree: &Tree, file: &str) -> bool {
+        let quotes_it = |script: &String| {
+            let module = tree.node(script).and_then(|node| node.content()?.python());
+            let code = module.and_then(|it| it.code.as_ref()?.unpack()).unwrap_or_default();
+            ["'", "\""].iter().any(|quote| {
+                let end = format!("{}{quote}", path::file_name(file));
+                memchr::memmem::find(&code, end.as_bytes()).is_some()
+            })
+        };
+        let is_scratch = SCRATCH_DIRS.iter().any(|dir| path::below(file, dir).is_some());
+        (self.has_run_program && is_scratch)
+            || self.scripts.iter().take(MOST_SCRIPTS).any(quotes_it)
     }
 
     pub fn may_have_opened(&self, tree: &Tree, file: &str) -> bool {
@@ -164,7 +235,7 @@ impl Changes {
         }
     }
 
-    /// The user is taken to supply this file.
+    /// The user or a program is taken to supply this file.
     pub fn expect(&mut self, tree: &Tree, file: &str) {
         self.made.add(tree, file);
         self.add_directory(tree, path::parent(file));
@@ -173,131 +244,24 @@ impl Changes {
     fn add_directory(&mut self, tree: &Tree, dir: &str) {
         let real = tree.real_path(dir);
         for missing in path::ancestors(&real).take_while(|dir| !tree.exists(dir)) {
-            Arc::make_mut(&mut self.directories).insert(missing.to_owned());
+            self.directories.insert_mut(missing.to_owned());
         }
     }
 
-    pub fn note_write(&mut self, tree: &Tree, file: &str) {
+    /// The file, or anything below the directory, may have any content from now on.
+    pub(super) fn note_write(&mut self, tree: &Tree, file: &str) {
         self.written.add(tree, file);
         self.add_directory(tree, path::parent(file));
-        let is_module = path::is_in_site(file) || file.ends_with(".py");
-        let is_library =
-            path::split_soname(path::file_name(file)).is_some() || file.contains("/ld.so.");
-        self.has_written_library |= is_module || is_library;
+        self.has_written_module |= path::is_in_site(file) || file.ends_with(".py");
+        self.has_written_loader_settings |= file.contains("/ld.so.") || file.contains("/ld-musl-");
     }
+}
 
-    pub fn note_command(&mut self, tree: &Tree, argv: &[String], cwd: &str) {
-        let argv = match argv {
-            [first, rest @ ..] if path::file_name(first) == "sudo" => rest,
-            _ => argv,
-        };
-        let Some((name, arguments)) = argv.split_first() else { return };
-        self.has_installed |= tools::is_installer(argv);
-        self.has_generated |= tools::is_generator(argv);
-        let operands = arguments.iter().filter(|word| !word.starts_with('-') && !word.is_empty());
-        let files: Vec<_> = operands.map(|name| absolute(cwd, name)).collect();
-        let edits_in_place = arguments
-            .iter()
-            .any(|it| it.starts_with("-i") || it == "--in-place" || it == "-ri" || it == "-Ei");
-        match path::file_name(name) {
-            "cp" | "mv" | "ln" | "install" | "rsync" => self.note_copy(tree, argv, cwd),
-            "curl" | "wget" => self.note_download(tree, arguments, cwd),
-            "chmod" | "chown" | "chgrp" => {
-                files.iter().for_each(|file| self.opened.add(tree, file))
-            }
-            "rm" | "rmdir" => files.iter().for_each(|file| self.removed.add(tree, file)),
-            "tee" | "dos2unix" => files.iter().for_each(|file| self.note_write(tree, file)),
-            "sed" if edits_in_place => {
-                for file in files.iter().filter(|file| tree.exists(file)) {
-                    self.note_write(tree, file);
-                }
-            }
-            "mkdir" | "touch" => self.expect_absent(tree, &files),
-            "useradd" | "adduser" => {
-                // Any operand may be the home directory, or the user that it is named after.
-                let names = arguments.iter().filter(|word| !word.starts_with('-'));
-                let homes: Vec<_> = names.map(|name| absolute("/home", name)).collect();
-                self.expect_absent(tree, &homes);
-            }
-            _ if tools::is_chore(argv) => {}
-            _ if matches!(arguments, [.., last] if last == "--version" || last == "-version") => {}
-            // Any other program may make the files that it is given.
-            _ => {
-                self.has_run_program = true;
-                let named = arguments.iter().map(|word| word.rsplit('=').next().unwrap_or(word));
-                for dir in
-                    named.clone().filter(|word| !word.is_empty()).map(|word| absolute(cwd, word))
-                {
-                    let is_directory = tree.node(&dir).is_some_and(|node| node.is_directory());
-                    if is_directory && tree.real_path(&dir) != "/" {
-                        self.filled.add(tree, &dir);
-                    }
-                }
-                let files: Vec<_> = named
-                    .filter(|word| word.starts_with('/') && text::is_known(word))
-                    .map(str::to_owned)
-                    .collect();
-                self.expect_absent(tree, &files);
-            }
-        }
-    }
-
-    fn expect_absent(&mut self, tree: &Tree, files: &[String]) {
-        for file in files.iter().filter(|file| !tree.exists(file)) {
-            self.expect(tree, file);
-        }
-    }
-
-    fn note_copy(&mut self, tree: &Tree, argv: &[String], cwd: &str) {
-        let name = path::file_name(&argv[0]);
-        // rsync's `-t` keeps the times.
-        let into: &[&str] = if name == "rsync" { &[] } else { &["-t", "--target-directory"] };
-        let modes: &[&str] = if name == "install" { &["-m", "-o", "-g"] } else { &[] };
-        let syntax = Syntax::new(Style::Letters).taking(1, into).taking(1, modes);
-        let (options, mut operands) = syntax.scan(&argv[1..]).all();
-        if name == "install" && options.has(&["-d"]) {
-            let dirs: Vec<_> = operands.iter().map(|dir| absolute(cwd, dir)).collect();
-            return self.expect_absent(tree, &dirs);
-        }
-        let target_dir = options.values(into).last();
-        let last = if operands.len() > 1 && target_dir.is_none() { operands.pop() } else { None };
-        let target = absolute(cwd, target_dir.or(last).unwrap_or("."));
-        let replaces = options.has(&["-T", "-n"]);
-        for source in operands {
-            let node = tree.node(&absolute(cwd, source));
-            let is_one_file = node.is_some_and(|node| !node.is_directory());
-            // A whole directory, or a file that is not in the image, may hold any library.
-            let has_extension = path::file_name(source).contains('.') && !source.ends_with('.');
-            let is_library_dir = target.contains("/lib") && !target.starts_with("/var/");
-            self.has_written_library |= is_library_dir && !is_one_file && !has_extension;
-            let is_into = tree.node(&target).is_some_and(|node| node.is_directory());
-            let copies_contents = source.ends_with(['/', '.']) || (replaces && !is_one_file);
-            if !is_into || copies_contents {
-                self.note_write(tree, &target);
-            }
-            self.note_write(
-                tree,
-                &path::join(&target, path::file_name(source.trim_end_matches('/'))),
-            );
-            if name == "mv" {
-                self.removed.add(tree, &absolute(cwd, source));
-            }
-        }
-    }
-
-    fn note_download(&mut self, tree: &Tree, arguments: &[String], cwd: &str) {
-        for word in arguments {
-            let name = if word.contains("://") {
-                path::file_name(word)
-            } else {
-                word.rsplit('=').next().unwrap_or(word)
-            };
-            let name = name.strip_prefix("-o").or(name.strip_prefix("-O")).unwrap_or(name);
-            if !name.is_empty() && !name.starts_with('-') {
-                self.note_write(tree, &absolute(cwd, name));
-            }
-        }
-    }
+/// Whether a path lies where daemons keep their sockets and process numbers.
+fn is_daemons(tree: &Tree, file: &str) -> bool {
+    let real = tree.real_path(file) + "/";
+    let is_in = |dirs: &[&str]| dirs.iter().any(|dir| path::below(&real, dir).is_some());
+    is_in(&["/run", "/var/run"]) && !is_in(&INIT_DIRS)
 }
 
 /// An unknown name may well be absolute.

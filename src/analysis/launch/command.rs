@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::changes::Changes;
 use crate::graph::{Gap, NodeId, Site, Step};
 use facts::elf::Abi;
-use facts::image::{DataKind, Unreachable};
+use facts::image::{DataKind, Node, Unreachable};
 use loader::Environ;
 
 pub struct Launch {
@@ -15,8 +15,8 @@ pub struct Launch {
     pub entry_point: Option<CommandId>,
     /// One command for each `--entry`, or for each script that was asked for, in their order.
     pub stated: Vec<CommandId>,
-    /// One command for each SCIF app that a user may run.
-    pub apps: Vec<CommandId>,
+    /// One command for each SCIF app or Python script that a user may run.
+    pub chosen: Vec<CommandId>,
     /// Where the entry point ends up: the programs that the container is there to run, or the
     /// commands at which following failed or stopped. There are several if a script may choose.
     pub ends: Vec<CommandId>,
@@ -24,6 +24,10 @@ pub struct Launch {
     pub environ: Arc<Environ>,
     /// The directories given to `ldconfig`, if an entry script runs it.
     pub ldconfig: Option<Vec<String>>,
+    /// The files that the commands copy, link or write, in their order.
+    pub placed: Vec<(String, Node)>,
+    /// What else the entry point may have done to the files.
+    pub changes: Changes,
     /// The entry script that last set the library path.
     pub path_set_by: Option<String>,
     /// The first limit that cut the following short.
@@ -67,6 +71,8 @@ pub struct Start {
     pub program: String,
     pub arguments: Vec<String>,
     pub environ: Arc<Environ>,
+    /// The dynamic loader that was run to start it, in the place of the one that it names.
+    pub loader: Option<String>,
     /// What runs it has first installed the Python packages that its project lacks.
     pub has_installed_packages: bool,
     /// The command that it runs has been followed, as its child.
@@ -126,6 +132,18 @@ pub enum Obstacle {
     },
     /// The path is `conda activate` or the like, in a shell that lacks the function of that name.
     NoCondaHook,
+    /// The path is the name of a conda environment that is nowhere in the image.
+    NoEnvironment,
+    /// The path is the name of a module for which there is no modulefile.
+    NoModulefile,
+    /// The path is the name of a user to switch to, which the image does not define.
+    NoUser,
+    /// The path is a shell such as `nologin`, to which `su` gives this user's command.
+    NoLoginShell(String),
+    /// The path is a file or a directory without which a supervisor does not start.
+    NoSettings,
+    /// The script tests for the file, and gives up without it.
+    Insisted,
     /// The path is a `package.json` that is not there.
     NoProject,
     /// The path is a `package.json` without a script of this name.

@@ -7,6 +7,9 @@ use facts::image::{Tree, User};
 use facts::packages::Packages;
 use loader::Environ;
 
+/// What a runtime gives a container whose image sets none, and what a shell then searches.
+pub const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
 #[derive(Clone, Copy)]
 pub struct Container<'a> {
     pub tree: &'a Tree,
@@ -39,6 +42,9 @@ impl<'a> Container<'a> {
 pub fn candidates(name: &str, environ: &Environ) -> Vec<String> {
     if name.contains('/') {
         return vec![path::join(&environ.cwd, name.strip_prefix("./").unwrap_or(name))];
+    }
+    if !environ.vars.contains_key("PATH") {
+        return ["/bin", "/usr/bin"].map(|dir| path::join(dir, name)).into();
     }
     environ.dirs("PATH").map(|dir| path::join(&dir, name)).collect()
 }

@@ -45,6 +45,12 @@ impl<'s> Syntax<'s> {
         self
     }
 
+    /// Lists options with one value each.
+    pub fn valued(mut self, names: impl IntoIterator<Item = &'s str>) -> Self {
+        self.listed.extend(names.into_iter().map(|name| (name, 1)));
+        self
+    }
+
     pub fn takes_value(&self, name: &str) -> bool {
         self.look_up(name).is_some_and(|(_, values)| values > 0)
     }
@@ -200,6 +206,12 @@ impl Options {
     pub fn values<'o>(&'o self, names: &'o [impl AsRef<str>]) -> impl Iterator<Item = &'o str> {
         let named = self.iter().filter(|(given, _)| names.iter().any(|it| it.as_ref() == *given));
         named.map(|(_, value)| value)
+    }
+
+    /// The value that counts, where a later option overrides an earlier one.
+    pub fn last(&self, names: &[impl AsRef<str>]) -> Option<&str> {
+        let is_named = |option: &&Owned| names.iter().any(|it| it.as_ref() == option.name);
+        self.0.iter().rfind(is_named).map(|option| option.value.as_str())
     }
 
     pub fn has(&self, names: &[impl AsRef<str>]) -> bool {

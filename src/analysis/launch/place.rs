@@ -85,7 +85,10 @@ impl<'p> Places<'p> {
     pub fn command(&self, choice: &FirstOf<Spot>) -> Option<String> {
         let names = |spot: &Spot| match spot.bare_name() {
             Some(name) => vec![name.to_owned()],
-            None => self.spell(spot),
+            None => {
+                let fitting = self.expand(spot);
+                if fitting.is_empty() { self.spell(spot) } else { fitting }
+            }
         };
         let mut all = choice.names.iter().flat_map(names);
         let found = all.find(|name| self.container.find_program(name, self.environ).is_some());

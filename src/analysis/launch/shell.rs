@@ -7,6 +7,7 @@
 //! Two questions are answered for each program. Do all runs of the script get to it? `reach` keeps
 //! track of that. Does its failure fail the script? `status` does. `ledger` puts the two together.
 
+mod accounts;
 mod arithmetic;
 mod branch;
 mod builtins;
@@ -19,26 +20,35 @@ mod directory;
 mod exits;
 mod expand;
 mod field;
+mod filters;
+mod getopt;
+mod invoke;
 mod ledger;
 mod loops;
 mod machine;
 mod merge;
+mod modulefile;
 mod modules;
 mod parameter;
 mod parse;
 mod reach;
+mod redirect;
 mod shared_map;
 mod simple;
 mod source;
+mod start_up;
 mod state;
 mod status;
 mod subshell;
 mod syntax;
 mod trace;
 mod utilities;
+mod wants;
 
 #[cfg(test)]
 mod tests;
 
+pub use conda::Activation;
 pub use machine::{Setup, Shell};
+pub use start_up::StartUp;
 pub use trace::{Action, Event, Fault, GroupId, Invocation};

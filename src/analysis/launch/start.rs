@@ -2,18 +2,18 @@
 
 use super::changes::Changes;
 use super::command::Launch;
-use super::container::Container;
+use super::container::{Container, DEFAULT_PATH};
 use super::dialect::Dialect;
-use super::exec::{Follower, INTERACTIVE_FILES, LOGIN_FILES};
+use super::exec::Follower;
+use super::files::Files;
 use super::limit::with_deep_stack;
-use super::shell::{Setup, Shell};
-use facts::base::text::{self, UNKNOWN};
+use super::shell::{Activation, Setup, Shell, StartUp};
+use facts::base::text::UNKNOWN;
 use facts::base::{limits, path};
 use facts::elf::Abi;
 use facts::image::{Image, Tree};
 use loader::{Environ, Glibc, LIBRARY_PATH, ldconfig};
 
-const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 pub const APPTAINER_LIBS: &str = "/.singularity.d/libs";
 const APPS_DIR: &str = "/scif/apps";
 const RUNSCRIPT: &str = "/.singularity.d/runscript";
@@ -110,11 +110,12 @@ impl<'a> Container<'a> {
             }
             entries.iter().for_each(|entry| follower.follow_stated(entry));
             if let Apps::Offered(apps) = apps {
-                apps.iter()
-                    .for_each(|(app, environ)| follower.follow_app(&app_runscript(app), environ));
+                apps.iter().for_each(|(app, environ)| {
+                    follower.follow_chosen(&[app_runscript(app)], environ)
+                });
             }
             let result = go_on(&mut follower);
-            (follower.launch, result)
+            (follower.finish(), result)
         })
     }
 
@@ -124,29 +125,24 @@ impl<'a> Container<'a> {
         with_deep_stack(|| {
             let mut follower = Follower::new(self, environ, changes.clone());
             scripts.iter().for_each(|script| follower.follow_on_path(script));
-            follower.launch
+            follower.finish()
         })
     }
 
     /// The environment of someone who opens a shell in the container.
     pub fn interactive(self, environ: &Environ) -> Prepared {
-        let home = environ.var("HOME");
-        let home = if text::is_known(home) { home } else { "/root" };
-        self.prepared(Dialect::Bash, environ, |shell| {
-            shell.become_interactive();
-            for file in LOGIN_FILES.iter().chain(&INTERACTIVE_FILES) {
-                shell.prepare_with(&file.replace('~', home));
-            }
-        })
+        let start_up = StartUp { is_login: true, is_interactive: true };
+        self.prepared(Dialect::Bash, environ, |shell| shell.start_up(start_up))
     }
 
     /// The environment after `conda activate`.
     pub fn activated(self, environ: &Environ, prefix: &str) -> Environ {
-        self.prepared(Dialect::Bash, environ, |shell| shell.activate(prefix)).environ
+        self.prepared(Dialect::Bash, environ, |shell| shell.activate(prefix, Activation::Plain))
+            .environ
     }
 
     /// The environment that a shell is left with after `prepare`.
-    fn prepared(
+    pub(super) fn prepared(
         self,
         dialect: Dialect,
         environ: &Environ,
@@ -159,7 +155,7 @@ impl<'a> Container<'a> {
                 name: dialect.name(),
                 arguments: &[],
                 uid: self.user.uid,
-                changes: Changes::default(),
+                files: Files::new(self.tree, Changes::default()),
                 is_main: false,
                 budget: limits::SHELL_STEPS_ON_PATH,
             };

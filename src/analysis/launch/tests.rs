@@ -1,5 +1,8 @@
 //! Where an entry script ends, and how each of its commands is reached.
 
+mod launchers;
+mod real_launchers;
+
 use std::sync::Arc;
 
 use super::changes::Changes;
@@ -16,27 +19,33 @@ fn follow(script: &str) -> Launch {
     let mut tree = Tree::default();
     let programs = "bash server other probe cleanup tee rm sleep tail x.1/gmx x.2/gmx";
     for name in programs.split(' ') {
-        let object = Object { kind: Kind::Executable, ..Object::default() };
-        tree.add(&format!("/bin/{name}"), NodeKind::File(Content::Elf(Arc::new(object))));
+        tree.add(&format!("/bin/{name}"), program());
     }
     let shell = Some(format!("#!/bin/bash\n{script}\n"));
     let script =
         Script { shebang: "/bin/bash".to_owned(), shell, python: None, code: None, archive: None };
     tree.add("/entry", NodeKind::File(Content::Script(Arc::new(script))));
+    let vars = [("PATH".to_owned(), "/bin".to_owned())].into();
+    launch(&tree, &Tables::default(), &Environ { vars, cwd: "/".into() }, &["/entry".to_owned()])
+}
+
+fn launch(tree: &Tree, tables: &Tables, environ: &Environ, argv: &[String]) -> Launch {
     let container = Container {
-        tree: &tree,
+        tree,
         user: User::ROOT,
         abi: Default::default(),
         mounts: &[],
         conda_prefixes: &[],
-        packages: &facts::packages::Packages::read(&tree, &[], &[]),
-        tables: &Tables::default(),
+        packages: &facts::packages::Packages::read(tree, &[], &[]),
+        tables,
     };
-    let vars = [("PATH".to_owned(), "/bin".to_owned())].into();
-    let mut follower =
-        Follower::new(container, &Environ { vars, cwd: "/".into() }, Changes::default());
-    follower.follow_entry_point(&["/entry".to_owned()], &[]);
+    let mut follower = Follower::new(container, environ, Changes::default());
+    follower.follow_entry_point(argv, &[]);
     follower.launch
+}
+
+fn program() -> NodeKind {
+    NodeKind::File(Content::Elf(Arc::new(Object { kind: Kind::Executable, ..Object::default() })))
 }
 
 fn describe(launch: &Launch, id: CommandId) -> String {
@@ -58,6 +67,9 @@ fn the_end_is_the_server() {
     for script in [
         "other; exec server",
         "other; server & wait",
+        "server & sleep infinity",
+        "server & tail -f /dev/null",
+        "server --daemon; tail -f /dev/null",
         "server & pid=$!; other; wait $pid",
         "server; exit $?",
         "server | tee log",
@@ -83,7 +95,6 @@ fn the_end_is_the_server() {
 fn a_script_may_end_in_a_shell_or_wait_for_ever() {
     assert_ends("other; exec \"$@\"", &["/bin/bash"]);
     assert_ends("server & bash", &["bash"]);
-    assert_ends("server & sleep infinity", &["sleep"]);
     assert_ends("server; tail -f /dev/null", &["tail"]);
 }
 

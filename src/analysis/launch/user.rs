@@ -6,6 +6,8 @@ use facts::image::{Tree, User};
 pub struct Account {
     pub user: User,
     pub home: String,
+    /// Its login shell.
+    pub shell: String,
     /// A user or group name that the image does not define. The container does not start then.
     pub unknown_name: Option<String>,
 }
@@ -14,7 +16,7 @@ impl Account {
     /// Apptainer reads no `USER`, and mounts the caller's own home.
     pub fn of_caller() -> Self {
         let user = User { uid: User::CALLER, groups: Vec::new() };
-        Self { user, home: UNKNOWN.to_string(), unknown_name: None }
+        Self { user, home: UNKNOWN.to_string(), shell: UNKNOWN.to_string(), unknown_name: None }
     }
 }
 
@@ -51,5 +53,7 @@ pub fn account(tree: &Tree, spec: &str) -> Account {
     let unknown_name =
         uid.map_or(Some(name), |_| groups.is_empty().then_some(group)).map(str::to_owned);
     let home = row.get(5).copied().unwrap_or(if uid == Some(0) { "/root" } else { "/" });
-    Account { user: User { uid: uid.unwrap_or(0), groups }, home: home.to_owned(), unknown_name }
+    let shell = row.get(6).copied().filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh");
+    let user = User { uid: uid.unwrap_or(0), groups };
+    Account { user, home: home.to_owned(), shell: shell.to_owned(), unknown_name }
 }

@@ -120,7 +120,7 @@ impl<'a> Model<'a> {
         for &command in &entry.launch.stated {
             graph.root(entry.node(command), Purpose::Stated);
         }
-        for &command in &entry.launch.apps {
+        for &command in &entry.launch.chosen {
             graph.root(entry.node(command), Purpose::Chosen);
         }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::context::LoadContext;
 use super::load::{Lack, LackKind, Load, RootKind};
-use super::{driver, load_rows, manifests, named_plugins};
+use super::{driver, load_rows, manifests, named_plugins, written};
 use crate::graph::{Heuristic, Step, When};
 use crate::launch::Places;
 use crate::tables::{FirstOf, LibraryRow};
@@ -40,6 +40,9 @@ pub fn finish(context: LoadContext, mut load: Load) -> Load {
         }
     }
     load.collect_link_faults();
+    for failure in &mut load.faults {
+        failure.doubts.extend(written::doubt(context, &load.process, &failure.fault));
+    }
     load
 }
 

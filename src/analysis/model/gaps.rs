@@ -7,12 +7,14 @@ use rustc_hash::FxHashMap;
 
 use super::commands::Commands;
 use super::context::LoadContext;
+use super::index::ImageIndex;
 use crate::graph::When;
 use crate::graph::{Bound, Gap, GapCause, Graph, Node, NodeId, Site, Step};
-use crate::launch::{CommandId, Outcome, Start, asks_for_usage, is_chore, reads_commands};
+use crate::launch::{CommandId, Launch, Outcome, Start, asks_for_usage, is_chore, reads_commands};
+use crate::tables::Tables;
 use facts::base::{path, secrets, text};
 use facts::elf::Object;
-use facts::image::Content;
+use facts::image::{Content, Tree};
 use loader::LIBRARY_PATH;
 
 /// The functions with which compiled code starts a program.
@@ -132,13 +134,30 @@ fn waits_for_user(context: LoadContext, start: &Start, is_end: bool) -> bool {
     !is_fed_shell(start) && (row.is_interactive || is_asked || (row.is_interpreter && is_bare))
 }
 
+/// Whether the entry point may leave open what is run, as far as the names of its commands tell.
+pub fn seems_open(tables: &Tables, launch: &Launch) -> bool {
+    let is_open = |start: &Start| {
+        let argv = start.argv();
+        let named = argv.iter().take(3).filter(|word| !word.starts_with('-'));
+        let rows: Vec<_> =
+            named.take(2).map(|word| tables.toolbox(path::file_name(word))).collect();
+        match rows[..] {
+            [Some(only)] => only.is_interactive || only.is_interpreter,
+            [Some(first), _] if !first.is_interpreter => first.is_interactive,
+            [Some(_), Some(second)] => second.is_interactive,
+            _ => false,
+        }
+    };
+    launch.ends.is_empty() || launch.ends.iter().filter_map(|&end| launch[end].start()).any(is_open)
+}
+
 fn is_fed_shell(start: &Start) -> bool {
     start.is_fed && reads_commands(&start.argv())
 }
 
 fn gap_of_program(context: LoadContext, start: &Start, site: Option<Site>) -> Option<Gap> {
     let has_row = context.index.tables.toolbox(path::file_name(&start.program)).is_some();
-    if (start.is_handed_over && !is_fed_shell(start)) || runs_console_script(context, start) {
+    if (start.is_handed_over && !is_fed_shell(start)) || runs_judged_script(context, start) {
         return None;
     } else if has_row || is_fed_shell(start) {
         return Some(Gap::new(GapCause::UnreadWork, site));
@@ -152,28 +171,38 @@ fn gap_of_program(context: LoadContext, start: &Start, site: Option<Site>) -> Op
         return None;
     }
     let shown = secrets::hide_in_command(&start.argv());
-    let mut words = shown[1..].iter().map(|word| word.rsplit('=').next().unwrap_or(word));
+    // The value of an option such as `--user=postgres` is seldom a program, though one has that name.
+    let mut words = shown[1..].iter().filter_map(|word| match word.rsplit_once('=') {
+        Some((_, value)) => value.contains(['/', '.']).then_some(value),
+        None => Some(word.as_str()),
+    });
     Some(match words.find(|word| names_code(context, start, word)) {
         Some(word) => Gap::new(GapCause::UnreachedArgument(word.to_owned()), site),
         None => Gap::new(GapCause::ComputedCommand, site).within(Bound::Package),
     })
 }
 
-/// Whether it runs a script on `PATH` that only calls into an installed package, as pip writes them.
-/// Such a script adds nothing to that package, which is judged as a whole.
-fn runs_console_script(context: LoadContext, start: &Start) -> bool {
+/// Whether it runs a script on `PATH` whose work is judged elsewhere.
+fn runs_judged_script(context: LoadContext, start: &Start) -> bool {
     let file = start.arguments.first().filter(|file| path::parent(file).ends_with("/bin"));
-    let content = file.and_then(|file| context.container.tree.node(file)?.content());
+    let Some(file) = file else { return false };
+    let launch = context.launch;
+    let is_chosen = launch.chosen.iter().any(|&id| launch[id].file() == Some(file));
+    is_chosen || is_console_script(context.index, context.container.tree, file)
+}
+
+/// Whether a script only calls into an installed package, as those do that pip writes. Such a script
+/// adds nothing to that package, which is judged as a whole.
+pub fn is_console_script(index: &ImageIndex, tree: &Tree, file: &str) -> bool {
+    let content = tree.node(file).and_then(|node| node.content());
     let Some(script) = content.and_then(Content::python) else { return false };
     let mut imports = script.imports.iter().filter(|it| !matches!(it.module(), "re" | "sys"));
     let (Some(only), None) = (imports.next(), imports.next()) else { return false };
     let top = only.module().split('.').next().unwrap_or_default();
     let has_it = |site: &String| {
-        [top.to_owned(), format!("{top}.py")]
-            .iter()
-            .any(|it| context.container.tree.exists(&path::join(site, it)))
+        [top.to_owned(), format!("{top}.py")].iter().any(|it| tree.exists(&path::join(site, it)))
     };
-    context.index.survey.module_dirs.iter().any(has_it)
+    index.survey.module_dirs.iter().any(has_it)
 }
 
 /// Whether an argument is a script, or a program that is there or that a package has lost.

@@ -1,4 +1,4 @@
-//! Follows R, Julia, Java, Node, Ruby, PHP and .NET from their command to the code that they load.
+//! Follows R, Julia, Java, Node, Ruby, Perl, PHP and .NET from their command to the code that they load.
 //!
 //! An `Invocation` is one start of an interpreter. For the languages with source, `imports` walks the
 //! outlines from the main file, and asks the language's `Search` what each import finds. Native files
@@ -14,6 +14,7 @@ mod java;
 mod java_launcher;
 mod julia;
 mod node;
+mod perl;
 mod php;
 mod r;
 mod ruby;
@@ -127,6 +128,7 @@ fn run(mut invocation: Invocation) -> Option<End> {
         Language::Java => java::follow(&mut invocation),
         Language::Node => node::follow(&mut invocation),
         Language::Ruby => ruby::follow(&mut invocation),
+        Language::Perl => perl::follow(&mut invocation),
         Language::Php => php::follow(&mut invocation),
         Language::Dotnet => dotnet::follow(&mut invocation),
     }

@@ -20,12 +20,11 @@ use loader::{FaultKind, Mode, Process};
 /// A program that exports fewer symbols has only copies of its libraries' data.
 const HOST_EXPORTS: usize = 64;
 
-/// A host with what it loads first, and the plug-ins that its configuration names.
+/// A host with what it loads first.
 struct Host<'r> {
     row: &'r Plugin,
     run: &'r Run,
     process: Process,
-    configured: Vec<&'r str>,
 }
 
 /// The programs that may open a library. Of equals, the one most likely to run comes first.
@@ -99,8 +98,7 @@ fn load(
     load.open_root(context.loader, mode);
     let mut load = dlopen::finish(context, load);
 
-    let is_configured = host.as_ref().is_some_and(|(_, step)| step.when == When::Always);
-    let is_suggestion = !is_configured && context.index.packages.is_from_distribution(&file.path);
+    let is_suggestion = context.index.packages.is_from_distribution(&file.path);
     if kind == RootKind::Orphan {
         // The process is made up, so only what would fail in every process is known to fail.
         load.faults.retain(|failure| fails_in_any_process(context, &failure.fault.kind));
@@ -160,11 +158,7 @@ impl<'r> Hosts<'r> {
                 purpose: Purpose::Incidental,
             });
         };
-        let step = if host.configured.contains(&path::file_name(&file.path)) {
-            Step::row(When::Always)
-        } else {
-            Step::guess(When::OnUse, Heuristic::LoadsItsPlugins)
-        };
+        let step = Step::guess(When::OnUse, Heuristic::LoadsItsPlugins);
         Some(Placement {
             process: &host.process,
             mode: if host.row.lazy { Mode::LAZY } else { Mode::NOW },
@@ -217,25 +211,13 @@ impl<'r> Host<'r> {
                 context.loader.open(&mut process, &tree.real_name(&library), 0, 0, Mode::GLOBAL);
             }
         }
-        let mut configured = Vec::new();
-        for file in row.configuration.iter().flat_map(|pattern| tree.glob(pattern)) {
-            for line in tree.text(&file).unwrap_or_default().lines() {
-                configured.extend(row.directive.as_ref().and_then(|word| plugin_named(line, word)));
-            }
-        }
-        Self { row, run, process, configured }
+        Self { row, run, process }
     }
 
     fn takes(&self, file: &ElfFile) -> bool {
         self.row.files.matches(&file.path)
             || self.row.defines.iter().any(|name| file.object.exports.has(name))
     }
-}
-
-/// The `geo.so` of `load_module "modules/geo.so"; # comment`.
-fn plugin_named<'l>(line: &'l str, directive: &str) -> Option<&'l str> {
-    let arguments = line.trim_start().strip_prefix(directive)?.split(['#', ';']).next()?;
-    Some(path::file_name(arguments.split_whitespace().next_back()?.trim_matches(['"', '\''])))
 }
 
 fn fails_in_any_process(context: LoadContext, fault: &FaultKind) -> bool {

@@ -10,14 +10,14 @@ use super::commands::Commands;
 use super::context::{GpuIntent, LoadContext};
 use super::index::ImageIndex;
 use super::load::Load;
+use super::on_path::OnPath;
 use super::python::Pythons;
 use super::run::Run;
-use super::{dlopen, load_rows};
+use super::{dlopen, load_rows, server_modules};
 use crate::graph::{Doubt, Graph, Node, NodeId, Pick, Purpose, Step};
 use crate::launch::Start;
 use facts::base::path;
-use facts::image::Content;
-use facts::packages::Manager;
+use facts::packages::{Manager, Package};
 use loader::{Environ, FaultKind};
 
 /// A program with one environment, and all that leads to it.
@@ -26,8 +26,7 @@ struct Program {
     environ: Arc<Environ>,
     commands: Vec<NodeId>,
     purposes: Vec<Purpose>,
-    /// The positions of the `loads` rows that its name and arguments call for.
-    opens: Vec<usize>,
+    manner: Manner,
     /// Nothing is known to start it.
     is_off_path: bool,
 }
@@ -45,7 +44,17 @@ struct Programs<'s, 'a> {
 struct Startup {
     real: String,
     environ: Arc<Environ>,
+    manner: Manner,
+}
+
+/// What a command's own line means for the program's process.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Manner {
+    /// The positions of the `loads` rows that its name and arguments call for.
     opens: Vec<usize>,
+    /// Those of a server, which may name its settings.
+    arguments: Vec<String>,
+    loader: Option<String>,
 }
 
 /// Also returns what the scripts on `PATH` run.
@@ -56,7 +65,10 @@ pub fn run(
     graph: &mut Graph,
 ) -> (Vec<Run>, Commands) {
     let LoadContext { index, container, environ, .. } = context;
-    let on_path = OnPath::list(context);
+    let mut on_path = OnPath::list(index, container, environ);
+    let chosen = entry.launch.chosen.iter().filter_map(|&id| entry.launch[id].file());
+    let chosen: FxHashSet<_> = chosen.collect();
+    on_path.scripts.retain(|(script, _)| !chosen.contains(script.as_str()));
     let (scripts, purposes): (Vec<_>, Vec<_>) = on_path.scripts.into_iter().unzip();
     let wrappers = Commands::new(container.launch_scripts(&scripts, environ), graph);
     for (&script, purpose) in wrappers.launch.stated.iter().zip(purposes) {
@@ -75,7 +87,9 @@ pub fn run(
             programs.started(start).commands.push(node);
         }
     }
+    let mut commands = FxHashSet::default();
     for (program, purpose) in on_path.programs {
+        commands.insert(container.tree.real_path(&program));
         programs.add_root(&program, environ, purpose);
     }
     for environment in &pythons.environments {
@@ -98,25 +112,52 @@ pub fn run(
         }
         runs.push(run);
     }
+    root_requested_packages(index, &runs, &commands, graph);
     if context.gpu_intent == GpuIntent::Stated {
         root_chosen_gpu_code(index, &runs, graph);
     }
     (runs, wrappers)
 }
 
-/// A conda package that nothing depends on is the author's choice. If its programs have GPU code,
-/// some of that has to run on the target, whichever of them a wrapper starts.
+/// The package that apt or conda was asked for, if this program is one of its commands. Helpers
+/// elsewhere, as in `libexec`, are none.
+fn requested_owner<'i>(index: &'i ImageIndex, run: &Run) -> Option<&'i Package> {
+    let dir = path::file_name(path::parent(&run.root));
+    let is_command = (dir.starts_with("bin") || dir == "sbin") && !index.is_extra(&run.root);
+    index.packages.owners(&run.root).find(|package| package.is_requested && is_command)
+}
+
+/// A package often has a program that few of its users want, such as a viewer that needs X11. So only
+/// the one with its own name must work, and else any one.
+fn root_requested_packages(
+    index: &ImageIndex,
+    runs: &[Run],
+    on_path: &FxHashSet<String>,
+    graph: &mut Graph,
+) {
+    let mut by_package: BTreeMap<&str, BTreeMap<&str, NodeId>> = BTreeMap::new();
+    for run in runs.iter().filter(|run| on_path.contains(&run.root)) {
+        if let Some(package) = requested_owner(index, run) {
+            let programs = by_package.entry(&package.name).or_default();
+            programs.entry(path::file_name(&run.root)).or_insert(run.node);
+        }
+    }
+    for (name, programs) in by_package {
+        let choices = match programs.get(name) {
+            Some(&namesake) => vec![namesake],
+            None => programs.into_values().collect(),
+        };
+        let any = graph.any_of(Pick::Unknown, &choices);
+        graph.root(any, Purpose::Chosen);
+    }
+}
+
+/// If the programs of a conda package that was asked for have GPU code, some of that has to run on
+/// the target, whichever of them a wrapper starts.
 fn root_chosen_gpu_code(index: &ImageIndex, runs: &[Run], graph: &mut Graph) {
-    let packages = || index.packages.all.iter().filter(|it| it.manager == Manager::Conda);
-    let required: FxHashSet<_> =
-        packages().flat_map(|it| &it.requires).map(|it| &it.name).collect();
     let mut by_package: BTreeMap<&str, Vec<NodeId>> = BTreeMap::new();
-    // Helpers elsewhere, as in `libexec`, are no commands of the package.
-    let is_command = |file: &str| path::file_name(path::parent(file)).starts_with("bin");
-    for run in runs.iter().filter(|run| is_command(&run.root) && !index.is_extra(&run.root)) {
-        let mut owners = index.packages.owners(&run.root);
-        let Some(owner) =
-            owners.find(|it| it.manager == Manager::Conda && !required.contains(&it.name))
+    for run in runs {
+        let Some(owner) = requested_owner(index, run).filter(|it| it.manager == Manager::Conda)
         else {
             continue;
         };
@@ -139,12 +180,16 @@ fn root_chosen_gpu_code(index: &ImageIndex, runs: &[Run], graph: &mut Graph) {
 impl Programs<'_, '_> {
     fn started(&mut self, start: &Start) -> &mut Program {
         let Start { program: path, environ, arguments, .. } = start;
-        let opens = load_rows::for_command(self.context.index.tables, path, arguments);
         let real = self.context.container.tree.real_path(path);
+        let manner = Manner {
+            opens: load_rows::for_command(self.context.index.tables, path, arguments),
+            arguments: server_modules::deciding_arguments(self.context, &real, arguments),
+            loader: start.loader.clone(),
+        };
         let known = self.by_file.entry(real.clone()).or_default();
-        let startup = Startup { real, environ: Arc::clone(environ), opens: opens.clone() };
+        let startup = Startup { real, environ: Arc::clone(environ), manner: manner.clone() };
         let position = *self.positions.entry(startup).or_insert_with(|| {
-            known.push(Program { opens, ..Program::new(path, environ) });
+            known.push(Program { manner, ..Program::new(path, environ) });
             known.len() - 1
         });
         &mut known[position]
@@ -192,19 +237,21 @@ impl Program {
             environ: Arc::clone(environ),
             commands: Vec::new(),
             purposes: Vec::new(),
-            opens: Vec::new(),
+            manner: Manner::default(),
             is_off_path: false,
         }
     }
 
     fn load(&self, context: LoadContext) -> Option<Load> {
-        let process = context.loader.start(&self.path, &self.environ)?;
+        let process =
+            context.loader.start_with(&self.path, self.manner.loader.as_ref(), &self.environ)?;
         if !context.index.abi.runs(process.abi()) {
             return None;
         }
         let mut load = Load::program(process);
         if load.process.flavor.is_some() {
-            load_rows::open_for_command(context, &mut load, &self.opens);
+            load_rows::open_for_command(context, &mut load, &self.manner.opens);
+            server_modules::open(context, &mut load, &self.manner.arguments);
         }
         let mut load = dlopen::finish(context, load);
         if !self.is_off_path {
@@ -222,64 +269,5 @@ impl Program {
             }
         }
         Some(load)
-    }
-}
-
-/// The commands on `PATH`, with what each is to the image.
-#[derive(Default)]
-struct OnPath {
-    programs: Vec<(String, Purpose)>,
-    /// Without the distribution's own.
-    scripts: Vec<(String, Purpose)>,
-}
-
-impl OnPath {
-    fn list(context: LoadContext) -> Self {
-        let LoadContext { index, container, environ, .. } = context;
-        let mut on_path = Self::default();
-        let (mut names, mut dirs) = (FxHashSet::default(), FxHashSet::default());
-        for dir in environ.dirs("PATH").map(|dir| container.tree.real_path(&dir)) {
-            if !dirs.insert(dir.clone()) {
-                continue;
-            }
-            for (name, _) in container.tree.list(&dir) {
-                let command = path::join(&dir, name);
-                let Ok(found) = container.tree.resolve_as(&command, container.user) else {
-                    continue;
-                };
-                if !container.user.can_execute(found.node) {
-                    continue;
-                }
-                let is_first = names.insert(name);
-                // A package's link may lead to source, which its record is not read for.
-                let is_link_owned =
-                    found.path.ends_with(".py") && index.packages.is_owned(&command);
-                let is_owned = is_link_owned || index.packages.is_owned(&found.path);
-                let purpose = if index.is_set_apart(&found.path) {
-                    Purpose::Unused
-                } else if is_first && !is_owned {
-                    Purpose::Chosen
-                } else {
-                    Purpose::Installed
-                };
-                match found.node.content() {
-                    Some(Content::Elf(object)) if object.is_program() => {
-                        // One for another architecture may be there for an emulator or a target.
-                        let most =
-                            if object.abi == index.abi { purpose } else { Purpose::Installed };
-                        on_path.programs.push((command, purpose.max(most)));
-                    }
-                    Some(Content::Script(_))
-                        if index.packages.is_from_distribution(&found.path) => {}
-                    // A package's shell scripts often want tools that few of its users need.
-                    Some(Content::Script(script)) if is_owned && script.python.is_none() => {
-                        on_path.scripts.push((command, purpose.max(Purpose::Incidental)));
-                    }
-                    Some(Content::Script(_)) => on_path.scripts.push((command, purpose)),
-                    _ => {}
-                }
-            }
-        }
-        on_path
     }
 }

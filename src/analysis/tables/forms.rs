@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Condition, FirstOf, MpiLauncher, Names, Range, Spot};
+use super::{Condition, FirstOf, Names, Range, Spot};
 use facts::base::path;
 use facts::base::when::When;
 
@@ -188,78 +188,38 @@ fn is_command(names: &Names, wanted: Option<&Names>, program: &str, given: &[Str
         })
 }
 
-/// A program that starts another: the command in its arguments, or the one that `to` names.
+/// What a tool that prepares a container may do to its files.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Starts {
-    pub names: Names,
-    /// The word that must come before the command, as the `run` of `uv run` does.
-    pub command_word: Option<String>,
-    /// How many arguments come between the options and the command.
+pub struct Writes {
+    /// The programs, scripts and Python modules, if they are started with one of the `arguments`.
+    pub programs: Names,
+    pub arguments: Option<Names>,
+    /// It may write anything at and below these.
     #[serde(default)]
-    pub operands: usize,
-    /// The options without a value. If they are listed, an option that no list has is not passed over.
-    pub flags: Option<Vec<String>>,
-    #[serde(default)]
-    pub valued_options: Vec<String>,
-    /// Options that take two values.
-    #[serde(default)]
-    pub paired_options: Vec<String>,
-    /// With one of these it is not known what it starts, or how.
-    #[serde(default)]
-    pub unfollowed_options: Vec<String>,
-    /// Their value is the directory to work in.
+    pub places: Vec<Spot>,
+    /// Their value takes the place of `{cwd}` in those.
     #[serde(default)]
     pub dir_options: Vec<String>,
-    /// Their value is `NAME` or `NAME=VALUE`, a variable for the command.
+    /// It writes the files that its operands name, less any of these endings.
+    pub operands_without: Option<Vec<String>>,
+    pub installs: Option<Installs>,
+    /// It makes source files whose names its arguments do not give.
     #[serde(default)]
-    pub export_options: Vec<String>,
-    /// Options and variables that name files of further variables.
-    #[serde(default)]
-    pub env_file_options: Vec<String>,
-    /// What names the user that the command runs as.
-    pub user: Option<UserArgument>,
-    /// Where the command's Python or conda environment may be, if it is run in one.
-    pub environments: Option<Vec<Spot>>,
-    /// Their value is the `{name}` in those, which is otherwise `default`.
-    #[serde(default)]
-    pub name_options: Vec<String>,
-    /// Without an environment it runs the command as it is.
-    #[serde(default)]
-    pub may_use_path: bool,
-    /// It first installs what the environment lacks, unless one of these options or variables is set.
-    #[serde(default)]
-    pub installs_unless: Vec<String>,
-    /// It gives a `.py` file or `-m` to Python.
-    #[serde(default)]
-    pub runs_scripts: bool,
-    /// A command that is no program may be defined in the project's manifest.
-    #[serde(default)]
-    pub has_tasks: bool,
-    /// It passes its arguments to the first of these programs whose directory exists.
-    pub to: Option<Vec<Spot>>,
-    /// What it joins to the front of its script's name as it does so.
-    pub script_option: Option<String>,
-    /// Their value is code, which takes the place of that script.
-    #[serde(default)]
-    pub code_options: Vec<String>,
-    pub mpi: Option<MpiLauncher>,
-    #[serde(default)]
-    pub when: When,
-    #[serde(default)]
-    pub only_if: Vec<Condition>,
+    pub generates: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+/// From least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum UserArgument {
-    FirstOperand,
-    Option(String),
+pub enum Installs {
+    /// The packages of a language, and their commands.
+    Modules,
+    Anything,
 }
 
-impl Starts {
-    /// Whether it does no work of its own besides starting the command, as `tini` and `gosu` do.
-    pub fn is_plain_launcher(&self) -> bool {
-        self.environments.is_none() && self.to.is_none() && self.mpi.is_none()
+impl Writes {
+    pub fn is_for_command(&self, program: &str, arguments: &[String]) -> bool {
+        is_command(&self.programs, self.arguments.as_ref(), program, arguments)
     }
 }

@@ -27,7 +27,7 @@ const TABLES: [(&str, &str, Translation); 14] = [
     ("launcher", "starts", |_| {}),
     ("package", "package", package),
     ("library", "library", need),
-    ("plugin", "plugin", |row| drop(row.remove("name"))),
+    ("plugin", "plugin", plugin),
     ("named_plugin", "named_plugin", |row| free_places(row, &["settings", "places"])),
     ("interpreter", "interpreter", |row| free_places(row, &["search", "settings", "runs"])),
     ("task_runner", "task_runner", |row| free_places(row, &["program_dirs"])),
@@ -73,6 +73,11 @@ fn mpi_launcher(row: &mut DeTable) {
 fn hand_over(row: &mut DeTable) {
     set(row, "code_options", "['-e']");
     free_places(row, &["to"]);
+}
+
+fn plugin(row: &mut DeTable) {
+    row.remove("name");
+    free_places(row, &["configuration"]);
 }
 
 fn package(row: &mut DeTable) {

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Globs;
+use super::{Globs, Spot};
 
 /// Files that a host program loads with `dlopen`. Hosts that export the symbols their plug-ins
 /// use are found without a row.
@@ -24,9 +24,18 @@ pub struct Plugin {
     pub lazy: bool,
     /// Files that say which plug-ins the host loads when it starts. Such a one is as important as its host.
     #[serde(default)]
-    pub configuration: Vec<String>,
+    pub configuration: Vec<Spot>,
     /// The word before a plug-in's name in them.
     pub directive: Option<String>,
+    /// The words before a pattern for more such files.
+    #[serde(default)]
+    pub includes: Vec<String>,
+    /// Their value is the file to read in their place. An empty one stands for the first argument.
+    #[serde(default)]
+    pub configuration_options: Vec<String>,
+    /// Where a relative name may start, besides the directory of the first file.
+    #[serde(default)]
+    pub roots: Vec<Spot>,
 }
 
 /// Files whose faults are only worth a note.

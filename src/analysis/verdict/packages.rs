@@ -101,6 +101,10 @@ impl<'u> InUse<'u> {
                 (Node::Object(loaded), _) if !runs_shell => {
                     runs_shell = loaded.object.imports("system") || loaded.object.imports("popen");
                 }
+                (Node::Code(_), Some(file)) if !runs_shell => {
+                    let outline = tree.node(file).and_then(|node| node.content()?.code());
+                    runs_shell = outline.is_some_and(|it| it.starts_program.is_some());
+                }
                 _ => {}
             }
         }
@@ -307,8 +311,8 @@ fn key_of(name: &str) -> String {
 /// Whether a file that a package lists is a program, a library or a module, going by its path.
 /// Images are often rid of all else: documents, headers, static libraries and translations.
 fn is_code(package: &Package, file: &str) -> bool {
-    const ENDINGS: [&str; 8] =
-        [".node", ".jar", ".dll", ".rb", ".php", ".jl", ".rdb", "/package.json"];
+    const ENDINGS: [&str; 9] =
+        [".node", ".jar", ".dll", ".rb", ".pm", ".php", ".jl", ".rdb", "/package.json"];
     let name = path::file_name(file);
     let in_bin = matches!(path::file_name(path::parent(file)), "bin" | "sbin");
     // A wheel's scripts are left behind when it is copied from a build stage, or into another wheel.

@@ -151,6 +151,8 @@ fn kind_of(cause: &GapCause) -> &'static str {
         GapCause::ComputedName
         | GapCause::UnsetVariable(_)
         | GapCause::Mounted(_)
+        | GapCause::MadeAtStart
+        | GapCause::UnknownOption(_)
         | GapCause::FromHost
         | GapCause::ComputedCommand => "unknown-command",
         GapCause::UnknownSyntax => "unknown-syntax",

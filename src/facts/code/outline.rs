@@ -15,6 +15,7 @@ pub enum Language {
     Java,
     Node,
     Ruby,
+    Perl,
     #[display("PHP")]
     Php,
     #[display(".NET")]
@@ -69,6 +70,14 @@ pub enum Wanted {
     Name,
     /// A name that an R package offers to others.
     Export,
+    /// A directory that is searched first from here on.
+    SearchDir,
+    /// A program that is run, with arguments that are not known.
+    Program,
+    /// The same, in the place of this one.
+    Successor,
+    /// An environment variable that is set: `NAME=VALUE`, or `NAME` if the value is computed.
+    Variable,
     /// Only a run would show its name.
     Computed,
 }
@@ -81,6 +90,7 @@ impl Language {
             "jl" => Self::Julia,
             "js" | "cjs" | "mjs" => Self::Node,
             "rb" | "ru" | "Gemfile" => Self::Ruby,
+            "pl" | "pm" if name.contains('.') => Self::Perl,
             "php" if name.contains('.') => Self::Php,
             _ => return None,
         })
@@ -93,6 +103,7 @@ impl Language {
             "julia" => Self::Julia,
             "node" | "nodejs" => Self::Node,
             "ruby" => Self::Ruby,
+            "perl" => Self::Perl,
             "php" => Self::Php,
             _ => return None,
         })

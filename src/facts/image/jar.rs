@@ -16,6 +16,8 @@ pub struct Jar {
     pub main_classes: Vec<String>,
     /// The manifest's `Class-Path`.
     pub class_path: Vec<String>,
+    /// The classes that the main class names and the JAR lacks, if it has a `Class-Path`.
+    pub wanted_classes: Vec<String>,
     /// The hashes of its classes' names, sorted.
     pub classes: Vec<u64>,
     /// For the hash of each package's name, the major version of one of its class files.

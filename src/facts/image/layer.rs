@@ -87,6 +87,8 @@ pub enum Content {
     Class(u16),
     /// Configuration, a shell fragment or package metadata, possibly cut down to what is used.
     Text(Arc<str>),
+    /// The lines of a file of settings that would name a server's modules. They are no shell's text.
+    Settings(Arc<str>),
     LoaderCache(Arc<[u8]>),
 }
 
@@ -130,6 +132,11 @@ impl Content {
             Self::Data(DataKind::Empty) => Some(""),
             _ => None,
         }
+    }
+
+    /// The text, or as much of it as a server's modules depend on.
+    pub fn settings(&self) -> Option<&str> {
+        if let Self::Settings(lines) = self { Some(lines) } else { self.text() }
     }
 
     pub fn archive(&self) -> Option<&PythonArchive> {

@@ -260,8 +260,12 @@ impl Tree {
 
     /// Adds what a container runtime or a fix would add.
     pub fn add(&mut self, path: &str, kind: NodeKind) {
+        self.put(path, Node { kind, access: Access::PUBLIC, layer: None, size: 0 });
+    }
+
+    /// Replaces whatever has this name, and makes the directories above it.
+    pub fn put(&mut self, path: &str, node: Node) {
         let dir = self.real_path(path::parent(path));
-        let node = Node { kind, access: Access::PUBLIC, layer: None, size: 0 };
         self.make_directory(&dir, None).children_mut().insert(path::file_name(path).into(), node);
     }
 

@@ -54,7 +54,42 @@ pub fn read(bytes: &[u8]) -> Option<Jar> {
     }
     reader.jar.classes.sort_unstable();
     reader.jar.classes.shrink_to_fit();
+    if let Some(main) =
+        reader.jar.main_classes.first().filter(|_| !reader.jar.class_path.is_empty())
+        && let Some(index) = zip.index_for_name(&format!("{}.class", main.replace('.', "/")))
+    {
+        let mut named = named_classes(&reader.unpack(&mut zip, index)?).unwrap_or_default();
+        named.retain(|class| !reader.jar.has(class));
+        reader.jar.wanted_classes = named;
+    }
     Some(reader.jar)
+}
+
+/// The classes in a class file's constant pool, by section 4.4 of the virtual machine's specification.
+fn named_classes(class: &[u8]) -> Option<Vec<String>> {
+    let number = |bytes: &[u8]| Some(usize::from(u16::from_be_bytes(*bytes.first_chunk()?)));
+    let (count, mut rest) = (number(class.get(8..)?)?, class.get(10..)?);
+    let (mut texts, mut classes) = (vec![&[][..]], Vec::new());
+    while texts.len() < count {
+        let (tag, body) = rest.split_first()?;
+        let len = match tag {
+            1 => 2 + number(body)?,
+            7 | 8 | 16 | 19 | 20 => 2,
+            15 => 3,
+            5 | 6 => 8,
+            _ => 4,
+        };
+        classes.extend(number(body).filter(|_| *tag == 7));
+        // A long number takes two places.
+        texts.extend(std::iter::repeat_n(
+            body.get(2..len)?,
+            if len == 8 && *tag != 1 { 2 } else { 1 },
+        ));
+        rest = &body[len..];
+    }
+    let names =
+        classes.into_iter().filter_map(|at| texts.get(at)).filter(|it| !it.starts_with(b"["));
+    Some(names.map(|name| text::decode(name).replace('/', ".")).collect())
 }
 
 fn names(zip: &Archive) -> Vec<(usize, String)> {

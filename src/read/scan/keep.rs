@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::languages::LanguageFile;
 use super::python::{self, Detail};
+use super::settings::SettingsFile;
 use super::{jar, rpm};
 use facts::base::limits::{self, MIB};
 use facts::base::{path, text};
@@ -20,8 +21,9 @@ use facts::image::{Content, DataKind, Script, ScriptText};
 /// The kernel's `BINPRM_BUF_SIZE`.
 pub const HEAD_BYTES: u64 = 256;
 pub const GIT_LFS: &[u8] = b"version https://git-lfs";
-const SHELLS: [&str; 9] =
-    ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox", "with-contenv"];
+const SHELLS: [&str; 8] = ["sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox"];
+/// These hand a script to a shell, or read it in much the same way.
+const SHELL_FRONTS: [&str; 4] = ["with-contenv", "invoke-run", "init-d-script", "execlineb"];
 const SHELL_EXTENSIONS: [&str; 4] = [".sh", ".bash", ".bashrc", "profile"];
 const ARCHIVE_EXTENSIONS: [&str; 3] = [".zip", ".egg", ".pyz"];
 const MANIFEST_KEYS: [&str; 6] =
@@ -58,6 +60,7 @@ pub enum Keep {
     /// A script in another language.
     Script(Language),
     Language(LanguageFile),
+    Settings(SettingsFile),
     Jar,
     Class,
 }
@@ -73,7 +76,8 @@ impl Keep {
         if head.starts_with(b"#!") {
             let shebang = script(head).shebang;
             let mut programs = shebang.split_whitespace().map(path::file_name);
-            return if programs.clone().any(|program| SHELLS.contains(&program)) {
+            let is_shell = |name: &str| SHELLS.contains(&name) || SHELL_FRONTS.contains(&name);
+            return if programs.clone().any(is_shell) {
                 Some(Self::ShellScript)
             } else if let Some(language) = programs.clone().find_map(Language::of_program) {
                 (size <= limits::SOURCE_BYTES).then_some(Self::Script(language))
@@ -110,16 +114,6 @@ impl Keep {
             }
             ("ld.so.conf.d", _) | (_, "ld.so.conf") => Self::Whole,
             _ if name.starts_with("ld-musl-") && name.ends_with(".path") => Self::Whole,
-            (
-                "modules-available" | "modules-enabled" | "mods-available" | "mods-enabled"
-                | "conf.modules.d",
-                _,
-            )
-            | (_, "nginx.conf" | "httpd.conf")
-                if is_configuration_sized =>
-            {
-                Self::Whole
-            }
             _ if is_driver_manifest(dir, name) && size <= SMALL_TEXT_BYTES => Self::Whole,
             (_, "pyvenv.cfg" | "_wheel.json") if is_configuration_sized => Self::Whole,
             (info, "METADATA") if info.ends_with(".dist-info") => Self::WheelMetadata,
@@ -142,11 +136,16 @@ impl Keep {
                 "Package:",
                 "Version:",
                 "Essential:",
+                "Priority:",
                 "Provides:",
                 "Pre-Depends:",
                 "Depends:",
                 "Recommends:",
             ]),
+            ("apt", "extended_states") => Self::Fields(&["Package:", "Auto-Installed:"]),
+            ("conda-meta", "history") => Self::Fields(&["# update specs:"]),
+            ("etc", "sudoers") | ("sudoers.d", _) => Self::Fields(&["Defaults"]),
+            ("etc", "login.defs") => Self::Fields(&["ENV_"]),
             ("db", "installed") => Self::Fields(&["P:", "V:", "F:", "R:"]),
             ("specifications", _) if name.ends_with(".gemspec") && is_configuration_sized => {
                 Self::Language(LanguageFile::Gemspec)
@@ -157,11 +156,13 @@ impl Keep {
             {
                 return None;
             }
-            _ if is_modulefile(path, head) && is_configuration_sized => Self::Whole,
             _ if let Some(file) = LanguageFile::recognise(path, size) => Self::Language(file),
             _ if SHELL_EXTENSIONS.iter().any(|end| name.ends_with(end)) => Self::ShellText,
             _ if size <= SMALL_TEXT_BYTES && starts_as_commands(path, size, head) => {
                 Self::ShellText
+            }
+            _ if is_configuration_sized && let Some(file) = SettingsFile::recognise(path, head) => {
+                Self::Settings(file)
             }
             _ if size <= SMALL_TEXT_BYTES && is_plain_name(name) => Self::IfShell,
             _ => return None,
@@ -224,6 +225,9 @@ impl Keep {
             Self::Fields(fields) => {
                 lines(&|line| line.is_empty() || starts_with_any(line, fields), bytes)
             }
+            Self::Manifest if memmem::find(bytes, b"[tool.pixi").is_some() => {
+                Content::Text(text::decode(bytes).into())
+            }
             Self::Manifest => {
                 let names_code = |line: &str| {
                     let key = line.trim_start_matches([' ', '-']).split_once([':', '=']);
@@ -251,6 +255,7 @@ impl Keep {
                 ..script(bytes)
             })),
             Self::Language(file) => file.content(bytes),
+            Self::Settings(file) => file.content(bytes),
             Self::Jar => match jar::read(bytes) {
                 Some(jar) => Content::Jar(Arc::new(jar)),
                 None => Content::Data(DataKind::Other),
@@ -266,13 +271,6 @@ pub fn script(bytes: &[u8]) -> Script {
     let line = &bytes[2..bytes.len().min(HEAD_BYTES as usize - 1)];
     let line = &line[..memchr::memchr2(b'\n', 0, line).unwrap_or(line.len())];
     Script { shebang: text::decode(line), shell: None, python: None, code: None, archive: None }
-}
-
-/// A file of Environment Modules or of Lmod.
-fn is_modulefile(path: &str, head: &[u8]) -> bool {
-    head.starts_with(b"#%Module")
-        || (path.ends_with(".lua")
-            && (path.contains("/modulefiles/") || path.contains("/modules/")))
 }
 
 fn is_yaml(name: &str) -> bool {
@@ -352,9 +350,9 @@ fn is_plain_name(name: &str) -> bool {
 /// Whether a package's claim to this path can matter. A top-level `__init__.py` or a `package.json`
 /// stands for the source around it.
 fn may_be_loaded(path: &str) -> bool {
-    const INERT: [&str; 17] = [
+    const INERT: [&str; 16] = [
         "py", "pyc", "pyi", "h", "hpp", "cuh", "gz", "mo", "html", "png", "svg", "txt", "json",
-        "pm", "rst", "md", "js",
+        "rst", "md", "js",
     ];
     let is_inert = path.rsplit_once('.').is_some_and(|(_, extension)| INERT.contains(&extension));
     let in_site = path::below_site(path).unwrap_or(path);

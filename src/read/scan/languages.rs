@@ -1,4 +1,4 @@
-//! The texts that say what R, Julia, Node, Ruby, PHP, .NET and ODBC load, and what is kept of each.
+//! The texts that say what R, Julia, Node, Ruby, Perl, PHP, .NET and ODBC load, and what is kept of each.
 
 use std::sync::Arc;
 
@@ -54,6 +54,8 @@ impl LanguageFile {
         match Language::of_file(name) {
             Some(_) if size > SOURCE_BYTES => return None,
             Some(Language::Node) if is_for_browser() => return None,
+            // These are Unicode's tables.
+            Some(Language::Perl) if file.contains("/unicore/") => return None,
             Some(Language::Php) if file.contains("/vendor/") || file.contains("/share/php/") => {
                 return Some(Self::InstalledPhp);
             }

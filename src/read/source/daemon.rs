@@ -50,7 +50,7 @@ pub struct LocalImage {
 #[derive(Serialize, Deserialize)]
 struct ExportSummary {
     digests: Vec<ExpectedDigest>,
-    steps: Vec<String>,
+    history: inspection::History,
 }
 
 /// Asks each of these engines in turn.
@@ -175,7 +175,9 @@ impl LocalImage {
         if let Some(cache) = cache {
             let digests =
                 source.layers.iter().filter_map(LayerSource::expected_digest).cloned().collect();
-            cache.put(&key, &ExportSummary { digests, steps: source.steps.clone() });
+            let (steps, has_own_command) = (source.steps.clone(), source.config.has_own_command);
+            let history = inspection::History { steps, has_own_command };
+            cache.put(&key, &ExportSummary { digests, history });
         }
         let digest = Some(self.image.id.clone());
         Ok(Source { kind: SourceKind::Engine, digest, index_digest: None, ..source })
@@ -196,7 +198,7 @@ impl LocalImage {
             // With some layers known, the export need not be read as far as its manifest.
             let is_enough = !wanted.is_empty()
                 && wanted.len() < self.image.diff_ids().len()
-                && self.steps().is_some();
+                && self.history().is_some();
             Export {
                 cache,
                 verification: options.verification,
@@ -221,9 +223,9 @@ impl LocalImage {
             verification.is_met_by(&layer).then_some(LayerSource::Known { layer, expected })
         };
         let diff_ids = self.image.diff_ids().to_vec();
-        let (layers, steps) = match cache.get(key) {
-            Some(ExportSummary { digests, steps }) => {
-                (digests.into_iter().map(known).collect::<Option<_>>()?, steps)
+        let (layers, history) = match cache.get(key) {
+            Some(ExportSummary { digests, history }) => {
+                (digests.into_iter().map(known).collect::<Option<_>>()?, history)
             }
             None => {
                 let layers =
@@ -231,22 +233,24 @@ impl LocalImage {
                 // The top layer is the likeliest to be new, and then the others need not be loaded.
                 let mut layers: Vec<_> = layers.collect::<Option<_>>()?;
                 layers.reverse();
-                (layers, self.steps()?)
+                (layers, self.history()?)
             }
         };
-        let config = ImageConfig { config: self.image.config().ok()?, diff_ids, steps };
+        let mut config = self.image.config().ok()?;
+        config.has_own_command = history.has_own_command;
+        let config = ImageConfig { config, diff_ids, steps: history.steps };
         let digest = Some(self.image.id.clone());
         Some(Source { digest, ..Source::new(SourceKind::Engine, config, layers) })
     }
 
-    fn steps(&self) -> Option<Vec<String>> {
+    fn history(&self) -> Option<inspection::History> {
         let history = self
             .engine
             .api
             .as_ref()?
             .document(&format!("/images/{}/history", self.image.id))
             .ok()??;
-        inspection::steps(&history, self.image.diff_ids().len())
+        inspection::history(&history, self.image.diff_ids().len())
     }
 }
 

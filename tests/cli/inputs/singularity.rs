@@ -50,7 +50,7 @@ fn sandbox(environment: &str) -> Image {
     let layer = Layer::new()
         .file("/opt/x/libx.so.1", libx())
         .file("/.singularity.d/env/90-environment.sh", environment);
-    needing_libx().layer(layer)
+    needing_libx().tools("locate-x").layer(layer)
 }
 
 #[test]

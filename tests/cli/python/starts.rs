@@ -85,6 +85,7 @@ fn a_subprocess_is_as_sure_as_its_call() {
     let errors = |code| with(code).errors().iter().map(|it| it.subject.clone()).collect::<Vec<_>>();
     assert_eq!(errors("subprocess.run(['ffmpeg', '-i', 'a'])"), ["ffmpeg"]);
     assert_eq!(errors("subprocess.check_call('ffmpeg -i a', shell=True)"), ["ffmpeg"]);
+    assert_eq!(errors("os.environ.update(settings())\nsubprocess.run(['ffmpeg'])"), ["ffmpeg"]);
     assert_eq!(errors("subprocess.run(['lame'], check=True)"), [GONE]);
     let by_flag = "def has():\n    try:\n        subprocess.run(['ffmpeg'])\n    except Exception:\n        \
                    return False\n    return True\nif not has():\n    raise SystemExit(1)";
@@ -103,7 +104,6 @@ fn a_subprocess_is_as_sure_as_its_call() {
         "if shutil.which('ffmpeg'):\n    subprocess.run(['ffmpeg'])",
         "open('/tmp/run.sh', 'w').write('x')\nsubprocess.run(['/tmp/run.sh'], check=True)",
         "os.chmod('main.py', 0o755)\nsubprocess.run(['./main.py'], check=True)",
-        "os.environ.update(settings())\nsubprocess.run(['ffmpeg'])",
         "def handler():\n    subprocess.run(['ffmpeg'])",
     ] {
         assert_eq!(errors(survived), [""; 0], "{survived}");
@@ -133,7 +133,7 @@ fn a_child_gets_the_environment_that_it_is_given() {
 fn code_that_is_not_known_may_set_the_search_path() {
     let image = |code: &str| {
         let command = format!("{code}\nexec python3 /app/main.py");
-        application("import extra\n").cmd(&["/bin/sh", "-c", &command]).check(&[])
+        application("import extra\n").tools("cat").cmd(&["/bin/sh", "-c", &command]).check(&[])
     };
     image("true").error(NO_MODULE, "extra");
     image("export $(cat /run/secrets/env)").assert_verdict("unverified");

@@ -11,6 +11,7 @@ mod driver_too_old;
 mod foreign_extension;
 mod host_library_mismatch;
 mod host_refused;
+mod idle_command;
 mod incomplete_image;
 mod jit_only;
 mod library_too_old;

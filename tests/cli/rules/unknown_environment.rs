@@ -4,6 +4,7 @@ const RULE: &str = "unknown-environment";
 
 fn started_with(value: &str) -> Image {
     Image::glibc()
+        .tools("cat")
         .libraries("/opt/lib", &["liba.so"])
         .executable("/app/real", Elf::program().needs("liba.so"))
         .app(format!("#!/bin/sh\nexport LD_LIBRARY_PATH={value}\nexec /app/real\n"))
@@ -23,7 +24,7 @@ fn a_miss_through_an_unknown_part_is_no_error() {
 #[test]
 fn in_the_environment_of_a_sandbox() {
     let script = "export LD_LIBRARY_PATH=$(cat /run/paths)\n";
-    let image = Image::glibc().file("/.singularity.d/env/90-environment.sh", script);
+    let image = Image::glibc().tools("cat").file("/.singularity.d/env/90-environment.sh", script);
     let sandbox = image.write(Format::Directory);
     sandbox.check(&[]).note(RULE, LIBRARY_PATH);
     sandbox.check(&["--env", "LD_LIBRARY_PATH=/opt/lib"]).assert_empty();

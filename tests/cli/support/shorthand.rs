@@ -40,6 +40,13 @@ impl Image {
         self.layer(Layer::new().executable(path, bytes))
     }
 
+    /// Adds a layer with sound programs of these names in `/usr/bin`.
+    pub fn tools(self, names: &str) -> Self {
+        let add =
+            |layer: Layer, name| layer.executable(&format!("/usr/bin/{name}"), Elf::program());
+        self.layer(names.split(' ').fold(Layer::new(), add))
+    }
+
     /// Adds a layer with one library.
     pub fn library(self, directory: &str, elf: Elf) -> Self {
         self.layer(Layer::new().library(directory, elf))

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::graph::{Basis, Gap, GapCause, Heuristic, Site, Step};
+use crate::graph::{Basis, Gap, GapCause, Heuristic, Site, Step, When};
 use crate::launch::changes::Changes;
 use crate::launch::command::{Command, CommandId, Exceeded, Failure, Launch, Obstacle, Outcome};
 use crate::launch::container::Container;
+use crate::launch::files::{Actor, Files};
 use crate::launch::limit::Limit;
-use crate::launch::tools;
 use facts::base::limits;
 use loader::Environ;
 
@@ -51,6 +51,14 @@ pub(super) struct Call {
     pub unset_variable: Option<String>,
     /// A command above it has first installed the Python packages that its project lacks.
     pub installs_packages: bool,
+    /// Every run gets to it, so what it does to the files holds for all later commands.
+    pub is_sure: bool,
+    /// All that it does has been accounted for, as for the program behind `conda activate`.
+    pub is_understood: bool,
+    /// Commands that were not read may have defined a function of its name.
+    pub may_be_function: bool,
+    /// The dynamic loader that is run to start it.
+    pub loader: Option<String>,
 }
 
 impl Call {
@@ -67,12 +75,44 @@ impl Call {
             uid,
             unset_variable: None,
             installs_packages: false,
+            is_sure: true,
+            is_understood: false,
+            may_be_function: false,
+            loader: None,
         }
     }
 
     /// What the command `parent` is sure to run in its turn.
     pub fn under(&self, parent: CommandId) -> Self {
-        Self { parent: Some(parent), step: Step::SURE, unset_variable: None, ..self.clone() }
+        Self {
+            parent: Some(parent),
+            step: Step::SURE,
+            unset_variable: None,
+            may_be_function: false,
+            loader: None,
+            ..self.clone()
+        }
+    }
+
+    /// As a line of a script or of a supervisor's settings makes it.
+    pub fn at(&self, file: &str, line: u32) -> Self {
+        let site = Some(Site { file: file.into(), line });
+        Self { step: Step { basis: Basis::Read(site.clone()), ..self.step }, site, ..self.clone() }
+    }
+
+    pub fn with(&self, environ: Environ) -> Self {
+        Self { environ: Arc::new(environ), ..self.clone() }
+    }
+
+    /// A command beside the main one.
+    pub fn aside(&self, when: When) -> Self {
+        let step = self.step.clone().and(&Step::row(when));
+        Self {
+            step,
+            is_main: false,
+            is_sure: self.is_sure && when <= When::Unchecked,
+            ..self.clone()
+        }
     }
 
     pub fn guessed(&self, heuristic: Heuristic) -> Self {
@@ -81,6 +121,7 @@ impl Call {
 }
 
 pub struct Follower<'a> {
+    /// Its tree is the image's. `now` has the files that the commands so far have left.
     pub(super) container: Container<'a>,
     pub launch: Launch,
     pub(super) root: Root,
@@ -88,7 +129,7 @@ pub struct Follower<'a> {
     pub(super) through: Vec<String>,
     /// The scripts whose `#!` lines lead to it with no other command between.
     pub(super) shebangs: Vec<String>,
-    pub(super) changes: Changes,
+    pub(super) files: Files,
     changes_at_start: Changes,
     /// Every file that may be a program, once a name with an unknown part has asked for them.
     pub(super) programs: Option<Arc<[String]>>,
@@ -105,10 +146,12 @@ impl<'a> Follower<'a> {
             commands: Vec::new(),
             entry_point: None,
             stated: Vec::new(),
-            apps: Vec::new(),
+            chosen: Vec::new(),
             ends: Vec::new(),
             environ: Arc::new(environ.clone()),
             ldconfig: None,
+            placed: Vec::new(),
+            changes: changes.clone(),
             path_set_by: None,
             exceeded: None,
         };
@@ -118,7 +161,7 @@ impl<'a> Follower<'a> {
             root: Root::EntryPoint,
             through: Vec::new(),
             shebangs: Vec::new(),
-            changes: changes.clone(),
+            files: Files::new(container.tree, changes.clone()),
             changes_at_start: changes,
             programs: None,
             depth: 0,
@@ -128,11 +171,40 @@ impl<'a> Follower<'a> {
         }
     }
 
+    pub fn finish(mut self) -> Launch {
+        self.note_changes_of_entry_point();
+        self.launch.placed = self.files.placed.iter().cloned().collect();
+        self.launch
+    }
+
+    /// Keeps what the entry point has done, before another root starts afresh.
+    pub(super) fn note_changes_of_entry_point(&mut self) {
+        if self.root == Root::EntryPoint {
+            self.launch.changes = self.files.changes.clone();
+        }
+    }
+
+    pub(super) fn now(&self) -> Container<'_> {
+        self.files.of(self.container)
+    }
+
+    pub(super) fn actor<'c>(&self, call: &'c Call) -> Actor<'c>
+    where
+        'a: 'c,
+    {
+        let (container, environ) = (self.container, &*call.environ);
+        Actor { container, environ, uid: call.uid, is_sure: call.is_sure }
+    }
+
     /// Starts a new root, whose command is the next to be recorded.
     pub(super) fn begin(&mut self, root: Root, caller: Caller) -> (CommandId, Call) {
+        self.note_changes_of_entry_point();
         self.root = root;
         self.first_command = self.launch.commands.len();
-        self.changes = self.changes_at_start.clone();
+        self.files.changes = self.changes_at_start.clone();
+        if root == Root::OnPath {
+            self.files = Files::new(self.container.tree, self.changes_at_start.clone());
+        }
         self.steps_left = match root {
             Root::OnPath => self.steps_left_on_path.min(limits::SHELL_STEPS_ON_PATH),
             Root::EntryPoint | Root::Stated => limits::SHELL_STEPS,
@@ -162,15 +234,15 @@ impl<'a> Follower<'a> {
         let Some(module) = command.strip_prefix(MODULE_ENTRY) else {
             return self.exec(&[command.to_owned()], &call);
         };
-        let has = |name: &str| self.container.find_program(name, &call.environ).is_some();
+        let has = |name: &str| self.now().find_program(name, &call.environ).is_some();
         let python = if has("python3") || !has("python") { "python3" } else { "python" };
         self.exec(&[python, "-c", &format!("import {module}")].map(str::to_owned), &call);
     }
 
-    pub fn follow_app(&mut self, runscript: &str, environ: &Environ) {
+    pub fn follow_chosen(&mut self, argv: &[String], environ: &Environ) {
         let (id, call) = self.begin(Root::Stated, Caller::Program);
-        self.launch.apps.push(id);
-        self.exec(&[runscript.to_owned()], &Call { environ: Arc::new(environ.clone()), ..call });
+        self.launch.chosen.push(id);
+        self.exec(argv, &call.with(environ.clone()));
     }
 
     pub fn follow_on_path(&mut self, script: &str) {
@@ -185,11 +257,7 @@ impl<'a> Follower<'a> {
     pub fn changes_after(mut self, argv: &[String]) -> Changes {
         let (_, call) = self.begin(Root::OnPath, Caller::Program);
         self.exec(argv, &call);
-        // What a tool does is known by its name, also where it is a script or is absent.
-        if tools::prepares(argv) {
-            self.changes.note_command(self.container.tree, argv, &call.environ.cwd);
-        }
-        self.changes
+        self.files.changes
     }
 
     /// Whether the container is there for this command.
@@ -219,6 +287,21 @@ impl<'a> Follower<'a> {
 
     pub(super) fn gap(&mut self, name: &str, cause: GapCause, call: &Call) {
         self.record(name, Outcome::Unknown(Gap::new(cause, call.site.clone())), call);
+    }
+
+    /// Notes that it is not known what a launcher or a supervisor starts. That one stays the end.
+    pub(super) fn lose_trail(&mut self, name: &str, cause: GapCause, call: &Call) {
+        self.files.changes.has_run_program = true;
+        self.gap(name, cause, &Call { is_main: false, ..call.clone() });
+    }
+
+    /// Reports a file or a directory that is absent, unless something may have made it by now.
+    pub(super) fn miss(&mut self, file: &str, obstacle: Obstacle, call: &Call) {
+        if self.container.mount_of(file).is_none() && self.files.may_appear(self.container, file) {
+            return self.lose_trail(file, GapCause::MadeAtStart, call);
+        }
+        let doubt = self.files.changes.doubt_of_absence();
+        self.fail(file, file, obstacle, &doubt.map_or(call.clone(), |it| call.guessed(it)));
     }
 
     pub(super) fn fail(&mut self, name: &str, path: &str, obstacle: Obstacle, call: &Call) {

@@ -6,10 +6,12 @@ use super::follower::{Call, Caller, Follower, Root};
 use crate::graph::{GapCause, Heuristic};
 use crate::launch::command::{Obstacle, Outcome, Start};
 use crate::launch::container::candidates;
-use crate::launch::dialect::{Dialect, SHELLS};
+use crate::launch::dialect::Dialect;
+use crate::launch::tools;
+use crate::tables::Installs;
 use facts::base::{path, text};
 use facts::elf::Kind;
-use facts::image::{Content, DataKind, Found, Script, User};
+use facts::image::{Content, DataKind, Found, Script, Tree, User};
 
 impl<'a> Follower<'a> {
     pub(super) fn exec(&mut self, argv: &[String], call: &Call) {
@@ -45,48 +47,87 @@ impl<'a> Follower<'a> {
     }
 
     fn exec_named(&mut self, name: &str, arguments: &[String], call: &Call) {
-        let tree = self.container.tree;
-        let (file, obstacle) = match self.locate(name, call) {
+        let (tree, first) = (self.files.tree.clone(), self.launch.commands.len());
+        match self.locate(&tree, name, call) {
             Ok((file, found)) => {
-                let is_changed =
-                    self.changes.has_installed() || self.changes.may_have_written(tree, &file);
+                let is_changed = self.may_differ(&file, &found, arguments);
                 let call =
                     if is_changed { &call.guessed(Heuristic::FilesAreUnchanged) } else { call };
-                return self.exec_file(name, &file, &found, arguments, call);
+                self.exec_file(name, &file, &found, arguments, call);
             }
-            Err(nearest) => nearest,
+            Err((file, obstacle)) => self.exec_absent(name, &file, obstacle, call),
+        }
+        // What a tool does is known by its name, also where it is a script or is absent.
+        let argv = [&[name.to_owned()], arguments].concat();
+        let has_started = self.launch.commands.get(first).is_some_and(|it| it.start().is_some());
+        if !has_started && !call.is_understood && tools::prepares(self.container.tables, &argv) {
+            self.note_command(&argv, call);
+        }
+    }
+
+    /// Whether earlier commands may have replaced a program, or the code that it runs.
+    fn may_differ(&self, file: &str, found: &Found, arguments: &[String]) -> bool {
+        let (tree, changes) = (&self.files.tree, &self.files.changes);
+        let name = path::file_name(file);
+        let is_interpreter =
+            self.container.tables.toolbox(name).is_some_and(|it| it.is_interpreter);
+        let is_compiled = found.node.object().is_some() && !is_interpreter;
+        let is_written = |word: &String| {
+            word.starts_with('/') && tree.exists(word) && changes.may_have_written(tree, word)
         };
+        changes.installed == Some(Installs::Anything)
+            || changes.may_have_written(tree, file)
+            || (changes.has_installed() && !is_compiled)
+            || (changes.has_written_module && name.starts_with("python"))
+            || (is_interpreter && arguments.first().is_some_and(is_written))
+    }
+
+    fn exec_absent(&mut self, name: &str, file: &str, obstacle: Obstacle, call: &Call) {
         let is_path_unknown = !name.contains('/') && !text::is_known(call.environ.var("PATH"));
-        if call.unset_variable.is_some() || !text::is_known(&file) {
+        if call.unset_variable.is_some() || !text::is_known(file) {
             return self.unknown(name, call);
-        } else if is_path_unknown {
-            return self.gap(name, GapCause::UnknownVariable("PATH"), call);
         } else if self.container.tables.is_driver_program(path::file_name(name)) {
             return self.gap(name, GapCause::FromHost, call);
+        } else if is_path_unknown && self.may_be_anywhere(name, call) {
+            return self.gap(name, GapCause::UnknownVariable("PATH"), call);
         }
+        let (tree, changes) = (&self.files.tree, &self.files.changes);
         let places = candidates(name, &call.environ);
-        let mount = places.iter().find_map(|place| self.container.mount_of(place));
-        if let Some(mount) = mount {
+        let is_written = match &places[..] {
+            [file] if name.contains('/') => {
+                changes.may_have_written(tree, file)
+                    || (!tree.exists(file) && changes.may_have_rendered(tree, file))
+            }
+            _ => places.iter().any(|place| changes.has_named(tree, place)),
+        };
+        if let Some(mount) = places.iter().find_map(|place| self.container.mount_of(place)) {
             self.gap(name, GapCause::Mounted(mount.to_owned()), call);
-        } else if self.changes.has_installed()
-            || places.iter().any(|it| self.changes.may_have_made(tree, it))
+        } else if is_written {
+            self.files.changes.has_run_program = true;
+            self.gap(name, GapCause::MadeAtStart, call);
+        } else if changes.has_installed() || places.iter().any(|it| changes.may_have_made(tree, it))
         {
-            self.fail(name, &file, obstacle, &call.guessed(Heuristic::FilesAreUnchanged));
+            self.fail(name, file, obstacle, &call.guessed(Heuristic::FilesAreUnchanged));
         } else {
-            self.fail(name, &file, obstacle, call);
+            self.fail(name, file, obstacle, call);
         }
     }
 
     /// Whose rights count for a file. After `chmod` or `chown`, it is taken to be open.
     fn user_for(&self, file: &str) -> Option<&'a User> {
-        (!self.changes.may_have_opened(self.container.tree, file)).then_some(self.container.user)
+        (!self.files.changes.may_have_opened(&self.files.tree, file)).then_some(self.container.user)
     }
 
-    fn locate(&self, name: &str, call: &Call) -> Result<(String, Found<'a>), (String, Obstacle)> {
-        let tree = self.container.tree;
+    fn locate<'t>(
+        &self,
+        tree: &'t Tree,
+        name: &str,
+        call: &Call,
+    ) -> Result<(String, Found<'t>), (String, Obstacle)> {
         let mut nearest = None;
         for file in candidates(name, &call.environ) {
-            let user = self.user_for(&file);
+            // The loader only has to read the program that it is given.
+            let user = self.user_for(&file).filter(|_| call.loader.is_none());
             let obstacle = match (tree.resolve_as(&file, user.unwrap_or(User::ROOT)), user) {
                 (Ok(found), _) if found.node.content().is_none() => Obstacle::NotAFile,
                 (Ok(found), Some(_)) if !found.node.access.is_executable() => {
@@ -175,46 +216,48 @@ impl<'a> Follower<'a> {
         argv.extend_from_slice(arguments);
         let id = self.record(name, Outcome::Script(file.to_owned()), call);
         self.through.push(file.to_owned());
-        self.exec(&argv, &Call { caller: Caller::Shebang, ..call.under(id) });
+        let interpreter = Call { caller: Caller::Shebang, ..call.under(id) };
+        match self.now().starts_row(self.container.tables, file, &call.environ) {
+            Some(row) if row.is_script && !call.is_understood => {
+                self.exec(&argv, &Call { is_understood: true, is_main: false, ..interpreter });
+                self.start_by_row(row, file, arguments, &call.under(id));
+            }
+            _ => self.exec(&argv, &interpreter),
+        }
         self.start_required(file, arguments, &call.under(id));
         self.through.pop();
     }
 
     fn start(&mut self, name: &str, file: &str, arguments: &[String], call: &Call) {
-        let program = path::file_name(file);
-        // No script supplies a library for a shell, and a doubt here would cover all that it runs.
-        let row = self.container.starts_row(file, &call.environ);
-        let hands_over = SHELLS.contains(&program)
-            || program == "env"
-            || row.is_some_and(|row| row.is_plain_launcher());
-        let is_doubted = self.changes.has_written_library() && !hands_over;
-        let call = if is_doubted { &call.guessed(Heuristic::FilesAreUnchanged) } else { call };
-        let argv = [&[file.to_owned()], arguments].concat();
         tracing::debug!(program = file, cwd = call.environ.cwd, "start");
         let start = Start {
             program: file.to_owned(),
             arguments: arguments.to_vec(),
             environ: Arc::clone(&call.environ),
+            loader: call.loader.clone(),
             has_installed_packages: call.installs_packages,
             is_handed_over: false,
             is_fed: call.is_fed,
-            changes: self.changes.clone(),
+            changes: self.files.changes.clone(),
         };
         let id = self.record(name, Outcome::Program(start), call);
-        if program == "ldconfig" && self.root == Root::EntryPoint {
-            self.note_ldconfig(arguments);
-        }
         self.start_required(file, arguments, &call.under(id));
-        if !self.hand_over(file, arguments, &call.under(id)) {
-            self.changes.note_command(self.container.tree, &argv, &call.environ.cwd);
-        } else if let Outcome::Program(start) = &mut self.launch.commands[id.index()].outcome {
-            start.is_handed_over = true;
+        let is_followed = call.is_understood || self.hand_over(file, arguments, &call.under(id));
+        let argv = [&[file.to_owned()], arguments].concat();
+        if !is_followed || (call.is_fed && tools::reads_commands(&argv)) {
+            self.note_command(&argv, call);
+        }
+        if let Outcome::Program(start) = &mut self.launch.commands[id.index()].outcome {
+            start.is_handed_over = is_followed;
         }
     }
 
-    pub(super) fn note_ldconfig(&mut self, arguments: &[String]) {
-        if !arguments.iter().any(|argument| matches!(argument.as_str(), "-p" | "--print-cache")) {
-            let dirs = arguments.iter().filter(|dir| dir.starts_with('/'));
+    fn note_command(&mut self, argv: &[String], call: &Call) {
+        self.files.note_command(self.actor(call), argv);
+        let only_prints = argv.iter().any(|word| matches!(word.as_str(), "-p" | "--print-cache"));
+        if path::file_name(&argv[0]) == "ldconfig" && self.root == Root::EntryPoint && !only_prints
+        {
+            let dirs = argv[1..].iter().filter(|dir| dir.starts_with('/'));
             self.launch.ldconfig = Some(dirs.cloned().collect());
         }
     }

@@ -1,15 +1,44 @@
 //! The environment of a project, in which `uv run` and its kin start a command.
 
+use super::line::Line;
 use crate::launch::container::Container;
+use crate::launch::dialect::Dialect;
 use crate::launch::options::Options;
 use crate::launch::place::Places;
-use crate::tables::{Spot, Starts};
+use crate::launch::shell::Activation;
+use crate::tables::{Like, Spot, Starts};
 use facts::base::{path, text};
 use facts::image::Tree;
 use loader::Environ;
 
+/// The variables inside the environment that a launcher's row asks for. `None` if that is not found.
+pub fn enter(container: Container, line: &Line, mut environ: Environ) -> Option<Environ> {
+    let Line { row, options, .. } = line;
+    let Some(places) = &row.environments else { return Some(environ) };
+    let name = options.last(&row.name_options).unwrap_or("default");
+    let program = container.tree.real_path(line.file);
+    let mut from = environ.clone();
+    if let Some(manifest) =
+        options.last(&["-m", "--manifest-path"]).filter(|_| row.like == Some(Like::Pixi))
+    {
+        from.cwd = path::join(&environ.cwd, manifest);
+    }
+    let Some(prefix) = find_environment(container, places, name, &program, &from) else {
+        return row.may_use_path.then_some(environ);
+    };
+    if container.conda_prefixes.contains(&prefix) {
+        let how = if row.like == Some(Like::Pixi) { Activation::Pixi } else { Activation::Plain };
+        return Some(
+            container.prepared(Dialect::Bash, &environ, |it| it.activate(&prefix, how)).environ,
+        );
+    }
+    environ.vars.insert("PATH".to_owned(), format!("{prefix}/bin:{}", environ.var("PATH")));
+    environ.vars.insert("VIRTUAL_ENV".to_owned(), prefix);
+    Some(environ)
+}
+
 /// The first place that is one environment, from the working directory or a directory above it.
-pub fn find_environment(
+fn find_environment(
     container: Container,
     spots: &[Spot],
     name: &str,
@@ -32,16 +61,6 @@ pub fn find_environment(
         }
     }
     None
-}
-
-/// The variables inside the conda or virtual environment at `prefix`.
-pub fn entered(container: Container, mut environ: Environ, prefix: String) -> Environ {
-    if container.conda_prefixes.contains(&prefix) {
-        return container.activated(&environ, &prefix);
-    }
-    environ.vars.insert("PATH".to_owned(), format!("{prefix}/bin:{}", environ.var("PATH")));
-    environ.vars.insert("VIRTUAL_ENV".to_owned(), prefix);
-    environ
 }
 
 /// Whether the runner first installs what the environment lacks.
@@ -95,7 +114,7 @@ pub fn read_env_files(
 }
 
 /// A line of a `.env` file. A value that is more than plain text is unknown.
-fn assignment(line: &str) -> Option<(&str, String)> {
+pub fn assignment(line: &str) -> Option<(&str, String)> {
     let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
     let (name, value) = (name.trim(), value.split(" #").next()?.trim());
     let unquoted = ['"', '\''].iter().find_map(|&it| value.strip_prefix(it)?.strip_suffix(it));

@@ -6,14 +6,12 @@ use std::sync::Arc;
 use super::follower::{Call, Caller, Follower, Root};
 use crate::graph::{Basis, GapCause, Heuristic, Step, When};
 use crate::launch::command::{CommandId, Obstacle, Outcome};
+use crate::launch::container::DEFAULT_PATH;
 use crate::launch::dialect::Dialect;
 use crate::launch::options::{Options, Style, Syntax};
-use crate::launch::shell::{Action, Event, Fault, GroupId, Invocation, Setup, Shell};
-use crate::launch::tools;
+use crate::launch::shell::{Action, Event, Fault, GroupId, Invocation, Setup, Shell, StartUp};
 use facts::base::{path, text};
 
-pub const LOGIN_FILES: [&str; 3] = ["/etc/profile", "~/.bash_profile", "~/.profile"];
-pub const INTERACTIVE_FILES: [&str; 3] = ["/etc/bash.bashrc", "/etc/bashrc", "~/.bashrc"];
 /// A script runs itself again to change its user or its environment. After this many times it is
 /// only restarting, and shows nothing new.
 const MOST_REENTRIES: usize = 3;
@@ -36,13 +34,17 @@ impl<'a> Follower<'a> {
         arguments: &[String],
         call: &Call,
     ) -> Shell<'a> {
+        let mut environ = Arc::clone(&call.environ);
+        if !environ.vars.contains_key("PATH") {
+            Arc::make_mut(&mut environ).vars.insert("PATH".to_owned(), DEFAULT_PATH.to_owned());
+        }
         let setup = Setup {
             dialect,
-            environ: &call.environ,
+            environ: &environ,
             name,
             arguments,
             uid: call.uid,
-            changes: self.changes.clone(),
+            files: self.files.clone(),
             is_main: call.is_main,
             budget: self.steps_left,
         };
@@ -59,7 +61,9 @@ impl<'a> Follower<'a> {
     ) {
         let (options, operands) = split_options(arguments);
         // Without a script it reads its input, and with `-n` it runs nothing.
-        let Some((first, rest)) = operands.split_first() else { return };
+        let Some((first, rest)) = operands.split_first() else {
+            return self.log_in(program, dialect, &options, call);
+        };
         if options.has(&["-s", "-n"]) {
             return;
         } else if options.has(&["-c"]) {
@@ -69,7 +73,7 @@ impl<'a> Follower<'a> {
             let (name, rest) =
                 rest.split_first().map_or((program, rest), |(name, rest)| (name.as_str(), rest));
             let mut shell = self.new_shell(dialect, name, rest, call);
-            start_up(&mut shell, dialect, &options, call);
+            start_up(&mut shell, &options);
             shell.run_argument(first, call.site.clone());
             return self.follow_events(shell, call);
         }
@@ -79,10 +83,10 @@ impl<'a> Follower<'a> {
             self.launch.ends.retain(|end| Some(*end) != call.parent);
             return;
         }
-        let is_rewritten = self.changes.may_have_written(self.container.tree, &file);
+        let is_rewritten = self.files.changes.may_have_written(&self.files.tree, &file);
         let mut shell = self.new_shell(dialect, first, rest, call);
-        start_up(&mut shell, dialect, &options, call);
-        shell.run_file(&file, self.container.tree.text(&file));
+        start_up(&mut shell, &options);
+        shell.run_file(&file, self.files.tree.text(&file));
         let outer = self.through.len();
         if is_new {
             self.through.push(file);
@@ -92,6 +96,25 @@ impl<'a> Follower<'a> {
         self.through.truncate(outer);
     }
 
+    /// If the container is there for a login shell, its users work with what that shell's files set.
+    fn log_in(&mut self, program: &str, dialect: Dialect, options: &Options, call: &Call) {
+        if self.is_end(call) && options.has(&["-l", "--login"]) {
+            let mut shell = self.new_shell(dialect, program, &[], call);
+            shell.start_up(StartUp { is_login: true, is_interactive: !call.is_fed });
+            self.follow_events(shell, call);
+        }
+    }
+
+    /// Follows a line for a launcher that has a shell built in.
+    pub(super) fn own_shell(&mut self, text: &str, call: &Call) {
+        if text.starts_with(text::UNKNOWN) {
+            return self.gap(text, GapCause::ComputedName, call);
+        }
+        let mut shell = self.new_shell(Dialect::Sh, "sh", &[], call);
+        shell.run_argument(text, call.site.clone());
+        self.follow_events(shell, call);
+    }
+
     /// The file that a shell reads for this operand. If there is none, that is recorded.
     fn find_script(&mut self, name: &str, call: &Call) -> Option<String> {
         let file = path::join(&call.environ.cwd, name.strip_prefix("./").unwrap_or(name));
@@ -99,10 +122,15 @@ impl<'a> Follower<'a> {
             self.gap(name, GapCause::ComputedName, call);
             return None;
         }
-        let Err(why) = self.container.tree.resolve(&file) else { return Some(file) };
+        let Err(why) = self.files.tree.resolve(&file) else { return Some(file) };
         // bash also looks on `PATH`.
-        let found = self.container.find_program(name, &call.environ);
-        if found.is_none() {
+        let found = self.now().find_program(name, &call.environ);
+        let (tree, changes) = (&self.files.tree, &self.files.changes);
+        let is_made =
+            changes.may_have_written(tree, &file) || changes.may_have_rendered(tree, &file);
+        if found.is_none() && is_made {
+            self.gap(name, GapCause::MadeAtStart, call);
+        } else if found.is_none() {
             self.fail(
                 name,
                 &file,
@@ -111,13 +139,6 @@ impl<'a> Follower<'a> {
             );
         }
         found
-    }
-
-    /// `conda run` is followed as the shell's function of that name is.
-    pub(super) fn conda_run(&mut self, arguments: &[String], call: &Call) {
-        let mut shell = self.new_shell(Dialect::Bash, "conda", arguments, call);
-        shell.run_argument("exec conda \"$@\"", call.site.clone());
-        self.follow_events(shell, call);
     }
 
     /// For an image that was made from an OCI image, Apptainer's script only hands over to that
@@ -160,7 +181,8 @@ impl<'a> Follower<'a> {
         }
         let mut groups: BTreeMap<GroupId, CommandId> = BTreeMap::new();
         let mut before = BTreeMap::new();
-        for Event { action, site, when, group, is_end, may_decide_end } in trace.events {
+        for Event { action, site, when, is_certain, group, is_end, may_decide_end } in trace.events
+        {
             if let Some(limit) = self.limit_reached() {
                 self.exceed(limit, site.as_ref());
                 return self.gap(
@@ -176,6 +198,7 @@ impl<'a> Follower<'a> {
             let step = Step { when: if group.is_some() { When::Always } else { when }, basis };
             let is_main = call.is_main && is_end;
             let mut call = Call { step, site, is_main, caller: Caller::Program, ..call.clone() };
+            call.is_sure &= is_certain;
             if let Some(group) = group {
                 let any_of = *groups.entry(group).or_insert_with(|| {
                     self.record(
@@ -190,9 +213,10 @@ impl<'a> Follower<'a> {
                 call.parent = Some(any_of);
                 // Only one of them runs, so none sees what another has done.
                 if is_end {
-                    self.changes =
-                        before.entry(group).or_insert_with(|| self.changes.clone()).clone();
+                    let earlier = before.entry(group).or_insert_with(|| self.files.changes.clone());
+                    self.files.changes = earlier.clone();
                 }
+                call.is_sure = false;
             }
             let first = self.launch.commands.len();
             self.follow_action(action, call);
@@ -203,40 +227,41 @@ impl<'a> Follower<'a> {
     }
 
     fn follow_action(&mut self, action: Action, call: Call) {
-        let tree = self.container.tree;
         match action {
-            Action::Write(file) => self.changes.note_write(tree, &file),
+            Action::Write(writing) => self.files.write(self.actor(&call), &writing),
             Action::Gap { name, cause } => self.gap(&name, cause, &call),
             Action::Fault(Fault { name, path, obstacle, doubt }) => {
                 // The shell did not see what the scripts that it has started do.
-                let is_about_file =
-                    matches!(obstacle, Obstacle::NoDirectory(_) | Obstacle::NothingToSource(_));
+                let (tree, changes) = (&self.files.tree, &self.files.changes);
+                let is_about_file = matches!(
+                    obstacle,
+                    Obstacle::NoDirectory(_) | Obstacle::NothingToSource(_) | Obstacle::Insisted
+                );
+                let is_placed = tree.entry(&path).is_some_and(|node| node.layer.is_none());
                 if is_about_file
-                    && (self.changes.has_installed() || self.changes.may_have_made(tree, &path))
+                    && (changes.has_installed() || changes.may_have_made(tree, &path) || is_placed)
                 {
-                    return self.gap(
-                        &name,
-                        GapCause::UnreadScript,
-                        &Call { is_main: false, ..call },
-                    );
+                    return self.lose_trail(&path, GapCause::MadeAtStart, &call);
                 }
                 let call = doubt.map_or(call.clone(), |heuristic| call.guessed(heuristic));
                 self.fail(&name, &path, obstacle, &call);
             }
-            Action::Run(Invocation { argv, environ, is_fed, path_set_by, unset_variable }) => {
+            Action::Run(invocation) => {
+                let Invocation { argv, environ, is_fed, unset_variable, .. } = invocation;
                 if self.is_end(&call) {
-                    self.note_path_setter(path_set_by.as_deref());
+                    self.note_path_setter(invocation.path_set_by.as_deref());
                 }
-                let call = Call { environ: Arc::clone(&environ), is_fed, unset_variable, ..call };
+                let (is_understood, may_be_function) =
+                    (invocation.is_understood, invocation.may_be_function);
+                let call = Call {
+                    environ,
+                    is_fed,
+                    unset_variable,
+                    is_understood,
+                    may_be_function,
+                    ..call
+                };
                 self.exec(&argv, &call);
-                // What a tool does is known by its name, also where it is a script or is absent.
-                let name = path::file_name(&argv[0]);
-                if name == "ldconfig" && self.root == Root::EntryPoint {
-                    self.note_ldconfig(&argv[1..]);
-                }
-                if tools::prepares(&argv) {
-                    self.changes.note_command(tree, &argv, &environ.cwd);
-                }
             }
         }
     }
@@ -251,30 +276,16 @@ impl<'a> Follower<'a> {
 fn name_of(action: &Action) -> &str {
     match action {
         Action::Run(invocation) => &invocation.argv[0],
-        Action::Fault(Fault { name, .. }) | Action::Gap { name, .. } | Action::Write(name) => name,
+        Action::Fault(Fault { name, .. }) | Action::Gap { name, .. } => name,
+        Action::Write(writing) => &writing.file,
     }
 }
 
 /// Reads the start-up files and sets the options that the command line asks for.
-fn start_up(shell: &mut Shell, dialect: Dialect, options: &Options, call: &Call) {
-    let mut files = Vec::new();
-    if options.has(&["-l", "--login"]) {
-        files.extend(LOGIN_FILES);
-    }
-    if options.has(&["-i"]) {
-        shell.become_interactive();
-    }
-    if dialect == Dialect::Bash {
-        if options.has(&["-i"]) {
-            files.extend(INTERACTIVE_FILES);
-        }
-        files.push(call.environ.var("BASH_ENV"));
-    }
-    for file in files {
-        let file = file.replace('~', call.environ.var("HOME"));
-        if !file.is_empty() && text::is_known(&file) {
-            shell.prepare_with(&file);
-        }
+fn start_up(shell: &mut Shell, options: &Options) {
+    let (is_login, is_interactive) = (options.has(&["-l", "--login"]), options.has(&["-i"]));
+    if !options.has(&["--noprofile", "--norc"]) {
+        shell.start_up(StartUp { is_login, is_interactive });
     }
     for (letter, long_name) in options.iter().filter(|(name, _)| !name.starts_with("--")) {
         shell.set_option(letter, Some(long_name));

@@ -66,11 +66,13 @@ impl Follower<'_> {
         }
         let is_end = self.launch.ends.contains(&starter);
         // The steps that the last root has left are all that these get, however many they are.
-        (self.root, self.changes) = (if is_end { Root::EntryPoint } else { Root::Stated }, changes);
+        self.note_changes_of_entry_point();
+        self.root = if is_end { Root::EntryPoint } else { Root::Stated };
+        self.files.changes = changes;
         for Spawn { caller, step, request } in spawns {
             let environ = Arc::new(request.environ(&given));
             let mut step = step.clone();
-            let can_start = self.container.find_program(&request.argv[0], &environ).is_some();
+            let can_start = self.now().find_program(&request.argv[0], &environ).is_some();
             if request.kind == SpawnKind::Ignored
                 || (request.kind == SpawnKind::Unchecked && can_start)
             {
@@ -82,6 +84,7 @@ impl Follower<'_> {
                 is_main: is_end && request.kind == SpawnKind::Exec && step.when == When::Always,
                 step,
                 site,
+                is_sure: false,
                 ..Call::new(environ, Caller::Program, self.container.user.uid)
             };
             let first = self.launch.commands.len();

@@ -52,7 +52,7 @@ impl<'a> Follower<'a> {
         more: &[String],
         call: &Call,
     ) -> bool {
-        let (tree, cwd) = (self.container.tree, &call.environ.cwd);
+        let (tree, cwd) = (&self.files.tree.clone(), &call.environ.cwd);
         let mut files = path::ancestors(cwd).map(|dir| path::join(dir, "package.json"));
         let Some(file) = files.find(|file| tree.exists(file)) else {
             if text::is_known(cwd) {
@@ -90,9 +90,8 @@ impl<'a> Follower<'a> {
     /// What is not found may be fetched, or lie where only the runner's settings say.
     fn run_installed(&mut self, row: &TaskRunner, command: &[String], call: &Call) -> bool {
         let environ = self.with_program_dirs(row, &call.environ);
-        let is_found = command
-            .first()
-            .is_some_and(|name| self.container.find_program(name, &environ).is_some());
+        let is_found =
+            command.first().is_some_and(|name| self.now().find_program(name, &environ).is_some());
         if is_found {
             self.exec(command, &Call { environ: Arc::new(environ), ..call.clone() });
         }
@@ -100,7 +99,7 @@ impl<'a> Follower<'a> {
     }
 
     fn with_program_dirs(&self, row: &TaskRunner, environ: &Environ) -> Environ {
-        let places = Places::new(self.container, environ, "");
+        let places = Places::new(self.now(), environ, "");
         let mut dirs = places.relative_to(path::ancestors(&environ.cwd)).find(&row.program_dirs);
         dirs.push(environ.var("PATH").to_owned());
         let mut environ = environ.clone();

@@ -20,9 +20,25 @@ impl Follower<'_> {
             return self.unknown(name, call);
         }
         let call = call.under(self.record(name, Outcome::AnyOf, call));
+        let call = Call { is_sure: false, ..call };
         for program in programs {
             self.exec(&[&[program], arguments].concat(), &call);
         }
+    }
+
+    /// Whether a part of `PATH` that is not known could lead to a program of this name.
+    pub(super) fn may_be_anywhere(&mut self, name: &str, call: &Call) -> bool {
+        let (tree, changes) = (&self.files.tree, &self.files.changes);
+        if call.may_be_function
+            || changes.shares_host()
+            || !self.container.mounts.is_empty()
+            || changes.may_have_made_program(tree, name)
+        {
+            return true;
+        }
+        let all = self.all_programs();
+        self.steps_left = self.steps_left.saturating_sub(all.len() / 256);
+        self.steps_left == 0 || all.iter().any(|file| path::file_name(file) == name)
     }
 
     fn programs_that_fit(&mut self, name: &str, call: &Call) -> Vec<String> {
@@ -36,7 +52,7 @@ impl Follower<'_> {
         } else {
             candidates(name, &call.environ)
         };
-        let tree = self.container.tree;
+        let tree = self.files.tree.clone();
         // By real path, so that a program counts once.
         let mut found = BTreeMap::new();
         for place in places {
@@ -48,7 +64,7 @@ impl Follower<'_> {
                 self.steps_left = self.steps_left.saturating_sub(all.len() / 64);
                 files.extend(all.iter().filter(|file| wildcard(&pattern, file)).cloned());
             }
-            for file in files.into_iter().filter(|file| self.container.can_run(file)) {
+            for file in files.into_iter().filter(|file| self.now().can_run(file)) {
                 found.entry(tree.real_path(&file)).or_insert(file);
             }
         }
@@ -61,7 +77,7 @@ impl Follower<'_> {
         let place = match (tail.rsplit_once("/../"), head.rsplit_once('/')) {
             (Some((_, rest)), _) => format!("{UNKNOWN}/{rest}"),
             (None, Some((dir, start))) => {
-                path::join(&self.container.tree.real_path(&format!("{dir}/")), start) + tail
+                path::join(&self.files.tree.real_path(&format!("{dir}/")), start) + tail
             }
             (None, None) => place.to_owned(),
         };

@@ -2,19 +2,27 @@
 
 use std::sync::Arc;
 
-use super::machine::{Context, Jump, Shell, Want};
+use super::machine::{Context, Jump, Shell};
 use super::reach::Reach;
 use super::state::{SavedStatus, State};
 use super::status::{Code, Comparison, Status};
-use super::trace::Action;
-use crate::graph::GapCause;
-use facts::base::text::UNKNOWN;
 
 impl Shell<'_> {
     /// Goes on in the runs whose last status is as given.
     pub(super) fn assume(&mut self, is_success: bool) {
         let status = std::mem::take(&mut self.state.status);
         self.state.suspects.remove(status.cleared_by(is_success));
+        if let Some(narrowed) = &status.narrowed
+            && self.state.get(&narrowed.variable) == Some(&narrowed.tested)
+        {
+            let mut variable = self.state.copy_of(&narrowed.variable);
+            variable.values[0].clone_from(if is_success {
+                &narrowed.on_success
+            } else {
+                &narrowed.on_failure
+            });
+            self.state.put(&narrowed.variable, variable);
+        }
         self.state.status = match status.code {
             _ if is_success => Status { masked: status.masked, ..Status::default() },
             Code::Failure(_) | Code::Fault => Status { compared: None, ..status.clone() },
@@ -95,13 +103,17 @@ impl Shell<'_> {
     /// and `true` is returned.
     pub(super) fn is_excused(&mut self, wants: usize, way: impl FnOnce(&mut Self)) -> bool {
         let wants = wants..self.wants.len();
-        let has_reason = !wants.is_empty() || self.state.reach == Reach::EVERY_RUN;
+        let is_fault =
+            self.state.status.code == Code::Fault || self.has_missed_command(wants.start);
+        let is_plain = self.state.reach == Reach::EVERY_RUN && !self.context.follows_fault;
+        let has_reason = !wants.is_empty() || is_plain;
         if self.context.is_subshell || !has_reason {
             way(self);
             return false;
         }
         let (before, events) = (self.state.clone(), self.ledger.entries.len());
-        self.within(Context { excused: Some(before.reach), ..self.context }, way);
+        let follows_fault = is_fault || self.context.follows_fault;
+        self.within(Context { excused: Some(before.reach), follows_fault, ..self.context }, way);
         if !std::mem::take(&mut self.needs_excuse) {
             return false;
         }
@@ -112,31 +124,11 @@ impl Shell<'_> {
         }
         self.ledger.entries.truncate(events);
         self.state = before;
+        if wants.is_empty() && !is_fault {
+            self.ledger.before_blind_excuse = events;
+        }
         self.supply(wants);
         true
-    }
-
-    /// Takes these wants as met, with values that are unknown.
-    pub(super) fn supply(&mut self, wants: std::ops::Range<usize>) {
-        self.excuses += 1;
-        self.steps += wants.len();
-        for position in wants {
-            match self.wants[position].clone() {
-                Want::Variable(name) => {
-                    self.assign_one(&name, &UNKNOWN.to_string());
-                    self.demanded.push(name);
-                }
-                Want::Arguments => self.state.arguments = [UNKNOWN.to_string()].into(),
-                Want::File(file) => self.changes.expect(self.container.tree, &file),
-                // Unlike a password or a file of settings, a program is seldom left to the user.
-                Want::Program(name) => {
-                    let cause = GapCause::WantedProgram(name.clone());
-                    self.record(Action::Gap { name, cause }, false);
-                }
-                Want::Directory => self.state.set_cwd(UNKNOWN.to_string()),
-                Want::Script => self.lose_track(),
-            }
-        }
     }
 
     /// The runs being followed leave for an enclosing construct.

@@ -1,11 +1,11 @@
 //! The shell's own commands.
 
 use super::field::Field;
-use super::ledger::Use;
-use super::machine::{Context, Jump, Shell};
+use super::ledger::{Entry, Use};
+use super::machine::{Context, DEFAULT_IFS, Jump, Shell};
 use super::status::{Code, Status};
 use super::syntax::{Word, is_name};
-use super::trace::Fault;
+use super::trace::{Action, Fault};
 use crate::launch::command::Obstacle;
 use facts::base::text::{self, UNKNOWN};
 
@@ -31,7 +31,9 @@ impl Shell<'_> {
     pub(super) fn builtin_or_program(&mut self, argv: &[Field], words: &[Word]) {
         let Some((name, arguments)) = argv.split_first() else { return self.set_code(Code::Zero) };
         let name = name.text.as_str();
-        let later_words = words.get(1..).unwrap_or_default();
+        // A first word with an expansion in it may have given any number of the fields.
+        let is_aligned = words.first().and_then(Word::bare).is_some();
+        let later_words = if is_aligned { &words[1..] } else { &[] };
         if self.dialect.lacks(name) {
             return self.lacking_builtin(argv, words);
         }
@@ -57,7 +59,7 @@ impl Shell<'_> {
             "set" => self.set(arguments),
             "shopt" => self.shopt(arguments),
             "shift" => self.shift(arguments),
-            "read" | "mapfile" | "readarray" => self.read(arguments),
+            "read" | "mapfile" | "readarray" => self.read(name, arguments),
             "getopts" => self.getopts(arguments),
             "let" => {
                 let values: Vec<_> = arguments.iter().map(|it| self.calculate(&it.text)).collect();
@@ -87,7 +89,7 @@ impl Shell<'_> {
                 self.return_command();
             }
             "break" | "continue" => self.leave_loop(name, arguments),
-            _ if self.utility(name, arguments) => {}
+            _ if self.print_command(name, arguments) => {}
             _ => self.invoke(argv, words),
         }
     }
@@ -95,7 +97,7 @@ impl Shell<'_> {
     /// A builtin of bash's, in a shell that looks for a program of that name instead.
     fn lacking_builtin(&mut self, argv: &[Field], words: &[Word]) {
         let (name, environ) = (argv[0].text.as_str(), self.environ());
-        if self.state.has_lost_track || self.container.find_program(name, &environ).is_some() {
+        if self.state.has_lost_track || self.now().find_program(name, &environ).is_some() {
             return self.invoke(argv, words);
         }
         let obstacle = Obstacle::BashBuiltin { shell: self.dialect.name() };
@@ -134,12 +136,17 @@ impl Shell<'_> {
             command = rest.get(usize::from(option.text.ends_with('a'))..).unwrap_or_default();
         }
         if command.is_empty() {
+            // Its redirections stay, so whatever is printed later may end up in their file.
+            self.print(&UNKNOWN.to_string());
             self.set_code(Code::Zero);
             return self.run_nothing(words);
         }
         let events = self.ledger.entries.len();
-        if !self.manage_environment(command) {
-            self.invoke(command, words);
+        self.invoke(command, words);
+        if let Some(Entry { action: Action::Run(run), .. }) =
+            self.ledger.entries[events..].last_mut()
+        {
+            run.may_be_function = false;
         }
         // A word that is wholly unknown may be no word at all, and then the script goes on.
         let may_be_empty = command.iter().all(|it| self.choices.is_empty(&it.text).is_none())
@@ -200,24 +207,32 @@ impl Shell<'_> {
         }
     }
 
-    fn read(&mut self, arguments: &[Field]) {
-        let names = arguments.iter().map(|it| it.text.as_str()).filter(|it| is_name(it));
-        for name in names.chain(["REPLY", "MAPFILE"]) {
-            self.assign_one(name, &UNKNOWN.to_string());
+    fn read(&mut self, command: &str, arguments: &[Field]) {
+        let words: Vec<_> = arguments.iter().map(|it| it.text.as_str()).collect();
+        let names = words.strip_prefix(&["-r"]).unwrap_or(&words);
+        let separators = self.state.get("IFS").unwrap_or(DEFAULT_IFS).to_owned();
+        let is_plain = command == "read"
+            && !names.is_empty()
+            && names.iter().all(|name| is_name(name))
+            && separators.trim().is_empty();
+        let input = self.state.input.take().filter(|it| is_plain && !it.contains('\\'));
+        let Some(input) = input else {
+            for name in words.into_iter().filter(|it| is_name(it)).chain(["REPLY", "MAPFILE"]) {
+                self.assign_one(name, &UNKNOWN.to_string());
+            }
+            return self.set_code(Code::Unknown);
+        };
+        self.steps += input.len() / 256;
+        let (line, rest) = input.split_once('\n').unwrap_or((&input, ""));
+        let is_separator = |c: char| separators.contains(c);
+        let mut line = line.trim_matches(is_separator);
+        for (position, name) in names.iter().enumerate() {
+            let split = line.split_once(is_separator).filter(|_| position + 1 < names.len());
+            let (value, later) = split.unwrap_or((line, ""));
+            self.assign_one(name, value);
+            line = later.trim_start_matches(is_separator);
         }
-        self.set_code(Code::Unknown);
-    }
-
-    fn getopts(&mut self, arguments: &[Field]) {
-        let first = self.state.arguments.first();
-        let has_no_options = first.is_none_or(|it| text::is_known(it) && !it.starts_with('-'));
-        let is_done =
-            has_no_options && arguments.len() == 2 && self.state.get("OPTIND") == Some("1");
-        self.read(arguments.get(1..2).unwrap_or_default());
-        if is_done {
-            return self.set_code(Code::of(1));
-        }
-        self.assign_one("OPTIND", &UNKNOWN.to_string());
-        self.assign_one("OPTARG", &UNKNOWN.to_string());
+        self.set_code(Code::of(u8::from(!input.contains('\n'))));
+        self.state.input = Some(rest.into());
     }
 }

@@ -68,6 +68,31 @@ impl Choices {
         })
     }
 
+    /// The values that a text may have. Choices are spelled out while there is room for them.
+    pub fn spelled_out(&self, text: &str) -> Vec<String> {
+        let (mut pending, mut spelled) = (vec![text.to_owned()], Vec::new());
+        for _ in 0..4 * MOST_VALUES {
+            let Some(value) = pending.pop() else { break };
+            let room = MOST_VALUES.saturating_sub(pending.len() + spelled.len());
+            match self.first_in(&value) {
+                Some((mark, inner)) if inner.len() <= room && value.len() <= LONGEST_VALUE => {
+                    pending.extend(inner.iter().rev().map(|it| value.replace(mark, it)));
+                }
+                _ => spelled.push(value),
+            }
+        }
+        spelled.extend(pending);
+        spelled
+    }
+
+    /// What `test` gives for every value that a text may have, if that is the same for all.
+    pub fn decide(&self, text: &str, test: impl Fn(&str) -> Option<bool>) -> Option<bool> {
+        let Some((mark, values)) = self.first_in(text) else { return test(text) };
+        let mut answers = values.iter().map(|value| test(&text.replace(mark, value)));
+        let first = answers.next()??;
+        answers.all(|answer| answer == Some(first)).then_some(first)
+    }
+
     /// Whether the text is sure to be empty, or sure not to be.
     pub fn is_empty(&self, text: &str) -> Option<bool> {
         let has_known_part =

@@ -1,28 +1,17 @@
 //! `test`, `[` and `[[`, in three-valued logic: `None` is "cannot be known".
 
+use std::sync::Arc;
+
+use super::choice::FIELD_BREAK;
 use super::field::Field;
 use super::ledger::Use;
 use super::machine::{Context, Shell, Want};
-use super::status::{Code, Comparison, Status};
+use super::status::{Code, Comparison, Narrowing, Status};
 use super::syntax::Word;
-use crate::launch::changes::Sought;
 use crate::launch::dialect::Dialect;
-use facts::base::{path, text};
+use facts::base::text;
 use facts::image::{Content, DataKind};
 
-/// What is there is the host's business.
-const RUN_TIME_PATHS: [&str; 10] = [
-    "/dev",
-    "/proc",
-    "/sys",
-    "/run",
-    "/var/run",
-    "/.dockerenv",
-    "/etc/hosts",
-    "/etc/hostname",
-    "/etc/resolv.conf",
-    "/etc/mtab",
-];
 /// A longer test is unknown, which also bounds the recursion.
 const MOST_WORDS: usize = 200;
 
@@ -57,10 +46,53 @@ impl Shell<'_> {
     }
 
     fn set_test_status(&mut self, words: &[Field], brackets: Brackets) {
-        self.state.status = match self.compare_status(words) {
-            Some(status) => status,
-            None => Status::plain(Code::of_test(self.test(words, brackets))),
+        let status = self.compare_status(words).or_else(|| self.test_each_value(words, brackets));
+        self.state.status =
+            status.unwrap_or_else(|| Status::plain(Code::of_test(self.test(words, brackets))));
+    }
+
+    /// The status of a test of a variable that has one of a few values. Each outcome rules some out.
+    fn test_each_value(&mut self, words: &[Field], brackets: Brackets) -> Option<Status> {
+        let has_choice =
+            |it: &&Field| it.variable.is_some() && self.choices.first_in(&it.text).is_some();
+        let field = words.iter().find(has_choice)?;
+        let values = self.choices.spelled_out(&field.text);
+        // Without quotes, such a value would have been no word or several.
+        let is_one_word =
+            |value: &String| !value.is_empty() && !value.contains([' ', '\t', '\n', '*', '?', '[']);
+        let is_quoted = brackets == Brackets::Double || field.is_quoted;
+        if values
+            .iter()
+            .any(|value| value.contains(FIELD_BREAK) || !(is_quoted || is_one_word(value)))
+        {
+            return None;
+        }
+        let (wants, mut outcomes) = (self.wants.len(), [Vec::new(), Vec::new()]);
+        for value in &values {
+            let with_value = |word: &Field| match word.text == field.text {
+                true if is_quoted && !field.is_quoted => {
+                    Field { pattern: value.clone(), ..Field::exact(value) }
+                }
+                true => Field::exact(value),
+                false => word.clone(),
+            };
+            self.steps += words.len();
+            let holds = self.test(&words.iter().map(with_value).collect::<Vec<_>>(), brackets);
+            outcomes[0].extend((holds != Some(false)).then_some(value.as_str()));
+            outcomes[1].extend((holds != Some(true)).then_some(value.as_str()));
+        }
+        if outcomes.iter().any(Vec::is_empty) {
+            return Some(Status::plain(Code::of_test(Some(outcomes[1].is_empty()))));
+        }
+        self.wants.truncate(wants);
+        let [on_success, on_failure] = outcomes.map(|values| self.choices.one_of(&values));
+        let narrowed = Narrowing {
+            variable: field.variable.clone()?,
+            tested: field.text.clone(),
+            on_success,
+            on_failure,
         };
+        Some(Status { narrowed: Some(Arc::new(narrowed)), ..Status::plain(Code::Unknown) })
     }
 
     /// The status of a test such as `[ $rc -ne 0 ]`, which says as much as the one that is saved.
@@ -95,11 +127,13 @@ impl Shell<'_> {
         }
         let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
         if let [left, sign @ ("=" | "==" | "!="), right] = texts[..] {
-            let is_same = match brackets {
-                Brackets::Double => words[2].matches(left)?,
-                Brackets::Single if text::is_known(left) && text::is_known(right) => left == right,
-                Brackets::Single => return None,
-            };
+            let is_same = self.choices.decide(left, |left| match brackets {
+                _ if left.contains(FIELD_BREAK) => None,
+                Brackets::Double => words[2].matches(left),
+                Brackets::Single => {
+                    (text::is_known(left) && text::is_known(right)).then(|| left == right)
+                }
+            })?;
             return Some(is_same == (sign != "!="));
         }
         let connectors = match brackets {
@@ -129,25 +163,16 @@ impl Shell<'_> {
             }
             ["-t", _] => self.is_interactive.then_some(true),
             [flag, file] => self.test_file(flag, file),
-            [left, sign, right] => compare_numbers(left, sign, right),
+            [left, sign, right] => {
+                self.choices.decide(left, |left| compare_numbers(left, sign, right))
+            }
             _ => None,
         }
     }
 
     /// Whether the host, the user or an earlier command may put something at this path.
     pub(super) fn may_appear(&self, file: &str) -> bool {
-        self.is_provided(file)
-            || self.container.may_appear(&self.changes, file, Sought::Installed).is_some()
-    }
-
-    /// Whether the image does not decide what is at this path.
-    pub(super) fn is_provided(&self, file: &str) -> bool {
-        let (inside, real) =
-            (format!("{}/", path::clean(file)), self.container.tree.real_path(file));
-        !text::is_known(file)
-            || RUN_TIME_PATHS.iter().any(|dir| path::below(&inside, dir).is_some())
-            || self.container.mount_of(&inside).is_some()
-            || self.container.mount_of(&format!("{real}/")).is_some()
+        self.files.may_appear(self.container, file)
     }
 
     fn test_file(&mut self, flag: &str, file: &str) -> Option<bool> {
@@ -156,9 +181,11 @@ impl Shell<'_> {
         } else if file.is_empty() {
             return Some(false);
         }
-        let (tree, user) = (self.container.tree, self.container.user);
+        let (tree, user) = (&self.files.tree, self.container.user);
         let file = self.absolute(file);
-        if self.is_provided(&file) || self.changes.may_have_removed(tree, &file) {
+        if self.files.is_provided(self.container, &file)
+            || self.files.changes.may_have_removed(tree, &file)
+        {
             return None;
         }
         let holds = match (flag, tree.resolve_as(&file, user).map(|found| found.node)) {
@@ -171,10 +198,11 @@ impl Shell<'_> {
             ("-s", Ok(node)) => !matches!(node.content(), Some(Content::Data(DataKind::Empty))),
             (_, Ok(_)) => true,
         };
-        if holds {
+        let is_rewritten = flag == "-s" && self.files.changes.may_have_written(tree, &file);
+        if holds && !is_rewritten {
             return Some(true);
         } else if self.may_appear(&file)
-            || (tree.exists(&file) && self.changes.may_have_opened(tree, &file))
+            || (tree.exists(&file) && self.files.changes.may_have_opened(tree, &file))
         {
             return None;
         }

@@ -158,7 +158,10 @@ impl Shell<'_> {
     fn has_only_prepared(&self, since: usize) -> bool {
         match &self.ledger.entries[since.min(self.ledger.entries.len())..] {
             [entry] => match &entry.action {
-                Action::Run(run) => entry.reach == self.state.reach && tools::prepares(&run.argv),
+                Action::Run(run) => {
+                    entry.reach == self.state.reach
+                        && tools::prepares(self.container.tables, &run.argv)
+                }
                 _ => false,
             },
             _ => false,
@@ -181,7 +184,8 @@ impl Shell<'_> {
             let mut matches = Some(false);
             for pattern in &arm.patterns {
                 self.steps += 1 + value.len() / 256;
-                match self.field(pattern).matches(value) {
+                let pattern = self.field(pattern);
+                match self.choices.decide(value, |value| pattern.matches(value)) {
                     Some(true) => matches = Some(true),
                     None if matches == Some(false) => matches = None,
                     _ => {}

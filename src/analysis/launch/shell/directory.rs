@@ -17,7 +17,7 @@ impl Shell<'_> {
         let goes_back = arguments.iter().any(|it| it.text == "-");
         let fallback = self.state.get(if goes_back { "OLDPWD" } else { "HOME" });
         let name = operand.or(fallback).map_or(UNKNOWN.to_string(), str::to_owned);
-        let tree = self.container.tree;
+        let tree = &self.files.tree.clone();
         let joined = changes::absolute(self.state.cwd(), &name);
         if !text::is_known(&joined) {
             self.enter(command, joined);
@@ -40,10 +40,10 @@ impl Shell<'_> {
             self.enter(command, dir);
             return self.set_code(Code::Unknown);
         }
-        let doubt = self.changes.doubt_of_absence();
+        let doubt = self.files.changes.doubt_of_absence();
         if doubt.is_some() {
             self.enter(command, dir.clone());
-            self.changes.expect(tree, &dir);
+            self.files.changes.expect(tree, &dir);
         }
         self.wants.push(Want::Directory);
         self.fail(Fault {

@@ -1,12 +1,14 @@
 //! The ways in which a shell ends: `exit`, `exec`, `set -e`, and the end of its script.
 
 use super::ledger::Entry;
-use super::machine::{Jump, Shell};
+use super::machine::{Jump, Shell, Want};
 use super::reach::Reach;
 use super::state::Work;
 use super::status::{Code, EventId, EventSet, Status};
 use super::trace::{Action, Fault, Trace};
 use crate::graph::GapCause;
+use crate::launch::command::Obstacle;
+use crate::launch::tools;
 
 impl Shell<'_> {
     /// Notes an event whose outcome is the command's status.
@@ -14,6 +16,9 @@ impl Shell<'_> {
         let Some(event) = self.record(action, is_major) else {
             return self.set_code(if code == Code::Fault { Code::Failure(None) } else { code });
         };
+        if code == Code::Fault {
+            self.ledger.last_fault = Some(event);
+        }
         self.state.status = Status::of_event(code, event);
         self.state.suspects.add(&EventSet::of(event));
         self.state.work.go_on_with(Work { events: vec![event], is_major });
@@ -28,6 +33,20 @@ impl Shell<'_> {
     pub(super) fn fail(&mut self, fault: Fault) {
         let code = if fault.doubt.is_some() { Code::Unknown } else { Code::Fault };
         self.happen(Action::Fault(fault), code, false);
+    }
+
+    /// An environment cannot be entered. Under `set -e`, what it would have brought is then not missed
+    /// program by program.
+    pub(super) fn fail_to_enter(&mut self, name: String, obstacle: Obstacle) {
+        let doubt = self.files.changes.doubt_of_absence();
+        let stops = self.state.options.errexit && !self.context.ignores_errexit;
+        if stops && doubt.is_some() {
+            self.lose_track();
+        }
+        self.fail(Fault { path: name.clone(), name, obstacle, doubt });
+        if stops && doubt.is_none() {
+            self.exit();
+        }
     }
 
     /// The command ends the shell. The script is followed on as it will go once that is mended.
@@ -51,6 +70,10 @@ impl Shell<'_> {
     fn stop_if_failed(&mut self, wants: usize) {
         let code = self.state.status.code;
         if code == Code::Zero {
+            // A program whose answer is known would still have stopped the script if it had failed.
+            if !self.state.options.forgives {
+                self.state.suspects.remove(&self.state.status.cleared_by_success);
+            }
             return;
         } else if self.context.is_subshell {
             return self.leave_subshell_if_failed();
@@ -111,7 +134,11 @@ impl Shell<'_> {
         let reach = self.state.reach;
         let is_idle = self.ledger.entries.last().is_none_or(|entry| entry.reach < reach);
         let counts = self.is_main && !self.context.is_subshell && !self.context.is_start_up;
-        if counts && is_idle && self.state.status.code == Code::Zero && self.is_fresh_arm() {
+        // An init script ends well where its program is not installed, and nothing is served then.
+        let lacks_program = matches!(self.wants[..], [.., Want::Program(_), Want::File(_)]);
+        if counts && self.is_init_script && lacks_program && self.context.excused == Some(reach) {
+            self.give_up();
+        } else if counts && is_idle && self.state.status.code == Code::Zero && self.is_fresh_arm() {
             self.ledger.survivable.add(&self.state.suspects);
             self.forks.make_void(reach);
             self.gave_up = Some((self.state.clone(), self.site()));
@@ -139,21 +166,35 @@ impl Shell<'_> {
 
     fn end_well(&mut self) {
         self.void_failing_branches();
-        let status = &self.state.status;
+        let (status, served) = (&self.state.status, self.served_daemons());
         let mut survivable = self.state.suspects.clone();
         survivable.remove(&status.cleared_by_success);
         if self.is_main {
             survivable.remove(&status.masked);
+            survivable.remove(&served);
         }
         self.ledger.survivable.add(&survivable);
         if status.code == Code::Fault {
-            let is_fault = |entry: &Entry| matches!(entry.action, Action::Fault(_));
-            self.ledger.ends.extend(self.ledger.entries.iter().rposition(is_fault).map(EventId));
-        } else {
+            self.ledger.ends.extend(self.ledger.last_fault);
+        } else if served.is_empty() {
             self.ledger.ends.extend(&self.state.work.events);
+        } else {
+            self.ledger.ends.extend(served.iter());
         }
         self.ended = Some(self.state.clone());
         self.state.is_over = true;
+    }
+
+    /// The daemons that the script is there for: it does nothing after them but to keep the container
+    /// alive, or it is an init script.
+    fn served_daemons(&self) -> EventSet {
+        let daemons = &self.state.daemons;
+        let only_waits = |event: &EventId| match self.ledger.entries.get(event.0) {
+            Some(Entry { action: Action::Run(run), .. }) if tools::keeps_alive(&run.argv) => true,
+            _ => daemons.contains(*event),
+        };
+        let is_for_them = self.is_init_script || self.state.work.events.iter().all(only_waits);
+        if self.is_main && is_for_them { daemons.clone() } else { EventSet::default() }
     }
 
     /// What has happened since there were `events` events takes the shell's place.
@@ -209,6 +250,7 @@ impl Shell<'_> {
             reach: self.state.reach,
             used_as: self.context.used_as,
             is_major: true,
+            is_settled: false,
         });
         self.state.work = Work { events: vec![event], is_major: true };
         self.state.status = Status::of_event(Code::Unknown, event);

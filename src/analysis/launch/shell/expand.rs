@@ -132,7 +132,7 @@ impl Shell<'_> {
 
     /// The paths that match, spelled as in the pattern.
     fn glob(&mut self, pattern: &str) -> Vec<String> {
-        let tree = self.container.tree;
+        let tree = &self.files.tree.clone();
         let mut paths = vec![String::new()];
         for (position, part) in pattern.split('/').enumerate() {
             let separator = if position == 0 { "" } else { "/" };

@@ -41,6 +41,8 @@ pub struct Field {
     pub pattern: String,
     /// The variable that it is the whole value of.
     pub variable: Option<String>,
+    /// No part of it stands outside quotes.
+    pub is_quoted: bool,
 }
 
 impl Field {
@@ -60,6 +62,7 @@ impl Field {
     }
 
     fn push(&mut self, text: &str, is_quoted: bool) {
+        self.is_quoted = is_quoted && (self.is_quoted || self.text.is_empty());
         self.text.push_str(text);
         if !is_quoted {
             return self.pattern.push_str(text);

@@ -26,6 +26,8 @@ pub struct Entry {
     pub reach: Reach,
     pub used_as: Use,
     pub is_major: bool,
+    /// Its status was known, so the script has been followed as it really goes on.
+    pub is_settled: bool,
 }
 
 #[derive(Default)]
@@ -37,6 +39,10 @@ pub struct Ledger {
     pub ends: BTreeSet<EventId>,
     /// How many events there were when the script last exited with an error or an unknown status.
     pub before_last_exit: usize,
+    /// The same for when it was last taken to go on, with no sign of why it gives up.
+    pub before_blind_excuse: usize,
+    /// The last event that is sure to fail.
+    pub last_fault: Option<EventId>,
     /// The conditions of loops.
     pub awaited: BTreeSet<EventId>,
 }
@@ -67,14 +73,17 @@ impl Ledger {
             }
         }
         let mut events = Vec::with_capacity(self.entries.len());
-        for (position, Entry { action, site, used_as, .. }) in self.entries.into_iter().enumerate()
-        {
+        for (position, entry) in self.entries.into_iter().enumerate() {
+            let Entry { action, site, reach, used_as, is_settled, .. } = entry;
+            let is_blamed = is_settled && position < self.before_blind_excuse;
             let is_end = ends.contains(&EventId(position));
             // A variable may carry its status to that exit, in a way that merging has lost.
             let may_decide = (used_as >= Use::Tested && position < self.before_last_exit)
                 || self.awaited.contains(&EventId(position));
             events.push(Event {
-                may_decide_end: may_decide && whens[position] == When::Guarded,
+                may_decide_end: (is_blamed || (may_decide && !is_settled))
+                    && whens[position] == When::Guarded,
+                is_certain: reached.at(reach) == When::Always,
                 action,
                 site,
                 when: whens[position],

@@ -83,27 +83,35 @@ impl Shell<'_> {
 
     pub(super) fn while_loop(&mut self, condition: &[Command], until: bool, body: &[Command]) {
         let (jumps, level) = (self.jumps.len(), self.context.loops);
-        let first_event = self.ledger.entries.len();
+        let (first_event, wants) = (self.ledger.entries.len(), self.wants.len());
         let is_endless = !until && is_always_true(condition);
         let reach = self.state.reach;
         let (mut turns, mut busy_turns) = (0, 0);
         let mut code = Code::Zero;
         while !is_endless && self.goes_on() && self.state.reach == reach {
-            let events = self.ledger.entries.len();
+            let (events, left) = (self.ledger.entries.len(), self.left_to_read());
             self.while_turn(condition, until, body, &mut code);
             turns += 1;
-            busy_turns += usize::from(self.ledger.entries.len() > events);
+            // A loop over known lines or arguments is sure to end.
+            let is_busy = self.ledger.entries.len() > events && self.left_to_read() >= left;
+            busy_turns += usize::from(is_busy);
             if turns == EXACT_TURNS || busy_turns == EXACT_BUSY_TURNS {
                 break;
             }
         }
         self.repeat(|shell| shell.while_turn(condition, until, body, &mut code));
-        for (position, entry) in self.ledger.entries.iter().enumerate().skip(first_event) {
+        let may_go_round = !self.state.is_over;
+        for (position, entry) in self.ledger.entries.iter_mut().enumerate().skip(first_event) {
+            entry.is_settled &= !may_go_round;
             self.ledger.awaited.extend((entry.used_as >= Use::Tested).then_some(EventId(position)));
         }
         if self.goes_on() {
             let has_break = self.jumps[jumps..].iter().any(|(jump, _)| *jump == Jump::Break(level));
             let has_return = self.jumps[jumps..].iter().any(|(jump, _)| *jump == Jump::Return);
+            // It would wait for ever for a command that is not there.
+            if !has_break && !has_return && !is_endless && self.has_missed_command(wants) {
+                self.supply(wants..self.wants.len());
+            }
             self.set_code(Code::Unknown);
             // Any other condition may come to change, as when the loop waits for a file.
             if is_endless && !has_break {
@@ -111,6 +119,10 @@ impl Shell<'_> {
             }
         }
         self.land(jumps, Jump::Break(level));
+    }
+
+    fn left_to_read(&self) -> usize {
+        self.state.input.as_ref().map_or(0, |input| input.len()) + self.state.arguments.len()
     }
 
     /// `code` is the status that the last turn has left, which is the loop's own.

@@ -11,9 +11,10 @@ use super::status::{Code, EventId, Status};
 use super::trace::Action;
 use crate::graph::Site;
 use crate::launch::SEARCH_PATHS;
-use crate::launch::changes::{self, Changes};
+use crate::launch::changes;
 use crate::launch::container::Container;
 use crate::launch::dialect::Dialect;
+use crate::launch::files::Files;
 use crate::launch::limit::Limit;
 use loader::{Environ, LIBRARY_PATH};
 
@@ -26,8 +27,8 @@ pub struct Setup<'s> {
     pub name: &'s str,
     pub arguments: &'s [String],
     pub uid: u32,
-    /// What has happened to the files before the shell starts.
-    pub changes: Changes,
+    /// As they are when the shell starts.
+    pub files: Files,
     /// The shell is what was asked for, and no helper of something else. If it stops without doing
     /// its work, that is a failure whatever its status.
     pub is_main: bool,
@@ -46,13 +47,15 @@ pub(super) enum Jump {
     Exit,
 }
 
-/// Something that a condition looked for in vain, and that a user can supply.
+/// Something that a condition looked for in vain.
 #[derive(Clone, Debug)]
 pub(super) enum Want {
     Variable(String),
     Arguments,
     File(String),
     Program(String),
+    /// A command that has been run, and is not there.
+    Command(EventId),
     /// The directory of a `cd`.
     Directory,
     /// A file to be sourced.
@@ -87,6 +90,8 @@ pub(super) struct Context {
     pub forgives_builtins: bool,
     /// The loops around the command, within its function.
     pub loops: usize,
+    /// The way here was taken because a command is sure to fail, which explains any giving up.
+    pub follows_fault: bool,
     /// If the runs of this reach give up, an enclosing branch goes the other way instead.
     pub excused: Option<Reach>,
 }
@@ -97,6 +102,8 @@ pub struct Shell<'a> {
     pub(super) name: String,
     pub(super) uid: u32,
     pub(super) is_main: bool,
+    /// It is asked to `start` something, as an init script is.
+    pub(super) is_init_script: bool,
     pub(super) is_interactive: bool,
     pub(super) state: State,
     pub(super) context: Context,
@@ -121,7 +128,11 @@ pub struct Shell<'a> {
     pub(super) computed: Vec<String>,
     /// How many substitutions have run, which tells whether a command had one.
     pub(super) substitutions: usize,
-    pub(super) changes: Changes,
+    pub(super) files: Files,
+    /// Another script has run, whose effect on the files this shell does not see.
+    pub(super) has_run_script: bool,
+    /// The latest tools that have changed `PATH`, each with what that was before.
+    pub(super) suppliers: Vec<(EventId, Arc<Environ>)>,
     pub(super) choices: Choices,
     pub(super) forks: Forks,
     pub(super) ledger: Ledger,
@@ -142,6 +153,7 @@ impl<'a> Shell<'a> {
             is_inline: false,
             forgives_builtins: false,
             loops: 0,
+            follows_fault: false,
             excused: None,
         };
         let mut shell = Self {
@@ -150,6 +162,7 @@ impl<'a> Shell<'a> {
             name: setup.name.to_owned(),
             uid: setup.uid,
             is_main: setup.is_main,
+            is_init_script: matches!(setup.arguments, [action] if action == "start" || action == "restart"),
             is_interactive: false,
             state: State::new(setup.environ, setup.arguments),
             context,
@@ -166,7 +179,9 @@ impl<'a> Shell<'a> {
             demanded: Vec::new(),
             computed: Vec::new(),
             substitutions: 0,
-            changes: setup.changes,
+            files: setup.files,
+            has_run_script: false,
+            suppliers: Vec::new(),
             choices: Choices::default(),
             forks: Forks::new(),
             ledger: Ledger::default(),
@@ -185,9 +200,9 @@ impl<'a> Shell<'a> {
         shell
     }
 
-    pub fn become_interactive(&mut self) {
-        self.is_interactive = true;
-        self.assign_one("PS1", "$ ");
+    /// The container, with the files as the commands so far have left them.
+    pub(super) fn now(&self) -> Container<'_> {
+        self.files.of(self.container)
     }
 
     pub fn export(&mut self, name: &str, value: &str) {
@@ -267,7 +282,14 @@ impl<'a> Shell<'a> {
             return None;
         }
         let (site, reach, used_as) = (self.site(), self.state.reach, self.context.used_as);
-        self.ledger.entries.push(Entry { action, site, reach, used_as, is_major });
+        self.ledger.entries.push(Entry {
+            action,
+            site,
+            reach,
+            used_as,
+            is_major,
+            is_settled: false,
+        });
         Some(id)
     }
 

@@ -40,6 +40,10 @@ impl State {
             let outputs = [&self.output, &other.output].map(|it| it.as_deref().unwrap_or(""));
             self.output = Some(choices.one_of(&outputs));
         }
+        if self.input != other.input {
+            self.input = None;
+        }
+        self.daemons.add(&other.daemons);
         self.options = self.options.merged(other.options);
         self.has_lost_track |= other.has_lost_track;
         self.status = Status::join([self.side(&self.status), other.side(&other.status)]);
@@ -133,6 +137,9 @@ impl State {
         }
         if self.output != before.output {
             self.output = Some(unknown);
+        }
+        if self.input != before.input {
+            (self.input, is_stable) = (None, false);
         }
         is_stable
     }

@@ -1,18 +1,15 @@
-//! Simple commands: their assignments and redirections, and calls of functions and programs.
+//! Simple commands: their assignments, and calls of functions.
 
 use std::sync::Arc;
 
-use super::choice;
 use super::expand::Expansion;
 use super::field::Field;
 use super::machine::{Context, Frame, Jump, Shell};
 use super::state::{Function, Work};
 use super::status::Code;
-use super::syntax::{DECLARERS, PartKind, Redirection, RedirectionKind, Simple, Word, is_name};
-use super::trace::{Action, Invocation};
+use super::syntax::{DECLARERS, PartKind, Simple, Word, is_name};
 use crate::graph::GapCause;
-use crate::launch::tools;
-use facts::base::text::{self, UNKNOWN};
+use facts::base::text::UNKNOWN;
 
 /// These run what their arguments name.
 const DELEGATES: [&str; 5] = ["exec", "command", "eval", ".", "source"];
@@ -127,42 +124,6 @@ impl Shell<'_> {
         value.chars().eq([UNKNOWN]) && self.demanded.iter().any(|it| it == name)
     }
 
-    pub(super) fn redirected(&mut self, redirections: &[Redirection], run: impl FnOnce(&mut Self)) {
-        let (mut may_fail, mut diverts, mut is_fed) = (false, false, self.context.is_fed);
-        for Redirection { kind, is_stdout, is_stdin, target } in redirections {
-            let status = self.state.status.clone();
-            let target = self.field(target).text;
-            self.state.status = status;
-            diverts |= *is_stdout && target != "1";
-            is_fed |= *is_stdin && target != "/dev/null";
-            if *kind == RedirectionKind::NoFile || target.starts_with("/dev/") {
-                continue;
-            }
-            may_fail = true;
-            if *kind == RedirectionKind::Write {
-                self.write_file(&target);
-            }
-        }
-        let output = if diverts { self.state.output.take() } else { None };
-        self.within(Context { is_fed, ..self.context }, run);
-        if output.is_some() {
-            self.state.output = output;
-        }
-        // Where the script asks, the answer depends on whether the file could be opened.
-        if may_fail && self.context.ignores_errexit && self.state.status.code == Code::Zero {
-            self.state.status.code = Code::Unknown;
-        }
-    }
-
-    fn write_file(&mut self, name: &str) {
-        let file = self.absolute(name);
-        if file.contains("/ld.so.") {
-            self.lose_track();
-        }
-        self.changes.note_write(self.container.tree, &file);
-        self.record(Action::Write(file), false);
-    }
-
     fn call(&mut self, argv: &[Field], simple: &Simple) {
         let name = argv[0].text.as_str();
         if DECLARERS.contains(&name) && !self.dialect.lacks(name) {
@@ -229,22 +190,5 @@ impl Shell<'_> {
             self.state.arguments = arguments;
         }
         self.line = line;
-    }
-
-    /// Starts a program. `words` are those that it was written with, as far as they are known.
-    pub(super) fn invoke(&mut self, argv: &[Field], words: &[Word]) {
-        let argv: Vec<String> = argv.iter().map(|field| choice::plain(&field.text)).collect();
-        let Some(name) = argv.first() else { return self.set_code(Code::Zero) };
-        let is_major = !text::is_known(name) || !tools::is_chore(&argv);
-        let environ = self.environ();
-        self.changes.note_command(self.container.tree, &argv, &environ.cwd);
-        self.steps += argv.len();
-        if !self.is_absent_path_finder(name) {
-            self.print(&UNKNOWN.to_string());
-        }
-        let (path_set_by, unset_variable) = (self.path_set_by(), self.unset_variable(words));
-        let is_fed = self.context.is_fed;
-        let invocation = Invocation { argv, environ, is_fed, path_set_by, unset_variable };
-        self.happen(Action::Run(invocation), Code::Unknown, is_major);
     }
 }

@@ -46,7 +46,7 @@ impl Shell<'_> {
 
     /// Reads a start-up file, if it exists. Only its effect on the shell counts.
     pub fn prepare_with(&mut self, file: &str) {
-        if !self.container.tree.exists(file) {
+        if !self.files.tree.exists(file) {
             return;
         }
         let (before, jumps) = (self.state.clone(), self.jumps.len());
@@ -175,22 +175,22 @@ impl Shell<'_> {
     }
 
     fn source(&mut self, command: &str, name: &str, arguments: &[Field]) {
-        let tree = self.container.tree;
+        let tree = &self.files.tree.clone();
         let environ = self.environ();
         let mut on_path = environ.dirs("PATH").map(|dir| path::join(&dir, name));
         let found = if name.contains('/') { None } else { on_path.find(|file| tree.exists(file)) };
         let file = found.unwrap_or_else(|| self.absolute(name.strip_prefix("./").unwrap_or(name)));
         if name.starts_with(UNKNOWN) || !text::is_known(&file) {
             return self.unread_source(name, GapCause::ComputedName);
-        } else if self.source_conda(name, &file, arguments) {
-            return;
-        } else if super::modules::is_hook(&file) && tree.exists(&file) {
-            return self.eval(&[Field::exact("module() { :; }\n")]);
+        } else if tree.exists(&file)
+            && (self.source_conda_hook(&file) || self.source_module_hook(&file))
+        {
+            return self.set_code(Code::Zero);
         } else if let Some(mount) = self.container.mount_of(&file) {
             return self.unread_source(name, GapCause::Mounted(mount.to_owned()));
         } else if file == "/dev/null" {
             return self.set_code(Code::Zero);
-        } else if self.changes.may_have_written(tree, &file) && !tree.exists(&file) {
+        } else if self.files.changes.may_have_written(tree, &file) && !tree.exists(&file) {
             return self.unread_source(name, GapCause::UnreadScript);
         } else if let Err(why) = tree.resolve(&file) {
             return self.source_absent(command, name, file, why);
@@ -212,7 +212,7 @@ impl Shell<'_> {
             reach: self.state.reach,
             locals: None,
         };
-        let is_rewritten = self.changes.may_have_written(tree, &file);
+        let is_rewritten = self.files.changes.may_have_written(tree, &file);
         let outer_script = self.script.replace(Arc::from(file));
         self.within(Context { is_inline: false, ..self.context }, |shell| {
             shell.in_frame(frame, arguments, |shell| shell.run_text(text, Reading::Included));
@@ -231,7 +231,7 @@ impl Shell<'_> {
         } else if is_path_unknown || self.may_appear(&file) {
             return self.unread_source(name, GapCause::UnreadScript);
         }
-        let doubt = self.changes.doubt_of_absence();
+        let doubt = self.files.changes.doubt_of_absence();
         if doubt.is_some() {
             self.lose_track();
         }

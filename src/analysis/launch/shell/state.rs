@@ -83,6 +83,8 @@ pub struct State {
     pub has_lost_track: bool,
     /// What has been printed, inside `$(...)`.
     pub output: Option<String>,
+    /// What is left to be read of the standard input, if that is known.
+    pub input: Option<Arc<str>>,
     pub status: Status,
     /// The events that may have failed.
     pub suspects: EventSet,
@@ -90,6 +92,8 @@ pub struct State {
     pub work: Work,
     /// The work of the commands in the background.
     pub jobs: Work,
+    /// The commands that have been left running, in the background or by themselves.
+    pub daemons: EventSet,
     /// No run gets here: all have left by `exit`, `return` or the like.
     pub is_over: bool,
 }

@@ -4,6 +4,8 @@
 //! suspects once it is known to be zero. A command that is no longer a suspect wherever the script
 //! can end well is vital, since its failure is sure to fail the script.
 
+use std::sync::Arc;
+
 use super::reach::Reach;
 
 /// A position among the events of one shell.
@@ -22,6 +24,10 @@ impl EventSet {
 
     pub fn contains(&self, event: EventId) -> bool {
         self.0.get(event.0 / 64).is_some_and(|word| word & (1 << (event.0 % 64)) != 0)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = EventId> {
+        (0..self.0.len() * 64).map(EventId).filter(|event| self.contains(*event))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,6 +94,8 @@ pub struct Status {
     pub cleared_by_failure: EventSet,
     /// Branches that have been joined again, and in which it is sure not to be zero.
     pub failing_branches: Vec<Reach>,
+    /// What it says of a variable that has one of a few values.
+    pub narrowed: Option<Arc<Narrowing>>,
     /// The status is that of comparing this variable with zero.
     pub compared: Option<Comparison>,
     /// The programs that did the command's work but do not give its status: `server | tee log`.
@@ -98,6 +106,25 @@ pub struct Status {
 pub struct Comparison {
     pub variable: String,
     pub holds_if_zero: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Narrowing {
+    pub variable: String,
+    /// Its value when it was tested, and what is left of that after each outcome.
+    pub tested: String,
+    pub on_success: String,
+    pub on_failure: String,
+}
+
+impl Narrowing {
+    fn negated(&self) -> Self {
+        Self {
+            on_success: self.on_failure.clone(),
+            on_failure: self.on_success.clone(),
+            ..self.clone()
+        }
+    }
 }
 
 /// One of two futures that are being joined.
@@ -125,6 +152,7 @@ impl Status {
             cleared_by_success: self.cleared_by_failure,
             cleared_by_failure: self.cleared_by_success,
             compared,
+            narrowed: self.narrowed.map(|it| Arc::new(it.negated())),
             ..Self::default()
         }
     }

@@ -9,7 +9,7 @@ use super::state::{SavedStatus, Variable, Work};
 use super::status::{Code, EventSet, Status};
 use super::syntax::Command;
 use crate::launch::dialect::Dialect;
-use facts::base::text::UNKNOWN;
+use facts::base::text::{self, UNKNOWN};
 
 impl Shell<'_> {
     /// Only the status, the output and what has been started are left of it.
@@ -26,9 +26,11 @@ impl Shell<'_> {
             self.frames[at].locals = locals;
         }
         let inner = std::mem::replace(&mut self.state, outer);
-        self.state.status = Status { compared: None, ..inner.status };
+        self.state.status = Status { compared: None, narrowed: None, ..inner.status };
         self.state.suspects = inner.suspects;
         self.state.output = inner.output;
+        self.state.input = inner.input;
+        self.state.daemons = inner.daemons;
         self.state.work = inner.work;
     }
 
@@ -59,13 +61,16 @@ impl Shell<'_> {
     pub(super) fn pipeline(&mut self, stages: &[Command]) {
         let (before, output) = (self.state.status.clone(), self.state.output.take());
         let earlier_work = std::mem::take(&mut self.state.work);
-        let mut output = Some(output);
+        let (mut output, input) = (Some(output), self.state.input.clone());
         let mut work = Work::default();
         let mut statuses = Vec::new();
         for (position, stage) in stages.iter().enumerate() {
-            if position + 1 == stages.len() {
-                self.state.output = output.take().flatten();
+            if position > 0 {
+                let piped = self.state.output.take().filter(|text| text::is_known(text));
+                self.state.input = piped.map(Arc::from);
             }
+            let is_last = position + 1 == stages.len();
+            self.state.output = if is_last { output.take().flatten() } else { Some(String::new()) };
             self.state.status = Status { failing_branches: Vec::new(), ..before.clone() };
             let context = Context { is_fed: self.context.is_fed || position > 0, ..self.context };
             self.within(context, |shell| shell.subshell(|shell| shell.run(stage)));
@@ -76,6 +81,7 @@ impl Shell<'_> {
                 work = stage_work;
             }
         }
+        self.state.input = input;
         let mut status = statuses.pop().unwrap_or_default();
         if self.state.options.pipefail {
             for earlier in statuses.into_iter().rev() {
@@ -97,6 +103,9 @@ impl Shell<'_> {
         let work = std::mem::replace(&mut self.state.work, earlier_work);
         let status = std::mem::take(&mut self.state.status);
         self.state.jobs.add(&work);
+        for event in work.events.iter().filter(|_| work.is_major) {
+            self.state.daemons.add(&EventSet::of(*event));
+        }
         self.state.work.go_on_with(work.clone());
         let saved = Some(Arc::new(SavedStatus { status, reach: self.state.reach, work }));
         let values = vec![UNKNOWN.to_string()];
@@ -113,6 +122,8 @@ impl Shell<'_> {
         };
         if let Some(job) = job {
             self.state.status = job.status;
+            // A job that has been waited for by its number is over, or has decided the status.
+            job.work.events.iter().for_each(|it| self.state.daemons.remove(&EventSet::of(*it)));
             return self.state.work.go_on_with(job.work);
         }
         if arguments.is_empty() {

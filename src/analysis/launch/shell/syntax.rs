@@ -1,6 +1,6 @@
 //! The part of the shell language that can bear on an environment or on what is started.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The builtins that take assignments as their arguments.
 pub const DECLARERS: [&str; 5] = ["export", "local", "declare", "typeset", "readonly"];
@@ -72,12 +72,18 @@ pub struct Redirection {
     pub target: Word,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum RedirectionKind {
     Read,
-    Write,
-    /// To or from another descriptor, or from text in the script.
-    NoFile,
+    Write {
+        appends: bool,
+    },
+    /// To or from another descriptor.
+    Descriptor,
+    /// `<<<`
+    Text,
+    /// `<<`. The body follows the line, and stays unset if it cannot be parsed.
+    Document(Arc<OnceLock<Word>>),
 }
 
 #[derive(Debug, Default)]

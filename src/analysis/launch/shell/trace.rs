@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::graph::{GapCause, Heuristic, Site, When};
 use crate::launch::command::Obstacle;
+use crate::launch::files::Writing;
 use crate::launch::limit::Limit;
 use loader::Environ;
 
@@ -22,6 +23,8 @@ pub struct Event {
     pub action: Action,
     pub site: Option<Site>,
     pub when: When,
+    /// Every run gets to it, whether or not it then survives a failure.
+    pub is_certain: bool,
     /// Every run gets to one of the events that have the same group, and depends on it.
     pub group: Option<GroupId>,
     /// The script may end with it.
@@ -41,8 +44,7 @@ pub enum Action {
         name: String,
         cause: GapCause,
     },
-    /// A redirection writes this file.
-    Write(String),
+    Write(Writing),
 }
 
 /// A program that a script starts.
@@ -55,6 +57,10 @@ pub struct Invocation {
     pub path_set_by: Option<Arc<str>>,
     /// The command starts with this unset variable, so `argv[0]` may be meant as an argument.
     pub unset_variable: Option<String>,
+    /// The shell has accounted for all that it does.
+    pub is_understood: bool,
+    /// Commands that were not read may have defined a function of its name.
+    pub may_be_function: bool,
 }
 
 pub struct Fault {

@@ -67,6 +67,9 @@ pub fn follow(invocation: &mut Invocation) {
     for class in &classes {
         check_main_class(invocation, &entries, class, release);
     }
+    if launch.is_jar {
+        check_named_jars(invocation, &entries);
+    }
     invocation.end_at(invocation.node);
     let mut nodes = BTreeMap::new();
     let tree = invocation.tree;
@@ -196,8 +199,7 @@ fn check_main_class(
         }
         return;
     }
-    // The runtime has main classes of its own.
-    if ["java.", "jdk.", "sun.", "com.sun."].iter().any(|start| class.starts_with(start)) {
+    if is_runtimes(class) {
         return;
     }
     let fault = Fault::at(invocation.node)
@@ -208,6 +210,32 @@ fn check_main_class(
         None,
         ShortfallKind::Class { name: class.to_owned(), places: entries.to_vec() },
     );
+}
+
+fn is_runtimes(class: &str) -> bool {
+    let starts =
+        ["java.", "javax.", "jdk.", "sun.", "com.sun.", "org.w3c.", "org.xml.", "org.ietf."];
+    starts.iter().any(|start| class.starts_with(start))
+}
+
+/// Java passes over an absent JAR that a manifest names. That matters if the main class names a class
+/// which nothing else on the class path has.
+fn check_named_jars(invocation: &mut Invocation, entries: &[String]) {
+    let tree = invocation.tree;
+    let jars: Vec<_> =
+        entries.iter().filter_map(|entry| Some((entry, jar_at(tree, entry)?))).collect();
+    let (absent, there): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| !tree.exists(entry));
+    let Some(&(file, main)) = jars.first().filter(|_| there.len() == jars.len()) else { return };
+    let is_lacking =
+        |class: &String| !is_runtimes(class) && !jars.iter().any(|(_, jar)| jar.has(class));
+    let Some(name) = absent.first().filter(|_| main.wanted_classes.iter().any(is_lacking)) else {
+        return;
+    };
+    let places: Vec<String> = absent.iter().map(|&entry| entry.clone()).collect();
+    let doubt = invocation.doubt_of_absence(&places, Sought::OwnFile);
+    let fault = Fault { step: Step::read(When::OnUse), ..Fault::at(invocation.node) };
+    let kind = ShortfallKind::Module { name: (*name).clone(), places };
+    invocation.report(fault.wanting(name).unless(doubt), Some(file), kind);
 }
 
 /// A JAR holds a build of its library for each platform, and unpacks the one that suits.

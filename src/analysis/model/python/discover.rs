@@ -181,7 +181,7 @@ impl<'p, 'a> Discovery<'p, 'a> {
             let closure = |is_wanted: fn(&&Dist) -> bool| {
                 let heads =
                     dists.iter().filter(is_wanted).flat_map(|dist| dist.main_heads(modules));
-                modules.closure(heads.chain(own_packages.iter().copied()))
+                modules.closure(heads.chain(own_packages.iter().chain(&mains).copied()))
             };
             let for_itself = closure(|dist| dist.is_leaf || dist.gpu_use().is_some());
             missed = imports.missed(index, modules, &closure(|_| true), &for_itself);

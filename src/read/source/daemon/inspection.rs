@@ -1,10 +1,10 @@
 //! What an engine says of an image without exporting it.
 
 use anyhow::Result;
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, json};
 
-use crate::source::oci::ImageConfig;
+use crate::source::oci::{ImageConfig, has_own_command, instruction};
 use facts::base::digest::Digest;
 use facts::image::{Config, Platform};
 
@@ -90,19 +90,23 @@ struct Step {
     size: i64,
 }
 
-/// The build step of each layer. The engine's history does not say which steps made one, so this
-/// is `None` unless all the steps that can have are needed to account for the layers.
-pub fn steps(history: &[u8], layers: usize) -> Option<Vec<String>> {
-    let can_be_layer = |step: &Step| {
-        let instruction =
-            step.created_by.split_once("#(nop)").map_or(&*step.created_by, |(_, rest)| rest);
-        step.size > 0
-            || !METADATA_STEPS.contains(&instruction.split_whitespace().next().unwrap_or_default())
-    };
-    let newest_first: Vec<Step> = serde_json::from_slice(history).ok()?;
-    let steps: Vec<_> =
-        newest_first.into_iter().rev().filter(can_be_layer).map(|step| step.created_by).collect();
-    (steps.len() == layers).then_some(steps)
+/// What only an image's history tells.
+#[derive(Serialize, Deserialize)]
+pub struct History {
+    /// The build step of each layer.
+    pub steps: Vec<String>,
+    pub has_own_command: bool,
+}
+
+/// The engine's history does not say which steps made a layer, so this is `None` unless all the
+/// steps that can have are needed to account for the layers.
+pub fn history(document: &[u8], layers: usize) -> Option<History> {
+    let mut all: Vec<Step> = serde_json::from_slice(document).ok()?;
+    all.reverse();
+    let has_own_command = has_own_command(all.iter().map(|step| step.created_by.as_str()));
+    all.retain(|step| step.size > 0 || !METADATA_STEPS.contains(&instruction(&step.created_by)));
+    let steps: Vec<_> = all.into_iter().map(|step| step.created_by).collect();
+    (steps.len() == layers).then_some(History { steps, has_own_command })
 }
 
 #[cfg(test)]
@@ -111,13 +115,13 @@ mod tests {
 
     #[test]
     fn steps_are_given_only_when_certain() {
-        let history = json!([
+        let document = json!([
             { "CreatedBy": "/bin/sh -c #(nop)  ENV A=1", "Size": 0 },
             { "CreatedBy": "WORKDIR /app", "Size": 0 },
             { "CreatedBy": "ADD rootfs.tar /", "Size": 9 },
         ]);
-        let history = history.to_string().into_bytes();
-        assert_eq!(steps(&history, 2).unwrap(), ["ADD rootfs.tar /", "WORKDIR /app"]);
-        assert_eq!(steps(&history, 1), None);
+        let document = document.to_string().into_bytes();
+        assert_eq!(history(&document, 2).unwrap().steps, ["ADD rootfs.tar /", "WORKDIR /app"]);
+        assert!(history(&document, 1).is_none());
     }
 }

@@ -29,6 +29,10 @@ impl ImageConfig {
             raw.variant().as_deref(),
         );
         let steps = raw.history().iter().flatten().filter(|step| step.empty_layer() != Some(true));
+        let history = raw.history().iter().flatten();
+        let has_own_command = has_own_command(history.filter_map(|it| it.created_by().as_deref()));
+        let mut ports = run.exposed_ports().clone().unwrap_or_default();
+        ports.sort();
         let diff_ids = raw.rootfs().diff_ids().iter().map(|id| id.parse());
         Ok(Self {
             config: Config {
@@ -39,6 +43,8 @@ impl ImageConfig {
                 user: run.user().clone().unwrap_or_default(),
                 working_dir: run.working_dir().clone().unwrap_or_default(),
                 volumes: run.volumes().clone().unwrap_or_default(),
+                ports,
+                has_own_command,
             },
             diff_ids: diff_ids.collect::<Result<_>>().context(MALFORMED)?,
             steps: steps.map(|step| step.created_by().clone().unwrap_or_default()).collect(),
@@ -58,6 +64,19 @@ impl ImageConfig {
         );
         Ok(())
     }
+}
+
+/// The `CMD` of a build step, however the builder has spelled it.
+pub fn instruction(created_by: &str) -> &str {
+    let step = created_by.split_once("#(nop)").map_or(created_by, |(_, rest)| rest);
+    step.split_whitespace().next().unwrap_or_default()
+}
+
+/// `history` has the oldest step first.
+pub fn has_own_command<'h>(history: impl Iterator<Item = &'h str>) -> bool {
+    let steps: Vec<_> = history.map(instruction).collect();
+    let last = |wanted: &str| steps.iter().rposition(|step| *step == wanted);
+    last("EXPOSE").is_some() && last("CMD") > last("EXPOSE")
 }
 
 /// Whether Go, in which engines and registries are written, takes `key` for the field `name`.
@@ -82,6 +101,7 @@ fn as_docker_reads_it(mut config: Value) -> Value {
     }
     if let Some(run) = config.get_mut("config").and_then(Value::as_object_mut) {
         respell(run, &["Cmd", "Entrypoint", "Env", "Labels", "User", "Volumes", "WorkingDir"]);
+        respell(run, &["ExposedPorts"]);
         run.remove("Labels");
         for key in ["Cmd", "Entrypoint"] {
             if let Some(word) = run.get_mut(key).filter(|value| value.is_string()) {

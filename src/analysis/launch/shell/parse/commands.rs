@@ -1,5 +1,7 @@
 //! Parses lists, pipelines, simple commands and redirections.
 
+use std::sync::Arc;
+
 use super::braces;
 use super::parser::{HereDocument, Parsed, Parser, Refusal};
 use crate::launch::dialect::Dialect;
@@ -232,20 +234,20 @@ impl Parser<'_> {
     }
 
     fn redirection(&mut self) -> Parsed<Option<Redirection>> {
-        use RedirectionKind::{NoFile, Read, Write};
+        use RedirectionKind::{Descriptor, Read, Text, Write};
         const SIGNS: [(&str, RedirectionKind); 12] = [
-            ("<<<", NoFile),
-            ("<<-", NoFile),
-            ("<<", NoFile),
-            ("<&", NoFile),
-            ("<>", Write),
+            ("<<<", Text),
+            ("<<-", Text),
+            ("<<", Text),
+            ("<&", Descriptor),
+            ("<>", Write { appends: true }),
             ("<", Read),
-            ("&>>", Write),
-            ("&>", Write),
-            (">>", Write),
-            (">&", NoFile),
-            (">|", Write),
-            (">", Write),
+            ("&>>", Write { appends: true }),
+            ("&>", Write { appends: false }),
+            (">>", Write { appends: true }),
+            (">&", Descriptor),
+            (">|", Write { appends: false }),
+            (">", Write { appends: false }),
         ];
         self.blanks();
         let (descriptor, signs) = self.rest.split_at(self.descriptor_len());
@@ -255,7 +257,7 @@ impl Parser<'_> {
             _ => true,
         };
         let found = SIGNS.into_iter().find(|(sign, _)| signs.starts_with(sign) && is_known(sign));
-        let Some((sign, kind)) = found else { return Ok(None) };
+        let Some((sign, mut kind)) = found else { return Ok(None) };
         let after = &signs[sign.len()..];
         if matches!(sign, "<" | ">") && after.starts_with('(') && !self.is_dash() {
             return Ok(None);
@@ -270,7 +272,10 @@ impl Parser<'_> {
         if matches!(sign, "<<" | "<<-") {
             let written = self.since(before);
             self.is_unsure |= written.contains(['$', '`', '\n']);
+            let body = Arc::default();
+            kind = RedirectionKind::Document(Arc::clone(&body));
             self.here_documents.push(HereDocument {
+                body,
                 delimiter: written.replace(['"', '\'', '\\'], ""),
                 strips_tabs: sign == "<<-",
                 is_quoted: written.contains(['"', '\'', '\\']),

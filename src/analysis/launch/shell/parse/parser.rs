@@ -1,6 +1,9 @@
 //! The parser's position in the text: blanks, keywords, here-documents and errors.
 
+use std::sync::{Arc, OnceLock};
+
 use crate::launch::dialect::Dialect;
+use crate::launch::shell::syntax::Word;
 use facts::base::limits;
 
 /// Why the parser cannot go on.
@@ -18,6 +21,7 @@ pub(super) struct HereDocument {
     pub delimiter: String,
     pub strips_tabs: bool,
     pub is_quoted: bool,
+    pub body: Arc<OnceLock<Word>>,
 }
 
 pub struct Parser<'a> {
@@ -148,7 +152,12 @@ impl<'a> Parser<'a> {
             return false;
         }
         for document in std::mem::take(&mut self.here_documents) {
-            self.skip_document(&document);
+            let start = self.line();
+            if let Some(text) = self.take_document(&document)
+                && let Some(body) = self.document_body(&text, document.is_quoted, start)
+            {
+                document.body.get_or_init(|| body);
+            }
         }
         true
     }
@@ -160,15 +169,17 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn skip_document(&mut self, document: &HereDocument) {
-        let mut is_continued = false;
+    /// `None` if its delimiter never comes.
+    fn take_document(&mut self, document: &HereDocument) -> Option<String> {
+        let (mut text, mut is_continued) = (String::new(), false);
         while !self.rest.is_empty() {
             let (line, rest) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
             self.rest = rest;
             let line = if document.strips_tabs { line.trim_start_matches('\t') } else { line };
             if line == document.delimiter && !is_continued {
-                return;
+                return Some(text);
             }
+            text.extend([line, "\n"]);
             let backslashes = line.len() - line.trim_end_matches('\\').len();
             is_continued = !document.is_quoted && backslashes % 2 == 1;
             // dash parses substitutions as it reads, so one that is left open hides the delimiter.
@@ -179,6 +190,19 @@ impl<'a> Parser<'a> {
             self.is_unsure |= line.starts_with(&document.delimiter);
         }
         self.is_unsure = true;
+        None
+    }
+
+    fn document_body(&self, text: &str, is_quoted: bool, line: u32) -> Option<Word> {
+        let mut body = Word::default();
+        if is_quoted {
+            body.push(text, true);
+            return Some(body);
+        }
+        let mut inner =
+            Parser { depth: self.depth, counted: (0, line), ..Parser::new(text, self.dialect) };
+        inner.nested(|inner| inner.document(&mut body)).ok()?;
+        Some(body)
     }
 
     pub(super) fn at_keyword(&self, keyword: &str) -> bool {

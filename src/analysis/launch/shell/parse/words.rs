@@ -33,6 +33,8 @@ enum Within {
     /// The word of `"${name:-word}"`, where a single quote is an ordinary character.
     QuotedBraces,
     Arithmetic,
+    /// A here-document, where a double quote is an ordinary character.
+    Document,
 }
 
 impl<'a> Parser<'a> {
@@ -41,6 +43,11 @@ impl<'a> Parser<'a> {
         let (before, mut word) = (self.rest, Word::default());
         self.parts(&mut word, Within::Command)?;
         Ok((self.rest.len() < before.len()).then_some(word))
+    }
+
+    /// All that is left, as the body of a here-document.
+    pub(super) fn document(&mut self, body: &mut Word) -> Parsed<()> {
+        self.parts(body, Within::Document)
     }
 
     /// The length of the `( ... )` that comes next.
@@ -87,7 +94,7 @@ impl<'a> Parser<'a> {
         loop {
             let Some(c) = self.rest.chars().next() else {
                 return match within {
-                    Within::Command | Within::Arithmetic => Ok(()),
+                    Within::Command | Within::Arithmetic | Within::Document => Ok(()),
                     Within::DoubleQuotes => Err(self.invalid("a `\"` is never closed".to_owned())),
                     // The others may have ended it sooner, at a character that they do not know.
                     _ if !self.dialect.has_arrays() => Err(Refusal::Unknown),
@@ -109,6 +116,7 @@ impl<'a> Parser<'a> {
             self.next_char();
             match c {
                 '"' if within == Within::DoubleQuotes => return Ok(()),
+                '"' if within == Within::Document => word.push("\"", true),
                 '}' if matches!(within, Within::Braces | Within::QuotedBraces) => return Ok(()),
                 '\\' => self.escape(word, within),
                 '\'' if !is_quoted => {
@@ -151,6 +159,7 @@ impl<'a> Parser<'a> {
     fn escape(&mut self, word: &mut Word, within: Within) {
         let escapable = match within {
             Within::Command | Within::Braces => None,
+            Within::Document => Some("$`\\"),
             Within::QuotedBraces => Some("$`\"\\}"),
             Within::DoubleQuotes | Within::Arithmetic => Some("$`\"\\"),
         };

@@ -6,6 +6,7 @@ use std::process::Command;
 use crate::launch::changes::Changes;
 use crate::launch::container::Container;
 use crate::launch::dialect::Dialect;
+use crate::launch::files::Files;
 use crate::launch::limit::with_deep_stack;
 use crate::launch::shell::trace::Trace;
 use crate::launch::shell::{Setup, Shell};
@@ -48,7 +49,7 @@ pub fn evaluate(dialect: Dialect, files: &[(&str, &str)], script: &str) -> Evalu
             name: SCRIPT,
             arguments: &ARGUMENTS.map(str::to_owned),
             uid: 0,
-            changes: Changes::default(),
+            files: Files::new(&tree, Changes::default()),
             is_main: false,
             budget: limits::SHELL_STEPS,
         };

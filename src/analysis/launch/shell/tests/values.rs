@@ -73,18 +73,6 @@ fn the_entry_script_of_nvidia_images_is_followed() {
 }
 
 #[test]
-fn activating_an_environment_runs_its_scripts() {
-    let files = [("/opt/conda/envs/app/etc/conda/activate.d/a.sh", "export R=$CONDA_PREFIX/lib")];
-    let script = "eval \"$(conda shell.bash hook)\"; conda activate app";
-    assert_eq!(evaluate(&files, script).0, "/opt/conda/envs/app/lib");
-    let (_, started) = evaluate(&files, "exec conda run --no-capture-output -n app python");
-    assert_eq!(
-        (started[0].0.environ.var("R"), started[0].1 == When::Always),
-        ("/opt/conda/envs/app/lib", true)
-    );
-}
-
-#[test]
 fn endless_scripts_end() {
     let nested = format!("R={}x{}", "$(echo ".repeat(5000), ")".repeat(5000));
     for script in [

@@ -52,9 +52,14 @@ impl Machine<'_, '_> {
 
     /// A gap at the statement that is running. A library's stays within its package.
     pub(super) fn gap_here(&mut self, cause: GapCause) -> Value {
+        // A package's script is run as the application, and is a wrapper for that package's programs.
+        let is_wrapper = cause == GapCause::ComputedCommand
+            && self.site().is_some_and(|site| self.index.packages.is_owned(&site.file));
         match self.frame.source.origin {
-            Origin::Own => self.need_gap(Gap::new(cause, self.site())),
-            Origin::Installed => self.need_gap(Gap::new(cause, self.site()).within(Bound::Package)),
+            Origin::Own if !is_wrapper => self.need_gap(Gap::new(cause, self.site())),
+            Origin::Own | Origin::Installed => {
+                self.need_gap(Gap::new(cause, self.site()).within(Bound::Package));
+            }
             // The standard library computes names on behalf of its caller.
             Origin::Standard => {}
         }

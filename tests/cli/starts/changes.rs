@@ -1,0 +1,100 @@
+use super::*;
+
+fn after(lines: &str) -> Image {
+    with_tools("tar git dpkg cp ln mv rm cat chmod mkdir ldconfig gunzip apt-get")
+        .script(&format!("set -e\n{lines}\nexec {RUN}"))
+}
+
+#[test]
+fn a_step_casts_doubt_only_on_what_it_could_have_changed() {
+    for line in [
+        "mkdir -p /srv; tar -xf /site.tar -C /srv",
+        "git clone https://example.org/site.git /srv/site",
+        "echo \"on $(dpkg --print-architecture)\"",
+        "tar -cf /tmp/backup.tar /usr/lib",
+    ] {
+        after(line).assert_reaches_the_program();
+    }
+    for line in ["tar -xf /libs.tar -C /usr/lib", "cd /; tar xf /libs.tar", "apt-get install -y x"]
+    {
+        after(line).check(&[]).warning(MISSING, LIBRARY);
+    }
+}
+
+#[test]
+fn a_library_that_is_copied_or_linked_is_there() {
+    for line in [
+        "cp /opt/vendor/lib/libwork.so.0 /usr/lib/",
+        "cp -a /opt/vendor/lib/. /usr/lib",
+        "ln -s /opt/vendor/lib/libwork.so.0 /usr/lib/libwork.so.0",
+        "echo /opt/vendor/lib >/etc/ld.so.conf; ldconfig",
+        "ldconfig /opt/vendor/lib",
+    ] {
+        eprintln!("{line}");
+        let image = after(line).libraries(VENDOR, &[LIBRARY]);
+        image.check(&[]).assert_quiet().assert_verdict("verified");
+    }
+    for line in ["cp /opt/vendor/lib/libwork.so.0 /tmp/", "echo /opt/vendor/lib >/etc/ld.so.conf"] {
+        after(line).libraries(VENDOR, &[LIBRARY]).check(&[]).error(UNREACHABLE, LIBRARY);
+    }
+}
+
+#[test]
+fn a_script_that_is_written_or_copied_is_followed() {
+    let started = |lines: &str| {
+        let image =
+            with_tools("cat cp chmod").file("/etc/start.sh", format!("#!/bin/sh\nexec {RUN}\n"));
+        image.script(&format!("set -e\n{lines}\nchmod +x /tmp/start\nexec /tmp/start"))
+    };
+    for lines in [
+        "cat >/tmp/start <<EOF\n#!/bin/sh\nexec /opt/app/run\nEOF",
+        "echo '#!/bin/sh' >/tmp/start\necho /opt/app/run >>/tmp/start",
+        "cp /etc/start.sh /tmp/start",
+    ] {
+        started(lines).assert_reaches_the_program();
+    }
+}
+
+#[test]
+fn a_program_that_is_unpacked_is_a_gap() {
+    let image =
+        with_tools("gunzip").script("set -e\ngunzip /opt/app/start.gz\nexec /opt/app/start");
+    let report = image.file("/opt/app/start.gz", "x").libraries(SYSTEM, &[LIBRARY]).check(&[]);
+    report.assert_quiet().assert_verdict("unverified");
+}
+
+#[test]
+fn a_script_may_insist_on_its_own_code_or_on_the_users_settings() {
+    let insisting = |file: &str| {
+        let image = after(&format!("[ -f {file} ] || {{ echo gone >&2; exit 1; }}"));
+        image.libraries(SYSTEM, &[LIBRARY]).check(&[])
+    };
+    insisting("/opt/app/helper.py").warning(NO_START, "/opt/app/helper.py");
+    insisting("/etc/app/settings.yaml").assert_quiet();
+}
+
+#[test]
+fn an_absent_command_that_decides_the_way_is_the_cause() {
+    for lines in [
+        "until nc -z db 5432; do sleep 1; done",
+        "if [ \"$(nc -h)\" != ready ]; then echo no; exit 1; fi",
+        "if ! nc db; then if true; then exit 1; fi; fi",
+    ] {
+        eprintln!("{lines}");
+        let image = Image::glibc().tools("sleep server").script(&format!("{lines}\nexec server"));
+        image.check(&[]).error(NO_START, "nc");
+        image.tools("nc").check(&[]).assert_quiet();
+    }
+    let image = Image::glibc().tools("server").script("if nc db; then A=1; fi\nexec server");
+    image.check(&[]).assert_verdict("verified");
+}
+
+#[test]
+fn a_test_rules_out_values_that_a_variable_may_have() {
+    let with = |test: &str| {
+        let choice = "if probe; then dir=/opt/gone; else dir=/opt/app; fi\nprogram=$dir/run";
+        with_tools("probe").script(&format!("{choice}\n{test}\nexec \"$program\""))
+    };
+    with("[ -x \"$program\" ] || exit 1").assert_reaches_the_program();
+    with("").libraries(SYSTEM, &[LIBRARY]).check(&[]).warning(NO_START, "/opt/gone/run");
+}
