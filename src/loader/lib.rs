@@ -11,6 +11,7 @@ pub mod ldconfig;
 mod musl;
 mod process;
 mod search;
+mod variables;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -24,6 +25,7 @@ pub use process::{
     Attempt, Doubt, Fault, FaultKind, Flavor, Link, Loaded, Mode, ObjectId, Process, Refusal,
     Request, Skip, Via,
 };
+pub use variables::Variables;
 
 use facts::base::{limits, path, text};
 use facts::elf::{Object, Stack};

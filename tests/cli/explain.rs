@@ -31,6 +31,22 @@ fn a_pasted_error_leads_to_its_rule() {
         ("in `require': cannot load such file -- zz (LoadError)", "missing-module"),
         ("Error: /x.node: invalid ELF header", "foreign-extension"),
         ("You must install or update .NET to run this application.", "unfit-runtime"),
+        ("/entry.sh: line 37: id: command not found", "broken-entrypoint"),
+        ("/entry.sh: 17: exec: haproxy: not found", "broken-entrypoint"),
+        (
+            "/usr/bin/R: line 271: /usr/lib/R/bin/exec/R: No such file or directory",
+            "broken-entrypoint",
+        ),
+        ("java.lang.NoClassDefFoundError: org/itadaki/bzip2/BZip2InputStream", "missing-module"),
+        (
+            "Can't locate Site.pm in @INC (you may need to install the Site module)",
+            "missing-module",
+        ),
+        (
+            "/entry.sh: line 3: ./a: error while loading shared libraries: libz.so.1: \
+             cannot open shared object file: No such file or directory",
+            "missing-library",
+        ),
         ("undefined symbol: cudaMallocAsync", "missing-symbol"),
         (
             "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory",

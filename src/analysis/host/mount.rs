@@ -229,6 +229,5 @@ pub fn bind_mpi(mpi: &HostMpi, abi: Abi, tree: &mut Tree, environ: &mut Environ)
         let object = Arc::new(library.stand_in(abi, symbols));
         tree.add(&path::join(dir, &library.soname), NodeKind::File(Content::Elf(object)));
     }
-    let list = environ.vars.entry(LIBRARY_PATH.to_owned()).or_default();
-    *list = if list.is_empty() { dir.to_owned() } else { format!("{dir}:{list}") };
+    environ.prepend(LIBRARY_PATH, dir);
 }

@@ -170,10 +170,7 @@ impl<'a> Container<'a> {
 
 fn apply(overrides: &[Override], environ: &mut Environ) {
     for Override { name, value } in overrides {
-        match value {
-            Some(value) => environ.vars.insert(name.clone(), value.clone()),
-            None => environ.vars.remove(name),
-        };
+        environ.vars.set(name, value.clone());
     }
 }
 
@@ -195,8 +192,9 @@ pub fn prepend_system_dirs(tree: &Tree, abi: Abi, environ: &mut Environ) {
 
 /// Apptainer ends the library path with its directory for the host's libraries.
 pub fn append_apptainer_libs(environ: &mut Environ) {
-    let list = environ.vars.entry(LIBRARY_PATH.to_owned()).or_default();
+    let list = environ.var(LIBRARY_PATH);
     if !list.split(':').any(|dir| dir == APPTAINER_LIBS) {
-        list.extend([if list.is_empty() { "" } else { ":" }, APPTAINER_LIBS]);
+        let list = [list, if list.is_empty() { "" } else { ":" }, APPTAINER_LIBS].concat();
+        environ.vars.insert(LIBRARY_PATH.to_owned(), list);
     }
 }

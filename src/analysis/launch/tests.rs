@@ -1,6 +1,7 @@
 //! Where an entry script ends, and how each of its commands is reached.
 
 mod launchers;
+mod real_environments;
 mod real_launchers;
 
 use std::sync::Arc;

@@ -311,8 +311,19 @@ fn key_of(name: &str) -> String {
 /// Whether a file that a package lists is a program, a library or a module, going by its path.
 /// Images are often rid of all else: documents, headers, static libraries and translations.
 fn is_code(package: &Package, file: &str) -> bool {
-    const ENDINGS: [&str; 9] =
-        [".node", ".jar", ".dll", ".rb", ".pm", ".php", ".jl", ".rdb", "/package.json"];
+    const ENDINGS: [&str; 11] = [
+        ".node",
+        ".jar",
+        ".dll",
+        ".rb",
+        ".pm",
+        ".pl",
+        ".sh",
+        ".php",
+        ".jl",
+        ".rdb",
+        "/package.json",
+    ];
     let name = path::file_name(file);
     let in_bin = matches!(path::file_name(path::parent(file)), "bin" | "sbin");
     // A wheel's scripts are left behind when it is copied from a build stage, or into another wheel.

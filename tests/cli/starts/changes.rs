@@ -78,6 +78,7 @@ fn an_absent_command_that_decides_the_way_is_the_cause() {
     for lines in [
         "until nc -z db 5432; do sleep 1; done",
         "if [ \"$(nc -h)\" != ready ]; then echo no; exit 1; fi",
+        "if ! nc db; then echo 'nothing to do'; exit 0; fi",
         "if ! nc db; then if true; then exit 1; fi; fi",
     ] {
         eprintln!("{lines}");

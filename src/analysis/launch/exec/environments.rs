@@ -73,12 +73,12 @@ impl Follower<'_> {
         let dir = path::join(&environ.cwd, dir);
         for (name, _) in self.files.tree.list(&dir).filter(|(name, _)| !name.starts_with('.')) {
             match self.files.whole_text(self.container, &path::join(&dir, name)) {
-                Some("") => drop(environ.vars.remove(name)),
+                Some("") => environ.vars.remove(name),
                 Some(text) => {
                     let value = text.lines().next().unwrap_or_default().trim_end();
                     environ.vars.insert(name.to_owned(), value.to_owned());
                 }
-                None => drop(environ.vars.insert(name.to_owned(), UNKNOWN.to_string())),
+                None => environ.vars.insert(name.to_owned(), UNKNOWN.to_string()),
             }
         }
         for name in SEARCH_PATHS {

@@ -43,7 +43,7 @@ impl Follower<'_> {
             // With these it only drops the language's own variables.
             ("emptyenv", rest) if options.has(&["-P", "-o", "-c"]) => rest.to_vec(),
             ("emptyenv", rest) => {
-                environ.vars.retain(|name, _| name == "PATH" && options.has(&["-p"]));
+                environ.vars.retain(|name| name == "PATH" && options.has(&["-p"]));
                 rest.to_vec()
             }
             ("cd", [dir, rest @ ..]) => {

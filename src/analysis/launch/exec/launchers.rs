@@ -96,11 +96,11 @@ impl Follower<'_> {
             match name.as_str() {
                 _ if row.idle_options.contains(&name) => return Ok(()),
                 _ if !is_listed || splits == MOST_SPLITS => return Err(Lost::Option(name)),
-                _ if row.clear_options.contains(&name) => environ.vars.clear(),
+                _ if row.clear_options.contains(&name) => environ.vars.retain(|_| false),
                 _ if row.dir_options.contains(&name) => {
                     environ.cwd = path::join(&environ.cwd, value)
                 }
-                "-u" | "--unset" => drop(environ.vars.remove(value)),
+                "-u" | "--unset" => environ.vars.remove(value),
                 "-S" | "--split-string" => {
                     // Its escapes and variables are not those of a shell.
                     let split = shlex::split(value).filter(|_| !value.contains(['$', '\\']));

@@ -107,7 +107,7 @@ pub fn read_env_files(
     for file in files.iter().rev() {
         let text = tree.text(&path::join(&environ.cwd, file))?;
         for (name, value) in text.lines().filter_map(assignment) {
-            environ.vars.entry(name.to_owned()).or_insert(value);
+            environ.vars.insert_unless_set(name, value);
         }
     }
     Some(())

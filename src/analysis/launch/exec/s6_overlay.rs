@@ -37,7 +37,7 @@ impl Follower<'_> {
         }
         let mut bare = given.clone();
         if matches!(given.var("S6_KEEP_ENV"), "" | "0") {
-            bare.vars.retain(|name, _| name == "PATH");
+            bare.vars.retain(|name| name == "PATH");
         }
         let inner = &Call { caller: Caller::Runtime, ..call.with(bare) };
         let stops = given.var("S6_BEHAVIOUR_IF_STAGE2_FAILS") == "2";

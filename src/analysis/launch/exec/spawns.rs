@@ -45,10 +45,7 @@ impl SpawnRequest {
     pub fn environ(&self, given: &Environ) -> Environ {
         let mut environ = Environ { cwd: self.cwd.clone(), ..given.clone() };
         for (name, value) in &self.variables {
-            match value {
-                Some(value) => environ.vars.insert(name.clone(), value.clone()),
-                None => environ.vars.remove(name),
-            };
+            environ.vars.set(name, value.clone());
         }
         environ
     }

@@ -68,7 +68,7 @@ impl Follower<'_> {
         if is_login {
             let lists = options.values(&["-w", "--whitelist-environment"]);
             let kept: Vec<_> = lists.flat_map(|list| list.split(',')).chain(["TERM"]).collect();
-            environ.vars.retain(|name, _| kept.contains(&name.as_str()));
+            environ.vars.retain(|name| kept.contains(&name));
             environ.vars.insert("PATH".to_owned(), login_path(tree, account.user.uid));
             enter_home(tree, &account, &mut environ);
         }
@@ -121,7 +121,7 @@ impl Follower<'_> {
         let preserves = !is_login && (lists.contains(&"") || !policy.resets);
 
         let mut environ = Environ::clone(&call.environ);
-        environ.vars.retain(|name, _| {
+        environ.vars.retain(|name| {
             let mut kept = lists
                 .iter()
                 .flat_map(|list| list.split(','))

@@ -1,5 +1,6 @@
 //! Takes one way or both at a condition, and joins the ways again.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::machine::{Context, Jump, Shell};
@@ -82,20 +83,22 @@ impl Shell<'_> {
 
     /// Runs `way` once for each of `count` possibilities, of which one is sure to hold.
     pub(super) fn each_of(&mut self, count: usize, way: &mut dyn FnMut(&mut Self, usize)) {
-        let mut finished = Vec::new();
-        for position in 0..count.saturating_sub(1) {
-            self.state.status.failing_branches.clear();
-            let (this, others) = self.forks.split(self.state.reach, Vec::new());
-            let mut rest = self.state.clone();
-            rest.reach = others;
-            self.state.reach = this;
-            way(self, position);
-            finished.push(std::mem::replace(&mut self.state, rest));
+        self.each_within(0..count.max(1), way);
+    }
+
+    /// By halves, so that what one way changes is only merged a few times, however many there are.
+    fn each_within(&mut self, ways: Range<usize>, way: &mut dyn FnMut(&mut Self, usize)) {
+        if ways.len() == 1 {
+            return way(self, ways.start);
         }
-        way(self, count.saturating_sub(1));
-        while let Some(state) = finished.pop() {
-            self.join(state);
-        }
+        self.state.status.failing_branches.clear();
+        let (earlier, later) = self.forks.split(self.state.reach, Vec::new());
+        let (middle, mut rest) = (ways.start + ways.len() / 2, self.state.clone());
+        (self.state.reach, rest.reach) = (earlier, later);
+        self.each_within(ways.start..middle, way);
+        let first = std::mem::replace(&mut self.state, rest);
+        self.each_within(middle..ways.end, way);
+        self.join(first);
     }
 
     /// Runs the way that a known condition takes. A script that gives up there, for want of a

@@ -20,6 +20,8 @@ const ACTIVATE: &str = "__activate_prefix";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Activation {
     Plain,
+    /// conda's own, which leaves the variables of the environment that it replaces set.
+    Lingering,
     /// The environment that is active stays on `PATH`.
     Stacked,
     /// The same, with what the workspace's manifest adds.
@@ -107,7 +109,15 @@ impl Shell<'_> {
                 let (wanted, environment) = named(rest.first());
                 if !may_be_function {
                     return self.activate_without_hook(name, environment);
-                } else if !self.activate_named(wanted, environment, &options) {
+                }
+                let is_active = matches!(&environment, Environment::At(it) if Some(it) == self.active().1.as_ref());
+                let how = match name {
+                    "conda" if is_active => Activation::Lingering,
+                    _ if options.has(&["--stack"]) => Activation::Stacked,
+                    "conda" => Activation::Lingering,
+                    _ => Activation::Plain,
+                };
+                if !self.activate_named(wanted, environment, how) {
                     return true;
                 }
                 code = Code::Unknown;
@@ -177,20 +187,9 @@ impl Shell<'_> {
     }
 
     /// Returns whether the environment may be there.
-    fn activate_named(
-        &mut self,
-        name: String,
-        environment: Environment,
-        options: &Options,
-    ) -> bool {
+    fn activate_named(&mut self, name: String, environment: Environment, how: Activation) -> bool {
         match environment {
-            Environment::At(prefix) => {
-                let stacks = options.has(&["--stack"]);
-                self.activate(
-                    &prefix,
-                    if stacks { Activation::Stacked } else { Activation::Plain },
-                );
-            }
+            Environment::At(prefix) => self.activate(&prefix, how),
             Environment::Absent if !self.files.changes.has_installed() && !self.has_run_script => {
                 self.fail_to_enter(name, Obstacle::NoEnvironment);
                 return false;
@@ -247,10 +246,14 @@ impl Shell<'_> {
 
     pub fn activate(&mut self, prefix: &str, how: Activation) {
         let (level, old) = self.active();
-        let is_again = old.as_deref() == Some(prefix);
-        let replaced = old.as_deref().filter(|_| how == Activation::Plain || is_again);
+        let is_again = old.as_deref() == Some(prefix) && how != Activation::Stacked;
+        let replaces = matches!(how, Activation::Plain | Activation::Lingering);
+        let replaced = old.as_deref().filter(|_| replaces || is_again);
         if let Some(old) = replaced {
-            self.leave_environment(old);
+            self.run_deactivation(old);
+            if how != Activation::Lingering {
+                self.unset_variables_of(old);
+            }
         }
         self.change_path(replaced, Some(prefix));
         if !is_again {
@@ -283,7 +286,8 @@ impl Shell<'_> {
         let below = self.state.get(&earlier).map(choice::plain);
         let is_stacked = self.state.get(&stacked).is_some();
         self.change_path(Some(&prefix), below.as_deref().filter(|_| !is_stacked));
-        self.leave_environment(&prefix);
+        self.run_deactivation(&prefix);
+        self.unset_variables_of(&prefix);
         [&earlier, &stacked, "CONDA_PREFIX", "CONDA_DEFAULT_ENV"]
             .iter()
             .for_each(|it| self.unset(it));
@@ -314,10 +318,13 @@ impl Shell<'_> {
         }
     }
 
-    fn leave_environment(&mut self, prefix: &str) {
+    fn run_deactivation(&mut self, prefix: &str) {
         for script in self.hooks_of(prefix, "deactivate.d").iter().rev() {
             self.prepare_with(script);
         }
+    }
+
+    fn unset_variables_of(&mut self, prefix: &str) {
         for name in conda::variables(&self.files.tree, prefix).keys() {
             self.unset(name);
         }

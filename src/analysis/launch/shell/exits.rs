@@ -136,7 +136,9 @@ impl Shell<'_> {
         let counts = self.is_main && !self.context.is_subshell && !self.context.is_start_up;
         // An init script ends well where its program is not installed, and nothing is served then.
         let lacks_program = matches!(self.wants[..], [.., Want::Program(_), Want::File(_)]);
-        if counts && self.is_init_script && lacks_program && self.context.excused == Some(reach) {
+        let is_for_want = (self.is_init_script && lacks_program)
+            || (self.context.follows_fault && !self.state.work.is_major);
+        if counts && is_for_want && self.context.excused == Some(reach) {
             self.give_up();
         } else if counts && is_idle && self.state.status.code == Code::Zero && self.is_fresh_arm() {
             self.ledger.survivable.add(&self.state.suspects);

@@ -57,6 +57,13 @@ pub fn run(name: &str, arguments: &[String], input: &mut Option<Arc<str>>) -> Op
             joined(lines().skip(skipped).take(count).map(Some))?
         }
         ("sort", []) if has_only(&["-V", "-u"]) => {
+            let is_number = |c: char| c.is_ascii_digit() || c == '.';
+            let is_version = |line: &str| {
+                line.starts_with(|c: char| c.is_ascii_digit()) && line.chars().all(is_number)
+            };
+            if options.has(&["-V"]) && !lines().all(is_version) {
+                return None;
+            }
             let mut sorted: Vec<_> = lines().collect();
             sorted.sort_by_key(|line| (options.has(&["-V"]).then(|| version_key(line)), *line));
             sorted.dedup_by(|one, other| one == other && options.has(&["-u"]));

@@ -23,7 +23,7 @@ impl Shell<'_> {
     pub(super) fn invoke(&mut self, argv: &[Field], words: &[Word]) {
         let argv: Vec<String> = argv.iter().map(|field| choice::plain(&field.text)).collect();
         let Some(name) = argv.first().cloned() else { return self.set_code(Code::Zero) };
-        let is_major = !text::is_known(&name) || !tools::is_chore(&argv);
+        let mut is_major = !text::is_known(&name) || !tools::is_chore(&argv);
         self.steps += argv.len();
         let mut invocation = self.invocation(argv);
         invocation.unset_variable = self.unset_variable(words);
@@ -39,6 +39,8 @@ impl Shell<'_> {
             None if is_absent && self.context.used_as >= Use::Tested => Code::Fault,
             None => Code::Unknown,
         };
+        // A question that cannot be asked is no work.
+        is_major &= !(is_absent && self.context.used_as == Use::Condition);
         match &answer {
             Some(answer) => self.print(&answer.output),
             None if is_absent => {}

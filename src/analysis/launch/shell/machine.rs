@@ -186,7 +186,7 @@ impl<'a> Shell<'a> {
             forks: Forks::new(),
             ledger: Ledger::default(),
             depth: 0,
-            steps: setup.environ.vars.len() / 8,
+            steps: setup.environ.vars.count() / 8,
             budget: setup.budget,
             exceeded: None,
         };
@@ -215,9 +215,7 @@ impl<'a> Shell<'a> {
     }
 
     pub fn environ(&mut self) -> Arc<Environ> {
-        let (environ, read) = self.state.environ();
-        self.steps += read / 16;
-        environ
+        self.state.environ()
     }
 
     /// The script that last assigned the library path.

@@ -7,7 +7,7 @@ use super::reach::Reach;
 use super::shared_map::SharedMap;
 use super::status::{EventId, EventSet, Status};
 use super::syntax::Command;
-use loader::Environ;
+use loader::{Environ, Variables};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Variable {
@@ -70,6 +70,7 @@ pub struct Options {
 #[derive(Clone, Debug, Default)]
 pub struct State {
     variables: SharedMap<Variable>,
+    exported: Variables,
     cwd: String,
     /// The exported variables and the directory, until one of them changes.
     environ: Option<Arc<Environ>>,
@@ -116,30 +117,21 @@ impl Work {
 
 impl State {
     pub fn new(environ: &Environ, arguments: &[String]) -> Self {
-        let mut state =
-            Self { arguments: arguments.into(), cwd: environ.cwd.clone(), ..Self::default() };
-        for (name, value) in &environ.vars {
-            let values = vec![value.clone()];
-            state.put(name, Variable { values, is_exported: true, ..Variable::default() });
+        let Environ { vars, cwd } = environ.clone();
+        let mut variables = SharedMap::default();
+        for (name, value) in vars.iter() {
+            let variable =
+                Variable { values: vec![value.clone()], is_exported: true, ..Variable::default() };
+            variables.set(name, Some(Arc::new(variable)));
         }
-        state
+        Self { arguments: arguments.into(), variables, exported: vars, cwd, ..Self::default() }
     }
 
-    /// What a program started now would get, and how many variables were read to make it.
-    pub fn environ(&mut self) -> (Arc<Environ>, usize) {
-        if let Some(environ) = &self.environ {
-            return (Arc::clone(environ), 0);
-        }
-        let mut environ = Environ { cwd: choice::plain(&self.cwd), ..Environ::default() };
-        let mut read = 0;
-        for (name, variable) in self.variables.iter() {
-            read += 1;
-            if let (true, Some(value)) = (variable.is_exported, variable.values.first()) {
-                read += value.len() / 64;
-                environ.vars.insert(name.to_owned(), choice::plain(value));
-            }
-        }
-        (Arc::clone(self.environ.insert(Arc::new(environ))), read)
+    /// What a program started now would get.
+    pub fn environ(&mut self) -> Arc<Environ> {
+        let make =
+            || Arc::new(Environ { vars: self.exported.clone(), cwd: choice::plain(&self.cwd) });
+        Arc::clone(self.environ.get_or_insert_with(make))
     }
 
     pub fn cwd(&self) -> &str {
@@ -171,6 +163,9 @@ impl State {
     /// `None` unsets it.
     pub fn restore(&mut self, name: &str, variable: Option<Arc<Variable>>) {
         if [self.variable(name), variable.as_ref()].iter().flatten().any(|it| it.is_exported) {
+            let value =
+                variable.as_ref().filter(|it| it.is_exported).and_then(|it| it.values.first());
+            self.exported.set(name, value.map(|value| choice::plain(value)));
             self.environ = None;
         }
         self.variables.set(name, variable);

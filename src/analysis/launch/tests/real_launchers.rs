@@ -132,7 +132,7 @@ impl Bench {
         let script = r#"ip link set lo up; cp -p originals/* .
             if [ "$1" = s6-notifyoncheck ]; then s6-supervise . & sleep 0.2; fi
             env -- "$@" <input; status=$?; [ $status != 0 ] || sleep 0.1; exit $status"#;
-        command.args([script, "sh"]).args(argv).env_clear().envs(&self.environ.vars);
+        command.args([script, "sh"]).args(argv).env_clear().envs(self.environ.vars.iter());
         command.current_dir(&self.dir).stdin(Stdio::null());
         command
     }

@@ -32,13 +32,118 @@ fn what_can_be_known_agrees_with_the_real_shell() {
         r#"IFS=:; P=a:b; for d in $P; do R=$d$R; done"#,
         r#"while [ $# -gt 0 ]; do R=$R.; shift; done"#,
     ] {
-        let printing = format!("{script}\nprintf %s \"$R\"");
-        let real = std::process::Command::new("/bin/sh")
-            .args(["-c", &printing, SCRIPT])
-            .args(ARGUMENTS)
-            .output()
-            .unwrap();
-        assert_eq!(evaluate(&[], script).0, String::from_utf8(real.stdout).unwrap(), "{script}");
+        assert_eq!(evaluate(&[], script).0, really(script), "{script}");
+    }
+}
+
+/// The value of `R` after a real run.
+fn really(script: &str) -> String {
+    let printing = format!("{script}\nprintf %s \"$R\"");
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args(["-c", &printing, SCRIPT]).args(ARGUMENTS).env("LC_ALL", "C");
+    String::from_utf8(shell.output().unwrap().stdout).unwrap()
+}
+
+#[test]
+fn a_filter_answers_as_the_real_one_or_not_at_all() {
+    let inputs = [
+        "",
+        "\\n",
+        "a",
+        "/usr/bin::/opt/x/bin:\\n",
+        "  one  two\\nthree=4\\n\\nA b\\n",
+        "1.10\\n1.9\\n1.9\\n12.0\\n1.9.1\\n",
+        "root:x:0:0::/root:/bin/sh\\nno colon",
+        "aab a.b a+b (a) a|b\\n",
+    ];
+    let filters = [
+        "cat",
+        "grep a",
+        "grep -v '^$'",
+        "grep -c :",
+        "grep -qi '^a'",
+        "grep -x a",
+        "grep -F a.b",
+        "grep -E 'a+b|^1'",
+        "grep 'a+b'",
+        "grep '[[:digit:]]\\{2\\}'",
+        "egrep '(a)'",
+        "grep -e one -e root",
+        "sed s/a/x/",
+        "sed 's/a*/x/g'",
+        "sed 's,/[^/]*$,,'",
+        "sed -e 's/^ *//' -e 's/ *$//'",
+        "sed -E 's/(.)(b)/\\2&\\1/g'",
+        "sed -n 's/three=//p'",
+        "sed 's/\\(a\\|ab\\)/$1/'",
+        "sed '/^$/d'",
+        "cut -d: -f1",
+        "cut -d: -f2-",
+        "cut -d: -f1,3",
+        "cut -d' ' -f 3",
+        "cut -c2-4",
+        "cut -c-2",
+        "cut -f1",
+        "awk '{print $1}'",
+        "awk -F: '{ print $3 }'",
+        "awk '{print $NF}'",
+        "awk -F . '{print $2}'",
+        "tr a-z A-Z",
+        "tr -d '\\n'",
+        "tr -s :",
+        "tr : '\\n'",
+        "tr '[:upper:]' '[:lower:]'",
+        "tr abc x",
+        "tr -s ' ' :",
+        "head -n 1",
+        "head -2",
+        "tail -n 1",
+        "tail -n +2",
+        "sort",
+        "sort -u",
+        "sort -V",
+        "wc -l",
+        "xargs",
+    ];
+    let mut known = 0;
+    for filter in filters {
+        for input in inputs {
+            let script = format!("R=$(printf '{input}' | {filter}; echo \"|$?\")");
+            let answer = evaluate(&[], &script).0;
+            if !answer.contains("<unknown>") {
+                assert_eq!(answer, text::inert(&really(&script)), "{script}");
+                known += 1;
+            }
+        }
+    }
+    assert!(known * 10 > filters.len() * inputs.len() * 8, "only {known} are known");
+}
+
+#[test]
+fn options_are_taken_apart_as_by_the_real_getopt() {
+    let lines = [
+        "-a -p 80 x",
+        "-ap80 -- -a",
+        "x -a y",
+        "--port=8 --all",
+        "--po 8 'a b'",
+        "-z",
+        "-p",
+        "-o -ox",
+        "--opt x",
+    ];
+    for line in lines {
+        for script in [
+            format!("R=$(getopt -o ap:o:: -l all,port:,opt:: -n x -- {line} 2>/dev/null; echo $?)"),
+            format!("R=$(getopt +ap: {line} 2>/dev/null; echo $?)"),
+            format!(
+                "set -- {line}; while getopts :ap: name; do R=$R$name; [ $name != p ] || R=$R$OPTARG; done; R=$R$OPTIND"
+            ),
+        ] {
+            let answer = evaluate(&[], &script).0;
+            let is_declined = answer.contains("<unknown>") && line != lines[0];
+            assert!(is_declined || answer == text::inert(&really(&script)), "{script}: {answer}");
+        }
     }
 }
 

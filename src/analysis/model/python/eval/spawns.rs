@@ -77,18 +77,19 @@ impl Machine<'_, '_> {
         if let Value::Dict(dict) = own {
             is_open = dict.is_open();
             // One that has more than is known is most often a copy of the process's own.
-            variables.retain(|_, _| is_open);
+            variables.retain(|_| is_open);
             for (name, value) in dict.pairs() {
                 variables.extend(name.known().map(|name| (name.to_owned(), value.spelled())));
             }
             // That is where `execvp` looks without the variable.
-            variables.entry("PATH".to_owned()).or_insert_with(|| "/bin:/usr/bin".to_owned());
+            variables.insert_unless_set("PATH", "/bin:/usr/bin".to_owned());
         } else {
             is_open |= !matches!(own, Value::None) && !own.is_named("os.environ");
         }
         if is_open {
             for name in SEARCH_PATHS {
-                variables.entry(name.to_owned()).or_default().insert_str(0, &format!("{UNKNOWN}:"));
+                let known = variables.get(name).map_or("", String::as_str);
+                variables.insert(name.to_owned(), format!("{UNKNOWN}:{known}"));
             }
         }
         let mut changed = Vec::new();
@@ -162,7 +163,7 @@ impl Machine<'_, '_> {
 
     /// A copy of `os.environ` for the application to change and pass on.
     pub(super) fn copy_of_environ(&mut self) -> Value {
-        self.spend(self.process.environ.vars.len());
+        self.spend(self.process.environ.vars.count());
         if self.is_spent()
             || !self.is_for_application()
             || (self.process.is_environ_unknown && self.is_own_code())
@@ -171,7 +172,7 @@ impl Machine<'_, '_> {
         }
         self.here.has_read_settings = true;
         let mut pairs = Vec::new();
-        for (name, value) in &self.process.environ.vars {
+        for (name, value) in self.process.environ.vars.iter() {
             self.read_variables.insert(name.clone());
             pairs.push((Value::text(name), Value::text(value)));
         }
