@@ -110,14 +110,17 @@ impl Shell<'_> {
                 if !may_be_function {
                     return self.activate_without_hook(name, environment);
                 }
-                let is_active = matches!(&environment, Environment::At(it) if Some(it) == self.active().1.as_ref());
+                // To mamba, the environment below the active one means to leave that.
+                let below = format!("CONDA_PREFIX_{}", self.active().0.saturating_sub(1));
+                let goes_back = matches!(&environment, Environment::At(it) if self.state.get(&below) == Some(it));
                 let how = match name {
-                    "conda" if is_active => Activation::Lingering,
                     _ if options.has(&["--stack"]) => Activation::Stacked,
                     "conda" => Activation::Lingering,
                     _ => Activation::Plain,
                 };
-                if !self.activate_named(wanted, environment, how) {
+                if goes_back && name != "conda" {
+                    self.deactivate();
+                } else if !self.activate_named(wanted, environment, how) {
                     return true;
                 }
                 code = Code::Unknown;
@@ -246,7 +249,7 @@ impl Shell<'_> {
 
     pub fn activate(&mut self, prefix: &str, how: Activation) {
         let (level, old) = self.active();
-        let is_again = old.as_deref() == Some(prefix) && how != Activation::Stacked;
+        let is_again = old.as_deref() == Some(prefix);
         let replaces = matches!(how, Activation::Plain | Activation::Lingering);
         let replaced = old.as_deref().filter(|_| replaces || is_again);
         if let Some(old) = replaced {
