@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times entry scripts of several shapes at two sizes, ten times apart. Usage: scripts.py LOADLINE [SMALL_SIZE]."""
+"""Times entry scripts of several shapes at two sizes, ten times apart: scripts.py LOADLINE [SMALL_SIZE]."""
 
 import resource
 import shutil

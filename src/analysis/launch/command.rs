@@ -55,7 +55,7 @@ pub struct Command {
 
 pub enum Outcome {
     /// An ELF program starts. The children of a shell or a launcher are what it runs.
-    Program(Start),
+    Program(Box<Start>),
     /// The script in this file starts. Its child is its interpreter.
     Script(String),
     /// One of its children runs, and it is not known which.
@@ -184,7 +184,8 @@ impl Command {
     /// The program or the script that starts.
     pub fn file(&self) -> Option<&str> {
         match &self.outcome {
-            Outcome::Program(Start { program: file, .. }) | Outcome::Script(file) => Some(file),
+            Outcome::Program(start) => Some(&start.program),
+            Outcome::Script(file) => Some(file),
             _ => None,
         }
     }

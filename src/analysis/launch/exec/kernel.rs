@@ -240,7 +240,7 @@ impl<'a> Follower<'a> {
             is_fed: call.is_fed,
             changes: self.files.changes.clone(),
         };
-        let id = self.record(name, Outcome::Program(start), call);
+        let id = self.record(name, Outcome::Program(Box::new(start)), call);
         self.start_required(file, arguments, &call.under(id));
         let is_followed = call.is_understood || self.hand_over(file, arguments, &call.under(id));
         let argv = [&[file.to_owned()], arguments].concat();

@@ -91,10 +91,9 @@ impl Shell<'_> {
         let (dir, name) = (path::parent(file), path::file_name(file));
         let is_theirs = ["modules", "lmod"].iter().any(|it| dir.to_lowercase().contains(it));
         let is_init = dir.ends_with("/init") && is_theirs;
-        if !is_init
-            && !(dir.ends_with("/profile.d")
-                && ["modules.sh", "lmod.sh", "z00_lmod.sh"].contains(&name))
-        {
+        let is_profiles =
+            dir.ends_with("/profile.d") && ["modules.sh", "lmod.sh", "z00_lmod.sh"].contains(&name);
+        if !is_init && !is_profiles {
             return false;
         }
         let tree = &self.files.tree.clone();

@@ -223,7 +223,7 @@ impl Machine<'_, '_> {
 
     pub(super) fn unset_variable(&mut self, name: &Value) {
         match name.known() {
-            Some(name) if self.is_sure() => drop(self.process.environ.vars.remove(name)),
+            Some(name) if self.is_sure() => self.process.environ.vars.remove(name),
             Some(own) if self.process.environ.vars.contains_key(own) => {
                 self.set_variable(name, &Value::Unknown)
             }
@@ -243,7 +243,7 @@ impl Machine<'_, '_> {
         }
         match name.known() {
             _ if self.here.is_exploring => {}
-            Some(name) => drop(self.process.environ.vars.insert(name.to_owned(), value)),
+            Some(name) => self.process.environ.vars.insert(name.to_owned(), value),
             None => self.process.is_environ_unknown = true,
         }
     }
