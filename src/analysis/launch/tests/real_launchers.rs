@@ -166,7 +166,10 @@ impl Bench {
         let (mut followed, mut has_gap, mut fails) = (None, false, false);
         for command in &launch.commands {
             has_gap |= matches!(command.outcome, Outcome::Unknown(_));
-            fails |= matches!(command.outcome, Outcome::Failure(_));
+            // A value before execline's block is that block's command, which does fail on the side.
+            let is_aside = argv.iter().any(|it| it.starts_with(' ')) && command.name != "/bin/true";
+            let is_program = PROGRAMS.contains(&path::file_name(&command.name));
+            fails |= matches!(command.outcome, Outcome::Failure(_)) && (is_program || !is_aside);
             let name = command.file().map(path::file_name);
             followed = followed.or(name.filter(|name| PROGRAMS.contains(name)));
         }
