@@ -1,5 +1,6 @@
 //! Many images against many targets.
 
+mod annotations;
 mod csv;
 mod html;
 mod identity;
@@ -7,6 +8,7 @@ mod jobs;
 mod merge;
 mod out;
 mod results;
+mod rows;
 mod runner;
 mod shard;
 mod sources;
@@ -27,6 +29,8 @@ pub enum Format {
     Json,
     Csv,
     Html,
+    Sarif,
+    Github,
 }
 
 pub fn render(audit: &Audit, format: Format, width: Option<usize>) -> anyhow::Result<String> {
@@ -35,5 +39,7 @@ pub fn render(audit: &Audit, format: Format, width: Option<usize>) -> anyhow::Re
         Format::Json => json::to_text(audit),
         Format::Csv => csv::render(audit)?,
         Format::Html => html::render(audit),
+        Format::Sarif => annotations::sarif(audit),
+        Format::Github => annotations::github(audit),
     })
 }

@@ -4,6 +4,7 @@ mod access;
 mod audit;
 mod cache;
 mod check;
+mod container;
 mod gate;
 mod inspect;
 mod judging;
@@ -113,6 +114,16 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
 }
 
 fn dispatch(command: Command, arguments: &[OsString]) -> Result<Outcome> {
+    let given = match &command {
+        Command::Check(args) => &args.command,
+        Command::Inspect(args) => &args.command,
+        Command::Ldd(args) => &args.command,
+        Command::Graph(args) => &args.command,
+        Command::Why(args) => &args.command,
+        Command::Compat(args) => &args.command,
+        _ => &container::CommandArgs::default(),
+    };
+    given.expect_separator(arguments)?;
     match command {
         Command::Check(args) => check::run(&args),
         Command::Inspect(args) => inspect::inspect(&args),

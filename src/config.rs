@@ -1,5 +1,6 @@
 //! `loadline.toml`. Users keep these, so keys are only ever added, and every format goes on opening.
 
+mod container;
 mod ignore;
 mod mistake;
 mod rule_id;
@@ -17,11 +18,12 @@ pub use ignore::parse_flag as parse_ignore;
 use mistake::{Source, Text};
 pub use rule_id::rule;
 
+use crate::deploy::docker;
 use analysis::graph::Severity;
 use analysis::host::{Driver, Gpu, Target};
 use analysis::launch::{MODULE_ENTRY, Override};
 use analysis::options::{Expectation, FailOn, Options};
-use analysis::policy::Policy;
+use analysis::policy::{Policy, Repositories};
 use analysis::tables::{Runtime, Tables};
 
 pub const FILE_NAME: &str = "loadline.toml";
@@ -39,7 +41,9 @@ struct Document {
     rule_files: Vec<Text>,
     env: BTreeMap<Text, Spanned<toml::Value>>,
     expect: BTreeMap<String, Text>,
+    container: Vec<container::Table>,
     target: Vec<TargetTable>,
+    repository: Vec<RepositoryTable>,
     severity: BTreeMap<Text, Severity>,
     ignore: Vec<Spanned<ignore::Table>>,
     rules: Tables,
@@ -55,10 +59,18 @@ struct TargetTable {
     runtime: Option<Text>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with a `name` and `fail_on`")]
+struct RepositoryTable {
+    name: String,
+    fail_on: FailOn,
+}
+
 /// Reads the files that a configuration names.
 pub trait Readers {
     fn rules(&self, file: &Path) -> Result<Tables>;
     fn host(&self, file: &Path, tables: &Tables) -> Result<Vec<Target>>;
+    fn variables(&self, file: &Path) -> Result<Vec<Override>>;
 }
 
 /// The options that the text of `file` gives. The rows of `tables` win over its own.
@@ -77,14 +89,15 @@ pub fn parse(file: &Path, text: &str, mut tables: Tables, read: &dyn Readers) ->
         options.entries.push(source.check(written, |text| entry(text))?);
     }
     for mount in &document.mounts {
-        options.mounts.push(source.check(mount, |dir| directory(dir))?);
+        options.mounts.push(source.check(mount, |dir| docker::target(dir))?);
     }
-    for (name, value) in &document.env {
-        let value = source.check(value, variable)?;
-        options.env.push(Override { name: name.get_ref().clone(), value });
+    options.env = variables(source, &document.env)?;
+    if !document.container.is_empty() {
+        options.containers =
+            container::resolve(&document.container, source, &options.tables, read)?;
     }
     for (soname, dir) in document.expect {
-        let dir = source.check(&dir, |dir| directory(dir))?;
+        let dir = source.check(&dir, |dir| docker::target(dir))?;
         options.expectations.push(Expectation { soname, dir });
     }
 
@@ -103,6 +116,9 @@ pub fn parse(file: &Path, text: &str, mut tables: Tables, read: &dyn Readers) ->
     }
 
     options.policy = Policy { file: Some(file.display().to_string()), ..Policy::default() };
+    for RepositoryTable { name, fail_on } in document.repository {
+        options.policy.fail_on.push((Repositories(name), fail_on));
+    }
     for (id, severity) in &document.severity {
         options.policy.severities.insert(source.check(id, |id| rule(id))?.id, *severity);
     }
@@ -179,13 +195,13 @@ fn beside(file: &Path, name: &str) -> PathBuf {
     file.parent().unwrap_or(Path::new("")).join(name)
 }
 
-/// A directory in the image.
-pub fn directory(text: &str) -> Result<String, String> {
-    if text.starts_with('/') {
-        Ok(facts::base::path::clean(text))
-    } else {
-        Err(format!("`{text}` is not an absolute path; did you mean `/{text}`?"))
-    }
+/// The name of a `run_by` row.
+pub fn platform(name: &str, tables: &Tables) -> Result<String, String> {
+    let names = tables.platforms.iter().map(|row| &row.name);
+    let row = tables.run_by(name).map(|row| row.name.clone());
+    row.ok_or_else(|| {
+        format!("unknown platform `{name}`; there are {}", facts::base::text::list(names, 16))
+    })
 }
 
 /// A command, a library, or `python:MODULE`.
@@ -201,6 +217,18 @@ pub fn entry(text: &str) -> Result<String, String> {
         }
         _ => Ok(text.to_owned()),
     }
+}
+
+fn variables(
+    source: Source,
+    table: &BTreeMap<Text, Spanned<toml::Value>>,
+) -> Result<Vec<Override>> {
+    let mut variables = Vec::new();
+    for (name, value) in table {
+        variables
+            .push(Override { name: name.get_ref().clone(), value: source.check(value, variable)? });
+    }
+    Ok(variables)
 }
 
 fn variable(value: &toml::Value) -> Result<Option<String>, &'static str> {

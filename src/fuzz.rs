@@ -61,7 +61,13 @@ fn judge_layer(layer: Layer) {
     let Ok(image::Merged { tree, removals, buried }) = image::merge(vec![Arc::new(layer)]) else {
         return;
     };
-    let origin = Origin { reference: String::new(), kind: SourceKind::OciLayout, digest: None };
+    let origin = Origin {
+        reference: String::new(),
+        kind: SourceKind::OciLayout,
+        digest: None,
+        repository: None,
+        is_in_index: false,
+    };
     let config =
         Config { cmd: vec!["/app".to_owned(), "argument".to_owned()], ..Config::default() };
     judge(&Image {
@@ -73,6 +79,7 @@ fn judge_layer(layer: Layer) {
         removals,
         buried,
         unread: Vec::new(),
+        left_out: Vec::new(),
     });
 }
 
@@ -83,7 +90,7 @@ fn file(path: &str, content: Content) -> Entry {
 fn judge_files<const N: usize>(files: [(&str, Content); N]) {
     judge_layer(Layer {
         entries: files.map(|(path, content)| file(path, content)).into(),
-        diff_id: None,
+        ..Layer::default()
     });
 }
 
@@ -147,6 +154,7 @@ fn sif(bytes: &[u8]) {
         cache: None,
         verification: Verification::Everything,
         progress: &Silent,
+        extent: None,
     };
     source::read(&file.path().to_string_lossy(), options).iter().for_each(judge);
 }

@@ -12,6 +12,7 @@
 mod audit;
 mod cli;
 mod config;
+mod deploy;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod gate;

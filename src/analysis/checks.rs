@@ -72,6 +72,7 @@ mod missing_symbol;
 mod missing_symbol_version;
 mod mixed_cuda;
 mod mpi_mismatch;
+mod nameless_user;
 mod no_kernel_image;
 mod numpy_mismatch;
 mod ptx_too_new;
@@ -101,7 +102,8 @@ rules! {
     numpy_mismatch = "numpy-mismatch" from None: "An extension for NumPy 1 meets NumPy 2",
     missing_module = "missing-module" from Possible: "A module, package, script or name is not there",
     syntax_error = "syntax-error" from Possible: "A module is not valid Python for its interpreter",
-    unwritable_path = "unwritable-path" from Plausible: "The application writes where its user may not",
+    unwritable_path = "unwritable-path" from Plausible: "The start writes where the container may not",
+    nameless_user = "nameless-user" from Plausible: "Code asks for the name of a user who has none",
     unfit_runtime = "unfit-runtime" from Possible: "The application is built for another Java or .NET",
     missing_library = "missing-library" from None: "A needed library is not in the image",
     unreachable_library = "unreachable-library" from None: "A library is in the image, but is not found",

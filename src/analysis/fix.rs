@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use crate::deployment::{Deployment, Manager};
 use crate::finding::{Advice, Finding, Fix};
 use crate::graph::Severity;
 use crate::host::mount::CAPABILITIES;
@@ -26,8 +27,8 @@ pub struct Prover<'a> {
     pub trial: &'a dyn Fn(&[Change]) -> Result<Vec<Finding>>,
     /// The environment that a change starts from.
     pub environ: &'a Environ,
-    /// The variables of `--env`, which no line of a recipe can change.
-    pub overrides: &'a [Override],
+    /// It may set variables, which no line of a recipe can then change.
+    pub deployment: &'a Deployment,
     pub recipe: &'a Recipe,
 }
 
@@ -126,9 +127,12 @@ impl Prover<'_> {
         let commands: Vec<_> = own.iter().filter_map(Change::command).collect();
         let command = (!commands.is_empty()).then(|| commands.join(" && "));
         let (mut advice, mut written) = (vec![Advice::Proven(own.to_vec())], env.clone());
-        for Override { name, .. } in self.overrides {
-            let value = written.remove(name);
-            advice.extend(value.map(|value| Advice::PassVariable { name: name.clone(), value }));
+        for Override { name, .. } in &self.deployment.env {
+            let Some((name, value)) = written.remove_entry(name) else { continue };
+            advice.push(match self.deployment.manager {
+                Manager::User => Advice::PassVariable { name, value },
+                Manager::Compose | Manager::Kubernetes => Advice::SetInManifest { name, value },
+            });
         }
         let lines = self.recipe.lines(command.as_slice(), &written);
         Fix { advice, env, lines, is_proven: true }

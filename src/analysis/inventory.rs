@@ -1,17 +1,20 @@
 //! What is in an image, for someone who did not build it.
 
 mod libraries;
+mod provenance;
 mod waste;
 
 use serde::Serialize;
 
 pub use libraries::Library;
+pub use provenance::Provenance;
 pub use waste::{Waste, WasteKind};
 
+use crate::finding::unique;
 use crate::graph::{Likelihood, Paths};
 use crate::launch;
 use crate::model::python::Environment as PythonEnvironment;
-use crate::model::{Analysis, debian};
+use crate::model::{Analysis, Coverage, debian};
 use facts::base::version::Version;
 use facts::base::{path, secrets};
 use facts::elf::CpuLevel;
@@ -20,6 +23,8 @@ use loader::Glibc;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Inventory {
+    #[serde(flatten)]
+    pub provenance: Provenance,
     pub distribution: Option<String>,
     /// Such as `glibc 2.36` or `musl`.
     pub c_library: Option<String>,
@@ -29,6 +34,8 @@ pub struct Inventory {
     /// `None` under Apptainer, which runs an image as its caller.
     pub user: Option<String>,
     pub apps: Vec<String>,
+    /// The programs and packages that its author chose, if it is a toolbox.
+    pub tools: Vec<String>,
     pub environments: Vec<Environment>,
     /// The copies of CUDA, cuDNN, NCCL, TensorRT and MPI that are loaded.
     pub libraries: Vec<Library>,
@@ -57,7 +64,7 @@ pub enum EnvironmentKind {
 }
 
 impl Inventory {
-    pub fn of(analysis: &Analysis, paths: &Paths) -> Self {
+    pub fn of(analysis: &Analysis, paths: &Paths, coverage: &Coverage) -> Self {
         let (index, config) = (analysis.index, &analysis.index.image.config);
         let launch = &analysis.entry.launch;
         let mut command = [&config.entrypoint[..], &config.cmd].concat();
@@ -68,6 +75,8 @@ impl Inventory {
         let user = if config.user.is_empty() { "root" } else { &config.user };
         let is_x86_64 = index.abi.name() == "amd64";
         Self {
+            provenance: Provenance::of(index.options.deployed.built),
+            tools: unique(coverage.chosen.iter().map(|name| secrets::hide(name))),
             distribution: distribution(analysis),
             c_library: c_library(analysis),
             architecture: index.abi.name(),

@@ -1,6 +1,7 @@
 //! What a container runtime does with an image: the user, the environment, and the start of the
 //! entry point.
 
+mod barrier;
 mod changes;
 mod command;
 mod conda;
@@ -20,6 +21,7 @@ mod user;
 #[cfg(test)]
 mod tests;
 
+pub use barrier::{Barrier, Writability, Written, is_run_time_path};
 pub use changes::{Changes, Sought};
 pub use command::{Command, CommandId, Exceeded, Failure, Launch, Obstacle, Outcome, Start};
 pub use container::{Container, candidates};
@@ -27,7 +29,8 @@ pub use exec::{Follower, MODULE_ENTRY, Spawn, SpawnKind, SpawnRequest};
 pub use options::{Given, Options, Style, Syntax};
 pub use place::Places;
 pub use start::{
-    APPTAINER_LIBS, Apps, Override, Prepared, append_apptainer_libs, apps, prepend_system_dirs,
+    APPTAINER_LIBS, Apps, Override, Prepared, Request, append_apptainer_libs, apps,
+    prepend_system_dirs,
 };
 pub use tools::{asks_for_usage, is_chore, reads_commands};
 pub use user::{Account, account};

@@ -1,6 +1,8 @@
 //! From an image's facts and a target to a report. `pipeline` has the whole on one screen.
 
+mod blame;
 pub mod checks;
+pub mod deployment;
 pub mod finding;
 pub mod fix;
 pub mod gpu;

@@ -3,7 +3,9 @@
 
 use anyhow::{Context, Result, ensure};
 
+use crate::blame;
 use crate::checks::{self, ShellView};
+use crate::deployment::{Container, Deployed, Deployment};
 use crate::finding::{Engine, Evidence, Finding};
 use crate::fix::Prover;
 use crate::gpu::Support;
@@ -25,22 +27,48 @@ pub fn judge(image: &Image, options: &Options) -> Result<Report> {
 
 /// The same for some of the options' targets.
 pub fn judge_for(image: &Image, options: &Options, targets: &[Target]) -> Result<Report> {
-    judge_and_look(image, options, targets, &mut |_| {})
+    let mut joined = None;
+    for container in &options.containers {
+        let mut report = judge_container(image, options, container, targets, &mut |_| {});
+        if let Some(name) = container.name.as_ref() {
+            report = report.with_context(|| format!("for the container {name}"));
+        }
+        Report::join_to(&mut joined, report?);
+    }
+    joined.context("there is no container")
 }
 
-/// The same, and `look` is shown each target's analysis, which no report keeps.
-pub fn judge_and_look(
+/// Gives `answer` the model of one container on one target.
+pub fn with_model<T>(
     image: &Image,
     options: &Options,
+    deployment: Deployment,
+    target: &Target,
+    answer: impl FnOnce(&Model, &Target) -> Result<T>,
+) -> Result<T> {
+    let target = options.target_for(image, &deployment, target);
+    let deployed = Deployed::new(image, deployment, options, target.runtime)?;
+    let index = ImageIndex::new(options.run_options(&deployed), &options.tables);
+    answer(&Model::new(&index), &target)
+}
+
+/// `look` is shown each target's analysis, which no report keeps.
+pub fn judge_container(
+    image: &Image,
+    options: &Options,
+    container: &Container,
     targets: &[Target],
     look: &mut dyn FnMut(&Analysis),
 ) -> Result<Report> {
+    let deployment = options.complete(&container.deployment);
+    let targets: Vec<_> =
+        targets.iter().map(|it| options.target_for(image, &deployment, it)).collect();
     let mut report = None;
     let mut owners = None;
     // The runtime decides who runs the image, which an index holds.
     for targets in targets.chunk_by(|a, b| a.runtime == b.runtime) {
-        let index =
-            ImageIndex::new(image, options.run_options(targets[0].runtime), &options.tables);
+        let deployed = Deployed::new(image, deployment.clone(), options, targets[0].runtime)?;
+        let index = ImageIndex::new(options.run_options(&deployed), &options.tables);
         ensure!(
             !matches!(image.origin.kind, SourceKind::Directory | SourceKind::RootArchive)
                 || index.survey.files.iter().any(|file| file.object.is_program()),
@@ -57,7 +85,9 @@ pub fn judge_and_look(
     }
     let (mut report, (recipe, packages)) = report.zip(owners).context("there is no target")?;
     let owner = |file: &str| packages.owner(file).map(|package| package.name.clone());
-    report.ruling = options.policy.apply(&mut report.findings, &mut report.open_gaps, &owner);
+    report.name_container(container.name.as_deref());
+    report.ruling =
+        options.policy.apply(&image.origin, &mut report.findings, &mut report.open_gaps, &owner);
     report.installs = recipe.write(&mut report.findings);
     let ignored = report.ruling.ignored.iter_mut().map(|ignored| &mut ignored.finding);
     report.findings.iter_mut().chain(ignored).for_each(Finding::hide_secrets);
@@ -84,12 +114,28 @@ fn judge_on(
     if let Some(shell) = &shell {
         note_what_a_shell_mends(&mut checked.findings, shell, recipe.engine);
     }
-    Prover { trial: &trial, environ: &analysis.given.environ, overrides: &options.env, recipe }
-        .prove(&mut checked.findings)?;
+    let deployed = analysis.index.options.deployed;
+    Prover {
+        trial: &trial,
+        environ: &analysis.given.environ,
+        deployment: &deployed.deployment,
+        recipe,
+    }
+    .prove(&mut checked.findings)?;
+    blame::doubt_variables(&mut checked.findings, &deployed.deployment, &checked.paths);
+    blame::blame_settings(&mut checked.findings, deployed, &|deployment, program| {
+        with_model(deployed.built, options, deployment, target, |model, target| {
+            // A start that cannot be followed without the setting shows nothing.
+            let Ok(analyses) = model.analyse(target, &[]) else { return Ok(None) };
+            let mut commands = analyses[0].entry.iter();
+            let is_reached = program.is_none_or(|name| commands.any(|(_, it)| it.name == name));
+            Ok(is_reached.then(|| findings_of(&analyses)))
+        })
+    })?;
 
     let requirements = Support::with(model, analysis, &checked, |support| {
         report.get_or_insert_with(|| {
-            let inventory = Inventory::of(analysis, &checked.paths);
+            let inventory = Inventory::of(analysis, &checked.paths, &coverage);
             Report::new(analysis.index, coverage, inventory, support.matrix(&[], &[]), options)
         });
         support.requirements()

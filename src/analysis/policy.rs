@@ -9,11 +9,13 @@ use std::time::SystemTime;
 
 pub use baseline::{Baseline, Comparison, DriverChange, GpuChange, Record, Served};
 pub use identity::fingerprint;
-pub use ignore::{Effect, Expiry, Ignore, Owner, PathPattern, Selector};
+pub use ignore::{Effect, Expiry, Ignore, Owner, PathPattern, Repositories, Selector};
 
 use crate::finding::{Evidence, Finding};
 use crate::graph::Severity;
+use crate::options::FailOn;
 use crate::verdict::OpenGap;
+use facts::image::Origin;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -21,6 +23,8 @@ pub struct Policy {
     pub file: Option<String>,
     pub severities: BTreeMap<&'static str, Severity>,
     pub ignores: Vec<Ignore>,
+    /// What fails the check in some repositories. The first that fits holds.
+    pub fail_on: Vec<(Repositories, FailOn)>,
     /// Asked at each verdict, so that an ignore also expires in a gate that runs for months.
     pub clock: fn() -> SystemTime,
 }
@@ -31,6 +35,7 @@ impl Default for Policy {
             file: None,
             severities: BTreeMap::new(),
             ignores: Vec::new(),
+            fail_on: Vec::new(),
             clock: SystemTime::now,
         }
     }
@@ -52,13 +57,21 @@ pub struct Ignored {
 
 impl Policy {
     /// Regrades the findings, takes out those that are ignored, and marks the gaps that are.
-    pub fn apply(&self, findings: &mut Vec<Finding>, gaps: &mut [OpenGap], owner: Owner) -> Ruling {
+    pub fn apply(
+        &self,
+        origin: &Origin,
+        findings: &mut Vec<Finding>,
+        gaps: &mut [OpenGap],
+        owner: Owner,
+    ) -> Ruling {
         let now = (self.clock)();
         let start = |ignore: &Ignore| match &ignore.expires {
             Some(expiry) if expiry.has_passed(now) => (ignore.clone(), Effect::Expired),
             _ => (ignore.clone(), Effect::Unused),
         };
-        let mut ignores: Vec<_> = self.ignores.iter().map(start).collect();
+        let holds =
+            |ignore: &&Ignore| ignore.selector.repository.as_ref().is_none_or(|it| it.hold(origin));
+        let mut ignores: Vec<_> = self.ignores.iter().filter(holds).map(start).collect();
         let mut ignored = Vec::new();
         for mut finding in std::mem::take(findings) {
             finding.configure(self.severities.get(finding.rule).copied());
@@ -94,6 +107,10 @@ impl Policy {
         Ruling { file: self.file.clone(), ignored, ignores }
     }
 
+    pub fn fail_on_for(&self, origin: &Origin) -> Option<FailOn> {
+        self.fail_on.iter().find(|(repositories, _)| repositories.hold(origin)).map(|(_, it)| *it)
+    }
+
     /// The next day after which an ignore no longer holds. Until then, verdicts stay as they are.
     pub fn next_expiry(&self) -> Option<&Expiry> {
         let now = (self.clock)();
@@ -110,7 +127,7 @@ impl Ruling {
         }
         for ignored in other.ignored {
             match self.ignored.iter_mut().find(|known| known.finding.repeats(&ignored.finding)) {
-                Some(known) => known.finding.platforms.extend(ignored.finding.platforms),
+                Some(known) => known.finding.absorb(ignored.finding),
                 None => self.ignored.push(ignored),
             }
         }

@@ -17,8 +17,9 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn of(index: &ImageIndex) -> Self {
-        let user = Some(index.image.config.user.clone());
-        let user = user.filter(|user| launch::account(&index.image.tree, user).user.uid != 0);
+        let built = index.options.deployed.built;
+        let user = Some(built.config.user.clone());
+        let user = user.filter(|user| launch::account(&built.tree, user).user.uid != 0);
         Self { engine: Engine::of(index), user }
     }
 

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::deployment::Deployment;
 use crate::finding::{Engine, Finding};
 use crate::gpu::{CudaUse, Requirements};
 use crate::graph::Severity;
@@ -19,6 +20,11 @@ use facts::image::{LayerInfo, Origin, Platform};
 pub struct Report {
     pub origin: Origin,
     pub platform: Option<Platform>,
+    /// The name of the container, if the user has given it one.
+    pub container: Option<String>,
+    pub deployment: Deployment,
+    /// The places whose content was not known.
+    pub unknown_places: Vec<String>,
     pub layers: Vec<LayerInfo>,
     pub elf_files: usize,
     /// The worst first; neither ignored nor known from a baseline.
@@ -39,7 +45,7 @@ pub struct Report {
     pub engine: Engine,
     /// The lines of a recipe that install what the errors and warnings lack.
     pub installs: Vec<String>,
-    /// The image's further platforms. Their findings are among those above.
+    /// The image's further platforms and containers. Their findings are among those above.
     others: Vec<Report>,
     fail_on: FailOn,
 }
@@ -93,6 +99,9 @@ impl Report {
         Self {
             origin: image.origin.clone(),
             platform: image.config.platform.clone(),
+            container: None,
+            deployment: index.options.deployed.deployment.clone(),
+            unknown_places: index.options.mounts.to_vec(),
             layers: image.layers.clone(),
             elf_files: index.survey.elf_count,
             findings: Vec::new(),
@@ -108,7 +117,7 @@ impl Report {
             engine: Engine::of(index),
             installs: Vec::new(),
             others: Vec::new(),
-            fail_on: options.fail_on,
+            fail_on: options.policy.fail_on_for(&image.origin).unwrap_or(options.fail_on),
         }
     }
 
@@ -150,14 +159,32 @@ impl Report {
         }
     }
 
-    /// Adds the report of another platform of the image. What both have is listed once.
-    pub fn join(&mut self, mut other: Self) {
+    pub fn name_container(&mut self, name: Option<&str>) {
+        self.container = name.map(str::to_owned);
+        self.findings.iter_mut().for_each(|it| it.containers.extend(self.container.clone()));
+    }
+
+    /// Adds the report of another platform or container to those so far.
+    pub fn join_to(joined: &mut Option<Self>, other: Self) {
+        match joined {
+            Some(first) => first.join(other),
+            None => *joined = Some(other),
+        }
+    }
+
+    /// What both have is listed once.
+    fn join(&mut self, mut other: Self) {
         let earlier = self.findings.len();
         for finding in std::mem::take(&mut other.findings) {
-            let is_same =
-                |known: &&mut Finding| known.repeats(&finding) && known.hosts == finding.hosts;
+            // A finding holds for each of its containers on each of its platforms.
+            let is_same = |known: &&mut Finding| {
+                known.repeats(&finding)
+                    && known.hosts == finding.hosts
+                    && (known.platforms == finding.platforms
+                        || known.containers == finding.containers)
+            };
             match self.findings[..earlier].iter_mut().find(is_same) {
-                Some(known) => known.platforms.extend(finding.platforms),
+                Some(known) => known.absorb(finding),
                 None => self.findings.push(finding),
             }
         }
@@ -171,37 +198,51 @@ impl Report {
         if self.installs.is_empty() {
             self.installs = std::mem::take(&mut other.installs);
         }
+        let more = std::mem::take(&mut other.others);
         self.others.push(other);
+        self.others.extend(more);
     }
 
-    /// One for each platform that was checked, starting with this one.
+    /// One for each container on each platform that was checked, starting with this one.
     pub fn parts(&self) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(&self.others)
     }
 
-    pub fn has_several_platforms(&self) -> bool {
-        !self.others.is_empty()
+    /// The first part of each platform.
+    pub fn platforms(&self) -> impl Iterator<Item = &Self> {
+        self.parts().filter(|part| part.container == self.container)
     }
 
-    /// The position among `parts` of the one that a finding's files and layer are in.
+    /// The first part of each container that has a name.
+    pub fn containers(&self) -> impl Iterator<Item = &Self> {
+        self.parts().filter(|part| part.container.is_some() && part.platform == self.platform)
+    }
+
+    pub fn has_several_platforms(&self) -> bool {
+        self.platforms().nth(1).is_some()
+    }
+
+    pub fn has_several_containers(&self) -> bool {
+        self.containers().nth(1).is_some()
+    }
+
+    /// The position among `parts` of the first with the platform that a finding's files and layer are in.
     pub fn part_of(&self, finding: &Finding) -> usize {
         let is_its = |part: &Self| part.platform.as_ref() == finding.platforms.first();
         self.parts().position(is_its).unwrap_or(0)
     }
 
-    /// The findings that hold for one of the `parts`, the worst first.
-    pub fn findings_of<'r>(&'r self, part: &'r Self) -> impl Iterator<Item = &'r Finding> {
-        let platform = part.platform.as_ref();
-        self.findings.iter().filter(move |it| platform.is_none_or(|own| it.platforms.contains(own)))
-    }
-
-    /// A finding's message, with its platforms if the image has others too.
+    /// A finding's message, with its containers and its platforms if there are others too.
     pub fn message_of(&self, finding: &Finding) -> String {
-        if finding.platforms.len() > self.others.len() || self.others.is_empty() {
-            return finding.message();
+        let mut message = finding.message();
+        if self.has_several_containers() && finding.containers.len() < self.containers().count() {
+            message += &format!(" (in {})", text::list(&finding.containers, 8));
         }
-        let platforms = finding.platforms.iter().map(ToString::to_string);
-        format!("{} (on {})", finding.message(), text::list(platforms, 8))
+        if self.has_several_platforms() && finding.platforms.len() < self.platforms().count() {
+            let platforms = finding.platforms.iter().map(ToString::to_string);
+            message += &format!(" (on {})", text::list(platforms, 8));
+        }
+        message
     }
 
     /// Whether a finding's lines are those that several share, which are shown once.
@@ -310,8 +351,18 @@ impl Report {
         self.standing_by(self.findings_on(target), self.parts().flat_map(|part| &part.open_gaps))
     }
 
-    pub fn standing_of(&self, part: &Self) -> Standing {
-        self.standing_by(self.findings_of(part), part.open_gaps.iter())
+    pub fn standing_of_platform(&self, part: &Self) -> Standing {
+        let has =
+            |it: &&Finding| part.platform.as_ref().is_none_or(|own| it.platforms.contains(own));
+        let parts = self.parts().filter(|it| it.platform == part.platform);
+        self.standing_by(self.findings.iter().filter(has), parts.flat_map(|it| &it.open_gaps))
+    }
+
+    pub fn standing_of_container(&self, part: &Self) -> Standing {
+        let has =
+            |it: &&Finding| part.container.as_ref().is_none_or(|own| it.containers.contains(own));
+        let parts = self.parts().filter(|it| it.container == part.container);
+        self.standing_by(self.findings.iter().filter(has), parts.flat_map(|it| &it.open_gaps))
     }
 
     fn standing_by<'r>(

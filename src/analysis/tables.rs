@@ -19,6 +19,7 @@ mod mpi;
 mod older;
 mod packages;
 mod pattern;
+mod platforms;
 mod plugins;
 mod providers;
 mod source;
@@ -40,7 +41,7 @@ pub use debian::{Debian, DebianFile};
 pub use first_of::FirstOf;
 pub use forms::{
     ApplicationKind, ChosenPlugin, EnabledModules, Imports, Installs, Loads, PythonFiles, Requires,
-    Setting, Writes,
+    Setting, Stores, Writes,
 };
 pub use gpus::{Brand, Generation, GpuModel};
 pub use hosts::{
@@ -54,12 +55,13 @@ pub use languages::{
 pub use mpi::{JobOutcome, MpiFamily, MpiLauncher, MpiLibrary, Pmi};
 pub use packages::{Constant, GpuUse, LibraryRow, Opens, PackageRow, Twins, Variant};
 pub use pattern::{Globs, Names};
+pub use platforms::RunBy;
 pub use plugins::{Extras, Plugin};
 pub use providers::{DebianPackage, HomeInstall, LibraryProvider};
 pub use spot::{Base, Spot};
 pub use starts::{Like, OptionPlaces, Starts, UserArgument};
 
-const BUILT_IN: [(&str, &str); 20] = [
+const BUILT_IN: [(&str, &str); 22] = [
     ("applications.toml", include_str!("../../rules/applications.toml")),
     ("compilers.toml", include_str!("../../rules/compilers.toml")),
     ("cuda.toml", include_str!("../../rules/cuda.toml")),
@@ -74,10 +76,12 @@ const BUILT_IN: [(&str, &str); 20] = [
     ("loads.toml", include_str!("../../rules/loads.toml")),
     ("modules.toml", include_str!("../../rules/modules.toml")),
     ("mpi.toml", include_str!("../../rules/mpi.toml")),
+    ("platforms.toml", include_str!("../../rules/platforms.toml")),
     ("plugins.toml", include_str!("../../rules/plugins.toml")),
     ("providers.toml", include_str!("../../rules/providers.toml")),
     ("runtimes.toml", include_str!("../../rules/runtimes.toml")),
     ("starts.toml", include_str!("../../rules/starts.toml")),
+    ("stores.toml", include_str!("../../rules/stores.toml")),
     ("toolkits.toml", include_str!("../../rules/toolkits.toml")),
     ("writes.toml", include_str!("../../rules/writes.toml")),
 ];
@@ -105,6 +109,8 @@ tables! {
     starts: Starts = "starts",
     requires: Requires = "requires",
     writes: Writes = "writes",
+    stores: Stores = "stores",
+    platforms: RunBy = "run_by",
     toolkits: Toolkit = "toolkit",
     families: Family = "family",
     components: Component = "component",

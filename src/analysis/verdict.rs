@@ -115,8 +115,9 @@ pub fn open_gaps(analysis: &Analysis, Checked { findings, faults, .. }: &Checked
     }
     in_use.add_gaps(findings, &mut gaps);
 
+    let is_purpose = |root: NodeId| !matches!(analysis.graph[root], Node::Side(_));
     let mut purposes = [Purpose::Stated, Purpose::GpuPath, Purpose::Chosen].into_iter();
-    let has_purpose = purposes.any(|purpose| analysis.graph.roots(purpose).next().is_some());
+    let has_purpose = purposes.any(|purpose| analysis.graph.roots(purpose).any(is_purpose));
     if analysis.ends.is_empty() && !has_purpose {
         gaps.push(OpenGap::without_path(Reason::NothingToVerify, None));
     }

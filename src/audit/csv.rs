@@ -1,4 +1,4 @@
-//! An audit for a spreadsheet: a row for each image, and a column for each target.
+//! An audit for a spreadsheet: a row for each image or container, and a column for each target.
 
 use anyhow::Result;
 
@@ -15,12 +15,15 @@ pub fn render(audit: &Audit) -> Result<String> {
             std::iter::once(first).chain(cells.iter().map(String::as_str)).map(as_text),
         )
     };
-    write("image", audit.targets.iter().map(Column::title).collect())?;
+    let heading = audit.has_containers().then(|| "container".to_owned());
+    write("image", audit.targets.iter().map(Column::title).chain(heading.clone()).collect())?;
     for row in &audit.images {
-        let cells = match &row.unreadable {
+        let mut cells = match &row.unreadable {
             Some(why) => vec![format!("not checked: {why}"); audit.targets.len()],
             None => row.cells.iter().map(Cell::sentence).collect(),
         };
+        let name = row.container.as_ref().map_or("", |it| &it.name);
+        cells.extend(heading.as_ref().map(|_| name.to_owned()));
         write(&row.image, cells)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

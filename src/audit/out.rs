@@ -20,13 +20,15 @@ const NAME_CHARACTERS: usize = 60;
 
 pub struct OutDir(PathBuf);
 
-/// A row, and what it was made from.
+/// The rows of an image, and what they were made from.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Saved {
     /// Of all but the image that decides a verdict.
     pub settings: Digest,
     pub identity: Identity,
-    pub row: Row,
+    /// Those of its layers, with their sizes.
+    pub blobs: Option<Vec<(Digest, u64)>>,
+    pub rows: Vec<Row>,
 }
 
 /// Two references never share a name, and none can lead out of the directory.
@@ -72,24 +74,36 @@ impl OutDir {
         Ok(format!("{stem}.html"))
     }
 
-    pub(super) fn save(&self, saved: &Saved) -> Result<()> {
-        self.write(&row_file(&saved.row.image), &serde_json::to_string(saved)?)
+    pub(super) fn save(&self, image: &str, saved: &Saved) -> Result<()> {
+        self.write(&row_file(image), &serde_json::to_string(saved)?)
+    }
+
+    fn read(&self, image: &str) -> Option<Saved> {
+        serde_json::from_slice(&fs::read(self.0.join(row_file(image))).ok()?).ok()
     }
 
     /// `None` also if one of its reports is gone.
     pub(super) fn saved(&self, image: &str) -> Option<Saved> {
-        let saved: Saved =
-            serde_json::from_slice(&fs::read(self.0.join(row_file(image))).ok()?).ok()?;
-        let mut reports = saved.row.cells.iter().filter_map(|cell| cell.report.as_ref());
-        reports.all(|it| self.0.join(it).exists()).then_some(saved)
+        self.read(image).filter(|saved| saved.pages().all(|it| self.0.join(it).exists()))
     }
 
-    /// Removes the row and the reports of an image, before it is checked again.
+    /// Removes the rows and the reports of an image, before it is checked again.
     pub(super) fn forget(&self, image: &str) {
-        let report = |extension| format!("{REPORTS}/{}.{extension}", file_stem(image));
-        for file in [row_file(image), report("json"), report("html")] {
-            drop(fs::remove_file(self.0.join(file)));
+        let (saved, own) = (self.read(image), format!("{}.html", file_stem(image)));
+        // The names come from a file, so only their last part is trusted.
+        let pages =
+            saved.iter().flat_map(Saved::pages).map(|page| facts::base::path::file_name(page));
+        drop(fs::remove_file(self.0.join(row_file(image))));
+        for page in pages.chain([own.as_str()]).map(|page| self.0.join(REPORTS).join(page)) {
+            drop(fs::remove_file(page.with_extension("json")));
+            drop(fs::remove_file(page));
         }
+    }
+}
+
+impl Saved {
+    fn pages(&self) -> impl Iterator<Item = &String> {
+        self.rows.iter().flat_map(|row| &row.cells).filter_map(|cell| cell.report.as_ref())
     }
 }
 

@@ -1,12 +1,14 @@
 //! The outcome of an audit. Its JSON is also what shares are merged from, so fields are only ever added.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::identity::Identity;
+use crate::deploy::Workload;
 use crate::render::{self, json};
+use analysis::finding::unique;
 use analysis::host::Column;
 use analysis::report::Standing;
 use analysis::verdict::Verdict;
@@ -59,6 +61,9 @@ pub struct Summary {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Row {
     pub image: String,
+    /// Absent in the row of an image as it is.
+    #[serde(default)]
+    pub container: Option<Deployed>,
     pub digest: Option<Digest>,
     /// Whether a name was read from the registry or the local engine.
     #[serde(default)]
@@ -67,12 +72,37 @@ pub struct Row {
     pub unreadable: Option<String>,
     /// One for each target.
     pub cells: Vec<Cell>,
+    /// The warnings and errors that do not make it fail.
+    #[serde(default)]
+    pub other_findings: Vec<Cause>,
+}
+
+/// A container of a manifest.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Deployed {
+    pub name: String,
+    pub file: String,
+    pub line: u32,
+    /// How many pods have it.
+    pub copies: usize,
+}
+
+/// How a row fares on all its targets, from worst to best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Fails,
+    NotChecked,
+    Unverified,
+    Verified,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Cell {
     #[serde(flatten)]
     pub standing: Standing,
+    /// The scheduler may put it there. If not, the rest says nothing.
+    #[serde(default = "yes")]
+    pub can_land: bool,
     /// All that make it fail.
     pub causes: Vec<Cause>,
     /// The image's own page, relative to the directory of `--out`.
@@ -86,6 +116,13 @@ pub struct Cause {
     pub gpu: Option<String>,
     pub message: String,
     pub fix: String,
+    /// In the file of its container.
+    #[serde(default)]
+    pub line: Option<u32>,
+}
+
+fn yes() -> bool {
+    true
 }
 
 #[derive(Serialize, Deserialize)]
@@ -94,20 +131,75 @@ pub struct RankedCause {
     #[serde(flatten)]
     pub cause: Cause,
     pub images: Vec<String>,
+    #[serde(default)]
+    pub containers: Vec<String>,
+    /// What a reader calls each row that has it.
+    #[serde(skip)]
+    pub rows: Vec<String>,
+}
+
+impl Deployed {
+    pub fn of(workload: &Workload) -> Self {
+        let Workload { name, file, copies, lines, .. } = workload;
+        Self { name: name.clone(), file: file.clone(), line: lines.line(None), copies: *copies }
+    }
 }
 
 impl Row {
     pub fn of_unreadable(image: &str, why: &str) -> Self {
         let (image, unreadable) = (image.to_owned(), Some(secrets::hide(why)));
-        Self { image, digest: None, read_from: None, unreadable, cells: Vec::new() }
+        let (cells, other_findings) = Default::default();
+        Self {
+            image,
+            container: None,
+            digest: None,
+            read_from: None,
+            unreadable,
+            cells,
+            other_findings,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.container.as_ref().map_or(&self.image, |it| &it.name)
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        let of_cell = |cell: &Cell| match cell.standing {
+            Standing { passed: false, .. } => Outcome::Fails,
+            Standing { verdict: Verdict::Verified, .. } => Outcome::Verified,
+            _ => Outcome::Unverified,
+        };
+        self.cells
+            .iter()
+            .filter(|cell| cell.can_land)
+            .map(of_cell)
+            .min()
+            .unwrap_or(Outcome::NotChecked)
     }
 }
 
 impl Cell {
+    /// For a target on which a container cannot land.
+    pub fn elsewhere() -> Self {
+        let (errors, warnings, reason, not_judged, gap) = Default::default();
+        let standing = Standing {
+            verdict: Verdict::Unverified,
+            passed: true,
+            errors,
+            warnings,
+            reason,
+            not_judged,
+            gap,
+        };
+        Self { standing, can_land: false, causes: Vec::new(), report: None }
+    }
+
     /// "passes, verified", "passes, unverified, 2 warnings" or "fails"
     pub fn word(&self) -> String {
         let outcome = render::outcome(&self.standing);
         match self.standing {
+            _ if !self.can_land => "does not land here".to_owned(),
             Standing { passed: true, errors: 0, warnings: warnings @ 1.., .. } => {
                 format!("{outcome}, {}", count(warnings, "warning"))
             }
@@ -135,17 +227,11 @@ impl Audit {
         shard: Option<Share>,
     ) -> Self {
         artifacts.sort();
-        images.sort_by(|a, b| a.image.cmp(&b.image));
-        let unreadable = images.iter().filter(|row| row.unreadable.is_some()).count();
-        let failed =
-            images.iter().filter(|row| row.cells.iter().any(|it| !it.standing.passed)).count();
+        images.sort_by(|a, b| (a.name(), &a.image).cmp(&(b.name(), &b.image)));
+        let count = |outcome| images.iter().filter(|row| row.outcome() == outcome).count();
+        let [failed, unreadable, verified] =
+            [Outcome::Fails, Outcome::NotChecked, Outcome::Verified].map(count);
         let passed = images.len() - failed - unreadable;
-        let is_verified =
-            |cell: &Cell| cell.standing.passed && cell.standing.verdict == Verdict::Verified;
-        let verified = images
-            .iter()
-            .filter(|row| row.unreadable.is_none() && row.cells.iter().all(is_verified))
-            .count();
         let summary = Summary { images: images.len(), passed, verified, failed, unreadable };
         let causes = ranked(&images);
         Self {
@@ -165,7 +251,7 @@ impl Audit {
         let (all, some) =
             if self.targets.len() > 1 { (" everywhere", " somewhere") } else { ("", "") };
         let mut line =
-            format!("{}: {passed} passed{all}, {failed} failed{some}", count(images, "image"));
+            format!("{}: {passed} passed{all}, {failed} failed{some}", count(images, self.noun()));
         if unreadable > 0 {
             line += &format!(", {unreadable} could not be checked");
         }
@@ -181,25 +267,49 @@ impl Audit {
         line
     }
 
-    pub fn passes_on(&self, target: usize) -> usize {
-        let cells = self.images.iter().filter_map(|row| row.cells.get(target));
-        cells.filter(|cell| cell.standing.passed).count()
+    /// What its rows are.
+    pub fn noun(&self) -> &'static str {
+        if self.has_containers() { "container" } else { "image" }
+    }
+
+    pub fn has_containers(&self) -> bool {
+        self.images.iter().any(|row| row.container.is_some())
+    }
+
+    /// How many rows pass on a target, and how many may land there.
+    pub fn passes_on(&self, target: usize) -> (usize, usize) {
+        let cells = || {
+            self.images
+                .iter()
+                .map(|row| row.cells.get(target))
+                .filter(|it| it.is_none_or(|it| it.can_land))
+        };
+        (cells().flatten().filter(|cell| cell.standing.passed).count(), cells().count())
     }
 }
 
-fn ranked(images: &[Row]) -> Vec<RankedCause> {
+fn ranked(rows: &[Row]) -> Vec<RankedCause> {
     let mut causes = BTreeMap::new();
-    for row in images {
+    for row in rows {
+        let mut seen = BTreeSet::new();
         for cause in row.cells.iter().flat_map(|cell| &cell.causes) {
-            let ranked = causes
-                .entry((&cause.rule, &cause.subject, &cause.gpu))
-                .or_insert_with(|| RankedCause { cause: cause.clone(), images: Vec::new() });
-            if ranked.images.last() != Some(&row.image) {
+            let key = (&cause.rule, &cause.subject, &cause.gpu);
+            if seen.insert(key) {
+                let (images, containers, rows) = Default::default();
+                let ranked = causes.entry(key).or_insert(RankedCause {
+                    cause: cause.clone(),
+                    images,
+                    containers,
+                    rows,
+                });
                 ranked.images.push(row.image.clone());
+                ranked.containers.extend(row.container.iter().map(|it| it.name.clone()));
+                ranked.rows.push(row.name().to_owned());
             }
         }
     }
     let mut causes: Vec<_> = causes.into_values().collect();
-    causes.sort_by_key(|cause| Reverse(cause.images.len()));
+    causes.iter_mut().for_each(|cause| cause.images = unique(cause.images.drain(..)));
+    causes.sort_by_key(|cause| Reverse(cause.rows.len()));
     causes
 }

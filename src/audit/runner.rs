@@ -1,102 +1,122 @@
 //! Reads and judges the images of an audit, several at once.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::{Result, ensure};
 
 use super::identity::Identity;
 use super::jobs;
 use super::out::{OutDir, Saved};
-use super::results::{Audit, Cause, Cell, Row, Share};
+use super::results::{Audit, Row, Share};
+use super::rows::{Fatal, Task};
 use super::shard::Shard;
-use super::sources::Entry;
-use crate::platforms;
-use analysis::finding::Finding;
-use analysis::host::{self, Column};
+use super::sources::{Entry, Sources};
+use crate::platforms::Opened;
+use analysis::deployment::Source as VolumeSource;
+use analysis::host;
 use analysis::options::Options;
-use analysis::report::Report;
 use facts::base::digest::{Algorithm, Digest};
+use read::source::name::Name;
 use read::source::oci::NotAnImage;
 use read::source::registry::Pool;
 use read::source::{self, ReadOptions, Source};
 
 pub struct Runner<'a> {
     pub options: &'a Options,
-    /// Of all but the image that decides a verdict.
+    /// Of all but the image and its containers that decides a verdict.
     pub settings: Digest,
     pub read: ReadOptions<'a>,
     pub pool: &'a Pool,
     pub out: Option<&'a OutDir>,
     pub shard: Option<Shard>,
     pub jobs: usize,
-    /// Is called as each image is done.
-    pub on_done: &'a (dyn Fn() + Sync),
+    /// Is called as each image is done, with the number of all.
+    pub on_done: &'a (dyn Fn(usize) + Sync),
 }
 
 enum Done {
-    Image(Row, Option<Identity>),
-    Artifact(String),
+    Image(Vec<Row>, Option<Identity>),
+    Artifact,
 }
 
-/// What ends the whole audit, unlike an image that cannot be read.
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-struct Fatal(anyhow::Error);
-
 impl Runner<'_> {
-    pub fn run(&self, images: &BTreeMap<String, Entry>) -> Result<Audit> {
+    pub fn run(&self, sources: &Sources) -> Result<Audit> {
         let expires = self.options.policy.next_expiry().map(ToString::to_string);
-        let is_own = |(position, _): &(usize, _)| self.shard.is_none_or(|it| it.has(*position));
-        let queue: Vec<_> =
-            images.iter().enumerate().filter(is_own).map(|(_, image)| image).collect();
-        let all = jobs::each(&queue, self.jobs, |(reference, entry)| {
-            self.outcome(reference, entry).inspect(|_| (self.on_done)())
+        let queue = self.shard.unwrap_or(Shard { index: 0, count: 1 }).part(&sources.images);
+        let all = jobs::each(&queue, self.jobs, |&(reference, entry)| {
+            let workloads = sources.workloads.get(reference).map_or(&[][..], Vec::as_slice);
+            let task = Task { reference, is_named: !matches!(entry, Entry::Deployed), workloads };
+            let done = self.outcome(task, entry)?;
+            (self.on_done)(queue.len());
+            Ok((reference, done))
         })?;
         let (mut rows, mut artifacts, mut identities) = (Vec::new(), Vec::new(), BTreeMap::new());
-        for done in all {
+        for (reference, done) in all {
             match done {
-                Done::Image(row, identity) => {
-                    identities.extend(identity.map(|identity| (row.image.clone(), identity)));
-                    rows.push(row);
+                Done::Image(own, identity) => {
+                    identities.extend(identity.map(|identity| (reference.clone(), identity)));
+                    rows.extend(own);
                 }
-                Done::Artifact(reference) => artifacts.push(reference),
+                Done::Artifact => artifacts.push(reference.clone()),
             }
         }
-        let plan = format!("{} {:?}", self.settings, images.keys());
-        let plan = Digest::of(Algorithm::Sha256, plan.as_bytes());
-        let share = self.shard.map(|Shard { index, count }| Share {
-            index,
-            count,
-            plan,
-            expires,
-            identities,
+        let share = self.shard.map(|Shard { index, count }| {
+            let named = sources.images.iter().filter(|(_, entry)| !matches!(entry, Entry::Tag));
+            let names: Vec<_> = named.map(|(name, _)| name).collect();
+            let plan = self.settings_with((names, &sources.patterns, &sources.workloads));
+            Share { index, count, plan, expires, identities }
         });
         Ok(Audit::new(host::columns(&self.options.targets), rows, artifacts, share))
     }
 
-    fn outcome(&self, reference: &str, entry: &Entry) -> Result<Done> {
-        let unreadable =
-            |why: &str| Done::Image(Row::of_unreadable(source::shown(reference), why), None);
+    /// The settings name the build, so the standard library's hash is the same wherever they are.
+    fn settings_with(&self, more: impl Hash) -> Digest {
+        let mut hasher = DefaultHasher::new();
+        more.hash(&mut hasher);
+        Digest::of(Algorithm::Sha256, format!("{} {}", self.settings, hasher.finish()).as_bytes())
+    }
+
+    fn outcome(&self, task: Task, entry: &Entry) -> Result<Done> {
         if let Entry::Unlisted(why) = entry {
-            return Ok(unreadable(why));
+            return Ok(Done::Image(task.unreadable(why), None));
         }
-        let error = match self.row(reference) {
+        let error = match self.rows(task) {
             Ok(done) => return Ok(done),
             Err(error) if error.is::<Fatal>() => return Err(error),
             Err(error) => error,
         };
-        self.out.inspect(|out| out.forget(reference));
-        if matches!(entry, Entry::Tag) && error.is::<NotAnImage>() {
-            return Ok(Done::Artifact(reference.to_owned()));
+        self.out.inspect(|out| out.forget(task.reference));
+        if matches!(entry, Entry::Tag) && task.workloads.is_empty() && error.is::<NotAnImage>() {
+            return Ok(Done::Artifact);
         }
-        let (why, known) = (format!("{error:#}"), source::cannot_read(reference) + ": ");
-        Ok(unreadable(&why.replacen(&known, "", 1)))
+        let (why, known) = (format!("{error:#}"), source::cannot_read(task.reference) + ": ");
+        Ok(Done::Image(task.unreadable(&why.replacen(&known, "", 1)), None))
     }
 
-    fn row(&self, reference: &str) -> Result<Done> {
+    /// Nothing tells whether a directory of this machine has changed.
+    fn mounts_directory(&self, task: Task) -> bool {
+        let configured = self.options.containers.iter().map(|it| &it.deployment);
+        let deployments = task
+            .workloads
+            .iter()
+            .map(|it| &it.deployment)
+            .chain(configured)
+            .chain([&self.options.given]);
+        deployments.flat_map(|it| &it.volumes).any(|it| matches!(it.source, VolumeSource::Host(_)))
+    }
+
+    fn rows(&self, task: Task) -> Result<Done> {
+        let (reference, settings) =
+            (task.reference, self.settings_with((task.is_named, task.workloads)));
         let saved = self.out.and_then(|out| out.saved(reference));
         let earlier = saved.as_ref().map(|saved| saved.identity.clone());
-        let saved = saved.filter(|saved| saved.settings == self.settings);
+        let saved =
+            saved.filter(|saved| saved.settings == settings && !self.mounts_directory(task));
+        let save = |saved: Saved| -> Result<Done> {
+            self.out.map(|out| out.save(reference, &saved)).transpose().map_err(Fatal)?;
+            Ok(saved.into())
+        };
 
         // Opening an archive may take as long as reading it, so a file is known by its bytes.
         let of_file = |earlier: Option<&Identity>| match self.out.is_some() || self.shard.is_some()
@@ -105,61 +125,56 @@ impl Runner<'_> {
             false => Ok(None),
         };
         let file = of_file(earlier.as_ref())?;
-        if let (Some(file), Some(saved)) = (&file, &saved)
-            && file.content == saved.identity.content
-        {
-            if *file != saved.identity {
-                self.save(&saved.row, file)?;
+        let saved = match (saved, &file) {
+            (Some(saved), Some(file)) if *file == saved.identity => return Ok(saved.into()),
+            (Some(saved), Some(file)) if file.content == saved.identity.content => {
+                return save(Saved { identity: file.clone(), ..saved });
             }
-            return Ok(Done::Image(saved.row.clone(), Some(file.clone())));
-        }
+            (Some(saved), None)
+                if self.is_still_in_registry(reference, &saved).unwrap_or(false) =>
+            {
+                return Ok(saved.into());
+            }
+            (saved, _) => saved,
+        };
         let sources = source::open(reference, self.pool, self.read)?;
         let Some(identity) = file.clone().or_else(|| Identity::of_sources(&sources)) else {
-            return Ok(Done::Image(self.check(reference, sources)?, None));
+            return Ok(Done::Image(self.check(task, sources)?, None));
         };
         if let Some(saved) = saved.filter(|saved| identity.has_same_layers(&saved.identity)) {
             sources.iter().try_for_each(Source::confirm)?;
-            return Ok(Done::Image(saved.row, Some(identity)));
+            return Ok(saved.into());
         }
-        let row = self.check(reference, sources)?;
+        let blobs =
+            sources.iter().map(Source::blobs).collect::<Option<Vec<_>>>().map(|it| it.concat());
+        let rows = self.check(task, sources)?;
         if let Some(after) = of_file(file.as_ref())? {
             ensure!(after.content == identity.content, "it changed while it was checked");
         }
-        self.save(&row, &identity)?;
-        Ok(Done::Image(row, Some(identity)))
+        save(Saved { settings, identity, blobs, rows })
     }
 
-    fn check(&self, reference: &str, sources: Vec<Source>) -> Result<Row> {
-        // An audit that is cut off must not leave the old row beside the new report.
-        self.out.inspect(|out| out.forget(reference));
-        let report = platforms::judge(sources, reference, self.read, self.options)?;
-        let page = self.out.map(|out| out.write_report(reference, &report));
-        let page = page.transpose().map_err(Fatal)?;
-        Ok(Row {
-            image: reference.to_owned(),
-            digest: report.origin.digest.clone(),
-            read_from: report.origin.place(),
-            unreadable: None,
-            cells: report.targets.iter().map(|it| cell(&report, it, page.clone())).collect(),
-        })
+    /// Asks with `HEAD` alone, since a registry may count each `GET` of a manifest against an allowance.
+    fn is_still_in_registry(&self, reference: &str, saved: &Saved) -> Result<bool> {
+        let (Some(blobs), Some((_, name))) = (&saved.blobs, reference.split_once("://")) else {
+            return Ok(false);
+        };
+        let Name { host, repository, version } = name.parse()?;
+        let repository = self.pool.repository(&host, &repository, self.read.network)?;
+        Ok(repository.digest_of(&version.unwrap_or_default())?.as_ref()
+            == Some(&saved.identity.content)
+            && blobs.iter().all(|(digest, size)| repository.confirm(digest, *size).is_ok()))
     }
 
-    fn save(&self, row: &Row, identity: &Identity) -> Result<(), Fatal> {
-        let Some(out) = self.out else { return Ok(()) };
-        let (settings, identity) = (self.settings.clone(), identity.clone());
-        out.save(&Saved { settings, identity, row: row.clone() }).map_err(Fatal)
+    fn check(&self, task: Task, sources: Vec<Source>) -> Result<Vec<Row>> {
+        // An audit that is cut off must not leave the old rows beside the new reports.
+        self.out.inspect(|out| out.forget(task.reference));
+        task.judge(Opened::new(sources, task.reference, self.read), self.options, self.out)
     }
 }
 
-fn cell(report: &Report, target: &Column, page: Option<String>) -> Cell {
-    let cause = |finding: &Finding| Cause {
-        rule: finding.rule.to_owned(),
-        subject: finding.subject.clone(),
-        gpu: finding.gpu().map(|arch| arch.to_string()),
-        message: report.message_of(finding),
-        fix: finding.fix.text_beside_lines(),
-    };
-    let causes =
-        report.findings_on(target).filter(|it| report.is_blocked_by(it)).map(cause).collect();
-    Cell { standing: report.standing_on(target), causes, report: page }
+impl From<Saved> for Done {
+    fn from(saved: Saved) -> Self {
+        Self::Image(saved.rows, Some(saved.identity))
+    }
 }

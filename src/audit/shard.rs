@@ -1,7 +1,10 @@
 //! Splitting an audit between machines.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use super::sources::Entry;
+use facts::base::digest::{Algorithm, Digest};
 use facts::base::limits;
 
 #[derive(Clone, Copy, Debug)]
@@ -12,9 +15,23 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// Neighbours in a sorted list tend to be alike in size, so they go to different shares.
-    pub fn has(self, position: usize) -> bool {
-        position % self.count == self.index
+    /// Its own among the images. Neighbours in a sorted list tend to be alike in size, so they go to
+    /// different shares. A listed tag goes by its name, since each share lists the registry for itself,
+    /// and a push between two listings would move all later positions.
+    pub fn part(self, images: &BTreeMap<String, Entry>) -> Vec<(&String, &Entry)> {
+        let mut positions = 0..;
+        let is_own = |(name, entry): &(&String, &Entry)| {
+            let number = match entry {
+                Entry::Tag => usize::from_str_radix(
+                    &Digest::of(Algorithm::Sha256, name.as_bytes()).hex()[..7],
+                    16,
+                )
+                .ok(),
+                _ => positions.next(),
+            };
+            number.unwrap_or(0) % self.count == self.index
+        };
+        images.iter().filter(is_own).collect()
     }
 }
 

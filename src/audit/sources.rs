@@ -1,12 +1,13 @@
-//! From directories, lists, pods and registries to the names of single images.
+//! From directories, lists, manifests and registries to the names of single images.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
+use crate::deploy::{Manifests, Workload};
+use analysis::host::Target;
 use facts::base::limits;
 use facts::base::wildcard::wildcard;
 use read::source;
@@ -24,6 +25,8 @@ pub enum Entry {
     Named,
     /// It is one of a repository's tags, which may hold anything.
     Tag,
+    /// Only containers name it.
+    Deployed,
     /// It stands for images that could not be listed, for this reason.
     Unlisted(String),
 }
@@ -32,15 +35,21 @@ pub struct Sources<'a> {
     pool: &'a Pool,
     network: &'a Network,
     pub images: BTreeMap<String, Entry>,
+    /// The containers of each image.
+    pub workloads: BTreeMap<String, Vec<Workload>>,
+    /// What the tags among the images were listed for.
+    pub patterns: BTreeSet<String>,
+    manifests: Manifests,
     seen_dirs: HashSet<PathBuf>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(pool: &'a Pool, network: &'a Network) -> Self {
-        Self { pool, network, images: BTreeMap::new(), seen_dirs: HashSet::new() }
+        let (images, workloads, patterns, manifests, seen_dirs) = Default::default();
+        Self { pool, network, images, workloads, patterns, manifests, seen_dirs }
     }
 
-    /// Whether an argument names a list of images, or `kubectl`'s pods.
+    /// Whether an argument names a list of images, or a manifest.
     pub fn is_list(argument: &str) -> bool {
         let path = Path::new(argument);
         let is_pipe = path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
@@ -62,21 +71,29 @@ impl<'a> Sources<'a> {
         }
     }
 
-    pub fn add_list(&mut self, text: &str) -> Result<()> {
+    pub fn add_list(&mut self, file: &str, text: &str) -> Result<()> {
         ensure!(!text.contains('\0'), "it is neither an image nor a list of images");
-        if text.trim_start().starts_with('{') {
-            return pod_images(text)?
-                .iter()
-                .try_for_each(|image| self.add(&format!("docker://{image}")));
+        if Manifests::is_manifest(text) {
+            return self.manifests.add(file, text);
         }
         let mut lines =
             text.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
         lines.try_for_each(|line| self.add(line.trim_matches('"')))
     }
 
+    /// Once all files are read, since a pod's ConfigMap may be in another.
+    pub fn add_workloads(&mut self, targets: &[Target]) -> Result<()> {
+        for workload in std::mem::take(&mut self.manifests).workloads(targets)? {
+            self.images.entry(workload.image.clone()).or_insert(Entry::Deployed);
+            self.workloads.entry(workload.image.clone()).or_default().push(workload);
+        }
+        Ok(())
+    }
+
     fn add(&mut self, reference: &str) -> Result<()> {
         let path = Path::new(reference);
         if let Some(pattern) = reference.strip_prefix("docker://").filter(|it| it.contains('*')) {
+            self.patterns.insert(pattern.to_owned());
             if let Err(error) = self.add_matching(pattern) {
                 self.note_failure(source::shown(reference), &error);
             }
@@ -167,33 +184,4 @@ fn is_meant_as_image(path: &Path) -> bool {
     is_empty_archive
         || (has_extension && !path.is_dir())
         || (can_be_opened && source::is_image(path).unwrap_or(true))
-}
-
-/// The image that a container really runs is named by its digest, since its tag may have moved.
-fn pod_images(text: &str) -> Result<Vec<String>> {
-    let whole: Value = serde_json::from_str(text).context("it is not a list of Kubernetes pods")?;
-    let pods = whole["items"].as_array().map_or(std::slice::from_ref(&whole), Vec::as_slice);
-    let mut images = Vec::new();
-    for pod in pods {
-        for (specs, statuses) in
-            [("containers", "containerStatuses"), ("initContainers", "initContainerStatuses")]
-        {
-            for container in pod["spec"][specs].as_array().into_iter().flatten() {
-                let Some(image) = container["image"].as_str() else { continue };
-                let mut statuses = pod["status"][statuses].as_array().into_iter().flatten();
-                let status = statuses.find(|status| status["name"] == container["name"]);
-                match status.and_then(|it| it["imageID"].as_str()?.split_once('@')) {
-                    Some((_, digest)) if !image.contains('@') => {
-                        images.push(format!("{image}@{digest}"))
-                    }
-                    _ => images.push(image.to_owned()),
-                }
-            }
-        }
-    }
-    ensure!(
-        !images.is_empty(),
-        "it lists no pod; use `kubectl get pods -o json`, and give nodes to --host"
-    );
-    Ok(images)
 }

@@ -15,12 +15,13 @@ pub fn render(audit: &Audit, width: Option<usize>) -> String {
     write_table(&mut page, audit, width);
     if !audit.causes.is_empty() {
         page.line(PLAIN, "");
-        page.line(BOLD, "Causes, by how many images they break");
+        page.line(BOLD, &format!("Causes, by how many {}s they break", audit.noun()));
     }
     for ranked in audit.causes.iter().take(MOST_CAUSES) {
-        let (cause, label) = (&ranked.cause, count(ranked.images.len(), "image"));
+        let (cause, label) = (&ranked.cause, count(ranked.rows.len(), audit.noun()));
         page.field(0, &label, PLAIN, &format!("{} [{}]", cause.message, cause.rule));
-        page.field(0, "", DIM, &format!("in {}", list(&ranked.images, 3)));
+        page.field(0, "", DIM, &format!("in {}", list(&ranked.rows, 3)));
+        page.field(0, "", GOOD, &format!("fix: {}", cause.fix));
     }
     if audit.causes.len() > MOST_CAUSES {
         page.line(
@@ -32,7 +33,7 @@ pub fn render(audit: &Audit, width: Option<usize>) -> String {
     for (position, target) in audit.targets.iter().enumerate().filter(|_| audit.targets.len() > 1) {
         page.field(
             0,
-            &format!("{} pass", audit.passes_on(position)),
+            &format!("{} pass", audit.passes_on(position).0),
             PLAIN,
             &format!("on {}", target.title()),
         );
@@ -45,7 +46,8 @@ pub fn render(audit: &Audit, width: Option<usize>) -> String {
 /// On a terminal, reasons are cut to fit. In a pipe they are whole.
 fn write_table(page: &mut Page, audit: &Audit, width: Option<usize>) {
     let length = |text: &str| inert(text).chars().count();
-    let names = audit.images.iter().map(|row| length(&row.image)).fold(length("image"), usize::max);
+    let names =
+        audit.images.iter().map(|row| length(row.name())).fold(length(audit.noun()), usize::max);
     let room = width.map(|width| width.saturating_sub(names) / audit.targets.len().max(1));
     let most = room.map_or(usize::MAX, |room| room.saturating_sub(GAP + 1).max(LEAST_WIDTH));
     let mut widths = Vec::new();
@@ -68,11 +70,16 @@ fn write_table(page: &mut Page, audit: &Audit, width: Option<usize>) {
         }
         page.line(PLAIN, "");
     };
-    write("image", audit.targets.iter().map(|target| (BOLD, cut(&target.name, most))).collect());
+    write(
+        audit.noun(),
+        audit.targets.iter().map(|target| (BOLD, cut(&target.name, most))).collect(),
+    );
     for row in &audit.images {
         let styled = |cell: &Cell| {
             (
-                if cell.standing.passed {
+                if !cell.can_land {
+                    DIM
+                } else if cell.standing.passed {
                     style::of_verdict(cell.standing.verdict)
                 } else {
                     style::of(Severity::Error)
@@ -84,6 +91,6 @@ fn write_table(page: &mut Page, audit: &Audit, width: Option<usize>) {
             .unreadable
             .iter()
             .map(|why| (style::of(Severity::Warning), format!("not checked: {why}")));
-        write(&row.image, unreadable.chain(row.cells.iter().map(styled)).collect());
+        write(row.name(), unreadable.chain(row.cells.iter().map(styled)).collect());
     }
 }

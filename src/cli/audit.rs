@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::judging::JudgeArgs;
@@ -10,6 +10,7 @@ use super::reading::ReadArgs;
 use super::user_files::{UserFiles, parse_large};
 use super::{Outcome, output};
 use crate::audit::{self, Audit, Format, Merged, Merger, OutDir, Runner, Shard, Sources};
+use crate::deploy;
 use crate::platforms::Wanted;
 use analysis::options::Options;
 use facts::base::digest::{Algorithm, Digest};
@@ -28,13 +29,15 @@ Examples:
   loadline audit /apps/containers --host old-nodes.txt --host new-nodes.txt --out audit
   loadline audit 'docker://registry.example.com/ml/*' --gpu a100,h100 --format csv
   kubectl get pods -A -o json | loadline audit - --host nodes.json
+  helm template ./chart | loadline audit -
+  docker compose config --format json | loadline audit -
   loadline audit images.txt --shard 0/4 --out audit
   loadline audit --merge audit --out audit";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Images, directories of them, lists (- for standard input), `kubectl get pods -o json`,
+    /// Images, directories of them, lists, Kubernetes objects, `docker compose config --format json` (- for standard input),
     /// docker://HOST/REPOSITORY for all its tags, or docker://HOST for a whole registry
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<String>,
@@ -89,25 +92,31 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 fn checked(args: &Args, out: Option<&OutDir>) -> Result<Audit> {
     let (files, network) = (UserFiles::default(), args.read.network.network());
-    let options = args.judge.options(&files)?;
+    let mut options = args.judge.options(&files)?;
     let pool = Pool::for_arguments(args.sources.iter().map(String::as_str));
     let mut sources = Sources::new(&pool, &network);
     for argument in &args.sources {
         if Sources::is_list(argument) {
-            parse_large(Path::new(argument), |text| sources.add_list(text))?;
+            parse_large(Path::new(argument), |text| sources.add_list(argument, text))?;
         } else {
             sources.add_argument(argument)?;
         }
     }
-    ensure!(!sources.images.is_empty(), "no image was found in {}", text::list(&args.sources, 3));
+    sources.add_workloads(&options.targets)?;
+    if sources.images.is_empty() {
+        args.sources.iter().try_for_each(|it| deploy::refuse_unrendered(Path::new(it)))?;
+        bail!("no image was found in {}", text::list(&args.sources, 3));
+    }
+    for workload in sources.workloads.values().flatten() {
+        let warnings = deploy::read_sources(&workload.deployment, &mut options.supplies);
+        warnings.iter().for_each(|it| output::warn(&format!("{}: {it}", workload.name)));
+    }
 
     // A shared layer is read once even with --no-cache, whose cache then ends with the run.
     let cache = args.read.cache().map_or_else(Cache::scratch, Ok);
     let cache = cache.context("cannot write a temporary file")?;
-    let own =
-        (0..sources.images.len()).filter(|position| args.shard.is_none_or(|it| it.has(*position)));
     let style = ProgressStyle::with_template("[{bar:30}] {pos} of {len} images, {eta} left")?;
-    let bar = ProgressBar::new(own.count() as u64).with_style(style.progress_chars("=> "));
+    let bar = ProgressBar::new(sources.images.len() as u64).with_style(style.progress_chars("=> "));
     let bar = bar.with_finish(ProgressFinish::AndClear);
     bar.tick();
     let wanted = Wanted::new(args.read.platform.as_ref(), &options.targets);
@@ -120,14 +129,18 @@ fn checked(args: &Args, out: Option<&OutDir>) -> Result<Audit> {
             cache: Some(&cache),
             verification: args.read.verification(),
             progress: &Silent,
+            extent: Some(&args.read.extent()),
         },
         pool: &pool,
         out,
         shard: args.shard,
         jobs: args.jobs(),
-        on_done: &|| bar.inc(1),
+        on_done: &|all| {
+            bar.set_length(all as u64);
+            bar.inc(1);
+        },
     };
-    runner.run(&sources.images)
+    runner.run(&sources)
 }
 
 impl Args {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::Outcome;
+use super::container::CommandArgs;
 use super::judging::JudgeArgs;
 use super::reading::ReadArgs;
 use super::reporting::ReportArgs;
@@ -23,6 +24,7 @@ const EXAMPLES: &str = "\
 Examples:
   loadline check image.sif
   loadline check app:latest --gpu h100 --driver 550
+  loadline check app:latest --user 1000 --read-only -- python worker.py
   loadline check app:new --base app:released
   loadline check app:latest --output html=report.html";
 
@@ -31,6 +33,8 @@ Examples:
 pub struct Args {
     #[arg(help = IMAGE_HELP)]
     image: String,
+    #[command(flatten)]
+    pub command: CommandArgs,
     /// Read IMAGE from a registry only if it starts with docker:// or oras://, or has a digest
     #[arg(long)]
     local: bool,
@@ -50,7 +54,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let files = UserFiles::default();
-    let (options, reporter) = (args.judge.options(&files)?, args.report.reporter(&files)?);
+    let (options, reporter) =
+        (args.command.apply(args.judge.options(&files)?), args.report.reporter(&files)?);
     let images = [&args.image].into_iter().chain(&args.base).map(String::as_str);
     let inputs = [files.paths(), Vec::from_iter(args.baseline.clone())].concat();
     reporter.spare(images.clone(), &inputs)?;

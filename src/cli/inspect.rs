@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use super::check::IMAGE_HELP;
-use super::judging::{self, RunArgs};
+use super::container::CommandArgs;
+use super::judging::{self, JudgeArgs, RunArgs};
 use super::reading::ReadArgs;
 use super::user_files::UserFiles;
 use super::{Outcome, output};
@@ -17,7 +18,7 @@ use crate::render::{compat, inventory, json};
 use analysis::checks::{self, Checked};
 use analysis::gpu::Support;
 use analysis::host::{self, Driver, Gpu};
-use analysis::model::{Analysis, ImageIndex, Model};
+use analysis::model::{Analysis, Model};
 use analysis::options::Options;
 use analysis::pipeline;
 use facts::image::Content;
@@ -43,13 +44,15 @@ enum TableFormat {
 pub struct InspectArgs {
     #[arg(help = IMAGE_HELP)]
     image: String,
+    #[command(flatten)]
+    pub command: CommandArgs,
     /// The form of the answer
     #[arg(long, default_value = "text")]
     format: Format,
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
-    run: RunArgs,
+    judge: JudgeArgs,
 }
 
 #[derive(clap::Args)]
@@ -58,6 +61,8 @@ pub struct LddArgs {
     image: String,
     /// A program, by its path or its name on PATH, or a library
     path: String,
+    #[command(flatten)]
+    pub command: CommandArgs,
     /// The form of the answer
     #[arg(long, default_value = "text")]
     format: Format,
@@ -71,6 +76,8 @@ pub struct LddArgs {
 pub struct GraphArgs {
     #[arg(help = IMAGE_HELP)]
     image: String,
+    #[command(flatten)]
+    pub command: CommandArgs,
     /// The form of the answer
     #[arg(long, default_value = "text")]
     format: Format,
@@ -89,6 +96,8 @@ pub struct WhyArgs {
     image: String,
     /// A soname such as libcudart.so.12, libcudart for every version, a path, or python:MODULE
     subject: String,
+    #[command(flatten)]
+    pub command: CommandArgs,
     /// The form of the answer
     #[arg(long, default_value = "text")]
     format: Format,
@@ -105,6 +114,8 @@ pub struct WhyArgs {
 pub struct CompatArgs {
     #[arg(help = IMAGE_HELP)]
     image: String,
+    #[command(flatten)]
+    pub command: CommandArgs,
     /// The form of the table
     #[arg(long, default_value = "text")]
     format: TableFormat,
@@ -140,19 +151,16 @@ fn with_analysis<T>(
     answer: impl FnOnce(&Model, &Analysis, Checked) -> Result<T>,
 ) -> Result<T> {
     let image = read.read(image)?;
-    let index = ImageIndex::new(
-        &image,
-        options.run_options(options.targets.first().and_then(|it| it.runtime)),
-        &options.tables,
-    );
-    let model = Model::new(&index);
-    let analysis =
-        model.analyse_commonest(options.targets.first().context("there is no target")?)?;
-    answer(&model, &analysis, checks::run(&analysis, None))
+    let target = options.targets.first().context("there is no target")?;
+    let deployment = options.complete(&options.containers[0].deployment);
+    pipeline::with_model(&image, options, deployment, target, |model, target| {
+        let analysis = model.analyse_commonest(target)?;
+        answer(model, &analysis, checks::run(&analysis, None))
+    })
 }
 
 pub fn inspect(args: &InspectArgs) -> Result<Outcome> {
-    let options = args.run.options(&UserFiles::default())?;
+    let options = args.command.apply(args.judge.options(&UserFiles::default())?);
     let report = pipeline::judge(&args.read.read(&args.image)?, &options)?;
     output::print(&match args.format {
         Format::Text => inventory::text(&report, output::width()),
@@ -172,7 +180,7 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
     with_analysis(
         &args.image,
         &args.read,
-        &args.run.options(&UserFiles::default())?,
+        &args.command.apply(args.run.options(&UserFiles::default())?),
         |_, analysis, checked| {
             let (index, environ) = (analysis.index, &analysis.entry.launch.environ);
             let file = index
@@ -224,12 +232,18 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
 }
 
 pub fn graph(args: &GraphArgs) -> Result<Outcome> {
-    let options = args.run.options(&UserFiles::default())?;
+    let options = args.command.apply(args.run.options(&UserFiles::default())?);
     let image = args.read.read(&args.image)?;
     let mut loads = None;
-    let report = pipeline::judge_and_look(&image, &options, &options.targets, &mut |analysis| {
-        loads.get_or_insert_with(|| loads::of_start(analysis));
-    })?;
+    let report = pipeline::judge_container(
+        &image,
+        &options,
+        &options.containers[0],
+        &options.targets,
+        &mut |analysis| {
+            loads.get_or_insert_with(|| loads::of_start(analysis));
+        },
+    )?;
     let listing = Listing::new(loads.unwrap_or_default(), &report);
     output::print(&match args.format {
         Format::Text => listing.text(args.verbose),
@@ -242,7 +256,7 @@ pub fn why(args: &WhyArgs) -> Result<Outcome> {
     with_analysis(
         &args.image,
         &args.read,
-        &args.run.options(&UserFiles::default())?,
+        &args.command.apply(args.run.options(&UserFiles::default())?),
         |_, analysis, checked| {
             if Way::is_asked_for(analysis, &args.subject) {
                 let way = Way::new(analysis, &checked, &args.subject);
@@ -263,7 +277,7 @@ pub fn why(args: &WhyArgs) -> Result<Outcome> {
 }
 
 pub fn compat(args: &CompatArgs) -> Result<Outcome> {
-    let options = args.run.options(&UserFiles::default())?;
+    let options = args.command.apply(args.run.options(&UserFiles::default())?);
     let gpus = Gpu::parse_all(&args.gpu, &options.tables)?;
     let cuda = with_analysis(&args.image, &args.read, &options, |model, analysis, checked| {
         Support::with(model, analysis, &checked, |support| support.matrix(&gpus, &args.driver))

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 
+use super::container::ContainerArgs;
+use super::output;
 use super::user_files::UserFiles;
 use crate::config::{self, Readers};
+use crate::deploy;
 use analysis::host::{Driver, Gpu, Job};
-use analysis::launch::Override;
 use analysis::options::{Expectation, FailOn, Options};
 use analysis::policy::Ignore;
 use analysis::tables::{Pmi, Runtime, Tables};
@@ -24,24 +26,20 @@ pub struct RunArgs {
     /// Read no configuration file
     #[arg(long)]
     no_config: bool,
-    /// Set a variable, as `docker run` does; NAME alone passes on its value here
-    #[arg(long, short, value_name = "NAME[=VALUE]", value_parser = parse_override)]
-    env: Vec<Override>,
     /// Another program that must work, or python:MODULE for a module that must import
     #[arg(long, value_name = "PATH", value_parser = config::entry)]
     entry: Vec<String>,
     /// The SCIF app to run, as with `apptainer run --app`
     #[arg(long, value_name = "NAME")]
     app: Option<String>,
-    /// A directory of the image that is filled at run time
-    #[arg(long, value_name = "DIR", value_parser = config::directory)]
-    mount: Vec<String>,
     /// The container runtime [default: apptainer for a SIF, enroot for its images, jetson for a Jetson or its images, else nvidia]
     #[arg(long, ignore_case = true)]
     runtime: Option<Runtime>,
     /// A TOML file with more rows for the built-in tables
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
+    #[command(flatten)]
+    container: ContainerArgs,
 }
 
 #[derive(Args, Debug)]
@@ -74,23 +72,11 @@ pub struct JudgeArgs {
     /// What makes the check fail: a least severity, or also an open gap [default: error]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
-    /// Accept findings: RULE, RULE:SUBJECT, or any of rule=ID,subject=NAME,path=GLOB,package=NAME
+    /// Accept findings: RULE, RULE:SUBJECT, or any of rule=ID,subject=NAME,path=GLOB,package=NAME,repository=NAME
     #[arg(long, value_name = "WHAT", value_parser = config::parse_ignore)]
     ignore: Vec<Ignore>,
     #[command(flatten)]
     run: RunArgs,
-}
-
-fn parse_override(text: &str) -> Result<Override, String> {
-    let (name, value) = text.split_once('=').map_or_else(
-        || (text, std::env::var(text).ok()),
-        |(name, value)| (name, Some(value.to_owned())),
-    );
-    if name.is_empty() {
-        Err("the variable has no name".to_owned())
-    } else {
-        Ok(Override { name: name.to_owned(), value })
-    }
 }
 
 fn parse_page_size(text: &str) -> Result<u32, String> {
@@ -130,10 +116,15 @@ impl RunArgs {
             }
             None => Options::new(tables(&self.rules, files)?),
         };
-        options.env.extend_from_slice(&self.env);
+        self.container.apply(&mut options, files)?;
+        let configured = options.containers.iter().map(|it| &it.deployment);
+        for deployment in configured.chain([&options.given]) {
+            deploy::read_sources(deployment, &mut options.supplies)
+                .iter()
+                .for_each(|it| output::warn(it));
+        }
         options.entries.extend_from_slice(&self.entry);
         options.app.clone_from(&self.app);
-        options.mounts.extend_from_slice(&self.mount);
         for target in &mut options.targets {
             config::restate(target, &[], None, self.runtime);
         }

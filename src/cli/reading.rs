@@ -5,12 +5,13 @@ use clap::Args;
 
 use super::access::{CacheArgs, NetworkArgs};
 use super::progress::Bars;
+use crate::deploy::docker;
 use crate::platforms::{self, Wanted};
 use analysis::options::Options;
 use analysis::report::Report;
 use facts::image::{Image, Platform};
-use read::scan::Verification;
 use read::scan::cache::Cache;
+use read::scan::{Extent, Verification};
 use read::source::registry::Pool;
 use read::source::{self, Platforms, ReadOptions};
 
@@ -22,6 +23,12 @@ pub struct ReadArgs {
     /// Read everything anew, and also verify each layer's diff_id and every block of a SIF in a registry
     #[arg(long)]
     verify: bool,
+    /// Leave out this directory of a root; what it holds counts as unknown
+    #[arg(long, value_name = "DIR", value_parser = docker::target)]
+    exclude: Vec<String>,
+    /// Also read the other file systems that are mounted below a root
+    #[arg(long)]
+    cross_file_systems: bool,
     #[command(flatten)]
     pub cache: CacheArgs,
     #[command(flatten)]
@@ -31,6 +38,10 @@ pub struct ReadArgs {
 impl ReadArgs {
     pub fn verification(&self) -> Verification {
         if self.verify { Verification::Everything } else { Verification::Digests }
+    }
+
+    pub fn extent(&self) -> Extent {
+        Extent { excluded: self.exclude.clone(), crosses_file_systems: self.cross_file_systems }
     }
 
     /// The cache cannot vouch for bytes that are to be verified.
@@ -65,6 +76,7 @@ impl ReadArgs {
             cache: self.cache().as_ref(),
             verification: self.verification(),
             progress: &Bars::default(),
+            extent: Some(&self.extent()),
         })
     }
 }

@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use super::output::{self, Excerpt};
 use crate::config::Readers;
+use crate::deploy::docker;
 use analysis::host::{self, Target};
+use analysis::launch::Override;
 use analysis::tables::Tables;
 use facts::base::limits;
 
@@ -63,6 +65,10 @@ impl Readers for UserFiles {
         let name = file.display().to_string();
         self.parse(file, |text| host::targets(text, &name, tables))
     }
+
+    fn variables(&self, file: &Path) -> Result<Vec<Override>> {
+        self.parse(file, docker::env_file)
+    }
 }
 
 /// For the lists and the shares of an audit, which are too large to keep.
@@ -79,8 +85,10 @@ fn read_text(path: &Path, most: u64) -> Result<String> {
         Box::new(std::fs::File::open(path)?)
     };
     let mut bytes = Vec::new();
-    input.take(most + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= most, "it is too large: the limit is {} MiB", most / limits::MIB);
+    let size = path.metadata().map_or(0, |file| file.len());
+    input.take(if size > most { 0 } else { most + 1 }).read_to_end(&mut bytes)?;
+    let is_small = size.max(bytes.len() as u64) <= most;
+    ensure!(is_small, "it is too large: the limit is {} MiB", most / limits::MIB);
     let (text, _, has_replacements) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!text.contains('\0'), "it is not text in UTF-8, or in UTF-16 with a byte order mark");
     if has_replacements {
@@ -89,5 +97,12 @@ fn read_text(path: &Path, most: u64) -> Result<String> {
             path.display()
         ));
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "))
+    let mut text = text.into_owned();
+    drop(bytes);
+    for (from, to) in [("\r\n", "\n"), ("\r", "\n"), ("\u{a0}", " ")] {
+        if text.contains(from) {
+            text = text.replace(from, to);
+        }
+    }
+    Ok(text)
 }

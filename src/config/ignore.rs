@@ -6,10 +6,10 @@ use toml::Spanned;
 
 use super::mistake::{Source, Text};
 use super::rule_id::rule;
-use analysis::policy::{Expiry, Ignore, Selector};
+use analysis::policy::{Expiry, Ignore, Repositories, Selector};
 use analysis::verdict::Verdict;
 
-const KEYS: [&str; 4] = ["rule", "subject", "path", "package"];
+const KEYS: [&str; 5] = ["rule", "subject", "path", "package", "repository"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with a `reason`")]
@@ -18,14 +18,15 @@ pub struct Table {
     subject: Option<Text>,
     path: Option<Text>,
     package: Option<Text>,
+    repository: Option<Text>,
     reason: Text,
     expires: Option<Spanned<toml::Value>>,
 }
 
 pub fn resolve(table: &Spanned<Table>, source: Source) -> Result<Ignore> {
-    let Table { rule, subject, path, package, reason, expires } = table.get_ref();
+    let Table { rule, subject, path, package, repository, reason, expires } = table.get_ref();
     let mut selector = Selector::default();
-    for (key, value) in KEYS.into_iter().zip([rule, subject, path, package]) {
+    for (key, value) in KEYS.into_iter().zip([rule, subject, path, package, repository]) {
         if let Some(value) = value {
             source.check(value, |value| set(&mut selector, key, value))?;
         }
@@ -59,7 +60,9 @@ pub fn parse_flag(text: &str) -> Result<Ignore, String> {
         match (part.split_once('=').filter(|(key, _)| KEYS.contains(key)), pairs.last_mut()) {
             (Some((key, value)), _) => pairs.push((key, value.to_owned())),
             (None, _) if part.contains('=') && !part.contains(['/', ':']) => {
-                return Err(format!("the key in `{part}` is not rule, subject, path or package"));
+                return Err(format!(
+                    "the key in `{part}` is not rule, subject, path, package or repository"
+                ));
             }
             (None, Some((_, value))) => value.extend([",", part]),
             (None, None) if part.starts_with('/') => pairs.push(("path", part.to_owned())),
@@ -73,6 +76,9 @@ pub fn parse_flag(text: &str) -> Result<Ignore, String> {
         }
     }
     pairs.iter().try_for_each(|(key, value)| set(&mut selector, key, value))?;
+    if selector.is_empty() {
+        return Err("this would hide every finding; add rule, subject, path or package".to_owned());
+    }
     let (reason, place) = ("given with --ignore".to_owned(), "--ignore".to_owned());
     Ok(Ignore { selector, reason, expires: None, place })
 }
@@ -86,6 +92,7 @@ fn set(selector: &mut Selector, key: &str, value: &str) -> Result<(), String> {
         "rule" => selector.rule.replace(rule(value)?.id).is_some(),
         "subject" => selector.subject.replace(value.to_owned()).is_some(),
         "path" => selector.path.replace(value.parse()?).is_some(),
+        "repository" => selector.repository.replace(Repositories(value.to_owned())).is_some(),
         _ => selector.package.replace(value.to_owned()).is_some(),
     };
     if was_set {

@@ -8,6 +8,7 @@ mod python;
 mod script_text;
 mod tree;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -23,6 +24,7 @@ pub use tree::{Found, LayerIndex, Node, NodeKind, Tree, Unreachable, User};
 
 use crate::base::digest::Digest;
 
+#[derive(Clone)]
 pub struct Image {
     pub origin: Origin,
     pub config: Config,
@@ -36,6 +38,8 @@ pub struct Image {
     pub buried: Vec<Buried>,
     /// Parts of the image that can change its files but were not read.
     pub unread: Vec<String>,
+    /// The directories of a root that the user has excluded, or that lie on another file system.
+    pub left_out: Vec<String>,
 }
 
 impl Image {
@@ -59,6 +63,10 @@ pub struct Origin {
     pub kind: SourceKind,
     /// Of the manifest, where there is one.
     pub digest: Option<Digest>,
+    /// `HOST/REPOSITORY`, if it has a name. The gate knows no host.
+    pub repository: Option<String>,
+    /// Its name in a registry stands for an index, and not for one manifest.
+    pub is_in_index: bool,
 }
 
 impl Origin {
@@ -131,6 +139,23 @@ pub struct Config {
     pub ports: Vec<String>,
     /// The history has a `CMD` after its last `EXPOSE`, so the command is not left over from a base.
     pub has_own_command: bool,
+    /// The command of its `HEALTHCHECK`, with the shell if it has the shell's form.
+    pub health_check: Vec<String>,
+    pub labels: BTreeMap<String, String>,
+    /// As RFC 3339 spells a time.
+    pub created: Option<String>,
+}
+
+/// The command that Docker makes of a health check's `test`. It is empty for `NONE`.
+pub fn health_command(test: &[String], shell: &[String]) -> Vec<String> {
+    match test.split_first() {
+        Some((form, words)) if form == "CMD" => words.to_vec(),
+        Some((form, words)) if form == "CMD-SHELL" && shell.is_empty() => {
+            [&["/bin/sh".to_owned(), "-c".to_owned()], words].concat()
+        }
+        Some((form, words)) if form == "CMD-SHELL" => [shell, words].concat(),
+        _ => Vec::new(),
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

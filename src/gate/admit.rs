@@ -74,8 +74,7 @@ impl Checker {
         login.iter_mut().for_each(|login| login.set_sensitive(true));
         let (server, name) = (Arc::clone(&self.registry), question.repository.parse()?);
         let repository = Repository::new(server, name, Credentials::Lent(login));
-        let admission =
-            Admission { checker: self, repository: &repository, reference: &question.reference };
+        let admission = Admission { checker: self, repository: &repository, question };
         admission.follow(&question.manifest, 0, &mut HashSet::new())
     }
 }
@@ -83,7 +82,7 @@ impl Checker {
 struct Admission<'a> {
     checker: &'a Checker,
     repository: &'a Repository,
-    reference: &'a str,
+    question: &'a Question,
 }
 
 impl Admission<'_> {
@@ -133,7 +132,8 @@ impl Admission<'_> {
 
     /// The cache serves all clients, but a layer is only taken from it if this one may read that layer.
     fn check(&self, source: Source) -> Result<Ruling> {
-        let image = source.read(self.reference, self.read_options())?;
+        let mut image = source.read(&self.question.reference, self.read_options())?;
+        image.origin.repository = Some(self.question.repository.clone());
         let report = pipeline::judge(&image, &self.checker.options)?;
         Ok(match Blocker::of(&report, &image) {
             Some(blocker) => Ruling::Failed(report.verdict(), blocker),
@@ -148,6 +148,7 @@ impl Admission<'_> {
             cache: self.checker.cache.as_ref(),
             verification: Verification::DiffIds,
             progress: &Silent,
+            extent: None,
         }
     }
 }

@@ -43,7 +43,7 @@ impl<'t> Search<'_, 't> {
             return Err(Unreachable::Absent);
         }
         if let Some(mount) =
-            mounts.iter().find(|mount| path::below(&tree.real_path(&absolute), mount).is_some())
+            mounts.iter().find(|mount| path::is_within(&tree.real_path(&absolute), mount))
         {
             self.doubt = Some(Doubt::Mount(mount.clone()));
         }

@@ -13,6 +13,7 @@ mod keep;
 mod languages;
 mod layer_source;
 mod memory;
+pub mod mounts;
 mod pipe;
 mod progress;
 mod python;
@@ -30,6 +31,7 @@ use anyhow::{Context, Result};
 
 pub use blob::{Blob, ExpectedDigest, Verification};
 pub use compression::Compression;
+pub use directory::{Extent, Walk};
 pub use layer_source::LayerSource;
 pub use progress::{Bar, Progress, Silent};
 pub use rebuilt::RebuiltTar;

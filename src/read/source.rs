@@ -28,9 +28,10 @@ pub use opened::{Platforms, ReadOptions, Source};
 pub use tools::is_installed;
 
 use crate::scan::cache::LocatedSpan;
-use crate::scan::{self, Compression, LayerSource};
+use crate::scan::{self, Compression, LayerSource, Walk};
 use contents::Contents;
 use daemon::EngineKind;
+use facts::base::limits;
 use facts::image::{Image, SourceKind};
 use files::{DirectoryFiles, Files};
 use layered::Format;
@@ -97,7 +98,7 @@ pub fn open(reference: &str, pool: &Pool, options: ReadOptions) -> Result<Vec<So
             let file = LocatedSpan::of_file(File::open(rest)?)?.span;
             whole::open_root(&mut file.clone(), Some(&file), options)
         }
-        "rootfs" => rootfs(Path::new(rest)),
+        "rootfs" => rootfs(Path::new(rest), options),
         "docker" | "oras" if rest.starts_with("//") => {
             registry::open(&rest[2..].parse()?, pool, options)
         }
@@ -107,6 +108,13 @@ pub fn open(reference: &str, pool: &Pool, options: ReadOptions) -> Result<Vec<So
             (_, (path, tag)) => recognise(path, tag, options),
         },
     }
+}
+
+/// Whether what stands before the first colon says how an image is read.
+pub fn has_transport(reference: &str) -> bool {
+    const TRANSPORTS: [&str; 7] =
+        ["oci", "oci-archive", "docker-archive", "sif", "dir", "rootfs", "docker-daemon"];
+    reference.split_once(':').is_some_and(|(prefix, _)| TRANSPORTS.contains(&prefix))
 }
 
 /// The file or the directory that a reference names, if it names one.
@@ -190,7 +198,7 @@ fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Vec<
             is_root,
             "it is neither an OCI layout nor a root file system; to check it as one, use rootfs:{path}"
         );
-        return rootfs(Path::new(path));
+        return rootfs(Path::new(path), options);
     }
     if metadata.is_file() {
         let file = LocatedSpan::of_file(File::open(path)?)?;
@@ -215,11 +223,13 @@ fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Vec<
     open_archive(path, None, tag, options)
 }
 
-fn rootfs(path: &Path) -> Result<Vec<Source>> {
+fn rootfs(path: &Path, options: ReadOptions) -> Result<Vec<Source>> {
     let root = path.canonicalize()?;
     ensure!(root.is_dir(), "it is not a directory");
     let kind = if root == Path::new("/") { SourceKind::Machine } else { SourceKind::Directory };
-    Ok(vec![Source::of_one_layer(kind, LayerSource::Directory(root))])
+    let (at, extent) = ("/".to_owned(), options.extent.cloned().unwrap_or_default());
+    let walk = Walk { root, at, extent, most_entries: limits::ENTRIES };
+    Ok(vec![Source::of_one_layer(kind, LayerSource::Directory(walk))])
 }
 
 fn open_archive(

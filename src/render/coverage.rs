@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::path;
+use analysis::finding::unique;
 use analysis::graph::{ImageKind, Site};
 use analysis::model::{Coverage, Stop};
 use analysis::report::Report;
@@ -22,6 +23,8 @@ pub struct CoverageJson<'a> {
     elf_files: usize,
     unknown_commands: usize,
     chosen: usize,
+    side_commands: Vec<String>,
+    unknown_places: &'a [String],
     gpu_packages: usize,
     taken_for: String,
     followed: String,
@@ -45,7 +48,9 @@ pub fn json(report: &Report) -> CoverageJson<'_> {
         source_files: coverage.source_files,
         elf_files: coverage.elf_files,
         unknown_commands: coverage.unknown_commands,
-        chosen: coverage.chosen,
+        chosen: coverage.chosen.len(),
+        side_commands: coverage.sides.iter().map(ToString::to_string).collect(),
+        unknown_places: &report.unknown_places,
         gpu_packages: coverage.gpu_packages,
         taken_for: purpose(coverage),
         followed: followed(coverage),
@@ -88,12 +93,34 @@ pub fn purpose(coverage: &Coverage) -> String {
     })
 }
 
+/// "the user 1000; a read-only root; 1 mount at /data". It never shows the value of a variable.
+pub fn conditions(report: &Report) -> Option<String> {
+    let deployment = &report.deployment;
+    let mut parts =
+        Vec::from_iter(deployment.run_by.iter().map(|name| format!("the settings of {name}")));
+    parts.extend(deployment.user.iter().map(|user| format!("the user {user}")));
+    parts.extend(deployment.workdir.iter().map(|dir| format!("the directory {dir}")));
+    parts.extend(deployment.is_read_only.then(|| "a read-only root".to_owned()));
+    if !deployment.volumes.is_empty() {
+        let targets = list(deployment.volumes.iter().map(|it| &it.target), 4);
+        parts.push(format!("{} at {targets}", count(deployment.volumes.len(), "mount")));
+    }
+    if !report.unknown_places.is_empty() {
+        parts.push(format!("unknown files in {}", list(&report.unknown_places, 4)));
+    }
+    parts.extend(
+        deployment.has_unknown_variables.then(|| "variables that were not read".to_owned()),
+    );
+    (!parts.is_empty()).then(|| secrets::hide(&parts.join("; ")))
+}
+
 /// "the command through 312 Python modules and 41 ELF files; 2 GPU packages"
 pub fn followed(coverage: &Coverage) -> String {
     let mut parts = Vec::new();
-    let mut starts: Vec<_> = coverage.stated.iter().map(String::as_str).collect();
+    let mut starts: Vec<_> = coverage.sides.iter().map(ToString::to_string).collect();
+    starts.extend_from_slice(&coverage.stated);
     if !coverage.main.is_empty() {
-        starts.insert(0, "the command");
+        starts.insert(0, "the command".to_owned());
     }
     if !starts.is_empty() {
         let mut through = count(coverage.elf_files, "ELF file");
@@ -108,10 +135,13 @@ pub fn followed(coverage: &Coverage) -> String {
     if coverage.gpu_packages > 0 {
         parts.push(count(coverage.gpu_packages, "GPU package"));
     }
-    match coverage.chosen {
+    let names = secrets::hide(&list(unique(&coverage.chosen), 4));
+    match coverage.chosen.len() {
         0 => {}
-        1 => parts.push("1 program or package that its author chose".to_owned()),
-        chosen => parts.push(format!("{chosen} programs and packages that its author chose")),
+        1 => parts.push(format!("1 program or package that its author chose ({names})")),
+        chosen => {
+            parts.push(format!("{chosen} programs and packages that its author chose ({names})"))
+        }
     }
     if coverage.unknown_commands > 0 {
         parts.push(format!(

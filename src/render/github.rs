@@ -9,21 +9,11 @@ use facts::base::text;
 pub fn render(report: &Report, dockerfile: Option<&Dockerfile>, is_verbose: bool) -> String {
     let blame = dockerfile.map(|dockerfile| dockerfile.blame(report));
     let mut out = String::new();
-    for finding in &report.findings {
-        let command = match finding.severity() {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-            Severity::Note if is_verbose => "notice",
-            Severity::Note => continue,
-        };
-        let place = blame
-            .as_ref()
-            .map(|blame| format!("file={},line={},", property(blame.path), blame.line(finding)));
-        let (title, message) = (finding.rule, data(&wording::plain(report, finding)));
-        out += &format!(
-            "::{command} {}title=loadline {title}::{message}\n",
-            place.unwrap_or_default()
-        );
+    for finding in report.findings.iter().filter(|it| is_verbose || it.severity() > Severity::Note)
+    {
+        let place = blame.as_ref().map(|blame| (blame.path, blame.line(finding)));
+        out +=
+            &annotation(finding.severity(), place, finding.rule, &wording::plain(report, finding));
     }
     for (label, line) in wording::policy_lines(report, false) {
         let command = if matches!(label, "lost" | "ignore") { "warning" } else { "notice" };
@@ -42,6 +32,27 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>, is_verbose: bool
         out += &format!("loadline: {} {}\n", label.trim(), data(&text::inert(&line)));
     }
     out
+}
+
+/// `place` is a file and a line in it. `message` is inert but for its line feeds.
+pub fn annotation(
+    severity: Severity,
+    place: Option<(&str, usize)>,
+    rule: &str,
+    message: &str,
+) -> String {
+    let command = match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Note => "notice",
+    };
+    let place = place.map(|(file, line)| format!("file={},line={line},", property(file)));
+    format!(
+        "::{command} {}title=loadline {}::{}\n",
+        place.unwrap_or_default(),
+        property(rule),
+        data(message)
+    )
 }
 
 /// The runner obeys the older form of command, `##[...]`, anywhere in a line and on either stream.

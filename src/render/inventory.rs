@@ -6,7 +6,7 @@ use super::path;
 use super::style::{BOLD, PLAIN, Page};
 use super::wording::{self, Line, shortened};
 use analysis::gpu::{CudaUse, Matrix};
-use analysis::inventory::{Environment, EnvironmentKind, Library, Waste, WasteKind};
+use analysis::inventory::{Environment, EnvironmentKind, Library, Provenance, Waste, WasteKind};
 use analysis::report::Report;
 use facts::base::path::parent;
 use facts::base::text::{count, list, shell_word};
@@ -15,8 +15,15 @@ use facts::elf::CpuLevel;
 pub fn text(report: &Report, width: Option<usize>) -> String {
     let mut page = Page::new(width);
     page.line(BOLD, &report.origin.reference);
-    for (label, line) in lines(report) {
+    let digest = report.origin.digest.iter().map(|digest| ("digest", digest.to_string()));
+    for (label, line) in digest.chain(lines(report)) {
         page.field(0, label, PLAIN, &line);
+    }
+    for (label, line) in wording::verdict_lines(report) {
+        page.field(0, label, PLAIN, &line);
+    }
+    if let Some(finding) = report.first_blocker() {
+        page.field(0, "fails", PLAIN, &report.message_of(finding));
     }
     let hint = if report.findings.is_empty() { "" } else { "; `loadline check` lists them" };
     page.field(0, "findings", PLAIN, &(wording::summary(report) + hint));
@@ -27,10 +34,15 @@ pub fn lines(report: &Report) -> Vec<Line> {
     let inventory = &report.inventory;
     let system = [&inventory.distribution, &inventory.c_library].into_iter().flatten();
     let system: Vec<_> = system.chain([&inventory.architecture]).map(String::as_str).collect();
-    let mut lines = vec![("system", system.join(", ")), ("starts", start(report))];
+    let mut lines = vec![("system", system.join(", "))];
+    lines.extend(provenance(report));
+    lines.push(("starts", start(report)));
     lines.push(("as", inventory.user.clone().unwrap_or("whoever runs Apptainer".to_owned())));
     if !inventory.apps.is_empty() {
         lines.push(("apps", list(&inventory.apps, 12)));
+    }
+    if !inventory.tools.is_empty() {
+        lines.push(("tools", list(&inventory.tools, 12)));
     }
     lines.extend(inventory.environments.iter().map(environment));
     lines.extend(inventory.libraries.iter().map(|it| ("loads", library(it))));
@@ -51,6 +63,24 @@ pub fn lines(report: &Report) -> Vec<Line> {
         level => ("CPU", format!("{level} or later")),
     }));
     lines.extend(inventory.waste.iter().map(|it| ("waste", waste(report, it))));
+    lines
+}
+
+fn provenance(report: &Report) -> Vec<Line> {
+    let Provenance { bytes, created, base, labels } = &report.inventory.provenance;
+    let mut lines = vec![("size", format!("{} unpacked", ByteSize(*bytes).display().si()))];
+    lines.extend(created.clone().map(|time| ("built", time)));
+    lines.extend(base.clone().map(|name| ("from", name)));
+    // Apptainer writes the date and the base as labels, which the lines above have shown.
+    let own = labels.iter().filter(|(name, _)| !name.starts_with("org.label-schema."));
+    let short = own.map(|(name, value)| {
+        format!(
+            "{}={}",
+            name.trim_start_matches("org.opencontainers.image."),
+            wording::cut(value, 60)
+        )
+    });
+    lines.extend(Some(list(short, 6)).filter(|it| !it.is_empty()).map(|it| ("labels", it)));
     lines
 }
 

@@ -31,6 +31,7 @@ struct ReportJson<'a> {
     passed: bool,
     summary: Summary,
     platforms: Vec<PlatformJson<'a>>,
+    containers: Vec<ContainerJson<'a>>,
     coverage: CoverageJson<'a>,
     findings: Vec<FindingJson<'a>>,
     gaps: Vec<GapJson>,
@@ -63,6 +64,14 @@ struct PlatformJson<'a> {
 }
 
 #[derive(Serialize)]
+struct ContainerJson<'a> {
+    name: Option<&'a str>,
+    #[serde(flatten)]
+    standing: Standing,
+    coverage: CoverageJson<'a>,
+}
+
+#[derive(Serialize)]
 struct InventoryJson<'a> {
     schema_version: u32,
     image: ImageJson<'a>,
@@ -84,6 +93,7 @@ struct IgnoreJson<'a> {
     subject: Option<&'a str>,
     path: Option<&'a str>,
     package: Option<&'a str>,
+    repository: Option<&'a str>,
     reason: &'a str,
     expires: Option<String>,
     place: &'a str,
@@ -135,6 +145,7 @@ struct FindingJson<'a> {
     details: Vec<Detail>,
     hosts: &'a [String],
     platforms: Vec<String>,
+    containers: &'a [String],
     layer: Option<&'a LayerInfo>,
     fix: FixJson<'a>,
     fingerprint: String,
@@ -169,6 +180,7 @@ impl<'a> FindingJson<'a> {
             details: finding.details(),
             hosts: &finding.hosts,
             platforms: finding.platforms.iter().map(ToString::to_string).collect(),
+            containers: &finding.containers,
             layer: report.layer_of(finding),
             fix: FixJson {
                 text: fix.text(),
@@ -189,6 +201,7 @@ impl<'a> IgnoreJson<'a> {
             subject: selector.subject.as_deref(),
             path: selector.path.as_ref().map(PathPattern::as_str),
             package: selector.package.as_deref(),
+            repository: selector.repository.as_ref().map(|it| it.0.as_str()),
             reason,
             expires: expires.as_ref().map(ToString::to_string),
             place,
@@ -207,7 +220,8 @@ pub fn render(report: &Report) -> String {
         gaps: gaps::json(&report.gaps()),
         passed: report.passed(),
         summary: summary(report),
-        platforms: report.parts().map(|part| platform(report, part)).collect(),
+        platforms: report.platforms().map(|part| platform(report, part)).collect(),
+        containers: report.containers().map(|part| container(report, part)).collect(),
         coverage: coverage::json(report),
         findings: report.findings.iter().map(finding).collect(),
         assumptions: &report.assumptions,
@@ -263,10 +277,15 @@ fn platform<'a>(report: &Report, part: &'a Report) -> PlatformJson<'a> {
     PlatformJson {
         platform: part.platform.as_ref().map(ToString::to_string),
         digest: part.origin.digest.as_ref(),
-        standing: report.standing_of(part),
+        standing: report.standing_of_platform(part),
         coverage: coverage::json(part),
         requirements: part.requirements.as_ref(),
     }
+}
+
+fn container<'a>(report: &Report, part: &'a Report) -> ContainerJson<'a> {
+    let standing = report.standing_of_container(part);
+    ContainerJson { name: part.container.as_deref(), standing, coverage: coverage::json(part) }
 }
 
 fn summary(report: &Report) -> Summary {

@@ -145,6 +145,7 @@ fn name_of(node: &Node) -> Option<&str> {
         | Node::Package(name)
         | Node::Code(name)
         | Node::Module(name, _) => Some(name),
+        Node::Side(role) => Some(role.title()),
         Node::Object(loaded) => Some(loaded.soname()),
         Node::File(file) if path::is_in_site(file) => Some(file_name(file)),
         Node::File(file) => Some(file),

@@ -3,10 +3,10 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use super::dockerfile::{Blame, Dockerfile};
+use super::dockerfile::Dockerfile;
 use super::{json, wording};
 use analysis::checks::{RULES, Rule};
-use analysis::finding::Finding;
+use analysis::graph::Severity;
 use analysis::policy;
 use analysis::report::Report;
 use analysis::verdict::Verdict;
@@ -24,9 +24,16 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>) -> String {
     // since GitHub opens alerts for suppressed results too.
     let new = report.findings.iter().map(|finding| (finding, "new"));
     let all = new.chain(report.known().iter().map(|finding| (finding, "unchanged")));
-    let left_out = (report.findings.len() + report.known().len()).saturating_sub(RESULTS);
-    let results = all.take(RESULTS).map(|(finding, state)| {
-        let mut result = result(report, finding, blame.as_ref());
+    let results = all.map(|(finding, state)| {
+        let spot = Spot {
+            place: blame.as_ref().map(|blame| (blame.path, blame.line(finding))),
+            image: &report.origin.reference,
+            fingerprint: policy::fingerprint(finding),
+            files: &finding.files,
+        };
+        let mut result =
+            result(finding.rule, finding.severity(), &wording::plain(report, finding), spot);
+        result["properties"] = json!({ "subject": finding.subject });
         if report.comparison.is_some() {
             result["baselineState"] = state.into();
         }
@@ -36,6 +43,20 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>) -> String {
     if report.verdict() == Verdict::Unverified {
         remarks.extend(report.gaps().iter().map(|told| format!("unverified: {}", told.sentence())));
     }
+    let properties = json!({
+        "verdict": report.verdict(),
+        "gaps": super::gaps::json(&report.gaps()),
+        "image": report.origin.reference,
+        "digest": report.origin.digest,
+        "readFrom": report.origin.place(),
+        "coverage": super::coverage::json(report),
+    });
+    document(results.collect(), remarks, properties)
+}
+
+pub fn document(mut results: Vec<Value>, mut remarks: Vec<String>, properties: Value) -> String {
+    let left_out = results.len().saturating_sub(RESULTS);
+    results.truncate(RESULTS);
     remarks.extend((left_out > 0).then(|| format!("{left_out} more findings are left out")));
     let notification = |remark: &String| {
         let text = literal(&text::inert(remark));
@@ -54,15 +75,8 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>) -> String {
                 "executionSuccessful": true,
                 "toolExecutionNotifications": remarks.iter().map(notification).collect::<Vec<_>>(),
             }],
-            "results": results.collect::<Vec<_>>(),
-            "properties": {
-                "verdict": report.verdict(),
-                "gaps": super::gaps::json(&report.gaps()),
-                "image": report.origin.reference,
-                "digest": report.origin.digest,
-                "readFrom": report.origin.place(),
-                "coverage": super::coverage::json(report),
-            },
+            "results": results,
+            "properties": properties,
         }],
     }))
 }
@@ -77,25 +91,31 @@ fn rule(rule: &Rule) -> Value {
     })
 }
 
-fn result(report: &Report, finding: &Finding, blame: Option<&Blame>) -> Value {
-    let (file, line) = match blame {
-        Some(blame) => (blame.path, blame.line(finding)),
-        None => (report.origin.reference.as_str(), 1),
-    };
-    let files = finding.files.iter().take(LOCATIONS);
+/// Where a result is shown.
+pub struct Spot<'a> {
+    /// A file of the user's, and a line in it. Without one, the image's name stands in.
+    pub place: Option<(&'a str, usize)>,
+    pub image: &'a str,
+    pub fingerprint: String,
+    /// In the image.
+    pub files: &'a [String],
+}
+
+pub fn result(rule: &str, severity: Severity, message: &str, spot: Spot) -> Value {
+    let (file, line) = spot.place.unwrap_or((spot.image, 1));
+    let files = spot.files.iter().take(LOCATIONS);
     let files = files.map(|file| json!({ "fullyQualifiedName": file, "kind": "module" }));
-    let fingerprint = policy::fingerprint(finding);
-    let mut fingerprints = json!({ "loadline/v1": fingerprint });
+    let mut fingerprints = json!({ "loadline/v1": spot.fingerprint });
     // GitHub tracks an alert by this key alone. For a line that exists, its upload computes the
     // value, and warns of any other.
-    if blame.is_none() {
-        fingerprints["primaryLocationLineHash"] = fingerprint.into();
+    if spot.place.is_none() {
+        fingerprints["primaryLocationLineHash"] = spot.fingerprint.into();
     }
     json!({
-        "ruleId": finding.rule,
-        "ruleIndex": RULES.iter().position(|rule| rule.id == finding.rule),
-        "level": finding.severity().name(),
-        "message": { "text": literal(&wording::plain(report, finding)) },
+        "ruleId": rule,
+        "ruleIndex": RULES.iter().position(|it| it.id == rule).map_or(json!(-1), Value::from),
+        "level": severity.name(),
+        "message": { "text": literal(message) },
         "locations": [{
             "physicalLocation": {
                 "artifactLocation": { "uri": relative_uri(file) },
@@ -104,7 +124,6 @@ fn result(report: &Report, finding: &Finding, blame: Option<&Blame>) -> Value {
             "logicalLocations": files.collect::<Vec<_>>(),
         }],
         "partialFingerprints": fingerprints,
-        "properties": { "subject": finding.subject },
     })
 }
 

@@ -72,8 +72,8 @@ fn write_finding(page: &mut Page, report: &Report, finding: &Finding, layout: La
         heading.len() + 2,
         INDENT,
     );
-    let platform = wording::platform_line(report, finding);
-    for (label, line) in platform.into_iter().chain(wording::grade_lines(finding.grade())) {
+    let parts = wording::part_lines(report, finding);
+    for (label, line) in parts.into_iter().chain(wording::grade_lines(finding.grade())) {
         page.field(INDENT, label, PLAIN, &line);
     }
     let shown =

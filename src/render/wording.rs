@@ -18,9 +18,9 @@ pub fn summary(report: &Report) -> String {
     let new = if report.comparison.is_some() { "new " } else { "" };
     let [errors, warnings] = [Severity::Error, Severity::Warning]
         .map(|severity| text::count(report.count(severity), &format!("{new}{}", severity.name())));
-    let files = text::count(report.parts().map(|part| part.elf_files).sum(), "ELF file");
+    let files = text::count(report.platforms().map(|part| part.elf_files).sum(), "ELF file");
     let counts = format!("{}: {errors}, {warnings} in {files}", report.verdict().name());
-    match report.parts().count() {
+    match report.platforms().count() {
         1 => counts,
         platforms => format!("{counts} of {platforms} platforms"),
     }
@@ -59,35 +59,51 @@ pub fn grade_lines(grade: &Grade) -> Vec<Line> {
 pub fn coverage_lines(report: &Report) -> Vec<Line> {
     let mut lines = Vec::from_iter(report.origin.place().map(|place| ("read from", place)));
     let purpose = coverage::purpose(&report.coverage);
+    lines.extend(
+        report
+            .container
+            .clone()
+            .filter(|_| !report.has_several_containers())
+            .map(|it| ("container", it)),
+    );
+    lines.extend(coverage::conditions(report).map(|it| ("run with", it)));
     lines.push(("must work", purpose.clone()));
     lines.push(("followed", coverage::followed(&report.coverage)));
-    if !report.has_several_platforms() {
-        return lines;
-    }
-    for (position, part) in report.parts().enumerate() {
-        let name = part.platform.as_ref().map(ToString::to_string).unwrap_or_default();
-        let verdict = outcome(&report.standing_of(part));
+    let line = |part: &Report, name: String, standing: Standing| {
         let remark = match coverage::purpose(&part.coverage) {
-            _ if position == 0 => ", and is the one that the other lines describe".to_owned(),
+            _ if std::ptr::eq(part, report) => {
+                ", and is the one that the other lines describe".to_owned()
+            }
             own if own != purpose => format!("; there {own} must work"),
             _ => String::new(),
         };
-        lines.push(("platform", format!("{name} {verdict}{remark}")));
+        format!("{name} {}{remark}", outcome(&standing))
+    };
+    for part in report.platforms().filter(|_| report.has_several_platforms()) {
+        let name = part.platform.as_ref().map(ToString::to_string).unwrap_or_default();
+        lines.push(("platform", line(part, name, report.standing_of_platform(part))));
+    }
+    for part in report.containers().filter(|_| report.has_several_containers()) {
+        let name = part.container.clone().unwrap_or_default();
+        lines.push(("container", line(part, name, report.standing_of_container(part))));
     }
     lines
 }
 
-/// The platforms that have a finding, if the image has several.
-pub fn platform_line(report: &Report, finding: &Finding) -> Option<Line> {
+/// The platforms and the containers that have a finding, where there are several.
+pub fn part_lines(report: &Report, finding: &Finding) -> Vec<Line> {
     let names = finding.platforms.iter().map(ToString::to_string);
-    report.has_several_platforms().then(|| ("platform", text::list(names, 8)))
+    let platforms = report.has_several_platforms().then(|| ("platform", text::list(names, 8)));
+    let containers =
+        report.has_several_containers().then(|| ("container", text::list(&finding.containers, 8)));
+    platforms.into_iter().chain(containers).collect()
 }
 
 /// All that is known of a finding, but for its message and its fix. Lists are cut after `most`.
 pub fn facts(report: &Report, finding: &Finding, most: usize) -> Vec<Line> {
     let others = finding.roots.iter().filter(|root| !finding.files.contains(root));
     let package = finding.package.as_ref().map(ToString::to_string);
-    let mut lines = Vec::from_iter(platform_line(report, finding));
+    let mut lines = part_lines(report, finding);
     lines.extend(grade_lines(finding.grade()));
     lines.extend([
         (

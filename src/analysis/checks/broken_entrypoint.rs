@@ -36,6 +36,14 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
         let finding = Description::new(name, Problem::UnknownUser { name: name.clone() });
         sink.report_one(Case::alone(input.container()), finding.advise(Advice::CreateUser));
     }
+    for refusal in &analysis.index.options.deployed.refusals {
+        let mut finding = Description::new(refusal.subject(), Problem::Refused(refusal.clone()));
+        finding.setting = refusal.setting();
+        sink.report_one(
+            Case::alone(input.container()),
+            finding.advise(Advice::MendRefusal(refusal.clone())),
+        );
+    }
 }
 
 fn describe_helper(analysis: &Analysis, shortfall: &Shortfall) -> Option<Description> {
@@ -75,7 +83,10 @@ fn failed_commands<'a>(analysis: &'a Analysis) -> Vec<Case<'a, &'a String, (&'a 
     for (commands, is_wrapper) in [(&analysis.entry, false), (&analysis.wrappers, true)] {
         for (node, command) in commands.iter() {
             let Outcome::Failure(failure) = &command.outcome else { continue };
-            let Failure { path: file, through, .. } = failure;
+            let Failure { path: file, through, obstacle, .. } = failure;
+            if matches!(obstacle, Obstacle::Unwritable(_)) {
+                continue;
+            }
             let cannot_begin = through.len() == usize::from(command.is_interpreter);
             let fault =
                 Fault::at(node).unless((is_wrapper && cannot_begin).then_some(Doubt::HelperScript));
@@ -91,13 +102,15 @@ fn failed_commands<'a>(analysis: &'a Analysis) -> Vec<Case<'a, &'a String, (&'a 
 
 fn describe_command(analysis: &Analysis, failed: &[(&Failure, bool)]) -> Option<Description> {
     let tree = &analysis.tree;
-    let &(Failure { path: file, obstacle, through, site }, is_interpreter) = failed.first()?;
+    let &(Failure { path: file, obstacle, through, site, role }, is_interpreter) =
+        failed.first()?;
     let start = StartFailure {
         file: file.clone(),
         obstacle: obstacle.clone(),
         script: through.last().cloned(),
         is_interpreter,
         site: site.clone(),
+        role: role.clone(),
         uid: analysis.index.account.user.uid,
         abi: analysis.index.abi,
     };

@@ -1,5 +1,6 @@
 //! What several rules need: who is hit by a fault, which other copies exist, and what to install.
 
+mod barriers;
 mod copies;
 mod cuda;
 mod distribution;
@@ -13,6 +14,7 @@ mod nvidia;
 mod pins;
 mod winners;
 
+pub use barriers::explain_barrier;
 pub use copies::{
     Miss, hidden_copy, layer, preload, removal, suspect, unpreload, with_hidden_copy, with_removal,
 };

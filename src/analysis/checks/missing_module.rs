@@ -9,7 +9,7 @@ use crate::model::{Shortfall, ShortfallKind};
 
 pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     evidence::report_imports(input.analysis, sink, |kind| {
-        !matches!(kind, Absent::Invalid(_) | Absent::Unwritable { .. })
+        !matches!(kind, Absent::Invalid(_)) && !kind.is_of_the_container()
     });
     evidence::report_shortfalls(input.analysis, sink, describe);
 }

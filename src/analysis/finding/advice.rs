@@ -7,6 +7,7 @@ use super::evidence::releases;
 use super::install::{Action, BuildStep, Install, join};
 use super::obstacle::StartFailure;
 use super::parts::Engine;
+use crate::deployment::Refusal;
 use crate::host::mount::CAPABILITIES;
 use crate::model::Change;
 use crate::tables::{MpiFamily, Pmi};
@@ -29,6 +30,32 @@ pub enum Advice {
     MergeOverlay,
     #[display("{}", _0.advice())]
     MendStart(StartFailure),
+    #[display("{}", _0.advice())]
+    MendRefusal(Refusal),
+    #[display("give the user a record in /etc/passwd")]
+    NameUser(u32),
+    #[display("mount a writable directory at {_0}, such as a tmpfs or an emptyDir")]
+    MountScratch(String),
+    #[display("make the mount at {_0} writable, or write to another place")]
+    MountWritable(String),
+    #[display(
+        "{path} comes from a mount: let the user {user} write there, as with chown or fsGroup"
+    )]
+    OpenMount { path: String, user: u32 },
+    #[display(
+        "mount at another place than {_0}, mount only the files that are meant, or add what is missing to the mount"
+    )]
+    MoveMount(String),
+    #[display("keep the image's entry point, and give the command as its arguments")]
+    KeepEntrypoint,
+    #[display("or {}", Self::KeepEntrypoint)]
+    OrKeepEntrypoint,
+    #[display("leave {_0} as the image has it, or include the image's value")]
+    KeepVariable(String),
+    #[display("work in the image's own directory, or give whole paths")]
+    KeepDirectory,
+    #[display("the manifest replaces the image's {name}, so set it there: {name}={value}")]
+    SetInManifest { name: String, value: String },
     #[display("create the user in the image, or give USER as a number")]
     CreateUser,
     #[display(
@@ -407,6 +434,11 @@ impl Advice {
         match self {
             // The owner of the root could replace any of the system's directories.
             Self::GiveToUser { path, .. } if path == "/" => Vec::new(),
+            Self::NameUser(uid) => {
+                vec![BuildStep::Shell(format!(
+                    "echo 'app{uid}:x:{uid}:0::/tmp:/bin/sh' >> /etc/passwd"
+                ))]
+            }
             Self::GiveToUser { path, user } => {
                 vec![BuildStep::Shell(format!("chown {user} {}", shell_word(path)))]
             }

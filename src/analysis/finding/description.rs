@@ -6,6 +6,7 @@ use super::advice::Advice;
 use super::evidence::Evidence;
 use super::install::{Action, BuildStep, Install, Installer};
 use super::problem::Problem;
+use crate::deployment::Setting;
 use crate::graph::NodeId;
 use crate::model::Change;
 use facts::base::secrets;
@@ -30,6 +31,8 @@ pub struct Description {
     pub package: Option<PackageName>,
     pub evidence: Vec<Evidence>,
     pub layer: Option<LayerIndex>,
+    /// The part of the deployment that it is about.
+    pub setting: Option<Setting>,
     pub fix: Fix,
     /// Changes that may mend it, best first. One becomes the fix if analysing again proves it.
     pub remedies: Vec<Vec<Change>>,
@@ -118,6 +121,7 @@ impl Description {
             package: None,
             evidence: Vec::new(),
             layer: None,
+            setting: None,
             fix: Fix::default(),
             remedies: Vec::new(),
             covers: Vec::new(),

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::parts::{Engine, demangled, unmet};
 use super::problem::Problem;
+use crate::deployment::Setting;
 use crate::graph::{Severity, Site};
 use crate::model::python::Unmet;
 use facts::base::path::file_name;
@@ -20,6 +21,8 @@ pub enum Evidence {
     Line(Site),
     SearchPath(String),
     Value(String),
+    #[display("it does not fail without {_0}")]
+    WorksWithout(Setting),
     Nearest(Nearest),
     #[display("{}by {}", file.as_ref().map(|file| format!("{file} ")).unwrap_or_default(), layer(by))]
     Deleted {
@@ -180,6 +183,7 @@ impl Evidence {
             Self::Line(_) => "at",
             Self::SearchPath(_) => "PATH",
             Self::Value(_) => "value",
+            Self::WorksWithout(_) => "cause",
             Self::Nearest(_) => "nearest",
             Self::Deleted { .. } => "deleted",
             Self::Found { .. } | Self::FoundVersion { .. } | Self::FoundRelease { .. } => "found",

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::deployment::Role;
 use crate::graph::Site;
 use crate::launch::Obstacle;
 use facts::base::text::{is_known, shell_word};
@@ -21,6 +22,8 @@ pub struct StartFailure {
     pub is_interpreter: bool,
     /// The line that fails, if it is in a script.
     pub site: Option<Site>,
+    /// What runs it, if that is not the container's own command.
+    pub role: Option<Role>,
     /// Of the image.
     pub uid: u32,
     pub abi: Abi,
@@ -41,6 +44,7 @@ impl fmt::Display for StartFailure {
                 write!(f, "{script} cannot start: its #! line names {file}, which {state}")
             }
             Some(script) => write!(f, "{script} runs {file}, which {state}"),
+            None if let Some(role) = &self.role => write!(f, "{role} runs {file}, which {state}"),
             None => write!(f, "{file} cannot start: it {state}"),
         }
     }
@@ -139,6 +143,7 @@ impl StartFailure {
             }
             Obstacle::NoSettings => format!("starts a supervisor on {file}, which does not exist"),
             Obstacle::Insisted => format!("gives up without {file}, which does not exist"),
+            Obstacle::Unwritable(barrier) => format!("cannot be written, since {barrier}"),
             Obstacle::NoProject => "does not exist".into(),
             Obstacle::NoTask(task) => format!("has no script named {task}"),
             Obstacle::NoCondaHook => {
@@ -221,6 +226,7 @@ impl StartFailure {
             Obstacle::NoModulefile => {
                 "copy its modulefile into the image, or correct its name".into()
             }
+            Obstacle::Unwritable(_) => "write to another place".into(),
             Obstacle::NoUser => "create that user in the build, or give its number".into(),
             Obstacle::NoLoginShell(_) => "name another shell, as with su -s /bin/sh".into(),
             Obstacle::NoSettings | Obstacle::Insisted => {

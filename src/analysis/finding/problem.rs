@@ -5,9 +5,11 @@ use derive_more::Display;
 use super::cluster::{CpuFault, MpiFault};
 use super::obstacle::StartFailure;
 use super::parts::{CopyLoss, DriverOutcome, Engine, HookRefusal, Symbols, Use, unmet};
+use crate::deployment::Refusal;
 use crate::graph::{GapCause, Site};
 use crate::host::mount::{CAPABILITIES, CUDA_DRIVER, VISIBLE_DEVICES};
 use crate::host::{Driver, Gpu};
+use crate::launch::Barrier;
 use crate::model::Misfit;
 use crate::model::python::{Build, Unmet};
 use crate::tables::{Api, Capability};
@@ -26,6 +28,8 @@ pub enum Problem {
         part: String,
     },
     CannotStart(StartFailure),
+    #[display("the container cannot start: {_0}")]
+    Refused(Refusal),
     #[display(
         "the container cannot start: USER names {name}, which /etc/passwd or /etc/group lacks"
     )]
@@ -182,10 +186,22 @@ pub enum Problem {
     NoRecord {
         name: String,
     },
-    #[display("Python cannot write {file}, since {barrier} is closed to the image's user")]
+    #[display("{writer} cannot write {}{file}, since {barrier}",
+        what.as_ref().map(|what| format!("{what}, ")).unwrap_or_default())]
     Unwritable {
+        writer: String,
+        /// What the file is to its writer.
+        what: Option<String>,
         file: String,
-        barrier: String,
+        barrier: Barrier,
+    },
+    #[display("Python finds no temporary directory that it can write to: {barrier}")]
+    NoTemporaryDirectory {
+        barrier: Barrier,
+    },
+    #[display("Python asks for the name of the user {uid}, whom /etc/passwd lacks")]
+    NamelessUser {
+        uid: String,
     },
     #[display("find_library(\"{name}\") does not find {copy}, since ldconfig does not list it")]
     NotListed {
@@ -556,6 +572,16 @@ pub enum Problem {
 }
 
 impl Problem {
+    /// What keeps the container from writing, if that is the problem.
+    pub fn barrier(&self) -> Option<&Barrier> {
+        match self {
+            Self::Unwritable { barrier, .. } | Self::NoTemporaryDirectory { barrier } => {
+                Some(barrier)
+            }
+            _ => None,
+        }
+    }
+
     pub fn tells_of(&self, unmet: &Unmet) -> bool {
         matches!(self, Self::Unmet(own) if own == unmet)
     }

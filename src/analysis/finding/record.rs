@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::{Deref, DerefMut};
 
-use super::description::Description;
+use super::description::{Description, unique};
 use super::evidence::{Detail, Evidence};
 use crate::graph::{Doubt, Fault, Grade, Paths, Severity, grade};
 use facts::base::secrets;
@@ -19,6 +19,8 @@ pub struct Finding {
     pub hosts: Vec<String>,
     /// The platforms of the image that have it. Its files and its layer are those of the first.
     pub platforms: Vec<Platform>,
+    /// The named containers that have it.
+    pub containers: Vec<String>,
     /// Where in the graph of its analysis it strikes.
     faults: Vec<Fault>,
     /// That of the worst fault.
@@ -50,8 +52,18 @@ impl Finding {
         faults: Vec<Fault>,
         grade: Grade,
     ) -> Self {
-        let (hosts, platforms, identity) = Default::default();
-        Self { rule, description, hosts, platforms, faults, grade, configured: None, identity }
+        let (hosts, platforms, containers, identity) = Default::default();
+        Self {
+            rule,
+            description,
+            hosts,
+            platforms,
+            containers,
+            faults,
+            grade,
+            configured: None,
+            identity,
+        }
     }
 
     /// Has the graph grade it anew, with one more doubt about each of its faults.
@@ -111,6 +123,16 @@ impl Finding {
         (self.rule, self.severity()) == (other.rule, other.severity())
             && (self.problem == other.problem
                 || (self.subject == other.subject && self.message() == other.message()))
+    }
+
+    /// Notes that the platforms and containers of an equal finding have it too.
+    pub fn absorb(&mut self, other: Self) {
+        for platform in other.platforms {
+            if !self.platforms.contains(&platform) {
+                self.platforms.push(platform);
+            }
+        }
+        self.containers = unique(self.containers.drain(..).chain(other.containers));
     }
 
     /// Its evidence, and then what could not be known.

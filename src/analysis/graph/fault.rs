@@ -40,6 +40,8 @@ pub enum Doubt {
     UnknownCopy,
     #[display("the mount at {_0} supplies it")]
     Mount(String),
+    #[display("a Secret or a ConfigMap that was not read sets {_0}")]
+    UnreadVariables(String),
     #[display("the volume at {_0} supplies it")]
     Volume(String),
     #[display("a part of PYTHONPATH that is only known at run time supplies it")]

@@ -65,6 +65,7 @@ impl Likelihood {
             Doubt::UnknownLibraryPath
             | Doubt::UnknownCopy
             | Doubt::Volume(_)
+            | Doubt::UnreadVariables(_)
             | Doubt::UnknownPythonPath
             | Doubt::ComputedPath(_)
             | Doubt::ImportHook(_)

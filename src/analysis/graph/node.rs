@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::gap::Gap;
 use super::step::Step;
+use crate::deployment::Role;
 use loader::Loaded;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +16,8 @@ pub struct NodeId(u32);
 pub enum Node {
     /// The container as a whole, for what fails before any of its files is run.
     Container,
+    /// What runs a command besides the container's own.
+    Side(Role),
     /// A command as it is written.
     Command(Arc<str>),
     /// The program that a script's `#!` line names.

@@ -6,12 +6,37 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::machine::Cpu;
+use super::placement::{Member, Taint, is_nvidia_resource};
 use super::profile::{FORMAT, HostGpu, Node, Profile};
 use crate::tables::Runtime;
 use facts::base::version::Version;
 use facts::elf::CpuLevel;
 
 const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
+const GKE_MODEL: &str = "cloud.google.com/gke-accelerator";
+/// The labels that name a GPU's model where NVIDIA's do not: GKE's, EKS's and AKS's.
+const MODEL_LABELS: [&str; 5] = [
+    GKE_MODEL,
+    "karpenter.k8s.aws/instance-gpu-name",
+    "eks.amazonaws.com/instance-gpu-name",
+    "k8s.amazonaws.com/accelerator",
+    "karpenter.azure.com/sku-gpu-name",
+];
+const MAKER_LABELS: [&str; 5] = [
+    "karpenter.k8s.aws/instance-gpu-manufacturer",
+    "eks.amazonaws.com/instance-gpu-manufacturer",
+    "karpenter.azure.com/sku-gpu-manufacturer",
+    "kubernetes.azure.com/accelerator",
+    "accelerator",
+];
+/// Node feature discovery has seen a device of NVIDIA's.
+const DEVICE_LABELS: [&str; 3] = [
+    "nvidia.com/gpu.present",
+    "feature.node.kubernetes.io/pci-10de.present",
+    "feature.node.kubernetes.io/pci-0302_10de.present",
+];
+/// No table has this name, so a report says that the GPU was not judged.
+const UNNAMED_GPU: &str = "a GPU that no label names";
 
 /// A list, or one node.
 #[derive(Default, Deserialize)]
@@ -20,7 +45,14 @@ struct Object {
     kind: String,
     items: Vec<Object>,
     metadata: Metadata,
+    spec: Spec,
     status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    taints: Vec<Taint>,
 }
 
 #[derive(Default, Deserialize)]
@@ -36,19 +68,20 @@ struct Status {
     capacity: BTreeMap<String, String>,
 }
 
-pub fn parse(text: &str) -> Result<Vec<Node>> {
+pub fn parse(text: &str) -> Result<Vec<(Node, Member)>> {
     let whole: Object =
         serde_json::from_str(text).context("it is not a list of Kubernetes nodes")?;
-    let is_list_of_nodes = whole.kind == "NodeList";
+    let may_be_nodes = matches!(whole.kind.as_str(), "NodeList" | "List");
     let mut objects = if whole.kind.ends_with("List") { whole.items } else { vec![whole] };
-    objects.retain(|object| is_list_of_nodes || object.kind == "Node");
+    // The API, and `jq`, leave out the kind of each item.
+    objects.retain(|object| object.kind == "Node" || (may_be_nodes && object.kind.is_empty()));
     ensure!(!objects.is_empty(), "it lists no Kubernetes node; use `kubectl get nodes -o json`");
     // Workloads do not run on the control plane, unless that is all there is.
     let is_worker = |it: &Object| !it.metadata.labels.contains_key(CONTROL_PLANE) || it.has_gpu();
     if objects.iter().any(is_worker) {
         objects.retain(is_worker);
     }
-    objects.iter().map(Object::node).collect()
+    Ok(objects.iter().map(|object| (object.node(), object.member())).collect())
 }
 
 impl Object {
@@ -60,10 +93,34 @@ impl Object {
         self.label(&format!("nvidia.com/{name}"))
     }
 
+    fn resources(&self) -> impl Iterator<Item = &String> {
+        self.status.capacity.iter().filter(|(_, count)| *count != "0").map(|(name, _)| name)
+    }
+
+    fn maker(&self) -> Option<&str> {
+        MAKER_LABELS.iter().find_map(|name| self.label(name))
+    }
+
+    fn model(&self) -> Option<&str> {
+        let is_nvidias = self.maker().is_none_or(|maker| maker.starts_with("nvidia"));
+        let by_cloud = MODEL_LABELS.iter().find_map(|name| self.label(name)).filter(|_| is_nvidias);
+        self.nvidia("gpu.product").or(by_cloud)
+    }
+
     fn has_gpu(&self) -> bool {
-        self.nvidia("gpu.product").is_some()
-            || self.nvidia("gpu.present") == Some("true")
-            || self.status.capacity.get("nvidia.com/gpu").is_some_and(|count| count != "0")
+        self.model().is_some()
+            || self.maker().is_some_and(|maker| maker.starts_with("nvidia"))
+            || DEVICE_LABELS.iter().any(|name| self.label(name) == Some("true"))
+            || self.resources().any(|name| is_nvidia_resource(name))
+    }
+
+    fn member(&self) -> Member {
+        Member {
+            name: self.metadata.name.clone(),
+            labels: self.metadata.labels.clone(),
+            taints: self.spec.taints.clone(),
+            resources: self.resources().cloned().collect(),
+        }
     }
 
     /// A version whose parts are labels of their own.
@@ -73,28 +130,31 @@ impl Object {
         (!parts.is_empty()).then(|| parts.join(".").trim_end_matches('.').to_owned())
     }
 
-    fn node(&self) -> Result<Node> {
+    fn node(&self) -> Node {
         let name = &self.metadata.name;
         let driver = self.nvidia("cuda.driver-version.full").map(str::to_owned);
         let driver = driver.or(self.dotted("cuda.driver", &["major", "minor", "rev"]));
         let cuda = self.dotted("cuda.runtime-version", &["major", "minor"]);
         let cuda = cuda.or(self.dotted("cuda.runtime", &["major", "minor"]));
         let compute_capability = self.dotted("gpu.compute", &["major", "minor"]);
-        let product = self.nvidia("gpu.product").or(self.label("cloud.google.com/gke-accelerator"));
-        let product = product.map(|it| it.trim_end_matches("-SHARED").replace('-', " "));
-        let gpu =
-            product.or(compute_capability.clone()).map(|name| HostGpu { name, compute_capability });
-        ensure!(
-            gpu.is_some() || driver.is_some() || !self.has_gpu(),
-            "the node {name} has a GPU, and no label says which; run NVIDIA's GPU feature discovery"
-        );
+        let product = self.model().map(|it| it.trim_end_matches("-SHARED").replace('-', " "));
+        let unnamed = (self.has_gpu() && driver.is_none()).then(|| UNNAMED_GPU.to_owned());
+        let model = product.or(compute_capability.clone()).or(unnamed);
+        let gpu = model.map(|name| HostGpu { name, compute_capability });
+        // GKE only mounts a directory, unless NVIDIA's operator has brought its own toolkit.
+        let is_gkes = self.label(GKE_MODEL).is_some()
+            && self.nvidia("gpu.deploy.container-toolkit") != Some("true");
+        let runtime = match (&gpu, &driver) {
+            (None, None) => Some(Runtime::None),
+            _ => is_gkes.then_some(Runtime::Gke),
+        };
         let has_level = |level: &CpuLevel| {
             let name = level.to_string().to_uppercase().replace('-', "_");
             self.label(&format!("feature.node.kubernetes.io/cpu-cpuid.{name}")) == Some("true")
         };
         let profile = Profile {
             format: FORMAT,
-            runtime: (gpu.is_none() && driver.is_none()).then_some(Runtime::None),
+            runtime,
             driver,
             cuda: cuda.and_then(|text| Version::leading(&text)),
             gpus: gpu.into_iter().collect(),
@@ -105,6 +165,6 @@ impl Object {
             },
             ..Profile::default()
         };
-        Ok(Node { name: Some(name.clone()), profile })
+        Node { name: Some(name.clone()), profile }
     }
 }

@@ -1,5 +1,7 @@
 //! Reads a host file, in any of its forms, into targets.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
@@ -13,8 +15,11 @@ use facts::elf::Abi;
 
 /// Reads a profile, the pasted output of `nvidia-smi`, or Kubernetes' nodes. Equal nodes make one target.
 pub fn targets(text: &str, file: &str, tables: &Tables) -> Result<Vec<Target>> {
+    let mut members = BTreeMap::new();
     let nodes = if text.trim_start().starts_with('{') {
-        kubernetes::parse(text)?
+        let (nodes, all): (Vec<_>, Vec<_>) = kubernetes::parse(text)?.into_iter().unzip();
+        members.extend(all.into_iter().map(|member| (member.name.clone(), member)));
+        nodes
     } else if text.lines().any(sets_profile_key) {
         vec![Node { name: None, profile: Profile::parse(text)? }]
     } else {
@@ -39,7 +44,8 @@ pub fn targets(text: &str, file: &str, tables: &Tables) -> Result<Vec<Target>> {
         if targets.iter().any(|other| other.host.as_ref() == Some(&name)) {
             name += &format!(", kind {}", position + 1);
         }
-        targets.push(Target { nodes, ..profile.into_target(&name, tables)? });
+        let members = nodes.iter().filter_map(|name| members.remove(name)).collect();
+        targets.push(Target { nodes, members, ..profile.into_target(&name, tables)? });
     }
     Ok(targets)
 }

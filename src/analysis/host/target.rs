@@ -2,11 +2,13 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
 use super::library::HostLibrary;
 use super::machine::{Cpu, HostMpi, Job, Slurm};
+use super::placement::Member;
 use crate::tables::{Brand, Runtime, Tables};
 use facts::base::version::Version;
 use facts::elf::Arch;
@@ -22,6 +24,8 @@ pub struct Target {
     pub libraries: Vec<HostLibrary>,
     /// The names of the equal nodes that it stands for, if its file gives them.
     pub nodes: Vec<String>,
+    /// The same nodes, if they are those of a Kubernetes cluster.
+    pub members: Arc<[Member]>,
     pub cpu: Cpu,
     pub mpi: Option<HostMpi>,
     pub slurm: Option<Slurm>,

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use super::barrier::Barrier;
 use super::changes::Changes;
+use crate::deployment::Role;
 use crate::graph::{Gap, NodeId, Site, Step};
 use facts::elf::Abi;
 use facts::image::{DataKind, Node, Unreachable};
@@ -15,6 +17,8 @@ pub struct Launch {
     pub entry_point: Option<CommandId>,
     /// One command for each `--entry`, or for each script that was asked for, in their order.
     pub stated: Vec<CommandId>,
+    /// The health check, the probes and the hooks.
+    pub sides: Vec<(Role, CommandId)>,
     /// One command for each SCIF app or Python script that a user may run.
     pub chosen: Vec<CommandId>,
     /// Where the entry point ends up: the programs that the container is there to run, or the
@@ -71,6 +75,7 @@ pub struct Start {
     pub program: String,
     pub arguments: Vec<String>,
     pub environ: Arc<Environ>,
+    pub uid: u32,
     /// The dynamic loader that was run to start it, in the place of the one that it names.
     pub loader: Option<String>,
     /// What runs it has first installed the Python packages that its project lacks.
@@ -92,6 +97,8 @@ pub struct Failure {
     pub through: Vec<String>,
     /// The line that fails, if it is in a script.
     pub site: Option<Site>,
+    /// What runs it, if that is not the container's own command.
+    pub role: Option<Role>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -148,6 +155,8 @@ pub enum Obstacle {
     NoProject,
     /// The path is a `package.json` without a script of this name.
     NoTask(String),
+    /// A redirection or a file tool cannot write to the path.
+    Unwritable(Barrier),
 }
 
 /// A limit of `base::limits` that a script went past.

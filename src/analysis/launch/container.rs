@@ -1,5 +1,6 @@
 //! What stays the same while a container starts, and how a name leads to a program in it.
 
+use super::barrier::Writability;
 use crate::tables::Tables;
 use facts::base::path;
 use facts::elf::Abi;
@@ -16,15 +17,29 @@ pub struct Container<'a> {
     pub user: &'a User,
     pub abi: Abi,
     pub mounts: &'a [String],
+    pub writability: &'a Writability,
+    /// Any variable that is not set may be, but for the search paths.
+    pub has_unknown_variables: bool,
     pub conda_prefixes: &'a [String],
     pub packages: &'a Packages,
     pub tables: &'a Tables,
 }
 
 impl<'a> Container<'a> {
-    /// The directory of `--mount` that holds this file.
-    pub(super) fn mount_of(self, file: &str) -> Option<&'a str> {
-        self.mounts.iter().map(String::as_str).find(|mount| path::below(file, mount).is_some())
+    /// The mount of unknown content that holds this file.
+    pub fn mount_of(self, file: &str) -> Option<&'a str> {
+        if self.mounts.is_empty() {
+            return None;
+        }
+        let real = self.tree.real_path(file);
+        let holds = |mount: &&str| path::is_within(file, mount) || path::is_within(&real, mount);
+        self.mounts.iter().map(String::as_str).find(holds)
+    }
+
+    /// Whether a variable that nothing is seen to set may have a value all the same.
+    pub fn may_be_given(self, name: &str) -> bool {
+        let is_usual = name.starts_with(|c: char| c.is_ascii_uppercase());
+        self.has_unknown_variables && is_usual && !super::SEARCH_PATHS.contains(&name)
     }
 
     /// As `execvp` finds it.

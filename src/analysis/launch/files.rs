@@ -4,12 +4,14 @@
 //! other file. What it may have done, or did with content that is not known, is a doubt in `Changes`.
 
 mod copies;
+mod refusals;
 mod tools;
 
 use std::sync::Arc;
 
 use rpds::VectorSync;
 
+use super::barrier::is_run_time_path;
 use super::changes::{Changes, Sought};
 use super::container::Container;
 use super::dialect::SHELLS;
@@ -19,22 +21,6 @@ use loader::Environ;
 
 /// Later files only become doubts, which bounds what the copies of a tree can cost.
 const MOST_PLACED: usize = 1024;
-/// What is there is the host's business.
-const RUN_TIME_PATHS: [&str; 13] = [
-    "/dev",
-    "/proc",
-    "/sys",
-    "/run/secrets",
-    "/var/run/secrets",
-    "/run/.containerenv",
-    "/run/nvidia",
-    "/run/nvidia-persistenced",
-    "/.dockerenv",
-    "/etc/hosts",
-    "/etc/hostname",
-    "/etc/resolv.conf",
-    "/etc/mtab",
-];
 
 #[derive(Clone)]
 pub struct Files {
@@ -80,8 +66,7 @@ impl Files {
         let is_hosts = |name: &String| {
             // The socket of an engine or an agent is mounted from the host.
             let is_socket = name.ends_with(".sock/") && name.contains("/run/");
-            (is_socket || RUN_TIME_PATHS.iter().any(|dir| path::below(name, dir).is_some()))
-                && !is_placed()
+            (is_socket || is_run_time_path(name)) && !is_placed()
         };
         !text::is_known(file)
             || names.iter().any(|name| is_hosts(name) || container.mount_of(name).is_some())

@@ -51,7 +51,7 @@ impl<'p> Places<'p> {
             Base::Prefix => vec![path::parent(path::parent(self.program)).to_owned()],
             Base::Cwd => vec![cwd.clone()],
             Base::Root | Base::Nvcc | Base::Nvrtc | Base::Cache => Vec::new(),
-            Base::Caller | Base::Loader | Base::Wheels => Vec::new(),
+            Base::Caller | Base::Loader | Base::Wheels | Base::Temp => Vec::new(),
         }
     }
 

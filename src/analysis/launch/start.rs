@@ -8,10 +8,11 @@ use super::exec::Follower;
 use super::files::Files;
 use super::limit::with_deep_stack;
 use super::shell::{Activation, Setup, Shell, StartUp};
+use crate::deployment::Deployed;
 use facts::base::text::UNKNOWN;
 use facts::base::{limits, path};
 use facts::elf::Abi;
-use facts::image::{Image, Tree};
+use facts::image::Tree;
 use loader::{Environ, Glibc, LIBRARY_PATH, ldconfig};
 
 pub const APPTAINER_LIBS: &str = "/.singularity.d/libs";
@@ -27,6 +28,15 @@ pub enum Apps<'a> {
     Offered(&'a [(&'a str, Environ)]),
 }
 
+/// What a container is asked to run.
+#[derive(Clone, Copy)]
+pub struct Request<'r> {
+    pub deployed: &'r Deployed<'r>,
+    pub environ: &'r Environ,
+    pub entries: &'r [String],
+    pub apps: Apps<'r>,
+}
+
 fn app_runscript(app: &str) -> String {
     format!("{APPS_DIR}/{app}/scif/runscript")
 }
@@ -38,7 +48,7 @@ pub fn apps(tree: &Tree) -> Vec<&str> {
 }
 
 /// A variable given on the command line; without a value it is unset.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Override {
     pub name: String,
     pub value: Option<String>,
@@ -53,15 +63,12 @@ pub struct Prepared {
 
 impl<'a> Container<'a> {
     /// The environment that the runtime hands to the entry point.
-    pub fn environment(
-        self,
-        image: &Image,
-        home: &str,
-        overrides: &[Override],
-        app: Option<&str>,
-    ) -> Prepared {
+    pub fn environment(self, deployed: &Deployed, app: Option<&str>) -> Prepared {
+        let Deployed { image, deployment, account, .. } = deployed;
+        let (home, overrides) = (&account.home, &deployment.env);
         // Apptainer starts in the caller's directory, for which the root stands.
-        let cwd = path::clean(if self.user.is_caller() { "/" } else { &image.config.working_dir });
+        let is_callers = self.user.is_caller() && deployment.workdir.is_none();
+        let cwd = path::clean(if is_callers { "/" } else { &image.config.working_dir });
         let mut environ = Environ { cwd, ..Environ::default() };
         environ.vars.insert("PATH".to_owned(), DEFAULT_PATH.to_owned());
         environ.vars.insert("HOME".to_owned(), home.to_owned());
@@ -90,24 +97,22 @@ impl<'a> Container<'a> {
     /// `go_on` may add more, and runs on the same deep stack.
     pub fn launch<T: Send>(
         self,
-        image: &Image,
-        environ: &Environ,
-        entries: &[String],
-        apps: Apps,
+        Request { deployed, environ, entries, apps }: Request,
         go_on: impl Fn(&mut Follower) -> T + Sync,
     ) -> (Launch, T) {
-        let config = &image.config;
+        let (image, config) = (&deployed.image, &deployed.image.config);
         let shares_host = self.user.is_caller();
         let changes = Changes::at_start(self.tree, &environ.cwd, &config.volumes, shares_host);
         with_deep_stack(|| {
             let mut follower = Follower::new(self, environ, changes.clone());
-            if !image.is_singularity() {
+            if !image.is_singularity() || deployed.deployment.names_command() {
                 follower.follow_entry_point(&config.entrypoint, &config.cmd);
             } else if let Apps::Run(app) = apps {
                 follower.follow_runscript(&app_runscript(app));
             } else if self.tree.exists(RUNSCRIPT) {
                 follower.follow_runscript(RUNSCRIPT);
             }
+            deployed.side_commands.iter().for_each(|side| follower.follow_side(side, environ));
             entries.iter().for_each(|entry| follower.follow_stated(entry));
             if let Apps::Offered(apps) = apps {
                 apps.iter().for_each(|(app, environ)| {

@@ -36,6 +36,8 @@ fn launch(tree: &Tree, tables: &Tables, environ: &Environ, argv: &[String]) -> L
         user: User::ROOT,
         abi: Default::default(),
         mounts: &[],
+        writability: &Default::default(),
+        has_unknown_variables: false,
         conda_prefixes: &[],
         packages: &facts::packages::Packages::read(tree, &[], &[]),
         tables,

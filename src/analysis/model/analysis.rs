@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::change::{self, Change};
 use super::commands::Commands;
 use super::context::{GpuIntent, LoadContext};
-use super::follow::{self, Evaluations, Request};
+use super::follow::{self, Evaluations};
 use super::gaps::{self, End, Followed, Stop};
 use super::index::ImageIndex;
 use super::languages::{self, Shortfall};
@@ -15,10 +15,11 @@ use super::load::RootKind;
 use super::python::{self, Dist, Pythons, Unfound};
 use super::run::{LoadFailure, Run};
 use super::{plugins, programs, runtimes};
-use crate::graph::{Graph, ImageKind, Node, NodeId, Paths, Purpose};
+use crate::deployment::Role;
+use crate::graph::{Graph, ImageKind, Node, NodeId, Paths, Purpose, Step, When};
 use crate::host::Target;
 use crate::host::mount::{self, Mount, Mounted};
-use crate::launch::{self, Apps, Prepared};
+use crate::launch::{self, Apps, Prepared, Request};
 use crate::tables::{GpuUse, RuntimeRow};
 use facts::base::{limits, path};
 use facts::image::Tree;
@@ -95,7 +96,9 @@ impl<'a> Model<'a> {
         let (libraries, programs): (Vec<_>, Vec<_>) =
             index.options.entries.iter().cloned().partition(|entry| is_library(&tree, entry));
         let mut apps = Vec::new();
-        if index.image.is_singularity() && index.options.app.is_none() {
+        let is_open =
+            index.options.app.is_none() && !index.options.deployed.deployment.names_command();
+        if index.image.is_singularity() && is_open {
             let names = launch::apps(&index.image.tree);
             ensure!(
                 names.len() <= limits::APPS,
@@ -107,7 +110,12 @@ impl<'a> Model<'a> {
             }
         }
         let apps = index.options.app.map_or(Apps::Offered(&apps), Apps::Run);
-        let request = Request { environ: &given.environ, entries: &programs, apps };
+        let request = Request {
+            deployed: index.options.deployed,
+            environ: &given.environ,
+            entries: &programs,
+            apps,
+        };
         let (launch, pythons) =
             follow::start_container(index, &mut tree, request, &self.evaluations)?;
         let mut graph = pythons.graph.clone();
@@ -119,6 +127,13 @@ impl<'a> Model<'a> {
         }
         for &command in &entry.launch.stated {
             graph.root(entry.node(command), Purpose::Stated);
+        }
+        for (role, command) in &entry.launch.sides {
+            // The kubelet stops a container whether or not its last hook works.
+            let when = if *role == Role::PreStop { When::Unchecked } else { When::Always };
+            let side = graph.add(Node::Side(role.clone()));
+            graph.link(side, entry.node(*command), Step::row(when));
+            graph.root(side, Purpose::Stated);
         }
         for &command in &entry.launch.chosen {
             graph.root(entry.node(command), Purpose::Chosen);
@@ -217,8 +232,8 @@ fn environment(
     changes: &[Change],
     app: Option<&str>,
 ) -> Prepared {
-    let ImageIndex { image, options, abi, .. } = *index;
-    let mut given = index.container(tree).environment(image, &index.account.home, options.env, app);
+    let ImageIndex { options, abi, .. } = *index;
+    let mut given = index.container(tree).environment(options.deployed, app);
     change::apply_to_environment(&mut given.environ, changes);
     if runtime.name.is_apptainer() {
         launch::append_apptainer_libs(&mut given.environ);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::index::ImageIndex;
+use crate::deployment::GpuRequest;
 use crate::host::Target;
 use crate::launch::{Container, Launch};
 use crate::tables::Runtime;
@@ -38,7 +39,10 @@ impl GpuIntent {
             GPU_VARIABLES.iter().any(|name| !matches!(environ.var(name), "" | "void" | "none"));
         if target.runtime == Some(Runtime::None) {
             Self::None
-        } else if asks || target.wants_gpu() {
+        } else if asks
+            || target.wants_gpu()
+            || index.options.deployed.deployment.gpu == GpuRequest::Nvidia
+        {
             Self::Stated
         } else if matches!(environ.var("NVIDIA_VISIBLE_DEVICES"), "void" | "none") {
             Self::None

@@ -6,8 +6,11 @@ use rustc_hash::FxHashSet;
 use super::analysis::Analysis;
 use super::context::GpuIntent;
 use super::gaps::Stop;
+use crate::deployment::Role;
+use crate::finding::unique;
 use crate::graph::{Hop, ImageKind, Node, Paths, Purpose};
 use crate::launch::Outcome;
+use facts::base::path;
 
 #[derive(Clone, Debug)]
 pub struct Coverage {
@@ -27,7 +30,9 @@ pub struct Coverage {
     /// Commands beside the main one of which it is not known what they start.
     pub unknown_commands: usize,
     /// The programs and packages that must work besides.
-    pub chosen: usize,
+    pub chosen: Vec<String>,
+    /// The health check, the probes and the like that were followed.
+    pub sides: Vec<Role>,
     pub gpu_packages: usize,
 }
 
@@ -75,17 +80,26 @@ impl Coverage {
             source_files,
             elf_files: elf_files.len(),
             unknown_commands,
-            chosen: if is_toolbox { count_roots(analysis, Purpose::Chosen) } else { 0 },
-            gpu_packages: count_roots(analysis, Purpose::GpuPath),
+            chosen: if is_toolbox { root_names(analysis, Purpose::Chosen) } else { Vec::new() },
+            sides: unique(analysis.entry.launch.sides.iter().map(|(role, _)| role.clone())),
+            gpu_packages: root_names(analysis, Purpose::GpuPath).len(),
         })
     }
 }
 
-/// How many programs and packages have this purpose, however many names or nodes each has.
-fn count_roots(analysis: &Analysis, purpose: Purpose) -> usize {
-    let mut roots: FxHashSet<_> = analysis.graph.roots(purpose).collect();
+/// The programs and packages with this purpose, however many nodes each has.
+fn root_names(analysis: &Analysis, purpose: Purpose) -> Vec<String> {
+    let graph = &analysis.graph;
+    let mut roots: FxHashSet<_> = graph.roots(purpose).collect();
     for (_, dist) in analysis.pythons.dists() {
         roots.remove(&dist.nodes.called);
     }
-    roots.len()
+    let name = |root| match &graph[root] {
+        Node::Package(name) | Node::Code(name) | Node::Module(name, _) => name.to_string(),
+        Node::Command(name) | Node::File(name) => path::file_name(name).to_owned(),
+        _ => path::file_name(graph.file(root).unwrap_or("a package")).to_owned(),
+    };
+    let mut names: Vec<_> = roots.into_iter().map(name).collect();
+    names.sort();
+    names
 }

@@ -14,21 +14,13 @@ use super::index::ImageIndex;
 use super::on_path::OnPath;
 use super::python::{self, Pythons};
 use crate::graph::Purpose;
-use crate::launch::{self, Apps, CommandId, Exceeded, Follower, Launch, Spawn, Start};
+use crate::launch::{self, Apps, CommandId, Exceeded, Follower, Launch, Request, Spawn, Start};
 use facts::base::text;
 use facts::image::Tree;
 use loader::{Environ, Glibc, ldconfig};
 
 /// Any further script is left as a gap.
 const MOST_CHOSEN_SCRIPTS: usize = 16;
-
-/// What the container is asked to run, besides its entry point.
-#[derive(Clone, Copy)]
-pub struct Request<'r> {
-    pub environ: &'r Environ,
-    pub entries: &'r [String],
-    pub apps: Apps<'r>,
-}
 
 /// The evaluations of Python so far. Most trial changes and targets leave Python's starts as they
 /// were, and then an earlier evaluation serves. An entry never moves, so analyses can borrow it.
@@ -68,12 +60,12 @@ pub fn start_container<'e, 'a>(
 fn follow<'e, 'a>(
     index: &'a ImageIndex<'a>,
     tree: &Tree,
-    Request { environ, entries, apps }: Request,
+    request: Request,
     mut evaluations: &'e Evaluations<'a>,
 ) -> (Launch, &'e Pythons<'a>) {
     let container = index.container(tree);
     while let Some((pythons, later)) = evaluations.0.get().map(|entry| &**entry) {
-        let (launch, ()) = container.launch(index.image, environ, entries, apps, |follower| {
+        let (launch, ()) = container.launch(request, |follower| {
             work_through(index, tree, follower, |command, start| pythons.recall(command, start));
         });
         if pythons.serves(&launch) {
@@ -81,7 +73,7 @@ fn follow<'e, 'a>(
         }
         evaluations = later;
     }
-    let (launch, pythons) = container.launch(index.image, environ, entries, apps, |follower| {
+    let (launch, pythons) = container.launch(request, |follower| {
         let pairings = python::pairings(index, &follower.launch);
         let mut python = python::Follower::new(index, &pairings, &follower.launch);
         work_through(index, tree, follower, |command, start| python.follow(command, start));

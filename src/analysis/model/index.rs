@@ -7,8 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::catalog;
 use super::survey::Survey;
-use crate::launch::{self, Account, Container, Override};
-use crate::tables::{Runtime, Tables};
+use crate::deployment::Deployed;
+use crate::launch::{Account, Container};
+use crate::tables::Tables;
 use facts::base::path;
 use facts::elf::Abi;
 use facts::image::{Image, Tree};
@@ -20,7 +21,7 @@ pub struct ImageIndex<'a> {
     pub tables: &'a Tables,
     pub survey: Survey,
     pub packages: Packages,
-    pub account: Account,
+    pub account: &'a Account,
     pub abi: Abi,
     modules: OnceLock<FxHashMap<String, Vec<String>>>,
     lost_modules: OnceLock<FxHashMap<String, String>>,
@@ -32,7 +33,7 @@ pub struct ImageIndex<'a> {
 /// What the user says of how the image is run.
 #[derive(Clone, Copy)]
 pub struct RunOptions<'a> {
-    pub env: &'a [Override],
+    pub deployed: &'a Deployed<'a>,
     /// More programs and libraries that must work.
     pub entries: &'a [String],
     pub expectations: &'a [Expectation],
@@ -40,12 +41,11 @@ pub struct RunOptions<'a> {
     pub mounts: &'a [String],
     /// The SCIF app that is run.
     pub app: Option<&'a str>,
-    /// It decides who runs the image.
-    pub runtime: Option<Runtime>,
 }
 
 impl<'a> ImageIndex<'a> {
-    pub fn new(image: &'a Image, options: RunOptions<'a>, tables: &'a Tables) -> Self {
+    pub fn new(options: RunOptions<'a>, tables: &'a Tables) -> Self {
+        let Deployed { image, account, .. } = options.deployed;
         let tree = &image.tree;
         let survey = Survey::new(tree, tables);
         let platform = image.config.platform.as_ref();
@@ -53,11 +53,6 @@ impl<'a> ImageIndex<'a> {
             .and_then(|platform| Abi::from_oci(&platform.architecture))
             .or_else(|| tree.object("/bin/sh").map(|shell| shell.abi))
             .unwrap_or_else(|| survey.commonest_abi());
-        let account = match options.runtime {
-            Some(runtime) if runtime.is_apptainer() => Account::of_caller(),
-            None | Some(Runtime::None) if image.is_apptainers() => Account::of_caller(),
-            _ => launch::account(tree, &image.config.user),
-        };
         Self {
             image,
             options,
@@ -150,6 +145,8 @@ impl<'a> ImageIndex<'a> {
             user: &self.account.user,
             abi: self.abi,
             mounts: self.options.mounts,
+            writability: &self.options.deployed.writability,
+            has_unknown_variables: self.options.deployed.deployment.has_unknown_variables,
             conda_prefixes: &self.survey.conda_prefixes,
             packages: &self.packages,
             tables: self.tables,

@@ -83,7 +83,7 @@ impl Reader<'_> {
     fn read(&mut self, file: &str, when: When, depth: usize) {
         let (container, changes) = (self.context.container, &self.context.launch.changes);
         let tree = container.tree;
-        let is_mounted = container.mounts.iter().any(|dir| path::below(file, dir).is_some());
+        let is_mounted = container.mount_of(file).is_some();
         if is_mounted
             || depth > 32
             || self.seen.len() == MOST_FILES

@@ -13,6 +13,7 @@ use crate::finding::Finding;
 use crate::tables::Globs;
 use crate::verdict::{OpenGap, Verdict};
 use facts::base::wildcard::wildcard;
+use facts::image::Origin;
 
 /// The name of the package that owns a file.
 pub type Owner<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -33,6 +34,21 @@ pub struct Selector {
     pub subject: Option<String>,
     pub path: Option<PathPattern>,
     pub package: Option<String>,
+    pub repository: Option<Repositories>,
+}
+
+/// A shell pattern for repositories, with or without their host, or for the paths of files.
+#[derive(Clone, Debug)]
+pub struct Repositories(pub String);
+
+impl Repositories {
+    pub fn hold(&self, origin: &Origin) -> bool {
+        let Some(whole) = &origin.repository else { return wildcard(&self.0, &origin.reference) };
+        let is_host = |first: &str| first.contains(['.', ':']) || first == "localhost";
+        let path = whole.split_once('/').filter(|(first, _)| is_host(first)).map(|(_, path)| path);
+        let names = [Some(whole.as_str()), path, whole.strip_prefix("docker.io/library/")];
+        names.into_iter().flatten().any(|name| wildcard(&self.0, name))
+    }
 }
 
 /// What an ignore did, from least to most.
@@ -117,6 +133,7 @@ impl fmt::Display for Selector {
             ("subject", self.subject.as_deref()),
             ("path", self.path.as_ref().map(PathPattern::as_str)),
             ("package", self.package.as_deref()),
+            ("repository", self.repository.as_ref().map(|it| it.0.as_str())),
         ];
         let given = parts.into_iter().filter_map(|(key, value)| Some(format!("{key}={}", value?)));
         f.write_str(&given.collect::<Vec<_>>().join(","))

@@ -223,3 +223,32 @@ impl Writes {
         is_command(&self.programs, self.arguments.as_ref(), program, arguments)
     }
 }
+
+/// A directory that a Python package has to write to, such as its cache.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stores {
+    /// What reports call the directory.
+    pub what: String,
+    /// The functions, classes and decorators that need it, named as in `Imports`.
+    pub calls: Vec<String>,
+    /// The call only needs it if this argument is true.
+    pub keyword: Option<String>,
+    /// It does without if it is given one of these.
+    #[serde(default)]
+    pub unless_keywords: Vec<String>,
+    /// It does without if this argument, which may also come first, is a path.
+    pub unless_path: Option<String>,
+    /// It takes the first place that is not an unset variable's. The first one is what a fix sets.
+    pub places: Vec<Spot>,
+    /// It goes on to the next place if it cannot write to one.
+    #[serde(default)]
+    pub falls_back: bool,
+    /// A directory with files in it may have all that is needed.
+    #[serde(default)]
+    pub may_be_filled: bool,
+    #[serde(default)]
+    pub when: When,
+    #[serde(default)]
+    pub only_if: Vec<Condition>,
+}

@@ -47,6 +47,8 @@ pub enum Base {
     Loader,
     /// `{wheels}`: the directories in which NVIDIA's wheels have a library.
     Wheels,
+    /// `{temp}`: Python's temporary directory.
+    Temp,
 }
 
 impl Spot {
@@ -79,6 +81,7 @@ impl TryFrom<String> for Spot {
             "{cwd}" => Base::Cwd,
             "{caller}" => Base::Caller,
             "{loader}" => Base::Loader,
+            "{temp}" => Base::Temp,
             "{wheels}" => Base::Wheels,
             _ if first.starts_with('{') && !WORDS.iter().any(|word| first.starts_with(word)) => {
                 return Err(format!("`{first}` is not a known place"));

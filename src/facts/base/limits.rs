@@ -125,3 +125,14 @@ pub const APPS: usize = 256;
 pub const AUDITED_IMAGES: usize = 100_000;
 /// A list of images or of pods, or the JSON of a share.
 pub const AUDIT_FILE_BYTES: u64 = 512 * MIB;
+/// Levels of nesting in a manifest, and the values of one of its objects.
+pub const MANIFEST_DEPTH: usize = 128;
+pub const MANIFEST_VALUES: usize = 1_000_000;
+/// A value or a word of a pod once its `$(NAME)` are filled in. The kernel's `MAX_ARG_STRLEN`.
+pub const POD_VALUE_BYTES: usize = 128 * 1024;
+/// All that `$(NAME)` and ConfigMaps add to the different containers of one audit.
+pub const POD_FILLED_BYTES: usize = 128 * MIB as usize;
+/// The mounts of one container.
+pub const VOLUMES: usize = 1024;
+/// A mounted directory with more entries holds data, and counts as unknown.
+pub const MOUNTED_ENTRIES: usize = 200_000;

@@ -46,6 +46,11 @@ pub fn below<'a>(path: &'a str, dir: &str) -> Option<&'a str> {
     path.strip_prefix(dir.trim_end_matches('/'))?.strip_prefix('/')
 }
 
+/// Whether a path is `place`, or lies below it.
+pub fn is_within(path: &str, place: &str) -> bool {
+    path == place || below(path, place).is_some()
+}
+
 /// How many leading names two paths share.
 pub fn kinship(a: &str, b: &str) -> usize {
     a.split('/').zip(b.split('/')).take_while(|(a, b)| a == b).count()

@@ -8,7 +8,7 @@ use std::sync::{LazyLock, OnceLock};
 use super::version::Version;
 use regex_lite::Regex;
 
-const HIDDEN: &str = "***";
+pub const HIDDEN: &str = "***";
 
 /// A word of the shell, which may be quoted, also within other quotes.
 const WORD: &str = r#"\\"[^"]*"|"(?:\\.|[^"\\])*"|'[^']*'|\*\*\*|[^\s"']*[^\s"';]"#;
@@ -115,7 +115,7 @@ fn hide_matches(text: &str, pattern: &Regex) -> String {
 }
 
 /// Whether a variable, an option or a header plainly holds a secret, and not the way to one.
-fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     const ANYWHERE: [&str; 3] = ["password", "secret", "token"];
     const ENDINGS: [&str; 11] = [
         "password",

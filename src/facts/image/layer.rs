@@ -14,6 +14,8 @@ pub struct Layer {
     pub entries: Vec<Entry>,
     /// The digest of its tar, if that was hashed.
     pub diff_id: Option<crate::base::digest::Digest>,
+    /// The directories of a root that were not entered.
+    pub left_out: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

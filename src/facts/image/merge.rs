@@ -8,7 +8,7 @@ use super::layer::{Content, Entry, EntryKind, Layer};
 use super::tree::{LayerIndex, Node, NodeKind, Tree};
 use crate::base::{limits, path};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Removal {
     pub path: String,
     /// As it was, with the layer that had added it.

@@ -32,8 +32,22 @@ pub enum NodeKind {
 }
 
 impl Node {
+    /// The `layer` of what a mount brings. No image has that many.
+    pub const MOUNTED: LayerIndex = LayerIndex::MAX;
+
     pub fn directory(layer: Option<LayerIndex>) -> Self {
         Self { kind: NodeKind::Directory(Arc::default()), access: Access::PUBLIC, layer, size: 0 }
+    }
+
+    /// The same files, as a mount from outside the image shows them.
+    pub fn mounted(mut self) -> Self {
+        self.layer = Some(Self::MOUNTED);
+        if self.is_directory() {
+            let children = std::mem::take(self.children_mut());
+            *self.children_mut() =
+                children.into_iter().map(|(name, child)| (name, child.mounted())).collect();
+        }
+        self
     }
 
     pub fn content(&self) -> Option<&Content> {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use rustix::fs::OFlags;
@@ -27,8 +27,24 @@ struct UnreadFile {
     is_executable: bool,
 }
 
-pub fn scan(root: &Path, progress: &dyn Progress) -> Result<Layer> {
-    let (mut entries, files) = list(root)?;
+/// Which parts of a root are read.
+#[derive(Clone, Debug, Default)]
+pub struct Extent {
+    /// Directories that are not entered, as the image names them.
+    pub excluded: Vec<String>,
+    pub crosses_file_systems: bool,
+}
+
+/// A directory on this machine, and where it lies in an image.
+pub struct Walk {
+    pub root: PathBuf,
+    pub at: String,
+    pub extent: Extent,
+    pub most_entries: usize,
+}
+
+pub fn scan(walk: &Walk, progress: &dyn Progress) -> Result<Layer> {
+    let Listing { mut entries, files, left_out } = list(walk)?;
     let bar = progress.bar("files", Some(files.iter().map(|file| file.size).sum()));
     let contents: Vec<_> = files
         .par_iter()
@@ -39,22 +55,34 @@ pub fn scan(root: &Path, progress: &dyn Progress) -> Result<Layer> {
         entries.set_size(file.position, file.size);
         entries.set_content(file.position, content.with_context(|| unreadable(&file.on_disk))?)?;
     }
-    Ok(entries.finish())
+    Ok(Layer { left_out, ..entries.finish() })
 }
 
 fn unreadable(path: &Path) -> String {
     format!("cannot read {}", path.display())
 }
 
-fn list(root: &Path) -> Result<(Entries, Vec<UnreadFile>)> {
-    let (mut entries, mut files) = (Entries::default(), Vec::new());
+struct Listing {
+    entries: Entries,
+    files: Vec<UnreadFile>,
+    left_out: Vec<String>,
+}
+
+fn list(Walk { root, at, extent, most_entries }: &Walk) -> Result<Listing> {
+    let (mut entries, mut files, mut left_out) = (Entries::default(), Vec::new(), Vec::new());
+    // Only directories are compared with it, since an overlay's files keep the device of their layer.
+    let own_device = fs::metadata(root).with_context(|| unreadable(root))?.dev();
     let mut first_names: FxHashMap<(u64, u64), String> = FxHashMap::default();
     // A chroot under the root can have the kernel's file systems mounted too.
     let kernel_devices: Vec<_> =
         ["/proc/self", "/sys/kernel"].iter().flat_map(fs::metadata).map(|m| m.dev()).collect();
-    let mut dirs = vec![(root.to_owned(), String::from("/"))];
+    let mut dirs = vec![(root.clone(), at.clone())];
     while let Some((dir, dir_path)) = dirs.pop() {
         for (on_disk, metadata) in children(&dir).with_context(|| unreadable(&dir))? {
+            ensure!(
+                entries.count() < *most_entries,
+                "it holds more than the limit of {most_entries} entries"
+            );
             let name = text::decode(on_disk.file_name().unwrap_or_default().as_bytes());
             let path = path::join(&dir_path, &name);
             let mode = (metadata.mode() & 0o7777) as u16;
@@ -62,9 +90,12 @@ fn list(root: &Path) -> Result<(Entries, Vec<UnreadFile>)> {
             let capabilities = if is_program { capabilities(&on_disk) } else { 0 };
             let access = Access { mode, uid: metadata.uid(), gid: metadata.gid(), capabilities };
             let kind = if metadata.is_dir() {
-                if !KERNEL_DIRS.contains(&path.as_str())
-                    && !kernel_devices.contains(&metadata.dev())
-                {
+                let is_kernels = KERNEL_DIRS.contains(&path.as_str())
+                    || kernel_devices.contains(&metadata.dev());
+                let is_foreign = metadata.dev() != own_device && !extent.crosses_file_systems;
+                if !is_kernels && (is_foreign || extent.excluded.contains(&path)) {
+                    left_out.push(path.clone());
+                } else if !is_kernels {
                     dirs.push((on_disk, path.clone()));
                 }
                 EntryKind::Directory
@@ -91,7 +122,8 @@ fn list(root: &Path) -> Result<(Entries, Vec<UnreadFile>)> {
             entries.push(path, access, kind)?;
         }
     }
-    Ok((entries, files))
+    left_out.sort();
+    Ok(Listing { entries, files, left_out })
 }
 
 fn capabilities(file: &Path) -> u64 {

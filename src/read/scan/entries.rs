@@ -23,6 +23,10 @@ impl Entries {
         Ok(self.list.len() - 1)
     }
 
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
     pub fn path(&self, position: usize) -> &str {
         &self.list[position].path
     }
@@ -38,7 +42,7 @@ impl Entries {
 
     pub fn finish(mut self) -> Layer {
         self.list.shrink_to_fit();
-        Layer { entries: self.list, diff_id: None }
+        Layer { entries: self.list, ..Layer::default() }
     }
 
     fn charge(&mut self, bytes: usize) -> Result<()> {

@@ -112,6 +112,7 @@ impl Keep {
             {
                 Self::Whole
             }
+            (".singularity.d", "labels.json") if size <= SMALL_TEXT_BYTES => Self::Whole,
             ("ld.so.conf.d", _) | (_, "ld.so.conf") => Self::Whole,
             _ if name.starts_with("ld-musl-") && name.ends_with(".path") => Self::Whole,
             _ if is_driver_manifest(dir, name) && size <= SMALL_TEXT_BYTES => Self::Whole,

@@ -1,6 +1,5 @@
 //! The forms in which a layer arrives, and which scanner reads each.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -25,7 +24,7 @@ pub enum LayerSource {
         data: LocatedSpan,
         expected: Option<ExpectedDigest>,
     },
-    Directory(PathBuf),
+    Directory(directory::Walk),
     /// It was indexed as it passed by, in an archive that can only be read as a stream.
     Indexed {
         layer: Arc<Layer>,
@@ -92,7 +91,7 @@ impl LayerSource {
                 let blocks = if reads_all { Blocks::All } else { Blocks::Needed };
                 squashfs::scan(&data.span, self.digest(), blocks, progress)?
             }
-            Self::Directory(root) => directory::scan(root, progress)?,
+            Self::Directory(walk) => directory::scan(walk, progress)?,
             Self::Indexed { layer, .. } | Self::Known { layer, .. } | Self::Root(layer) => {
                 return Ok(Arc::clone(layer));
             }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::enroot;
+use super::name::Name;
 use super::net::Network;
 use super::oci::ImageConfig;
 use crate::scan::cache::Cache;
-use crate::scan::{self, LayerSource, Progress, Verification};
+use crate::scan::{self, Extent, LayerSource, Progress, Verification};
 use facts::base::digest::Digest;
 use facts::base::secrets;
 use facts::image::{self, Config, Image, LayerInfo, Merged, Origin, Platform, SourceKind};
@@ -57,6 +58,8 @@ pub struct ReadOptions<'a> {
     pub cache: Option<&'a Cache>,
     pub verification: Verification,
     pub progress: &'a dyn Progress,
+    /// For a root that is a directory.
+    pub extent: Option<&'a Extent>,
 }
 
 /// An image whose layers are yet to be read.
@@ -138,6 +141,15 @@ impl Source {
         }
     }
 
+    /// The blobs of its layers, if they are all tars.
+    pub fn blobs(&self) -> Option<Vec<(Digest, u64)>> {
+        let blob = |layer: &LayerSource| match layer {
+            LayerSource::Tar { expected, size, .. } => Some((expected.digest().clone(), *size)),
+            _ => None,
+        };
+        self.layers.iter().map(blob).collect()
+    }
+
     /// Makes sure that its layers are still there, without reading them.
     pub fn confirm(&self) -> Result<()> {
         for (index, layer) in self.layers.iter().enumerate() {
@@ -146,7 +158,7 @@ impl Source {
         Ok(())
     }
 
-    pub fn read(self, reference: &str, options: ReadOptions) -> Result<Image> {
+    pub fn read(&self, reference: &str, options: ReadOptions) -> Result<Image> {
         if let Some(platform) = &self.config.platform {
             ensure!(
                 platform.is_linux(),
@@ -160,6 +172,7 @@ impl Source {
         if options.verification >= Verification::DiffIds {
             self.verify_diff_ids(&scanned)?;
         }
+        let left_out = scanned.iter().flat_map(|layer| layer.left_out.clone()).collect();
         let Merged { tree, removals, buried } = image::merge(scanned)?;
         let mut layers = Vec::new();
         for (index, layer) in self.layers.iter().enumerate() {
@@ -173,17 +186,31 @@ impl Source {
             origin: Origin {
                 reference: reference.to_owned(),
                 kind: self.kind,
-                digest: self.digest,
+                repository: repository(reference, self.kind),
+                is_in_index: self.kind == SourceKind::Registry
+                    && self.index_digest.is_some()
+                    && self.index_digest != self.digest,
+                digest: self.digest.clone(),
             },
-            config: of_enroot.unwrap_or(self.config),
+            config: of_enroot.unwrap_or_else(|| self.config.clone()),
             is_enroots,
             layers,
             tree,
             removals,
             buried,
-            unread: self.unread,
+            unread: self.unread.clone(),
+            left_out,
         })
     }
+}
+
+fn repository(reference: &str, kind: SourceKind) -> Option<String> {
+    if !matches!(kind, SourceKind::Registry | SourceKind::RegistrySif | SourceKind::Engine) {
+        return None;
+    }
+    let name = reference.split_once("://").map_or(reference, |(_, name)| name);
+    let Name { host, repository, .. } = name.trim_start_matches("docker-daemon:").parse().ok()?;
+    Some(format!("{host}/{repository}"))
 }
 
 /// The image of a search that wanted one platform.

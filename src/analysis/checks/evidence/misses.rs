@@ -119,11 +119,10 @@ impl<'m> Miss<'m> {
     }
 
     fn origin(&self, analysis: &'m Analysis) -> Option<Origin<'m>> {
+        let kind = &self.absence.kind;
         if self.is_damage
-            || matches!(
-                self.absence.kind,
-                Absent::Invalid(_) | Absent::Unwritable { .. } | Absent::Script
-            )
+            || kind.is_of_the_container()
+            || matches!(kind, Absent::Invalid(_) | Absent::Script)
         {
             return None;
         }
@@ -165,9 +164,20 @@ impl<'m> Miss<'m> {
             }
             Absent::Script => return Some(Problem::NoScript { file: name }),
             Absent::Unreadable { .. } => return Some(Problem::Unreadable { names: vec![name] }),
-            Absent::Unwritable { barrier } => {
-                return Some(Problem::Unwritable { file: name, barrier: barrier.clone() });
+            Absent::Unwritable { barrier, store } => {
+                let (writer, what) =
+                    ("Python".to_owned(), store.as_ref().map(|it| it.what.clone()));
+                return Some(Problem::Unwritable {
+                    writer,
+                    what,
+                    file: name,
+                    barrier: barrier.clone(),
+                });
             }
+            Absent::NoTemporaryDirectory { barrier } => {
+                return Some(Problem::NoTemporaryDirectory { barrier: barrier.clone() });
+            }
+            Absent::UserName { .. } => return Some(Problem::NamelessUser { uid: name }),
             Absent::Release { by } => {
                 let by = user.map_or_else(|| by.to_string(), |user| user.to_string());
                 return Some(Problem::RefusesRelease { by, provider: self.provider?.label() });

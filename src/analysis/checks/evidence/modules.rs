@@ -39,11 +39,18 @@ impl ModuleCause<'_> {
             Absent::Invalid(Mistake::Utf16 | Mistake::NotUtf8) => {
                 finding.advise(Advice::SaveAsUtf8)
             }
-            Absent::Unwritable { barrier } => {
-                let (user, path) = (self.analysis.index.account.user.uid, barrier.clone());
-                finding
-                    .blame(layer(self.analysis, barrier))
-                    .advise(Advice::GiveToUser { path, user })
+            Absent::Unwritable { barrier, store } => {
+                let variable = store.as_ref().and_then(|it| it.variable.as_deref());
+                super::explain_barrier(self.analysis, finding, barrier, variable)
+            }
+            Absent::NoTemporaryDirectory { barrier } => {
+                super::explain_barrier(self.analysis, finding, barrier, Some("TMPDIR"))
+            }
+            Absent::UserName { has_variable, .. } => {
+                let set = Change::Set { name: "USER".to_owned(), value: "app".to_owned() };
+                let finding =
+                    finding.advise(Advice::NameUser(self.analysis.index.account.user.uid));
+                if *has_variable { finding.remedy([set]) } else { finding }
             }
             Absent::Invalid(Mistake::TooNew(feature)) => {
                 finding.advise(Advice::UseNewerPython(Version::new(3, feature.since())))

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::deployment::{Role, SideCommand};
 use crate::graph::{Basis, Gap, GapCause, Heuristic, Site, Step, When};
+use crate::launch::barrier::Barrier;
 use crate::launch::changes::Changes;
 use crate::launch::command::{Command, CommandId, Exceeded, Failure, Launch, Obstacle, Outcome};
 use crate::launch::container::Container;
@@ -125,6 +127,8 @@ pub struct Follower<'a> {
     pub(super) container: Container<'a>,
     pub launch: Launch,
     pub(super) root: Root,
+    /// That of the current root, if it is a side command.
+    role: Option<Role>,
     /// The scripts that lead to the command being followed, outermost first.
     pub(super) through: Vec<String>,
     /// The scripts whose `#!` lines lead to it with no other command between.
@@ -146,6 +150,7 @@ impl<'a> Follower<'a> {
             commands: Vec::new(),
             entry_point: None,
             stated: Vec::new(),
+            sides: Vec::new(),
             chosen: Vec::new(),
             ends: Vec::new(),
             environ: Arc::new(environ.clone()),
@@ -159,6 +164,7 @@ impl<'a> Follower<'a> {
             container,
             launch,
             root: Root::EntryPoint,
+            role: None,
             through: Vec::new(),
             shebangs: Vec::new(),
             files: Files::new(container.tree, changes.clone()),
@@ -239,6 +245,16 @@ impl<'a> Follower<'a> {
         self.exec(&[python, "-c", &format!("import {module}")].map(str::to_owned), &call);
     }
 
+    /// It gets the container's own variables, and the files as the entry point leaves them.
+    pub fn follow_side(&mut self, SideCommand { role, argv }: &SideCommand, environ: &Environ) {
+        let (id, call) = self.begin(Root::Stated, Caller::Runtime);
+        self.files.changes = self.launch.changes.clone();
+        self.launch.sides.push((role.clone(), id));
+        self.role = Some(role.clone());
+        self.exec(argv, &call.with(environ.clone()));
+        self.role = None;
+    }
+
     pub fn follow_chosen(&mut self, argv: &[String], environ: &Environ) {
         let (id, call) = self.begin(Root::Stated, Caller::Program);
         self.launch.chosen.push(id);
@@ -309,7 +325,18 @@ impl<'a> Follower<'a> {
             return self.gap(name, GapCause::Mounted(mount.to_owned()), call);
         }
         let (path, through, site) = (path.to_owned(), self.through.clone(), call.site.clone());
-        self.record(name, Outcome::Failure(Failure { path, obstacle, through, site }), call);
+        let role = self.role.clone();
+        self.record(name, Outcome::Failure(Failure { path, obstacle, through, site, role }), call);
+    }
+
+    /// Scripts try many writes that they can do without, so only one that stops them counts.
+    pub(super) fn refuse_write(&mut self, file: &str, barrier: Barrier, call: &Call) {
+        let when = if call.step.when == When::Always { When::Always } else { When::Guarded };
+        let call = Call { step: Step { when, ..call.step.clone() }, ..call.clone() };
+        let (path, through, site) = (file.to_owned(), self.through.clone(), call.site.clone());
+        let failure =
+            Failure { path, obstacle: Obstacle::Unwritable(barrier), through, site, role: None };
+        self.record(file, Outcome::Failure(failure), &call);
     }
 
     /// The limit that keeps one more command from being followed, if any does.

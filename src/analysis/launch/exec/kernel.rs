@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::follower::{Call, Caller, Follower, Root};
-use crate::graph::{GapCause, Heuristic};
+use crate::graph::{GapCause, Heuristic, Step};
 use crate::launch::command::{Obstacle, Outcome, Start};
 use crate::launch::container::candidates;
 use crate::launch::dialect::Dialect;
@@ -234,6 +234,7 @@ impl<'a> Follower<'a> {
             program: file.to_owned(),
             arguments: arguments.to_vec(),
             environ: Arc::clone(&call.environ),
+            uid: call.uid,
             loader: call.loader.clone(),
             has_installed_packages: call.installs_packages,
             is_handed_over: false,
@@ -244,6 +245,10 @@ impl<'a> Follower<'a> {
         self.start_required(file, arguments, &call.under(id));
         let is_followed = call.is_understood || self.hand_over(file, arguments, &call.under(id));
         let argv = [&[file.to_owned()], arguments].concat();
+        if let Some((file, barrier)) = self.files.refused_write(self.actor(call), &argv) {
+            let step = Step { when: call.step.when, ..Step::SURE };
+            self.refuse_write(&file, barrier, &Call { step, is_main: false, ..call.under(id) });
+        }
         if !is_followed || (call.is_fed && tools::reads_commands(&argv)) {
             self.note_command(&argv, call);
         }

@@ -230,6 +230,9 @@ impl<'a> Follower<'a> {
         match action {
             Action::Write(writing) => self.files.write(self.actor(&call), &writing),
             Action::Gap { name, cause } => self.gap(&name, cause, &call),
+            Action::Fault(Fault { path, obstacle: Obstacle::Unwritable(barrier), .. }) => {
+                self.refuse_write(&path, barrier, &call);
+            }
             Action::Fault(Fault { name, path, obstacle, doubt }) => {
                 // The shell did not see what the scripts that it has started do.
                 let (tree, changes) = (&self.files.tree, &self.files.changes);

@@ -95,6 +95,7 @@ impl Shell<'_> {
             None => match self.state.variable(name) {
                 Some(variable) if !variable.values.is_empty() => variable.values.clone(),
                 _ if self.state.has_lost_track || name == "HOSTNAME" => unknown(),
+                None if self.container.may_be_given(name) => unknown(),
                 _ => Vec::new(),
             },
         };

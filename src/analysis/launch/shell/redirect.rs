@@ -7,7 +7,9 @@ use super::machine::{Context, Shell};
 use super::reach::Reach;
 use super::status::Code;
 use super::syntax::{Redirection, RedirectionKind};
-use super::trace::Action;
+use super::trace::{Action, Fault};
+use crate::launch::barrier::Written;
+use crate::launch::command::Obstacle;
 use crate::launch::files::{Actor, Writing};
 use facts::base::text::{self, UNKNOWN};
 use loader::Environ;
@@ -39,6 +41,18 @@ impl<'a> Shell<'a> {
             match kind {
                 RedirectionKind::Write { appends } if is_file => {
                     let (file, text) = (self.absolute(&target), UNKNOWN.to_string());
+                    let changes = &self.files.changes;
+                    if let Some(barrier) =
+                        self.now().barrier(changes, self.uid, &file, Written::File)
+                    {
+                        let obstacle = Obstacle::Unwritable(barrier);
+                        return self.fail(Fault {
+                            name: file.clone(),
+                            path: file,
+                            obstacle,
+                            doubt: None,
+                        });
+                    }
                     let writing = Writing { file, text, appends: *appends };
                     if *is_stdout { sink = Sink::File(writing) } else { self.write(writing) }
                 }

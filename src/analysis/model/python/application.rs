@@ -62,7 +62,8 @@ fn run(
         machine.doubt_top_level(Doubt::InstalledByRunner);
     }
     let is_at_start = start.environ.cwd == path::clean(&index.image.config.working_dir);
-    if index.image.is_apptainers() && is_at_start && !is_absolute {
+    let is_stated = index.options.deployed.deployment.workdir.is_some();
+    if index.image.is_apptainers() && is_at_start && !is_stated && !is_absolute {
         machine.work_in_users_directory();
     }
     let is_safe = flags.has_safe_path

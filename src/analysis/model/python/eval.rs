@@ -55,6 +55,7 @@ mod specs;
 mod standard;
 mod startup;
 mod statements;
+mod stores;
 mod strings;
 mod subscripts;
 mod supply;

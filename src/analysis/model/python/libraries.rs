@@ -9,7 +9,7 @@ use crate::launch::Container;
 use crate::model::index::ImageIndex;
 use facts::base::{path, text};
 use facts::elf::Object;
-use loader::{Environ, FaultKind, Flavor, Loader, Mode, Process, Request};
+use loader::{Environ, FaultKind, Flavor, LIBRARY_PATH, Loader, Mode, Process, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Loads {
@@ -33,6 +33,7 @@ pub struct LibraryOracle<'a> {
     index: &'a ImageIndex<'a>,
     loader: Loader<'a>,
     host: Option<Process>,
+    may_mount_libraries: bool,
     opened: FxHashMap<String, Loads>,
     /// For a library's name, whether it or something that it needs is nowhere in the image.
     lacking: FxHashMap<&'a str, bool>,
@@ -42,7 +43,15 @@ impl<'a> LibraryOracle<'a> {
     pub fn new(index: &'a ImageIndex<'a>, interpreter: &str, environ: &Arc<Environ>) -> Self {
         let loader = Loader::new(&index.image.tree, &index.account.user, index.options.mounts);
         let host = loader.start(interpreter, environ).filter(|host| host.flavor.is_some());
-        Self { index, loader, host, opened: FxHashMap::default(), lacking: FxHashMap::default() }
+        let may_mount_libraries = may_mount_libraries(index, environ);
+        Self {
+            index,
+            loader,
+            host,
+            may_mount_libraries,
+            opened: FxHashMap::default(),
+            lacking: FxHashMap::default(),
+        }
     }
 
     pub fn host(&self) -> Option<&Process> {
@@ -120,7 +129,7 @@ impl<'a> LibraryOracle<'a> {
 
     /// Whether an extension is linked to a library that the image does not have at all.
     pub fn lacks_library(&mut self, object: &'a Object) -> bool {
-        self.index.options.mounts.is_empty() && object.needed.iter().any(|name| self.lacks(name))
+        !self.may_mount_libraries && object.needed.iter().any(|name| self.lacks(name))
     }
 
     fn lacks(&mut self, name: &'a str) -> bool {
@@ -178,7 +187,7 @@ pub fn find_library(
         }
     }
     let link = format!("lib{name}.so");
-    if index.tables.driver_library(&link).is_some() || !index.options.mounts.is_empty() {
+    if index.tables.driver_library(&link).is_some() || may_mount_libraries(index, &host.environ) {
         return Sought::Unknown;
     }
     // conda and Alpine patch it to look in their own directories.
@@ -194,4 +203,12 @@ pub fn find_library(
         return Sought::Unknown;
     }
     Sought::NotFound
+}
+
+/// Whether a mount of unknown content may hold libraries. Most are of data or settings.
+fn may_mount_libraries(index: &ImageIndex, environ: &Environ) -> bool {
+    let searched: Vec<_> = environ.dirs(LIBRARY_PATH).collect();
+    index.options.mounts.iter().any(|mount| {
+        mount.contains("/lib") || searched.iter().any(|dir| path::is_within(dir, mount))
+    })
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::graph::{Basis, Doubt};
+use crate::launch::Barrier;
 use crate::launch::SpawnRequest;
 use facts::base::when::When;
 use facts::python::{Feature, Mistake};
@@ -81,9 +82,20 @@ pub enum Absent {
     Release {
         by: Arc<str>,
     },
-    /// The name is a path that code writes to, and `barrier` is closed to the image's user.
+    /// The name is a path that code writes to.
     Unwritable {
-        barrier: String,
+        barrier: Barrier,
+        store: Option<Store>,
+    },
+    /// `tempfile` can write to none of its directories. The name is the usual one.
+    NoTemporaryDirectory {
+        barrier: Barrier,
+    },
+    /// The name is the number of the user, whom `/etc/passwd` lacks.
+    UserName {
+        /// A variable could give the name instead.
+        has_variable: bool,
+        raises_os_error: bool,
     },
     /// The file is there, but is no Python.
     Invalid(Mistake),
@@ -107,7 +119,23 @@ pub enum Library {
     Sought(String),
 }
 
+/// The cache or the like that a package writes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Store {
+    pub what: String,
+    /// The variable that moves it.
+    pub variable: Option<String>,
+}
+
 impl Absent {
+    /// Whether it is the container's user or its mounts that are at fault, and no module.
+    pub fn is_of_the_container(&self) -> bool {
+        matches!(
+            self,
+            Self::Unwritable { .. } | Self::NoTemporaryDirectory { .. } | Self::UserName { .. }
+        )
+    }
+
     /// The class of the exception that it raises.
     pub fn exception(&self) -> &'static str {
         match self {
@@ -116,7 +144,11 @@ impl Absent {
             Self::Attribute { .. } => "AttributeError",
             Self::Keyword { .. } | Self::Invalid(Mistake::TooNew(Feature::Union)) => "TypeError",
             Self::Record => "PackageNotFoundError",
+            Self::Unwritable { barrier: Barrier::ReadOnly(_), .. }
+            | Self::UserName { raises_os_error: true, .. } => "OSError",
             Self::Unwritable { .. } => "PermissionError",
+            Self::NoTemporaryDirectory { .. } => "FileNotFoundError",
+            Self::UserName { .. } => "KeyError",
             Self::Invalid(_) => "SyntaxError",
         }
     }

@@ -33,6 +33,7 @@ pub struct Inspection {
     os: String,
     architecture: String,
     variant: Option<String>,
+    created: Option<String>,
     config: Option<Value>,
     #[serde(rename = "RootFS")]
     root_fs: RootFs,
@@ -74,10 +75,10 @@ impl Inspection {
     }
 
     pub(super) fn config(&self) -> Result<Config> {
-        let Self { os, architecture, variant, config, .. } = self;
+        let Self { os, architecture, variant, created, config, .. } = self;
         let whole = json!({
             "os": os, "architecture": architecture, "variant": variant, "config": config,
-            "rootfs": { "type": "layers" },
+            "created": created, "rootfs": { "type": "layers" },
         });
         Ok(ImageConfig::parse(whole.to_string().as_bytes())?.config)
     }

@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 use oci_spec::image::ImageConfiguration;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use facts::base::digest::Digest;
 use facts::base::limits;
-use facts::image::{Config, Platform};
+use facts::image::{Config, Platform, health_command};
 
 #[derive(Default)]
 pub struct ImageConfig {
@@ -18,10 +19,10 @@ pub struct ImageConfig {
 impl ImageConfig {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         const MALFORMED: &str = "the image configuration is malformed";
-        let raw: ImageConfiguration = serde_json::from_slice(bytes)
-            .map(as_docker_reads_it)
-            .and_then(serde_json::from_value)
-            .context(MALFORMED)?;
+        let whole = serde_json::from_slice(bytes).map(as_docker_reads_it).context(MALFORMED)?;
+        let raw = ImageConfiguration::deserialize(&whole).context(MALFORMED)?;
+        let words = |value: &Value| Vec::<String>::deserialize(value).unwrap_or_default();
+        let (test, shell) = (&whole["config"]["Healthcheck"]["Test"], &whole["config"]["Shell"]);
         let run = raw.config().clone().unwrap_or_default();
         let platform = Platform::new(
             &raw.os().to_string(),
@@ -45,6 +46,14 @@ impl ImageConfig {
                 volumes: run.volumes().clone().unwrap_or_default(),
                 ports,
                 has_own_command,
+                health_check: health_command(&words(test), &words(shell)),
+                labels: run
+                    .labels()
+                    .iter()
+                    .flatten()
+                    .map(|(a, b)| (a.clone(), b.clone()))
+                    .collect(),
+                created: raw.created().clone(),
             },
             diff_ids: diff_ids.collect::<Result<_>>().context(MALFORMED)?,
             steps: steps.map(|step| step.created_by().clone().unwrap_or_default()).collect(),
@@ -101,8 +110,14 @@ fn as_docker_reads_it(mut config: Value) -> Value {
     }
     if let Some(run) = config.get_mut("config").and_then(Value::as_object_mut) {
         respell(run, &["Cmd", "Entrypoint", "Env", "Labels", "User", "Volumes", "WorkingDir"]);
-        respell(run, &["ExposedPorts"]);
-        run.remove("Labels");
+        respell(run, &["ExposedPorts", "Healthcheck", "Shell"]);
+        if let Some(check) = run.get_mut("Healthcheck").and_then(Value::as_object_mut) {
+            respell(check, &["Test"]);
+        }
+        if let Some(Value::Object(mut labels)) = run.remove("Labels") {
+            labels.retain(|_, value| value.is_string());
+            run.insert("Labels".to_owned(), labels.into());
+        }
         for key in ["Cmd", "Entrypoint"] {
             if let Some(word) = run.get_mut(key).filter(|value| value.is_string()) {
                 *word = Value::Array(vec![word.take()]);

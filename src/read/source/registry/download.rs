@@ -40,7 +40,7 @@ impl Blob for RemoteBlob {
     }
 
     fn confirm(&self) -> Result<()> {
-        self.repository.confirm(&self.descriptor)
+        self.repository.confirm(&self.descriptor.digest, self.descriptor.size)
     }
 }
 

@@ -93,18 +93,16 @@ impl Repository {
     }
 
     /// Makes sure, without downloading it, that this login may read the blob here.
-    pub fn confirm(&self, blob: &Descriptor) -> Result<()> {
-        let (path, call) = (
-            format!("blobs/{}", blob.digest),
-            Call { method: Method::HEAD, headers: HeaderMap::new() },
-        );
+    pub fn confirm(&self, digest: &Digest, expected: u64) -> Result<()> {
+        let (path, call) =
+            (format!("blobs/{digest}"), Call { method: Method::HEAD, headers: HeaderMap::new() });
         let response = Retries::new(&self.server.network).run(|| self.attempt(&path, &call))?;
         let size = response
             .headers()
             .get(CONTENT_LENGTH)
             .and_then(|size| size.to_str().ok()?.parse().ok());
-        let size: u64 = size.unwrap_or(blob.size);
-        ensure!(size == blob.size, "it has {size} bytes where {} are expected", blob.size);
+        let size: u64 = size.unwrap_or(expected);
+        ensure!(size == expected, "it has {size} bytes where {expected} are expected");
         Ok(())
     }
 

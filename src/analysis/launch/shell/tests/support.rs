@@ -38,6 +38,8 @@ pub fn evaluate(dialect: Dialect, files: &[(&str, &str)], script: &str) -> Evalu
         user: User::ROOT,
         abi: Default::default(),
         mounts: &[],
+        writability: &Default::default(),
+        has_unknown_variables: false,
         conda_prefixes: &prefixes,
         packages: &facts::packages::Packages::read(&tree, &[], &[]),
         tables: &tables,

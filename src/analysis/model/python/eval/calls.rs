@@ -156,6 +156,7 @@ impl Machine<'_, '_> {
             return Ok(self.unknown_call(&arguments));
         }
         self.follow_call_rows(callee, &arguments)?;
+        self.follow_store_rows(callee, &arguments)?;
         self.nesting += 1;
         let result = match self.dispatch(callee, &arguments) {
             Some(dispatched) => dispatched,

@@ -204,6 +204,9 @@ impl Machine<'_, '_> {
             {
                 urgency = Urgency::Thoroughly;
             }
+            if urgency == Urgency::OnUse && self.may_need_store(index) {
+                urgency = Urgency::AtOnce;
+            }
             if urgency != Urgency::OnUse {
                 continue;
             }

@@ -7,7 +7,7 @@ use super::containers::Shape;
 use super::machine::{Eval, Machine};
 use super::operators::joined;
 use super::value::Value;
-use super::writing::Written;
+use crate::launch::Written;
 use crate::model::python::need::{Library, Target};
 use facts::base::path;
 use facts::base::text::{self, UNKNOWN};
@@ -151,8 +151,7 @@ impl Machine<'_, '_> {
             return Value::Bool(test == "exists" || node.is_directory() == (test == "isdir"));
         }
         let name = path::file_name(&file);
-        let is_mounted =
-            self.index.options.mounts.iter().any(|dir| path::below(&file, dir).is_some());
+        let is_mounted = self.container().mount_of(&file).is_some();
         let is_drivers = self.index.tables.driver_library(name).is_some();
         if path::split_soname(name).is_none() || is_mounted || is_drivers {
             return Value::Unknown;

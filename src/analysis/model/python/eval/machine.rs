@@ -123,6 +123,7 @@ pub struct Process {
     /// The environment that it began with.
     pub given: Environ,
     pub environ: Environ,
+    pub uid: u32,
     /// What earlier commands, and its own, may have done to the files.
     pub changes: Changes,
     /// The files that the application has named to code which is not followed.

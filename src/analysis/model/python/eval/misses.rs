@@ -181,8 +181,7 @@ impl<'a> Machine<'_, 'a> {
 
     /// Why files may be at these places when the container runs.
     pub(super) fn doubts(&self, places: &[String], sought: Sought) -> Vec<Doubt> {
-        let (container, changes) =
-            (self.index.container(&self.index.image.tree), &self.process.changes);
+        let (container, changes) = (self.container(), &self.process.changes);
         let doubt = places.iter().find_map(|place| container.may_appear(changes, place, sought));
         // The line that installs says more than that something earlier did.
         let own = self.supply.own_doubt.clone();

@@ -22,7 +22,8 @@ impl<'a> RowNames<'a> {
             .imports
             .iter()
             .map(|row| &row.calls)
-            .chain(tables.requires.iter().map(|row| &row.calls));
+            .chain(tables.requires.iter().map(|row| &row.calls))
+            .chain(tables.stores.iter().map(|row| &row.calls));
         let functions =
             by_rows.flatten().chain(tables.packages.iter().flat_map(|row| row.functions()));
         let commands =

@@ -35,7 +35,7 @@ enum Row<'a> {
 impl<'a> Machine<'_, 'a> {
     /// The module that defines a function or a class, and its own name, if a row has that name.
     /// A method's name has its class before it.
-    fn place_of(&self, callee: &Value) -> Option<(Name, Name)> {
+    pub(super) fn place_of(&self, callee: &Value) -> Option<(Name, Name)> {
         let (module, name) = match callee {
             Value::Class(class) => (class.source.module, Rc::clone(&class.name)),
             Value::Named(name) => {
@@ -196,9 +196,8 @@ impl<'a> Machine<'_, 'a> {
         wheels.any(fits)
     }
 
-    fn places(&self) -> Places<'_> {
-        let container = self.index.container(&self.index.image.tree);
-        Places::new(container, &self.process.environ, &self.pairing.interpreter)
+    pub(super) fn places(&self) -> Places<'_> {
+        Places::new(self.container(), &self.process.environ, &self.pairing.interpreter)
     }
 
     fn require_by_row(&mut self, row: &Requires) {
@@ -393,7 +392,7 @@ impl<'a> Machine<'_, 'a> {
     }
 }
 
-fn is_name(dotted: &str, (top, last): (&str, &str)) -> bool {
+pub(super) fn is_name(dotted: &str, (top, last): (&str, &str)) -> bool {
     let has_ends = dotted.starts_with(top) && dotted.ends_with(last);
     has_ends && top_of(dotted) == top && dotted[..dotted.len() - last.len()].ends_with('.')
 }

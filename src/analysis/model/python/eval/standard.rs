@@ -217,6 +217,7 @@ impl Machine<'_, '_> {
         match self.process.environ.vars.get(name) {
             Some(value) => Value::text(value),
             None if self.process.is_environ_unknown && self.is_own_code() => Value::Unknown,
+            None if self.is_own_code() && self.container().may_be_given(name) => Value::Unknown,
             None => Value::None,
         }
     }

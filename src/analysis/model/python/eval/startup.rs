@@ -44,7 +44,7 @@ impl<'a> Machine<'_, 'a> {
             self.step_pools[Effort::Thorough as usize] += PYTHON_OWN_STEPS;
         }
         self.start(&start.environ, flags, arguments);
-        self.process.changes = start.changes.clone();
+        (self.process.changes, self.process.uid) = (start.changes.clone(), start.uid);
     }
 
     /// Starts the interpreter anew. `arguments` become `sys.argv`.
@@ -64,8 +64,9 @@ impl<'a> Machine<'_, 'a> {
             .collect();
         let is_open = words.len() < arguments.len();
         let argv = Value::collection(Shape::List, words, is_open);
+        let uid = self.index.account.user.uid;
         self.process =
-            Process { search, given, environ, changes, arguments, argv, ..Process::default() };
+            Process { search, given, environ, uid, changes, arguments, argv, ..Process::default() };
         self.memos.clear();
         // Each start has an application of its own.
         (self.supply.own_path, self.supply.own_doubt) = (None, None);

@@ -1,23 +1,22 @@
-//! Files and directories that code makes, where the image's user may not.
+//! Files and directories that code makes where its container may not, and a user without a name.
 
 use super::arguments::Arguments;
 use super::machine::{Eval, Machine};
 use super::value::Value;
-use crate::graph::Doubt;
-use crate::launch::Sought;
+use crate::launch::{Barrier, Container, Sought, Written};
 use crate::model::python::need::{Absence, Absent};
 use facts::base::{path, text};
 
-/// The runtime mounts these, whatever the image has there.
-const MOUNTED: [&str; 3] = ["/dev", "/proc", "/sys"];
+const TEMPORARY_VARIABLES: [&str; 3] = ["TMPDIR", "TEMP", "TMP"];
+const TEMPORARY_DIRS: [&str; 3] = ["/tmp", "/var/tmp", "/usr/tmp"];
+/// `getpass.getuser` reads these before it asks for the user's record.
+const NAME_VARIABLES: [&str; 4] = ["LOGNAME", "USER", "LNAME", "USERNAME"];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Written {
-    File,
-    Directory,
-}
+impl<'a> Machine<'_, 'a> {
+    pub(super) fn container(&self) -> Container<'a> {
+        self.index.container(&self.index.image.tree)
+    }
 
-impl Machine<'_, '_> {
     /// `None` for any other function.
     pub(super) fn writing_function(&mut self, name: &str, arguments: &Arguments) -> Option<Eval> {
         let written = match name {
@@ -27,7 +26,12 @@ impl Machine<'_, '_> {
             {
                 Written::File
             }
-            _ => return None,
+            _ if !self.container().is_confined() => return None,
+            _ => {
+                return self
+                    .temporary_function(name, arguments)
+                    .or_else(|| self.user_function(name, arguments));
+            }
         };
         self.note_given(arguments);
         Some(self.write_to(&arguments.values().next()?.spelled(), written))
@@ -44,36 +48,99 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn write_to(&mut self, written: &str, kind: Written) -> Eval {
-        let (tree, user) = (&self.index.image.tree, &self.index.account.user);
         let file = self.resolved(written);
-        let is_mounted = MOUNTED.iter().any(|dir| path::below(&file, dir).is_some());
-        // Under Apptainer the host's directories are where such files go.
-        if user.uid == 0
-            || user.is_caller()
-            || !self.is_sure()
-            || !text::is_known(&file)
-            || is_mounted
-        {
-            return Ok(Value::Unknown);
+        match self.barrier(&file, kind).filter(|_| self.is_sure()) {
+            Some(barrier) => self.refuse_write(&file, Absent::Unwritable { barrier, store: None }),
+            None => Ok(Value::Unknown),
         }
-        let Some((barrier, node)) =
-            path::ancestors(&file).find_map(|it| Some((it, tree.node(it)?)))
-        else {
-            return Ok(Value::Unknown);
+    }
+
+    pub(super) fn barrier(&self, file: &str, kind: Written) -> Option<Barrier> {
+        self.container().barrier(&self.process.changes, self.process.uid, file, kind)
+    }
+
+    /// What keeps a new file from being made in a directory, which is made first if need be.
+    pub(super) fn barrier_within(&self, dir: &str) -> Option<Barrier> {
+        self.barrier(&path::join(dir, "new file"), Written::File)
+    }
+
+    pub(super) fn refuse_write(&mut self, file: &str, kind: Absent) -> Eval {
+        self.fail_for(Absence::new(file, kind, [].into()))
+    }
+
+    fn temporary_function(&mut self, name: &str, arguments: &Arguments) -> Option<Eval> {
+        let position = match name.strip_prefix("tempfile.")? {
+            "gettempdir" | "mkdtemp" | "mkstemp" | "TemporaryDirectory" => 2,
+            "NamedTemporaryFile" | "TemporaryFile" => 6,
+            _ => return None,
         };
-        let is_there = barrier == file && kind == Written::Directory;
-        if is_there || user.can_write(node) || self.process.changes.may_have_opened(tree, barrier) {
-            return Ok(Value::Unknown);
+        if !self.is_sure() || !matches!(arguments.get(position, "dir"), None | Some(Value::None)) {
+            return None;
         }
-        // What is mounted there has an owner of its own, as is usual for a volume.
-        let doubts = self.doubts(std::slice::from_ref(&file), Sought::Installed);
-        if doubts
-            .iter()
-            .any(|doubt| matches!(doubt, Doubt::Mount(_) | Doubt::Volume(_) | Doubt::MadeAtStart))
-        {
-            return Ok(Value::Unknown);
+        let barrier = self.temporary_directory().err()?;
+        Some(self.refuse_write(TEMPORARY_DIRS[0], Absent::NoTemporaryDirectory { barrier }))
+    }
+
+    /// The one that `tempfile` takes, or else what closes the usual one.
+    pub(super) fn temporary_directory(&mut self) -> Result<String, Barrier> {
+        let mut dirs = Vec::new();
+        for name in TEMPORARY_VARIABLES {
+            match self.variable_of_process(&Value::text(name)) {
+                Value::None if !self.container().may_be_given(name) => {}
+                Value::None => return Ok(text::UNKNOWN.to_string()),
+                value => dirs.push(self.resolved(&value.spelled())),
+            }
         }
-        let kind = Absent::Unwritable { barrier: barrier.to_owned() };
-        self.fail_for(Absence::new(&file, kind, [].into()))
+        dirs.extend(TEMPORARY_DIRS.map(str::to_owned));
+        dirs.push(self.process.environ.cwd.clone());
+        let mut first_barrier = None;
+        for dir in dirs {
+            let may_be_there = !text::is_known(&dir)
+                || self.index.image.tree.exists(&dir)
+                || path::is_within(&dir, "/dev/shm")
+                || !self.doubts(std::slice::from_ref(&dir), Sought::Installed).is_empty();
+            match self.barrier_within(&dir) {
+                None if may_be_there => return Ok(dir),
+                barrier => first_barrier = first_barrier.or(barrier),
+            }
+        }
+        first_barrier.map_or(Ok(text::UNKNOWN.to_string()), Err)
+    }
+
+    fn user_function(&mut self, name: &str, arguments: &Arguments) -> Option<Eval> {
+        let uid = Value::Int(self.process.uid.into());
+        let has_variable = match name {
+            "os.getuid" | "os.geteuid" if self.is_nameless() => return Some(Ok(uid)),
+            "pwd.getpwuid" if arguments.at(0).equals(&uid) == Some(true) => false,
+            "getpass.getuser" => true,
+            _ => return None,
+        };
+        if !self.is_sure() || !self.is_nameless() {
+            return None;
+        }
+        for name in NAME_VARIABLES.into_iter().filter(|_| has_variable) {
+            let is_unset = self.variable_of_process(&Value::text(name)).truth() == Some(false);
+            if !is_unset || self.container().may_be_given(name) {
+                return None;
+            }
+        }
+        let raises_os_error = has_variable && self.pairing.build.is_at_least(3, 13);
+        let kind = Absent::UserName { has_variable, raises_os_error };
+        Some(self.fail_for(Absence::new(&self.process.uid.to_string(), kind, [].into())))
+    }
+
+    /// Whether the user is sure to have no record. A preloaded library such as nss_wrapper may add one.
+    fn is_nameless(&mut self) -> bool {
+        const RECORDS: &str = "/etc/passwd";
+        let (container, changes) = (self.container(), &self.process.changes);
+        let uid = self.process.uid.to_string();
+        let mut records = container.tree.text(RECORDS).unwrap_or_default().lines();
+        let is_absent = self.process.uid == container.user.uid
+            && self.process.uid != 0
+            && records.all(|line| line.split(':').nth(2) != Some(&uid))
+            && container.may_appear(changes, RECORDS, Sought::Installed).is_none()
+            // A script that can add to the file mostly does.
+            && (!changes.has_run_program() || self.barrier(RECORDS, Written::File).is_some());
+        is_absent && self.process.environ.var("LD_PRELOAD").is_empty()
     }
 }
