@@ -1,0 +1,1 @@
+"""The test of containers as they are deployed."""
