@@ -7,7 +7,9 @@ use std::io::{BufReader, Read};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use crate::deploy::{Manifests, docker};
 use crate::render;
+use analysis::deployment::Container;
 use analysis::gpu::require::Hook;
 use analysis::host::{self, Gpu, Target};
 use analysis::options::Options;
@@ -25,7 +27,7 @@ use read::source::{self, Platforms, ReadOptions, net::Network};
 
 pub type FuzzTarget = fn(&[u8]);
 
-pub const TARGETS: [(&str, FuzzTarget); 14] = [
+pub const TARGETS: [(&str, FuzzTarget); 15] = [
     ("elf", elf_tables),
     ("fatbin", fat_binaries),
     ("sif", sif),
@@ -40,6 +42,7 @@ pub const TARGETS: [(&str, FuzzTarget); 14] = [
     ("rpm", rpm),
     ("require", requirement),
     ("host", host),
+    ("manifest", manifest),
 ];
 
 static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
@@ -56,11 +59,13 @@ fn judge(image: &Image) {
     }
 }
 
-/// Its command is `/app`.
 fn judge_layer(layer: Layer) {
-    let Ok(image::Merged { tree, removals, buried }) = image::merge(vec![Arc::new(layer)]) else {
-        return;
-    };
+    image_of(layer).iter().for_each(judge);
+}
+
+/// Its command is `/app`.
+fn image_of(layer: Layer) -> Option<Image> {
+    let image::Merged { tree, removals, buried } = image::merge(vec![Arc::new(layer)]).ok()?;
     let origin = Origin {
         reference: String::new(),
         kind: SourceKind::OciLayout,
@@ -70,7 +75,7 @@ fn judge_layer(layer: Layer) {
     };
     let config =
         Config { cmd: vec!["/app".to_owned(), "argument".to_owned()], ..Config::default() };
-    judge(&Image {
+    Some(Image {
         is_enroots: false,
         origin,
         config,
@@ -80,7 +85,7 @@ fn judge_layer(layer: Layer) {
         buried,
         unread: Vec::new(),
         left_out: Vec::new(),
-    });
+    })
 }
 
 fn file(path: &str, content: Content) -> Entry {
@@ -285,6 +290,26 @@ fn requirement(bytes: &[u8]) {
 
 fn host(bytes: &[u8]) {
     drop(host::targets(&String::from_utf8_lossy(bytes), "", &OPTIONS.tables));
+}
+
+/// The bytes are a file of variables and a manifest, whose containers are then judged.
+fn manifest(bytes: &[u8]) {
+    let (text, mut manifests) = (text::decode(bytes), Manifests::default());
+    drop(docker::env_file(&text));
+    let workloads = manifests.add("", &text).and_then(|()| manifests.workloads(&OPTIONS.targets));
+    let program = Object { kind: elf::Kind::Executable, ..Object::default() };
+    let entries = vec![file("/app", Content::Elf(Arc::new(program)))];
+    let image = image_of(Layer { entries, ..Layer::default() }).expect("a sound layer");
+    for workload in workloads.unwrap_or_default() {
+        let container = Container { name: Some(workload.name), deployment: workload.deployment };
+        drop(pipeline::judge_container(
+            &image,
+            &OPTIONS,
+            &container,
+            &OPTIONS.targets,
+            &mut |_| {},
+        ));
+    }
 }
 
 #[cfg(test)]

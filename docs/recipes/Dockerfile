@@ -8,6 +8,6 @@ FROM ${BASE_IMAGE}
 
 # The mount leaves nothing in the image, and is not read, since it is another file system.
 # `--env NAME` passes on the stage's own value. After the `--` stands what ENTRYPOINT and CMD will start.
-RUN --mount=from=loadline,target=/.loadline ["/.loadline/loadline", "check", "rootfs:/", "--no-cache", \
+RUN --mount=from=loadline,target=/.loadline ["/.loadline/usr/local/bin/loadline", "check", "rootfs:/", "--no-cache", \
     "--env", "PATH", "--env", "LD_LIBRARY_PATH", "--env", "PYTHONPATH", "--", "serve"]
 CMD ["serve"]

@@ -190,7 +190,7 @@ fn a_pod_runs_the_digest_in_its_status() {
     let pods = json!({"kind": "List", "items": [pod]}).to_string();
     let json = Loadline::new(&["audit", "-", "--format", "json"]).stdin(pods).run().json();
     let (tag, digest) = (registry.reference("v1"), running.digest());
-    assert_eq!(passes(&json), json!([[tag, [true]], [format!("{tag}@{digest}"), [false]]]));
+    assert_eq!(passes(&json), json!([[format!("{tag}@{digest}"), [false]], [tag, [true]]]));
 }
 
 #[test]

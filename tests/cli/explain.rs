@@ -47,6 +47,9 @@ fn a_pasted_error_leads_to_its_rule() {
              cannot open shared object file: No such file or directory",
             "missing-library",
         ),
+        ("FATAL: kernel too old", "unfit-cpu"),
+        ("OSError: [Errno 30] Read-only file system: '/app/data'", "unwritable-path"),
+        ("KeyError: 'getpwuid(): uid not found: 1001'", "nameless-user"),
         ("undefined symbol: cudaMallocAsync", "missing-symbol"),
         (
             "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory",

@@ -92,7 +92,7 @@ fn kubernetes_nodes_are_read_by_their_labels() {
     let list = json!({"kind": "List", "items": items}).to_string();
     assert_eq!(verdicts(&list), json!([[["a", "c"], true], [["b"], false]]));
     let unlabelled = json!({"kind": "Node", "metadata": {"name": "g"}, "status": {"capacity": {"nvidia.com/gpu": "8"}}});
-    check(&unlabelled.to_string()).assert_code(2).assert_stderr("the node g has a GPU");
+    check(&unlabelled.to_string()).assert_code(0).assert_stdout("so GPU code is not judged");
 }
 
 #[test]

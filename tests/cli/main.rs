@@ -9,6 +9,7 @@ mod audit;
 mod baseline;
 mod cache;
 mod config;
+mod containers;
 mod daemon;
 mod entry_scripts;
 mod explain;

@@ -121,3 +121,13 @@ fn a_share_does_not_outlive_an_ignore() {
     fs::write(&file, share.to_string()).unwrap();
     audit(&directory, &["--merge", "out"]).assert_code(2).assert_stderr("expired on 2001-01-01");
 }
+
+#[test]
+fn a_second_run_spends_no_pull_of_a_registry() {
+    let ((registry, _), directory) = (Registry::holding(&fixed()), tempfile::tempdir().unwrap());
+    let run = || audit(&directory, &[&registry.reference("v1"), "--out", "out"]).code;
+    let pulls = || registry.server.take_log().iter().filter(|it| it.gets("/manifests/")).count();
+    assert_eq!((run(), pulls(), run(), pulls()), (0, 1, 0, 0));
+    registry.put("v1", &Stored::of(&shadowed()));
+    assert_eq!(run(), 1);
+}

@@ -22,6 +22,7 @@ mod missing_symbol;
 mod missing_symbol_version;
 mod mixed_cuda;
 mod mpi_mismatch;
+mod nameless_user;
 mod no_kernel_image;
 mod numpy_mismatch;
 mod ptx_too_new;

@@ -35,3 +35,40 @@ fn a_path_that_is_open_or_mounted_or_only_tried_is_nothing() {
         running(source).check(&[]).assert_empty();
     }
 }
+
+#[test]
+fn a_read_only_root_has_no_temporary_directory() {
+    let image = running("import tempfile\ntempfile.mkdtemp()");
+    let image = image.layer(Layer::new().dir("/tmp").mode(0o1777));
+    image.check(&[]).assert_empty();
+    image.check(&["--read-only"]).error(RULE, "/tmp");
+    image.check(&["--read-only", "--tmpfs", "/tmp"]).assert_empty();
+    image.check(&["--read-only", "--tmpfs", "/scratch", "-e", "TMPDIR=/scratch"]).assert_empty();
+}
+
+#[test]
+fn a_package_cannot_write_its_cache() {
+    let with = |package: &str, function: &str, source: &str| {
+        let code = format!("def {function}(*arguments, **keywords):\n  return lambda f: f\n");
+        let wheel = Wheel::new(package, "1.0").file(&format!("{package}/__init__.py"), code);
+        running(&format!("import {package}\n{source}")).wheel(wheel)
+    };
+    let numba =
+        |cache| with("numba", "njit", &format!("@numba.njit(cache={cache})\ndef f(): pass"));
+    let hub = |more| {
+        with(
+            "huggingface_hub",
+            "snapshot_download",
+            &format!("huggingface_hub.snapshot_download('a/b'{more})"),
+        )
+    };
+    for (image, dir, variable) in [
+        (numba("True"), "/.cache/numba", "NUMBA_CACHE_DIR"),
+        (hub(""), "/.cache/huggingface/hub", "HF_HUB_CACHE"),
+    ] {
+        image.check(&[]).error(RULE, dir).assert_fix(variable);
+        image.check(&["--tmpfs", "/tmp", "--env", &format!("{variable}=/tmp/a")]).assert_empty();
+    }
+    numba("False").check(&[]).assert_empty();
+    hub(", local_files_only=True").check(&[]).assert_empty();
+}
