@@ -19,6 +19,8 @@ import tarfile
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -83,32 +85,40 @@ def fill(registry: Registry, base: Path, count: int) -> list[str]:
     return names
 
 
-def measure(loadline: str, host: str, names: list[str], scratch: Path) -> None:
-    start = time.monotonic()
-    command = [loadline, "audit", f"docker://{host}", "--format=json", f"--cache-dir={scratch}/cache"]
-    # Its own `time` is the parent, since a child's peak starts at that of the process that forked it.
-    done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], capture_output=True, text=True, check=False)
-    audit = time.monotonic() - start
+def timed_audit(loadline: str, target: str, scratch: Path) -> float:
+    """Audit with an empty cache, print what it took and fetched, and return the seconds."""
+    (scratch / "log").write_text("")
+    with tempfile.TemporaryDirectory(dir=scratch) as cache:
+        start = time.monotonic()
+        command = [loadline, "audit", target, "--format=json", f"--cache-dir={cache}"]
+        # Its own `time` is the parent, since a child's peak starts at that of the process that forked it.
+        done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], capture_output=True, text=True, check=False)
+        seconds = time.monotonic() - start
     fetches = Counter(re.findall(r'"GET /v2/\S+/blobs/(\S+) HTTP', (scratch / "log").read_text()))
+    peak, summary = int(done.stderr.split()[-1]) // 1024, json.loads(done.stdout)["summary"]
+    print(f"audit: {seconds:.1f} s, {peak} MiB, {summary}")
+    print(f"       {len(fetches)} blobs, none fetched more than {max(fetches.values())} times")
+    return seconds
+
+
+def measure(loadline: str, host: str, names: list[str], scratch: Path) -> None:
+    audit = timed_audit(loadline, f"docker://{host}", scratch)
     start = time.monotonic()
     checks = ([loadline, "check", "--no-cache", f"docker://{host}/{name}"] for name in names)
     codes = Counter(
         subprocess.run(check, stdout=subprocess.DEVNULL, check=False).returncode for check in checks
     )
     loop = time.monotonic() - start
-    peak, summary = int(done.stderr.split()[-1]) // 1024, json.loads(done.stdout)["summary"]
-    print(f"audit: {audit:.1f} s, {peak} MiB, {summary}")
-    print(f"       {len(fetches)} blobs, none fetched more than {max(fetches.values())} times")
     print(f"loop:  {loop:.1f} s, exit codes {dict(codes)}")
     print(f"ratio: {audit / loop:.2f} on {len(os.sched_getaffinity(0))} cores")
 
 
-def main() -> None:
-    if len(sys.argv) not in (3, 4):
-        sys.exit(__doc__)
+@contextmanager
+def filled_registry(base: Path, count: int) -> Iterator[tuple[str, list[str], Path]]:
+    """Yield the registry's address, its images, and a scratch directory that has its log."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with tempfile.TemporaryDirectory() as directory, open(f"{directory}/log", "w") as log:
+    with tempfile.TemporaryDirectory() as directory, open(f"{directory}/log", "a") as log:
         scratch, host = Path(directory), f"127.0.0.1:{port}"
         storage = {"filesystem": {"rootdirectory": f"{scratch}/store"}}
         settings = {"version": 0.1, "log": {"level": "error"}, "storage": storage, "http": {"addr": host}}
@@ -118,10 +128,16 @@ def main() -> None:
         )
         try:
             time.sleep(2)
-            names = fill(Registry(port), Path(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else 1000)
-            measure(sys.argv[1], host, names, scratch)
+            yield host, fill(Registry(port), base, count), scratch
         finally:
             server.kill()
+
+
+def main() -> None:
+    if len(sys.argv) not in (3, 4):
+        sys.exit(__doc__)
+    with filled_registry(Path(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else 1000) as registry:
+        measure(sys.argv[1], *registry)
 
 
 if __name__ == "__main__":
