@@ -43,7 +43,7 @@ pub fn blame_settings(findings: &mut [Finding], deployed: &Deployed, trial: Tria
         // So may a new fault that comes before it.
         if after.iter().all(|new| before.iter().any(|old| old.overlaps(new))) {
             open.retain(|finding| !after.iter().any(|other| other.overlaps(finding)));
-            open.into_iter().for_each(|finding| put_down_to(finding, &setting));
+            open.into_iter().for_each(|finding| put_down_to(finding, &setting, deployed));
         }
     }
     for finding in findings.iter_mut().filter(|it| it.setting.is_none()) {
@@ -56,7 +56,7 @@ pub fn blame_settings(findings: &mut [Finding], deployed: &Deployed, trial: Tria
     Ok(())
 }
 
-fn put_down_to(finding: &mut Finding, setting: &Setting) {
+fn put_down_to(finding: &mut Finding, setting: &Setting, deployed: &Deployed) {
     let is_write = finding.problem.barrier().is_some_and(|barrier| match (barrier, setting) {
         (
             Barrier::Closed(file) | Barrier::NotOwned(file) | Barrier::ReadOnly(file),
@@ -64,13 +64,18 @@ fn put_down_to(finding: &mut Finding, setting: &Setting) {
         ) => path::is_within(file, target),
         _ => true,
     });
+    let is_in_image = |name: &str| {
+        let mut assignments = deployed.built.config.env.iter().filter_map(|it| it.split_once('='));
+        name == "PATH" || assignments.any(|(key, _)| key == name)
+    };
     // Advice to install what the image already has would lead astray.
     let advice = match setting {
         _ if is_write || finding.fix.is_proven => None,
         Setting::Volume(target) => Some(Advice::MoveMount(target.clone())),
         Setting::Entrypoint => Some(Advice::KeepEntrypoint),
         Setting::Directory => Some(Advice::KeepDirectory),
-        Setting::Variable(name) => Some(Advice::KeepVariable(name.clone())),
+        Setting::Variable(name) if is_in_image(name) => Some(Advice::KeepVariable(name.clone())),
+        Setting::Variable(name) => Some(Advice::DropVariable(name.clone())),
         _ => None,
     };
     if let Some(advice) = advice {

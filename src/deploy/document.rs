@@ -8,8 +8,9 @@ use std::marker::PhantomData;
 use anyhow::{Result, anyhow};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
+use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::options::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
-use serde_saphyr::{Spanned, budget, options};
+use serde_saphyr::{Error, Spanned, budget, options};
 
 use facts::base::limits::{self, MANIFEST_DEPTH, MANIFEST_VALUES};
 
@@ -73,9 +74,26 @@ pub fn read<D: Extract>(text: &str) -> Result<D> {
     };
     let mut all = D::default();
     for document in serde_saphyr::iter_from_str_with_options::<Items<D>>(text, options) {
-        all.append(document.map_err(|error| anyhow!("{error}"))?.0);
+        all.append(document.map_err(|error| explained(&error))?.0);
     }
     Ok(all)
+}
+
+fn explained(error: &Error) -> anyhow::Error {
+    let mut cause = error;
+    while let Error::AliasError { error, .. } = cause {
+        cause = error;
+    }
+    let line = error.location().map_or(1, |it| it.line());
+    match cause {
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+            anyhow!("line {line} is nested more deeply than the limit of {MANIFEST_DEPTH} levels")
+        }
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
+            anyhow!("at line {line}, its anchors and aliases grow past the limit")
+        }
+        _ => anyhow!("{error}"),
+    }
 }
 
 impl Object {

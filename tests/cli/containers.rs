@@ -13,24 +13,28 @@ use crate::support::*;
 
 const LIBRARY: &str = "libsolve.so.1";
 
-/// Its `solver` only loads with the image's variables, and `broken` never does.
+/// Its `solver` only loads with the image's variables.
 fn solver() -> Image {
     Image::glibc()
         .library("/opt/lib", Elf::library(LIBRARY))
         .executable("/opt/bin/solver", Elf::program().needs(LIBRARY))
-        .executable("/opt/bin/broken", Elf::program().needs("libgone.so.1"))
         .env("PATH", "/opt/bin:/usr/bin:/bin")
         .env("LD_LIBRARY_PATH", "/opt/lib")
         .cmd(&["solver"])
 }
 
+/// It also has a program `broken`, which never loads.
+fn both() -> Image {
+    solver().executable("/opt/bin/broken", Elf::program().needs("libgone.so.1"))
+}
+
 #[test]
 fn a_command_takes_the_place_of_cmd_and_an_entry_point_of_both() {
     solver().check(&[]).assert_verdict("verified");
-    solver().check(&["--", "broken", "--gpu"]).error("missing-library", "libgone.so.1");
-    let wrapped = solver().tools("env").entrypoint(&["env"]).cmd(&["broken"]);
+    both().check(&["--", "broken", "--gpu"]).error("missing-library", "libgone.so.1");
+    let wrapped = both().tools("env").entrypoint(&["env"]).cmd(&["broken"]);
     wrapped.check(&["--", "solver"]).assert_verdict("verified");
-    wrapped.check(&["--entrypoint", "env"]).assert_code(0);
+    wrapped.check(&["--entrypoint", "solver"]).assert_verdict("verified");
     wrapped.check(&["--entrypoint", "absent"]).error("broken-entrypoint", "absent");
     wrapped.check(&["--entrypoint", ""]).error("broken-entrypoint", "command");
     solver().run("check", &["solver"]).assert_code(2).assert_stderr("put -- before a command");
@@ -38,7 +42,7 @@ fn a_command_takes_the_place_of_cmd_and_an_entry_point_of_both() {
 
 #[test]
 fn every_command_that_shows_one_image_takes_a_container() {
-    let image = solver().write(Format::OciLayout);
+    let image = both().write(Format::OciLayout);
     image
         .run("inspect", &["--user", "77", "--", "broken"])
         .assert_stdout("broken")
@@ -92,7 +96,8 @@ fn a_health_check_must_start() {
     curl.check(&[]).error("broken-entrypoint", "curl").assert_mentions("health check");
     curl.check(&["--no-healthcheck"]).assert_empty();
     curl.check(&["--runtime", "apptainer"]).assert_code(0);
-    with(json!(["CMD", "broken"])).check(&[]).error("missing-library", "libgone.so.1");
+    let broken = both().config("Healthcheck", json!({"Test": ["CMD", "broken"]}));
+    broken.check(&[]).error("missing-library", "libgone.so.1");
     with(json!(["NONE"])).check(&[]).assert_empty();
 }
 
@@ -102,7 +107,7 @@ fn each_configured_container_gets_a_verdict() {
         "[[container]]\nname = 'web'\n\n[[container]]\nname = 'worker'\ncommand = ['broken']\n",
     );
     let check = |more: &[&str]| {
-        solver().run(
+        both().run(
             "check",
             &[&["--config", config.to_str().unwrap(), "--format", "json"], more].concat(),
         )

@@ -102,7 +102,9 @@ fn the_configuration_and_the_profile_give_the_same_findings() {
         now["assumptions"].to_string().replace(" or CDI", ""),
         before["assumptions"].to_string()
     );
-    assert_eq!(now["ignores"], before["ignores"]);
+    let mut ignores = before["ignores"].clone();
+    ignores[0]["repository"] = serde_json::Value::Null;
+    assert_eq!(now["ignores"], ignores);
     assert!(identities(&now).len() > 12, "{now:#}");
 }
 

@@ -52,6 +52,8 @@ pub enum Advice {
     OrKeepEntrypoint,
     #[display("leave {_0} as the image has it, or include the image's value")]
     KeepVariable(String),
+    #[display("do not set {_0}")]
+    DropVariable(String),
     #[display("work in the image's own directory, or give whole paths")]
     KeepDirectory,
     #[display("the manifest replaces the image's {name}, so set it there: {name}={value}")]

@@ -115,7 +115,7 @@ impl Container<'_> {
         // The groups of another user are not known, nor is the owner of what a mount or a script brings.
         let is_known = uid == self.user.uid
             && uid != 0
-            && node.layer.is_some()
+            && (node.layer.is_some() || nearest == "/")
             && !changes.may_have_opened(tree, nearest)
             && self.may_appear(changes, &real, Sought::Installed).is_none();
         match tree.resolve_as(nearest, self.user) {

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::solver;
+use super::{both, solver};
 use crate::servers::Registry;
 use crate::support::*;
 
@@ -73,11 +73,12 @@ fn a_container_is_judged_as_the_kubelet_starts_it() {
             "verified",
         ),
         ("livenessProbe: {exec: {command: [curl]}}", "", "fails"),
-        ("lifecycle: {preStop: {exec: {command: [sleep, '5']}}}", "", "fails"),
+        ("lifecycle: {postStart: {exec: {command: [sleep, '5']}}}", "", "fails"),
+        ("lifecycle: {preStop: {exec: {command: [sleep, '5']}}}", "", "unverified"),
         ("readinessProbe: {httpGet: {port: 80}}", "", "verified"),
     ] {
         let text = format!("{STORES}{}", pod(container, more));
-        assert_eq!(rows(&solver(), &text), json!([["pod/p/c", verdict]]), "{container} {more}");
+        assert_eq!(rows(&both(), &text), json!([["pod/p/c", verdict]]), "{container} {more}");
     }
 }
 
@@ -120,7 +121,7 @@ fn a_secret_is_unknown_and_never_shown() {
                      env: [{name: DB_PASSWORD, value: hunter2}]";
     let (text, out) = (format!("{secret}{}", pod(container, "")), tempfile::tempdir().unwrap());
     let outcome =
-        audit(&solver(), &text, &["--out", out.path().to_str().unwrap(), "--format", "json"]);
+        audit(&both(), &text, &["--out", out.path().to_str().unwrap(), "--format", "json"]);
     let report = outcome.assert_code(1).json()["images"][0]["cells"][0]["report"].clone();
     let page = fs::read_to_string(out.path().join(report.as_str().unwrap())).unwrap();
     assert!(

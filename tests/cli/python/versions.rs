@@ -86,6 +86,8 @@ fn a_hidden_pth_file_is_only_read_by_an_old_site() {
 fn python_cannot_start_with_a_wrong_home() {
     let image = application("x = 1\n").file(&format!("{LIBRARY}/os.py"), "sep = '/'\n");
     let report = image.check(&["--env", "PYTHONHOME=/opt/venv"]);
+    report.error(NO_MODULE, "/opt/venv").assert_fix("do not set PYTHONHOME");
+    let report = image.clone().env("PYTHONHOME", "/opt/venv").check(&[]);
     report.error(NO_MODULE, "/opt/venv").assert_mentions("PYTHONHOME").assert_fix("/usr/local");
     image.check(&["--env", "PYTHONHOME=/usr/local"]).assert_empty();
     image.check(&["--env", "PYTHONHOME="]).assert_empty();
