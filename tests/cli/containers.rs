@@ -32,7 +32,7 @@ fn both() -> Image {
 fn a_command_takes_the_place_of_cmd_and_an_entry_point_of_both() {
     solver().check(&[]).assert_verdict("verified");
     both().check(&["--", "broken", "--gpu"]).error("missing-library", "libgone.so.1");
-    let wrapped = both().tools("env").entrypoint(&["env"]).cmd(&["broken"]);
+    let wrapped = solver().tools("env").entrypoint(&["env"]).cmd(&["absent"]);
     wrapped.check(&["--", "solver"]).assert_verdict("verified");
     wrapped.check(&["--entrypoint", "solver"]).assert_verdict("verified");
     wrapped.check(&["--entrypoint", "absent"]).error("broken-entrypoint", "absent");

@@ -297,7 +297,8 @@ fn a_copy_of_dash_is_known_by_what_it_calls() {
 #[test]
 fn pipefail_depends_on_the_release_of_dash() {
     let with = |version: &str| {
-        let status = format!("Package: dash\nStatus: install ok installed\nVersion: {version}\n");
+        let status =
+            format!("Package: dash\nEssential: yes\nPriority: required\nVersion: {version}\n");
         under("dash", "set -o pipefail").file("/var/lib/dpkg/status", status).check(&[])
     };
     with("0.5.12-2").error(RULE, APP).assert_mentions("pipefail");

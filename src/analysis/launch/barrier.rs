@@ -65,6 +65,8 @@ pub enum Barrier {
     NotOwned(String),
     /// The mount at this path is read-only.
     ReadOnly(String),
+    /// A variable of the deployment names this directory, and nothing makes it.
+    NoDirectory(String),
 }
 
 impl fmt::Display for Barrier {
@@ -72,6 +74,7 @@ impl fmt::Display for Barrier {
         match self {
             Self::Closed(path) => write!(f, "{path} is closed to the image's user"),
             Self::NotOwned(path) => write!(f, "{path} belongs to another user"),
+            Self::NoDirectory(path) => write!(f, "there is no directory {path}"),
             Self::ReadOnly(path) if path == "/" => f.write_str("the root file system is read-only"),
             Self::ReadOnly(path) => write!(f, "the mount at {path} is read-only"),
         }

@@ -92,7 +92,8 @@ impl Dialect {
             return false;
         }
         let status = tree.text("/var/lib/dpkg/status").unwrap_or_default();
-        let version = status.split_once("Package: dash\nVersion: ").map_or("", |(_, rest)| rest);
+        let record = status.split_once("Package: dash\n").map_or("", |(_, rest)| rest);
+        let version = record.lines().find_map(|it| it.strip_prefix("Version: ")).unwrap_or("");
         WITHOUT.iter().any(|old| version.starts_with(old))
     }
 }

@@ -51,7 +51,9 @@ fn a_package_cannot_write_its_cache() {
     let with = |package: &str, function: &str, source: &str| {
         let code = format!("def {function}(*arguments, **keywords):\n  return lambda f: f\n");
         let wheel = Wheel::new(package, "1.0").file(&format!("{package}/__init__.py"), code);
-        running(&format!("import {package}\n{source}")).wheel(wheel)
+        running(&format!("import {package}\n{source}"))
+            .wheel(wheel)
+            .layer(Layer::new().dir("/tmp").mode(0o1777))
     };
     let numba =
         |cache| with("numba", "njit", &format!("@numba.njit(cache={cache})\ndef f(): pass"));
@@ -71,4 +73,15 @@ fn a_package_cannot_write_its_cache() {
     }
     numba("False").check(&[]).assert_empty();
     hub(", local_files_only=True").check(&[]).assert_empty();
+}
+
+#[test]
+fn a_variable_names_a_directory_that_nothing_makes() {
+    let open = "open(os.path.join(os.environ['OUT'], 'log'), 'w')";
+    let image = running(open).user("0");
+    image.check(&["-e", "OUT=/out"]).error(RULE, "/out/log").assert_fix("directory at /out");
+    image.check(&["-e", "OUT=/out", "--tmpfs", "/out"]).assert_empty();
+    image.env("OUT", "/out").check(&[]).assert_empty();
+    let prepared = running(&format!("os.makedirs(os.environ['OUT'])\n{open}")).user("0");
+    prepared.check(&["-e", "OUT=/out"]).assert_empty();
 }

@@ -20,17 +20,18 @@ pub fn explain_barrier(
     }
     let (user, tree) = (analysis.index.account.user.uid, &analysis.tree);
     let is_mounted = |path: &str| tree.node(path).is_some_and(|it| it.layer == Some(Node::MOUNTED));
+    // A mount that covers nothing of the image's is the safe one.
+    let is_covering = |dir: &&str| tree.list(dir).next().is_some();
+    let dirs = path::ancestors(&finding.subject).take_while(|dir| !is_covering(dir));
+    let scratch = Advice::MountScratch(dirs.last().unwrap_or(&finding.subject).to_owned());
     match barrier {
         Barrier::ReadOnly(mount) if mount != "/" => {
             finding.advise(Advice::MountWritable(mount.clone()))
         }
-        Barrier::ReadOnly(_) => {
-            // A mount that covers nothing of the image's is the safe one.
-            let is_covering = |dir: &&str| tree.list(dir).next().is_some();
-            let dirs = path::ancestors(&finding.subject).take_while(|dir| !is_covering(dir));
-            let dir = dirs.last().unwrap_or(&finding.subject).to_owned();
-            finding.advise(Advice::MountScratch(dir))
-        }
+        Barrier::NoDirectory(dir) => finding.advise(Advice::MountScratch(dir.clone())),
+        Barrier::ReadOnly(_) => finding.advise(scratch),
+        // Nobody should be given the root directory.
+        Barrier::Closed(path) if path == "/" => finding.advise(scratch),
         Barrier::Closed(path) | Barrier::NotOwned(path) if is_mounted(path) => {
             finding.advise(Advice::OpenMount { path: path.clone(), user })
         }

@@ -146,8 +146,9 @@ impl Absent {
             Self::Record => "PackageNotFoundError",
             Self::Unwritable { barrier: Barrier::ReadOnly(_), .. }
             | Self::UserName { raises_os_error: true, .. } => "OSError",
+            Self::Unwritable { barrier: Barrier::NoDirectory(_), .. }
+            | Self::NoTemporaryDirectory { .. } => "FileNotFoundError",
             Self::Unwritable { .. } => "PermissionError",
-            Self::NoTemporaryDirectory { .. } => "FileNotFoundError",
             Self::UserName { .. } => "KeyError",
             Self::Invalid(_) => "SyntaxError",
         }

@@ -128,6 +128,8 @@ pub struct Process {
     pub changes: Changes,
     /// The files that the application has named to code which is not followed.
     pub named_paths: FxHashSet<String>,
+    /// Code has made a directory, or may have.
+    pub has_made_directory: bool,
     /// The frameworks whose settings a row has followed.
     pub configured: Vec<String>,
     /// Code has changed variables whose names are unknown.

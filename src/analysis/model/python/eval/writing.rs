@@ -3,7 +3,7 @@
 use super::arguments::Arguments;
 use super::machine::{Eval, Machine};
 use super::value::Value;
-use crate::launch::{Barrier, Container, Sought, Written};
+use crate::launch::{Barrier, Container, Sought, Written, is_run_time_path};
 use crate::model::python::need::{Absence, Absent};
 use facts::base::{path, text};
 
@@ -49,10 +49,31 @@ impl<'a> Machine<'_, 'a> {
 
     pub(super) fn write_to(&mut self, written: &str, kind: Written) -> Eval {
         let file = self.resolved(written);
-        match self.barrier(&file, kind).filter(|_| self.is_sure()) {
+        self.process.has_made_directory |= kind == Written::Directory;
+        let barrier = self.absent_directory(&file).or_else(|| self.barrier(&file, kind));
+        match barrier.filter(|_| self.is_sure()) {
             Some(barrier) => self.refuse_write(&file, Absent::Unwritable { barrier, store: None }),
             None => Ok(Value::Unknown),
         }
+    }
+
+    /// An image by itself may count on a mount. A deployment that names a directory has said what it mounts.
+    fn absent_directory(&self, file: &str) -> Option<Barrier> {
+        let (dir, process) = (path::parent(file), &self.process);
+        let deployment = &self.index.options.deployed.deployment;
+        let mut values = deployment.env.iter().filter_map(|it| it.value.as_deref());
+        let is_named = |named: &String| named != file && path::is_within(named, dir);
+        let is_absent = values.any(|it| [dir, file].contains(&it.trim_end_matches('/')))
+            && text::is_known(file)
+            && self.is_own_code()
+            && !self.container().user.is_caller()
+            && !is_run_time_path(dir)
+            && !self.index.image.tree.exists(dir)
+            && !process.has_made_directory
+            && process.spawns == 0
+            && !process.named_paths.iter().any(is_named)
+            && self.container().may_appear(&process.changes, dir, Sought::OwnFile).is_none();
+        is_absent.then(|| Barrier::NoDirectory(dir.to_owned()))
     }
 
     pub(super) fn barrier(&self, file: &str, kind: Written) -> Option<Barrier> {
