@@ -38,6 +38,8 @@ pub struct Deployment {
     pub env: Vec<Override>,
     /// Variables come from a source that could not be read.
     pub has_unknown_variables: bool,
+    /// One such source. Unlike a Secret, a ConfigMap may well set a search path, and the user can give it.
+    pub unread_config_map: Option<String>,
     pub volumes: Vec<Volume>,
     /// An empty one turns the image's off.
     pub health_check: Option<Vec<String>>,
@@ -131,6 +133,7 @@ impl Deployment {
         self.is_read_only |= over.is_read_only;
         self.env.extend(over.env);
         self.has_unknown_variables |= over.has_unknown_variables;
+        self.unread_config_map = over.unread_config_map.clone().or(self.unread_config_map);
         self.volumes.retain(|own| over.volumes.iter().all(|new| new.target != own.target));
         self.volumes.extend(over.volumes);
         self.health_check = over.health_check.or(self.health_check);

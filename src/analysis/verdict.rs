@@ -222,6 +222,7 @@ impl GapCause {
             | Self::Raises
             | Self::WantedProgram(_)
             | Self::DecidingStatus
+            | Self::UnreadConfigMap(_)
             | Self::AbsentDependency(_)
             | Self::AbsentExtra { .. } => Settlement::Mending,
         }

@@ -58,7 +58,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         (args.command.apply(args.judge.options(&files)?), args.report.reporter(&files)?);
     let images = [&args.image].into_iter().chain(&args.base).map(String::as_str);
     let inputs = [files.paths(), Vec::from_iter(args.baseline.clone())].concat();
-    reporter.spare(images.clone(), &inputs)?;
+    reporter.claim_outputs(images.clone(), &inputs)?;
 
     let is_piped =
         args.base.as_deref() == Some("-") || args.baseline.as_deref() == Some(Path::new("-"));

@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome> {
     let (files, chosen) = (UserFiles::default(), args.read.platform.as_ref());
     let (options, reporter) = (args.judge.options(&files)?, args.report.reporter(&files)?);
-    reporter.spare([&*args.image].into_iter(), &files.paths())?;
+    reporter.claim_outputs([&*args.image].into_iter(), &files.paths())?;
     let network = args.read.network.network();
     let engines = args.with.as_ref().map_or(&EngineKind::ALL[..], std::slice::from_ref);
     let failure = || format!("cannot push {}", args.image);

@@ -106,16 +106,18 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
     Some((file.dev(), file.ino()))
 }
 
-/// Whether a file in an image's directory is an earlier JSON report, and not a part of the image.
+/// Whether a file in an image's directory is an earlier JSON report, whole or emptied, and not a part of the image.
 fn is_report(file: &Path) -> bool {
-    let has_keys =
-        |text: String| text.contains("\"schema_version\"") && text.contains("\"findings\"");
+    let has_keys = |text: String| {
+        text.is_empty() || (text.contains("\"schema_version\"") && text.contains("\"findings\""))
+    };
     file.extension().is_some_and(|it| it == "json") && fs::read_to_string(file).is_ok_and(has_keys)
 }
 
 impl Reporter<'_> {
-    /// Refuses an output that would replace an image, a part of one, or another input.
-    pub fn spare<'i>(
+    /// Refuses an output that would replace an image, a part of one, or another input. Then
+    /// empties the outputs, so that a check which breaks off does not leave an earlier pass behind.
+    pub fn claim_outputs<'i>(
         &self,
         images: impl Iterator<Item = &'i str>,
         files: &[PathBuf],
@@ -137,6 +139,9 @@ impl Reporter<'_> {
                     file.display()
                 );
             }
+        }
+        for Output { file, .. } in self.args.output.iter().filter(|it| it.file.is_file()) {
+            fs::write(file, "").with_context(|| format!("cannot write {}", file.display()))?;
         }
         Ok(())
     }

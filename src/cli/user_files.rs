@@ -63,7 +63,9 @@ impl Readers for UserFiles {
 
     fn host(&self, file: &Path, tables: &Tables) -> Result<Vec<Target>> {
         let name = file.display().to_string();
-        self.parse(file, |text| host::targets(text, &name, tables))
+        // What is pasted from a terminal may have its colours.
+        let plain = |text: &str| anstream::adapter::strip_str(text).to_string();
+        self.parse(file, |text| host::targets(&plain(text), &name, tables))
     }
 
     fn variables(&self, file: &Path) -> Result<Vec<Override>> {

@@ -45,6 +45,13 @@ fn one_scan_writes_every_format() {
 }
 
 #[test]
+fn a_check_that_breaks_off_leaves_no_earlier_report() {
+    let report = text_file("an earlier pass");
+    loadline(&["check", "/absent.tar", "-o", &format!("json={}", report.display())]).assert_code(2);
+    assert_eq!(std::fs::read_to_string(&report).unwrap(), "");
+}
+
+#[test]
 fn a_bad_output_is_refused() {
     for (output, why) in [
         ("report.html", "FORMAT=FILE"),

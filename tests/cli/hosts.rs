@@ -60,6 +60,12 @@ fn equal_nodes_are_grouped_under_their_names() {
 }
 
 #[test]
+fn a_terminals_colours_change_nothing() {
+    let table = |on, off| format!("name, driver_version\n{on}Tesla T4, 535.104.05{off}\n");
+    assert_eq!(verdicts(&table("\x1b[32m", "\x1b[0m")), verdicts(&table("", "")));
+}
+
+#[test]
 fn a_cell_that_is_not_understood_is_named() {
     for (table, cell) in [
         ("name, driver_version\nNVIDIA A100, unknown\n", "`unknown`"),

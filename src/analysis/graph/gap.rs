@@ -51,6 +51,8 @@ pub enum GapCause {
     PastLimit,
     #[display("a part of its {_0} is only known at run time")]
     UnknownVariable(&'static str),
+    #[display("it gets variables from the ConfigMap {_0}, which is not in the input")]
+    UnreadConfigMap(String),
     #[display("it runs code or commands that loadline does not read")]
     UnreadWork,
     #[display("it is given {_0}, and is not seen to load or run that")]

@@ -116,6 +116,12 @@ pub fn mark(
             let gap = graph.add_gap(commands.node(parent), gap, Step::read(When::OnUse));
             graph.link(gap, node, Step::read(When::Guarded));
         }
+        let unread = &context.index.options.deployed.deployment.unread_config_map;
+        if let Some(name) =
+            unread.as_ref().filter(|_| is_end && std::ptr::eq(launch, context.launch))
+        {
+            gaps.push(Gap::new(GapCause::UnreadConfigMap(name.clone()), None));
+        }
         for gap in gaps {
             graph.add_gap(node, gap, Step::SURE);
         }

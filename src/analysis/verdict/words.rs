@@ -123,6 +123,7 @@ impl Told<'_> {
                     "mend what it tests for, or set the variables that it needs with --env"
                         .to_owned()
                 }
+                GapCause::UnreadConfigMap(_) => "give it to the same audit".to_owned(),
                 GapCause::UnsetVariable(_) => return format!("give the command with {option}"),
                 _ => return format!("name all that is loaded or run there with {option}"),
             },
@@ -157,7 +158,7 @@ fn kind_of(cause: &GapCause) -> &'static str {
         | GapCause::ComputedCommand => "unknown-command",
         GapCause::UnknownSyntax => "unknown-syntax",
         GapCause::PastLimit => "limit",
-        GapCause::UnknownVariable(_) => "unknown-environment",
+        GapCause::UnknownVariable(_) | GapCause::UnreadConfigMap(_) => "unknown-environment",
         GapCause::UnreadScript | GapCause::UnreadWork | GapCause::DeferredImports => "not-followed",
         GapCause::UnreachedArgument(_)
         | GapCause::UnreachedModules(_)

@@ -86,6 +86,7 @@ impl Pod {
             is_read_only: own.read_only_root_filesystem,
             env: variables.overrides(),
             has_unknown_variables: variables.has_unknown,
+            unread_config_map: variables.unread_config_map.take(),
             volumes,
             side_commands,
             gpu: self.gpu_request(container),

@@ -16,6 +16,7 @@ pub struct Variables<'v> {
     values: BTreeMap<String, String>,
     /// A ConfigMap or a Secret that is not in the input may set any other.
     pub has_unknown: bool,
+    pub unread_config_map: Option<String>,
     pub refusals: Vec<Refusal>,
     /// How many more bytes may be filled in.
     room: &'v mut usize,
@@ -35,8 +36,13 @@ impl<'v> Variables<'v> {
         namespace: &Option<String>,
         room: &'v mut usize,
     ) -> Result<Self> {
-        let mut variables =
-            Self { values: BTreeMap::new(), has_unknown: false, refusals: Vec::new(), room };
+        let mut variables = Self {
+            values: BTreeMap::new(),
+            has_unknown: false,
+            unread_config_map: None,
+            refusals: Vec::new(),
+            room,
+        };
         let keys = |source: &VariableSource| -> Option<&Keys> {
             let (kind, reference) = source.reference()?;
             stores.find(kind, namespace, &reference.name)
@@ -48,6 +54,9 @@ impl<'v> Variables<'v> {
         }
         for source in &container.env_from {
             variables.has_unknown |= keys(source).is_none();
+            if let (Some(reference), None) = (&source.config_map_ref, keys(source)) {
+                variables.unread_config_map = Some(reference.name.clone());
+            }
             for (key, bytes) in keys(source).into_iter().flatten() {
                 variables.set(&format!("{}{key}", source.prefix), value_of(bytes))?;
             }

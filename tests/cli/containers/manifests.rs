@@ -53,6 +53,8 @@ fn a_container_is_judged_as_the_kubelet_starts_it() {
         ("command: ['$$(A)'], env: [{name: A, value: solver}]", "", "fails"),
         (&path("value: '/x:$(LD_LIBRARY_PATH)'"), "", "fails"),
         ("envFrom: [{configMapRef: {name: paths}}]", "", "fails"),
+        ("envFrom: [{configMapRef: {name: other}}]", "", "unverified"),
+        ("envFrom: [{secretRef: {name: other}}]", "", "verified"),
         (&key("RIGHT"), "", "verified"),
         (&key("WRONG"), "", "fails"),
         (&mount("/opt/lib"), "volumes: [{name: v, emptyDir: {}}]", "fails"),
