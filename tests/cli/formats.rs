@@ -10,7 +10,7 @@ use quick_xml::events::Event;
 use serde_json::Value;
 
 use crate::servers::{MISSING_SYMBOL, fixed, shadowed};
-use crate::support::{Elf, Format, Image, Layer, Loadline};
+use crate::support::{Elf, Format, Image, Layer, Loadline, loadline, text_file};
 
 const FORMATS: [&str; 7] = ["text", "json", "sarif", "junit", "markdown", "github", "html"];
 
@@ -48,7 +48,7 @@ fn one_scan_writes_every_format() {
 fn a_check_that_breaks_off_leaves_no_earlier_report() {
     let report = text_file("an earlier pass");
     loadline(&["check", "/absent.tar", "-o", &format!("json={}", report.display())]).assert_code(2);
-    assert_eq!(std::fs::read_to_string(&report).unwrap(), "");
+    assert_eq!(fs::read_to_string(&report).unwrap(), "");
 }
 
 #[test]
@@ -131,8 +131,7 @@ fn the_text_fits_eighty_columns() {
 
 #[test]
 fn sarif_leaves_the_hash_of_a_dockerfiles_line_to_github() {
-    let (image, dockerfile) =
-        (Image::glibc().cmd(&["/gone"]), crate::support::text_file("FROM a\n"));
+    let (image, dockerfile) = (Image::glibc().cmd(&["/gone"]), text_file("FROM a\n"));
     let fingerprints = |more: &[&str]| {
         let sarif = image.run("check", &[&["--format", "sarif"], more].concat()).json();
         sarif["runs"][0]["results"][0]["partialFingerprints"].clone()
