@@ -149,4 +149,10 @@ impl Deployment {
     pub fn names_command(&self) -> bool {
         self.entrypoint.is_some() || self.command.is_some()
     }
+
+    /// Whether it stands for a whole manifest or command line, and so has all of the container's mounts.
+    pub fn is_whole(&self) -> bool {
+        let is_spelled_out = self.names_command() || !self.volumes.is_empty();
+        self.run_by.is_none() && (self.manager != Manager::User || is_spelled_out)
+    }
 }

@@ -102,6 +102,16 @@ fn a_health_check_must_start() {
 }
 
 #[test]
+fn an_absent_script_is_an_error_once_the_mounts_are_known() {
+    let image = Image::python().file("/main.py", "").cmd(&["sh", "/job.sh"]);
+    image.check(&[]).assert_verdict("unverified");
+    image.check(&["--", "sh", "/job.sh"]).error("broken-entrypoint", "/job.sh");
+    image.check(&["-v", "/elsewhere:/jobs", "--", "sh", "/jobs/a.sh"]).assert_verdict("unverified");
+    let probed = image.check(&["--health-cmd", "python3 /probe.py", "--", "python3", "/main.py"]);
+    probed.error("missing-module", "/probe.py");
+}
+
+#[test]
 fn each_configured_container_gets_a_verdict() {
     let config = text_file(
         "[[container]]\nname = 'web'\n\n[[container]]\nname = 'worker'\ncommand = ['broken']\n",

@@ -37,6 +37,10 @@ pub struct Changes {
     pub(super) has_generated: bool,
     /// Apptainer binds directories of the host.
     shares_host: bool,
+    /// The container was described, so nothing is mounted but what the description has.
+    pub(super) knows_mounts: bool,
+    /// The command is a probe or the like. The main program, which runs beside it, is not there to write its code.
+    pub(super) is_beside_main: bool,
     /// These may have any content now.
     pub(super) written: Paths,
     /// These are there now, and `Files` has their content.
@@ -86,7 +90,7 @@ impl Container<'_> {
         let may_be_built = match sought {
             Sought::Installed => false,
             Sought::OwnModule => changes.has_generated || changes.filled.holds(tree, file),
-            Sought::OwnFile => changes.has_run_program,
+            Sought::OwnFile => changes.has_run_program && !changes.is_beside_main,
         };
         // Python's modules are looked for in the image's own tree, which lacks what was placed.
         let may_be_made = may_be_built
@@ -223,6 +227,13 @@ impl Changes {
 
     pub fn shares_host(&self) -> bool {
         self.shares_host
+    }
+
+    /// Why a script that the image lacks may be there all the same.
+    pub(super) fn doubt_of_script(&self) -> Option<Heuristic> {
+        let may_be_written = self.has_run_program && !self.is_beside_main;
+        let is_sure = self.knows_mounts && !self.shares_host && !may_be_written;
+        (!is_sure).then_some(Heuristic::ScriptIsNotMounted)
     }
 
     /// Why a directory or a file of settings may be there although nothing has named it. Unlike

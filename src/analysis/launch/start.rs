@@ -102,7 +102,8 @@ impl<'a> Container<'a> {
     ) -> (Launch, T) {
         let (image, config) = (&deployed.image, &deployed.image.config);
         let shares_host = self.user.is_caller();
-        let changes = Changes::at_start(self.tree, &environ.cwd, &config.volumes, shares_host);
+        let mut changes = Changes::at_start(self.tree, &environ.cwd, &config.volumes, shares_host);
+        changes.knows_mounts = deployed.deployment.is_whole();
         with_deep_stack(|| {
             let mut follower = Follower::new(self, environ, changes.clone());
             if !image.is_singularity() || deployed.deployment.names_command() {

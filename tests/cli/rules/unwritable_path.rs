@@ -71,6 +71,7 @@ fn a_package_cannot_write_its_cache() {
         image.check(&[]).error(RULE, dir).assert_fix(variable);
         image.check(&["--tmpfs", "/tmp", "--env", &format!("{variable}=/tmp/a")]).assert_empty();
     }
+    with("cupy", "arange", "cupy.arange(4)").check(&[]).warning(RULE, "/.cupy/kernel_cache");
     numba("False").check(&[]).assert_empty();
     hub(", local_files_only=True").check(&[]).assert_empty();
 }

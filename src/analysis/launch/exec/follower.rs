@@ -117,6 +117,10 @@ impl Call {
         }
     }
 
+    pub fn doubted(&self, doubt: Option<Heuristic>) -> Self {
+        doubt.map_or_else(|| self.clone(), |heuristic| self.guessed(heuristic))
+    }
+
     pub fn guessed(&self, heuristic: Heuristic) -> Self {
         Self { step: Step { when: self.step.when, basis: Basis::Guess(heuristic) }, ..self.clone() }
     }
@@ -249,6 +253,7 @@ impl<'a> Follower<'a> {
     pub fn follow_side(&mut self, SideCommand { role, argv }: &SideCommand, environ: &Environ) {
         let (id, call) = self.begin(Root::Stated, Caller::Runtime);
         self.files.changes = self.launch.changes.clone();
+        self.files.changes.is_beside_main = true;
         self.launch.sides.push((role.clone(), id));
         self.role = Some(role.clone());
         self.exec(argv, &call.with(environ.clone()));

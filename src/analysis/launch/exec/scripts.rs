@@ -135,7 +135,7 @@ impl<'a> Follower<'a> {
                 name,
                 &file,
                 Obstacle::Unreachable(why),
-                &call.guessed(Heuristic::ScriptIsNotMounted),
+                &call.doubted(changes.doubt_of_script()),
             );
         }
         found

@@ -56,8 +56,10 @@ impl<'a> Follower<'a> {
         let mut files = path::ancestors(cwd).map(|dir| path::join(dir, "package.json"));
         let Some(file) = files.find(|file| tree.exists(file)) else {
             if text::is_known(cwd) {
-                let (file, call) =
-                    (path::join(cwd, "package.json"), call.guessed(Heuristic::ScriptIsNotMounted));
+                let (file, call) = (
+                    path::join(cwd, "package.json"),
+                    call.doubted(self.files.changes.doubt_of_script()),
+                );
                 self.fail(task, &file, Obstacle::NoProject, &call);
             }
             return text::is_known(cwd);
