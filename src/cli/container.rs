@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
 
 use super::user_files::UserFiles;
@@ -80,12 +80,18 @@ impl CommandArgs {
     /// Without the `--`, a second image would be taken for a command. `arguments` are the program's.
     pub fn expect_separator(&self, arguments: &[OsString]) -> Result<()> {
         let after = arguments.iter().skip_while(|it| *it != "--").count().saturating_sub(1);
-        ensure!(
-            self.words.len() <= after,
-            "unexpected argument `{}`; put -- before a command, and use `loadline audit` for several images",
-            self.words[0]
-        );
-        Ok(())
+        let Some(word) = self.words.first().filter(|_| self.words.len() > after) else {
+            return Ok(());
+        };
+        let is_mount = arguments
+            .windows(2)
+            .any(|pair| pair[0] == "-v" && pair[1].as_os_str() == word.as_str());
+        let hint = if is_mount && word.contains(":/") {
+            "-v is short for --verbose, so write --volume"
+        } else {
+            "put -- before a command, and use `loadline audit` for several images"
+        };
+        bail!("unexpected argument `{word}`; {hint}")
     }
 
     pub fn apply(&self, mut options: Options) -> Options {

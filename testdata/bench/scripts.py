@@ -39,7 +39,7 @@ def cpu_seconds(command: list[str]) -> float:
 
 
 def main() -> None:
-    loadline, small = sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 1000
+    loadline, small = sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 900
     with tempfile.TemporaryDirectory() as work:
         root = Path(work)
         for name, content in loader_and_libc().items():

@@ -92,7 +92,9 @@ def timed_audit(loadline: str, target: str, scratch: Path) -> float:
         start = time.monotonic()
         command = [loadline, "audit", target, "--format=json", f"--cache-dir={cache}"]
         # Its own `time` is the parent, since a child's peak starts at that of the process that forked it.
-        done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            ["/usr/bin/time", "-f", "%M", *command], capture_output=True, text=True, check=False
+        )
         seconds = time.monotonic() - start
     fetches = Counter(re.findall(r'"GET /v2/\S+/blobs/(\S+) HTTP', (scratch / "log").read_text()))
     peak, summary = int(done.stderr.split()[-1]) // 1024, json.loads(done.stdout)["summary"]

@@ -62,7 +62,9 @@ def main() -> None:
             start = time.monotonic()
             command = ["/usr/bin/time", "-qf", "%M KiB", loadline, "audit", str(scratch / "large.yaml")]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
-            print(f"{shape}: exit {done.returncode} in {time.monotonic() - start:.2f} s, {done.stderr[-300:]!r}")
+            print(
+                f"{shape}: exit {done.returncode} in {time.monotonic() - start:.2f} s, {done.stderr[-300:]!r}"
+            )
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ fn a_command_takes_the_place_of_cmd_and_an_entry_point_of_both() {
     wrapped.check(&["--entrypoint", "absent"]).error("broken-entrypoint", "absent");
     wrapped.check(&["--entrypoint", ""]).error("broken-entrypoint", "command");
     solver().run("check", &["solver"]).assert_code(2).assert_stderr("put -- before a command");
+    solver().run("check", &["-v", "/a:/b"]).assert_code(2).assert_stderr("write --volume");
 }
 
 #[test]
@@ -106,7 +107,9 @@ fn an_absent_script_is_an_error_once_the_mounts_are_known() {
     let image = Image::python().file("/main.py", "").cmd(&["sh", "/job.sh"]);
     image.check(&[]).assert_verdict("unverified");
     image.check(&["--", "sh", "/job.sh"]).error("broken-entrypoint", "/job.sh");
-    image.check(&["-v", "/elsewhere:/jobs", "--", "sh", "/jobs/a.sh"]).assert_verdict("unverified");
+    image
+        .check(&["--volume", "/elsewhere:/jobs", "--", "sh", "/jobs/a.sh"])
+        .assert_verdict("unverified");
     let probed = image.check(&["--health-cmd", "python3 /probe.py", "--", "python3", "/main.py"]);
     probed.error("missing-module", "/probe.py");
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::follower::{Call, Follower};
-use crate::graph::Heuristic;
 use crate::launch::command::Obstacle;
 use crate::launch::options::{Style, Syntax};
 use crate::launch::place::Places;
