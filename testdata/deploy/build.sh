@@ -20,6 +20,6 @@ cd "$WORK/context"
 gcc -shared -fPIC -Wl,-soname,libsolve.so.1 -o libsolve.so.1 solve.c
 gcc -o solver solver.c libsolve.so.1
 gcc -static -o pause pause.c
-for stage in $(grep -oP '^FROM .* AS \K.*' Dockerfile); do
+grep -oP '^FROM .* AS \K.*' Dockerfile | while read -r stage; do
     DOCKER_BUILDKIT=0 docker build --quiet --network none --target "$stage" --tag "loadline-deploy/$stage:1" . >/dev/null
 done

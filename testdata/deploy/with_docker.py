@@ -64,7 +64,9 @@ def by_docker(containers: list[Container], loadline: list[str], scratch: Path) -
     def compare(container: Container) -> Result:
         words, command = [*options(container, scratch), container.image], container.command or []
         checked = call(loadline[0], "check", *loadline[1:], *words, "--", *command)
-        report = json.loads(checked.stdout) if checked.stdout else {"verdict": checked.stderr, "findings": []}
+        report: Json = (
+            json.loads(checked.stdout) if checked.stdout else {"verdict": checked.stderr, "findings": []}
+        )
         name = f"{PROJECT}-{container.name}"
         start = ["docker", "run", "--detach", "--network=none", "--health-interval=300ms", f"--name={name}"]
         real = outcome(name, [*start, *words, *command])
