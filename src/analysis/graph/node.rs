@@ -154,6 +154,12 @@ impl Graph {
         id
     }
 
+    /// Each node that stands for one of several, with each of those.
+    pub fn choices(&self) -> impl Iterator<Item = (NodeId, NodeId)> {
+        let edges = self.edges.iter().filter(|edge| matches!(self[edge.from], Node::AnyOf(_)));
+        edges.map(|edge| (edge.from, edge.to))
+    }
+
     pub fn root(&mut self, node: NodeId, purpose: Purpose) {
         self.roots.push((node, purpose));
     }

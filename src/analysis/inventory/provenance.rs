@@ -39,7 +39,9 @@ impl Provenance {
         let first = |names: [&str; 2]| names.iter().find_map(|name| labels.get(*name).cloned());
         let mut bytes = 0u64;
         image.tree.walk(|_, node| bytes = bytes.saturating_add(node.size));
-        let created = image.config.created.clone().or_else(|| first(DATE_LABELS));
+        // Apptainer joins the words of its date with underscores.
+        let created =
+            image.config.created.clone().or_else(|| Some(first(DATE_LABELS)?.replace('_', " ")));
         Self { bytes, created, base: first(BASE_LABELS), labels }
     }
 }

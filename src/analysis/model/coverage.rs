@@ -94,6 +94,12 @@ fn root_names(analysis: &Analysis, purpose: Purpose) -> Vec<String> {
     for (_, dist) in analysis.pythons.dists() {
         roots.remove(&dist.nodes.called);
     }
+    // A package of several programs is named by the first of them.
+    for (any, choice) in graph.choices() {
+        if roots.remove(&any) {
+            roots.insert(choice);
+        }
+    }
     let name = |root| match &graph[root] {
         Node::Package(name) | Node::Code(name) | Node::Module(name, _) => name.to_string(),
         Node::Command(name) | Node::File(name) => path::file_name(name).to_owned(),
