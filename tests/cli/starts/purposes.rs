@@ -67,6 +67,13 @@ fn a_module_that_the_settings_of_a_server_load_must_be_there() {
 }
 
 #[test]
+fn jupyter_needs_the_program_of_its_subcommand() {
+    let image = Image::glibc().tools("jupyter").cmd(&["jupyter", "lab"]);
+    image.check(&[]).error("broken-entrypoint", "jupyter-lab");
+    image.tools("jupyter-lab").check(&[]).assert_code(0);
+}
+
+#[test]
 fn a_script_in_perl_needs_the_modules_that_it_uses() {
     let with = |code: &str| {
         let layer = Layer::new()
