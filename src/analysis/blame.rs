@@ -4,9 +4,8 @@ use anyhow::Result;
 
 use crate::deployment::{Deployed, Deployment, Setting};
 use crate::finding::{Advice, Evidence, Finding, Fix};
-use crate::graph::{Doubt, Node, Paths, Severity};
+use crate::graph::{Node, Severity};
 use crate::launch::Barrier;
-use crate::model::Change;
 use facts::base::path;
 
 /// Each trial is a whole analysis.
@@ -65,8 +64,7 @@ fn put_down_to(finding: &mut Finding, setting: &Setting, deployed: &Deployed) {
         _ => true,
     });
     let is_in_image = |name: &str| {
-        let mut assignments = deployed.built.config.env.iter().filter_map(|it| it.split_once('='));
-        name == "PATH" || assignments.any(|(key, _)| key == name)
+        name == "PATH" || deployed.built.config.variables().any(|(key, _)| key == name)
     };
     // Advice to install what the image already has would lead astray.
     let advice = match setting {
@@ -85,16 +83,4 @@ fn put_down_to(finding: &mut Finding, setting: &Setting, deployed: &Deployed) {
     }
     finding.evidence.push(Evidence::WorksWithout(setting.clone()));
     finding.setting = Some(setting.clone());
-}
-
-/// What a variable would mend is not sure to fail, where not all variables are known.
-pub fn doubt_variables(findings: &mut [Finding], deployment: &Deployment, paths: &Paths) {
-    for finding in findings.iter_mut().filter(|_| deployment.has_unknown_variables) {
-        let remedy = finding.remedies.iter().find(|it| it.iter().all(Change::is_to_environment));
-        let name = remedy.and_then(|changes| changes.first()?.variable()).map(str::to_owned);
-        // A container's own `env` wins over every source.
-        if let Some(name) = name.filter(|name| deployment.env.iter().all(|it| it.name != *name)) {
-            finding.doubt(paths, &Doubt::UnreadVariables(name));
-        }
-    }
 }

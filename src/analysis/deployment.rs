@@ -151,7 +151,7 @@ impl Deployment {
     }
 
     /// Whether it stands for a whole manifest or command line, and so has all of the container's mounts.
-    pub fn is_whole(&self) -> bool {
+    pub fn lists_all_mounts(&self) -> bool {
         let is_spelled_out = self.names_command() || !self.volumes.is_empty();
         self.run_by.is_none() && (self.manager != Manager::User || is_spelled_out)
     }

@@ -9,6 +9,7 @@
 //! 4. It hides each case that an earlier finding covers, unless the case is the worse of the two.
 //! 5. It has the rule describe each group, and adds the files and the roots of its cases.
 //! 6. It joins the findings under several runtimes.
+//! 7. It doubts each finding that a variable would mend, if a source of variables was not read.
 //!
 //! Whatever it hides is kept, with the reason.
 
@@ -18,6 +19,7 @@ mod hidden;
 mod proviso;
 mod runtimes;
 mod sink;
+mod variables;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -28,6 +30,7 @@ pub use hidden::{Floor, Hidden, Reason};
 pub use proviso::Proviso;
 pub use runtimes::{UnderRuntime, join_runtimes, worsened};
 pub use sink::Sink;
+pub use variables::doubt_variables;
 
 use crate::finding::{Description, Finding, Topic, unique};
 use crate::graph::{Fault, Paths, Severity, grade};

@@ -122,7 +122,7 @@ fn judge_on(
         recipe,
     }
     .prove(&mut checked.findings)?;
-    blame::doubt_variables(&mut checked.findings, &deployed.deployment, &checked.paths);
+    crate::grading::doubt_variables(&mut checked.findings, &deployed.deployment, &checked.paths);
     blame::blame_settings(&mut checked.findings, deployed, &|deployment, program| {
         with_model(deployed.built, options, deployment, target, |model, target| {
             // A start that cannot be followed without the setting shows nothing.

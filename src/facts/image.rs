@@ -146,6 +146,13 @@ pub struct Config {
     pub created: Option<String>,
 }
 
+impl Config {
+    /// The names and values of `env`, in order. A later one wins.
+    pub fn variables(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> {
+        self.env.iter().filter_map(|entry| entry.split_once('='))
+    }
+}
+
 /// The command that Docker makes of a health check's `test`. It is empty for `NONE`.
 pub fn health_command(test: &[String], shell: &[String]) -> Vec<String> {
     match test.split_first() {

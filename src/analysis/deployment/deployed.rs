@@ -148,7 +148,7 @@ impl Deployment {
     /// runtime is the node's default and the image's variables ask for it.
     pub fn target_for(&self, image: &Image, target: &Target) -> Target {
         let given = self.env.iter().rfind(|it| it.name == VISIBLE_DEVICES);
-        let mut own = image.config.env.iter().filter_map(|it| it.split_once('='));
+        let mut own = image.config.variables();
         let devices = match given {
             Some(given) => given.value.as_deref(),
             None => own.rfind(|(name, _)| *name == VISIBLE_DEVICES).map(|(_, value)| value),

@@ -72,7 +72,7 @@ impl<'a> Container<'a> {
         let mut environ = Environ { cwd, ..Environ::default() };
         environ.vars.insert("PATH".to_owned(), DEFAULT_PATH.to_owned());
         environ.vars.insert("HOME".to_owned(), home.to_owned());
-        for (name, value) in image.config.env.iter().filter_map(|entry| entry.split_once('=')) {
+        for (name, value) in image.config.variables() {
             environ.vars.insert(name.to_owned(), value.to_owned());
         }
         apply(overrides, &mut environ);
@@ -103,7 +103,7 @@ impl<'a> Container<'a> {
         let (image, config) = (&deployed.image, &deployed.image.config);
         let shares_host = self.user.is_caller();
         let mut changes = Changes::at_start(self.tree, &environ.cwd, &config.volumes, shares_host);
-        changes.knows_mounts = deployed.deployment.is_whole();
+        changes.knows_mounts = deployed.deployment.lists_all_mounts();
         with_deep_stack(|| {
             let mut follower = Follower::new(self, environ, changes.clone());
             if !image.is_singularity() || deployed.deployment.names_command() {

@@ -30,7 +30,7 @@ fn is_for_jetson(index: &ImageIndex) -> bool {
     let is_sign = |(name, value): (&str, &str)| {
         name.starts_with("NVIDIA_REQUIRE_JETPACK") && !value.is_empty()
     };
-    let mut variables = index.image.config.env.iter().filter_map(|it| it.split_once('='));
+    let mut variables = index.image.config.variables();
     index.image.tree.exists("/etc/nv_tegra_release")
         || (index.abi.name() == "arm64" && variables.any(is_sign))
 }

@@ -53,11 +53,14 @@ impl<'v> Variables<'v> {
             variables.set(name, UNKNOWN.to_string())?;
         }
         for source in &container.env_from {
-            variables.has_unknown |= keys(source).is_none();
-            if let (Some(reference), None) = (&source.config_map_ref, keys(source)) {
-                variables.unread_config_map = Some(reference.name.clone());
-            }
-            for (key, bytes) in keys(source).into_iter().flatten() {
+            let Some(found) = keys(source) else {
+                variables.has_unknown = true;
+                if let Some(reference) = &source.config_map_ref {
+                    variables.unread_config_map = Some(reference.name.clone());
+                }
+                continue;
+            };
+            for (key, bytes) in found {
                 variables.set(&format!("{}{key}", source.prefix), value_of(bytes))?;
             }
         }
