@@ -9,6 +9,7 @@ use crate::deployment::{Container, Deployed, Deployment};
 use crate::finding::{Engine, Evidence, Finding};
 use crate::fix::Prover;
 use crate::gpu::Support;
+use crate::grading::doubt_variables;
 use crate::host::Target;
 use crate::inventory::Inventory;
 use crate::model::{Analysis, Change, Coverage, ImageIndex, Model};
@@ -122,7 +123,7 @@ fn judge_on(
         recipe,
     }
     .prove(&mut checked.findings)?;
-    crate::grading::doubt_variables(&mut checked.findings, &deployed.deployment, &checked.paths);
+    doubt_variables(&mut checked.findings, &deployed.deployment, &checked.paths);
     blame::blame_settings(&mut checked.findings, deployed, &|deployment, program| {
         with_model(deployed.built, options, deployment, target, |model, target| {
             // A start that cannot be followed without the setting shows nothing.

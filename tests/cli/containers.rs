@@ -112,6 +112,8 @@ fn an_absent_script_is_an_error_once_the_mounts_are_known() {
         .assert_verdict("unverified");
     let probed = image.check(&["--health-cmd", "python3 /probe.py", "--", "python3", "/main.py"]);
     probed.error("missing-module", "/probe.py");
+    let line = "python3 /main.py && sh /made.sh";
+    image.check(&["--health-cmd", line, "--", "python3", "/main.py"]).assert_code(0);
 }
 
 #[test]

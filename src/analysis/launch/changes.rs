@@ -39,8 +39,8 @@ pub struct Changes {
     shares_host: bool,
     /// The container was described, so nothing is mounted but what the description has.
     pub(super) knows_mounts: bool,
-    /// The command is a probe or the like. The main program, which runs beside it, is not there to write its code.
-    pub(super) is_beside_main: bool,
+    /// Such a program has run before this command, and not merely beside it as a probe's main program does.
+    pub(super) may_have_written_code: bool,
     /// These may have any content now.
     pub(super) written: Paths,
     /// These are there now, and `Files` has their content.
@@ -90,7 +90,7 @@ impl Container<'_> {
         let may_be_built = match sought {
             Sought::Installed => false,
             Sought::OwnModule => changes.has_generated || changes.filled.holds(tree, file),
-            Sought::OwnFile => changes.has_run_program && !changes.is_beside_main,
+            Sought::OwnFile => changes.may_have_written_code,
         };
         // Python's modules are looked for in the image's own tree, which lacks what was placed.
         let may_be_made = may_be_built
@@ -229,10 +229,13 @@ impl Changes {
         self.shares_host
     }
 
+    pub(super) fn note_program(&mut self) {
+        (self.has_run_program, self.may_have_written_code) = (true, true);
+    }
+
     /// Why a script that the image lacks may be there all the same.
     pub(super) fn doubt_of_script(&self) -> Option<Heuristic> {
-        let may_be_written = self.has_run_program && !self.is_beside_main;
-        let is_sure = self.knows_mounts && !self.shares_host && !may_be_written;
+        let is_sure = self.knows_mounts && !self.shares_host && !self.may_have_written_code;
         (!is_sure).then_some(Heuristic::ScriptIsNotMounted)
     }
 

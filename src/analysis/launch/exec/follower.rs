@@ -253,7 +253,7 @@ impl<'a> Follower<'a> {
     pub fn follow_side(&mut self, SideCommand { role, argv }: &SideCommand, environ: &Environ) {
         let (id, call) = self.begin(Root::Stated, Caller::Runtime);
         self.files.changes = self.launch.changes.clone();
-        self.files.changes.is_beside_main = true;
+        self.files.changes.may_have_written_code = false;
         self.launch.sides.push((role.clone(), id));
         self.role = Some(role.clone());
         self.exec(argv, &call.with(environ.clone()));
@@ -312,7 +312,7 @@ impl<'a> Follower<'a> {
 
     /// Notes that it is not known what a launcher or a supervisor starts. That one stays the end.
     pub(super) fn lose_trail(&mut self, name: &str, cause: GapCause, call: &Call) {
-        self.files.changes.has_run_program = true;
+        self.files.changes.note_program();
         self.gap(name, cause, &Call { is_main: false, ..call.clone() });
     }
 

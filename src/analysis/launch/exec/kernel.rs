@@ -103,7 +103,7 @@ impl<'a> Follower<'a> {
         if let Some(mount) = places.iter().find_map(|place| self.container.mount_of(place)) {
             self.gap(name, GapCause::Mounted(mount.to_owned()), call);
         } else if is_written {
-            self.files.changes.has_run_program = true;
+            self.files.changes.note_program();
             self.gap(name, GapCause::MadeAtStart, call);
         } else if changes.has_installed() || places.iter().any(|it| changes.may_have_made(tree, it))
         {

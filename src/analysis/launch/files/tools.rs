@@ -90,7 +90,7 @@ impl Files {
 
     /// Any program may make the files that it is given.
     fn note_program(&mut self, actor: Actor, argv: &[String]) {
-        self.changes.has_run_program = true;
+        self.changes.note_program();
         self.changes.has_generated |= tools::says_it_generates(argv);
         if tools::reads_commands(argv) {
             self.changes.installed = Some(Installs::Anything);
