@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::docker;
-use super::document::{Object, Text, Words};
+use super::document::{Object, Text, Words, typed};
 use super::workload::{Lines, Workload};
 use analysis::deployment::{Deployment, GpuRequest, Manager, Source, Volume};
 use analysis::host::mount::CAPABILITIES;
@@ -90,7 +90,7 @@ pub fn services(project: &Object) -> Result<Vec<Workload>> {
 }
 
 fn workload(project: &Object, name: &str, key: &str, value: &Value) -> Result<Workload> {
-    let service = Service::deserialize(value)?;
+    let service = typed::<Service>(value)?;
     ensure!(value["env_file"].is_null() && value["extends"].is_null(), "it names another file");
     let words = |words: &Words| words.0.iter().map(|word| unescaped(word)).collect::<Vec<_>>();
     let variables = service.environment.iter();

@@ -6,7 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use anyhow::{Result, anyhow};
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::options::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
@@ -77,6 +77,11 @@ pub fn read<D: Extract>(text: &str) -> Result<D> {
         all.append(document.map_err(|error| explained(&error))?.0);
     }
     Ok(all)
+}
+
+/// A complaint names the key at fault.
+pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    Ok(serde_path_to_error::deserialize(value)?)
 }
 
 fn explained(error: &Error) -> anyhow::Error {
@@ -214,8 +219,12 @@ impl<'de, D: Extract> Visitor<'de> for ItemsVisitor<D> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Items<D>, A::Error> {
-        let mut all = D::default();
+        let (mut all, mut has_kind) = (D::default(), false);
         let object = Object::of_map(map, |key, map| {
+            // The second object would take the place of the first, which nobody intends.
+            if key == "kind" && std::mem::replace(&mut has_kind, true) {
+                return Err(de::Error::custom("an object has a second `kind`; a `---` is missing"));
+            }
             if key == "items" {
                 all.append(map.next_value::<Items<D>>()?.0);
             }

@@ -6,13 +6,12 @@ mod stores;
 mod variables;
 mod volumes;
 
-use anyhow::{Context, Result};
-use serde::Deserialize;
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 pub use stores::Stores;
 
-use super::document::Object;
+use super::document::{Object, typed};
 use super::workload::Lines;
 use analysis::host::{Placement, is_nvidia_resource};
 use spec::{ContainerSpec, PodSpec};
@@ -54,12 +53,57 @@ pub fn pods(object: &Object) -> Result<Vec<Pod>> {
     if IDLE_KINDS.iter().any(|kind| value["kind"] == *kind) || is_scaled_down {
         return Ok(Vec::new());
     }
+    if let Some(pointer) = built_in_spec(value) {
+        let spec = value.pointer(pointer).unwrap_or(&Value::Null);
+        ensure_complete(spec).with_context(|| place(object))?;
+        return Ok(vec![Pod::read(object, pointer, spec)?]);
+    }
     let mut specs = Vec::new();
     find_specs(&value["spec"], "/spec".to_owned(), &mut specs);
     specs.into_iter().map(|(pointer, spec)| Pod::read(object, &pointer, spec)).collect()
 }
 
-/// A spec lies at another depth in each kind, and custom resources may have several.
+/// Where one of Kubernetes' own kinds has its pod's spec. The group of a custom resource has a dot.
+fn built_in_spec(object: &Value) -> Option<&'static str> {
+    if object["apiVersion"].as_str().is_some_and(|group| group.contains('.')) {
+        return None;
+    }
+    match object["kind"].as_str()? {
+        "Pod" => Some("/spec"),
+        "CronJob" => Some("/spec/jobTemplate/spec/template/spec"),
+        "DaemonSet"
+        | "Deployment"
+        | "Job"
+        | "ReplicaSet"
+        | "ReplicationController"
+        | "StatefulSet" => Some("/spec/template/spec"),
+        _ => None,
+    }
+}
+
+/// The API server refuses such a spec. To skip it would leave a container unchecked in silence.
+fn ensure_complete(spec: &Value) -> Result<()> {
+    for key in ["initContainers", "containers"] {
+        let is_optional = key == "initContainers";
+        let containers = match &spec[key] {
+            Value::Null if is_optional => continue,
+            Value::Array(containers) if is_optional || !containers.is_empty() => containers,
+            _ => bail!("its pod's spec has no list under `{key}`"),
+        };
+        for container in containers {
+            let name = container["name"].as_str().unwrap_or("without a name");
+            ensure!(container["image"].is_string(), "the container {name} has no image");
+        }
+    }
+    Ok(())
+}
+
+fn place(object: &Object) -> String {
+    let line = object.lines.get("/kind").copied().unwrap_or(1);
+    format!("line {line}: {}", workload_name(&object.value))
+}
+
+/// A custom resource may have several specs, at any depth.
 fn find_specs<'v>(value: &'v Value, pointer: String, specs: &mut Vec<(String, &'v Value)>) {
     let has_image = |container: &Value| container["image"].is_string();
     match value {
@@ -121,18 +165,15 @@ fn running_image(status: &Value, name: &str, image: &str) -> String {
 impl Pod {
     fn read(object: &Object, pointer: &str, written: &Value) -> Result<Self> {
         let (name, value) = (workload_name(&object.value), without_nulls(written));
-        let line = object.lines.get("/kind").copied().unwrap_or(1);
-        let place = || format!("line {line}: {name}");
-        let spec = PodSpec::deserialize(&value).with_context(place)?;
-        let mut placement = Placement::deserialize(&value).with_context(place)?;
+        let spec: PodSpec = typed(&value).with_context(|| place(object))?;
+        let mut placement: Placement = typed(&value).with_context(|| place(object))?;
         let mut containers = Vec::new();
         for key in ["initContainers", "containers"] {
             for (position, written) in written[key].as_array().into_iter().flatten().enumerate() {
-                // An operator fills in the image of such a one.
+                // In a custom resource, the operator fills in the image of such a one.
                 let Some(image) = written["image"].as_str() else { continue };
                 let lines = Lines::of(object, &format!("{pointer}/{key}/{position}"));
-                let own = ContainerSpec::deserialize(without_nulls(written));
-                let own = own
+                let own: ContainerSpec = typed(&without_nulls(written))
                     .with_context(|| format!("line {}: a container of {name}", lines.line(None)))?;
                 placement.devices.extend(
                     own.resources

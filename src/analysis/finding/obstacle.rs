@@ -45,6 +45,9 @@ impl fmt::Display for StartFailure {
             }
             Some(script) => write!(f, "{script} runs {file}, which {state}"),
             None if let Some(role) = &self.role => write!(f, "{role} runs {file}, which {state}"),
+            None if self.is_an_option() => {
+                write!(f, "the command starts with the option `{file}`, and names no program")
+            }
             None => write!(f, "{file} cannot start: it {state}"),
         }
     }
@@ -75,6 +78,11 @@ impl StartFailure {
                 | Obstacle::NoLoginShell(_)
                 | Obstacle::NoSettings
         )
+    }
+
+    /// Whether a command has lost its program, as when `command` is written for `args`.
+    fn is_an_option(&self) -> bool {
+        matches!(self.obstacle, Obstacle::NotOnPath { .. }) && self.file.starts_with('-')
     }
 
     /// Completes "it ...".
@@ -172,6 +180,7 @@ impl StartFailure {
     pub fn advice(&self) -> String {
         let file = &self.file;
         match &self.obstacle {
+            _ if self.is_an_option() => "put the program's name before its options".into(),
             Obstacle::NotOnPath { .. } => format!("install {file}, or add its directory to PATH"),
             Obstacle::Unreachable(Unreachable::Dangling { target }) => {
                 format!("put {target} into the image too")

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::spec::{ContainerSpec, Handler};
+use super::spec::{ContainerSpec, Handler, PullPolicy};
 use super::stores::Stores;
 use super::variables::Variables;
 use super::{Container, Pod};
@@ -21,7 +21,7 @@ impl Pod {
         let Container { spec, image, lines, .. } = &self.containers[position];
         let name = format!("{}/{}", self.name, spec.name);
         let deployment = self.deployment(position, stores, room);
-        let is_local = spec.image_pull_policy.as_deref() == Some("Never");
+        let is_local = spec.image_pull_policy == PullPolicy::Never;
         Ok(Workload {
             deployment: deployment.with_context(|| format!("line {}: {name}", lines.line(None)))?,
             name,

@@ -19,7 +19,7 @@ pub struct PodSpec {
 #[serde(default, rename_all = "camelCase")]
 pub struct ContainerSpec {
     pub name: String,
-    pub image_pull_policy: Option<String>,
+    pub image_pull_policy: PullPolicy,
     pub restart_policy: Option<String>,
     pub command: Words,
     pub args: Words,
@@ -33,6 +33,15 @@ pub struct ContainerSpec {
     pub liveness_probe: Handler,
     pub readiness_probe: Handler,
     pub lifecycle: Lifecycle,
+}
+
+#[derive(Default, Deserialize, PartialEq)]
+pub enum PullPolicy {
+    Always,
+    #[default]
+    #[serde(alias = "")]
+    IfNotPresent,
+    Never,
 }
 
 /// Of a pod or of a container.

@@ -197,6 +197,44 @@ fn what_has_to_be_rendered_gets_the_command_for_it() {
 }
 
 #[test]
+fn a_mistake_in_a_manifest_loses_no_container_in_silence() {
+    let object =
+        |kind: &str, spec: &str| format!("kind: {kind}\nmetadata: {{name: b}}\nspec: {spec}\n");
+    let good = "{name: a, image: 'IMAGE'}";
+    for (text, cause) in [
+        (
+            object("Pod", &format!("{{containers: [{good}, {{name: side, image: }}]}}")),
+            "line 5: pod/b: the container side has no image",
+        ),
+        (object("Pod", &format!("{{containers: {good}}}")), "no list under `containers`"),
+        (object("Pod", &format!("{{Containers: [{good}]}}")), "no list under `containers`"),
+        (object("Job", &format!("{{containers: [{good}]}}")), "no list under `containers`"),
+        (
+            object("Pod", &format!("{{containers: [{good}], initContainers: {good}}}")),
+            "no list under `initContainers`",
+        ),
+        (pod("command: [absent]", "") + &pod("", ""), "a `---` is missing"),
+        (pod("imagePullPolicy: never", ""), "imagePullPolicy: unknown variant `never`"),
+        (pod("", "securityContext: {runAsUser: '7'}"), "securityContext.runAsUser: invalid type"),
+    ] {
+        let text = format!("{}---\n{text}", pod("", ""));
+        audit(&solver(), &text, &[]).assert_code(2).assert_stderr(cause);
+    }
+    // An operator may complete its own resource, even one that is named like a kind of Kubernetes'.
+    let custom = object("Job", &format!("{{task: {{containers: [{good}, {{name: side}}]}}}}"));
+    let custom = format!("apiVersion: batch.example.org/v1\n{custom}");
+    assert_eq!(rows(&solver(), &custom), json!([["job/b/a", "verified"]]));
+}
+
+#[test]
+fn options_without_their_program_are_named_as_such() {
+    let outcome = audit(&solver(), &pod("command: [--requirepass, hunter2]", ""), &[]);
+    let shown = &outcome.assert_code(1).stdout;
+    assert!(shown.contains("the option `--requirepass`, and names no program"), "{shown}");
+    assert!(!shown.contains("install") && !shown.contains("hunter2"), "{shown}");
+}
+
+#[test]
 fn what_nests_or_multiplies_without_end_is_refused() {
     let laughs = |first: &str| {
         let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9));
