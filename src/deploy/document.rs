@@ -120,22 +120,21 @@ impl Object {
         Ok(part.value)
     }
 
-    /// `divert` may take the value of a key for itself.
+    /// `divert` gets each key with its line, and may take the value for itself.
     fn of_map<'de, A: MapAccess<'de>>(
         mut map: A,
-        mut divert: impl FnMut(&str, &mut A) -> Result<bool, A::Error>,
+        mut divert: impl FnMut(&str, u32, &mut A) -> Result<bool, A::Error>,
     ) -> Result<Self, A::Error> {
         let (mut object, mut entries) = (Self::scalar(Value::Null), Map::new());
         while let Some(Spanned { value: key, referenced, .. }) =
             map.next_key::<Spanned<String>>()?
         {
-            if divert(&key, &mut map)? {
+            let line = u32::try_from(referenced.line()).unwrap_or(1);
+            if divert(&key, line, &mut map)? {
                 continue;
             }
             if PLACED_KEYS.contains(&key.as_str()) {
-                object
-                    .lines
-                    .insert(format!("/{key}"), u32::try_from(referenced.line()).unwrap_or(1));
+                object.lines.insert(format!("/{key}"), line);
             }
             let value = object.adopt(&key, map.next_value()?)?;
             entries.insert(key, value);
@@ -180,7 +179,7 @@ impl<'de> Visitor<'de> for ObjectVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Object, A::Error> {
-        Object::of_map(map, |_, _| Ok(false))
+        Object::of_map(map, |_, _, _| Ok(false))
     }
 }
 
@@ -220,10 +219,11 @@ impl<'de, D: Extract> Visitor<'de> for ItemsVisitor<D> {
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Items<D>, A::Error> {
         let (mut all, mut has_kind) = (D::default(), false);
-        let object = Object::of_map(map, |key, map| {
+        let object = Object::of_map(map, |key, line, map| {
             // The second object would take the place of the first, which nobody intends.
             if key == "kind" && std::mem::replace(&mut has_kind, true) {
-                return Err(de::Error::custom("an object has a second `kind`; a `---` is missing"));
+                let why = format!("line {line} is an object's second `kind`; a `---` is missing");
+                return Err(de::Error::custom(why));
             }
             if key == "items" {
                 all.append(map.next_value::<Items<D>>()?.0);

@@ -213,7 +213,7 @@ fn a_mistake_in_a_manifest_loses_no_container_in_silence() {
             object("Pod", &format!("{{containers: [{good}], initContainers: {good}}}")),
             "no list under `initContainers`",
         ),
-        (pod("command: [absent]", "") + &pod("", ""), "a `---` is missing"),
+        (pod("command: [absent]", "") + &pod("", ""), "line 8 is an object's second `kind`"),
         (pod("imagePullPolicy: never", ""), "imagePullPolicy: unknown variant `never`"),
         (pod("", "securityContext: {runAsUser: '7'}"), "securityContext.runAsUser: invalid type"),
     ] {
