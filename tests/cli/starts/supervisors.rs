@@ -91,6 +91,16 @@ fn run_parts_leaves_out_a_name_with_a_dot() {
 }
 
 #[test]
+fn scripts_that_are_sorted_by_version_run_in_that_order() {
+    let lines = "find /init.d -type f | sort -V | while read -r f; do . \"$f\"; done\nexec server";
+    with_tools("find sort server")
+        .script(&format!("set -e\n{lines}"))
+        .file("/init.d/9-settings.sh", "DIR=/opt/app\n")
+        .file("/init.d/10-start.sh", "\"$DIR/run\"\n")
+        .assert_reaches_the_program();
+}
+
+#[test]
 fn a_daemon_before_an_idle_end_is_what_the_image_is_for() {
     for lines in [
         "/opt/app/run &\ntail -f /dev/null",

@@ -57,15 +57,12 @@ pub fn run(name: &str, arguments: &[String], input: &mut Option<Arc<str>>) -> Op
             joined(lines().skip(skipped).take(count).map(Some))?
         }
         ("sort", []) if has_only(&["-V", "-u"]) => {
-            let is_number = |c: char| c.is_ascii_digit() || c == '.';
-            let is_version = |line: &str| {
-                line.starts_with(|c: char| c.is_ascii_digit()) && line.chars().all(is_number)
-            };
-            if options.has(&["-V"]) && !lines().all(is_version) {
-                return None;
-            }
             let mut sorted: Vec<_> = lines().collect();
-            sorted.sort_by_key(|line| (options.has(&["-V"]).then(|| version_key(line)), *line));
+            if options.has(&["-V"]) {
+                vsort::sort(&mut sorted);
+            } else {
+                sorted.sort_unstable();
+            }
             sorted.dedup_by(|one, other| one == other && options.has(&["-u"]));
             joined(sorted.into_iter().map(Some))?
         }
@@ -80,13 +77,6 @@ pub fn run(name: &str, arguments: &[String], input: &mut Option<Arc<str>>) -> Op
 
 fn joined(lines: impl Iterator<Item = Option<impl AsRef<str>>>) -> Option<String> {
     lines.map(|line| Some(format!("{}\n", line?.as_ref()))).collect()
-}
-
-/// Runs of digits compare as numbers.
-fn version_key(line: &str) -> Vec<(u64, &[u8])> {
-    let runs = line.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    let number = |run: &[u8]| str::from_utf8(run).ok()?.parse().ok();
-    runs.map(|run| number(run).map_or((u64::MAX, run), |number| (number, &[][..]))).collect()
 }
 
 /// A POSIX pattern. `None` for what the two dialects of expressions may read differently.
