@@ -57,6 +57,9 @@ pub fn run(name: &str, arguments: &[String], input: &mut Option<Arc<str>>) -> Op
             joined(lines().skip(skipped).take(count).map(Some))?
         }
         ("sort", []) if has_only(&["-V", "-u"]) => {
+            if options.has(&["-V"]) && !lines().all(is_plain_version) {
+                return None;
+            }
             let mut sorted: Vec<_> = lines().collect();
             if options.has(&["-V"]) {
                 vsort::sort(&mut sorted);
@@ -77,6 +80,12 @@ pub fn run(name: &str, arguments: &[String], input: &mut Option<Arc<str>>) -> Op
 
 fn joined(lines: impl Iterator<Item = Option<impl AsRef<str>>>) -> Option<String> {
     lines.map(|line| Some(format!("{}\n", line?.as_ref()))).collect()
+}
+
+/// `vsort` differs from GNU's `sort -V` on hidden names, and on numbers that overflow 64 bits.
+fn is_plain_version(line: &str) -> bool {
+    let is_hidden = line.starts_with('.') && !line.starts_with("./");
+    !is_hidden && line.split(|c: char| !c.is_ascii_digit()).all(|number| number.len() < 20)
 }
 
 /// A POSIX pattern. `None` for what the two dialects of expressions may read differently.

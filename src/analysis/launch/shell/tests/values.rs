@@ -54,6 +54,8 @@ fn a_filter_answers_as_the_real_one_or_not_at_all() {
         "  one  two\\nthree=4\\n\\nA b\\n",
         "1.10\\n1.9\\n1.9\\n12.0\\n1.9.1\\n",
         "/d/10-a.sh\\n/d/9-b.envsh\\n/d/own.sh\\n/d/own.b-1.sh\\n/d/own_2.sh\\n/d/Own.sh\\n/d/09-b.sh\\n",
+        ".9a\\n.ba\\n",
+        "424470052714396775798037\\n25\\n",
         "root:x:0:0::/root:/bin/sh\\nno colon",
         "aab a.b a+b (a) a|b\\n",
     ];
