@@ -55,6 +55,7 @@ pub trait Extract: Default {
 }
 
 /// Reads as Kubernetes does, where `0755` is octal, `yes` is true, and the last of two equal keys wins.
+/// Only a second `kind` is refused.
 pub fn read<D: Extract>(text: &str) -> Result<D> {
     let repeated_bytes = 16 * limits::MIB as usize;
     let options = options! {

@@ -39,7 +39,7 @@ pub struct Changes {
     shares_host: bool,
     /// The container was described, so nothing is mounted but what the description has.
     pub(super) knows_mounts: bool,
-    /// Such a program has run before this command, and not merely beside it as a probe's main program does.
+    /// As `has_run_program`, but a probe does not count the main program, which only runs beside it.
     pub(super) may_have_written_code: bool,
     /// These may have any content now.
     pub(super) written: Paths,
