@@ -25,11 +25,17 @@ use loader::ldcache::Cache;
 use read::scan::{self, GzipPlan, ParallelGzip, Silent, Verification};
 use read::source::{self, Platforms, ReadOptions, net::Network};
 
+const X86_64: u64 = 62;
+const ARM64: u64 = 183;
+
 pub type FuzzTarget = fn(&[u8]);
 
-pub const TARGETS: [(&str, FuzzTarget); 15] = [
+pub const TARGETS: [(&str, FuzzTarget); 18] = [
     ("elf", elf_tables),
     ("fatbin", fat_binaries),
+    ("bundle", bundles),
+    ("jemalloc", jemalloc),
+    ("wheel", wheel),
     ("sif", sif),
     ("tar", tar),
     ("gzip", gzip),
@@ -122,29 +128,49 @@ fn elf_tables(bytes: &[u8]) {
     ]);
 }
 
-/// The bytes are the one segment of a program.
-fn fat_binaries(bytes: &[u8]) {
+/// A program for a machine, whose one segment holds the bytes.
+fn program_of(machine: u64, bytes: &[u8]) -> Vec<u8> {
     let size = 120 + bytes.len() as u64;
-    let words = [
-        0x0001_0102_464c_457f,
-        0,
-        0x1_003e_0002,
-        0,
-        64,
-        0,
-        0x0038_0040_0000_0000,
-        1,
-        0x4_0000_0001,
-        0,
-        0,
-        0,
-        size,
-        size,
-        4096,
-    ];
-    let file = [words.map(u64::to_le_bytes).as_flattened(), bytes].concat();
-    if let Ok(object) = elf::index(&file, size) {
+    let header = [0x0001_0102_464c_457f, 0, 0x1_0000_0002 | machine << 16, 0, 64, 0];
+    let segment = [0x0038_0040_0000_0000, 1, 0x5_0000_0001, 0, 0, 0, size, size, 4096];
+    let words = [&header[..], &segment].concat();
+    [&words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>(), bytes].concat()
+}
+
+fn fat_binaries(bytes: &[u8]) {
+    let file = program_of(X86_64, bytes);
+    if let Ok(object) = elf::index(&file, file.len() as u64) {
         judge_files([("/app", Content::Elf(Arc::new(object)))]);
+    }
+}
+
+/// Offload bundles and kpack's reference. The size of a stream's pieces must not matter.
+fn bundles(bytes: &[u8]) {
+    let file = program_of(X86_64, bytes);
+    let (size, mut pieces) = (file.len() as u64, BufReader::with_capacity(333, &file[..]));
+    let streamed = elf::index_stream(&mut pieces, size, &[], &mut KeptRanges::default());
+    let (Ok(streamed), Ok(direct)) = (streamed, elf::index(&file, size)) else { return };
+    assert_eq!((&streamed.bundles, &streamed.kpack_paths), (&direct.bundles, &direct.kpack_paths));
+    let layer = Layer {
+        entries: vec![self::file("/app", Content::Elf(Arc::new(direct)))],
+        ..Layer::default()
+    };
+    let gpus = Gpu::parse("gfx90a:xnack-,gfx1100", &OPTIONS.tables).expect("two targets");
+    if let Some(image) = image_of(layer) {
+        drop(pipeline::judge_for(&image, &OPTIONS, &[Target { gpus, ..Target::default() }]));
+    }
+}
+
+fn jemalloc(bytes: &[u8]) {
+    let file = program_of(ARM64, bytes);
+    drop(elf::index(&file, file.len() as u64));
+}
+
+fn wheel(bytes: &[u8]) {
+    let layer = scan::loose::wheel(std::io::Cursor::new(bytes), bytes.len() as u64);
+    if let Some(mut image) = layer.ok().and_then(image_of) {
+        (image.origin.kind, image.config) = (SourceKind::Wheel, Config::default());
+        judge(&image);
     }
 }
 

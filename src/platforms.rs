@@ -6,6 +6,8 @@ use analysis::host::{self, Target};
 use analysis::options::Options;
 use analysis::pipeline;
 use analysis::report::Report;
+use analysis::tables::Runtime;
+use facts::elf::Abi;
 use facts::image::{Image, Platform};
 use read::source::{self, Platforms, ReadOptions, Source};
 
@@ -38,7 +40,8 @@ impl Wanted {
 }
 
 fn pulled_by(target: &Target) -> Option<Platform> {
-    Some(Platform::new("linux", target.architecture()?, None))
+    let of_runtime = (target.runtime == Some(Runtime::Jetson)).then(|| "arm64".to_owned());
+    Some(Platform::new("linux", &target.architecture().map(Abi::name).or(of_runtime)?, None))
 }
 
 /// The platforms of one image, each of which is read when it is first judged.

@@ -10,7 +10,7 @@ pub use evidence::fault_of_request;
 pub use input::ShellView;
 
 use crate::finding::{Advice, Finding};
-use crate::gpu::{CudaUsers, GpuHost};
+use crate::gpu::{GpuHost, GpuUsers};
 use crate::grading::{self, Floor, Graded, Hidden, Sink, UnderRuntime};
 use crate::graph::{Fault, Paths};
 use crate::model::Analysis;
@@ -35,7 +35,7 @@ pub struct Checked<'a> {
     /// Every fault with such a node, hidden or not. A finding may be of another runtime's graph.
     pub faults: Vec<Fault>,
     pub paths: Paths<'a>,
-    pub cuda: CudaUsers<'a>,
+    pub users: GpuUsers<'a>,
 }
 
 macro_rules! rules {
@@ -126,7 +126,7 @@ rules! {
     host_refused = "host-refused" from None: "NVIDIA's hook refuses to start the container",
     cpu_fallback = "cpu-fallback" from None: "A GPU image silently computes on the CPU",
     conflicting_wheels = "conflicting-wheels" from None: "Two wheels claim one native file",
-    library_too_old = "library-too-old" from None: "A CUDA library is older than a framework needs",
+    library_too_old = "library-too-old" from None: "A library of CUDA or ROCm is too old for what uses it",
     mixed_cuda = "mixed-cuda" from None: "Parts of different CUDA releases meet in a process",
     missing_compiler = "missing-compiler" from Reached: "What is needed to compile at run time is absent",
     shell_environment = "shell-environment" from None: "The image behaves differently in a shell",
@@ -137,9 +137,9 @@ rules! {
 }
 
 pub fn run<'a>(analysis: &'a Analysis, shell: Option<&ShellView>) -> Checked<'a> {
-    let cuda = CudaUsers::find(analysis);
-    let mismatches = GpuHost::target(analysis).mismatches(cuda.all());
-    let input = CheckInput { analysis, cuda: &cuda, mismatches: &mismatches, shell };
+    let users = GpuUsers::find(analysis);
+    let mismatches = GpuHost::target(analysis).mismatches(users.all());
+    let input = CheckInput { analysis, users: &users, mismatches: &mismatches, shell };
     let mut sink = Sink::new(analysis);
     for rule in RULES {
         sink.begin(rule.id, rule.floor);
@@ -156,7 +156,7 @@ pub fn run<'a>(analysis: &'a Analysis, shell: Option<&ShellView>) -> Checked<'a>
     }
     let shown = findings.iter().flat_map(Finding::faults);
     let faults = shown.chain(hidden.iter().map(|it| &it.fault)).cloned().collect();
-    Checked { findings, hidden, faults, paths, cuda }
+    Checked { findings, hidden, faults, paths, users }
 }
 
 /// Runs the rules under each of a target's runtimes. The findings are those of all, and the rest is

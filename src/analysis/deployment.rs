@@ -15,6 +15,7 @@ pub use setting::Setting;
 pub use volumes::{File, Source, Volume};
 
 use crate::launch::Override;
+use crate::tables::Vendor;
 use facts::image::Node;
 
 /// What is absent stays as the image has it.
@@ -75,7 +76,9 @@ pub enum GpuRequest {
     /// The target decides.
     #[default]
     Unstated,
-    Nvidia,
+    /// One of whichever vendor the target has.
+    Any,
+    Of(Vendor),
     None,
 }
 

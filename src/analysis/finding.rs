@@ -10,6 +10,7 @@ mod obstacle;
 mod parts;
 mod problem;
 mod record;
+mod rocm;
 
 pub use advice::Advice;
 pub use cluster::{CpuFault, MpiFault};
@@ -20,3 +21,4 @@ pub use obstacle::StartFailure;
 pub use parts::{CopyLoss, DriverOutcome, Engine, HookRefusal, Symbols, Use};
 pub use problem::Problem;
 pub use record::Finding;
+pub use rocm::RocmFault;

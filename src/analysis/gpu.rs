@@ -1,31 +1,30 @@
-//! Whether an image's CUDA code works on a GPU and a driver.
+//! Whether an image's GPU code works on a GPU and a driver.
 //!
-//! `users` finds the files and compilers that use CUDA, and `mismatch` alone says how one of them
+//! `users` finds the files and compilers that use a GPU, and `mismatch` alone says how one of them
 //! does not suit a machine. The rules report the mismatches on the target, and `support` grades those
-//! on other machines for the matrix, so the two cannot disagree.
+//! on other machines for the matrix, so the two cannot disagree. All that differs between the makers
+//! of GPUs lies in `nvidia` and `amd`, behind the questions of `platform`.
 
-mod compiler;
-mod driver;
+pub mod amd;
 mod file;
 mod fit;
 mod holding;
 mod matrix;
 mod mismatch;
-mod release;
-pub mod require;
-mod search;
+mod nvidia;
+mod platform;
 mod support;
-mod tools;
 mod users;
 
-pub use compiler::Compiler;
-pub use driver::{driver_version, is_older, is_stub};
-pub use file::CudaFile;
+pub use file::GpuFile;
 pub use fit::Fit;
 pub use holding::Holding;
-pub use matrix::{Cell, CudaUse, Matrix, Requirements, Status};
+pub use matrix::{Cell, Compatibility, Matrix, Requirements, Row, Status};
 pub use mismatch::{GpuHost, Mismatch, MismatchKind};
-pub use release::{release, toolkit_versions};
+pub use nvidia::{
+    Compiler, DriverNeed, MissingTool, driver_version, is_older, is_stub, release, require,
+    toolkit_versions,
+};
+pub use platform::Platform;
 pub use support::Support;
-pub use tools::MissingTool;
-pub use users::{CudaUser, CudaUsers, DriverNeed};
+pub use users::{GpuUser, GpuUsers};

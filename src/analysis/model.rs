@@ -19,6 +19,7 @@ mod index;
 mod languages;
 mod load;
 mod load_rows;
+mod loose;
 mod manifests;
 pub mod mpi;
 mod named_plugins;
@@ -30,6 +31,7 @@ mod run;
 pub mod runtimes;
 mod server_modules;
 mod survey;
+mod vendor;
 mod written;
 
 pub use analysis::{Analysis, Model};

@@ -16,6 +16,7 @@ use crate::model::{Analysis, Change, Coverage, ImageIndex, Model};
 pub use crate::options::Options;
 use crate::recipe::Recipe;
 use crate::report::Report;
+use crate::tables::{Runtime, Vendor};
 use crate::verdict;
 use facts::base::secrets;
 use facts::base::text::{self, UNKNOWN};
@@ -182,19 +183,25 @@ fn note_what_a_shell_mends(findings: &mut [Finding], shell: &ShellView, engine: 
 
 /// What the image was taken to run on.
 fn assumption(analyses: &[Analysis]) -> String {
-    let Analysis { target, runtime, .. } = analyses[0];
-    if runtime.places.is_none() {
+    let Analysis { index, target, runtime, vendor, .. } = analyses[0];
+    if runtime.name == Runtime::None {
         return runtime.title.clone();
     }
     let host = target.host.as_ref().map(|host| format!("{host}: ")).unwrap_or_default();
-    let gpus = match target.gpus[..] {
-        [] => "any GPU".to_owned(),
-        _ => text::list(target.gpus.iter().map(ToString::to_string), 8),
-    };
-    let driver =
-        target.driver.as_ref().map_or("any driver".to_owned(), |driver| format!("driver {driver}"));
-    let hint = if target.runtime.is_none() { " (see --runtime)" } else { "" };
-    let mut titles: Vec<_> = analyses.iter().map(|analysis| &analysis.runtime.title[..]).collect();
-    titles.dedup();
-    format!("{host}{gpus}, {driver}, {}{hint}", titles.join(" or "))
+    let mut parts = vec![match (&target.gpus[..], vendor) {
+        ([], Vendor::Nvidia) => "any GPU".to_owned(),
+        ([], Vendor::Amd) => "any of AMD's GPUs".to_owned(),
+        (gpus, _) => text::list(gpus.iter().map(ToString::to_string), 8),
+    }];
+    if vendor == Vendor::Nvidia {
+        let driver = target.driver.as_ref();
+        parts.push(driver.map_or("any driver".to_owned(), |driver| format!("driver {driver}")));
+    }
+    if !index.image.origin.kind.is_loose() {
+        let hint = if target.runtime.is_none() { " (see --runtime)" } else { "" };
+        let mut titles: Vec<_> = analyses.iter().map(|it| &it.runtime.title[..]).collect();
+        titles.dedup();
+        parts.push(format!("{}{hint}", titles.join(" or ")));
+    }
+    format!("{host}{}", parts.join(", "))
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::deployment::Deployment;
 use crate::finding::{Engine, Finding};
-use crate::gpu::{CudaUse, Requirements};
+use crate::gpu::{Compatibility, Requirements};
 use crate::graph::Severity;
 use crate::host::{self, Column};
 use crate::inventory::Inventory;
@@ -33,9 +33,9 @@ pub struct Report {
     pub open_gaps: Vec<OpenGap>,
     /// For each target, what the image was taken to run on.
     pub assumptions: Vec<String>,
-    /// Absent if the image's ordinary use does not get as far as CUDA.
+    /// Absent if the image's ordinary use does not get as far as a GPU.
     pub requirements: Option<Requirements>,
-    pub cuda: CudaUse,
+    pub compatibility: Compatibility,
     pub coverage: Coverage,
     pub inventory: Inventory,
     /// Each gets a verdict of its own.
@@ -92,7 +92,7 @@ impl Report {
         index: &ImageIndex,
         coverage: Coverage,
         inventory: Inventory,
-        cuda: CudaUse,
+        compatibility: Compatibility,
         options: &Options,
     ) -> Self {
         let image = index.image;
@@ -108,7 +108,7 @@ impl Report {
             open_gaps: Vec::new(),
             assumptions: Vec::new(),
             requirements: None,
-            cuda,
+            compatibility,
             coverage,
             inventory,
             targets: host::columns(&options.targets),

@@ -1,4 +1,4 @@
-//! The tables in `rules/`: what is known of CUDA, GPUs, runtimes and packages.
+//! The tables in `rules/`: what is known of CUDA, ROCm, GPUs, runtimes and packages.
 //!
 //! Users add rows in the same format, so a new GPU needs no release. Their rows come first and win.
 
@@ -9,7 +9,7 @@ mod cuda;
 mod debian;
 mod first_of;
 mod forms;
-mod gpu_name;
+pub(crate) mod gpu_name;
 mod gpus;
 mod hosts;
 mod inventory;
@@ -22,6 +22,7 @@ mod pattern;
 mod platforms;
 mod plugins;
 mod providers;
+mod rocm;
 mod source;
 mod spot;
 mod starts;
@@ -43,7 +44,7 @@ pub use forms::{
     ApplicationKind, ChosenPlugin, EnabledModules, Imports, Installs, Loads, PythonFiles, Requires,
     Setting, Stores, Writes,
 };
-pub use gpus::{Brand, Generation, GpuModel};
+pub use gpus::{Brand, Generation, GpuModel, Vendor};
 pub use hosts::{
     Api, Capability, DriverLibrary, DriverPrograms, IcdLoader, Placement, Precedence, Runtime,
     RuntimeRow,
@@ -58,10 +59,11 @@ pub use pattern::{Globs, Names};
 pub use platforms::RunBy;
 pub use plugins::{Extras, Plugin};
 pub use providers::{DebianPackage, HomeInstall, LibraryProvider};
+pub use rocm::{AmdChip, HipFallback, HipFormat, KernelFiles, RocmLibrary};
 pub use spot::{Base, Spot};
 pub use starts::{Like, OptionPlaces, Starts, UserArgument};
 
-const BUILT_IN: [(&str, &str); 22] = [
+const BUILT_IN: [(&str, &str); 23] = [
     ("applications.toml", include_str!("../../rules/applications.toml")),
     ("compilers.toml", include_str!("../../rules/compilers.toml")),
     ("cuda.toml", include_str!("../../rules/cuda.toml")),
@@ -79,6 +81,7 @@ const BUILT_IN: [(&str, &str); 22] = [
     ("platforms.toml", include_str!("../../rules/platforms.toml")),
     ("plugins.toml", include_str!("../../rules/plugins.toml")),
     ("providers.toml", include_str!("../../rules/providers.toml")),
+    ("rocm.toml", include_str!("../../rules/rocm.toml")),
     ("runtimes.toml", include_str!("../../rules/runtimes.toml")),
     ("starts.toml", include_str!("../../rules/starts.toml")),
     ("stores.toml", include_str!("../../rules/stores.toml")),
@@ -117,6 +120,10 @@ tables! {
     driver_functions: DriverFunctions = "driver_functions",
     generations: Generation = "generation",
     gpus: GpuModel = "gpu",
+    amd_chips: AmdChip = "amd_chip",
+    hip_fallbacks: HipFallback = "hip_fallback",
+    hip_formats: HipFormat = "hip_format",
+    rocm_libraries: RocmLibrary = "rocm_library",
     driver_libraries: DriverLibrary = "driver_library",
     driver_programs: DriverPrograms = "driver_programs",
     runtimes: RuntimeRow = "runtime",

@@ -54,6 +54,8 @@ pub struct OpenGap {
 pub enum Reason {
     /// The image has no command, and its author is not seen to have chosen anything.
     NothingToVerify,
+    /// It is a wheel or a single file, and what it loads is yet to be supplied.
+    NoEnvironment,
     /// Anything could lie behind it.
     Unbounded(GapCause),
     /// One of the modules or commands that could lie behind it is sure to fail.
@@ -118,7 +120,9 @@ pub fn open_gaps(analysis: &Analysis, Checked { findings, faults, .. }: &Checked
     let is_purpose = |root: NodeId| !matches!(analysis.graph[root], Node::Side(_));
     let mut purposes = [Purpose::Stated, Purpose::GpuPath, Purpose::Chosen].into_iter();
     let has_purpose = purposes.any(|purpose| analysis.graph.roots(purpose).any(is_purpose));
-    if analysis.ends.is_empty() && !has_purpose {
+    if analysis.index.image.origin.kind.is_loose() {
+        gaps.push(OpenGap::without_path(Reason::NoEnvironment, None));
+    } else if analysis.ends.is_empty() && !has_purpose {
         gaps.push(OpenGap::without_path(Reason::NothingToVerify, None));
     }
     gaps

@@ -18,7 +18,7 @@ use read::source::registry::Pool;
 
 pub const IMAGE_HELP: &str = "A SIF, an OCI layout or archive, a Docker archive (- for standard \
                               input), a directory, or the name of an image in an engine or a \
-                              registry";
+                              registry. check, compat and inspect also take a wheel or an ELF file";
 
 const EXAMPLES: &str = "\
 Examples:

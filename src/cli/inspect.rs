@@ -1,9 +1,10 @@
 //! The commands that answer a question rather than give a verdict: `inspect`, `ldd`, `graph`, `why`,
 //! `compat` and `host`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::check::IMAGE_HELP;
 use super::container::CommandArgs;
@@ -17,11 +18,12 @@ use crate::render::why::Story;
 use crate::render::{compat, inventory, json};
 use analysis::checks::{self, Checked};
 use analysis::gpu::Support;
-use analysis::host::{self, Driver, Gpu};
+use analysis::host::{self, Driver, Gpu, Target};
 use analysis::model::{Analysis, Model};
 use analysis::options::Options;
 use analysis::pipeline;
-use facts::image::Content;
+use analysis::tables::Vendor;
+use facts::image::{Content, Image};
 use loader::{Loader, Mode};
 
 /// How many files of one kind `why` lists without `--verbose`.
@@ -144,24 +146,42 @@ pub struct HostArgs {
     rules: Vec<PathBuf>,
 }
 
+/// For the commands that show what is loaded, of which a wheel or a single file has nothing.
+fn read_whole_image(image: &str, read: &ReadArgs, options: &Options) -> Result<Image> {
+    let image = read.read(image, &options.targets[0])?;
+    ensure!(
+        !image.origin.kind.is_loose(),
+        "{} is no image; only check, compat and inspect take a wheel or an ELF file",
+        image.origin.reference
+    );
+    Ok(image)
+}
+
+fn analyse<T>(
+    image: &Image,
+    target: &Target,
+    options: &Options,
+    answer: impl FnOnce(&Model, &Analysis, Checked) -> Result<T>,
+) -> Result<T> {
+    let deployment = options.complete(&options.containers[0].deployment);
+    pipeline::with_model(image, options, deployment, target, |model, target| {
+        let analysis = model.analyse_commonest(target)?;
+        answer(model, &analysis, checks::run(&analysis, None))
+    })
+}
+
 fn with_analysis<T>(
     image: &str,
     read: &ReadArgs,
     options: &Options,
     answer: impl FnOnce(&Model, &Analysis, Checked) -> Result<T>,
 ) -> Result<T> {
-    let image = read.read(image)?;
-    let target = options.targets.first().context("there is no target")?;
-    let deployment = options.complete(&options.containers[0].deployment);
-    pipeline::with_model(&image, options, deployment, target, |model, target| {
-        let analysis = model.analyse_commonest(target)?;
-        answer(model, &analysis, checks::run(&analysis, None))
-    })
+    analyse(&read_whole_image(image, read, options)?, &options.targets[0], options, answer)
 }
 
 pub fn inspect(args: &InspectArgs) -> Result<Outcome> {
     let options = args.command.apply(args.judge.options(&UserFiles::default())?);
-    let report = pipeline::judge(&args.read.read(&args.image)?, &options)?;
+    let report = pipeline::judge(&args.read.read(&args.image, &options.targets[0])?, &options)?;
     output::print(&match args.format {
         Format::Text => inventory::text(&report, output::width()),
         Format::Json => json::inventory(&report),
@@ -233,7 +253,7 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
 
 pub fn graph(args: &GraphArgs) -> Result<Outcome> {
     let options = args.command.apply(args.run.options(&UserFiles::default())?);
-    let image = args.read.read(&args.image)?;
+    let image = read_whole_image(&args.image, &args.read, &options)?;
     let mut loads = None;
     let report = pipeline::judge_container(
         &image,
@@ -279,13 +299,33 @@ pub fn why(args: &WhyArgs) -> Result<Outcome> {
 pub fn compat(args: &CompatArgs) -> Result<Outcome> {
     let options = args.command.apply(args.run.options(&UserFiles::default())?);
     let gpus = Gpu::parse_all(&args.gpu, &options.tables)?;
-    let cuda = with_analysis(&args.image, &args.read, &options, |model, analysis, checked| {
-        Support::with(model, analysis, &checked, |support| support.matrix(&gpus, &args.driver))
-    })?;
+    // An index gives the platform that all the named GPUs come with.
+    let mut target = options.targets[0].clone();
+    if gpus.iter().all(|gpu| gpu.cpu.is_some()) {
+        target.cpu.architecture =
+            gpus.iter().find_map(|gpu| Some(gpu.cpu?.name())).or(target.cpu.architecture);
+    }
+    let image = args.read.read(&args.image, &target)?;
+    let matrix = |vendor: Option<Vendor>| {
+        let gpus: Vec<_> = gpus.iter().filter(|gpu| Some(gpu.vendor) == vendor).cloned().collect();
+        let mut target = options.targets[0].clone();
+        if vendor.is_some() {
+            (target.gpus, target.gpu_vendor) = (Vec::new(), vendor);
+        }
+        analyse(&image, &target, &options, |model, analysis, checked| {
+            let rows = |support: &Support| support.matrix(&gpus, &args.driver);
+            Ok((Support::with(model, analysis, &checked, rows)?, analysis.index.vendor()))
+        })
+    };
+    let vendors = BTreeSet::from_iter(gpus.iter().map(|gpu| gpu.vendor));
+    let (mut compatibility, made_for) = matrix(vendors.first().copied())?;
+    for &vendor in vendors.iter().skip(1) {
+        compatibility = compatibility.join(matrix(Some(vendor))?.0);
+    }
     output::print(&match args.format {
-        TableFormat::Text => compat::text(&cuda, output::width()),
-        TableFormat::Markdown => compat::markdown(&cuda),
-        TableFormat::Json => compat::json(&cuda),
+        TableFormat::Text => compat::text(&compatibility, output::width()),
+        TableFormat::Markdown => compat::markdown(&compatibility),
+        TableFormat::Json => compat::json(&compatibility, made_for),
     })?;
     Ok(Outcome::Passed)
 }

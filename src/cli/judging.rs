@@ -10,10 +10,10 @@ use super::output;
 use super::user_files::UserFiles;
 use crate::config::{self, Readers};
 use crate::deploy;
-use analysis::host::{Driver, Gpu, Job};
+use analysis::host::{Driver, Gpu, Job, Target};
 use analysis::options::{Expectation, FailOn, Options};
 use analysis::policy::Ignore;
-use analysis::tables::{Pmi, Runtime, Tables};
+use analysis::tables::{Pmi, Runtime, Tables, Vendor};
 use facts::elf::CpuLevel;
 
 /// What every command that models the image's processes takes.
@@ -45,13 +45,13 @@ pub struct RunArgs {
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Targets and verdict")]
 pub struct JudgeArgs {
-    /// A GPU to run on: h100, "RTX 3090", sm_90 or 9.0
+    /// A GPU to run on: h100, "RTX 3090", sm_90, 9.0, mi300x or gfx942
     #[arg(long, value_name = "GPU", value_delimiter = ',')]
     gpu: Vec<String>,
-    /// The host's driver: 535, 580.178.04 or 550.54.15-p2p
+    /// NVIDIA's driver on the host: 535, 580.178.04 or 550.54.15-p2p
     #[arg(long, value_name = "VERSION")]
     driver: Option<Driver>,
-    /// A profile from `loadline host`, the pasted output of nvidia-smi, or `kubectl get nodes -o json`
+    /// A profile from `loadline host`, the pasted output of nvidia-smi, rocminfo or amd-smi, or `kubectl get nodes -o json`
     #[arg(long, value_name = "FILE", visible_alias = "nodes")]
     host: Vec<PathBuf>,
     /// The level of the host's CPU: x86-64, x86-64-v2, x86-64-v3 or x86-64-v4
@@ -151,6 +151,13 @@ impl JudgeArgs {
                 "--bind-mpi needs a --host profile that has an MPI; run `loadline host` after loading its module"
             );
         }
+        ensure!(
+            self.driver.is_none()
+                || gpus.is_empty()
+                || gpus.iter().any(|it| it.vendor == Vendor::Nvidia),
+            "--driver is the version of NVIDIA's driver; leave it out for AMD's GPUs"
+        );
+        options.targets = options.targets.into_iter().flat_map(Target::into_machines).collect();
         options.expectations.retain(|kept| self.expect.iter().all(|new| new.soname != kept.soname));
         options.expectations.extend_from_slice(&self.expect);
         options.fail_on = self.fail_on.unwrap_or(options.fail_on);

@@ -7,6 +7,7 @@ use super::access::{CacheArgs, NetworkArgs};
 use super::progress::Bars;
 use crate::deploy::docker;
 use crate::platforms::{self, Wanted};
+use analysis::host::Target;
 use analysis::options::Options;
 use analysis::report::Report;
 use facts::image::{Image, Platform};
@@ -49,9 +50,13 @@ impl ReadArgs {
         self.cache.cache().filter(|_| !self.verify)
     }
 
-    /// Reads one platform, for a command that shows no more.
-    pub fn read(&self, reference: &str) -> Result<Image> {
-        let platforms = self.platform.as_ref().map_or(Platforms::Usual, Platforms::Named);
+    /// Reads one platform, for a command that shows no more. That is the one which `target` would pull.
+    pub fn read(&self, reference: &str, target: &Target) -> Result<Image> {
+        let wanted = Wanted::new(self.platform.as_ref(), std::slice::from_ref(target));
+        let platforms = match wanted.platforms() {
+            Platforms::Every => Platforms::Usual,
+            chosen => chosen,
+        };
         self.with_options(platforms, |read| source::read(reference, read))
     }
 

@@ -99,7 +99,7 @@ impl Table {
             volumes,
             health_check: self.health_check.clone(),
             gpu: match self.gpu {
-                Some(true) => GpuRequest::Nvidia,
+                Some(true) => GpuRequest::Any,
                 Some(false) => GpuRequest::None,
                 None => GpuRequest::Unstated,
             },

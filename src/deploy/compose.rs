@@ -12,6 +12,7 @@ use super::document::{Object, Text, Words, typed};
 use super::workload::{Lines, Workload};
 use analysis::deployment::{Deployment, GpuRequest, Manager, Source, Volume};
 use analysis::host::mount::CAPABILITIES;
+use analysis::tables::Vendor;
 use facts::image::{Platform, health_command};
 use read::source;
 use read::source::name::Name;
@@ -215,11 +216,16 @@ fn ask_for_gpus(service: &Value, deployment: &mut Deployment) {
     let devices = [list(&service["gpus"]), reserved].concat();
     let mut capabilities: Vec<_> =
         devices.iter().flat_map(|it| list(&it["capabilities"])).collect();
-    deployment.gpu = if devices.iter().any(|it| it["driver"] == "nvidia")
+    // AMD's GPUs are given as plain devices.
+    let is_amds = |device: &Value| device.to_string().contains("/dev/kfd");
+    deployment.gpu = if list(&service["devices"]).iter().any(is_amds) || service["runtime"] == "amd"
+    {
+        GpuRequest::Of(Vendor::Amd)
+    } else if devices.iter().any(|it| it["driver"] == "nvidia")
         || capabilities.iter().any(|it| it == "gpu")
         || !service["gpus"].is_null()
     {
-        GpuRequest::Nvidia
+        GpuRequest::Any
     } else if service["runtime"] == "nvidia" || service["devices"].is_array() || !devices.is_empty()
     {
         GpuRequest::Unstated

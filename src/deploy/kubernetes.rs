@@ -13,7 +13,8 @@ pub use stores::Stores;
 
 use super::document::{Object, typed};
 use super::workload::Lines;
-use analysis::host::{Placement, is_nvidia_resource};
+use analysis::host::Placement;
+use analysis::tables::Vendor;
 use spec::{ContainerSpec, PodSpec};
 
 /// These hold schemas, patches or records of pods, and start none.
@@ -178,7 +179,7 @@ impl Pod {
                 placement.devices.extend(
                     own.resources
                         .asked()
-                        .filter(|it| is_nvidia_resource(it) || it.ends_with("/gpu"))
+                        .filter(|it| Vendor::of_resource(it).is_some() || it.ends_with("/gpu"))
                         .cloned(),
                 );
                 let image = running_image(&object.value["status"], &own.name, image);

@@ -106,11 +106,19 @@ pub enum SourceKind {
     RegistrySif,
     /// A local Docker or Podman.
     Engine,
+    Wheel,
+    /// A single program or library.
+    Elf,
 }
 
 impl SourceKind {
     pub fn is_sif(self) -> bool {
         matches!(self, Self::Sif | Self::OciSif | Self::RegistrySif)
+    }
+
+    /// Whether it is no image, but something that is yet to be put into one.
+    pub fn is_loose(self) -> bool {
+        matches!(self, Self::Wheel | Self::Elf)
     }
 
     pub fn has_oci_config(self) -> bool {
@@ -122,6 +130,8 @@ impl SourceKind {
                 | Self::Directory
                 | Self::RootArchive
                 | Self::Machine
+                | Self::Wheel
+                | Self::Elf
         )
     }
 }

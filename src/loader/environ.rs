@@ -6,7 +6,7 @@ use facts::base::{path, text};
 pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 /// The environment and working directory that a program starts with.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Environ {
     pub vars: Variables,
     pub cwd: String,

@@ -61,7 +61,21 @@ impl<'t> Loader<'t> {
         self.start_with(program, None, environ)
     }
 
-    /// The same, where `ld_so` is run to load the program, whichever one that names.
+    /// A process of one file, for which nothing is loaded.
+    pub fn hold(&self, file: &str, environ: &Arc<Environ>) -> Option<Process> {
+        let found = self.tree.resolve(file).ok()?;
+        let mut process = Process::new(Arc::clone(environ), false);
+        process.add(Loaded::new(
+            found.path.clone(),
+            &found,
+            found.node.object()?,
+            Via::Program,
+            None,
+        ));
+        Some(process)
+    }
+
+    /// The same as `start`, where `ld_so` is run to load the program, whichever one that names.
     pub fn start_with(
         &self,
         program: &str,

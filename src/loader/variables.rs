@@ -3,6 +3,7 @@
 //! Every command of a script keeps its own. So a copy shares all that it has not changed, and two sets
 //! are told apart by a sum that each change keeps up to date.
 
+use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use rpds::RedBlackTreeMapSync;
@@ -77,6 +78,18 @@ impl Variables {
 impl PartialEq for Variables {
     fn eq(&self, other: &Self) -> bool {
         self.sum == other.sum && (self.map.ptr_eq(&other.map) || self.map == other.map)
+    }
+}
+
+impl Ord for Variables {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.map.cmp(&other.map)
+    }
+}
+
+impl PartialOrd for Variables {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

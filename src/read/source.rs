@@ -210,6 +210,9 @@ fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Vec<
             }
             Contents::Image | Contents::Other => {}
         }
+        if let Some(loose) = whole::open_loose(path, &file.span, &head) {
+            return loose;
+        }
         ensure!(!head.is_empty(), "the file is empty");
         ensure!(
             !sif::is_ext3(&file.span),
@@ -217,7 +220,7 @@ fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Vec<
         );
         ensure!(
             is_archive(&head),
-            "it is not an image: expected a SIF, a squashfs, an OCI or Docker archive, or a tar of a root"
+            "it is not an image: expected a SIF, a squashfs, an OCI or Docker archive, a tar of a root, a wheel or an ELF file"
         );
     }
     open_archive(path, None, tag, options)

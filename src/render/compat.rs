@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::json;
 use super::style::{self, BOLD, DIM, GOOD, PLAIN, Page};
 use analysis::finding::unique;
-use analysis::gpu::{Cell, CudaUse, Matrix, Status};
+use analysis::gpu::{Cell, Compatibility, Matrix, Row, Status};
 use analysis::graph::Severity;
+use analysis::tables::Vendor;
 use facts::base::text;
 
 pub const LEGEND: &str = "jit: runs after JIT compilation.  part: a part of it may fail, and a check warns.  \
@@ -30,7 +31,7 @@ pub fn word(status: Status) -> &'static str {
 pub fn limits(matrix: &Matrix) -> Vec<String> {
     let mut places: BTreeMap<_, (Vec<&str>, Vec<String>)> = BTreeMap::new();
     for row in &matrix.rows {
-        for (driver, cell) in matrix.drivers.iter().zip(&row.cells) {
+        for (position, cell) in row.cells.iter().enumerate() {
             let Cell { status, limited_by: Some(package), reason: Some(reason), .. } = cell else {
                 continue;
             };
@@ -39,7 +40,7 @@ pub fn limits(matrix: &Matrix) -> Vec<String> {
                 archs.push(&row.arch);
             }
             if cell.depends_on_driver {
-                drivers.push(driver.to_string());
+                drivers.extend(matrix.drivers.get(position).map(ToString::to_string));
             }
         }
     }
@@ -57,30 +58,45 @@ pub fn limits(matrix: &Matrix) -> Vec<String> {
     limits
 }
 
-/// The matrix, or the sentence that stands in its place.
-pub fn matrix_of(cuda: &CudaUse) -> Result<&Matrix, String> {
-    match cuda {
-        CudaUse::Judged(matrix) => Ok(matrix),
-        CudaUse::Unjudged(user) => Err(format!(
-            "{user} uses CUDA, but no GPU code or CUDA runtime is loaded that could be judged."
-        )),
-        CudaUse::None => Err("Nothing in this image uses CUDA.".to_owned()),
+/// One for each column of cells.
+pub fn headings(matrix: &Matrix) -> Vec<String> {
+    match &matrix.drivers[..] {
+        [] => vec!["any".to_owned()],
+        drivers => drivers.iter().map(ToString::to_string).collect(),
     }
 }
 
-pub fn text(cuda: &CudaUse, width: Option<usize>) -> String {
+/// The matrix, or the sentence that stands in its place.
+pub fn matrix_of(compatibility: &Compatibility) -> Result<&Matrix, String> {
+    match compatibility {
+        Compatibility::Judged(matrix) => Ok(matrix),
+        Compatibility::Unjudged(user) => Err(format!(
+            "{user} uses a GPU, but no GPU code or runtime is loaded that could be judged."
+        )),
+        Compatibility::None => Err("Nothing in this image uses CUDA or ROCm.".to_owned()),
+    }
+}
+
+pub fn text(compatibility: &Compatibility, width: Option<usize>) -> String {
     let mut page = Page::new(width);
-    let matrix = match matrix_of(cuda) {
+    let matrix = match matrix_of(compatibility) {
         Ok(matrix) => matrix,
         Err(sentence) => return format!("{}\n", text::inert(&sentence)),
     };
-    let column =
-        matrix.drivers.iter().map(|driver| driver.to_string().len()).max().unwrap_or(0).max(5);
-    let drivers: String =
-        matrix.drivers.iter().map(|driver| format!(" {driver:<column$}")).collect();
-    page.line(BOLD, format!("{:<19}{:>7}{drivers}", "GPU", "driver:").trim_end());
+    let headings = headings(matrix);
+    let column = headings.iter().map(String::len).max().unwrap_or(0).max(5);
+    let drivers: String = headings.iter().map(|driver| format!(" {driver:<column$}")).collect();
+    let fit = |least: usize, text: fn(&Row) -> &String| {
+        matrix.rows.iter().map(|row| text(row).len()).max().unwrap_or(0).max(least)
+    };
+    let (arch, example) = (fit(6, |row| &row.arch) + 1, fit(9, |row| &row.example));
+    let width = arch + 10 + example - "driver:".len();
+    page.line(BOLD, format!("{:<width$}driver:{drivers}", "GPU").trim_end());
     for row in &matrix.rows {
-        page.push(PLAIN, &format!("{:<7}{:<10}{:<9}", row.arch, row.generation, row.example));
+        page.push(
+            PLAIN,
+            &format!("{:<arch$}{:<10}{:<example$}", row.arch, row.generation, row.example),
+        );
         for (position, cell) in row.cells.iter().enumerate() {
             let style = match cell.status {
                 Status::Runs => GOOD,
@@ -99,15 +115,15 @@ pub fn text(cuda: &CudaUse, width: Option<usize>) -> String {
     page.finish()
 }
 
-pub fn markdown(cuda: &CudaUse) -> String {
-    let matrix = match matrix_of(cuda) {
+pub fn markdown(compatibility: &Compatibility) -> String {
+    let matrix = match matrix_of(compatibility) {
         Ok(matrix) => matrix,
         Err(sentence) => return text::markdown(&sentence) + "\n",
     };
-    let drivers: String = matrix.drivers.iter().map(|driver| format!(" {driver} |")).collect();
+    let drivers: String = headings(matrix).iter().map(|driver| format!(" {driver} |")).collect();
     let mut lines = vec![
         format!("| GPU \\ driver |{drivers}"),
-        format!("| --- |{}", " --- |".repeat(matrix.drivers.len())),
+        format!("| --- |{}", " --- |".repeat(headings(matrix).len())),
     ];
     for row in &matrix.rows {
         let cells: String =
@@ -122,18 +138,21 @@ pub fn markdown(cuda: &CudaUse) -> String {
     lines.join("\n") + &format!("\n\n{LEGEND}\n")
 }
 
-pub fn json(cuda: &CudaUse) -> String {
+/// `vendor` is the one that the image is made for.
+pub fn json(compatibility: &Compatibility, vendor: Vendor) -> String {
     #[derive(Serialize)]
     struct CompatJson<'a> {
         schema_version: u32,
         uses_cuda: bool,
+        uses_rocm: bool,
         #[serde(flatten)]
         matrix: &'a Matrix,
     }
-    let empty = Matrix::default();
+    let (empty, uses_gpu) = (Matrix::default(), !matches!(compatibility, Compatibility::None));
     json::to_text(&CompatJson {
         schema_version: json::SCHEMA_VERSION,
-        uses_cuda: !matches!(cuda, CudaUse::None),
-        matrix: matrix_of(cuda).unwrap_or(&empty),
+        uses_cuda: uses_gpu && vendor == Vendor::Nvidia,
+        uses_rocm: uses_gpu && vendor == Vendor::Amd,
+        matrix: matrix_of(compatibility).unwrap_or(&empty),
     })
 }

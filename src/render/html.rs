@@ -3,9 +3,9 @@
 //! `maud` escapes all that is spliced in. The policy in the head is a second guard: the page can
 //! load nothing, and run no script but its own.
 
-mod cuda;
 mod definitions;
 mod findings;
+mod gpu;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -29,7 +29,7 @@ pub fn render(report: &Report) -> String {
         main {
             section #contents { h2 { "What is in it" } (definitions(&inventory::lines(report))) }
             (findings::section(report))
-            (cuda::sections(report))
+            (gpu::sections(report))
             (layers(report))
         }
     };

@@ -5,7 +5,7 @@ use bytesize::ByteSize;
 use super::path;
 use super::style::{BOLD, PLAIN, Page};
 use super::wording::{self, Line, shortened};
-use analysis::gpu::{CudaUse, Matrix};
+use analysis::gpu::{Compatibility, Matrix};
 use analysis::inventory::{Environment, EnvironmentKind, Library, Provenance, Waste, WasteKind};
 use analysis::report::Report;
 use facts::base::path::parent;
@@ -48,12 +48,14 @@ pub fn lines(report: &Report) -> Vec<Line> {
     lines.extend(inventory.libraries.iter().map(|it| ("loads", library(it))));
     match &report.requirements {
         Some(requirements) => lines.extend(wording::requirement_lines(requirements)),
-        None if let CudaUse::Judged(Matrix { least: Some((least, user)), .. }) = &report.cuda => {
+        None if let Compatibility::Judged(Matrix { least: Some((least, user)), .. }) =
+            &report.compatibility =>
+        {
             let need = format!("driver {least} or later, for {user}");
             lines.push(("requires", format!("no GPU as it starts; to use one, {need}")));
         }
         None if report.coverage.is_meant_for_gpu => {
-            let why = "it is meant for a GPU, but no CUDA code was seen to load";
+            let why = "it is meant for a GPU, but no GPU code was seen to load";
             lines.push(("requires", format!("unknown: {why}")));
         }
         None => lines.push(("requires", "no GPU that could be seen".to_owned())),

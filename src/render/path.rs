@@ -121,6 +121,7 @@ fn guess(heuristic: Heuristic, from: &str, to: &str) -> String {
         Heuristic::HostHasItsSymbols => format!("{to} only looks like a plug-in of {from}"),
         Heuristic::NamesModule => format!("{from} only has the name of {to}"),
         Heuristic::ComputesOnCpu => "nothing says that the image is meant for a GPU".to_owned(),
+        Heuristic::CudaArrivesLater => "whatever uses CUDA in this container gets it".to_owned(),
         Heuristic::SharesAnothersCuda => {
             "the only sign of a GPU is the CUDA that another package brought".to_owned()
         }

@@ -250,7 +250,7 @@ pub fn shortened(path: &str) -> String {
 pub fn requirement_lines(requirements: &Requirements) -> Vec<(&'static str, String)> {
     let driver = match requirements.driver.as_ref().zip(requirements.driver_for.as_ref()) {
         Some((least, package)) => format!("driver {least} or later, for {package}"),
-        None => "an NVIDIA driver".to_owned(),
+        None => format!("an {} driver", requirements.vendor),
     };
     let with = |status: Status| {
         let mut supports: Vec<_> =

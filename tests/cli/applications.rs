@@ -256,9 +256,9 @@ fn gpu_code_that_may_be_loaded_is_a_warning_once_a_target_is_named() {
 #[test]
 fn nothing_uses_cuda_is_only_said_when_it_is_true() {
     let image = Image::glibc().app(Elf::program().needs("libcublas.so.12"));
-    image.run("compat", &[]).assert_stdout("main uses CUDA");
+    image.run("compat", &[]).assert_stdout("main uses a GPU");
     assert_eq!(image.run("compat", &["--format", "json"]).json()["uses_cuda"], true);
-    image.run("check", &["--format", "html"]).assert_stdout("main uses CUDA");
+    image.run("check", &["--format", "html"]).assert_stdout("main uses a GPU");
 }
 
 #[test]

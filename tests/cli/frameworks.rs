@@ -371,13 +371,14 @@ fn tensorrt_finds_its_libraries_in_their_wheel() {
 #[test]
 fn ctranslate2_opens_the_cublas_of_its_release() {
     let soname = "libctranslate2-1a2b3c4d.so.4";
-    let with = |version| {
+    let built = |version, library: Elf| {
         let module = Elf::module().needs(soname).rpath("$ORIGIN/../ctranslate2.libs");
         let wheel = Wheel::new("ctranslate2", version)
             .core("ctranslate2._ext", module)
-            .file(&format!("ctranslate2.libs/{soname}"), Elf::library(soname));
+            .file(&format!("ctranslate2.libs/{soname}"), library);
         Image::python().wheel(wheel)
     };
+    let with = |version| built(version, Elf::library(soname).kernels("sm_80"));
     with("4.5.0").check(&[]).assert_quiet();
     let beside_cuda = with("4.5.0").libraries(SYSTEM, &["libcublas.so.11"]);
     assert_lacks(&beside_cuda.clone().for_gpu(), "libcublas.so.12");
@@ -391,6 +392,11 @@ fn ctranslate2_opens_the_cublas_of_its_release() {
     let torch = Wheel::torch("2.9.0", Some("13.0"), Elf::library("libtorch_cuda.so"));
     beside_cuda.wheel(torch).check(&[]).assert_quiet();
     assert_lacks(&with("3.24.0").for_gpu(), "libcublas.so.11");
+
+    // The wheel for Arm has the same name and version, and nothing of CUDA.
+    let for_cpu = built("4.5.0", Elf::library(soname));
+    for_cpu.check(&[]).assert_empty();
+    for_cpu.check(&["--gpu", "h100"]).error("cpu-fallback", "ctranslate2");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::print_stderr, reason = "test helpers fail by panicking")]
 
 mod agreement;
+mod amd;
 mod applications;
 mod apptainer;
 mod audit;
@@ -27,6 +28,7 @@ mod inspect;
 mod interface;
 mod inventory;
 mod languages;
+mod loose;
 mod oracle;
 mod platforms;
 mod push;

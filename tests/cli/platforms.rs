@@ -133,3 +133,12 @@ fn the_driver_for_arm_asks_for_no_version_of_x86s_glibc() {
         .check(&["--gpu", "gh200", "--driver", "580"])
         .assert_quiet();
 }
+
+#[test]
+fn a_gpu_or_a_cpu_level_chooses_the_platform() {
+    let registry = holding(&[("linux/arm64", mixed_up()), ("linux/amd64", sound("amd64"))]);
+    let reference = registry.reference("v1");
+    check(&reference, &["--gpu", "gh200"]).run().report().error("broken-entrypoint", "/bin/true");
+    check(&reference, &["--cpu", "x86-64-v3"]).run().report().assert_empty();
+    loadline(&["inspect", &reference, "--gpu", "gb200"]).assert_stdout("arm64");
+}

@@ -107,7 +107,8 @@ fn wsl2_filters_by_capability_too() {
 fn a_jetson_mounts_the_libraries_of_its_platform() {
     let program = Elf::program().needs("libnvdla_compiler.so").needs(CUDA);
     let image = Image::glibc().app(program);
-    image.check(&["--gpu", "Orin"]).assert_empty();
+    image.check(&["--runtime", "jetson"]).assert_empty();
+    image.check(&["--gpu", "Orin"]).error("unfit-cpu", "amd64");
     image.check(&["--gpu", "a100"]).error("missing-library", "libnvdla_compiler.so");
     image.file("/etc/nv_tegra_release", "R36").check(&[]).assert_empty();
 }

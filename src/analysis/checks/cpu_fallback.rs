@@ -2,11 +2,14 @@
 
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Description, Evidence, Problem};
+use crate::finding::{Advice, Description, Evidence, Problem, RocmFault};
+use crate::gpu::amd::Blindness;
+use crate::gpu::{Mismatch, MismatchKind};
 use crate::grading::{Case, Proviso, Sink};
 use crate::graph::{Doubt, Fault};
 use crate::model::python::{Dist, Environment};
 use crate::model::{Analysis, Change, GpuIntent, LackKind};
+use crate::tables::Vendor;
 use facts::base::path;
 use facts::packages::Package;
 use loader::Loaded;
@@ -36,6 +39,33 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let misplaced =
         evidence::lack_cases(input.analysis, misplaced_name, Some(Doubt::ToldWhereToLook));
     sink.report(misplaced, describe_misplaced);
+    sink.report_described(evidence::foreign_packages(input));
+    report_blindness(input, sink);
+
+    let analysis = input.analysis;
+    let origin = &analysis.index.image.origin;
+    if origin.kind.is_loose() && analysis.target.vendor().is_some() && input.users.files.is_empty()
+    {
+        let file = path::file_name(&origin.reference);
+        let finding = Description::new(file, Problem::NothingForGpu { file: file.to_owned() });
+        let fault = input.container().unless([Doubt::HasNoCodeOfItsOwn]);
+        sink.report_one(Case::alone(fault), finding.advise(Advice::BuildWithGpuCode));
+    }
+}
+
+fn report_blindness<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
+    let blindness = |mismatch: &'a Mismatch| match &mismatch.kind {
+        MismatchKind::Blind(blindness) => Some(blindness),
+        _ => None,
+    };
+    let cases = evidence::mismatch_cases(input.mismatches, blindness);
+    let cases = cases.into_iter().map(|case| case.provided([Proviso::Plausible])).collect();
+    sink.report(cases, move |_, mismatches| {
+        let Blindness { variable, value } = blindness(mismatches.first()?)?.clone();
+        let fault = RocmFault::NoDevice { users: evidence::labels(mismatches), variable, value };
+        let advice = Advice::CorrectVariable(variable.to_owned());
+        Some(Description::new(variable, Problem::Rocm(fault)).advise(advice))
+    });
 }
 
 fn misplaced_name(kind: &LackKind) -> Option<&str> {
@@ -107,11 +137,13 @@ impl<'s> Suspect<'s> {
 
     fn cpu_build(&self) -> Option<Fallback<'s>> {
         let dist = self.dist;
-        let gpu_files = dist.rows.iter().find_map(|row| row.gpu_files.as_ref())?;
-        let has_gpu_file =
-            dist.natives.iter().any(|native| gpu_files.matches(dist.relative(&native.path)));
+        let lacks_gpu_files =
+            dist.rows.iter().find_map(|row| row.gpu_files.as_ref()).is_some_and(|files| {
+                !dist.natives.iter().any(|native| files.matches(dist.relative(&native.path)))
+            });
+        let is_for_cpu = lacks_gpu_files || dist.is_built_without_cuda(self.input.analysis.index);
         // Under conda the libraries lie outside the package, which then still states its CUDA version.
-        if has_gpu_file || dist.states_cuda || !self.plugins().is_empty() || self.has_gpu_twin() {
+        if !is_for_cpu || dist.states_cuda || !self.plugins().is_empty() || self.has_gpu_twin() {
             return None;
         }
         // If nothing else uses the GPU, this package is what the image has one for.
@@ -120,14 +152,17 @@ impl<'s> Suspect<'s> {
             GpuIntent::Libraries => (Doubt::CudaIsAnothers, Some(Doubt::CudaCameAlong)),
             GpuIntent::Stated => (Doubt::GpuIsForAnother, None),
         };
-        let places = self.input.cuda.files.iter().flat_map(|file| &file.places);
+        let places = self.input.users.files.iter().flat_map(|file| &file.places);
         let nodes = places.map(|place| place.fault().at).collect();
+        let (package, vendor) = (dist.label(), self.input.analysis.vendor);
+        let name = dist.name.trim_end_matches("-cpu").to_owned();
         let (problem, advice) = if dist.rows.iter().any(|row| row.gpu_plugin.is_some()) {
-            (Problem::NoPlugin { package: dist.label() }, Advice::InstallPlugin)
+            (Problem::NoPlugin { package, vendor }, Advice::InstallPlugin)
         } else {
-            let name = dist.name.trim_end_matches("-cpu").to_owned();
-            (Problem::CpuBuild { package: dist.label() }, Advice::InstallCudaBuild(name))
+            (Problem::CpuBuild { package }, Advice::InstallCudaBuild(name.clone()))
         };
+        let advice =
+            if vendor == Vendor::Amd { Advice::UseBuildFor { user: name, vendor } } else { advice };
         let case = self.case(Description::new(&dist.name, problem).advise(advice), None);
         Some(case.in_files(dist.main_file()).provided([Proviso::Beside {
             nodes,

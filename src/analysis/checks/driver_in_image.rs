@@ -10,7 +10,7 @@ use crate::host::Driver;
 use crate::host::compat::{BranchFit, COMPAT_DIR, Compat};
 use crate::host::mount::CUDA_DRIVER;
 use crate::model::{Analysis, Change, LoadFailure};
-use crate::tables::Runtime;
+use crate::tables::{Runtime, Vendor};
 use facts::base::path;
 use facts::base::version::Version;
 use facts::image::SourceKind;
@@ -47,7 +47,8 @@ fn report_baked<'a>(analysis: &Analysis, winner: &Winner<'a>, sink: &mut Sink<'a
         expectations.any(|expectation| path::below(&loaded.path, &expectation.dir).is_some());
     let is_the_hosts =
         index.image.origin.kind == SourceKind::Machine && analysis.target.driver.is_none();
-    if is_expected || is_the_hosts || analysis.runtime.name == Runtime::None {
+    let is_unused = analysis.runtime.name == Runtime::None || analysis.vendor != Vendor::Nvidia;
+    if is_expected || is_the_hosts || is_unused {
         return;
     }
     let (is_compat, version) = (is_compat(analysis, loaded), gpu::driver_version(loaded));

@@ -3,11 +3,11 @@
 use super::evidence;
 use super::input::CheckInput;
 use crate::finding::{Advice, Description, Problem, unique};
-use crate::grading::Sink;
+use crate::grading::{Proviso, Sink};
 use crate::graph::Doubt;
 use crate::host::mount::{self, CAPABILITIES, Mount, VISIBLE_DEVICES};
 use crate::model::{Analysis, Change, LackKind, LoadFailure};
-use crate::tables::{Api, Capability};
+use crate::tables::{Api, Capability, Vendor};
 use facts::base::path;
 use facts::base::version::Version;
 use loader::{FaultKind, Loaded, Request};
@@ -30,7 +30,9 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     for failure in analysis.failures() {
         let Some(cause) = cause(analysis, &failure) else { continue };
         let doubt = doubt(analysis, &cause, &failure);
-        cases.push(evidence::failure_case(analysis, cause, failure, doubt));
+        let case = evidence::failure_case(analysis, cause, failure, doubt);
+        // An image for AMD's GPUs often has parts for NVIDIA's too, which nothing there will load.
+        cases.push(case.provided((analysis.vendor == Vendor::Amd).then_some(Proviso::Sure)));
     }
     sink.report(cases, describe);
     sink.report(evidence::lack_cases(analysis, manifest_name, None), describe_manifest);
@@ -73,7 +75,8 @@ fn cause<'a>(analysis: &Analysis, failure: &LoadFailure<'a>) -> Option<Undeliver
     let library = analysis.index.tables.driver_library(name)?;
     let Analysis { index, target, runtime, .. } = *analysis;
     let mount = Mount { tables: index.tables, target, runtime, abi: index.abi };
-    let Some(dir) = mount.directory(&analysis.tree) else { return Some(Undelivered::NoRuntime) };
+    let dir = mount.directory(&analysis.tree).filter(|_| runtime.vendor == Vendor::Nvidia);
+    let Some(dir) = dir else { return Some(Undelivered::NoRuntime) };
     let is_withheld = |needed: &Capability| {
         runtime.reads_capabilities
             && !granted(analysis).iter().any(|granted| granted.brings(*needed))
@@ -98,6 +101,11 @@ fn doubt(analysis: &Analysis, cause: &Undelivered, failure: &LoadFailure) -> Opt
         // A file that opens the driver by itself can usually do without it.
         Undelivered::NoRuntime if failure.fault.request != Request::Needed => {
             Some(Doubt::NoGpuAskedFor)
+        }
+        Undelivered::NoRuntime
+            if analysis.runtime.vendor == Vendor::Amd && target.vendor().is_none() =>
+        {
+            Some(Doubt::GivenOtherGpu(Vendor::Nvidia))
         }
         Undelivered::BareName(_)
             if analysis.runtime.takes_bare_names() && target.libraries.is_empty() =>

@@ -3,7 +3,7 @@
 use super::evidence;
 use super::input::CheckInput;
 use crate::finding::{Advice, Description, Evidence, Problem, Topic};
-use crate::gpu::{self, CudaUser, DriverNeed, Mismatch, MismatchKind};
+use crate::gpu::{self, DriverNeed, GpuUser, Mismatch, MismatchKind};
 use crate::grading::{Case, Sink};
 use crate::graph::Harm;
 use crate::host::Driver;
@@ -21,17 +21,17 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let mut others = Vec::new();
     for mismatch in input.mismatches {
         let (is_compiler, file) = match (&mismatch.kind, mismatch.user) {
-            (MismatchKind::Driver(DriverNeed::Functions(_)), CudaUser::File(it)) => {
+            (MismatchKind::Driver(DriverNeed::Functions(_)), GpuUser::File(it)) => {
                 (false, &it.loaded.real)
             }
-            (MismatchKind::Driver(DriverNeed::MachineCode), CudaUser::Compiler(it)) => {
+            (MismatchKind::Driver(DriverNeed::MachineCode), GpuUser::Compiler(it)) => {
                 (true, &it.file)
             }
             _ => continue,
         };
         let mut topics = vec![Topic::DriverFor(file.clone())];
         topics.extend(mismatch.least.cloned().map(Topic::DriverBelow));
-        let cases = evidence::cuda_cases(
+        let cases = evidence::user_cases(
             (is_compiler, file),
             mismatch.user,
             mismatch.faults.clone(),
@@ -54,7 +54,7 @@ fn describe_runtime(
     let (mut runtimes, mut topics) = (Vec::new(), Vec::new());
     for mismatch in mismatches {
         if let MismatchKind::Driver(DriverNeed::Runtime { cuda, is_static }) = &mismatch.kind
-            && let CudaUser::File(file) = mismatch.user
+            && let GpuUser::File(file) = mismatch.user
         {
             runtimes.push((*is_static, cuda));
             topics.push(Topic::DriverFor(file.loaded.real.clone()));
@@ -90,7 +90,7 @@ fn describe_other(
             let finding = Description::new(names.first()?, problem).related_to(&names[1..]);
             Some(finding.advise(Advice::UpgradeForFunction { least }))
         }
-        (_, CudaUser::Compiler(compiler)) => {
+        (_, GpuUser::Compiler(compiler)) => {
             let tool = tables.tool(compiler.need.tool)?.title.clone();
             let older = tables.toolkit_of_driver(&driver.version).map(|it| it.version.clone());
             let advice = Advice::UpgradeForCompiler { least: least?, tool: tool.clone(), older };
@@ -106,7 +106,7 @@ fn describe_other(
 fn report_gpus(input: CheckInput, driver: &Driver, sink: &mut Sink) {
     let (target, tables) = (input.analysis.target, input.analysis.index.tables);
     for gpu in &target.gpus {
-        let first = gpu.arch.and_then(|arch| tables.generation(arch)?.first_driver.clone());
+        let first = gpu.capability().and_then(|arch| tables.generation(arch)?.first_driver.clone());
         if let Some(first) = first.filter(|first| gpu::is_older(&driver.version, first)) {
             let advice = Advice::CheckTarget(first.clone());
             let problem =

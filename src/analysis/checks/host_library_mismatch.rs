@@ -25,7 +25,7 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
         cases.push(evidence::failure_case(analysis, cause, failure, doubt));
     }
     sink.report(cases, describe);
-    if target.wants_gpu() {
+    if target.vendor().is_some() {
         report_musl(analysis, sink);
     }
 }

@@ -1,14 +1,14 @@
 //! What the rules look at.
 
 use crate::finding::Finding;
-use crate::gpu::{CudaUsers, Mismatch};
+use crate::gpu::{GpuUsers, Mismatch};
 use crate::graph::Fault;
 use crate::model::Analysis;
 
 #[derive(Clone, Copy)]
 pub struct CheckInput<'a> {
     pub analysis: &'a Analysis<'a>,
-    pub cuda: &'a CudaUsers<'a>,
+    pub users: &'a GpuUsers<'a>,
     /// How those users do not suit the target's GPUs and driver.
     pub mismatches: &'a [Mismatch<'a>],
     /// What an interactive shell changes; absent in trials.

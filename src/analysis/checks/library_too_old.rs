@@ -1,11 +1,13 @@
-//! One of NVIDIA's libraries in an older release than a framework insists on.
+//! One of NVIDIA's libraries in an older release than a framework insists on, or a HIP that is too
+//! old for a GPU or for code.
 
 use std::cmp::Reverse;
 
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Description, Evidence, Problem};
-use crate::gpu;
+use crate::finding::{Advice, Description, Evidence, Problem, RocmFault};
+use crate::gpu::amd::{Hip, HipLack};
+use crate::gpu::{self, GpuFile, GpuUser, Mismatch, MismatchKind, Platform};
 use crate::grading::{Case, Sink, prefer};
 use crate::graph::{Fault, Step};
 use crate::model::python::{Dist, Environment};
@@ -47,6 +49,31 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     }
     prefer(&mut cases, |old| Reverse(old.least.clone()));
     sink.report(cases, describe);
+
+    for gpu in &analysis.target.gpus {
+        let cases = evidence::mismatch_cases(input.mismatches, |it| {
+            hip_lack(it).filter(|_| it.gpu == Some(gpu)).map(|(hip, lack)| (&hip.file, lack))
+        });
+        sink.report(cases, move |analysis, mismatches| {
+            let (hip, lack) = hip_lack(mismatches.first()?)?;
+            let (users, release) = (evidence::labels(mismatches), hip.release.clone());
+            let fault = RocmFault::HipTooOld { users, gpu: gpu.clone(), release, lack };
+            let finding = Description::new(&hip.file, Problem::Rocm(fault));
+            Some(
+                finding.blame(evidence::layer(analysis, &hip.file)).advise(Advice::NewerRocm(lack)),
+            )
+        });
+    }
+}
+
+fn hip_lack<'m>(mismatch: &Mismatch<'m>) -> Option<(&'m Hip, HipLack)> {
+    match (mismatch.user, &mismatch.kind) {
+        (
+            GpuUser::File(GpuFile { platform: Platform::Rocm(rocm), .. }),
+            MismatchKind::Hip(lack),
+        ) => Some((rocm.hip.as_ref()?, *lack)),
+        _ => None,
+    }
 }
 
 fn outdated<'a>(

@@ -16,7 +16,7 @@ const CUDA_HOMES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
 
 pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let mut cases = Vec::new();
-    for (position, tool) in input.cuda.missing_tools.iter().enumerate() {
+    for (position, tool) in input.users.missing_tools.iter().enumerate() {
         for fault in &tool.faults {
             // What nothing is likely to need does not belong beside a warning or an error about the rest.
             let case = Case::new(position, fault.clone(), tool).yielding_to([topic(tool)]);

@@ -24,7 +24,7 @@ fn stack(analysis: &Analysis, failure: &LoadFailure) -> Stack {
     let (name, asker) = (failure.fault.kind.name().unwrap_or_default(), evidence::asker(failure));
     Stack {
         part: analysis.index.packages.owner(asker).map_or(asker, |owner| &owner.name).to_owned(),
-        is_cuda: analysis.index.tables.component(name).is_some(),
+        is_cuda: analysis.index.tables.is_vendors_library(name),
         was_deleted: evidence::removal(analysis, name).is_some(),
     }
 }

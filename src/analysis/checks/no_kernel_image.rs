@@ -2,19 +2,22 @@
 
 use super::evidence;
 use super::input::CheckInput;
-use crate::finding::{Advice, Description, Evidence, Problem};
-use crate::gpu::{CudaFile, CudaUser, Fit, Holding, Mismatch, MismatchKind};
+use crate::finding::{Advice, Description, Evidence, Problem, RocmFault};
+use crate::gpu::amd::{self, MissingFiles};
+use crate::gpu::{Fit, GpuFile, GpuUser, Holding, Mismatch, MismatchKind, Platform};
 use crate::grading::{Sink, prefer};
 use crate::host::Gpu;
-use crate::model::Analysis;
+use crate::model::{Analysis, Change};
+use facts::base::path;
+use facts::elf::{Arch, Gfx, Processor};
 
 pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     for gpu in &input.analysis.target.gpus {
         let mut cases = evidence::mismatch_cases(input.mismatches, |mismatch| {
             let (file, _) = unfit(mismatch, gpu)?;
-            // NVIDIA's libraries are replaced together with the package that brought them.
+            // A vendor's libraries are replaced together with the package that brought them.
             Some(if file.is_vendors {
-                bringer(file, input.mismatches, gpu).unwrap_or("CUDA")
+                bringer(file, input.mismatches, gpu).unwrap_or(gpu.vendor.platform())
             } else {
                 &file.label
             })
@@ -26,13 +29,37 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
         sink.report(cases, move |analysis, mismatches| {
             describe(analysis, gpu, mismatches.first()?)
         });
+
+        // One wheel brings all of a GPU's archives, so they are one cause.
+        let cases = evidence::mismatch_cases(input.mismatches, |it| match &it.kind {
+            _ if it.gpu != Some(gpu) => None,
+            MismatchKind::Files(missing) => {
+                Some(Some(&missing.wanted).filter(|_| !missing.is_archive))
+            }
+            _ => None,
+        });
+        sink.report(cases, move |_, mismatches| match &mismatches.first()?.kind {
+            MismatchKind::Files(missing) => describe_files(gpu, missing, mismatches),
+            _ => None,
+        });
+
+        let cases = evidence::mismatch_cases(input.mismatches, |it| {
+            (it.gpu == Some(gpu) && matches!(it.kind, MismatchKind::Disguised(_))).then_some(())
+        });
+        sink.report(cases, move |_, mismatches| {
+            let MismatchKind::Disguised(chip) = mismatches.first()?.kind else { return None };
+            let problem = Problem::Rocm(RocmFault::Disguised { gpu: gpu.clone(), chip });
+            let advice = Advice::CorrectVariable(amd::OVERRIDE.to_owned());
+            Some(Description::new(amd::OVERRIDE, problem).advise(advice))
+        });
     }
+    sink.report_described(evidence::foreign_programs(input));
 }
 
 /// The file of a mismatch, if it is that the file lacks code for this GPU.
-fn unfit<'a>(mismatch: &'a Mismatch, gpu: &Gpu) -> Option<(&'a CudaFile<'a>, &'a Fit)> {
+fn unfit<'a>(mismatch: &'a Mismatch, gpu: &Gpu) -> Option<(&'a GpuFile<'a>, &'a Fit)> {
     match (mismatch.user, &mismatch.kind) {
-        (CudaUser::File(file), MismatchKind::Code(fit @ (Fit::NoCode | Fit::Partial { .. })))
+        (GpuUser::File(file), MismatchKind::Code(fit @ (Fit::NoCode | Fit::Partial { .. })))
             if mismatch.gpu == Some(gpu) =>
         {
             Some((file, fit))
@@ -41,8 +68,8 @@ fn unfit<'a>(mismatch: &'a Mismatch, gpu: &Gpu) -> Option<(&'a CudaFile<'a>, &'a
     }
 }
 
-/// The package that loads one of NVIDIA's libraries, and has no code for the GPU either.
-fn bringer<'a>(library: &CudaFile, mismatches: &'a [Mismatch], gpu: &Gpu) -> Option<&'a str> {
+/// The package that loads one of a vendor's libraries, and has no code for the GPU either.
+fn bringer<'a>(library: &GpuFile, mismatches: &'a [Mismatch], gpu: &Gpu) -> Option<&'a str> {
     let has_library = |run| library.places.iter().any(|place| std::ptr::eq(place.run, run));
     let unfit = mismatches.iter().filter_map(|mismatch| unfit(mismatch, gpu));
     let bringers = unfit.filter(|(file, fit)| {
@@ -52,24 +79,82 @@ fn bringer<'a>(library: &CudaFile, mismatches: &'a [Mismatch], gpu: &Gpu) -> Opt
 }
 
 fn describe(analysis: &Analysis, gpu: &Gpu, worst: &Mismatch) -> Option<Description> {
-    let (index, arch, (file, fit)) = (analysis.index, gpu.arch?, unfit(worst, gpu)?);
+    let (file, fit) = unfit(worst, gpu)?;
+    let package = analysis.index.packages.owner(&file.loaded.real).map(|it| it.name.clone());
+    let (mut evidence, holding) = (Vec::new(), Holding::as_linked(analysis, file));
+    evidence.push(Evidence::GpuCode([holding.machine_code, holding.ptx].concat()));
+    let advice = match &file.platform {
+        Platform::Cuda { .. } => advise_for_cuda(analysis, file, package, gpu.capability()?)?,
+        Platform::Rocm(rocm) => match rocm.disguise() {
+            Some(chip) => {
+                evidence.push(Evidence::PosesAs(chip));
+                Advice::CorrectVariable(amd::OVERRIDE.to_owned())
+            }
+            None => advise_for_rocm(analysis, file, package, gpu.chip()?.0),
+        },
+    };
     let (user, gpu) = (file.label.clone(), gpu.clone());
     let problem = match *fit {
         Fit::Partial { unfit, total } => Problem::PartlyCovered { user, gpu, unfit, total },
         _ => Problem::NoKernelImage { user, gpu },
     };
+    Some(Description::new(&file.loaded.real, problem).with(evidence).advise(advice))
+}
+
+fn advise_for_cuda(
+    analysis: &Analysis,
+    file: &GpuFile,
+    package: Option<String>,
+    arch: Arch,
+) -> Option<Advice> {
     // A GPU that is newer than all the code may need a newer toolkit too.
-    let mut cuda = None;
-    if file.object().gpu_code.iter().flat_map(|group| &group.codes).all(|code| code.arch < arch) {
-        let first_driver = index.tables.generation(arch)?.first_driver.as_ref();
-        let toolkit = first_driver.and_then(|driver| index.tables.toolkit_of_driver(driver));
+    let (tables, mut cuda) = (analysis.index.tables, None);
+    if file.object().fat_binaries.iter().flat_map(|group| &group.codes).all(|code| code.arch < arch)
+    {
+        let first_driver = tables.generation(arch)?.first_driver.as_ref();
+        let toolkit = first_driver.and_then(|driver| tables.toolkit_of_driver(driver));
         cuda = toolkit.map(|toolkit| toolkit.version.clone());
     }
-    let advice = match index.packages.owner(&file.loaded.real) {
-        Some(package) => Advice::InstallForGpu { package: package.name.clone(), arch, cuda },
+    Some(match package {
+        Some(package) => Advice::InstallForGpu { package, arch, cuda },
         None => Advice::CompileForGpu { arch, cuda },
+    })
+}
+
+fn advise_for_rocm(
+    analysis: &Analysis,
+    file: &GpuFile,
+    package: Option<String>,
+    chip: Gfx,
+) -> Advice {
+    // Radeons of one generation have the same instructions, so one can often pose as another.
+    let tables = analysis.index.tables;
+    let generation = |chip| tables.amd_chip(chip).map(|row| &row.generation);
+    let mut processors = amd::processors(&file.object().bundles).into_iter();
+    let sibling = processors.find_map(|processor| match processor {
+        Processor::Chip(other) if other != chip && generation(other) == generation(chip) => {
+            Some(other)
+        }
+        _ => None,
+    });
+    let is_radeon = generation(chip).is_some_and(|name| name.starts_with("RDNA"));
+    Advice::BuildForChip { package, chip, pose_as: sibling.filter(|_| is_radeon).map(Gfx::version) }
+}
+
+fn describe_files(gpu: &Gpu, missing: &MissingFiles, all: &[&Mismatch]) -> Option<Description> {
+    let MissingFiles { wanted, present, named_by, elsewhere, is_archive, chip } = missing.clone();
+    let advice = match named_by.clone() {
+        Some(variable) => Advice::CorrectVariable(variable),
+        None if is_archive => Advice::SupplyArchives(chip),
+        None => Advice::SupplyKernelFiles(chip),
     };
-    let holding = Holding::as_linked(file);
-    let code = Evidence::GpuCode([holding.machine_code, holding.ptx].concat());
-    Some(Description::new(&file.loaded.real, problem).with([code]).advise(advice))
+    let subject = path::file_name(&wanted).to_owned();
+    let fault =
+        RocmFault::NoFiles { users: evidence::labels(all), gpu: gpu.clone(), wanted, named_by };
+    let mut finding = Description::new(&subject, Problem::Rocm(fault))
+        .with((!present.is_empty()).then_some(Evidence::GpuCode(present)))
+        .with((Some(chip) != gpu.chip().map(|(own, _)| own)).then_some(Evidence::PosesAs(chip)))
+        .advise(advice);
+    finding.remedies.extend(elsewhere.map(|(name, value)| vec![Change::Set { name, value }]));
+    Some(finding)
 }

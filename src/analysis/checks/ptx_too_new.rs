@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::evidence;
 use super::input::CheckInput;
 use crate::finding::{Advice, Description, Evidence, Problem};
-use crate::gpu::{CudaUser, DriverNeed, Fit, Mismatch, MismatchKind, require};
+use crate::gpu::{DriverNeed, Fit, GpuUser, Mismatch, MismatchKind, require};
 use crate::grading::{Sink, prefer};
 use crate::model::Analysis;
 
@@ -16,7 +16,7 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
                 .then_some(())
         });
         prefer(&mut cases, |mismatch| {
-            let is_aside = matches!(mismatch.user, CudaUser::File(file) if file.is_for_some_gpus);
+            let is_aside = matches!(mismatch.user, GpuUser::File(file) if file.is_for_some_gpus);
             let file = evidence::prominence(mismatch);
             let file = file.map(|(is_vendors, Reverse((_, path)))| (is_vendors, Reverse(path)));
             (is_aside, Reverse(mismatch.least), file)
@@ -24,7 +24,7 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
         sink.report(cases, describe_files);
     }
     let compilers = evidence::mismatch_cases(input.mismatches, |it| match (&it.kind, it.user) {
-        (MismatchKind::Driver(DriverNeed::Ptx(_)), CudaUser::Compiler(compiler)) => {
+        (MismatchKind::Driver(DriverNeed::Ptx(_)), GpuUser::Compiler(compiler)) => {
             Some(&compiler.file)
         }
         _ => None,
@@ -34,7 +34,7 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
 
 fn describe_files(analysis: &Analysis, mismatches: &[&Mismatch]) -> Option<Description> {
     let Mismatch {
-        user: CudaUser::File(file),
+        user: GpuUser::File(file),
         kind: MismatchKind::Code(Fit::PtxTooNew(ptx)),
         gpu,
         ..
@@ -50,8 +50,10 @@ fn describe_files(analysis: &Analysis, mismatches: &[&Mismatch]) -> Option<Descr
         gpu: gpu.cloned(),
         driver: analysis.target.driver.clone()?,
     };
-    let advice =
-        Advice::UpgradeForPtx { least: toolkit.driver.clone(), arch: gpu.and_then(|gpu| gpu.arch) };
+    let advice = Advice::UpgradeForPtx {
+        least: toolkit.driver.clone(),
+        arch: gpu.and_then(|gpu| gpu.capability()),
+    };
     Some(
         Description::new(&file.loaded.real, problem)
             .with([Evidence::UnsupportedPtx])
@@ -60,7 +62,7 @@ fn describe_files(analysis: &Analysis, mismatches: &[&Mismatch]) -> Option<Descr
 }
 
 fn describe_compiler(analysis: &Analysis, mismatches: &[&Mismatch]) -> Option<Description> {
-    let Mismatch { user: CudaUser::Compiler(compiler), least, .. } = mismatches.first()? else {
+    let Mismatch { user: GpuUser::Compiler(compiler), least, .. } = mismatches.first()? else {
         return None;
     };
     let (tables, driver) = (analysis.index.tables, analysis.target.driver.clone()?);

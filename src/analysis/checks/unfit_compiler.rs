@@ -3,7 +3,7 @@
 use super::evidence;
 use super::input::CheckInput;
 use crate::finding::{Advice, Description, Problem};
-use crate::gpu::{CudaUser, Fit, Mismatch, MismatchKind};
+use crate::gpu::{Fit, GpuUser, Mismatch, MismatchKind};
 use crate::grading::Sink;
 use crate::model::Analysis;
 use crate::tables::Base;
@@ -11,7 +11,7 @@ use crate::tables::Base;
 pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     for gpu in &input.analysis.target.gpus {
         let cases = evidence::mismatch_cases(input.mismatches, |it| match (&it.kind, it.user) {
-            (MismatchKind::Code(Fit::NoCode), CudaUser::Compiler(compiler))
+            (MismatchKind::Code(Fit::NoCode), GpuUser::Compiler(compiler))
                 if it.gpu == Some(gpu) =>
             {
                 Some(&compiler.file)
@@ -23,10 +23,10 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
 }
 
 fn describe(analysis: &Analysis, uses: &[&Mismatch]) -> Option<Description> {
-    let Mismatch { user: CudaUser::Compiler(first), gpu: Some(gpu), .. } = **uses.first()? else {
+    let Mismatch { user: GpuUser::Compiler(first), gpu: Some(gpu), .. } = **uses.first()? else {
         return None;
     };
-    let (tables, arch) = (analysis.index.tables, gpu.arch?);
+    let (tables, arch) = (analysis.index.tables, gpu.capability()?);
     let tool = tables.tool(first.need.tool)?.title.clone();
     let problem = Problem::UnfitCompiler {
         users: evidence::labels(uses),

@@ -3,7 +3,7 @@
 use super::input::CheckInput;
 use crate::finding::{Advice, CpuFault, Description, Problem};
 use crate::grading::{Case, Sink};
-use crate::graph::{Fault, Harm};
+use crate::graph::{Doubt, Fault, Harm};
 use crate::model::{Analysis, RootKind};
 use facts::elf::{Abi, CpuLevel};
 use loader::Loaded;
@@ -16,8 +16,12 @@ const LARGE_PAGE: u32 = 65_536;
 pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
     let analysis = input.analysis;
     let (image, cpu) = (analysis.index.abi, &analysis.target.cpu);
-    let node = cpu.architecture.as_deref().and_then(Abi::from_oci);
-    if let Some(node) = node.filter(|node| *node != image && !(node.is_x86() && image.is_x86())) {
+    // A wheel of pure Python has no architecture.
+    let has_code =
+        !analysis.index.survey.files.is_empty() || !analysis.index.image.origin.kind.is_loose();
+    if let Some(node) =
+        analysis.target.architecture().filter(|node| has_code && !node.is_like(image))
+    {
         let problem = Problem::Cpu(CpuFault::Architecture { image, node });
         let finding = Description::new(&image.name(), problem).advise(Advice::UseImageFor(node));
         sink.report_one(Case::alone(input.container()), finding);
@@ -44,7 +48,33 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
                     .advise(Advice::LinkForLargePages),
             )
         });
+        report_jemalloc(analysis, page_size, sink);
     }
+}
+
+fn report_jemalloc<'a>(analysis: &'a Analysis, page_size: u32, sink: &mut Sink<'a>) {
+    let harm = if analysis.target.cpu.page_size.is_some() { Harm::Fails } else { Harm::Harmless };
+    let mut cases = Vec::new();
+    for run in &analysis.runs {
+        for (id, loaded) in run.reached() {
+            let object = &loaded.object;
+            let Some(built_for) = object.jemalloc_page.filter(|most| *most < page_size) else {
+                continue;
+            };
+            // Rust's and C's programs and extensions allocate everything through it. A library such as
+            // Arrow's has it as one allocator among several.
+            let is_only_allocator = run.head == Some(id) || object.exports.has("malloc");
+            let doubt = (!is_only_allocator).then_some(Doubt::AllocatorUnused);
+            let fault = Fault::at(run.node_of(id)).harm(harm).unless(doubt);
+            let case = Case::new(&loaded.real, fault, (loaded, built_for));
+            cases.push(case.in_file(&loaded.real).in_process(run, id));
+        }
+    }
+    sink.report(cases, move |_, files| {
+        let &(Loaded { real, .. }, built_for) = files.first()?;
+        let problem = Problem::Cpu(CpuFault::Jemalloc { file: real.clone(), built_for, page_size });
+        Some(Description::new(real, problem).advise(Advice::BuildJemallocForLargePages))
+    });
 }
 
 /// They are only worth knowing unless the node is known.

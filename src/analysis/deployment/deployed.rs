@@ -7,7 +7,7 @@ use crate::host::Target;
 use crate::host::mount::VISIBLE_DEVICES;
 use crate::launch::{self, Account, Writability};
 use crate::options::Options;
-use crate::tables::Runtime;
+use crate::tables::{Runtime, Vendor};
 use facts::base::{limits, path};
 use facts::image::{Config, Image, Node};
 
@@ -154,8 +154,11 @@ impl Deployment {
             None => own.rfind(|(name, _)| *name == VISIBLE_DEVICES).map(|(_, value)| value),
         };
         let may_see_gpus = devices.is_some_and(|it| !matches!(it, "" | "void"))
-            && target.runtime != Some(Runtime::Gke);
-        if self.gpu != GpuRequest::None || may_see_gpus {
+            && target.runtime != Some(Runtime::Gke)
+            && target.vendor() != Some(Vendor::Amd);
+        if let GpuRequest::Of(vendor) = self.gpu {
+            return Target { gpu_vendor: Some(vendor), ..target.clone() };
+        } else if self.gpu != GpuRequest::None || may_see_gpus {
             return target.clone();
         }
         Target {

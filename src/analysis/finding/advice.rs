@@ -8,13 +8,15 @@ use super::install::{Action, BuildStep, Install, join};
 use super::obstacle::StartFailure;
 use super::parts::Engine;
 use crate::deployment::Refusal;
+use crate::gpu::amd::{HipLack, OVERRIDE};
 use crate::host::mount::CAPABILITIES;
 use crate::model::Change;
+use crate::tables::Vendor;
 use crate::tables::{MpiFamily, Pmi};
 use facts::base::text::{list, shell_word};
 use facts::base::version::Version;
 use facts::code::Language;
-use facts::elf::{Abi, Arch, StringAbi};
+use facts::elf::{Abi, Arch, Gfx, StringAbi};
 use loader::LIBRARY_PATH;
 
 #[derive(Clone, Debug, PartialEq, Eq, Display)]
@@ -404,6 +406,40 @@ pub enum Advice {
     CompileForGpu { arch: Arch, cuda: Option<Version> },
     #[display("add machine code for {_0}, or keep CUDA_CACHE_PATH on a volume that lasts")]
     AvoidJit(Arch),
+
+    // ROCm.
+    #[display("use a build of {user} for {}{}", vendor.platform(), match vendor {
+        Vendor::Amd => ", and pin it, so that pip does not replace it with PyPI's",
+        Vendor::Nvidia => "",
+    })]
+    UseBuildFor { user: String, vendor: Vendor },
+    #[display("{}compile it with --offload-arch={chip}{}",
+        package.as_ref().map(|it| format!("install a build of {it} for {chip}, or ")).unwrap_or_default(),
+        pose_as.as_ref().map(|it| format!("; {OVERRIDE}={it} may do instead")).unwrap_or_default())]
+    BuildForChip { package: Option<String>, chip: Gfx, pose_as: Option<String> },
+    #[display("add the files for {_0} from the same release, or use a build that has them")]
+    SupplyKernelFiles(Gfx),
+    #[display(
+        "install the wheels for this GPU, as with the extra [device-{_0}], or copy the directory .kpack too"
+    )]
+    SupplyArchives(Gfx),
+    #[display("use a newer release of ROCm{}", match _0 {
+        HipLack::Chip(_) => String::new(),
+        HipLack::Generic(_) | HipLack::SpirV => ", or compile for the GPU's own target".to_owned(),
+        HipLack::Compression(_) => ", or compile without --offload-compress".to_owned(),
+        HipLack::CodeVersion(it) => format!(", or compile with -mcode-object-version={}", it.saturating_sub(1)),
+    })]
+    NewerRocm(HipLack),
+    #[display(
+        "install {title} of the image's release of ROCm; AMD's repositories call it {package}"
+    )]
+    InstallRocm { title: String, package: String },
+    #[display("check that the build found its GPU compiler")]
+    BuildWithGpuCode,
+    #[display(
+        "build it with --with-lg-page=16, or JEMALLOC_SYS_WITH_LG_PAGE=16 for Rust, or use a newer release"
+    )]
+    BuildJemallocForLargePages,
     #[display("add a manifest for NVIDIA's driver, as {_0}")]
     AddManifest(String),
     #[display("put it in {_0}")]

@@ -28,4 +28,7 @@ pub enum CpuFault {
     Level { file: String, needs: CpuLevel, node: Option<CpuLevel> },
     #[display("{file} cannot be loaded where pages have {} KiB", page_size / 1024)]
     PageSize { file: String, page_size: u32 },
+    #[display("the jemalloc in {file} is built for pages of {} KiB, and aborts where they have {} KiB",
+        built_for / 1024, page_size / 1024)]
+    Jemalloc { file: String, built_for: u32, page_size: u32 },
 }

@@ -6,12 +6,13 @@ use serde::Serialize;
 use super::parts::{Engine, demangled, unmet};
 use super::problem::Problem;
 use crate::deployment::Setting;
+use crate::gpu::amd::OVERRIDE;
 use crate::graph::{Severity, Site};
 use crate::model::python::Unmet;
 use facts::base::path::file_name;
 use facts::base::text::list;
 use facts::base::version::Version;
-use facts::elf::{Abi, StringAbi};
+use facts::elf::{Abi, Gfx, StringAbi};
 use facts::image::{LayerInfo, User};
 use facts::packages::PackageName;
 use loader::LIBRARY_PATH;
@@ -115,6 +116,8 @@ pub enum Evidence {
     BoundTo(String),
     #[display("{}", _0.join(" "))]
     GpuCode(Vec<String>),
+    #[display("{OVERRIDE} makes the GPU pose as a {_0}")]
+    PosesAs(Gfx),
     #[display("error 35, CUDA driver version is insufficient")]
     InsufficientDriver,
     #[display("error 222, the provided PTX was compiled with an unsupported toolchain")]
@@ -210,7 +213,7 @@ impl Evidence {
             Self::WorksInShell { .. } | Self::FailsInShell(_) => "in a shell",
             Self::Compiler(_) => "compiler",
             Self::LookedIn(_) => "looked in",
-            Self::CompatByRuntime | Self::DecidedBy { .. } => "why",
+            Self::CompatByRuntime | Self::PosesAs(_) | Self::DecidedBy { .. } => "why",
             Self::Under(_) => "under",
             Self::PartlyIgnored { .. } => "ignored",
             Self::NewSubjects(_)

@@ -5,6 +5,7 @@ use derive_more::Display;
 use super::cluster::{CpuFault, MpiFault};
 use super::obstacle::StartFailure;
 use super::parts::{CopyLoss, DriverOutcome, Engine, HookRefusal, Symbols, Use, unmet};
+use super::rocm::RocmFault;
 use crate::deployment::Refusal;
 use crate::graph::{GapCause, Site};
 use crate::host::mount::{CAPABILITIES, CUDA_DRIVER, VISIBLE_DEVICES};
@@ -12,7 +13,7 @@ use crate::host::{Driver, Gpu};
 use crate::launch::Barrier;
 use crate::model::Misfit;
 use crate::model::python::{Build, Unmet};
-use crate::tables::{Api, Capability};
+use crate::tables::{Api, Capability, Vendor};
 use facts::base::text::list;
 use facts::base::version::Version;
 use facts::code::Language;
@@ -249,9 +250,10 @@ pub enum Problem {
         package: String,
         plugin: String,
     },
-    #[display("{package} has no CUDA plug-in, so it computes on the CPU in this GPU image")]
+    #[display("{package} has no {} plug-in, so it computes on the CPU in this GPU image", vendor.platform())]
     NoPlugin {
         package: String,
+        vendor: Vendor,
     },
     #[display("{package} is a build for the CPU only, so it computes on the CPU in this GPU image")]
     CpuBuild {
@@ -512,6 +514,11 @@ pub enum Problem {
     },
 
     // GPU code.
+    Rocm(RocmFault),
+    #[display("{file} has no GPU code, and is linked to no GPU's runtime")]
+    NothingForGpu {
+        file: String,
+    },
     #[display("{user} has no kernel image for {gpu}")]
     NoKernelImage {
         user: String,
@@ -536,14 +543,15 @@ pub enum Problem {
         driver: Driver,
     },
     #[display(
-        "{} runs on {gpu} only after JIT compilation of its PTX, which slows the start",
-        list(users, 2)
+        "{} runs on {gpu} only after JIT compilation of its {}, which slows the start",
+        list(users, 2), if gpu.vendor == Vendor::Amd { "SPIR-V" } else { "PTX" }
     )]
     JitOnly {
         users: Vec<String>,
         gpu: Gpu,
     },
-    #[display("the compute capability of {gpu} is unknown, so GPU code is not judged")]
+    #[display("the {} of {gpu} is unknown, so GPU code is not judged",
+        if gpu.vendor == Vendor::Amd { "target" } else { "compute capability" })]
     UnknownGpu {
         gpu: Gpu,
     },
@@ -617,6 +625,7 @@ impl Problem {
             || matches!(
                 self,
                 Self::DriverInImage { .. }
+                    | Self::Rocm(_)
                     | Self::DriverTooOld { .. }
                     | Self::DriverLacksFunctions { .. }
                     | Self::DriverOlderThanCompiler { .. }
@@ -635,6 +644,7 @@ impl Problem {
             | Self::UnknownGpu { gpu }
             | Self::UnknownFit { gpu, .. }
             | Self::DriverInImage { outcome: DriverOutcome::NoForwardCompat(gpu), .. } => Some(gpu),
+            Self::Rocm(fault) => fault.gpu(),
             Self::PtxTooNew { gpu, .. }
             | Self::HostRefuses { refusal: HookRefusal::Unmet { gpu, .. }, .. } => gpu.as_ref(),
             _ => None,

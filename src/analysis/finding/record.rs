@@ -6,8 +6,8 @@ use std::ops::{Deref, DerefMut};
 use super::description::{Description, unique};
 use super::evidence::{Detail, Evidence};
 use crate::graph::{Doubt, Fault, Grade, Paths, Severity, grade};
+use crate::host::GpuArch;
 use facts::base::secrets;
-use facts::elf::Arch;
 use facts::image::Platform;
 
 /// A rule's description with the grade that `grading` gave it.
@@ -93,7 +93,7 @@ impl Finding {
     }
 
     /// The GPU that it is about, where one subject can have a finding for each of several.
-    pub fn gpu(&self) -> Option<Arch> {
+    pub fn gpu(&self) -> Option<GpuArch> {
         self.problem.gpu()?.arch
     }
 

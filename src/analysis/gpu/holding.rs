@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use super::file::CudaFile;
+use super::amd;
+use super::file::GpuFile;
+use super::platform::Platform;
+use crate::model::Analysis;
 use facts::elf::{CodeKind, FatBinaries, Placement};
 
 /// One file's GPU code.
@@ -16,19 +19,42 @@ pub struct Holding {
 }
 
 impl Holding {
-    pub fn whole(file: &CudaFile) -> Self {
-        Self::from_groups(file, file.object().gpu_code.iter().collect())
+    pub fn whole(analysis: &Analysis, file: &GpuFile) -> Self {
+        match file.platform {
+            Platform::Cuda { .. } => {
+                Self::from_groups(file, file.object().fat_binaries.iter().collect())
+            }
+            Platform::Rocm(_) => Self::from_bundles(analysis, file),
+        }
     }
 
     /// Without the relocatable code of libraries that were linked in, which may cover more.
-    pub fn as_linked(file: &CudaFile) -> Self {
-        let groups = file.object().gpu_code.iter();
+    pub fn as_linked(analysis: &Analysis, file: &GpuFile) -> Self {
+        let groups = file.object().fat_binaries.iter();
         let linked: Vec<_> =
             groups.filter(|group| group.placement != Placement::Relocatable).collect();
-        if linked.is_empty() { Self::whole(file) } else { Self::from_groups(file, linked) }
+        match file.platform {
+            Platform::Cuda { .. } if !linked.is_empty() => Self::from_groups(file, linked),
+            _ => Self::whole(analysis, file),
+        }
     }
 
-    fn from_groups(file: &CudaFile, groups: Vec<&FatBinaries>) -> Self {
+    fn from_bundles(analysis: &Analysis, file: &GpuFile) -> Self {
+        let groups = &file.object().bundles;
+        let mut targets = amd::archived_targets(file.loaded, &analysis.tree);
+        targets.extend(groups.iter().flat_map(|group| group.bundle.targets.iter().flatten()));
+        targets.sort_unstable();
+        targets.dedup();
+        Self {
+            path: file.loaded.real.clone(),
+            package: file.label.clone(),
+            machine_code: targets.iter().map(ToString::to_string).collect(),
+            ptx: Vec::new(),
+            fat_binaries: groups.iter().map(|group| group.count).sum(),
+        }
+    }
+
+    fn from_groups(file: &GpuFile, groups: Vec<&FatBinaries>) -> Self {
         let names = |is_wanted: fn(CodeKind) -> bool| {
             let mut codes: Vec<_> = groups
                 .iter()

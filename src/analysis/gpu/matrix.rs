@@ -2,15 +2,18 @@
 
 use serde::Serialize;
 
+use super::amd::HipLack;
 use super::fit::Fit;
 use super::holding::Holding;
 use super::mismatch::{Mismatch, MismatchKind};
-use super::users::{CudaUser, DriverNeed};
-use crate::tables::Tables;
+use super::nvidia::DriverNeed;
+use super::users::GpuUser;
+use crate::tables::{Tables, Vendor};
 use facts::base::version::Version;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Requirements {
+    pub vendor: Vendor,
     pub driver: Option<Version>,
     /// The package that sets `driver`.
     pub driver_for: Option<String>,
@@ -55,15 +58,16 @@ pub enum Status {
 }
 
 #[derive(Clone, Debug)]
-pub enum CudaUse {
+pub enum Compatibility {
     Judged(Matrix),
-    /// This file or package asks for CUDA, but no GPU code or runtime was loaded.
+    /// This file or package asks for a GPU, but no GPU code or runtime was loaded.
     Unjudged(String),
     None,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Matrix {
+    /// Empty if every GPU is AMD's, whose driver has no bearing.
     pub drivers: Vec<Version>,
     pub rows: Vec<Row>,
     /// The least driver for all that uses CUDA, and the package that calls for it.
@@ -76,7 +80,8 @@ pub struct Row {
     pub arch: String,
     pub generation: String,
     pub example: String,
-    /// One for each driver.
+    pub vendor: Vendor,
+    /// One for each driver, and at least one.
     pub cells: Vec<Cell>,
 }
 
@@ -91,6 +96,12 @@ impl Cell {
         }
     }
 
+    /// It is limited by what the GPU is, and by no driver.
+    pub(super) fn for_gpu(status: Status, limited_by: &str, reason: String) -> Self {
+        let (limited_by, reason) = (Some(limited_by.to_owned()), Some(reason));
+        Self { limited_by, reason, depends_on_gpu: true, ..Self::plain(status) }
+    }
+
     pub(super) fn limited(status: Status, mismatch: &Mismatch, tables: &Tables) -> Self {
         let least = mismatch.least.map(Version::to_string).unwrap_or_default();
         let reason = match (&mismatch.kind, mismatch.user) {
@@ -98,7 +109,7 @@ impl Cell {
                 format!("makes PTX {}, which needs driver {least} or later", toolkit.ptx)
             }
             (MismatchKind::Driver(_), _) => format!("needs driver {least} or later"),
-            (MismatchKind::Code(fit), CudaUser::Compiler(compiler)) => {
+            (MismatchKind::Code(fit), GpuUser::Compiler(compiler)) => {
                 let tool = tables.tool(compiler.need.tool).map_or("a compiler", |row| &row.title);
                 let limit = if *fit == Fit::Unknown {
                     "the tables do not know"
@@ -108,6 +119,7 @@ impl Cell {
                 format!("uses {tool} of CUDA {}, which {limit}", compiler.release)
             }
             (MismatchKind::Code(Fit::Runs | Fit::Jit(_)), _) => "has only PTX for it".to_owned(),
+            (MismatchKind::Code(Fit::SpirV), _) => "has only SPIR-V for it".to_owned(),
             (MismatchKind::Code(Fit::Unknown), _) => {
                 "has code that the tables do not know".to_owned()
             }
@@ -118,6 +130,13 @@ impl Cell {
                 format!("has only PTX {ptx} for it, which needs a newer driver")
             }
             (MismatchKind::Code(Fit::NoCode), _) => "has no code for it".to_owned(),
+            (MismatchKind::Files(_), _) => "lacks its files of kernels for it".to_owned(),
+            (MismatchKind::Hip(HipLack::Chip(_)), _) => {
+                "gets a HIP that does not know it".to_owned()
+            }
+            (MismatchKind::Hip(lack), _) => format!("gets a HIP that cannot {lack}"),
+            (MismatchKind::Blind(it), _) => format!("finds no GPU with this {}", it.variable),
+            (MismatchKind::Disguised(chip), _) => format!("takes it for a {chip}"),
         };
         Self {
             status,
@@ -126,6 +145,20 @@ impl Cell {
             depends_on_gpu: mismatch.gpu.is_some(),
             depends_on_driver: mismatch.least.is_some(),
         }
+    }
+}
+
+impl Compatibility {
+    /// Adds the rows for the other vendor's GPUs.
+    pub fn join(self, other: Self) -> Self {
+        let (Self::Judged(mut matrix), Self::Judged(more)) = (self.clone(), other) else {
+            return self;
+        };
+        for mut row in more.rows {
+            row.cells.resize(matrix.drivers.len().max(1), row.cells[0].clone());
+            matrix.rows.push(row);
+        }
+        Self::Judged(matrix)
     }
 }
 

@@ -1,16 +1,22 @@
-//! How a user of CUDA does not suit a machine's GPUs and driver.
+//! How a user of a GPU does not suit a machine's GPUs and driver.
 
-use super::driver::{compat_doubt, is_older};
-use super::file::CudaFile;
-use super::fit::{self, Fit};
-use super::users::{CudaUser, DriverNeed};
+use std::collections::BTreeSet;
+
+use super::amd::{Blindness, HipLack, MissingFiles};
+use super::file::GpuFile;
+use super::fit::Fit;
+use super::nvidia::DriverNeed;
+use super::platform;
+use super::users::GpuUser;
 use crate::graph::{Doubt, Fault, Harm};
 use crate::host::mount::CUDA_DRIVER;
 use crate::host::{Driver, Gpu};
 use crate::model::Analysis;
+use crate::model::python::shared_name;
 use facts::base::version::Version;
-use facts::elf::Arch;
+use facts::elf::Gfx;
 
+/// A machine whose GPUs are all of the analysis's vendor.
 #[derive(Clone, Copy)]
 pub struct GpuHost<'a> {
     pub analysis: &'a Analysis<'a>,
@@ -21,13 +27,13 @@ pub struct GpuHost<'a> {
 }
 
 pub struct Mismatch<'a> {
-    pub user: CudaUser<'a>,
+    pub user: GpuUser<'a>,
     pub kind: MismatchKind<'a>,
     /// `None` if it holds for every GPU.
     pub gpu: Option<&'a Gpu>,
     /// The first driver that would do.
     pub least: Option<&'a Version>,
-    /// As `CudaUser::faults`, with the harm and the doubts of this mismatch.
+    /// As `GpuUser::faults`, with the harm and the doubts of this mismatch.
     pub faults: Vec<Fault>,
 }
 
@@ -35,6 +41,14 @@ pub enum MismatchKind<'a> {
     Driver(DriverNeed<'a>),
     /// The code that it has or compiles does not simply run.
     Code(Fit),
+    /// Its code for the GPU lies in files of its own, which are not there.
+    Files(MissingFiles),
+    /// The image's HIP is too old for the GPU, or for the code that would fit.
+    Hip(HipLack),
+    /// A variable leaves its process without any GPU.
+    Blind(Blindness),
+    /// A variable makes the GPU pose as this chip, which has other instructions.
+    Disguised(Gfx),
 }
 
 impl<'a> GpuHost<'a> {
@@ -45,117 +59,77 @@ impl<'a> GpuHost<'a> {
         Self { analysis, gpus: &target.gpus, driver: target.driver.as_ref(), exports }
     }
 
-    pub fn mismatches(self, users: impl IntoIterator<Item = CudaUser<'a>>) -> Vec<Mismatch<'a>> {
-        let mut mismatches = Vec::new();
-        for user in users {
-            let driver = self.driver_of(user);
-            if let Some(driver) = driver {
-                mismatches.extend(self.with_driver(user, driver));
-            }
-            for gpu in self.gpus {
-                let fit = gpu.arch.map_or(Fit::Runs, |arch| self.fit(user, arch, driver));
-                mismatches.extend(self.in_code(user, Some(gpu), fit));
-            }
-            if self.gpus.is_empty() && driver.is_some() {
-                let generations = self.analysis.index.tables.generations.iter();
-                let best = generations.map(|row| self.fit(user, row.arch, driver)).min();
-                if let Some(fit @ Fit::PtxTooNew(_)) = best {
-                    mismatches.extend(self.in_code(user, None, fit));
+    /// The users of another vendor's GPUs have none, since they never get as far as this machine's.
+    pub fn mismatches(self, users: impl IntoIterator<Item = GpuUser<'a>>) -> Vec<Mismatch<'a>> {
+        let own = users.into_iter().filter(|user| user.vendor() == self.analysis.vendor);
+        let each: Vec<_> = own.map(|user| (user, platform::mismatches(self, user))).collect();
+        let spared = match self.analysis.index.image.origin.kind.is_loose() {
+            true => self.spared_builds(&each),
+            false => BTreeSet::new(),
+        };
+        let all = each.into_iter().flat_map(|(_, mismatches)| mismatches);
+        let is_spared = |it: &Mismatch| {
+            let mut concerned =
+                self.machines().filter(|(_, gpu)| it.gpu.is_none() || it.gpu == *gpu);
+            !spared.is_empty() && concerned.all(|(at, _)| spared.contains(&(build_of(it.user), at)))
+        };
+        all.filter(|mismatch| !is_spared(mismatch)).collect()
+    }
+
+    /// Each GPU with its position, or else one that is unknown.
+    fn machines(self) -> impl Iterator<Item = (usize, Option<&'a Gpu>)> {
+        let unknown = self.gpus.is_empty().then_some(None);
+        self.gpus.iter().map(Some).chain(unknown).enumerate()
+    }
+
+    /// A wheel may have a build of one library for each release of CUDA, and its environment decides
+    /// which is loaded. These are the libraries of which some build suits a GPU without a remark.
+    fn spared_builds(self, each: &[(GpuUser, Vec<Mismatch>)]) -> BTreeSet<(String, usize)> {
+        let mut spared = BTreeSet::new();
+        for (user, mismatches) in each {
+            for (position, gpu) in self.machines() {
+                if mismatches.iter().all(|it| it.gpu.is_some() && it.gpu != gpu) {
+                    spared.insert((build_of(*user), position));
                 }
             }
         }
-        mismatches
+        spared
+    }
+}
+
+fn build_of(user: GpuUser) -> String {
+    match user {
+        GpuUser::File(file) => shared_name(&file.loaded.real),
+        GpuUser::Compiler(compiler) => compiler.file.clone(),
+    }
+}
+
+impl<'a> Mismatch<'a> {
+    pub(super) fn new(user: GpuUser<'a>, kind: MismatchKind<'a>, gpu: Option<&'a Gpu>) -> Self {
+        Self { user, kind, gpu, least: None, faults: user.faults() }
     }
 
-    /// The driver's user space that a user gets: the image's own, if that wins and is newer.
-    fn driver_of(self, user: CudaUser<'a>) -> Option<&'a Version> {
-        let host = &self.driver?.version;
-        let own = match user {
-            CudaUser::File(file) => &file.own_driver,
-            CudaUser::Compiler(compiler) => &compiler.own_driver,
-        };
-        Some(own.as_ref().filter(|own| own.major() > host.major()).unwrap_or(host))
+    /// `None` if there is nothing to say of the fit.
+    pub(super) fn of_code(user: GpuUser<'a>, gpu: Option<&'a Gpu>, fit: Fit) -> Option<Self> {
+        let is_remark = fit.is_compiled_at_start() || fit == Fit::Unknown;
+        let is_aside = matches!(user, GpuUser::File(GpuFile { is_for_some_gpus: true, .. }));
+        if fit == Fit::Runs || (is_aside && is_remark) {
+            return None;
+        }
+        let is_partial = matches!(fit, Fit::Partial { .. });
+        let mut mismatch = Self::new(user, MismatchKind::Code(fit), gpu);
+        if is_remark {
+            mismatch.faults.iter_mut().for_each(|fault| fault.harm = Harm::Harmless);
+        }
+        let mismatch = mismatch.unless(is_aside.then_some(Doubt::OnlyCalledWhereItFits));
+        Some(mismatch.unless(is_partial.then_some(Doubt::KernelsNotLaunched)))
     }
 
-    fn fit(self, user: CudaUser, arch: Arch, driver: Option<&Version>) -> Fit {
-        let tables = self.analysis.index.tables;
-        match user {
-            CudaUser::File(file) => {
-                fit::judge(file.object(), file.is_vendors, tables, arch, driver)
-            }
-            CudaUser::Compiler(compiler) => compiler.fit(tables, arch),
+    /// What does no harm is in no doubt.
+    pub(super) fn unless(mut self, doubt: Option<Doubt>) -> Self {
+        for fault in self.faults.iter_mut().filter(|fault| fault.harm != Harm::Harmless) {
+            fault.doubts.extend(doubt.clone());
         }
-    }
-
-    fn with_driver(self, user: CudaUser<'a>, driver: &Version) -> Vec<Mismatch<'a>> {
-        let is_too_old = |least: Option<&Version>| least.is_some_and(|it| is_older(driver, it));
-        let is_hosts = self.driver.is_some_and(|host| host.version == *driver);
-        let is_lacking = |name: &str, least: Option<&Version>| match self.exports {
-            Some(exports) if is_hosts => !exports.split_whitespace().any(|export| export == name),
-            _ => is_too_old(least),
-        };
-        let mut doubts = Vec::new();
-        if let CudaUser::Compiler(compiler) = user {
-            let archs: Vec<_> = self.gpus.iter().filter_map(|gpu| gpu.arch).collect();
-            if archs.is_empty() && compiler.need.from_arch.is_some() {
-                doubts.push(Doubt::DependsOnHost);
-            } else if !archs.is_empty() && !archs.iter().any(|&arch| compiler.need.serves(arch)) {
-                return Vec::new();
-            }
-        }
-        let mut mismatches = Vec::new();
-        for (need, least) in user.driver_needs(self.analysis.index.tables, is_lacking) {
-            let is_unmet = match need {
-                DriverNeed::Runtime { .. } | DriverNeed::MachineCode => is_too_old(least),
-                DriverNeed::Functions(_) => true,
-                DriverNeed::Ptx(toolkit) => driver.major() < toolkit.driver.major(),
-            };
-            if is_unmet {
-                let compat = self.compat_doubt(self.gpus, least);
-                let doubts: Vec<_> = compat.into_iter().chain(doubts.clone()).collect();
-                let faults =
-                    user.faults().into_iter().map(|it| it.unless(doubts.clone())).collect();
-                mismatches.push(Mismatch {
-                    user,
-                    kind: MismatchKind::Driver(need),
-                    gpu: None,
-                    least,
-                    faults,
-                });
-            }
-        }
-        mismatches
-    }
-
-    fn in_code(self, user: CudaUser<'a>, gpu: Option<&'a Gpu>, fit: Fit) -> Option<Mismatch<'a>> {
-        let tables = self.analysis.index.tables;
-        let is_remark = matches!(fit, Fit::Jit(_) | Fit::Unknown);
-        let (mut doubts, mut least) = (Vec::new(), None);
-        match user {
-            _ if fit == Fit::Runs => return None,
-            CudaUser::File(CudaFile { is_for_some_gpus: true, .. }) if is_remark => return None,
-            CudaUser::File(file) if file.is_for_some_gpus => {
-                doubts.push(Doubt::OnlyCalledWhereItFits)
-            }
-            CudaUser::Compiler(compiler) if !compiler.has_dropped(tables, gpu?.arch?) => {
-                doubts.extend(compiler.arch_doubt.clone());
-            }
-            _ => {}
-        }
-        if let Fit::PtxTooNew(ptx) = &fit {
-            least = tables.toolkit_of_ptx(ptx).map(|toolkit| &toolkit.driver);
-            doubts.extend(self.compat_doubt(gpu.map_or(&[], std::slice::from_ref), least));
-        } else if let Fit::Partial { .. } = fit {
-            doubts.push(Doubt::KernelsNotLaunched);
-        }
-        let qualify = |fault: Fault| {
-            if is_remark { fault.harm(Harm::Harmless) } else { fault.unless(doubts.clone()) }
-        };
-        let faults = user.faults().into_iter().map(qualify).collect();
-        Some(Mismatch { user, kind: MismatchKind::Code(fit), gpu, least, faults })
-    }
-
-    fn compat_doubt(self, gpus: &[Gpu], least: Option<&Version>) -> Option<Doubt> {
-        compat_doubt(self.analysis, self.driver?, gpus, least)
+        self
     }
 }

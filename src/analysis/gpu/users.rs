@@ -1,67 +1,72 @@
-//! The files and compilers that use CUDA, and what each asks of a driver.
+//! The files and compilers that use a GPU.
 
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use super::compiler::Compiler;
-use super::file::{CudaFile, cuda_files};
-use super::tools::{MissingTool, Tools};
+use super::file::{GpuFile, gpu_files};
+use super::nvidia::{Compiler, MissingTool, Tools};
 use crate::graph::Fault;
 use crate::model::Analysis;
-use crate::tables::{Output, Tables, Toolkit};
+use crate::tables::Vendor;
 use facts::base::path;
-use facts::base::version::Version;
 
-pub struct CudaUsers<'a> {
+pub struct GpuUsers<'a> {
     /// A framework comes before the libraries under it, since people know it better.
-    pub files: Vec<CudaFile<'a>>,
+    pub files: Vec<GpuFile<'a>>,
     pub compilers: Vec<Compiler<'a>>,
     pub missing_tools: Vec<MissingTool<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub enum CudaUser<'a> {
-    File(&'a CudaFile<'a>),
+pub enum GpuUser<'a> {
+    File(&'a GpuFile<'a>),
     Compiler(&'a Compiler<'a>),
 }
 
-/// Why a user needs a driver of some version.
-#[derive(Clone)]
-pub enum DriverNeed<'a> {
-    Runtime {
-        cuda: Version,
-        is_static: bool,
-    },
-    /// It imports these, of which the newest comes first.
-    Functions(Vec<&'a str>),
-    /// A driver does not load machine code from a compiler of a newer major version.
-    MachineCode,
-    /// Minor version compatibility does not extend to PTX, so this toolkit's own driver is needed.
-    Ptx(&'a Toolkit),
-}
-
-impl<'a> CudaUsers<'a> {
+impl<'a> GpuUsers<'a> {
     pub fn find(analysis: &'a Analysis) -> Self {
         let (mut files, Tools { compilers, missing }) =
-            (cuda_files(analysis), Tools::find(analysis));
+            (gpu_files(analysis), Tools::find(analysis));
         files.sort_by_key(|file| (file.is_vendors, Reverse(file.object().size)));
         Self { files, compilers, missing_tools: missing }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = CudaUser<'_>> {
-        let files = self.files.iter().map(CudaUser::File);
-        files.chain(self.compilers.iter().map(CudaUser::Compiler))
+    pub fn all(&self) -> impl Iterator<Item = GpuUser<'_>> {
+        let files = self.files.iter().map(GpuUser::File);
+        files.chain(self.compilers.iter().map(GpuUser::Compiler))
     }
 }
 
-impl<'a> CudaUser<'a> {
+impl PartialEq for GpuUser<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (*self, *other) {
+            (Self::File(own), Self::File(other)) => std::ptr::eq(own, other),
+            (Self::Compiler(own), Self::Compiler(other)) => std::ptr::eq(own, other),
+            _ => false,
+        }
+    }
+}
+
+impl<'a> GpuUser<'a> {
     /// Its package, or else the name of its file.
     pub fn label(self) -> &'a String {
         match self {
             Self::File(file) => &file.label,
             Self::Compiler(compiler) => &compiler.user,
         }
+    }
+
+    pub fn vendor(self) -> Vendor {
+        match self {
+            Self::File(file) => file.platform.vendor(),
+            Self::Compiler(_) => Vendor::Nvidia,
+        }
+    }
+
+    /// Whether it has GPU code or makes some, rather than only calls a runtime.
+    pub fn has_code(self) -> bool {
+        !matches!(self, Self::File(file) if !file.object().has_gpu_code())
     }
 
     /// What fails if it does not suit a machine. A file has one fault for each of its places.
@@ -71,42 +76,9 @@ impl<'a> CudaUser<'a> {
             Self::Compiler(compiler) => compiler.faults.clone(),
         }
     }
-
-    /// Each of its needs, with the first driver that meets it. `is_lacking` gets each function that
-    /// it imports, with the first driver that has it, and says whether that function counts.
-    pub(super) fn driver_needs(
-        self,
-        tables: &'a Tables,
-        is_lacking: impl Fn(&str, Option<&Version>) -> bool,
-    ) -> Vec<(DriverNeed<'a>, Option<&'a Version>)> {
-        let mut needs = Vec::new();
-        match self {
-            Self::File(file) => {
-                if let Some((cuda, is_static)) = file.runtime() {
-                    let least = tables.driver_floor(&cuda);
-                    needs.push((DriverNeed::Runtime { cuda, is_static }, least));
-                }
-                let first_driver = |name| Some(&tables.toolkit_of_function(name)?.driver);
-                let mut names: Vec<_> = file.driver_imports().collect();
-                names.retain(|name| is_lacking(name, first_driver(name)));
-                names.sort_by_cached_key(|name| Reverse(first_driver(name)));
-                if let Some(&newest) = names.first() {
-                    needs.push((DriverNeed::Functions(names), first_driver(newest)));
-                }
-            }
-            Self::Compiler(Compiler { need, release, .. }) if need.output == Output::Ptx => {
-                let first = tables.toolkit(release).and_then(|own| tables.toolkit_of_ptx(&own.ptx));
-                needs.extend(first.map(|first| (DriverNeed::Ptx(first), Some(&first.driver))));
-            }
-            Self::Compiler(Compiler { release, .. }) => {
-                needs.push((DriverNeed::MachineCode, tables.driver_floor(release)));
-            }
-        }
-        needs
-    }
 }
 
-/// A file or a package that asks for CUDA or the driver, though it may hold no code to judge.
+/// A file or a package that asks for a GPU, though it may hold no code to judge.
 pub fn first_to_ask(analysis: &Analysis) -> Option<String> {
     let (tables, packages) = (analysis.index.tables, &analysis.index.packages);
     let mut seen = FxHashSet::default();
@@ -122,9 +94,7 @@ pub fn first_to_ask(analysis: &Analysis) -> Option<String> {
         }
     }
     // A file for another interpreter or architecture is never loaded, but may hold GPU code.
-    if let Some(file) =
-        analysis.index.survey.files.iter().find(|file| !file.object.gpu_code.is_empty())
-    {
+    if let Some(file) = analysis.index.survey.files.iter().find(|file| file.object.has_gpu_code()) {
         return Some(packages.owner_or_name(&file.path));
     }
     let mut dists = analysis.pythons.dists().map(|(_, dist)| dist);

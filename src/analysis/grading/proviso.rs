@@ -13,6 +13,8 @@ pub enum Proviso {
     WithoutArguments,
     /// It only counts if the image cannot work without its node.
     Sure,
+    /// It only counts if ordinary use may well get to its node.
+    Plausible,
     /// It only counts if the entry point cannot work without its node.
     SureFromEntry,
     /// It does not count if one of these nodes is sure to be used, and its own is not.
@@ -34,6 +36,7 @@ impl Proviso {
             // A package's makers have tested its script with the arguments that it is meant for.
             Self::WithoutArguments => Err(Reason::PackagesScript),
             Self::Sure => Floor::Sure.admit(paths, fault.at).map(|()| None),
+            Self::Plausible => Floor::Plausible.admit(paths, fault.at).map(|()| None),
             Self::SureFromEntry if paths.is_sure_from_entry(fault.at) => Ok(None),
             Self::SureFromEntry => Err(Reason::NotSureFromEntry),
             Self::NoSureRival(rivals) if !is_sure(&fault.at) && rivals.iter().any(is_sure) => {

@@ -4,6 +4,7 @@ use derive_more::Display;
 
 use super::node::NodeId;
 use super::step::{Basis, Site, Step, When};
+use crate::tables::Vendor;
 use facts::base::version::Version;
 
 #[derive(Clone, Debug)]
@@ -128,6 +129,16 @@ pub enum Doubt {
     OnlyCalledWhereItFits,
     #[display("those kernels are never launched")]
     KernelsNotLaunched,
+    #[display("the real thing behaves otherwise than its source reads; this case was never run")]
+    OnlyRead,
+    #[display("the image is meant for the CPU")]
+    MeantForCpu,
+    #[display("it is run with a GPU from {_0}; name the GPU with --gpu")]
+    GivenOtherGpu(Vendor),
+    #[display("it compiles its kernels as it runs, or leaves the GPU to another package")]
+    HasNoCodeOfItsOwn,
+    #[display("the program never allocates through it")]
+    AllocatorUnused,
     #[display("they are of one release, which their names do not tell")]
     ReleasesUnknown,
     #[display(

@@ -98,6 +98,11 @@ impl Likelihood {
             | Doubt::CudaCameAlong
             | Doubt::OnlyCalledWhereItFits
             | Doubt::KernelsNotLaunched
+            | Doubt::OnlyRead
+            | Doubt::MeantForCpu
+            | Doubt::GivenOtherGpu(_)
+            | Doubt::HasNoCodeOfItsOwn
+            | Doubt::AllocatorUnused
             | Doubt::ReleasesUnknown
             | Doubt::ForwardCompat { is_allowed: false, .. } => Plausible,
         };

@@ -55,6 +55,8 @@ pub enum Heuristic {
     SharesAnothersCuda,
     /// A package that also runs on the CPU uses the GPU, since the image has CUDA's libraries.
     CudaMeansGpu,
+    /// An image that is given a GPU will be used with CUDA, though nothing in it does so yet.
+    CudaArrivesLater,
     /// An earlier command installs or changes files, so the image's files may not be the ones used.
     FilesAreUnchanged,
     /// A script that is named but absent is often mounted when the container starts.

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::gpu::GpuArch;
 use super::target::Target;
-use facts::elf::Arch;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
@@ -15,7 +15,7 @@ pub struct Column {
     pub host: Option<String>,
     /// Set if it is one of the several GPUs of `--gpu`, which are judged in one analysis.
     #[serde(skip)]
-    pub gpu: Option<Arch>,
+    pub gpu: Option<GpuArch>,
 }
 
 pub fn columns(targets: &[Target]) -> Vec<Column> {

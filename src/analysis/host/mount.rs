@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::host::compat::{COMPAT_DIR, Compat};
 use crate::host::machine::is_system_dir;
 use crate::host::{HostLibrary, HostMpi, Target};
-use crate::tables::{Capability, Placement, Precedence, RuntimeRow, Tables};
+use crate::tables::{Capability, Placement, Precedence, RuntimeRow, Tables, Vendor};
 use facts::base::path;
 use facts::elf::{Abi, Object};
 use facts::image::{Content, NodeKind, Tree};
@@ -125,7 +125,12 @@ impl Mount<'_> {
             mounted.obstacles.push(file.clone());
         }
         tree.add(&file, NodeKind::File(Content::Elf(Arc::new(self.stand_in(library)))));
-        if runtime.links.matches(&bare) || (library.has_bare_name && runtime.takes_bare_names()) {
+        // The hook makes its links whatever the host has. Of the others, a profile knows best.
+        let has_bare_name = match runtime.takes_bare_names() && !self.target.libraries.is_empty() {
+            true => library.has_bare_name,
+            false => runtime.links.matches(&bare),
+        };
+        if has_bare_name {
             tree.add(&path::join(dir, &bare), NodeKind::Symlink(library.soname.as_str().into()));
         }
     }
@@ -184,7 +189,7 @@ impl Mount<'_> {
 
     /// Those of the host's profile, or else of the tables.
     fn libraries(&self) -> Vec<HostLibrary> {
-        if !self.target.libraries.is_empty() {
+        if !self.target.libraries.is_empty() || self.runtime.vendor != Vendor::Nvidia {
             return self.target.libraries.clone();
         }
         let mut libraries = Vec::new();
@@ -212,6 +217,9 @@ impl Mount<'_> {
 
     fn stand_in(&self, library: &HostLibrary) -> Object {
         let symbols = self.tables.driver_library(&library.soname).map(|row| row.symbols.clone());
+        if self.runtime.vendor == Vendor::Amd {
+            return library.stand_in(self.abi, vec!["*".to_owned()]);
+        }
         let graphics = || ["gl*", "egl*", "cl[A-Z]*", "_*gl*"].map(str::to_owned).into();
         let mut object = library.stand_in(self.abi, symbols.unwrap_or_else(graphics));
         // Its needs among the driver's own libraries are the runtime's to meet.

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::target::Target;
-use crate::tables::Runtime;
+use crate::tables::{Runtime, Vendor};
 
-const NVIDIA_RESOURCES: &str = "nvidia.com/";
 const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
 
 /// What the scheduler knows of one node.
@@ -94,11 +93,6 @@ struct Toleration {
     effect: String,
 }
 
-pub fn is_nvidia_resource(name: &str) -> bool {
-    name.strip_prefix(NVIDIA_RESOURCES)
-        .is_some_and(|it| it.starts_with("gpu") || it.starts_with("mig-"))
-}
-
 impl Placement {
     /// The positions of the targets that have a node for it.
     pub fn targets(&self, targets: &[Target]) -> Vec<usize> {
@@ -120,8 +114,10 @@ impl Placement {
     }
 
     fn fits(&self, target: &Target) -> bool {
-        let wants_nvidia = self.devices.iter().any(|it| is_nvidia_resource(it));
-        if wants_nvidia && target.runtime == Some(Runtime::None) {
+        let is_lacking = |wanted: Vendor| {
+            target.runtime == Some(Runtime::None) || target.vendor().is_some_and(|it| it != wanted)
+        };
+        if self.devices.iter().filter_map(|it| Vendor::of_resource(it)).any(is_lacking) {
             return false;
         }
         // A pod on a node that is not listed, such as one of the control plane, is judged on the others.
@@ -137,9 +133,10 @@ impl Placement {
             .required_during_scheduling_ignored_during_execution
             .node_selector_terms;
         // A node whose device plug-in has yet to start lists none of its GPUs.
-        let lists_gpus = node.resources.iter().any(|it| is_nvidia_resource(it));
+        let lists_gpus = node.resources.iter().any(|it| Vendor::of_resource(it).is_some());
         let has = |device: &String| {
-            node.resources.contains(device) || (is_nvidia_resource(device) && !lists_gpus)
+            node.resources.contains(device)
+                || (Vendor::of_resource(device).is_some() && !lists_gpus)
         };
         self.node_selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
             && (terms.is_empty() || terms.iter().any(|term| term.is_met_by(node)))

@@ -1,5 +1,8 @@
 //! Describes the machine that loadline runs on. Only this runs other programs.
 
+mod cluster;
+mod kfd;
+
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,9 +12,8 @@ use anyhow::{Context, Result, ensure};
 use super::library::{self, HostLibrary};
 use super::profile::{FORMAT, Profile};
 use super::smi;
-
-mod cluster;
-use crate::tables::{Runtime, Tables};
+use crate::finding::unique;
+use crate::tables::{Runtime, Tables, Vendor};
 use facts::base::path;
 use facts::base::version::Version;
 use facts::base::wildcard::wildcard;
@@ -28,7 +30,8 @@ const USUAL_DIRS: [&str; 5] = [
 
 pub fn probe(tables: &Tables, has_gpu: bool) -> Result<Profile> {
     let profile = if has_gpu {
-        driver(tables)?
+        // A machine with NVIDIA's cards may have a small GPU of AMD's in its CPU.
+        nvidia(tables).or_else(|error| amd(tables)?.ok_or(error))?
     } else {
         Profile { format: FORMAT, runtime: Some(Runtime::None), ..Profile::default() }
     };
@@ -36,30 +39,51 @@ pub fn probe(tables: &Tables, has_gpu: bool) -> Result<Profile> {
     Ok(Profile { cpu: cluster::cpu(), mpi, slurm: cluster::slurm(), ..profile })
 }
 
-fn driver(tables: &Tables) -> Result<Profile> {
+/// `None` unless AMD's kernel driver has a GPU.
+fn amd(tables: &Tables) -> Result<Option<Profile>> {
+    let mut profile = Profile { format: FORMAT, gpus: kfd::gpus(tables), ..Profile::default() };
+    if profile.gpus.is_empty() {
+        return Ok(None);
+    }
+    let dirs = library_dirs();
+    for name in bound_by(Vendor::Amd, tables) {
+        profile.libraries.extend(first_in(&dirs, name, tables)?);
+    }
+    Ok(Some(profile))
+}
+
+/// The host's other libraries that some runtime binds into a container, each once.
+fn bound_by(vendor: Vendor, tables: &Tables) -> Vec<&String> {
+    unique(tables.runtimes.iter().filter(|row| row.vendor == vendor).flat_map(|row| &row.also))
+}
+
+fn first_in(dirs: &[PathBuf], file_name: &str, tables: &Tables) -> Result<Option<HostLibrary>> {
+    let found = dirs.iter().find_map(|dir| describe(dir, file_name, tables).transpose());
+    found.transpose().with_context(|| format!("cannot read {file_name}"))
+}
+
+fn nvidia(tables: &Tables) -> Result<Profile> {
     let mut profile =
         smi::parse_report(&nvidia_smi(&[])?).context("nvidia-smi's output is not understood")?;
     // The table cuts long names short; drivers before 510 cannot tell the capability.
     let listed = nvidia_smi(&["--query-gpu=name,compute_cap", "--format=csv"])
         .or_else(|_| nvidia_smi(&["-L"]))?;
-    profile.gpus = smi::parse(&listed).context("nvidia-smi lists no GPU")?.remove(0).profile.gpus;
+    profile.gpus =
+        smi::parse(&listed, tables).context("nvidia-smi lists no GPU")?.remove(0).profile.gpus;
 
     let dirs = library_dirs();
     let version =
         profile.driver.as_deref().and_then(Version::leading).map(|version| version.to_string());
     let is_wsl = profile.runtime == Some(Runtime::Wsl2);
     let own = tables.driver_libraries.iter().flat_map(|row| &row.sonames);
-    for name in own.chain(tables.runtimes.iter().flat_map(|runtime| &runtime.also)) {
+    for name in own.chain(bound_by(Vendor::Nvidia, tables)) {
         let file_name = match &version {
             Some(version) if !is_wsl && tables.driver_library(name).is_some() => {
                 format!("{}.so.{version}", path::library_stem(name))
             }
             _ => name.clone(),
         };
-        let found = dirs.iter().find_map(|dir| describe(dir, &file_name, tables).transpose());
-        profile
-            .libraries
-            .extend(found.transpose().with_context(|| format!("cannot read {file_name}"))?);
+        profile.libraries.extend(first_in(&dirs, &file_name, tables)?);
     }
     let has_cuda = profile.libraries.iter().any(|library| library.soname == "libcuda.so.1");
     ensure!(has_cuda, "the driver's libcuda was not found; add its directory to LD_LIBRARY_PATH");
@@ -69,7 +93,7 @@ fn driver(tables: &Tables) -> Result<Profile> {
 fn nvidia_smi(arguments: &[&str]) -> Result<String> {
     let output = Command::new("nvidia-smi").args(arguments).output();
     let output = output.context(
-        "cannot run nvidia-smi; `loadline host` must run on a node with NVIDIA's driver, or be given --no-gpu",
+        "cannot run nvidia-smi; `loadline host` must run on a node with NVIDIA's driver or AMD's, or be given --no-gpu",
     )?;
     let text = String::from_utf8_lossy(&output.stdout).into_owned();
     ensure!(output.status.success(), "nvidia-smi failed: {}", text.trim());

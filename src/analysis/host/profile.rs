@@ -28,11 +28,13 @@ pub struct Profile {
     pub slurm: Option<Slurm>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HostGpu {
     pub name: String,
     pub compute_capability: Option<String>,
+    /// For one of AMD's, such as `gfx90a:sramecc+:xnack-`.
+    pub target: Option<String>,
 }
 
 /// A node as a table or a list of nodes shows it.

@@ -5,25 +5,26 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
+use super::gpu::{Gpu, GpuArch};
 use super::profile::{FORMAT, Node, Profile};
-use super::target::{Driver, Gpu, Target, parse_arch};
-use super::{kubernetes, smi};
+use super::target::{Driver, Target};
+use super::{amd_smi, kubernetes, smi};
 use crate::tables::Tables;
 use facts::base::text;
 use facts::base::version::Version;
 use facts::elf::Abi;
 
-/// Reads a profile, the pasted output of `nvidia-smi`, or Kubernetes' nodes. Equal nodes make one target.
+/// Reads a profile, the pasted output of a vendor's tool, or Kubernetes' nodes. Equal nodes make one target.
 pub fn targets(text: &str, file: &str, tables: &Tables) -> Result<Vec<Target>> {
     let mut members = BTreeMap::new();
-    let nodes = if text.trim_start().starts_with('{') {
-        let (nodes, all): (Vec<_>, Vec<_>) = kubernetes::parse(text)?.into_iter().unzip();
+    let nodes = if text.trim_start().starts_with('{') && !amd_smi::is_json(text) {
+        let (nodes, all): (Vec<_>, Vec<_>) = kubernetes::parse(text, tables)?.into_iter().unzip();
         members.extend(all.into_iter().map(|member| (member.name.clone(), member)));
         nodes
     } else if text.lines().any(sets_profile_key) {
         vec![Node { name: None, profile: Profile::parse(text)? }]
     } else {
-        smi::parse(text)?
+        smi::parse(text, tables)?
     };
     let mut groups: Vec<(Profile, Vec<String>)> = Vec::new();
     for Node { name, mut profile } in nodes {
@@ -72,15 +73,26 @@ impl Profile {
         };
         let mut gpus = Vec::new();
         for gpu in &self.gpus {
-            let arch = gpu.compute_capability.as_ref().map(|text| {
-                parse_arch(text)
+            let capability = gpu.compute_capability.as_ref().map(|text| {
+                GpuArch::of_capability(text)
                     .with_context(|| format!("`{text}` is not a compute capability such as 9.0"))
             });
-            for gpu in Gpu::named(&gpu.name, arch.transpose()?, tables) {
+            let target = gpu.target.as_ref().map(|text| {
+                GpuArch::of_gfx(text)
+                    .with_context(|| format!("`{text}` is not a target such as gfx942"))
+            });
+            for gpu in Gpu::named(&gpu.name, target.or(capability).transpose()?, tables) {
                 if !gpus.contains(&gpu) {
                     gpus.push(gpu);
                 }
             }
+        }
+        // A desktop's CPU brings a small GPU, which nobody computes on beside a card.
+        let is_integrated = |gpu: &Gpu| {
+            gpu.chip().and_then(|(chip, _)| tables.amd_chip(chip)).is_some_and(|it| it.integrated)
+        };
+        if !gpus.iter().all(is_integrated) {
+            gpus.retain(|gpu| !is_integrated(gpu));
         }
         let says_anything = driver.is_some() || !gpus.is_empty() || self.runtime.is_some();
         ensure!(says_anything || !self.cpu.is_unknown(), "it names neither a GPU nor a driver");

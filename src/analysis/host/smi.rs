@@ -5,15 +5,15 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 
 use super::profile::{FORMAT, HostGpu, Node, Profile};
-use super::table;
-use crate::tables::Runtime;
+use super::{amd_smi, table};
+use crate::tables::{Runtime, Tables};
 use facts::base::version::Version;
 
 /// At least one node.
-pub fn parse(text: &str) -> Result<Vec<Node>> {
+pub fn parse(text: &str, tables: &Tables) -> Result<Vec<Node>> {
     let mut nodes = Vec::new();
     for (name, text) in by_node(text) {
-        let own = parse_section(&text);
+        let own = parse_section(&text, tables);
         let own = match &name {
             Some(name) => own.with_context(|| format!("the node {name}"))?,
             None => own?,
@@ -24,16 +24,19 @@ pub fn parse(text: &str) -> Result<Vec<Node>> {
     Ok(nodes)
 }
 
-const NOT_UNDERSTOOD: &str =
-    "it is neither a profile from `loadline host` nor the output of nvidia-smi";
+const TOOLS: [&str; 5] = ["nvidia-smi", "amd-smi", "rocm-smi", "rocminfo", "rocm_agent_enumerator"];
+const NOT_UNDERSTOOD: &str = "it is neither a profile from `loadline host` nor the output of nvidia-smi, rocminfo or amd-smi";
 
 /// Sorts the lines under the names that `pdsh`, `clush` or `srun --label` put before them, or that
 /// `dshbak` puts between two rules above them.
 fn by_node(text: &str) -> IndexMap<Option<String>, String> {
-    let is_command = |line: &str| line.contains("nvidia-smi") && split_prefix(line).is_none();
+    let is_command =
+        |line: &str| TOOLS.iter().any(|it| line.contains(it)) && split_prefix(line).is_none();
     let lines: Vec<_> =
         text.lines().filter(|it| !it.trim().is_empty() && !is_command(it)).collect();
-    let has_prefixes = lines.iter().all(|line| split_prefix(line).is_some());
+    let has_prefixes = lines
+        .iter()
+        .all(|line| split_prefix(line).is_some_and(|(prefix, _)| !amd_smi::is_key(prefix)));
     let is_rule = |line: &str| line.len() > 3 && line.trim_end().bytes().all(|byte| byte == b'-');
     let (mut nodes, mut name, mut rest) = (IndexMap::<_, String>::new(), None, &lines[..]);
     while let [line, after @ ..] = rest {
@@ -60,7 +63,11 @@ fn split_prefix(line: &str) -> Option<(&str, &str)> {
         .then_some((prefix, rest))
 }
 
-fn parse_section(text: &str) -> Result<Vec<Node>> {
+fn parse_section(text: &str, tables: &Tables) -> Result<Vec<Node>> {
+    if let Some(gpus) = amd_smi::parse(text, tables)? {
+        let profile = Profile { format: FORMAT, gpus, ..Profile::default() };
+        return Ok(vec![Node { name: None, profile }]);
+    }
     let starts_report = |line: &str| line.contains("NVIDIA-SMI") || states_driver(line);
     if !text.lines().any(|line| starts_report(line) || gpu_in_list(line.trim()).is_some()) {
         let nodes = table::parse(text)?;
@@ -106,7 +113,7 @@ pub fn parse_report(text: &str) -> Result<Profile> {
         .and_then(|text| Version::leading(&text));
     for line in text.lines().map(str::trim) {
         let name = gpu_in_table(line).or_else(|| gpu_in_list(line));
-        profile.gpus.extend(name.map(|name| HostGpu { name, compute_capability: None }));
+        profile.gpus.extend(name.map(|name| HostGpu { name, ..HostGpu::default() }));
     }
     // Under WSL the tool is Linux's and the driver's number is Windows', so the two differ.
     let is_wsl = after("NVIDIA-SMI")

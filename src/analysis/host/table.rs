@@ -3,10 +3,21 @@
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 
+use super::gpu::is_amds;
 use super::profile::{FORMAT, HostGpu, Node, Profile};
 use facts::base::version::Version;
 
-const BRANDS: [&str; 6] = ["NVIDIA ", "Tesla ", "GeForce ", "Quadro ", "TITAN ", "GRID "];
+const BRANDS: [&str; 9] = [
+    "AMD Instinct ",
+    "AMD Radeon ",
+    "Radeon ",
+    "NVIDIA ",
+    "Tesla ",
+    "GeForce ",
+    "Quadro ",
+    "TITAN ",
+    "GRID ",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Column {
@@ -43,7 +54,11 @@ pub fn parse(text: &str) -> Result<Vec<Node>> {
             let name = gpu.or(capability.clone());
             if name.is_some() || driver.is_some() {
                 let gpus = nodes.entry((node, driver)).or_default();
-                gpus.extend(name.map(|name| HostGpu { name, compute_capability: capability }));
+                gpus.extend(name.map(|name| HostGpu {
+                    name,
+                    compute_capability: capability,
+                    target: None,
+                }));
             }
         }
     }
@@ -97,11 +112,18 @@ fn row(cells: &[&str], columns: &[Column]) -> Result<Row> {
     let mut row = Row::default();
     // The headings say nothing of a row that lacks some cells.
     let headings = if cells.len() >= columns.len() { columns } else { &[] };
+    let is_branded = |cell: &str| BRANDS.iter().any(|brand| cell.starts_with(brand));
+    let is_amd_gpu = |(position, cell): (usize, &&str)| {
+        is_amds(cell) && (is_branded(cell) || headings.get(position) == Some(&Column::Gpu))
+    };
+    let is_amd_row = cells.iter().enumerate().any(is_amd_gpu);
     for (position, &cell) in cells.iter().enumerate() {
-        let is_gpu = BRANDS.iter().any(|brand| cell.starts_with(brand));
+        let is_gpu = is_branded(cell);
         let major = version_in(cell).map(|it| it.major());
         let text = Some(cell.to_owned());
         match headings.get(position) {
+            // The version of AMD's kernel driver bears on nothing that is judged.
+            Some(Column::Driver | Column::Capability) | None if is_amd_row && !is_gpu => {}
             Some(Column::Driver) => {
                 ensure!(major >= Some(100), "the cell `{cell}` is not a driver version");
                 row.driver = text;

@@ -1,4 +1,4 @@
-//! Which copy of CUDA, cuDNN, NCCL, TensorRT and MPI each user gets.
+//! Which copy of CUDA, cuDNN, NCCL, TensorRT, HIP and MPI each user gets.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,10 +10,16 @@ use crate::graph::{Likelihood, Paths};
 use crate::model::{Analysis, Run, mpi};
 use facts::base::path;
 use facts::base::version::Version;
+use facts::elf::HIP_RUNTIME;
 use loader::Loaded;
 
-const PRODUCTS: [(&str, &str); 4] =
-    [("libcudart", "CUDA"), ("libcudnn", "cuDNN"), ("libnccl", "NCCL"), ("libnvinfer", "TensorRT")];
+const PRODUCTS: [(&str, &str); 5] = [
+    ("libcudart", "CUDA"),
+    ("libcudnn", "cuDNN"),
+    ("libnccl", "NCCL"),
+    ("libnvinfer", "TensorRT"),
+    (HIP_RUNTIME, "HIP"),
+];
 const MOST_USERS: usize = 16;
 
 #[derive(Clone, Debug, Serialize)]
@@ -32,7 +38,7 @@ pub fn winners(analysis: &Analysis, paths: &Paths) -> Vec<Library> {
     let index = analysis.index;
     let mut runs: Vec<_> = analysis.runs.iter().collect();
     runs.retain(|run| paths.likelihood(run.node) >= Likelihood::Plausible);
-    runs.retain(|run| index.tables.component(path::file_name(&run.root)).is_none());
+    runs.retain(|run| !index.tables.is_vendors_library(path::file_name(&run.root)));
     runs.sort_by_key(|run| Reverse(paths.likelihood(run.node)));
     let mut found: BTreeMap<(usize, String), Library> = BTreeMap::new();
     let mut add = |rank: usize,
@@ -56,8 +62,10 @@ pub fn winners(analysis: &Analysis, paths: &Paths) -> Vec<Library> {
         for (id, loaded) in run.reached() {
             let stem = path::library_stem(loaded.soname());
             if let Some(rank) = PRODUCTS.iter().position(|(own, _)| *own == stem) {
-                let release =
-                    || gpu::release(analysis, loaded).or(Version::of_soname(loaded.soname()));
+                let release = || match stem {
+                    HIP_RUNTIME => gpu::amd::hip_release(loaded),
+                    _ => gpu::release(analysis, loaded).or(Version::of_soname(loaded.soname())),
+                };
                 add(rank, PRODUCTS[rank].1, run, loaded, &|| release().map(|it| it.to_string()));
             } else if let Some(major) = loaded.object.cuda_runtime
                 && run.head == Some(id)

@@ -14,13 +14,13 @@ use super::languages::{self, Shortfall};
 use super::load::RootKind;
 use super::python::{self, Dist, Pythons, Unfound};
 use super::run::{LoadFailure, Run};
-use super::{plugins, programs, runtimes};
+use super::{driver, loose, plugins, programs, runtimes};
 use crate::deployment::Role;
 use crate::graph::{Graph, ImageKind, Node, NodeId, Paths, Purpose, Step, When};
 use crate::host::Target;
 use crate::host::mount::{self, Mount, Mounted};
 use crate::launch::{self, Apps, Prepared, Request};
-use crate::tables::{GpuUse, RuntimeRow};
+use crate::tables::{GpuUse, RuntimeRow, Vendor};
 use facts::base::{limits, path};
 use facts::image::Tree;
 use loader::{Environ, Loaded, Loader, ObjectId};
@@ -45,6 +45,8 @@ pub struct Analysis<'a> {
     pub wrappers: Commands,
     pub ends: Vec<End>,
     pub gpu_intent: GpuIntent,
+    /// Whose GPUs the container would get.
+    pub vendor: Vendor,
     pub pythons: &'a Pythons<'a>,
     pub runs: Vec<Run>,
     /// The libraries that the image has, and that `find_library` does not find.
@@ -140,6 +142,7 @@ impl<'a> Model<'a> {
         }
 
         let gpu_intent = GpuIntent::of(index, target, &entry.launch.environ);
+        let vendor = runtimes::vendor(index, target);
         let loader = Loader::new(&tree, &index.account.user, index.options.mounts);
         let context = LoadContext {
             index,
@@ -148,8 +151,16 @@ impl<'a> Model<'a> {
             launch: &entry.launch,
             environ: &entry.launch.environ,
             gpu_intent,
+            vendor,
         };
-        let (mut runs, wrappers) = programs::run(context, &entry, pythons, &mut graph);
+        let is_loose = index.image.origin.kind.is_loose();
+        let (mut runs, wrappers) = match is_loose {
+            true => (
+                loose::run(context, &mut graph),
+                Commands::new(context.container.launch_scripts(&[], context.environ), &mut graph),
+            ),
+            false => programs::run(context, &entry, pythons, &mut graph),
+        };
         let mut followed = Followed::default();
         let (python_runs, unfound) =
             python::run(context, &entry, pythons, &mut followed, &mut graph);
@@ -163,8 +174,11 @@ impl<'a> Model<'a> {
         } else {
             gaps::mark(context, &wrappers, &followed, &mut graph);
         }
-        let plugins = plugins::run(context, &runs, &mut graph);
-        runs.extend(plugins);
+        if !is_loose {
+            let plugins = plugins::run(context, &runs, &mut graph);
+            let later_job = driver::open_compat(context, container, target, &runs, &mut graph);
+            runs.extend(plugins.into_iter().chain(later_job));
+        }
         ensure!(
             !loader.is_exhausted(),
             "its libraries and search paths make the loader try more than the limit of {} places",
@@ -191,6 +205,7 @@ impl<'a> Model<'a> {
             wrappers,
             ends,
             gpu_intent,
+            vendor,
             pythons,
             runs,
             unfound,

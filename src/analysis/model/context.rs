@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::index::ImageIndex;
+use super::vendor;
 use crate::deployment::GpuRequest;
 use crate::host::Target;
 use crate::launch::{Container, Launch};
-use crate::tables::Runtime;
+use crate::tables::{Runtime, Vendor};
 use loader::{Environ, Loader};
 
 #[derive(Clone, Copy)]
@@ -18,35 +19,37 @@ pub struct LoadContext<'s, 'a> {
     /// What the container's main program runs with.
     pub environ: &'s Arc<Environ>,
     pub gpu_intent: GpuIntent,
+    /// Whose GPUs the container would get.
+    pub vendor: Vendor,
 }
 
 /// Why an image is taken to be meant for a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GpuIntent {
     None,
-    /// It holds CUDA's libraries, which may have come along with a package.
+    /// It holds the libraries of CUDA or ROCm, which may have come along with a package.
     Libraries,
     /// Its environment asks for a GPU, or the user named one.
     Stated,
 }
 
-const GPU_VARIABLES: [&str; 4] =
-    ["NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES", "NVIDIA_REQUIRE_CUDA", "CUDA_VERSION"];
-
 impl GpuIntent {
     pub fn of(index: &ImageIndex, target: &Target, environ: &Environ) -> Self {
         let asks =
-            GPU_VARIABLES.iter().any(|name| !matches!(environ.var(name), "" | "void" | "none"));
+            vendor::asks_for_nvidia(|name| environ.var(name)) || vendor::is_rocm_image(index);
         if target.runtime == Some(Runtime::None) {
             Self::None
         } else if asks
-            || target.wants_gpu()
-            || index.options.deployed.deployment.gpu == GpuRequest::Nvidia
+            || target.vendor().is_some()
+            || index.options.deployed.deployment.gpu == GpuRequest::Any
         {
             Self::Stated
         } else if matches!(environ.var("NVIDIA_VISIBLE_DEVICES"), "void" | "none") {
             Self::None
-        } else if index.survey.has_stem("libcudart") || index.survey.has_stem("libcublas") {
+        } else if index.survey.has_stem("libcudart")
+            || index.survey.has_stem("libcublas")
+            || index.vendor() == Vendor::Amd
+        {
             Self::Libraries
         } else {
             Self::None

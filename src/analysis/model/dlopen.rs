@@ -7,7 +7,7 @@ use super::load::{Lack, LackKind, Load, RootKind};
 use super::{driver, load_rows, manifests, named_plugins, written};
 use crate::graph::{Heuristic, Step, When};
 use crate::launch::Places;
-use crate::tables::{FirstOf, LibraryRow};
+use crate::tables::{FirstOf, LibraryRow, Vendor};
 use facts::base::path;
 use facts::base::version::Version;
 use facts::elf::Priority;
@@ -22,7 +22,9 @@ pub fn finish(context: LoadContext, mut load: Load) -> Load {
         let opener = Opener { context, id, loaded: &loaded };
         let mut has_row = false;
         for row in &context.index.tables.libraries {
-            if row.sonames.matches(loaded.soname()) {
+            if row.sonames.matches(loaded.soname())
+                && row.vendor.is_none_or(|it| it == context.vendor)
+            {
                 opener.open_by_row(&mut load, row);
                 has_row = true;
             }
@@ -57,12 +59,12 @@ impl Opener<'_, '_, '_> {
         self.context.index.packages.is_authors(&self.loaded.real)
     }
 
-    /// Whether the names in its data may be ones that it opens. Rows cover NVIDIA's own libraries.
+    /// Whether the names in its data may be ones that it opens. Rows cover the vendors' own libraries.
     fn may_open_its_strings(&self) -> bool {
         let (object, tables) = (&self.loaded.object, self.context.index.tables);
         !object.library_strings.is_empty()
             && object.imports("dlopen")
-            && tables.component(self.loaded.soname()).is_none()
+            && !tables.is_vendors_library(self.loaded.soname())
             && tables.driver_library(self.loaded.soname()).is_none()
     }
 
@@ -87,7 +89,11 @@ impl Opener<'_, '_, '_> {
         let is_own_program = load.kind == RootKind::Program && self.is_authors();
         let when = if is_own_program { When::OnUse } else { When::Guarded };
         let mut names = self.loaded.object.library_strings.to_vec();
-        names.retain(|name| self.context.index.tables.component(name).is_some());
+        let LoadContext { index, vendor, .. } = self.context;
+        names.retain(|name| match vendor {
+            Vendor::Nvidia => index.tables.component(name).is_some(),
+            Vendor::Amd => index.tables.rocm_library(name).is_some(),
+        });
         for versions in names.chunk_by(|a, b| path::library_stem(a) == path::library_stem(b)) {
             let step = Step::guess(when, Heuristic::OpensWhatItNames);
             let newest = versions[versions.len() - 1].clone();
@@ -213,10 +219,11 @@ impl Opener<'_, '_, '_> {
     }
 }
 
-/// Whether a wheel made `soname` of the library `name`, by adding a hash and more of its version.
+/// Whether a wheel made `soname` of the library `name`, by adding a hash or changing how much of its
+/// version it has.
 fn is_renamed_copy(soname: &str, name: &str) -> bool {
     let versions = Version::of_soname(soname).zip(Version::of_soname(name));
     soname != name
         && path::library_stem(soname) == path::library_stem(name)
-        && versions.is_some_and(|(own, wanted)| own.compare_shared(&wanted).is_eq())
+        && versions.is_none_or(|(own, wanted)| own.compare_shared(&wanted).is_eq())
 }

@@ -2,20 +2,67 @@
 
 use super::context::{GpuIntent, LoadContext};
 use super::load::{Load, RootKind};
-use crate::graph::{Heuristic, Step, When};
+use super::run::Run;
+use crate::graph::{Graph, Heuristic, NodeId, Step, When};
+use crate::host::Target;
 use crate::host::mount::CUDA_DRIVER;
-use crate::tables::{Capability, FirstOf, Loads, Tables};
+use crate::tables::{Capability, FirstOf, Loads, Tables, Vendor};
 use facts::base::path;
 use loader::{Loaded, ObjectId};
+
+const BARE_CUDA_DRIVER: &str = "libcuda.so";
 
 fn is_cuda_runtime(loaded: &Loaded) -> bool {
     loaded.object.cuda_runtime.is_some() || path::library_stem(loaded.soname()) == "libcudart"
 }
 
 pub fn open_for_runtime(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded) {
+    if context.vendor != Vendor::Nvidia {
+        return;
+    }
+    let object = &loaded.object;
     if is_cuda_runtime(loaded) {
         load.open(context.loader, CUDA_DRIVER, [id, id], load.gpu.clone());
+    } else if object.computes_driver_name
+        && object.imports("dlopen")
+        && !object.needed.iter().any(|name| name.starts_with("libcuda"))
+        && context.gpu_intent == GpuIntent::Stated
+    {
+        let step = Step::guess(When::OnUse, Heuristic::OpensWhatItNames).and(&load.gpu);
+        load.open(context.loader, BARE_CUDA_DRIVER, [id, id], step);
     }
+}
+
+/// What uses CUDA may only arrive later, as in the image of a CI job. So where the user has named a
+/// machine, this asks for the driver as such a program would, and keeps the run if `cuda-compat` answers.
+pub fn open_compat(
+    context: LoadContext,
+    container: NodeId,
+    target: &Target,
+    runs: &[Run],
+    graph: &mut Graph,
+) -> Option<Run> {
+    let is_compat = |file: &str| path::parent(file).contains("/compat");
+    let copies = context.index.survey.kin(CUDA_DRIVER);
+    if target.gpus.is_empty()
+        || context.vendor != Vendor::Nvidia
+        || !copies.iter().any(|it| is_compat(it))
+    {
+        return None;
+    }
+    let programs = runs.iter().filter(|run| run.kind == RootKind::Program && !run.is_broken());
+    let dynamic = programs.filter(|run| run.process.flavor.is_some());
+    let plainest = dynamic.min_by_key(|run| run.process.objects.len())?;
+    let process = context.loader.start(&plainest.root, context.environ)?;
+    let mut load = Load::inside(process, CUDA_DRIVER, RootKind::Later);
+    let id = load.open(context.loader, CUDA_DRIVER, [0, 0], Step::SURE)?;
+    if !is_compat(&load.process.objects[id].real) {
+        return None;
+    }
+    load.faults.clear();
+    let run = Run::new(load, graph);
+    graph.link(container, run.node, Step::guess(When::OnUse, Heuristic::CudaArrivesLater));
+    Some(run)
 }
 
 /// Opens the driver's libraries among the names in the data of a file that calls `dlopen`.
@@ -29,7 +76,7 @@ pub fn open_by_strings(context: LoadContext, load: &mut Load, id: ObjectId, load
         row.is_some_and(|row| !row.sonames.contains(&bare))
     };
     names.retain(has_fixed_name);
-    if names.is_empty() {
+    if names.is_empty() || context.vendor != Vendor::Nvidia {
         return;
     }
     let names_nothing_else = names.len() == object.library_strings.len();

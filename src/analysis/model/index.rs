@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::catalog;
 use super::survey::Survey;
+use super::{catalog, vendor};
 use crate::deployment::Deployed;
 use crate::launch::{Account, Container};
-use crate::tables::Tables;
+use crate::tables::{Tables, Vendor};
 use facts::base::path;
 use facts::elf::Abi;
 use facts::image::{Image, Tree};
@@ -23,6 +23,7 @@ pub struct ImageIndex<'a> {
     pub packages: Packages,
     pub account: &'a Account,
     pub abi: Abi,
+    vendor: OnceLock<Vendor>,
     modules: OnceLock<FxHashMap<String, Vec<String>>>,
     lost_modules: OnceLock<FxHashMap<String, String>>,
     lost_files: OnceLock<Vec<(PackageId, String)>>,
@@ -61,12 +62,18 @@ impl<'a> ImageIndex<'a> {
             account,
             abi,
             survey,
+            vendor: OnceLock::new(),
             modules: OnceLock::new(),
             lost_modules: OnceLock::new(),
             lost_files: OnceLock::new(),
             owners_of_lost: OnceLock::new(),
             required: OnceLock::new(),
         }
+    }
+
+    /// Whose GPUs it is made for. That is NVIDIA unless the image shows otherwise.
+    pub fn vendor(&self) -> Vendor {
+        *self.vendor.get_or_init(|| vendor::of_image(self))
     }
 
     /// Whether Apptainer runs it, whatever its format.

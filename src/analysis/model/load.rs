@@ -18,6 +18,10 @@ pub enum RootKind {
     Plugin,
     /// A library that nothing is known to load.
     Orphan,
+    /// A file of a wheel, or one that was given by itself. No process holds it.
+    Loose,
+    /// A program that is not in the image yet, and that will ask for CUDA's driver.
+    Later,
 }
 
 /// A Python distribution, by the position of its environment and its own position there.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::context::{GpuIntent, LoadContext};
 use super::load::{Lack, LackKind, Load};
 use crate::graph::{Step, When};
-use crate::tables::IcdLoader;
+use crate::tables::{IcdLoader, Vendor};
 use facts::base::{path, text};
 use facts::image::Tree;
 use facts::packages::Manager;
@@ -25,7 +25,7 @@ struct Icd {
 /// Many programs have such a loader for an optional feature, so it only counts in a GPU image.
 pub fn open(context: LoadContext, load: &mut Load, id: ObjectId, loaded: &Loaded) {
     let index = context.index;
-    if context.gpu_intent != GpuIntent::Stated {
+    if context.gpu_intent != GpuIntent::Stated || context.vendor != Vendor::Nvidia {
         return;
     }
     let mut rows = index.tables.icd_loaders.iter();

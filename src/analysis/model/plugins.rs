@@ -170,8 +170,8 @@ impl<'r> Hosts<'r> {
     fn place_orphan(&self, file: &ElfFile) -> Option<Placement<'_>> {
         // A toolkit brings dozens of libraries, of which an image uses a few.
         let soname = file.object.soname.as_deref().unwrap_or(path::file_name(&file.path));
-        let is_nvidias = self.context.index.tables.component(soname).is_some();
-        let purpose = if is_nvidias { Purpose::Unused } else { Purpose::Incidental };
+        let is_vendors = self.context.index.tables.is_vendors_library(soname);
+        let purpose = if is_vendors { Purpose::Unused } else { Purpose::Incidental };
         Some(Placement { process: &self.plainest?.process, mode: Mode::LAZY, host: None, purpose })
     }
 

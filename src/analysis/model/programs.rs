@@ -162,7 +162,7 @@ fn root_chosen_gpu_code(index: &ImageIndex, runs: &[Run], graph: &mut Graph) {
             continue;
         };
         let mut own = run.reached().filter(|(_, loaded)| {
-            !loaded.object.gpu_code.is_empty()
+            loaded.object.has_gpu_code()
                 && index.packages.owners(&loaded.real).any(|it| it.name == owner.name)
         });
         if let Some(gpu_code) = own.find_map(|(id, _)| run.gpu_code_of(id)) {

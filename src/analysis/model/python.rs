@@ -39,6 +39,7 @@ mod venv;
 pub use dist::{Dist, Native};
 pub use environment::{Environment, Missed, Pythons, Role};
 pub(super) use follower::{Follower, pairings};
+pub(crate) use natives::shared_name;
 pub use need::{Absence, Absent};
 pub use opened::Unfound;
 pub use requirements::{Ranges, Unmet};

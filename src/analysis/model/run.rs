@@ -65,7 +65,7 @@ impl Run {
             let loaded = &process.objects[id];
             let node = graph.add(Node::Object(Arc::clone(loaded)));
             let gpu_code =
-                uses_cuda(loaded).then(|| graph.add_below(node, Node::GpuCode, gpu.clone()));
+                uses_gpu(loaded).then(|| graph.add_below(node, Node::GpuCode, gpu.clone()));
             places[id] = Some(Place { node, gpu_code, asker: None });
         }
         let node = match head.and_then(|head| places[head]) {
@@ -120,7 +120,7 @@ impl Run {
         self.places[id].map_or(self.node, |place| place.node)
     }
 
-    /// The node for what an object does on the GPU, if it has GPU code or calls CUDA.
+    /// The node for what an object does on the GPU, if it has GPU code or calls a runtime for it.
     pub fn gpu_code_of(&self, id: ObjectId) -> Option<NodeId> {
         self.places[id]?.gpu_code
     }
@@ -180,9 +180,9 @@ fn trace_links(root: &str, process: &Process, places: &[Option<Place>]) {
     }
 }
 
-fn uses_cuda(loaded: &Loaded) -> bool {
+fn uses_gpu(loaded: &Loaded) -> bool {
     let object = &loaded.object;
-    object.uses_cuda()
+    object.uses_gpu()
         || object.needed.iter().any(|name| name == CUDA_DRIVER)
         || loaded.soname().starts_with("libcudart")
 }

@@ -1,6 +1,6 @@
 //! One walk over the tree, for everything that is later looked up by name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -27,6 +27,8 @@ pub struct Survey {
     pub r_packages: Vec<String>,
     /// The `.jl` files in directories named `src`.
     pub julia_sources: Vec<String>,
+    /// The directories that hold kernels of rocBLAS or its kin.
+    pub tensile_dirs: BTreeSet<String>,
     /// Every file and link that is named like a library or leads to one, by stem.
     names: BTreeMap<String, Vec<String>>,
 }
@@ -65,6 +67,9 @@ impl Survey {
             }
             if name.ends_with(".jl") && path::parent(path).ends_with("/src") {
                 survey.julia_sources.push(path.to_owned());
+            }
+            if name.starts_with("TensileLibrary") {
+                survey.tensile_dirs.insert(path::parent(path).to_owned());
             }
             let is_elf = matches!(node.content(), Some(Content::Elf(_) | Content::DamagedElf(_)));
             survey.elf_count += usize::from(is_elf);

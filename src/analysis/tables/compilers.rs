@@ -31,6 +31,13 @@ pub enum Tool {
     Driver,
 }
 
+impl Tool {
+    /// Whether it is of no use with another maker's GPU.
+    pub fn is_for_cuda(self) -> bool {
+        !matches!(self, Self::CCompiler | Self::CxxCompiler | Self::Ninja | Self::PythonHeaders)
+    }
+}
+
 /// What a tool is called, and what installs it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -5,13 +5,15 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::GpuModel;
-
 /// What a site may run together with a model, before it and after it.
-static MAKER: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new("^(nvidia|nv|tesla|geforce|grid|gpu)*$").ok());
+static MAKER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new("^(nvidia|nv|tesla|geforce|grid|gpu|amd|radeon|instinct|pro)*$").ok()
+});
 static VARIANT: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"^(ti|super|[dlx]|nvl|nvlink|sxm\d?|pcie?|hbm\de?|mig|[1-9]\d{0,2}gb?)*$").ok()
+    Regex::new(
+        r"^(ti|super|[dlx]|nvl|nvlink|sxm\d?|pcie?|hbm\de?|mig|xtx?|gre|oam|vf|[1-9]\d{0,2}gb?)*$",
+    )
+    .ok()
 });
 
 /// A run of neighbouring words, joined, so that `rtx3090` and `RTX 3090` are the same.
@@ -20,8 +22,8 @@ struct Run {
     words: Range<usize>,
 }
 
-/// Each model in a name, in the order of the name.
-pub fn models<'m>(models: &'m [GpuModel], name: &str) -> Vec<&'m GpuModel> {
+/// Each model in a name, in the order of the name. `models` has each of them under each of its names.
+pub fn models<Model: Copy>(models: &[(&String, Model)], name: &str) -> Vec<Model> {
     let given = words(name);
     let mut runs = Vec::new();
     for start in 0..given.len() {
@@ -42,21 +44,19 @@ pub fn models<'m>(models: &'m [GpuModel], name: &str) -> Vec<&'m GpuModel> {
 }
 
 /// The longest name wins, so that `RTX A4000` is no `A40` and `Quadro RTX 6000` no `RTX 6000 Ada`.
-fn longest<'m>(
-    models: &'m [GpuModel],
+fn longest<Model: Copy>(
+    models: &[(&String, Model)],
     runs: &[Run],
     fits: fn(&str, &str) -> bool,
-) -> Option<(&'m GpuModel, Range<usize>)> {
+) -> Option<(Model, Range<usize>)> {
     let (mut best, mut most_letters) = (None, 0);
-    for model in models {
-        for name in &model.names {
-            let name = words(name).concat();
-            // Of two names of one length the earlier row's wins, and users' rows come first.
-            if name.len() > most_letters
-                && let Some(run) = runs.iter().find(|run| fits(&run.text, &name))
-            {
-                (best, most_letters) = (Some((model, run.words.clone())), name.len());
-            }
+    for (name, model) in models {
+        let name = words(name).concat();
+        // Of two names of one length the earlier row's wins, and users' rows come first.
+        if name.len() > most_letters
+            && let Some(run) = runs.iter().find(|run| fits(&run.text, &name))
+        {
+            (best, most_letters) = (Some((*model, run.words.clone())), name.len());
         }
     }
     best

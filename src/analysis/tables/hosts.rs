@@ -3,7 +3,7 @@
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
-use super::Names;
+use super::{Names, Vendor};
 use facts::base::version::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -17,10 +17,17 @@ pub enum Runtime {
     Cdi,
     /// NVIDIA's toolkit in either of those two modes
     Nvidia,
-    /// `apptainer --nv` or `singularity --nv`, of any version
+    /// Any runtime that passes on the devices of AMD's GPUs, and mounts no library
+    #[value(aliases = ["rocm"])]
+    Amd,
+    /// Apptainer or Singularity with --nv or --rocm, of any version
     #[value(aliases = ["singularity"])]
     Apptainer,
-    /// Apptainer before 1.5, or SingularityCE
+    /// Apptainer before 1.4, or SingularityCE. With --nv it is the same as 1.4
+    #[value(name = "apptainer-1.3")]
+    #[serde(rename = "apptainer-1.3")]
+    Apptainer13,
+    /// Apptainer before 1.5
     #[value(name = "apptainer-1.4")]
     #[serde(rename = "apptainer-1.4")]
     Apptainer14,
@@ -45,7 +52,7 @@ pub enum Runtime {
 
 impl Runtime {
     pub fn is_apptainer(self) -> bool {
-        matches!(self, Self::Apptainer | Self::Apptainer14 | Self::Apptainer15)
+        matches!(self, Self::Apptainer | Self::Apptainer13 | Self::Apptainer14 | Self::Apptainer15)
     }
 }
 
@@ -53,6 +60,9 @@ impl Runtime {
 #[serde(deny_unknown_fields)]
 pub struct RuntimeRow {
     pub name: Runtime,
+    /// Whose GPUs it gives to a container.
+    #[serde(default)]
+    pub vendor: Vendor,
     pub title: String,
     /// Which of several with one title it is.
     pub versions: Option<String>,
@@ -233,4 +243,6 @@ pub struct IcdLoader {
 #[serde(deny_unknown_fields)]
 pub struct DriverPrograms {
     pub names: Names,
+    #[serde(default)]
+    pub only_apptainer: bool,
 }

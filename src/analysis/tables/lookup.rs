@@ -1,12 +1,13 @@
 //! Finds the row for a CUDA component, a toolkit, a GPU, a driver library or a runtime.
 
 use super::{
-    Component, DriverLibrary, Generation, GpuModel, Runtime, RuntimeRow, Tables, Tool, ToolRow,
-    Toolkit, gpu_name,
+    AmdChip, Component, DriverLibrary, Generation, RocmLibrary, Runtime, RuntimeRow, Tables, Tool,
+    ToolRow, Toolkit, Vendor,
 };
 use facts::base::path;
 use facts::base::version::Version;
-use facts::elf::Arch;
+use facts::elf::{Arch, Gfx};
+use facts::image::User;
 
 impl Tables {
     /// The row of a program, a script or a module whose work is not an application of its own.
@@ -14,8 +15,9 @@ impl Tables {
         self.toolboxes.iter().find(|row| row.names.matches(name))
     }
 
-    pub fn is_driver_program(&self, name: &str) -> bool {
-        self.driver_programs.iter().any(|row| row.names.matches(name))
+    pub fn is_driver_program(&self, name: &str, user: &User) -> bool {
+        let mut rows = self.driver_programs.iter();
+        rows.any(|row| row.names.matches(name) && (user.is_caller() || !row.only_apptainer))
     }
 
     /// What to give to pip for a module, if that is not the module's own name.
@@ -92,24 +94,47 @@ impl Tables {
         self.generations.iter().find(|generation| generation.arch == arch)
     }
 
-    /// The models in a name such as `NVIDIA A100-SXM4-80GB`, `a10080gb` or `a100 h100`.
-    pub fn gpu_models(&self, name: &str) -> Vec<&GpuModel> {
-        gpu_name::models(&self.gpus, name)
-    }
-
-    /// The rows that a name stands for: its own, or else those that are part of it.
-    pub fn modes(&self, runtime: Runtime) -> Vec<&RuntimeRow> {
-        let row = |name: Runtime| self.runtimes.iter().find(|row| row.name == name);
+    /// The rows that a name stands for with a vendor's GPUs: its own, or else those that are part of it.
+    pub fn modes(&self, runtime: Runtime, vendor: Vendor) -> Vec<&RuntimeRow> {
+        let rows = || self.runtimes.iter().filter(|row| row.vendor == vendor);
+        let row = |name: Runtime| rows().find(|row| row.name == name);
         if let Some(own) = row(runtime) {
             return vec![own];
         }
         let mut names = Vec::new();
-        for part in self.runtimes.iter().filter(|row| row.part_of == Some(runtime)) {
+        for part in rows().filter(|row| row.part_of == Some(runtime)) {
             if !names.contains(&part.name) {
                 names.push(part.name);
             }
         }
         names.into_iter().filter_map(row).collect()
+    }
+
+    pub fn amd_chip(&self, chip: Gfx) -> Option<&AmdChip> {
+        self.amd_chips.iter().find(|row| row.name == chip)
+    }
+
+    /// From a PCI device's id in hexadecimal digits.
+    pub fn amd_chip_of_device(&self, id: &str) -> Option<&AmdChip> {
+        let id = id.trim_start_matches("0x").to_lowercase();
+        self.amd_chips.iter().find(|row| row.devices.split_whitespace().any(|it| it == id))
+    }
+
+    /// The library of ROCm that a file name or soname belongs to, also when it was renamed.
+    pub fn rocm_library(&self, name: &str) -> Option<&RocmLibrary> {
+        let stem = path::library_stem(name);
+        self.rocm_libraries.iter().find(|row| row.stems.matches(stem))
+    }
+
+    /// Whether it is one of the libraries of CUDA or ROCm themselves.
+    pub fn is_vendors_library(&self, name: &str) -> bool {
+        self.component(name).is_some() || self.rocm_library(name).is_some()
+    }
+
+    /// Whether frameworks link to such a library, but only call it for what a GPU may not have.
+    pub fn is_sideline(&self, name: &str) -> bool {
+        self.component(name).is_some_and(|row| row.sideline)
+            || self.rocm_library(name).is_some_and(|row| row.sideline)
     }
 
     /// The driver library that this is a name of, with or without a version.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::compilers::{NotOlder, ToolNeed};
-use super::{Base, FirstOf, Globs, Names, Range, Spot};
+use super::{Base, FirstOf, Globs, Names, Range, Spot, Vendor};
 use facts::base::when::When;
 
 /// Facts about a Python package. Every row that matches applies. Paths are relative to its
@@ -18,6 +18,9 @@ pub struct PackageRow {
     pub cuda: Option<Constant>,
     pub cudnn: Option<Constant>,
     pub gpu: Option<GpuUse>,
+    /// Whose GPUs `gpu` speaks of.
+    #[serde(default)]
+    pub vendor: Vendor,
     /// The package whose version it has, and for whose release alone it is built.
     pub released_with: Option<String>,
     /// The releases of other packages beside which its import fails, in code that is not read.
@@ -151,6 +154,8 @@ pub struct Variant {
 pub struct LibraryRow {
     /// Patterns for its soname. A copy that a wheel has renamed needs one that fits its new name.
     pub sonames: Names,
+    /// The row only holds with this vendor's GPUs.
+    pub vendor: Option<Vendor>,
     /// Patterns for the whole names in its data that it opens.
     #[serde(default)]
     pub opens_strings: Names,

@@ -20,6 +20,7 @@ impl Told<'_> {
     pub fn kind(&self) -> &'static str {
         match &self.gap.reason {
             Reason::NothingToVerify => "no-entry-point",
+            Reason::NoEnvironment => "no-environment",
             Reason::Unbounded(cause) | Reason::FailingChoice { cause, .. } => kind_of(cause),
             Reason::Finding { .. } => "finding",
             Reason::LostFiles { .. } => "lost-file",
@@ -38,6 +39,9 @@ impl Told<'_> {
         secrets::hide(&match &self.gap.reason {
             Reason::NothingToVerify => {
                 "the image has no command, and nothing shows what it is for".to_owned()
+            }
+            Reason::NoEnvironment => {
+                "only its GPU code is judged, and not what it needs from its environment".to_owned()
             }
             Reason::Unbounded(cause @ GapCause::WantedProgram(_)) => cause.to_string(),
             Reason::Unbounded(cause) => match self.command() {
@@ -86,6 +90,7 @@ impl Told<'_> {
     pub fn option(&self) -> Option<String> {
         let cause = match &self.gap.reason {
             Reason::NothingToVerify => return Some("--entry PROGRAM".to_owned()),
+            Reason::NoEnvironment => return None,
             Reason::Unbounded(cause) => cause,
             _ => return self.ignore(),
         };
@@ -112,6 +117,7 @@ impl Told<'_> {
         let option = self.option().unwrap_or_default();
         let mending = match &self.gap.reason {
             Reason::NothingToVerify => return format!("name what must work with {option}"),
+            Reason::NoEnvironment => return "check an image that has it installed".to_owned(),
             Reason::Unbounded(cause) => match cause {
                 GapCause::AbsentDependency(name) | GapCause::WantedProgram(name) => {
                     format!("install {name}")

@@ -8,7 +8,7 @@ use super::variables::Variables;
 use super::{Container, Pod};
 use crate::deploy::workload::Workload;
 use analysis::deployment::{Deployment, GpuRequest, Manager, Role, SideCommand};
-use analysis::host::is_nvidia_resource;
+use analysis::tables::Vendor;
 use facts::base::limits::VOLUMES;
 
 impl Pod {
@@ -97,8 +97,8 @@ impl Pod {
 
     fn gpu_request(&self, container: &ContainerSpec) -> GpuRequest {
         let resources = &container.resources;
-        if resources.asked().any(|name| is_nvidia_resource(name)) {
-            GpuRequest::Nvidia
+        if let Some(vendor) = resources.asked().find_map(|name| Vendor::of_resource(name)) {
+            GpuRequest::Of(vendor)
         } else if !resources.claims.is_empty() || self.spec.runtime_class_name.is_some() {
             // What a claim or a runtime class stands for is another object's business.
             GpuRequest::Unstated

@@ -27,6 +27,8 @@ pub const TAR_EXTENSION_BYTES: u64 = 4 * MIB;
 pub const FREE_EXPANSION_BYTES: u64 = 8 * 1024 * MIB;
 /// Above what deflate can reach, so that no gzip layer is refused.
 pub const EXPANSION_RATIO: u64 = 1100;
+/// The same for all the members of a wheel.
+pub const WHEEL_RATIO: u64 = 100;
 /// The default limit of the Go decoder that container engines use.
 pub const ZSTD_WINDOW_LOG: u32 = 29;
 /// For a stream that starts as `zstd --long=31` writes it. Memory is touched as the window fills,
@@ -39,9 +41,14 @@ pub const ELF_TABLE_BYTES: u64 = 256 * MIB;
 pub const ELF_RECORDS: usize = 32_768;
 /// The names that one ELF file's tables spell out, together.
 pub const ELF_NAME_BYTES: u64 = 512 * MIB;
+/// Over one stream. Program headers, the dynamic segment and the tables can each be out of reach once.
+pub const ELF_PASSES: usize = 4;
 pub const ELF_STRINGS: usize = 1024;
 pub const FAT_BINARIES: usize = 1_000_000;
 pub const FAT_BINARY_ENTRIES: usize = 65_536;
+/// AMD's offload bundles in one file, and the entries of one.
+pub const BUNDLES: usize = 65_536;
+pub const BUNDLE_ENTRIES: u64 = 256;
 
 /// Package lists, the loader cache and Python modules.
 pub const KEPT_FILE_BYTES: u64 = 64 * MIB;

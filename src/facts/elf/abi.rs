@@ -101,6 +101,11 @@ impl Abi {
         }
     }
 
+    /// Whether a machine of this architecture starts an image for the other.
+    pub fn is_like(self, other: Self) -> bool {
+        self == other || (self.is_x86() && other.is_x86())
+    }
+
     pub fn is_x86(self) -> bool {
         matches!(self.machine, header::EM_X86_64 | header::EM_386)
     }

@@ -76,7 +76,7 @@ impl fmt::Display for Code {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Placement {
-    /// In `.nv_fatbin`: one for each translation unit, registered when the file is loaded.
+    /// In `.nv_fatbin` or `.hip_fatbin`: one for each translation unit, registered when the file is loaded.
     Registered,
     /// In `__nv_relfatbin`: the units that were device-linked, which the driver can link again.
     Relocatable,

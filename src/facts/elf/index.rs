@@ -8,7 +8,7 @@ use super::dynamic::Dynamic;
 use super::layout::{Layout, file_range, section_range};
 use super::sweep::Sweep;
 use super::view::{ElfError, Result, View, WholeFile, damaged};
-use super::{Kind, Object, ldso, notes, symbols};
+use super::{Kind, Object, ldso, notes, rocm, symbols};
 use crate::base::limits::{self, MIB};
 use crate::base::read_at::ReadAt;
 use crate::base::text;
@@ -26,7 +26,7 @@ pub fn index(file: &dyn ReadAt, size: u64) -> Result<Object> {
         return Ok(object);
     }
     let sections = layout.sections(&view)?;
-    let mut sweep = Sweep::default();
+    let mut sweep = Sweep::new(layout.abi);
     let mut buffer = vec![0; PIECE_BYTES.min(size) as usize];
     let mut feed = |sweep: &mut Sweep, range: std::ops::Range<u64>| {
         let (mut at, end) = (range.start, range.end.min(size));
@@ -46,7 +46,7 @@ pub fn index(file: &dyn ReadAt, size: u64) -> Result<Object> {
     for range in ranges {
         feed(&mut sweep, range)?;
     }
-    sweep.finish(&layout, &sections, &mut object)?;
+    sweep.finish(&view, &layout, &sections, &mut object)?;
     Ok(object)
 }
 
@@ -98,6 +98,7 @@ pub(super) fn tables(
         object.loader = Some(ldso::read(&bytes));
         object.cpu_level = object.cpu_level.max(ldso::cpu_level(&bytes));
     }
+    rocm::read(view, &mut object)?;
     Ok(object)
 }
 

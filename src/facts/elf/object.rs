@@ -3,13 +3,20 @@
 use serde::{Deserialize, Serialize};
 
 use super::abi::Abi;
+use super::bundle::Bundles;
 use super::cpu::CpuLevel;
 use super::fatbin::FatBinaries;
+use super::gfx::Processor;
 use super::layout::{Flaw, Stack};
 use super::ldso::LoaderBuild;
 use super::notes::DlopenNote;
 use super::symbols::{Exports, Import, VersionNeed};
 use crate::base::version::Version;
+
+/// The stems of the three libraries that make up AMD's runtime. The last loads and compiles its code.
+pub const HIP_RUNTIME: &str = "libamdhip64";
+pub const HSA_RUNTIME: &str = "libhsa-runtime64";
+pub const COMGR: &str = "libamd_comgr";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Object {
@@ -24,6 +31,8 @@ pub struct Object {
     pub cpu_level: CpuLevel,
     /// The largest pages in which its segments can be mapped, if those are less than 64 KiB.
     pub largest_page: Option<u32>,
+    /// The largest pages that the jemalloc inside it accepts, if that could be read.
+    pub jemalloc_page: Option<u32>,
     pub is_dynamic: bool,
     pub soname: Option<String>,
     pub needed: Vec<String>,
@@ -39,7 +48,16 @@ pub struct Object {
     /// Dotted names in the data of a file that imports Python modules, which may be among them.
     pub module_strings: Vec<String>,
     pub dlopen_notes: Vec<DlopenNote>,
-    pub gpu_code: Vec<FatBinaries>,
+    pub fat_binaries: Vec<FatBinaries>,
+    pub bundles: Vec<Bundles>,
+    /// If kpack has moved its bundles into archives: where HIP looks for those.
+    pub kpack_paths: Option<Vec<String>>,
+    /// For the HIP and HSA runtimes: what they can run code on, or load code for.
+    pub known_processors: Vec<Processor>,
+    /// For comgr: it was built without its translator of SPIR-V.
+    pub lacks_spirv: bool,
+    /// It has the stems from which a portable program makes the name of CUDA's driver, and no whole name.
+    pub computes_driver_name: bool,
     /// The major version of the CUDA runtime whose code is inside this file.
     pub cuda_runtime: Option<u32>,
     /// The toolkit whose compiler is inside this file, as in `ptxas`, NVRTC and NVVM.
@@ -70,9 +88,24 @@ impl Object {
         self.kind == Kind::Shared && self.is_dynamic && !self.is_program()
     }
 
-    /// Whether it has GPU code, or holds or is linked to the CUDA runtime.
+    pub fn has_gpu_code(&self) -> bool {
+        !self.fat_binaries.is_empty() || !self.bundles.is_empty() || self.kpack_paths.is_some()
+    }
+
+    pub fn uses_gpu(&self) -> bool {
+        self.uses_cuda() || self.uses_hip()
+    }
+
+    /// Whether it has code for AMD's GPUs, or is linked to the HIP runtime.
+    pub fn uses_hip(&self) -> bool {
+        !self.bundles.is_empty()
+            || self.kpack_paths.is_some()
+            || self.needed.iter().any(|name| name.starts_with(HIP_RUNTIME))
+    }
+
+    /// Whether it has code for NVIDIA's GPUs, or holds or is linked to the CUDA runtime.
     pub fn uses_cuda(&self) -> bool {
-        !self.gpu_code.is_empty()
+        !self.fat_binaries.is_empty()
             || self.cuda_runtime.is_some()
             || self.needed.iter().any(|name| name.starts_with("libcudart"))
     }

@@ -13,7 +13,7 @@ use goblin::elf::program_header::{PT_DYNAMIC, PT_INTERP, PT_LOAD, PT_NOTE};
 use super::layout::{Layout, file_range, merged};
 use super::sweep::Sweep;
 use super::view::{ElfError, Result, View, damaged};
-use super::{Object, index};
+use super::{Abi, Object, index};
 use crate::base::limits::{self, MIB};
 use crate::base::read_at::cut_short;
 
@@ -103,7 +103,7 @@ pub fn index_stream(
         return Err(damaged("its tables are larger than the limit"));
     }
 
-    let mut sweep = Sweep::default();
+    let mut sweep = Sweep::new(Abi::of(&start).unwrap_or_default());
     let mut rest = start.as_slice().chain(file);
     let mut offset = 0;
     while offset < size {
@@ -121,7 +121,7 @@ pub fn index_stream(
 
     let layout = Layout::read(kept)?;
     let mut object = index::tables(kept, &layout, &mut |_| {})?;
-    sweep.finish(&layout, &layout.sections(kept)?, &mut object)?;
+    sweep.finish(kept, &layout, &layout.sections(kept)?, &mut object)?;
     Ok(object)
 }
 

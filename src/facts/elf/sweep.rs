@@ -1,25 +1,28 @@
-//! A rolling search of an ELF file's bytes for fat binaries and telling strings.
+//! A rolling search of an ELF file's bytes for GPU code and telling strings.
 //!
-//! It is fed the file in order, in pieces of any size. It steps over the payloads of fat
-//! binaries, which are most of a CUDA library, and a reader that can seek need not fetch them.
+//! It is fed the file in order, in pieces of any size. It steps over the payloads of fat binaries
+//! and bundles, which are most of a GPU library, and a reader that can seek need not fetch them.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use goblin::elf::header::EM_AARCH64;
 use goblin::elf::section_header::SectionHeader;
 use memchr::memmem::Finder;
 
-use super::Object;
 use super::fatbin::{self, Code, CodeKind, FatBinaries, Placement};
+use super::hip_sweep::HipSweep;
 use super::layout::{Layout, section_range};
 use super::module_strings::ModuleStrings;
-use super::view::{Result, damaged};
+use super::view::{Result, View, damaged};
+use super::{Abi, Object, jemalloc};
 use crate::base::version::Version;
 use crate::base::{limits, text};
 
 /// How far a match may reach before and after its anchor.
-const REACH: usize = 256;
+pub(super) const REACH: usize = 512;
+const NAME_BYTES: usize = 256;
 /// Code and symbol names hold look-alikes, which only the section table can rule out.
 const CANDIDATE_STRINGS: usize = 16 * limits::ELF_STRINGS;
 
@@ -44,6 +47,13 @@ const NUMPY_2_MODULE: &str = "numpy._core._multiarray_umath\0";
 /// Node looks for this function, with its own number, in an add-on that does not use Node-API.
 const NODE_ANCHOR: &str = "node_register_module_v";
 
+/// How the names of the sections with GPU code begin. Each ends in `fatbin`.
+const SECTIONS: [(&str, Placement); 3] = [
+    (".nv_", Placement::Registered),
+    (".hip_", Placement::Registered),
+    ("__nv_rel", Placement::Relocatable),
+];
+
 struct Needles {
     fat_binary: Finder<'static>,
     library: Finder<'static>,
@@ -52,6 +62,7 @@ struct Needles {
     numpy: Finder<'static>,
     numpy_2: Finder<'static>,
     node: Finder<'static>,
+    jemalloc: Finder<'static>,
 }
 
 static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
@@ -62,6 +73,7 @@ static NEEDLES: LazyLock<Needles> = LazyLock::new(|| Needles {
     numpy: Finder::new(NUMPY_ANCHOR),
     numpy_2: Finder::new(NUMPY_2_MODULE),
     node: Finder::new(NODE_ANCHOR),
+    jemalloc: Finder::new(jemalloc::COMPLAINT),
 });
 
 struct OpenFatBinary {
@@ -82,6 +94,7 @@ pub struct Sweep {
     carry_end: u64,
     open: Option<OpenFatBinary>,
     fat_binaries: Vec<(u64, Vec<Code>)>,
+    hip: HipSweep,
     libraries: Vec<(u64, String)>,
     modules: ModuleStrings,
     /// Where the names of the fat binary sections stand.
@@ -93,10 +106,20 @@ pub struct Sweep {
     node_abi: Option<u32>,
     imports_numpy: bool,
     knows_numpy_2: bool,
+    /// Where it has `nvcuda` as a word, and whether it has `libcuda.so` anywhere.
+    driver_stems: Vec<u64>,
+    names_driver: bool,
+    /// Only there does the size of a page differ between machines.
+    is_arm64: bool,
+    jemalloc: Option<u64>,
     is_over_limit: bool,
 }
 
 impl Sweep {
+    pub fn new(abi: Abi) -> Self {
+        Self { is_arm64: abi.machine == EM_AARCH64, ..Self::default() }
+    }
+
     /// Bytes before this offset are of no interest.
     pub fn resumes_at(&self) -> u64 {
         self.cursor
@@ -107,6 +130,7 @@ impl Sweep {
             self.flush();
             if self.cursor < offset {
                 self.open = None;
+                self.hip.abandon();
                 self.cursor = offset;
             }
         }
@@ -136,11 +160,16 @@ impl Sweep {
             if let Some(open) = self.open.take() {
                 self.follow(open, &window[at..window.len().min(at + REACH)]);
                 continue;
+            } else if let Some(next) = self.hip.follow(&window[at..limit]) {
+                self.cursor = next;
+                continue;
             }
             let hit = anchors(&NEEDLES.fat_binary, window, at..limit).next();
-            self.search_strings(window, base, at..hit.unwrap_or(limit));
-            self.cursor = base + hit.unwrap_or(limit) as u64;
-            if let Some(hit) = hit {
+            let bundle = self.hip.find(window, base, at..hit.unwrap_or(limit));
+            let end = bundle.or(hit).unwrap_or(limit);
+            self.search_strings(window, base, at..end);
+            self.cursor = base + end as u64;
+            if let (Some(hit), None) = (hit, bundle) {
                 let start = self.cursor;
                 self.cursor += fatbin::HEADER_BYTES;
                 let end = self.cursor.saturating_add(fatbin::entries_len(&window[hit..]));
@@ -197,13 +226,16 @@ impl Sweep {
         let has = |needle: &Finder| anchors(needle, window, range.clone()).next().is_some();
         self.imports_numpy |= has(&NEEDLES.numpy);
         self.knows_numpy_2 |= has(&NEEDLES.numpy_2);
-        if self.fat_binaries.is_empty() || self.section_names.len() >= limits::ELF_STRINGS {
+        if self.is_arm64 && self.jemalloc.is_none() {
+            let complaint = anchors(&NEEDLES.jemalloc, window, range.clone()).next();
+            self.jemalloc = complaint.map(|at| base + at as u64);
+        }
+        let has_code = !self.fat_binaries.is_empty() || self.hip.has_bundles();
+        if !has_code || self.section_names.len() >= limits::ELF_STRINGS {
             return;
         }
         for at in anchors(&NEEDLES.section, window, range) {
-            for (prefix, placement) in
-                [(".nv_", Placement::Registered), ("__nv_rel", Placement::Relocatable)]
-            {
+            for (prefix, placement) in SECTIONS {
                 if window[..at].ends_with(prefix.as_bytes()) {
                     self.section_names.push((base + (at - prefix.len()) as u64, placement));
                 }
@@ -222,6 +254,14 @@ impl Sweep {
             if let Some(at) = memchr::memmem::find(near, NCCL_BANNER.as_bytes()) {
                 self.nccl = version_in(&near[at + NCCL_BANNER.len()..]);
             }
+        } else if before.ends_with(b"lib") && is("cuda.so") {
+            self.names_driver = true;
+        } else if before.ends_with(b"nv") && is("cuda") {
+            // The driver's file on Windows is `nvcuda.dll`, and `nvcuda::` is a namespace of C++.
+            let is_stem = !matches!(rest.get(4), Some(b'.' | b':' | b';' | b'0'..=b'9'));
+            if is_stem && self.driver_stems.len() < limits::ELF_STRINGS {
+                self.driver_stems.push(offset);
+            }
         } else if self.runtime_names.len() + self.runtime_marks.len() < limits::ELF_STRINGS {
             if before.ends_with(b"/") && is(RUNTIME_NAME) {
                 self.runtime_names.push(offset);
@@ -231,9 +271,10 @@ impl Sweep {
         }
     }
 
-    /// Keeps what lies in the file's data, and sorts the fat binaries by section.
+    /// Keeps what lies in the file's data, and sorts the GPU code by section.
     pub fn finish(
         mut self,
+        view: &dyn View,
         layout: &Layout,
         sections: &[SectionHeader],
         object: &mut Object,
@@ -257,17 +298,33 @@ impl Sweep {
             })
             .take(16)
             .collect();
-        let registers = sections.is_empty() && object.imports("__cudaRegisterFatBinary");
-        let elsewhere = if registers { Placement::Registered } else { Placement::Embedded };
-        let mut groups = BTreeMap::new();
-        for (at, codes) in self.fat_binaries.into_iter().filter(|(at, _)| in_data(at)) {
+        let placement = |at: u64, registrar: &str| {
             let section = placed.iter().find(|(range, _)| range.contains(&at));
-            *groups.entry((section.map_or(elsewhere, |(_, p)| *p), codes)).or_insert(0) += 1;
+            match section {
+                _ if !in_data(&at) => None,
+                Some((_, placement)) => Some(*placement),
+                None if sections.is_empty() && object.imports(registrar) => {
+                    Some(Placement::Registered)
+                }
+                None => Some(Placement::Embedded),
+            }
+        };
+        let mut groups = BTreeMap::new();
+        for (at, codes) in self.fat_binaries {
+            if let Some(placement) = placement(at, "__cudaRegisterFatBinary") {
+                *groups.entry((placement, codes)).or_insert(0) += 1;
+            }
         }
-        object.gpu_code = groups
+        (object.bundles, object.kpack_paths) =
+            self.hip.finish(|at| placement(at, "__hipRegisterFatBinary"))?;
+        object.fat_binaries = groups
             .into_iter()
             .map(|((placement, codes), count)| FatBinaries { placement, codes, count })
             .collect();
+        if let Some(complaint) = self.jemalloc {
+            object.jemalloc_page = jemalloc::page_size(view, layout, complaint)?;
+        }
+        object.computes_driver_name = !self.names_driver && self.driver_stems.iter().any(in_data);
 
         if self.runtime_names.iter().any(in_data) {
             let marks = self.runtime_marks.iter().filter(|(at, _)| in_data(at));
@@ -292,7 +349,7 @@ impl Sweep {
 }
 
 /// Where the needle starts within `range`; it may end beyond it.
-fn anchors<'a>(
+pub(super) fn anchors<'a>(
     needle: &'a Finder,
     window: &'a [u8],
     range: Range<usize>,
@@ -309,8 +366,8 @@ fn version_in(bytes: &[u8]) -> Option<Version> {
 fn library_name(window: &[u8], at: usize) -> Option<&[u8]> {
     let in_stem = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-+.".contains(byte);
     let in_version = |byte: &&u8| byte.is_ascii_digit() || **byte == b'.';
-    let start = at - window[..at].iter().rev().take(REACH - 2).take_while(in_stem).count();
-    let end = at + 3 + window[at + 3..].iter().take(REACH - 4).take_while(in_version).count();
+    let start = at - window[..at].iter().rev().take(NAME_BYTES - 2).take_while(in_stem).count();
+    let end = at + 3 + window[at + 3..].iter().take(NAME_BYTES - 4).take_while(in_version).count();
     let starts_string = start == 0 || !(b' '..=b'~').contains(&window[start - 1]);
     let name = &window[start..end];
     (starts_string

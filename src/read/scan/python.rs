@@ -1,6 +1,6 @@
 //! Outlines a Python module, and packs its code for the model to run.
 
-mod archive;
+pub mod archive;
 mod coding;
 mod libraries;
 mod outline;

@@ -16,12 +16,10 @@ use super::pipe::{discard, pipe};
 use super::tar::{Member, MemberKind, TarReader};
 use super::{Bar, Blob, ExpectedDigest, Silent, Verification};
 use facts::base::digest::{Algorithm, Digest, Hasher};
-use facts::base::{limits, path};
+use facts::base::limits::{self, ELF_PASSES};
+use facts::base::path;
 use facts::elf::{self, ElfError, KeptRanges};
 use facts::image::{Content, DataKind, EntryKind, Layer};
-
-/// Program headers, the dynamic segment and the tables can each be found out of reach once.
-const PASSES: usize = 4;
 
 /// For files whose tables were missed, by position in the layer: the ranges to keep next time.
 type MissedRanges = BTreeMap<usize, Vec<Range<u64>>>;
@@ -115,13 +113,13 @@ fn scan(
     let mut missed = MissedRanges::new();
     let supply = if again.is_some() { Supply::Repeatable } else { Supply::Once };
     let (mut scanned, mut is_incomplete) = pass(input, hashing, supply, &mut missed, bar)?;
-    for _ in 1..PASSES {
+    for _ in 1..ELF_PASSES {
         if is_incomplete && let Some(blob) = again {
             (scanned, is_incomplete) =
                 pass(&mut blob.open()?, hashing, supply, &mut missed, &Silent)?;
         }
     }
-    ensure!(!is_incomplete, "the tables of an ELF file could not be read in {PASSES} passes");
+    ensure!(!is_incomplete, "the tables of an ELF file could not be read in {ELF_PASSES} passes");
     Ok(scanned)
 }
 

@@ -1,5 +1,6 @@
-//! Files that are one file system as a whole: a SIF, a squashfs, or a tar of a root.
+//! Files that are one file system as a whole: a SIF, a squashfs, a tar of a root, a wheel or an ELF file.
 
+use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
@@ -10,6 +11,9 @@ use super::sif;
 use crate::scan::cache::LocatedSpan;
 use crate::scan::{self, Blob, Compression, LayerSource};
 use facts::base::digest::Algorithm;
+use facts::base::path;
+use facts::base::read_at::Span;
+use facts::elf;
 use facts::image::SourceKind;
 
 pub fn open_volume(mut file: LocatedSpan, options: ReadOptions) -> Result<Vec<Source>> {
@@ -36,4 +40,17 @@ pub fn open_root(
     let bar = options.progress.bar("files", None);
     let layer = scan::scan_member(input, again, Algorithm::Sha256, &*bar)?.layer;
     Ok(vec![Source::of_one_layer(SourceKind::RootArchive, LayerSource::Root(Arc::new(layer)))])
+}
+
+/// `None` unless the file at `name`, which begins with `head`, is a wheel or an ELF file.
+pub fn open_loose(name: &str, file: &Span, head: &[u8]) -> Option<Result<Vec<Source>>> {
+    let wheel = || scan::loose::wheel(BufReader::new(File::open(name)?), file.len());
+    let (kind, layer) = if head.starts_with(elf::MAGIC) {
+        (SourceKind::Elf, scan::loose::elf(path::file_name(name), file))
+    } else if head.starts_with(scan::ZIP_MAGIC) {
+        (SourceKind::Wheel, wheel())
+    } else {
+        return None;
+    };
+    Some(layer.map(|layer| vec![Source::of_one_layer(kind, LayerSource::Root(Arc::new(layer)))]))
 }

@@ -73,3 +73,28 @@ fn a_node_with_only_mig_devices_has_a_driver() {
     let nodes = [node("mig", json!({}), json!({resource: "7"}))];
     assert_eq!(passes(&needs_driver(), &nodes, resource, json!({})), json!([true]));
 }
+
+#[test]
+fn a_pod_that_asks_for_amds_gpu_lands_on_amds_nodes() {
+    let amds = || json!({"amd.com/gpu": "8"});
+    let nodes = [
+        node("h100", json!({"nvidia.com/gpu.product": "H100"}), json!({"nvidia.com/gpu": "8"})),
+        node(
+            "by-id",
+            json!({"amd.com/gpu.device-id": "74b5", "amd.com/gpu.product-name": "AMD_Radeon_Graphics"}),
+            amds(),
+        ),
+        node("by-name", json!({"amd.com/gpu.product-name": "Instinct_MI210"}), amds()),
+        node(
+            "mixed",
+            json!({"amd.com/gpu.device-id.74a1": "2", "beta.amd.com/gpu.device-id.738c": "1"}),
+            amds(),
+        ),
+    ];
+    let image = Image::with_bundle("6.4", "gfx942");
+    assert_eq!(passes(&image, &nodes, "amd.com/gpu", json!({})), json!([null, true, false, false]));
+    assert_eq!(
+        passes(&image, &nodes, "nvidia.com/gpu", json!({})),
+        json!([false, null, null, null])
+    );
+}

@@ -84,3 +84,12 @@ fn the_runtime_relinks_what_docker_commit_left_in_the_system_directory() {
     image.check(&["--driver", "580.178.04"]).assert_quiet();
     image.check(&["--runtime", "apptainer"]).assert_quiet();
 }
+
+#[test]
+fn compat_that_would_break_whatever_comes_to_use_cuda() {
+    let image = Image::glibc().for_gpu().layer(Layer::compat("550.54.15", &[535]));
+    let on = |gpu| image.check(&["--runtime", "docker", "--gpu", gpu, "--driver", "535"]);
+    on("RTX 2080 Ti").warning(RULE, CUDA).assert_mentions("804");
+    on("h100").assert_empty();
+    image.check(&[]).assert_empty();
+}

@@ -73,3 +73,22 @@ fn without_a_runtime_only_a_link_is_fatal() {
     needing("libcuda.so.1").check(&["--runtime", "none"]).error(RULE, "libcuda.so.1");
     Image::with_kernels(12, "sm_90").check(&["--runtime", "none"]).assert_quiet();
 }
+
+#[test]
+fn a_profile_without_the_bare_name_is_believed() {
+    let profile = |has_it: bool| {
+        format!(
+            "format = 1\ndriver = \"555.58.02\"\nruntime = \"cdi\"\n\
+             [[library]]\nsoname = \"libcuda.so.1\"\nhas_bare_name = {has_it}\n"
+        )
+    };
+    let naming = Image::glibc().app(Elf::program().opens("libcuda.so"));
+    naming.check_on(&[&profile(false)], &[]).error(RULE, "libcuda.so");
+    naming.check_on(&[&profile(true)], &[]).assert_empty();
+    // The hook makes that link itself.
+    naming.check_on(&[&profile(false)], &["--runtime", "docker"]).assert_empty();
+
+    let computing = Image::glibc().app(Elf::program().opens("nvcuda"));
+    computing.check_on(&[&profile(false)], &[]).warning(RULE, "libcuda.so");
+    computing.check_on(&[&profile(true)], &[]).assert_empty();
+}

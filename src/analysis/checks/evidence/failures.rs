@@ -4,6 +4,7 @@ use super::copies::{Miss, suspect};
 use crate::grading::{Case, Directness};
 use crate::graph::{Doubt, Fault};
 use crate::model::{Analysis, LackKind, LoadFailure, Run};
+use crate::tables::Vendor;
 use loader::{FaultKind, Link, Loaded, Request};
 
 /// The failure's fault, with what the other files of the image say of it.
@@ -28,7 +29,16 @@ fn fault(analysis: &Analysis, failure: &LoadFailure) -> Fault {
         }
         _ => {}
     }
-    fault
+    // With AMD's GPUs, Apptainer binds a few of the host's libraries, if the host has them.
+    let runtime = analysis.runtime;
+    let may_be_bound = |name: &str| {
+        runtime.vendor == Vendor::Amd
+            && analysis.target.libraries.is_empty()
+            && runtime.also.iter().any(|it| it == name)
+    };
+    let is_not_found =
+        matches!(&failure.fault.kind, FaultKind::NotFound { name, .. } if may_be_bound(name));
+    fault.unless(is_not_found.then_some(Doubt::DependsOnHost))
 }
 
 /// The fault that a request for a library is if it failed, and that it would be otherwise.

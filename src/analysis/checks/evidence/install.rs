@@ -44,7 +44,13 @@ pub fn install(analysis: &Analysis, failure: &LoadFailure, name: &str) -> Vec<Ad
         // The packages for another architecture than the system's have other names.
         let is_native = failure.run.process.abi() == analysis.index.abi;
         let advice = if is_native { distribution::install_library(analysis, soname) } else { None };
-        advice.unwrap_or_else(|| Advice::CopyLibraries(vec![soname.to_owned()]))
+        let of_rocm = analysis.index.tables.rocm_library(soname).map(|row| Advice::InstallRocm {
+            title: row.title.clone(),
+            package: row.package.clone(),
+        });
+        // The distribution's ROCm is of another release than one in /opt.
+        let advice = advice.filter(|_| of_rocm.is_none() || !analysis.tree.exists("/opt/rocm"));
+        advice.or(of_rocm).unwrap_or_else(|| Advice::CopyLibraries(vec![soname.to_owned()]))
     }]
 }
 

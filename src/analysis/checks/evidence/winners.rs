@@ -6,7 +6,7 @@ use super::copies::layer;
 use crate::finding::{Description, Evidence, Problem};
 use crate::grading::Case;
 use crate::graph::{Doubt, Fault};
-use crate::model::{Analysis, Change, Run};
+use crate::model::{Analysis, Change, RootKind, Run};
 use facts::base::path;
 use loader::{Loaded, ObjectId};
 
@@ -42,7 +42,9 @@ impl<'a> Winner<'a> {
             let doubt = run.process.objects[id].doubt.is_some().then_some(Doubt::UnknownCopy);
             let fault = qualify(Fault::at(run.node_of(id)).unless(doubt));
             let asker = run.asker_of(id).map_or(&run.root, |asker| &asker.real);
-            cases.push(Case::new((), fault, (run, id)).in_file(asker).in_process(run, id));
+            let case = Case::new((), fault, (run, id));
+            let is_there = run.kind != RootKind::Later;
+            cases.push(if is_there { case.in_file(asker).in_process(run, id) } else { case });
         }
         cases
     }

@@ -86,7 +86,11 @@ impl<'a> Follower<'a> {
         let is_path_unknown = !name.contains('/') && !text::is_known(call.environ.var("PATH"));
         if call.unset_variable.is_some() || !text::is_known(file) {
             return self.unknown(name, call);
-        } else if self.container.tables.is_driver_program(path::file_name(name)) {
+        } else if self
+            .container
+            .tables
+            .is_driver_program(path::file_name(name), self.container.user)
+        {
             return self.gap(name, GapCause::FromHost, call);
         } else if is_path_unknown && self.may_be_anywhere(name, call) {
             return self.gap(name, GapCause::UnknownVariable("PATH"), call);

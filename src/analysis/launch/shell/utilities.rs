@@ -266,7 +266,7 @@ impl Shell<'_> {
             return (Some(program), Code::Zero);
         }
         // The runtime mounts the driver's programs.
-        let may_come = self.container.tables.is_driver_program(name)
+        let may_come = self.container.tables.is_driver_program(name, self.container.user)
             || !text::is_known(environ.var("PATH"))
             || self.state.has_lost_track
             || candidates(name, &environ).iter().any(|it| self.may_appear(it));

@@ -281,7 +281,7 @@ impl<'p, 'a> Discovery<'p, 'a> {
                 is_imported: false,
                 is_hosted: false,
                 is_opened: extension.is_some(),
-                uses_cuda: self.index.image.tree.object(file).is_some_and(|it| it.uses_cuda()),
+                uses_gpu: self.index.image.tree.object(file).is_some_and(|it| it.uses_gpu()),
             });
         }
     }

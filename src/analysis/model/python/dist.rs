@@ -78,8 +78,8 @@ pub struct Native {
     pub(super) is_hosted: bool,
     /// Python may load it by itself, rather than only through another file.
     pub(super) is_opened: bool,
-    /// It has GPU code, or holds or is linked to the CUDA runtime.
-    pub(super) uses_cuda: bool,
+    /// It has GPU code, or holds or is linked to the runtime of CUDA or HIP.
+    pub(super) uses_gpu: bool,
 }
 
 impl<'a> Dist<'a> {
@@ -142,7 +142,7 @@ impl<'a> Dist<'a> {
     pub(super) fn needs_more_when_called(&self) -> bool {
         let mut rows = self.rows.iter().filter(|row| row.only_for.is_empty());
         rows.any(|row| row.tools().next().is_some() || !row.compiles_through.0.is_empty())
-            || (self.rows.is_empty() && self.natives.iter().any(|native| native.uses_cuda))
+            || (self.rows.is_empty() && self.natives.iter().any(|native| native.uses_gpu))
     }
 
     /// The least version that it asks of a wheel, whatever that wheel's suffix for CUDA, with the pin.
@@ -201,6 +201,19 @@ impl<'a> Dist<'a> {
     /// Whether it has no extension, and reaches its libraries through `ctypes` or the like.
     pub(super) fn is_wrapper(&self) -> bool {
         self.habits.opens_libraries && self.natives.iter().all(|native| native.module.is_none())
+    }
+
+    /// Whether its files belie what its rows say that they open of CUDA. One version of a wheel is
+    /// often built for CUDA on x86-64, and only for the CPU on Arm.
+    pub fn is_built_without_cuda(&self, index: &ImageIndex) -> bool {
+        let callers = self.natives.iter().filter(|native| self.is_caller(&native.path));
+        let callers: Vec<_> = callers.filter_map(|it| index.image.tree.object(&it.path)).collect();
+        let mut names = callers.iter().flat_map(|it| it.library_strings.iter().chain(&it.needed));
+        !callers.is_empty()
+            && self.gpu_use().is_some_and(|it| it != GpuUse::Always)
+            && !self.states_cuda
+            && !self.natives.iter().any(|native| native.uses_gpu)
+            && !names.any(|name| index.tables.is_vendors_library(name))
     }
 
     /// Whether a row says that this file opens libraries.

@@ -105,7 +105,7 @@ impl<'a> LibraryOracle<'a> {
         let is_hosts =
             |name: &String| self.index.tables.packages.iter().any(|row| row.hosts.matches(name));
         let is_plain = |it: &Object| {
-            it.imports.len() <= MOST_SYMBOLS && !it.uses_cuda() && !it.needed.iter().any(is_hosts)
+            it.imports.len() <= MOST_SYMBOLS && !it.uses_gpu() && !it.needed.iter().any(is_hosts)
         };
         let (Some(host), true) = (&self.host, object.is_some_and(|it| is_plain(it))) else {
             return false;

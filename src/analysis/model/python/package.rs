@@ -10,7 +10,7 @@ use super::preloads::{Preload, Preloader};
 use crate::graph::{Doubt, Heuristic, Step, When};
 use crate::model::dlopen;
 use crate::model::load::{DistId, Load, LoadFault, RootKind};
-use crate::tables::{Base, Opens, PackageRow, Spot};
+use crate::tables::{Base, Opens, PackageRow, Spot, Vendor};
 use facts::base::path;
 use facts::base::version::Version;
 use loader::{Fault, FaultKind, Mode, ObjectId, Process};
@@ -129,7 +129,10 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
             preloads.extend(more);
             load = self.open(&native.path, self.preloader().prepared_with(&preloads));
         }
-        if let Some(head) = load.head {
+        if let Some(head) = load.head
+            && self.dist.is_caller(&native.path)
+            && !self.dist.is_built_without_cuda(context.index)
+        {
             for opens in self.opens() {
                 if opens.caller.matches(self.dist.relative(&native.path)) {
                     self.open_by_row(&mut load, opens, head);
@@ -219,6 +222,10 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
                     .any(|it| it.cuda.as_ref().is_some_and(|cuda| Some(cuda.major()) == major))
             };
             let Some(best) = sonames.iter().find(suits).or(sonames.first()) else { continue };
+            // Without NVIDIA's GPU, CUDA's libraries would not help the package.
+            if context.vendor != Vendor::Nvidia && context.index.tables.component(best).is_some() {
+                continue;
+            }
             let loaded = sonames.iter().find(|soname| load.process.named(soname).is_some());
             let found = loaded.map(|soname| (soname.clone(), 0)).or_else(|| {
                 sonames.iter().find_map(|soname| {

@@ -89,7 +89,7 @@ fn is_on_gpu_path(context: LoadContext, dist: &Dist) -> bool {
         _ if dist.gpu_use() == Some(GpuUse::Always) => true,
         GpuIntent::None | GpuIntent::Libraries => false,
         GpuIntent::Stated => {
-            let has_gpu_code = dist.natives.iter().any(|it| it.is_opened && it.uses_cuda);
+            let has_gpu_code = dist.natives.iter().any(|it| it.is_opened && it.uses_gpu);
             has_gpu_row || (dist.purpose == Purpose::Chosen && has_gpu_code)
         }
     }
@@ -166,7 +166,7 @@ fn load_natives(importer: &Importer, environment: usize, graph: &mut Graph) -> V
 fn link_unknown_gpu_code(opened: &[(&PackageLoader, &Native)], runs: &[Run], graph: &mut Graph) {
     let mut by_dist: BTreeMap<NodeId, Vec<NodeId>> = BTreeMap::new();
     for ((package, native), run) in opened.iter().zip(runs) {
-        if package.dist.rows.is_empty() && native.uses_cuda {
+        if package.dist.rows.is_empty() && native.uses_gpu {
             let gpu_code = run.head.and_then(|head| run.gpu_code_of(head));
             by_dist.entry(package.dist.nodes.called).or_default().extend(gpu_code);
         }

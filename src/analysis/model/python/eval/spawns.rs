@@ -155,7 +155,7 @@ impl Machine<'_, '_> {
                 || container.may_appear(&self.process.changes, file, Sought::Installed).is_some()
         };
         let is_unknown = !text::is_known(environ.var("PATH"))
-            || self.index.tables.is_driver_program(path::file_name(name))
+            || self.index.tables.is_driver_program(path::file_name(name), &self.index.account.user)
             || self.supply.own_doubt.is_some()
             || candidates(name, environ).iter().any(may_appear);
         if is_unknown { Value::Unknown } else { Value::None }

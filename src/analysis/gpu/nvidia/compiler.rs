@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::fit::Fit;
+use crate::gpu::Fit;
 use crate::graph::{Doubt, Fault};
 use crate::tables::{Output, Tables, Tool, ToolNeed, Toolkit};
 use facts::base::version::Version;

@@ -13,13 +13,13 @@ pub fn sections(report: &Report) -> Markup {
     html! {
         section #matrix {
             h2 { "GPUs and drivers" }
-            @match compat::matrix_of(&report.cuda) {
+            @match compat::matrix_of(&report.compatibility) {
                 Ok(known) => (matrix(known)),
                 Err(sentence) => p { (inert(&sentence)) },
             }
         }
         @if let Some(holdings @ [_, ..]) = holdings {
-            section #inventory { h2 { "CUDA inventory" } (inventory(holdings)) }
+            section #inventory { h2 { "GPU code" } (inventory(holdings)) }
         }
     }
 }
@@ -32,7 +32,7 @@ fn matrix(matrix: &Matrix) -> Markup {
                 thead {
                     tr {
                         th colspan="3" { "GPU \\ driver" }
-                        @for driver in &matrix.drivers { th scope="col" { (driver) } }
+                        @for driver in compat::headings(matrix) { th scope="col" { (driver) } }
                     }
                 }
                 tbody {

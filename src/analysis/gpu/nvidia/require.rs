@@ -121,7 +121,7 @@ impl Hook<'_> {
         let orders: Vec<Ordering> = match (key.as_str(), self.driver) {
             ("arch", _) => self
                 .gpu
-                .and_then(|gpu| gpu.arch)
+                .and_then(|gpu| gpu.capability())
                 .map(|arch| Version::new(arch.major().into(), (arch.0 % 10).into()).cmp(&wanted))
                 .into_iter()
                 .collect(),

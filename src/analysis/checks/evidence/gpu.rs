@@ -4,27 +4,27 @@ use std::cmp::Reverse;
 
 use super::copies::layer;
 use crate::finding::{Description, Evidence, Problem, unique};
-use crate::gpu::{Compiler, CudaUser, Mismatch};
+use crate::gpu::{Compiler, GpuUser, Mismatch};
 use crate::grading::{Case, prefer};
 use crate::graph::Fault;
 use crate::model::Analysis;
 
-/// A case for each of a user's faults, which are in the order of `CudaUser::faults`.
-pub fn cuda_cases<'a, Cause: Clone, Detail: Clone>(
+/// A case for each of a user's faults, which are in the order of `GpuUser::faults`.
+pub fn user_cases<'a, Cause: Clone, Detail: Clone>(
     cause: Cause,
-    user: CudaUser<'a>,
+    user: GpuUser<'a>,
     faults: Vec<Fault>,
     detail: Detail,
 ) -> Vec<Case<'a, Cause, Detail>> {
     let cases = faults.into_iter().map(|fault| Case::new(cause.clone(), fault, detail.clone()));
     match user {
-        CudaUser::File(file) => cases
+        GpuUser::File(file) => cases
             .zip(&file.places)
             .map(|(case, place)| {
                 case.in_file(&file.loaded.real).in_process(place.run, place.object)
             })
             .collect(),
-        CudaUser::Compiler(compiler) => {
+        GpuUser::Compiler(compiler) => {
             cases.map(|case| case.in_files(&compiler.user_file)).collect()
         }
     }
@@ -38,7 +38,7 @@ pub fn mismatch_cases<'a, Cause: Clone>(
     let mut cases = Vec::new();
     for mismatch in mismatches {
         if let Some(cause) = cause(mismatch) {
-            cases.extend(cuda_cases(cause, mismatch.user, mismatch.faults.clone(), mismatch));
+            cases.extend(user_cases(cause, mismatch.user, mismatch.faults.clone(), mismatch));
         }
     }
     prefer(&mut cases, |mismatch| prominence(mismatch));
@@ -48,7 +48,7 @@ pub fn mismatch_cases<'a, Cause: Clone>(
 /// Puts a framework before the libraries under it, and a large file before a small one. The path
 /// settles ties, so that a finding's subject does not depend on the order of the search.
 pub fn prominence<'a>(mismatch: &Mismatch<'a>) -> Option<(bool, Reverse<(u64, &'a str)>)> {
-    let CudaUser::File(file) = mismatch.user else { return None };
+    let GpuUser::File(file) = mismatch.user else { return None };
     Some((file.is_vendors, Reverse((file.object().size, &file.loaded.real))))
 }
 

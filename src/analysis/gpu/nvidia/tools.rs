@@ -6,9 +6,10 @@ use super::compiler::Compiler;
 use super::driver::own_driver;
 use super::search::{Fruitless, Search, prefix_of};
 use crate::graph::{Doubt, Fault, Step, When};
+use crate::host::Gpu;
 use crate::model::python::{Dist, Environment};
 use crate::model::{Analysis, Run};
-use crate::tables::{Output, PackageRow, Surroundings, Tool, ToolNeed};
+use crate::tables::{Output, PackageRow, Surroundings, Tool, ToolNeed, Vendor};
 use facts::base::path;
 use facts::base::version::Version;
 use facts::elf::Object;
@@ -71,6 +72,9 @@ struct ToolUser<'a> {
 impl<'a> ToolUser<'a> {
     fn look_for(&self, row: &PackageRow, need: &'a ToolNeed, tools: &mut Tools<'a>) {
         let Self { analysis, environment, dist, .. } = *self;
+        if need.tool.is_for_cuda() && analysis.vendor != Vendor::Nvidia {
+            return;
+        }
         let nvrtc = analysis.loaded_by(dist, "libnvrtc").map(|(_, loaded)| loaded);
         let search =
             Search { analysis, environment, environ: &self.environ, nvrtc, roots: &need.roots };
@@ -159,7 +163,7 @@ impl<'a> ToolUser<'a> {
         cuda: Option<Version>,
     ) -> Option<MissingTool<'a>> {
         let Self { analysis, environment, dist, .. } = *self;
-        let archs: Vec<_> = analysis.target.gpus.iter().filter_map(|gpu| gpu.arch).collect();
+        let archs: Vec<_> = analysis.target.gpus.iter().filter_map(Gpu::capability).collect();
         if !archs.is_empty() && !archs.iter().any(|&arch| need.serves(arch)) {
             return None;
         }

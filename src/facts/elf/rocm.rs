@@ -1,0 +1,40 @@
+//! What the libraries of AMD's runtime say of their own abilities.
+
+use std::collections::BTreeSet;
+use std::ffi::CStr;
+
+use memchr::memmem;
+
+use super::gfx::Processor;
+use super::object::{COMGR, HIP_RUNTIME, HSA_RUNTIME, Object};
+use super::stream::KeptRanges;
+use super::view::{Result, View};
+use crate::base::{limits, path};
+
+const WITHOUT_SPIRV: &str = "Comgr is built with -DCOMGR_DISABLE_SPIRV";
+
+pub fn read(view: &dyn View, object: &mut Object) -> Result<()> {
+    let stem = path::library_stem(object.soname.as_deref().unwrap_or_default());
+    // Only AMD's own comgr is larger, since it holds all of LLVM.
+    if ![HIP_RUNTIME, HSA_RUNTIME, COMGR].contains(&stem) || view.size() > KeptRanges::WHOLE_BYTES {
+        return Ok(());
+    }
+    let bytes = view.read(0, view.size(), "data")?;
+    if stem == COMGR {
+        object.lacks_spirv = memmem::find(&bytes, WITHOUT_SPIRV.as_bytes()).is_some();
+    } else {
+        object.known_processors = processors_named_in(&bytes);
+    }
+    Ok(())
+}
+
+/// The processors whose names end a string, sorted. Those of a runtime are its table of them.
+fn processors_named_in(bytes: &[u8]) -> Vec<Processor> {
+    let mut processors = BTreeSet::new();
+    for at in memmem::find_iter(bytes, "gfx") {
+        let near = &bytes[at..bytes.len().min(at + 24)];
+        let name = CStr::from_bytes_until_nul(near).ok().and_then(|it| it.to_str().ok());
+        processors.extend(name.and_then(|name| name.parse::<Processor>().ok()));
+    }
+    processors.into_iter().take(limits::ELF_STRINGS).collect()
+}

@@ -1,0 +1,82 @@
+//! A wheel or a single ELF file, as the one layer of an image.
+
+use std::io::{self, BufReader, Read, Seek};
+
+use anyhow::{Context, Result, bail, ensure};
+use zip::ZipArchive;
+
+use super::content::{self, Sniffed};
+use super::entries::Entries;
+use super::keep::HEAD_BYTES;
+use facts::base::read_at::Span;
+use facts::base::{limits, path};
+use facts::elf::{self, ElfError, KeptRanges};
+use facts::image::{Access, Content, DataKind, EntryKind, Layer};
+
+pub fn elf(name: &str, file: &Span) -> Result<Layer> {
+    let (mut entries, file_path) = (Entries::default(), path::join("/", name));
+    let content = content::read(&file_path, file.len(), file)?;
+    if let Content::DamagedElf(damage) = &content {
+        bail!("it is a damaged ELF file: {}", damage.reason);
+    }
+    entries.push(file_path, Access::PUBLIC, EntryKind::File(content))?;
+    Ok(entries.finish())
+}
+
+/// Its files lie at the root, as they would in `site-packages`.
+pub fn wheel<R: Read + Seek>(file: R, size: u64) -> Result<Layer> {
+    let mut zip = ZipArchive::new(file).context("it is a damaged or incomplete zip file")?;
+    let is_wheel = zip.file_names().flatten().any(|name| name.ends_with(".dist-info/WHEEL"));
+    ensure!(is_wheel, "it is a zip file, but no wheel: it has no .dist-info/WHEEL");
+    let (mut entries, mut kept) = (Entries::default(), KeptRanges::default());
+    // Members may overlap, so deflate's own ratio is no bound on all of them together.
+    let mut room = limits::FREE_EXPANSION_BYTES.max(size.saturating_mul(limits::WHEEL_RATIO));
+    for index in 0..zip.len() {
+        let member = zip.by_index_raw(index)?;
+        let (name, size) = (path::clean(&member.name()?), member.size());
+        if member.is_dir() {
+            continue;
+        }
+        drop(member);
+        room = room.checked_sub(size).context("it unpacks to more than the limit")?;
+        let content = read_member(&mut zip, index, &name, size, &mut kept);
+        let kind = EntryKind::File(content.with_context(|| name.clone())?);
+        let position = entries.push(name, Access::PUBLIC, kind)?;
+        entries.set_size(position, size);
+    }
+    Ok(entries.finish())
+}
+
+fn read_member<R: Read + Seek>(
+    zip: &mut ZipArchive<R>,
+    index: usize,
+    name: &str,
+    size: u64,
+    kept: &mut KeptRanges,
+) -> Result<Content> {
+    let mut also = Vec::new();
+    for _ in 0..limits::ELF_PASSES {
+        let (mut member, mut head) = (zip.by_index(index)?, Vec::new());
+        member.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        match content::sniff(name, size, &head) {
+            Sniffed::Known(content) => return Ok(content),
+            // The metadata names the package. Its Python code has no bearing on its GPU code.
+            Sniffed::Keep(keep) if name.contains(".dist-info/") => {
+                member.take(keep.checked_size(size)?).read_to_end(&mut head)?;
+                return Ok(keep.content(name, &head));
+            }
+            Sniffed::Keep(_) => return Ok(Content::Data(DataKind::Other)),
+            Sniffed::Elf => {}
+        }
+        let mut whole = BufReader::with_capacity(256 * 1024, head.as_slice().chain(member));
+        match elf::index_stream(&mut whole, size, &also, kept) {
+            Err(ElfError::NotKept(ranges)) => also.extend(ranges),
+            indexed => {
+                // The checksum is only compared at the end of a member.
+                io::copy(&mut whole.take(size + 1), &mut io::sink())?;
+                return Ok(content::of_elf(indexed, &head)?);
+            }
+        }
+    }
+    bail!("its tables are scattered over more places than the limit")
+}
