@@ -59,7 +59,7 @@ pub use pattern::{Globs, Names};
 pub use platforms::RunBy;
 pub use plugins::{Extras, Plugin};
 pub use providers::{DebianPackage, HomeInstall, LibraryProvider};
-pub use rocm::{AmdChip, HipFallback, HipFormat, KernelFiles, RocmLibrary};
+pub use rocm::{AmdChip, HipFallback, HipFormat, KernelFiles, RocmLibrary, Subdirectory};
 pub use spot::{Base, Spot};
 pub use starts::{Like, OptionPlaces, Starts, UserArgument};
 

@@ -241,6 +241,15 @@ impl Process {
         needed.filter_map(move |name| self.named(name).or_else(|| self.linked(id, name)))
     }
 
+    /// Whether an object was loaded as the program started, and not by `dlopen`.
+    pub fn is_from_start(&self, id: ObjectId) -> bool {
+        let first_open = self.links.iter().position(|link| link.request == Request::Open);
+        id == 0
+            || self.links[..first_open.unwrap_or(self.links.len())]
+                .iter()
+                .any(|it| it.to == Some(id))
+    }
+
     /// What an object's request for a name got.
     pub fn linked(&self, from: ObjectId, name: &str) -> Option<ObjectId> {
         self.links.iter().find(|link| link.from == from && link.name == name)?.to

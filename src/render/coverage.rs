@@ -81,6 +81,7 @@ pub fn purpose(coverage: &Coverage) -> String {
     let command = path::line(&path::names(&coverage.main));
     let installed = "what its author installed";
     secrets::hide(&match &coverage.stop {
+        _ if coverage.is_loose => "its GPU code".to_owned(),
         Some(Stop::NoEntryPoint) => format!("{installed}{gpu}, since it has no command"),
         _ if coverage.kind == ImageKind::Toolbox => {
             format!("{installed}{gpu}, since {command} leaves open what is run")
@@ -149,7 +150,9 @@ pub fn followed(coverage: &Coverage) -> String {
             count(coverage.unknown_commands, "command")
         ));
     }
-    if parts.is_empty() {
+    if coverage.is_loose {
+        return "each ELF file by itself".to_owned();
+    } else if parts.is_empty() {
         return "nothing that must work; name a program with --entry".to_owned();
     }
     parts.join("; ")

@@ -36,8 +36,10 @@ pub fn lines(report: &Report) -> Vec<Line> {
     let system: Vec<_> = system.chain([&inventory.architecture]).map(String::as_str).collect();
     let mut lines = vec![("system", system.join(", "))];
     lines.extend(provenance(report));
-    lines.push(("starts", start(report)));
-    lines.push(("as", inventory.user.clone().unwrap_or("whoever runs Apptainer".to_owned())));
+    if !report.coverage.is_loose {
+        lines.push(("starts", start(report)));
+        lines.push(("as", inventory.user.clone().unwrap_or("whoever runs Apptainer".to_owned())));
+    }
     if !inventory.apps.is_empty() {
         lines.push(("apps", list(&inventory.apps, 12)));
     }

@@ -114,6 +114,8 @@ def run_kernel(kernel: Path, scratch: Path) -> str | None:
 
 def check(loadline: str, kernels: list[Path]) -> list[dict[str, object]]:
     command = [loadline, "check", "rootfs:/", "--format=json", "--host=/opt/kernels/host.toml"]
+    # Each overlay is a file system of its own. The driver is the host's, and /mnt holds the overlays' scratch files.
+    command += ["--cross-file-systems", "--exclude=/usr/local/nvidia", "--exclude=/mnt"]
     command += ["--env=PATH", "--env=LD_LIBRARY_PATH", "--env=CUDA_HOME", "--env=CUDA_PATH", "--env=CC"]
     command += [f"--entry={kernel}" for kernel in kernels]
     findings: list[dict[str, object]] = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)[

@@ -26,6 +26,8 @@ class Case:
     variables: dict[str, str] = field(default_factory=dict)
     # CI runs the samples of the stable releases.
     sample: bool = False
+    # Some bundles load and others do not, so the outcome turns on which kernels the program launches.
+    turns_on_launch: bool = False
 
     @property
     def small(self) -> bool:
@@ -115,11 +117,17 @@ def features() -> Iterator[Case]:
 def several_bundles() -> Iterator[Case]:
     both = "gfx90a gfx1100"
     for release in ("debian-5.7", *OLD_AND_NEW):
-        for gpu in ("gfx90a", "gfx1100"):
-            yield Case(kernels(release, both, "gfx90a", both), gpu, sample=True)
-            yield Case(kernels(release, both, "gfx1100", in_library=True), gpu)
-        yield Case(kernels(release, both, Bundle(both, compression=2), Bundle(both, 6, 2)), "gfx1100")
-        yield Case(kernels(release, Bundle(both, compression=3), both), "gfx1100")
+        narrow, in_library = kernels(release, both, "gfx90a", both), kernels(release, both, "gfx1100", in_library=True)
+        yield Case(narrow, "gfx90a", sample=True)
+        yield Case(in_library, "gfx1100")
+        # Each of these images both works and fails on one GPU, so that only a warning can be right.
+        for variables in ({}, {"ONLY_FIRST": "1"}):
+            yield Case(narrow, "gfx1100", variables, sample=True, turns_on_launch=True)
+            yield Case(in_library, "gfx90a", variables, turns_on_launch=True)
+        mixed = kernels(release, both, Bundle(both, compression=2), Bundle(both, 6, 2))
+        yield Case(mixed, "gfx1100", turns_on_launch=release == "debian-5.7")
+        newest = kernels(release, Bundle(both, compression=3), both)
+        yield Case(newest, "gfx1100", turns_on_launch=release != "debian-7.2")
 
 
 def overrides() -> Iterator[Case]:

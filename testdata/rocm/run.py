@@ -18,6 +18,9 @@ from rocm import images, machine
 from rocm.cases import Case, all_cases
 from rocm.machine import Outcome
 
+WORKING, FAILING = "really work", "really fail"
+UNDECIDED = "turn on which kernels are launched, and must get a warning"
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -25,7 +28,9 @@ class Verdict:
     # These are the errors and warnings, or else why there is no report.
     lines: list[str]
 
-    def agrees_with(self, real: Outcome) -> bool:
+    def agrees_with(self, case: Case, real: Outcome) -> bool:
+        if case.turns_on_launch:
+            return self.status == 0 and len(self.lines) == 1
         return self.status == 0 and not self.lines if real.works else self.status == 1
 
 
@@ -85,21 +90,22 @@ def main() -> int:
     def judge(case: Case) -> tuple[Outcome, Verdict]:
         return truth(out, case, roots[case.image]), verdict(loadline, out, case, roots[case.image])
 
-    counts: Counter[tuple[bool, bool]] = Counter()
+    counts: Counter[tuple[str, bool]] = Counter()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for case, (real, said) in zip(cases, pool.map(judge, cases)):
-            agrees = said.agrees_with(real)
-            counts[real.works, agrees] += 1
+            agrees = said.agrees_with(case, real)
+            kind = UNDECIDED if case.turns_on_launch else WORKING if real.works else FAILING
+            counts[kind, agrees] += 1
             if not agrees:
                 print(f"DISAGREES {case}\n  really {describe(real)}")
                 print(f"  loadline {shlex.join(options(case, roots[case.image]))} exits with {said.status}")
                 print("".join(f"    {line}\n" for line in said.lines), end="", flush=True)
             elif arguments.verbose:
                 print(f"agrees    {case}: {describe(real)}", flush=True)
-    for works, word in ((True, "work"), (False, "fail")):
-        right, wrong = counts[works, True], counts[works, False]
-        print(f"{right + wrong:5} really {word}, and loadline is wrong about {wrong}")
-    agreed = counts[True, True] + counts[False, True]
+    for kind in (WORKING, FAILING, UNDECIDED):
+        right, wrong = counts[kind, True], counts[kind, False]
+        print(f"{right + wrong:5} {kind}, and loadline is wrong about {wrong}")
+    agreed = sum(count for (_, agrees), count in counts.items() if agrees)
     print(f"{agreed} of {len(cases)} agree")
     return 0 if agreed == len(cases) else 1
 

@@ -590,3 +590,31 @@ fn users_can_add_rows() {
     with("2.0").error(MISSING, "libown.so.1");
     with("1.9").assert_empty();
 }
+
+#[test]
+fn a_library_that_a_package_is_sure_to_open_is_of_another_architecture() {
+    let mut foreign = Elf::library("libxgboost.so").build();
+    foreign[18] = 183;
+    let wheel = Wheel::new("xgboost", "3.5.0")
+        .file("xgboost/__init__.py", "")
+        .file("xgboost/lib/libxgboost.so", foreign);
+    let report = Image::python().wheel(wheel).running("import xgboost\n").check(&[]);
+    report.assert_code(1).errors()[0].assert_mentions("arm64");
+}
+
+#[test]
+fn xgboost_without_gpu_code_only_matters_if_nothing_else_uses_the_gpu() {
+    let with = |library: Elf| {
+        let wheel = Wheel::new("xgboost", "3.0.5").file("xgboost/__init__.py", "");
+        Image::python()
+            .wheel(wheel.file("xgboost/lib/libxgboost.so", library))
+            .running("import xgboost\n")
+    };
+    let for_cpu = with(Elf::library("libxgboost.so"));
+    for_cpu.check(&[]).assert_empty();
+    for_cpu.check(&["--gpu", "h100"]).error("cpu-fallback", "xgboost");
+    with(Elf::library("libxgboost.so").kernels("sm_90")).check(&["--gpu", "h100"]).assert_empty();
+    let torch =
+        Wheel::torch("2.9.0", Some("13.0"), Elf::library("libtorch_cuda.so").kernels("sm_90"));
+    for_cpu.wheel(torch).check(&["--gpu", "h100"]).assert_quiet();
+}

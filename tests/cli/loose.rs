@@ -109,3 +109,10 @@ fn a_damaged_file_is_refused_with_its_cause() {
         Loose::new("file", bytes).run("check", &[]).assert_code(2).assert_stderr(cause);
     }
 }
+
+#[test]
+fn a_program_that_looks_for_amds_code_has_none_itself() {
+    let own = env!("CARGO_BIN_EXE_loadline");
+    let report = loadline(&["check", own, "--gpu", "h100", "--format", "json"]).report();
+    assert!(report.errors().is_empty(), "{report}");
+}

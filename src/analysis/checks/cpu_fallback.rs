@@ -149,6 +149,8 @@ impl<'s> Suspect<'s> {
         // If nothing else uses the GPU, this package is what the image has one for.
         let (if_sure, otherwise) = match self.input.analysis.gpu_intent {
             GpuIntent::None => return None,
+            GpuIntent::Libraries if dist.lacks_optional_gpu_code() => return None,
+            GpuIntent::Stated if dist.lacks_optional_gpu_code() => (Doubt::CudaIsAnothers, None),
             GpuIntent::Libraries => (Doubt::CudaIsAnothers, Some(Doubt::CudaCameAlong)),
             GpuIntent::Stated => (Doubt::GpuIsForAnother, None),
         };

@@ -222,6 +222,8 @@ pub enum Advice {
         shell_word(_0)
     )]
     ClearExecutableStack(String),
+    #[display("put {_0} in LD_PRELOAD, or build it without -ftls-model=initial-exec")]
+    LoadAtStart(String),
     #[display(
         "ask for the library by its soname, with the version; this name is only for the linker"
     )]

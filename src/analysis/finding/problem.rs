@@ -122,6 +122,13 @@ pub enum Problem {
         name: String,
         why: loader::Refusal,
     },
+    #[display(
+        "{name} cannot be opened once the program runs: it needs {size} bytes of static TLS, more than glibc keeps"
+    )]
+    StaticTls {
+        name: String,
+        size: u64,
+    },
     #[display("{library} lacks version{} {}", if versions.len() == 1 { "" } else { "s" }, list(versions, 3))]
     LacksVersions {
         library: String,

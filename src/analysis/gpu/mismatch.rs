@@ -12,7 +12,6 @@ use crate::graph::{Doubt, Fault, Harm};
 use crate::host::mount::CUDA_DRIVER;
 use crate::host::{Driver, Gpu};
 use crate::model::Analysis;
-use crate::model::python::shared_name;
 use facts::base::version::Version;
 use facts::elf::Gfx;
 
@@ -71,7 +70,7 @@ impl<'a> GpuHost<'a> {
         let is_spared = |it: &Mismatch| {
             let mut concerned =
                 self.machines().filter(|(_, gpu)| it.gpu.is_none() || it.gpu == *gpu);
-            !spared.is_empty() && concerned.all(|(at, _)| spared.contains(&(build_of(it.user), at)))
+            !spared.is_empty() && concerned.all(|(at, _)| spared.contains(&(it.user.build(), at)))
         };
         all.filter(|mismatch| !is_spared(mismatch)).collect()
     }
@@ -89,18 +88,11 @@ impl<'a> GpuHost<'a> {
         for (user, mismatches) in each {
             for (position, gpu) in self.machines() {
                 if mismatches.iter().all(|it| it.gpu.is_some() && it.gpu != gpu) {
-                    spared.insert((build_of(*user), position));
+                    spared.insert((user.build(), position));
                 }
             }
         }
         spared
-    }
-}
-
-fn build_of(user: GpuUser) -> String {
-    match user {
-        GpuUser::File(file) => shared_name(&file.loaded.real),
-        GpuUser::Compiler(compiler) => compiler.file.clone(),
     }
 }
 

@@ -18,7 +18,7 @@ use super::platform::{self, Generation};
 use super::users::{GpuUser, first_to_ask};
 use crate::checks::{self, Checked};
 use crate::finding::{Problem, RocmFault};
-use crate::graph::{Fault, Likelihood, NodeId, Paths, Severity, likelihood_of_meeting};
+use crate::graph::{Fault, Likelihood, NodeId, Paths, Purpose, Severity, likelihood_of_meeting};
 use crate::host::{Driver, Gpu, Target};
 use crate::model::{Analysis, GpuIntent, Model, runtimes};
 use crate::tables::{Runtime, Tables, Vendor};
@@ -156,14 +156,23 @@ impl<'a> Support<'a> {
     fn least_driver(&self) -> Option<(Version, String)> {
         let (tables, target) = (self.analysis.index.tables, GpuHost::target(self.analysis));
         let mut needs = Vec::new();
+        let mut builds = BTreeMap::new();
         for user in self.likeliest() {
-            if !matches!(user, GpuUser::Compiler(it) if it.need.from_arch.is_some()) {
-                let own = driver_needs(user, tables, |_, least| least.is_some()).into_iter();
-                needs.extend(
-                    own.filter_map(|(_, least)| Some((least?.clone(), user.label().clone()))),
-                );
+            if matches!(user, GpuUser::Compiler(it) if it.need.from_arch.is_some()) {
+                continue;
+            }
+            let own = driver_needs(user, tables, |_, least| least.is_some()).into_iter();
+            let least = own.filter_map(|(_, least)| least).max();
+            let need = least.map(|least| (least.clone(), user.label().clone()));
+            // Of a wheel's builds of one library, the least demanding is enough.
+            if self.analysis.index.image.origin.kind.is_loose() {
+                let known = builds.entry(user.build()).or_insert(need.clone());
+                *known = need.min(known.take());
+            } else {
+                needs.extend(need);
             }
         }
+        needs.extend(builds.into_values().flatten());
         for mismatch in target.mismatches(self.checked.users.all()) {
             if let Some(least) = mismatch.least
                 && severity(&self.checked.paths, &mismatch) == Severity::Error
@@ -200,6 +209,9 @@ impl<'a> Support<'a> {
     fn foreign_build(&self) -> Option<Cell> {
         let mut findings = self.checked.findings.iter().filter(|it| it.severity() > Severity::Note);
         findings.find_map(|finding| {
+            if finding.grade().purpose > Purpose::GpuPath && !self.users.is_empty() {
+                return None;
+            }
             let Problem::Rocm(RocmFault::OtherVendor { user, built_for, .. }) = &finding.problem
             else {
                 return None;

@@ -8,6 +8,7 @@ use super::file::{GpuFile, gpu_files};
 use super::nvidia::{Compiler, MissingTool, Tools};
 use crate::graph::Fault;
 use crate::model::Analysis;
+use crate::model::python::shared_name;
 use crate::tables::Vendor;
 use facts::base::path;
 
@@ -54,6 +55,14 @@ impl<'a> GpuUser<'a> {
         match self {
             Self::File(file) => &file.label,
             Self::Compiler(compiler) => &compiler.user,
+        }
+    }
+
+    /// What it has in common with the other builds of it.
+    pub(super) fn build(self) -> String {
+        match self {
+            Self::File(file) => shared_name(&file.loaded.real),
+            Self::Compiler(compiler) => compiler.file.clone(),
         }
     }
 

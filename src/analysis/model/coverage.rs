@@ -16,6 +16,8 @@ use facts::base::path;
 pub struct Coverage {
     pub kind: ImageKind,
     pub is_meant_for_gpu: bool,
+    /// It is a wheel or a single file.
+    pub is_loose: bool,
     /// From the entry point to where following it ended.
     pub main: Vec<Hop>,
     /// Why there is no application.
@@ -72,6 +74,7 @@ impl Coverage {
         let is_toolbox = graph.kind == ImageKind::Toolbox;
         Ok(Self {
             kind: graph.kind,
+            is_loose: analysis.index.image.origin.kind.is_loose(),
             is_meant_for_gpu: analysis.gpu_intent != GpuIntent::None,
             main: end.map(|end| paths.to(end.node)).unwrap_or_default(),
             stop: end.map_or(Some(Stop::NoEntryPoint), |end| end.stop.clone()),

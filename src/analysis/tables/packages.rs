@@ -51,6 +51,8 @@ pub struct PackageRow {
     /// Where it looks for such a library only if the user's code asks it to.
     #[serde(default)]
     pub user_search: Vec<Spot>,
+    /// The function with which it does.
+    pub user_search_call: Option<String>,
     /// Sonames that mark another package's file as an extension of this one.
     #[serde(default)]
     pub hosts: Names,
@@ -64,6 +66,9 @@ pub struct PackageRow {
     pub exact_plugin: bool,
     /// Without one of these files it is a build for the CPU.
     pub gpu_files: Option<Globs>,
+    /// The same if one of these has no GPU code, for a package that is often meant for the CPU.
+    #[serde(default)]
+    pub gpu_code_in: Globs,
     #[serde(default)]
     pub compiles_with: Vec<ToolNeed>,
     /// Variables that keep the functions of `compiles_for` from compiling.
@@ -92,7 +97,7 @@ impl PackageRow {
 
     /// The functions whose calls it gives a meaning to.
     pub fn functions(&self) -> impl Iterator<Item = &String> {
-        self.compiles_for.iter().chain(&self.only_for)
+        self.compiles_for.iter().chain(&self.only_for).chain(&self.user_search_call)
     }
 }
 

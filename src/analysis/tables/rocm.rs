@@ -70,21 +70,51 @@ pub struct RocmLibrary {
     pub sideline: bool,
     /// The chips on which frameworks call such a library at all, if that is known.
     pub called_on: Option<Names>,
-    pub kernel_files: Option<KernelFiles>,
+    /// The first that admits its release counts.
+    #[serde(default)]
+    pub kernel_files: Vec<KernelFiles>,
+}
+
+impl RocmLibrary {
+    pub fn kernel_files_of(&self, soname: &str) -> Option<&KernelFiles> {
+        let version = Version::of_soname(soname);
+        self.kernel_files.iter().find(|row| row.versions.admits(version.as_ref()))
+    }
 }
 
 /// The kernels that a library reads from a directory. `{gfx}` stands for the chip.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KernelFiles {
+    /// Of the number in the soname.
+    #[serde(default)]
+    pub versions: Range,
     /// If it is set, it names the only directory.
     pub variable: String,
     /// Patterns that start at the library's directory. The first that exists is taken, or else the last.
     pub dirs: Vec<String>,
-    /// The library needs a file that fits one of each of these lists of patterns.
-    pub files: Vec<Vec<String>>,
+    pub subdirectory: Subdirectory,
+    pub files: Vec<WantedFile>,
     /// The functions whose calls need them.
     pub calls: Names,
+}
+
+/// When a library enters a subdirectory that is named after the chip, if there is one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Subdirectory {
+    Always,
+    UnlessNamed,
+    Never,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WantedFile {
+    /// Patterns, of which one must fit a file. The first is named if none does.
+    pub any: Vec<String>,
+    /// It is only wanted if a file fits this pattern.
+    pub beside: Option<String>,
 }
 
 fn parsed<'de, D: Deserializer<'de>, T: std::str::FromStr<Err = String>>(

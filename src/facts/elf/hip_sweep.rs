@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use super::Object;
 use super::bundle::{self, Bundle, Bundles, Head};
 use super::fatbin::Placement;
 use super::sweep::{REACH, anchors};
@@ -87,11 +88,16 @@ impl HipSweep {
 
     /// `placement` is `None` for an offset outside the file's data.
     pub fn finish(
-        self,
+        mut self,
+        object: &Object,
         placement: impl Fn(u64) -> Option<Placement>,
     ) -> Result<(Vec<Bundles>, Option<Vec<String>>)> {
         if self.opened > limits::BUNDLES {
             return Err(damaged("it holds more offload bundles than the limit"));
+        }
+        // A tool that reads such references has their key among its strings too.
+        if !object.uses_hip() {
+            self.kpack.retain(|(_, paths)| !paths.is_empty());
         }
         // HIP ignores any bundle that kpack has left behind.
         if let Some((_, paths)) = self.kpack.into_iter().find(|(at, _)| placement(*at).is_some()) {

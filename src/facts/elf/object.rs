@@ -33,6 +33,8 @@ pub struct Object {
     pub largest_page: Option<u32>,
     /// The largest pages that the jemalloc inside it accepts, if that could be read.
     pub jemalloc_page: Option<u32>,
+    /// The size of its thread-local variables, if they must lie in the block that a thread starts with.
+    pub static_tls: Option<u64>,
     pub is_dynamic: bool,
     pub soname: Option<String>,
     pub needed: Vec<String>,

@@ -316,7 +316,7 @@ impl Sweep {
             }
         }
         (object.bundles, object.kpack_paths) =
-            self.hip.finish(|at| placement(at, "__hipRegisterFatBinary"))?;
+            self.hip.finish(object, |at| placement(at, "__hipRegisterFatBinary"))?;
         object.fat_binaries = groups
             .into_iter()
             .map(|((placement, codes), count)| FatBinaries { placement, codes, count })

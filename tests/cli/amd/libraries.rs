@@ -7,7 +7,8 @@ const ROCBLAS: &str = "librocblas.so.4";
 const INDEX: &str = "TensileLibrary_lazy_gfx942.dat";
 
 fn kernels_in(dir: &str) -> Layer {
-    let names = [INDEX, "TensileLibrary_Type_SS_gfx942.dat", "TensileLibrary_Type_SS_gfx942.co"];
+    let names =
+        [INDEX, "TensileLibrary_Type_SS_Dijk_gfx942.dat", "TensileLibrary_Type_SS_Dijk_gfx942.co"];
     names.iter().fold(Layer::new(), |layer, name| layer.file(&format!("{dir}/{name}"), "data"))
 }
 
@@ -23,7 +24,7 @@ fn rocblas_reads_its_kernels_from_beside_itself() {
     whole.check(&["--gpu", "mi300x"]).assert_empty();
     whole.check(&["--gpu", "mi250"]).error(NO_CODE, "TensileLibrary_lazy_gfx90a.dat");
     whole.check(&["--gpu", "mi100"]).error(NO_CODE, &format!("{SYSTEM}/{ROCBLAS}"));
-    let without_code = whole.without(&format!("{dir}/TensileLibrary_Type_SS_gfx942.co"));
+    let without_code = whole.without(&format!("{dir}/TensileLibrary_Type_SS_Dijk_gfx942.co"));
     without_code.check(&["--gpu", "mi300x"]).error(NO_CODE, "*gfx942*.co");
     calling("rocblas_sscal").check(&["--gpu", "mi300x"]).note(NO_CODE, INDEX);
 }

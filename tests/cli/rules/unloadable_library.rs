@@ -58,3 +58,27 @@ fn it_ends_the_search() {
     let report = image.env(LIBRARY_PATH, "/opt/lib").check(&[]);
     report.error(RULE, "liba.so").assert_mentions(FILE).assert_lines(&["RUN rm /opt/lib/liba.so"]);
 }
+
+#[test]
+fn a_block_of_static_tls_that_cannot_fit_once_the_program_runs() {
+    let library = |bytes: u32, model: &str| {
+        let source = format!(
+            "static __thread char block[{bytes}] __attribute__((tls_model(\"{model}\")));\
+             char *place(void) {{ return block; }}"
+        );
+        Elf::library("liballoc.so.2").source(&source).needs("libc.so.6").defines("__tls_get_addr")
+    };
+    let opening = |library| {
+        let wheel =
+            Wheel::new("store", "1.0").core("store._db", Elf::module().needs("liballoc.so.2"));
+        Image::python().library(SYSTEM, library).wheel(wheel).running("import store\n")
+    };
+    let image = opening(library(2696, "initial-exec"));
+    let report = image.check(&[]);
+    let finding = report.error(RULE, "liballoc.so.2").assert_mentions("2696 bytes of static TLS");
+    image.check_with_fix(finding, &[]).assert_empty();
+    opening(library(1000, "initial-exec")).check(&[]).assert_empty();
+    opening(library(2696, "global-dynamic")).check(&[]).assert_empty();
+    let linked = Image::glibc().library(SYSTEM, library(2696, "initial-exec"));
+    linked.app(Elf::program().needs("liballoc.so.2")).check(&[]).assert_empty();
+}

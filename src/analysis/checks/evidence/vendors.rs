@@ -103,9 +103,11 @@ fn case<'a>(
     let rivals: Rc<[NodeId]> = nodes(input, |it| is_at_hand(input, it), |_| true).collect();
     // Many packages have optional code for CUDA, and are of as much use without it.
     let if_sure = if needs_gpu { Doubt::GpuIsForAnother } else { Doubt::CudaIsAnothers };
+    let unrivalled = Proviso::NoSureRival(Rc::clone(&rivals));
     let beside = Proviso::Beside { nodes: rivals, if_sure, otherwise: None };
-    Some(
-        Case::new(user, Fault::at(node).unless(doubt), finding)
-            .provided([Proviso::Plausible, beside]),
-    )
+    Some(Case::new(user, Fault::at(node).unless(doubt), finding).provided([
+        Proviso::Plausible,
+        unrivalled,
+        beside,
+    ]))
 }

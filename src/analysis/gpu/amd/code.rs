@@ -51,7 +51,11 @@ impl Device<'_> {
     }
 
     /// HIP chooses for each bundle alone, and only fails at the launch of a kernel that it lacks.
-    pub fn fit(&self, file: &GpuFile) -> Result<Fit, Unloadable> {
+    /// `is_packaged` says that a package's makers have tried the file on the GPUs that they build for.
+    pub fn fit(&self, file: &GpuFile, is_packaged: bool) -> Result<Fit, Unloadable> {
+        if file.object().kpack_paths.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(Fit::Unknown);
+        }
         let all = &file.object().bundles;
         let mut groups: Vec<_> =
             all.iter().filter(|group| group.placement == Placement::Registered).collect();
@@ -69,10 +73,13 @@ impl Device<'_> {
         if chooses {
             return Ok(best.clone());
         }
-        // A library calls code for a few chips, beside code for more, only on those few.
+        if let Some(Err((lack, _))) = fits.iter().find(|fit| fit.is_err()) {
+            return Err((*lack, Some(Doubt::KernelsNotLaunched)));
+        }
+        // A package's library calls code for a few chips, beside code for more, only on those few.
         let widest = groups.iter().map(|group| processors([*group]).len()).max();
-        let is_general =
-            |group| !file.object().is_library() || Some(processors([group]).len()) == widest;
+        let dispatches = is_packaged && file.object().is_library();
+        let is_general = |group| !dispatches || Some(processors([group]).len()) == widest;
         let (mut unfit, mut worst) = (0, best);
         for (group, fit) in groups.iter().zip(&fits) {
             match fit {

@@ -3,7 +3,7 @@
 use super::code::Device;
 use super::runtime::Rocm;
 use crate::model::Analysis;
-use crate::tables::KernelFiles;
+use crate::tables::{KernelFiles, Subdirectory};
 use facts::base::path;
 use facts::base::text::is_known;
 use facts::base::version::Version;
@@ -42,18 +42,18 @@ pub fn missing_kernels(
         Some(value) => path::join(&environ.cwd, value),
         None => usual_dir(row, library, tree)?,
     };
-    let wanted = first_absent(row, &dir, device, tree)?;
+    let wanted = first_absent(row, &dir, named.is_some(), device, tree)?;
     let mut present: Vec<_> = tree.list(&dir).filter_map(|(name, _)| chip_in(name)).collect();
     present.sort_unstable();
     present.dedup();
     // rocBLAS and hipBLASLt give the same names to different files, and tell them apart by a directory.
     let is_anothers = |part: &str| {
         let other = analysis.index.tables.rocm_library(&format!("lib{part}"));
-        other.and_then(|it| it.kernel_files.as_ref()).is_some_and(|it| it.variable != row.variable)
+        other.and_then(|it| it.kernel_files.first()).is_some_and(|it| it.variable != row.variable)
     };
     let mut others = analysis.index.survey.tensile_dirs.iter();
     let elsewhere = others.find(|other| {
-        !other.split('/').any(is_anothers) && first_absent(row, other, device, tree).is_none()
+        !other.split('/').any(is_anothers) && first_absent(row, other, true, device, tree).is_none()
     });
     Some(MissingFiles {
         chip: device.chip,
@@ -75,10 +75,21 @@ fn usual_dir(row: &KernelFiles, library: &Loaded, tree: &Tree) -> Option<String>
 }
 
 /// The first of the library's wants that no file in a directory meets.
-fn first_absent(row: &KernelFiles, dir: &str, device: &Device, tree: &Tree) -> Option<String> {
+fn first_absent(
+    row: &KernelFiles,
+    dir: &str,
+    is_named: bool,
+    device: &Device,
+    tree: &Tree,
+) -> Option<String> {
     let chip = device.chip.to_string();
     let own_dirs = ["", "-xnack-", "-xnack+"].map(|mode| path::join(dir, &format!("{chip}{mode}")));
-    let dir = own_dirs.iter().find(|it| tree.exists(it)).map_or(dir, String::as_str);
+    let enters = match row.subdirectory {
+        Subdirectory::Always => true,
+        Subdirectory::UnlessNamed => !is_named,
+        Subdirectory::Never => false,
+    };
+    let dir = own_dirs.iter().find(|it| enters && tree.exists(it)).map_or(dir, String::as_str);
     let names: Vec<_> = tree.list(dir).map(|(name, _)| name).collect();
     let is_there = |pattern: &String| {
         device.chips().iter().any(|chip| {
@@ -86,8 +97,11 @@ fn first_absent(row: &KernelFiles, dir: &str, device: &Device, tree: &Tree) -> O
             names.iter().any(|name| wildcard(&pattern, name) && tree.exists(&path::join(dir, name)))
         })
     };
-    let unmet = row.files.iter().find(|choices| !choices.iter().any(is_there))?;
-    Some(path::join(dir, &unmet.first()?.replace("{gfx}", &chip)))
+    let unmet = row
+        .files
+        .iter()
+        .find(|it| it.beside.iter().all(is_there) && !it.any.iter().any(is_there))?;
+    Some(path::join(dir, &unmet.any.first()?.replace("{gfx}", &chip)))
 }
 
 fn chip_in(name: &str) -> Option<Gfx> {

@@ -53,10 +53,13 @@ fn on_gpu<'a>(
     if let Some(missing) = missing_archive(file.loaded, &device, tree) {
         return Some(new(MismatchKind::Files(missing)).unless(Some(Doubt::OnlyRead)));
     }
-    let kernels = row.and_then(|row| row.kernel_files.as_ref()).filter(|_| rocm.hip.is_some());
+    let kernels = row
+        .and_then(|row| row.kernel_files_of(file.loaded.soname()))
+        .filter(|_| rocm.hip.is_some());
     let missing = kernels
         .and_then(|row| Some((row, missing_kernels(row, file.loaded, &device, host.analysis)?)));
-    match (device.fit(file), missing) {
+    let is_packaged = host.analysis.index.packages.is_owned(&file.loaded.real);
+    match (device.fit(file, is_packaged), missing) {
         (Err((lack, doubt)), _) => Some(new(MismatchKind::Hip(lack)).unless(doubt).unless(aside)),
         // People copy in the files of a chip that a release has dropped, and those kernels do run.
         (Ok(Fit::NoCode), None) if kernels.is_some() => {

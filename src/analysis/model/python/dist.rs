@@ -7,7 +7,7 @@ use super::need::ModuleId;
 use super::tags::Build;
 use crate::graph::{Graph, Node, NodeId, Purpose, Step, When};
 use crate::model::index::ImageIndex;
-use crate::tables::{Constant, GpuUse, PackageRow, Range};
+use crate::tables::{Constant, GpuUse, PackageRow, Range, Spot};
 use facts::base::path;
 use facts::base::version::Version;
 use facts::packages::{Package, normalised};
@@ -26,6 +26,8 @@ pub struct Dist<'a> {
     pub nodes: DistNodes,
     /// For each function that a row names, the node that its calls lead to.
     pub(super) calls: Vec<(&'a str, NodeId)>,
+    /// Those of these functions that some code is seen to call.
+    pub(super) called: Vec<&'a str>,
     /// What it is to the image, whether or not that is meant for a GPU.
     pub(super) purpose: Purpose,
     /// No other distribution requires it.
@@ -105,6 +107,7 @@ impl<'a> Dist<'a> {
         let calls = functions.map(|it| (&it[..], graph.add(Node::Package(name.into())))).collect();
         Self {
             calls,
+            called: Vec::new(),
             name: name.to_owned(),
             package,
             version,
@@ -136,6 +139,14 @@ impl<'a> Dist<'a> {
     pub(super) fn calls_of(&self, functions: &[String]) -> impl Iterator<Item = NodeId> {
         let calls = self.calls.iter().filter(|(name, _)| functions.iter().any(|it| it == name));
         calls.map(|(_, node)| *node)
+    }
+
+    /// The places where it looks for CUDA's libraries because the application has asked it to.
+    pub(super) fn requested_search(&self) -> Vec<Spot> {
+        let is_asked = |row: &&&PackageRow| {
+            row.user_search_call.iter().any(|it| self.called.contains(&&it[..]))
+        };
+        self.rows.iter().filter(is_asked).flat_map(|row| &row.user_search).cloned().collect()
     }
 
     /// Whether calling it takes more than importing it does: a compiler, or GPU code of its own.
@@ -203,9 +214,19 @@ impl<'a> Dist<'a> {
         self.habits.opens_libraries && self.natives.iter().all(|native| native.module.is_none())
     }
 
+    /// Whether the file that a row says may have GPU code has none.
+    pub fn lacks_optional_gpu_code(&self) -> bool {
+        let is_holder =
+            |file| self.rows.iter().any(|row| row.gpu_code_in.matches(self.relative(file)));
+        self.natives.iter().any(|native| !native.uses_gpu && is_holder(&native.path))
+    }
+
     /// Whether its files belie what its rows say that they open of CUDA. One version of a wheel is
     /// often built for CUDA on x86-64, and only for the CPU on Arm.
     pub fn is_built_without_cuda(&self, index: &ImageIndex) -> bool {
+        if self.lacks_optional_gpu_code() {
+            return true;
+        }
         let callers = self.natives.iter().filter(|native| self.is_caller(&native.path));
         let callers: Vec<_> = callers.filter_map(|it| index.image.tree.object(&it.path)).collect();
         let mut names = callers.iter().flat_map(|it| it.library_strings.iter().chain(&it.needed));

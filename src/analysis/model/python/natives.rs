@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::dist::{Dist, Native};
 use super::imports::ImportGraph;
 use super::modules::Modules;
-use super::need::Origin;
+use super::need::{Origin, Target};
 use crate::graph::{Graph, Heuristic, NodeId, Pick, Purpose, Step, When};
 use crate::model::debian;
 use crate::model::index::ImageIndex;
@@ -40,7 +40,13 @@ pub fn link(
         let lists = dist.rows.iter().map(|row| &row.hosts).filter(|names| !names.0.is_empty());
         hosts.extend(lists.map(|names| (position, names)));
     }
+    let needs = modules.all.iter().flat_map(|module| &module.needs);
+    let called: FxHashSet<&str> = needs
+        .filter_map(|need| if let Target::Call(name) = &need.target { Some(&**name) } else { None })
+        .collect();
     for (position, dist) in dists.iter_mut().enumerate() {
+        dist.called =
+            dist.calls.iter().map(|(name, _)| *name).filter(|it| called.contains(it)).collect();
         for native in &mut dist.natives {
             let extension = modules.extension(&native.path);
             let extension =

@@ -109,7 +109,9 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
 
     pub fn can_load(&self, native: &Native) -> bool {
         let object = self.importer.context.container.tree.object(&native.path);
-        native.foreign.is_none() && object.is_none_or(|object| object.abi == self.prepared.abi())
+        // Some packages carry libraries for many machines. One that is sure to be opened is the loader's to refuse.
+        let is_native = object.is_none_or(|object| object.abi == self.prepared.abi());
+        native.foreign.is_none() && (is_native || native.is_core())
     }
 
     pub fn load(&self, native: &Native) -> Load {
@@ -177,7 +179,8 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
         let object = context.container.tree.object(&native.path);
         let needed = object.into_iter().flat_map(|object| &object.needed);
         let of_cuda = needed.filter(|name| context.index.tables.component(name).is_some());
-        self.importer.preload(&mut process, of_cuda, &self.rows(|row| &row.linked_search));
+        let places = [self.rows(|row| &row.linked_search), self.dist.requested_search()].concat();
+        self.importer.preload(&mut process, of_cuda, &places);
 
         // A library may rely on the run path of the extension that brings it in.
         let dependents =
@@ -211,6 +214,7 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
 
     fn open_by_row(&self, load: &mut Load, opens: &Opens, caller: ObjectId) {
         let Importer { context, environment, .. } = self.importer;
+        let places = [self.dist.requested_search(), opens.search.clone()].concat();
         for name in &opens.libraries {
             let sonames = self.dist.sonames(context.index.tables, name);
             // Of alternatives that are all absent, the one for the neighbours' CUDA is missed.
@@ -229,7 +233,7 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
             let loaded = sonames.iter().find(|soname| load.process.named(soname).is_some());
             let found = loaded.map(|soname| (soname.clone(), 0)).or_else(|| {
                 sonames.iter().find_map(|soname| {
-                    environment.locate(*context, &load.process, soname, &opens.search, caller)
+                    environment.locate(*context, &load.process, soname, &places, caller)
                 })
             });
             let searcher =

@@ -1,6 +1,7 @@
 //! Reads the symbol, version, hash and relocation tables into an object's imports and exports.
 
 use goblin::elf::dynamic::*;
+use goblin::elf::program_header::PT_TLS;
 use goblin::elf::section_header::{SHN_ABS, SHN_UNDEF};
 use goblin::elf::sym::{self, Sym, Symtab};
 use goblin::elf::{header, reloc};
@@ -27,7 +28,11 @@ pub fn read(
     let abi = dynamic.layout.abi;
     let need_indexes = read_versions(dynamic, strings, object)?;
     let hashed = hashed_symbols(dynamic)?;
-    let references = references(dynamic)?;
+    let mut thread_offsets = Vec::new();
+    let references = references(dynamic, &mut thread_offsets)?;
+    let own_block = dynamic.layout.segments.iter().find(|it| it.p_type == PT_TLS);
+    let own_block = own_block.map(|it| it.p_memsz);
+    object.static_tls = own_block.filter(|_| thread_offsets.contains(&0));
     let count = hashed.end.max(references.last().map_or(0, |&(index, _)| index + 1));
     if count == 0 {
         return Ok(());
@@ -39,6 +44,11 @@ pub fn read(
     let versions = dynamic.table(DT_VERSYM, 0, version_bytes, "version table")?;
     let version_of = |index: u64| abi.field(&versions, index as usize * 2, 2);
 
+    let is_own = |index: &u64| {
+        symbols.get(*index as usize).is_some_and(|it| it.st_shndx != SHN_UNDEF as usize)
+    };
+    object.static_tls =
+        object.static_tls.or(own_block.filter(|_| thread_offsets.iter().any(is_own)));
     for (index, binding) in references {
         let Some(symbol) = symbols.get(index as usize) else { continue };
         let is_foreign = symbol.st_shndx == SHN_UNDEF as usize || binding == Binding::Copy;
@@ -155,8 +165,9 @@ fn hashed_symbols(dynamic: &Dynamic) -> Result<std::ops::Range<u64>> {
     Ok(0..abi.field(&dynamic.table(DT_HASH, size as u64, size as u64, "hash table")?, 0, size))
 }
 
-/// Each symbol index that a relocation names, in order, with its strictest binding.
-fn references(dynamic: &Dynamic) -> Result<Vec<(u64, Binding)>> {
+/// Each symbol index that a relocation names, in order, with its strictest binding. `thread_offsets`
+/// gets those whose place is fixed in every thread; 0 stands for the file's own hidden variables.
+fn references(dynamic: &Dynamic, thread_offsets: &mut Vec<u64>) -> Result<Vec<(u64, Binding)>> {
     let abi = dynamic.layout.abi;
     let word = abi.word_size();
     let value = |tag| dynamic.get(tag).unwrap_or(0);
@@ -184,6 +195,13 @@ fn references(dynamic: &Dynamic) -> Result<Vec<(u64, Binding)>> {
                 false if Some(kind) == copy_relocation(abi) => Binding::Copy,
                 false => Binding::AtLoad,
             };
+            if matches!(
+                (abi.machine, kind),
+                (header::EM_X86_64, reloc::R_X86_64_TPOFF64)
+                    | (header::EM_AARCH64, reloc::R_AARCH64_TLS_TPREL)
+            ) {
+                thread_offsets.push(index);
+            }
             if index != 0 && kind != 0 && found.last() != Some(&(index, binding)) {
                 found.push((index, binding));
             }

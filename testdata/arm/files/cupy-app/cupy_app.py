@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Multiplies random matrices on the GPU."""
 
 import cupy

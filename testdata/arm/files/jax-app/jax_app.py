@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Takes a gradient on the GPU."""
 
 import jax

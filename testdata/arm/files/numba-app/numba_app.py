@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Doubles a vector with a kernel of its own."""
 
 import numpy

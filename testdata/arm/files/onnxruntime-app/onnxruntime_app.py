@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Runs ONNX Runtime's sample model on the GPU."""
 
 import numpy

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 # Runs before each probe. Without a binfmt handler, a child process has to be given to QEMU too.
 import os
 import subprocess

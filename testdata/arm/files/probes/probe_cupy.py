@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 import app
 from cupy_backends.cuda import libs
 

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 import app
 from numba import cuda, float32
 

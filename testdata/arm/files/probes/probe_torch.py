@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 import app
 import torch
 

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 import app
 
 build = app.xgboost.build_info()

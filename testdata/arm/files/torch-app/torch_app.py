@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Classifies a blank picture on the GPU."""
 
 import torch

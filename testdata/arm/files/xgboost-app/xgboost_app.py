@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Trains a few trees on the GPU."""
 
 import numpy
