@@ -27,7 +27,7 @@ pub const TAR_EXTENSION_BYTES: u64 = 4 * MIB;
 pub const FREE_EXPANSION_BYTES: u64 = 8 * 1024 * MIB;
 /// Above what deflate can reach, so that no gzip layer is refused.
 pub const EXPANSION_RATIO: u64 = 1100;
-/// The same for all the members of a wheel.
+/// For all the members of a wheel together.
 pub const WHEEL_RATIO: u64 = 100;
 /// The default limit of the Go decoder that container engines use.
 pub const ZSTD_WINDOW_LOG: u32 = 29;
