@@ -1,0 +1,1 @@
+"""The test of the guides in docs/guides."""
