@@ -5,6 +5,7 @@ mod coverage;
 pub mod dockerfile;
 mod gaps;
 pub mod github;
+pub mod gitlab;
 pub mod html;
 pub mod inventory;
 pub mod json;

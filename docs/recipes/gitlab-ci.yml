@@ -14,9 +14,11 @@ loadline:
     - mkdir -p "$DOCKER_CONFIG"
     - login=$(printf %s "$CI_REGISTRY_USER:$CI_REGISTRY_PASSWORD" | base64 -w 0)
     - printf '{"auths":{"%s":{"auth":"%s"}}}' "$CI_REGISTRY" "$login" >"$DOCKER_CONFIG/config.json"
-    - loadline check "$CI_REGISTRY_IMAGE:$CI_COMMIT_SHA" -o junit=loadline.xml -o html=loadline.html
+    - loadline check "$CI_REGISTRY_IMAGE:$CI_COMMIT_SHA" --dockerfile Dockerfile
+      -o gitlab=loadline.json -o junit=loadline.xml -o html=loadline.html
   artifacts:
     when: always
     paths: [loadline.html]
     reports:
+      codequality: loadline.json
       junit: loadline.xml

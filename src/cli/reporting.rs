@@ -12,7 +12,7 @@ use super::output;
 use super::user_files::UserFiles;
 use crate::render::dockerfile::Dockerfile;
 use crate::render::text::Layout;
-use crate::render::{github, html, json, junit, markdown, sarif, text};
+use crate::render::{github, gitlab, html, json, junit, markdown, sarif, text};
 use analysis::report::Report;
 use read::source;
 
@@ -24,6 +24,7 @@ enum Format {
     Junit,
     Markdown,
     Github,
+    Gitlab,
     Html,
 }
 
@@ -165,6 +166,7 @@ impl Reporter<'_> {
             Format::Junit => junit::render(report),
             Format::Markdown => markdown::render(report, is_verbose),
             Format::Github => github::render(report, dockerfile, is_verbose),
+            Format::Gitlab => gitlab::render(report, dockerfile),
             Format::Html => html::render(report),
         }
     }

@@ -133,14 +133,17 @@ fn literal(message: &str) -> String {
     escapes.iter().fold(message.to_owned(), |message, (from, to)| message.replace(from, to))
 }
 
-/// GitHub rejects a scheme, and a path that leaves the repository.
-fn relative_uri(name: &str) -> String {
+/// Code hosts reject a scheme, and a path that leaves the repository.
+pub fn repository_path(name: &str) -> String {
     let name = name.split_once("://").map_or(name, |(_, rest)| rest);
     let is_outside = name.starts_with('/') || name.split('/').any(|part| part == "..");
     let clean = path::clean(name);
     let inside = if is_outside { path::file_name(&clean) } else { &clean[1..] };
-    let inside = if inside.is_empty() || inside == "-" { "image" } else { inside };
-    percent_encode(&text::encode(inside), NOT_IN_A_PATH).to_string()
+    if inside.is_empty() || inside == "-" { "image" } else { inside }.to_owned()
+}
+
+fn relative_uri(name: &str) -> String {
+    percent_encode(&text::encode(&repository_path(name)), NOT_IN_A_PATH).to_string()
 }
 
 #[cfg(test)]

@@ -12,7 +12,8 @@ use serde_json::Value;
 use crate::servers::{MISSING_SYMBOL, fixed, shadowed};
 use crate::support::{Elf, Format, Image, Layer, Loadline, loadline, text_file};
 
-const FORMATS: [&str; 7] = ["text", "json", "sarif", "junit", "markdown", "github", "html"];
+const FORMATS: [&str; 8] =
+    ["text", "json", "sarif", "junit", "markdown", "github", "gitlab", "html"];
 
 /// The names of the elements of well-formed XML.
 fn elements(xml: &str) -> Vec<String> {
@@ -90,6 +91,37 @@ fn a_finding_points_at_the_line_that_made_its_layer() {
     assert_eq!(place["region"]["startLine"], 4);
     run("github")
         .assert_stdout("::error file=my.Dockerfile,line=4,title=loadline missing-library::");
+    let place = &run("gitlab").json()[0]["location"];
+    assert_eq!(*place, serde_json::json!({ "path": "my.Dockerfile", "lines": { "begin": 4 } }));
+}
+
+#[test]
+fn gitlab_gets_each_finding_under_its_fingerprint() {
+    let broken = || Elf::program().interpreter("/lib/gone.so");
+    let layer = Layer::new()
+        .executable("/usr/local/bin/one", broken())
+        .executable("/usr/local/bin/two", Elf::program().needs("libgone.so.1"));
+    let image = Image::glibc().layer(layer).write(Format::OciLayout);
+    let findings = image.run("check", &["--format", "json"]).json()["findings"].clone();
+    let issues = image.run("check", &["--format", "gitlab"]).assert_code(1).json();
+    let column = |rows: &Value, key: &str| -> Vec<Value> {
+        rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+    };
+    assert_eq!(column(&issues, "check_name"), column(&findings, "rule"));
+    assert_eq!(column(&issues, "fingerprint"), column(&findings, "fingerprint"));
+    assert_eq!(column(&issues, "severity"), ["critical", "critical"]);
+}
+
+#[test]
+fn gitlab_keeps_what_a_baseline_knows_and_drops_what_is_ignored() {
+    let image = shadowed().write(Format::OciLayout);
+    let baseline = text_file(&image.run("check", &["--format", "json"]).stdout);
+    let issues = |flags: &[&str]| {
+        image.run("check", &[&["--format", "gitlab"], flags].concat()).assert_code(0).json()
+    };
+    let known = issues(&["--baseline", baseline.to_str().unwrap()]);
+    assert_eq!(known[0]["check_name"], "missing-symbol");
+    assert_eq!(issues(&["--ignore", "missing-symbol"]), serde_json::json!([]));
 }
 
 #[test]

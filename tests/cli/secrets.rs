@@ -8,7 +8,8 @@ use std::sync::{Mutex, mpsc};
 use crate::servers::{Registry, fixed};
 use crate::support::*;
 
-const FORMATS: [&str; 7] = ["text", "json", "sarif", "junit", "markdown", "github", "html"];
+const FORMATS: [&str; 8] =
+    ["text", "json", "sarif", "junit", "markdown", "github", "gitlab", "html"];
 const INSTALL: &str = "pip install -i https://ci:hush@pypi.example/simple app";
 
 fn broken() -> Image {

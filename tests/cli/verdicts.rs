@@ -82,7 +82,11 @@ fn fail_on_unverified_stops_what_is_not_proven() {
     assert_eq!(report.json["passed"], false);
     let config = text_file("format = 1\nfail_on = \"unverified\"\n");
     image.check(&["--config", config.to_str().unwrap()]).assert_code(1);
-    for (format, part) in [("junit", "failures=\"1\""), ("github", "::error title=loadline unv")] {
+    for (format, part) in [
+        ("junit", "failures=\"1\""),
+        ("github", "::error title=loadline unv"),
+        ("gitlab", "\"check_name\": \"unverified\""),
+    ] {
         image.run("check", &["--fail-on", "unverified", "--format", format]).assert_stdout(part);
     }
     python("import os\n").check(&["--fail-on", "unverified"]).assert_code(0);

@@ -51,7 +51,7 @@ fn nothing_acts_on_a_terminal_or_a_runner() {
 
 #[test]
 fn json_and_xml_stay_well_formed() {
-    for format in ["json", "sarif"] {
+    for format in ["json", "sarif", "gitlab"] {
         serde_json::from_str::<serde_json::Value>(&report(format)).unwrap();
     }
     let xml = report("junit");
