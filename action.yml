@@ -10,7 +10,10 @@ inputs:
   args:
     description: More options for `loadline check`, quoted as in a shell
   program:
-    description: An installed loadline to use; without it, this action builds its own with cargo
+    description: The loadline to use; without it, the one on PATH, of this action's release, or built with cargo
+  cache:
+    description: Whether to keep the layer cache between runs, true or false. Forks of a public repository can read it
+    default: ${{ github.event.repository.private == true }}
 
 outputs:
   sarif:
@@ -28,13 +31,50 @@ outputs:
 
 runs:
   using: composite
+  # Inputs travel as variables, so that none is ever read as shell code.
   steps:
+    - id: plan
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/.ci/action-program.sh" plan
+      env:
+        LOADLINE: ${{ inputs.program }}
+
+    - id: kept
+      if: steps.plan.outputs.key
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/loadline
+        key: ${{ steps.plan.outputs.key }}
+    - if: steps.plan.outputs.key && steps.kept.outputs.cache-hit != 'true'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/.ci/action-program.sh" obtain
+      env:
+        REPOSITORY: ${{ github.action_repository }}
+        REF: ${{ github.action_ref }}
+    - if: steps.plan.outputs.key && steps.kept.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/loadline
+        key: ${{ steps.plan.outputs.key }}
+
+    # An entry never changes, so each run restores the job's latest and saves a new one.
+    - if: inputs.cache == 'true'
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/loadline-layers
+        key: loadline-layers-${{ github.job }}-${{ steps.plan.outputs.run }}
+        restore-keys: loadline-layers-${{ github.job }}-
     - id: check
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/.ci/action.sh"
-      # Inputs travel as variables, so that none is ever read as shell code.
       env:
         IMAGE: ${{ inputs.image }}
         DOCKERFILE: ${{ inputs.dockerfile }}
         ARGS: ${{ inputs.args }}
-        LOADLINE: ${{ inputs.program }}
+        LOADLINE: ${{ steps.plan.outputs.program }}
+        KEEPS_LAYERS: ${{ inputs.cache }}
+    - if: ${{ !cancelled() && inputs.cache == 'true' && steps.check.outputs.json }}
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/loadline-layers
+        key: loadline-layers-${{ github.job }}-${{ steps.plan.outputs.run }}

@@ -2,9 +2,8 @@
 # The body of the GitHub Action in action.yml.
 set -euo pipefail
 
-if [[ -z ${LOADLINE:-} ]]; then
-    LOADLINE=$RUNNER_TEMP/loadline/bin/loadline
-    [[ -x $LOADLINE ]] || cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/loadline"
+if [[ ${KEEPS_LAYERS:-} == true ]]; then
+    export LOADLINE_CACHE_DIR=$RUNNER_TEMP/loadline-layers
 fi
 
 reports=$(mktemp -d "$RUNNER_TEMP/loadline.XXXXXX")

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::servers::{MISSING_SYMBOL, Registry, fixed, script, shadowed};
+use crate::servers::{MISSING_SYMBOL, Registry, Response, Server, fixed, script, shadowed};
 use crate::support::{Format, Outcome, loadline};
 
 /// Runs one of the repository's scripts in `directory`, with `loadline` on `PATH`.
@@ -57,16 +57,72 @@ fn the_action_annotates_and_summarises() {
             bash(".ci/action.sh", directory.path())
                 .envs([("IMAGE", image.arg()), ("ARGS", arguments), ("LOADLINE", "loadline")])
                 .envs([("GITHUB_STEP_SUMMARY", &summary), ("GITHUB_OUTPUT", &outputs)])
+                .env("KEEPS_LAYERS", "true")
                 .env("RUNNER_TEMP", directory.path()),
         )
     };
     run("").assert_code(1).assert_stdout("::error title=loadline missing-symbol::");
+    assert!(fs::read_dir(directory.path().join("loadline-layers")).unwrap().next().is_some());
     assert!(fs::read_to_string(&summary).unwrap().contains(MISSING_SYMBOL));
     for line in fs::read_to_string(&outputs).unwrap().lines() {
         assert!(Path::new(line.split_once('=').unwrap().1).is_file(), "{line}");
     }
     run("--gpu 'RTX 3090'\n--fail-on never").assert_code(0);
     run("--gpu 'RTX").assert_code(2);
+}
+
+/// Runs a step that finds the action's program, where cargo only says what it was asked.
+fn program_step(step: &str, directory: &Path, variables: &[(&str, &str)]) -> Outcome {
+    script(directory, "cargo", "echo cargo \"$@\"");
+    let mut command = bash(".ci/action-program.sh", directory);
+    command.arg(step).env("PATH", format!("{}:/usr/bin:/bin", directory.display()));
+    command.env("RUNNER_TEMP", directory).env("GITHUB_ACTION_PATH", env!("CARGO_MANIFEST_DIR"));
+    outcome(command.env("GITHUB_OUTPUT", "/dev/stdout").envs(variables.iter().copied()))
+}
+
+#[test]
+fn the_action_takes_an_installed_program() {
+    let directory = tempfile::tempdir().unwrap();
+    let plan = |variables| program_step("plan", directory.path(), variables).stdout;
+    let own = plan(&[]);
+    assert!(own.contains("/loadline/bin/loadline\n") && own.contains("key=loadline-"), "{own}");
+    script(directory.path(), "loadline", "true");
+    let on_path = format!("program={}/loadline\n", directory.path().display());
+    for (planned, program) in [(plan(&[]), &*on_path), (plan(&[("LOADLINE", "/own")]), "=/own\n")] {
+        assert!(planned.contains(program) && !planned.contains("key="), "{planned}");
+    }
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn the_action_downloads_its_release_or_else_builds() {
+    let directory = tempfile::tempdir().unwrap();
+    let name = format!("loadline-1.0.0-{}-linux", std::env::consts::ARCH);
+    let pack = format!(
+        "mkdir -p {name}/bin && echo released >{name}/bin/loadline && tar -czf {name}.tar.gz {name} \
+         && sha256sum {name}.tar.gz >SHA256SUMS"
+    );
+    outcome(Command::new("sh").args(["-c", &pack]).current_dir(&directory)).assert_code(0);
+    let files = directory.path().to_owned();
+    let server = Server::start(move |request| match request.path().rsplit_once('/') {
+        Some(("/team/loadline/releases/download/damaged", file)) if file != "SHA256SUMS" => {
+            Response::ok("other bytes")
+        }
+        Some(("/team/loadline/releases/download/main", _)) | None => Response::new(404),
+        Some((_, file)) => Response::ok(fs::read(files.join(file)).unwrap()),
+    });
+    let url = format!("http://{}", server.address);
+    let obtain = |release| {
+        let variables =
+            [("GITHUB_SERVER_URL", &*url), ("REPOSITORY", "team/loadline"), ("REF", release)];
+        program_step("obtain", directory.path(), &variables)
+    };
+    let program = directory.path().join("loadline/bin/loadline");
+    obtain("main").assert_code(0).assert_stdout("cargo install --locked");
+    obtain("damaged").assert_code(1).assert_stdout("FAILED");
+    assert!(!program.exists());
+    assert!(!obtain("v1").assert_code(0).stdout.contains("cargo"));
+    assert_eq!(fs::read_to_string(program).unwrap(), "released\n");
 }
 
 #[test]
