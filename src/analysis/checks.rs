@@ -98,7 +98,7 @@ rules! {
     unfit_cpu = "unfit-cpu" from Possible: "A file needs another CPU or page size than the node's",
     broken_entrypoint = "broken-entrypoint" from None: "The entry point or a program cannot start",
     unknown_command = "unknown-command" from None: "The main command cannot be worked out",
-    idle_command = "idle-command" from None: "A port is exposed, and the command is still the base's shell",
+    idle_command = "idle-command" from None: "The image has a server, and its command is still the base's shell",
     numpy_mismatch = "numpy-mismatch" from None: "An extension for NumPy 1 meets NumPy 2",
     missing_module = "missing-module" from Possible: "A module, package, script or name is not there",
     syntax_error = "syntax-error" from Possible: "A module is not valid Python for its interpreter",

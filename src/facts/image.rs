@@ -147,7 +147,8 @@ pub struct Config {
     pub volumes: Vec<String>,
     /// As in `8080/tcp`.
     pub ports: Vec<String>,
-    /// The history has a `CMD` after its last `EXPOSE`, so the command is not left over from a base.
+    /// The history has a `CMD` after its last `EXPOSE`, or without one after its last layer. So the
+    /// command is not left over from a base.
     pub has_own_command: bool,
     /// The command of its `HEALTHCHECK`, with the shell if it has the shell's form.
     pub health_check: Vec<String>,

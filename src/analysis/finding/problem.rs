@@ -69,6 +69,11 @@ pub enum Problem {
         command: String,
         port: String,
     },
+    #[display("nothing starts {script}, since the image's command is still `{command}`")]
+    UnusedStartScript {
+        command: String,
+        script: String,
+    },
     #[display("a part of {variable} is unknown until the image runs")]
     UnknownVariable {
         variable: &'static str,

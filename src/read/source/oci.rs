@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use oci_spec::image as spec;
 use serde::Deserialize;
 
-pub use configuration::{ImageConfig, has_own_command, instruction, spells};
+pub use configuration::{ImageConfig, has_own_command, may_make_layer, spells};
 
 use super::Source;
 use crate::scan::LayerSource;

@@ -27,3 +27,25 @@ fn something_serves_the_port() {
 fn a_shell_without_a_port_is_meant() {
     Image::glibc().tools("server").cmd(&["sh"]).check(&[]).assert_empty();
 }
+
+#[test]
+fn the_last_layer_brings_a_start_script_that_nothing_runs() {
+    let with_scripts = |files: &[&str], last_line: &str| {
+        let mut layer = Layer::new();
+        for file in files {
+            layer = layer.executable(file, format!("#!/bin/sh\n{last_line}\n"));
+        }
+        Image::glibc().tools("db").layer(layer).cmd(&["sh"])
+    };
+    let image = with_scripts(&["/opt/db/server.sh"], "exec db");
+    image.check(&[]).warning(RULE, "sh");
+    image.layer(Layer::new().file("/etc/motd", "a toolbox")).check(&[]).assert_empty();
+    for (files, last_line) in [
+        (&["/opt/db/backup.sh"][..], "exec db"),
+        (&["/usr/bin/db-server"], "exec db"),
+        (&["/opt/db/server.sh", "/opt/db/log-server.sh"], "exec db"),
+        (&["/entrypoint.sh"], "exec \"$@\""),
+    ] {
+        with_scripts(files, last_line).check(&[]).assert_empty();
+    }
+}

@@ -4,26 +4,9 @@ use anyhow::Result;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, json};
 
-use crate::source::oci::{ImageConfig, has_own_command, instruction};
+use crate::source::oci::{ImageConfig, has_own_command, may_make_layer};
 use facts::base::digest::Digest;
 use facts::image::{Config, Platform};
-
-/// Dockerfile instructions that never make a layer.
-const METADATA_STEPS: [&str; 13] = [
-    "ARG",
-    "CMD",
-    "ENTRYPOINT",
-    "ENV",
-    "EXPOSE",
-    "HEALTHCHECK",
-    "LABEL",
-    "MAINTAINER",
-    "ONBUILD",
-    "SHELL",
-    "STOPSIGNAL",
-    "USER",
-    "VOLUME",
-];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -105,7 +88,7 @@ pub fn history(document: &[u8], layers: usize) -> Option<History> {
     let mut all: Vec<Step> = serde_json::from_slice(document).ok()?;
     all.reverse();
     let has_own_command = has_own_command(all.iter().map(|step| step.created_by.as_str()));
-    all.retain(|step| step.size > 0 || !METADATA_STEPS.contains(&instruction(&step.created_by)));
+    all.retain(|step| step.size > 0 || may_make_layer(&step.created_by));
     let steps: Vec<_> = all.into_iter().map(|step| step.created_by).collect();
     (steps.len() == layers).then_some(History { steps, has_own_command })
 }

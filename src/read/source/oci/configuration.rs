@@ -75,17 +75,38 @@ impl ImageConfig {
     }
 }
 
+/// Dockerfile instructions that never make a layer.
+const METADATA_STEPS: [&str; 13] = [
+    "ARG",
+    "CMD",
+    "ENTRYPOINT",
+    "ENV",
+    "EXPOSE",
+    "HEALTHCHECK",
+    "LABEL",
+    "MAINTAINER",
+    "ONBUILD",
+    "SHELL",
+    "STOPSIGNAL",
+    "USER",
+    "VOLUME",
+];
+
+pub fn may_make_layer(created_by: &str) -> bool {
+    !METADATA_STEPS.contains(&instruction(created_by))
+}
+
 /// The `CMD` of a build step, however the builder has spelled it.
-pub fn instruction(created_by: &str) -> &str {
+fn instruction(created_by: &str) -> &str {
     let step = created_by.split_once("#(nop)").map_or(created_by, |(_, rest)| rest);
     step.split_whitespace().next().unwrap_or_default()
 }
 
 /// `history` has the oldest step first.
 pub fn has_own_command<'h>(history: impl Iterator<Item = &'h str>) -> bool {
-    let steps: Vec<_> = history.map(instruction).collect();
-    let last = |wanted: &str| steps.iter().rposition(|step| *step == wanted);
-    last("EXPOSE").is_some() && last("CMD") > last("EXPOSE")
+    let steps: Vec<_> = history.collect();
+    let last = |wanted: &str| steps.iter().rposition(|step| instruction(step) == wanted);
+    last("CMD") > last("EXPOSE").or(steps.iter().rposition(|step| may_make_layer(step)))
 }
 
 /// Whether Go, in which engines and registries are written, takes `key` for the field `name`.
