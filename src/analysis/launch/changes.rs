@@ -57,6 +57,8 @@ pub struct Changes {
     /// The Python scripts that have run, the latest first.
     pub(super) scripts: ListSync<String>,
     volumes: Arc<[String]>,
+    /// Those of `volumes` that the user has named. The others start with just the image's files.
+    pub(super) named_volumes: Arc<[String]>,
     /// These are there, but nothing is known to be in them.
     directories: HashTrieSetSync<String>,
 }
@@ -92,9 +94,9 @@ impl Container<'_> {
             Sought::OwnModule => changes.has_generated || changes.filled.holds(tree, file),
             Sought::OwnFile => changes.may_have_written_code,
         };
-        // Python's modules are looked for in the image's own tree, which lacks what was placed.
+        // Python only sees what was placed before its first start.
         let may_be_made = may_be_built
-            || changes.placed.holds(tree, file)
+            || changes.has_placed(tree, file)
             || changes.has_installed()
             || changes.may_have_made(tree, file);
         may_be_made.then_some(Doubt::MadeAtStart)
@@ -146,6 +148,16 @@ impl Changes {
             changes.add_directory(tree, volume);
         }
         changes
+    }
+
+    /// These changes, in a container to whose `VOLUME`s nobody has brought any files.
+    pub(super) fn at_first_start(&self) -> Self {
+        Self { volumes: Arc::clone(&self.named_volumes), ..self.clone() }
+    }
+
+    /// Whether a command has put this file, or a directory above it, where it is now.
+    pub fn has_placed(&self, tree: &Tree, file: &str) -> bool {
+        self.placed.holds(tree, file)
     }
 
     /// Whether programs and modules may be there that the image does not have.

@@ -78,6 +78,13 @@ impl Files {
             || self.of(container).may_appear(&self.changes, file, Sought::Installed).is_some()
     }
 
+    /// As `may_appear`, where the image's `VOLUME`s are new.
+    pub fn may_appear_at_first_start(&self, container: Container, file: &str) -> bool {
+        let changes = self.changes.at_first_start();
+        self.is_provided(container, file)
+            || self.of(container).may_appear(&changes, file, Sought::Installed).is_some()
+    }
+
     /// Whether what the tree has at this path is what a command will find there.
     pub fn is_settled(&self, container: Container, file: &str) -> bool {
         !self.is_provided(container, file)
@@ -124,7 +131,7 @@ impl Files {
             self.changes.note_write(&self.tree, file);
         }
         if is_put {
-            // Python is evaluated on the image's own files.
+            // Python is evaluated on the image's own file, where there is one.
             self.changes.has_written_module |= old.is_some() && file.ends_with(".py");
             if !node.is_directory() || node.children().next().is_some() {
                 self.changes.placed.add(&self.tree, file);

@@ -104,6 +104,10 @@ impl<'a> Container<'a> {
         let shares_host = self.user.is_caller();
         let mut changes = Changes::at_start(self.tree, &environ.cwd, &config.volumes, shares_host);
         changes.knows_mounts = deployed.deployment.lists_all_mounts();
+        let given = &deployed.deployment.volumes;
+        let is_named =
+            |dir: &&String| given.iter().any(|it| self.tree.real_path(&it.target) == **dir);
+        changes.named_volumes = config.volumes.iter().filter(is_named).cloned().collect();
         with_deep_stack(|| {
             let mut follower = Follower::new(self, environ, changes.clone());
             if !image.is_singularity() || deployed.deployment.names_command() {

@@ -75,6 +75,9 @@ fn follow<'e, 'a>(
     }
     let (launch, pythons) = container.launch(request, |follower| {
         let pairings = python::pairings(index, &follower.launch);
+        index.settle_python_tree(|| {
+            python::tree_at_first_start(index, &pairings, &follower.launch, follower.placed())
+        });
         let mut python = python::Follower::new(index, &pairings, &follower.launch);
         work_through(index, tree, follower, |command, start| python.follow(command, start));
         python.finish(&follower.launch)

@@ -23,6 +23,7 @@ pub struct ImageIndex<'a> {
     pub packages: Packages,
     pub account: &'a Account,
     pub abi: Abi,
+    python_tree: OnceLock<Tree>,
     vendor: OnceLock<Vendor>,
     modules: OnceLock<FxHashMap<String, Vec<String>>>,
     lost_modules: OnceLock<FxHashMap<String, String>>,
@@ -62,6 +63,7 @@ impl<'a> ImageIndex<'a> {
             account,
             abi,
             survey,
+            python_tree: OnceLock::new(),
             vendor: OnceLock::new(),
             modules: OnceLock::new(),
             lost_modules: OnceLock::new(),
@@ -144,6 +146,16 @@ impl<'a> ImageIndex<'a> {
         let name = normalised(self.tables.provider_of(module).unwrap_or(module));
         let wanted = self.wheel_of(file).into_iter().flat_map(|id| &self.packages[id].requires);
         wanted.filter(move |it| it.name == name)
+    }
+
+    /// The files on which Python is evaluated: the image's, and what `settle_python_tree` has added.
+    pub fn python_tree(&self) -> &Tree {
+        self.python_tree.get().unwrap_or(&self.image.tree)
+    }
+
+    /// Only the first call counts, since evaluations are shared between targets and trial changes.
+    pub fn settle_python_tree(&self, make: impl FnOnce() -> Tree) {
+        self.python_tree.get_or_init(make);
     }
 
     pub fn container<'c>(&'c self, tree: &'c Tree) -> Container<'c> {

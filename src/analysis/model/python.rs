@@ -38,7 +38,7 @@ mod venv;
 
 pub use dist::{Dist, Native};
 pub use environment::{Environment, Missed, Pythons, Role};
-pub(super) use follower::{Follower, pairings};
+pub(super) use follower::{Follower, pairings, tree_at_first_start};
 pub(crate) use natives::shared_name;
 pub use need::{Absence, Absent};
 pub use opened::Unfound;

@@ -99,3 +99,38 @@ fn a_test_rules_out_values_that_a_variable_may_have() {
     with("[ -x \"$program\" ] || exit 1").assert_reaches_the_program();
     with("").libraries(SYSTEM, &[LIBRARY]).check(&[]).warning(NO_START, "/opt/gone/run");
 }
+
+/// Its entry script copies the application into a `VOLUME`, unless that has it already.
+fn copied_at_first_start() -> Image {
+    let script = "#!/bin/sh\nset -e\n\
+        if [ -f /work/hook.sh ]; then . /work/hook.sh; fi\n\
+        if [ ! -f /work/app/main.py ]; then mkdir -p /work/app; cp -a /bundle/. /work/app/; fi\n\
+        exec python3 /work/app/main.py\n";
+    Image::python()
+        .tools("cp mkdir")
+        .file("/bundle/main.py", "import helper\n")
+        .file("/bundle/helper.py", "import solver\n")
+        .wheel(Wheel::new("solver", "1.0").core("solver._core", Elf::module().needs(LIBRARY)))
+        .app(script)
+        .config("Volumes", serde_json::json!({ "/work": {} }))
+}
+
+#[test]
+fn python_runs_the_code_that_the_first_start_copies() {
+    let image = copied_at_first_start();
+    image.check(&[]).error(MISSING, LIBRARY);
+    image.libraries(SYSTEM, &[LIBRARY]).check(&[]).assert_quiet().assert_verdict("verified");
+}
+
+#[test]
+fn a_volume_with_a_name_may_hold_what_a_script_tests_for() {
+    let image = copied_at_first_start();
+    image.check(&["--volume", "kept:/work"]).assert_code(0).assert_verdict("unverified");
+}
+
+#[test]
+fn a_script_may_insist_on_what_the_user_brings_to_a_volume() {
+    let image = after("[ -f /data/job.py ] || { echo mount it >&2; exit 1; }");
+    let image = image.config("Volumes", serde_json::json!({ "/data": {} }));
+    image.libraries(SYSTEM, &[LIBRARY]).check(&[]).assert_quiet();
+}

@@ -11,6 +11,7 @@ use crate::launch::container::Container;
 use crate::launch::files::{Actor, Files};
 use crate::launch::limit::Limit;
 use facts::base::limits;
+use facts::image::Node;
 use loader::Environ;
 
 /// An `--entry` that starts so names a module to import, rather than a command.
@@ -183,8 +184,13 @@ impl<'a> Follower<'a> {
 
     pub fn finish(mut self) -> Launch {
         self.note_changes_of_entry_point();
-        self.launch.placed = self.files.placed.iter().cloned().collect();
+        self.launch.placed = self.placed().cloned().collect();
         self.launch
+    }
+
+    /// The files that the commands so far have copied, linked or written, in their order.
+    pub fn placed(&self) -> impl Iterator<Item = &(String, Node)> {
+        self.files.placed.iter()
     }
 
     /// Keeps what the entry point has done, before another root starts afresh.

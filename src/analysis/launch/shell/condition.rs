@@ -201,7 +201,7 @@ impl Shell<'_> {
         let is_rewritten = flag == "-s" && self.files.changes.may_have_written(tree, &file);
         if holds && !is_rewritten {
             return Some(true);
-        } else if self.may_appear(&file)
+        } else if self.files.may_appear_at_first_start(self.container, &file)
             || (tree.exists(&file) && self.files.changes.may_have_opened(tree, &file))
         {
             return None;

@@ -67,7 +67,7 @@ impl Shell<'_> {
             return true;
         }
         let is_code = is_program || CODE_ENDINGS.iter().any(|ending| name.ends_with(ending));
-        if !is_code || self.files.tree.exists(name) {
+        if !is_code || self.files.tree.exists(name) || self.may_appear(name) {
             return false;
         }
         let doubt = (!is_lost).then_some(Heuristic::ScriptIsNotMounted);

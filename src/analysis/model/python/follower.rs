@@ -10,6 +10,7 @@ use crate::graph::{Graph, Node};
 use crate::launch::{Command, CommandId, Launch, Spawn, Start};
 use crate::model::index::ImageIndex;
 use facts::base::{limits, path};
+use facts::image::{self, Tree};
 use loader::Environ;
 
 /// The interpreters of the image, each with the directories that it imports from.
@@ -17,6 +18,28 @@ pub fn pairings(index: &ImageIndex, launch: &Launch) -> Vec<Pairing> {
     let starts = launch.commands.iter().filter_map(Command::start);
     let programs: Vec<_> = starts.map(|start| start.program.as_str()).collect();
     sites::pair(index, &launch.environ, &programs)
+}
+
+/// The image's files, and those that a script has copied or linked by the time Python first starts.
+/// The installed packages stay as the image has them, since their records were read from there.
+pub fn tree_at_first_start<'n>(
+    index: &ImageIndex,
+    pairings: &[Pairing],
+    launch: &Launch,
+    placed: impl Iterator<Item = &'n (String, image::Node)>,
+) -> Tree {
+    let (built, mut tree) = (&index.image.tree, index.image.tree.clone());
+    let mut starts = launch.commands.iter().filter_map(Command::start);
+    let Some(first) = starts.find(|start| pairings.iter().any(|it| runs_in(index, it, start)))
+    else {
+        return tree;
+    };
+    for (file, node) in placed {
+        if first.changes.has_placed(&tree, file) && !built.exists(file) && !path::is_in_site(file) {
+            tree.put(file, node.clone());
+        }
+    }
+    tree
 }
 
 pub struct Follower<'p, 'a> {

@@ -49,7 +49,7 @@ impl Machine<'_, '_> {
                 "expanduser" => Value::text(&self.expanded(&first())),
                 "pathlib.Path.home" => Value::path(&self.expanded("~")),
                 "os.access"
-                    if let Some(node) = self.index.image.tree.node(&self.resolved(&first())) =>
+                    if let Some(node) = self.index.python_tree().node(&self.resolved(&first())) =>
                 {
                     let is_open_to_all = node.access.mode & 0o555 == 0o555;
                     let asks_to_write = arguments
@@ -121,7 +121,9 @@ impl Machine<'_, '_> {
             "joinpath" => Value::path(&below(own.to_owned())),
             "with_name" => Value::path(&below(directory_of(own))),
             "as_posix" => Value::text(own),
-            "is_symlink" if let Some(entry) = self.index.image.tree.entry(&self.absolute(own)) => {
+            "is_symlink"
+                if let Some(entry) = self.index.python_tree().entry(&self.absolute(own)) =>
+            {
                 Value::Bool(entry.link_target().is_some())
             }
             "exists" => self.file_test(own, "exists"),
@@ -138,7 +140,7 @@ impl Machine<'_, '_> {
 
     pub(super) fn resolved(&self, written: &str) -> String {
         let file = joined(&self.process.environ.cwd, written);
-        if text::is_known(&file) { self.index.image.tree.real_path(&file) } else { file }
+        if text::is_known(&file) { self.index.python_tree().real_path(&file) } else { file }
     }
 
     /// Most files that the image lacks may be there when it runs. A library is taken not to be.
@@ -147,7 +149,7 @@ impl Machine<'_, '_> {
         if !text::is_known(&file) || written.is_empty() {
             return Value::Unknown;
         }
-        if let Some(node) = self.index.image.tree.node(&file) {
+        if let Some(node) = self.index.python_tree().node(&file) {
             return Value::Bool(test == "exists" || node.is_directory() == (test == "isdir"));
         }
         let name = path::file_name(&file);

@@ -150,13 +150,16 @@ impl Machine<'_, '_> {
             let Some(dir) = package.file.strip_suffix("/__init__.py").filter(|_| is_top) else {
                 continue;
             };
-            self.index.image.tree.node(dir)?.walk(&mut package.name.to_string(), &mut |file, _| {
-                let Some(stem) = file.strip_suffix(".py") else { return };
-                let name = stem.trim_end_matches("/__init__").replace('/', ".");
-                if !is_test(&name) && !self.has_imported(&name) {
-                    names.push(name);
-                }
-            });
+            self.index.python_tree().node(dir)?.walk(
+                &mut package.name.to_string(),
+                &mut |file, _| {
+                    let Some(stem) = file.strip_suffix(".py") else { return };
+                    let name = stem.trim_end_matches("/__init__").replace('/', ".");
+                    if !is_test(&name) && !self.has_imported(&name) {
+                        names.push(name);
+                    }
+                },
+            );
         }
         (names.len() <= PYTHON_CHOICES).then_some(names)
     }
@@ -173,7 +176,7 @@ impl Machine<'_, '_> {
         let pattern = escape(own).replace(UNKNOWN, "*");
         let mut names = Vec::new();
         for dir in run.iter().flat_map(|run| run.dirs.iter()) {
-            for (file, node) in self.index.image.tree.list(dir) {
+            for (file, node) in self.index.python_tree().list(dir) {
                 let stem = if node.is_directory() { Some(file) } else { stem_of(file) };
                 let Some(stem) = stem.filter(|it| !it.starts_with("__")) else { continue };
                 let name = format!("{package}.{stem}{inner}");

@@ -343,7 +343,8 @@ impl<'a> Machine<'_, 'a> {
         if module.site != usize::MAX || !name.contains('.') {
             return 1;
         }
-        let count = self.aliases.entry(self.index.image.tree.real_path(&module.file)).or_default();
+        let count =
+            self.aliases.entry(self.index.python_tree().real_path(&module.file)).or_default();
         *count += 1;
         if *count > PYTHON_ALIASES {
             (module.cut, module.source) = (Some(Cut::Aliases), None);
@@ -355,7 +356,7 @@ impl<'a> Machine<'_, 'a> {
     /// fall-back, a stub that loads the extension, or code that only Cython's compiler understands.
     fn is_compiled_from(&self, extension: ModuleId, source: &Source) -> bool {
         let module = &self.modules[extension];
-        let Some(object) = self.index.image.tree.object(&module.file) else { return false };
+        let Some(object) = self.index.python_tree().object(&module.file) else { return false };
         let cython_mark = format!("__pyx_module_is_main_{}", module.name.replace('.', "__"));
         // mypyc gives each of its modules a second start function, in case it is a package.
         let is_from_mypyc = object.exports.has("PyInit___init__");
@@ -365,7 +366,7 @@ impl<'a> Machine<'_, 'a> {
 
     /// Whether an extension is sure not to load. The loader's own verdict comes later.
     fn is_unloadable(&mut self, id: ModuleId) -> bool {
-        let (module, tree) = (&self.modules[id], &self.index.image.tree);
+        let (module, tree) = (&self.modules[id], self.index.python_tree());
         let is_one_of_many = self.modules.extension(&module.file).is_some_and(|it| it.is_variant);
         let object = tree.object(&module.file).filter(|_| module.is_native && !is_one_of_many);
         !module.is_importable || object.is_some_and(|object| self.oracle.lacks_library(object))
@@ -373,7 +374,7 @@ impl<'a> Machine<'_, 'a> {
 
     fn is_sure_to_load(&self, id: ModuleId) -> bool {
         let module = &self.modules[id];
-        let object = self.index.image.tree.object(&module.file).filter(|_| module.is_native);
+        let object = self.index.python_tree().object(&module.file).filter(|_| module.is_native);
         // Whether it suits this NumPy is judged later.
         object.is_some_and(|it| !it.needs_numpy_1) && self.oracle.loads_alone(&module.file)
     }

@@ -368,7 +368,7 @@ impl<'m, 'a> Machine<'m, 'a> {
     }
 
     pub fn finder(&self) -> Finder<'m, 'a> {
-        let (tree, user) = (&self.index.image.tree, &self.index.account.user);
+        let (tree, user) = (self.index.python_tree(), &self.index.account.user);
         Finder { tree, user, interpreter: &self.pairing.build }
     }
 

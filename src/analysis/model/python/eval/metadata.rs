@@ -100,7 +100,7 @@ impl Machine<'_, '_> {
     }
 
     fn fail_for_record(&mut self, wanted: &str) -> Eval {
-        let (tree, dirs) = (&self.index.image.tree, &self.process.search.dirs);
+        let (tree, dirs) = (self.index.python_tree(), &self.process.search.dirs);
         // An egg, or a record of one file, is not among the packages.
         let stem = format!("{}-", normalised(wanted));
         let is_record = |name: &str| name.contains(".egg") || name.ends_with("-info");
@@ -140,7 +140,7 @@ impl Machine<'_, '_> {
             let mut all = Vec::new();
             for (package, wheel) in self.index.packages.iter() {
                 let Some(record) = &wheel.record else { continue };
-                let node = self.index.image.tree.node(&path::join(record, "entry_points.txt"));
+                let node = self.index.python_tree().node(&path::join(record, "entry_points.txt"));
                 let mut group = Name::from("");
                 for line in node
                     .and_then(|it| it.content())

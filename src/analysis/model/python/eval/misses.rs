@@ -203,7 +203,7 @@ impl<'a> Machine<'_, 'a> {
         if exports(&format!("PyInit_{name}")) {
             return true;
         } else if rows.iter().any(|row| row.optional.matches(name)) {
-            let dynload = self.index.image.tree.node(&path::join(library, "lib-dynload"));
+            let dynload = self.index.python_tree().node(&path::join(library, "lib-dynload"));
             let builds_shared =
                 dynload.is_some_and(|dir| dir.children_starting("_socket.").next().is_some());
             return !(exports("PyInit_posix") || builds_shared);

@@ -54,7 +54,7 @@ impl Machine<'_, '_> {
         let (Some(name), Some(host)) = (name.known(), self.oracle.host()) else {
             return Value::Unknown;
         };
-        let container = self.index.container(&self.index.image.tree);
+        let container = self.index.container(self.index.python_tree());
         match libraries::find_library(self.index, container, host, name) {
             Sought::Found(soname) => Value::text(&soname),
             Sought::Unknown => Value::Unknown,

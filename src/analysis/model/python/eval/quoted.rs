@@ -63,7 +63,7 @@ impl Machine<'_, '_> {
             }
             let object = Some(&module.file)
                 .filter(|_| module.is_native)
-                .and_then(|it| self.index.image.tree.object(it));
+                .and_then(|it| self.index.python_tree().object(it));
             found.extend(
                 object.iter().flat_map(|it| &it.module_strings).filter_map(|it| self.module_in(it)),
             );

@@ -219,7 +219,7 @@ impl<'a> Machine<'_, 'a> {
         };
         for dir in self.runs.get(package).map(|run| run.dirs.clone()).unwrap_or_default().iter() {
             let pattern = path::join(dir, &plugin.file.replace("{}", &choice));
-            for file in self.index.image.tree.glob(&pattern) {
+            for file in self.index.python_tree().glob(&pattern) {
                 let library = Target::Library(Arc::new(Library::Opened(file)));
                 self.unsurely(|machine| machine.need(library));
             }
@@ -320,8 +320,10 @@ impl<'a> Machine<'_, 'a> {
     fn enabled_modules(&self, enabled: &EnabledModules) -> Vec<String> {
         let prefix = escape(path::parent(path::parent(&self.pairing.interpreter)));
         let mut names = Vec::new();
-        for file in
-            enabled.files.iter().flat_map(|it| self.index.image.tree.glob(&path::join(&prefix, it)))
+        for file in enabled
+            .files
+            .iter()
+            .flat_map(|it| self.index.python_tree().glob(&path::join(&prefix, it)))
         {
             let settings = self
                 .text_of(&file)

@@ -146,7 +146,7 @@ impl Machine<'_, '_> {
 
     /// The path of a program, `None` if it is sure not to be there, or unknown.
     fn find_program(&self, name: &str, environ: &Environ) -> Value {
-        let container = self.index.container(&self.index.image.tree);
+        let container = self.index.container(self.index.python_tree());
         if let Some(file) = container.find_program(name, environ) {
             return Value::text(&file);
         }
@@ -190,7 +190,7 @@ impl Machine<'_, '_> {
 
     /// Whether the code may have written, unpacked or made executable a file that a command names.
     fn may_have_made(&self, request: &SpawnRequest) -> bool {
-        let tree = &self.index.image.tree;
+        let tree = self.index.python_tree();
         let container = self.index.container(tree);
         let environ = request.environ(&self.process.given);
         let is_named = |path: &str| path.len() > 1 && self.process.named_paths.contains(path);
@@ -218,7 +218,7 @@ impl Machine<'_, '_> {
         if !self.is_own_code() || self.here.is_exploring || self.here.remote > 0 {
             return;
         }
-        let container = self.index.container(&self.index.image.tree);
+        let container = self.index.container(self.index.python_tree());
         let environ = request.environ(&self.process.given);
         let before = std::mem::take(&mut self.process.changes);
         let had_installed = before.has_installed();

@@ -91,7 +91,9 @@ impl Machine<'_, '_> {
 
     fn spec_of_file(&mut self, name: &Value, file: &Value) -> Value {
         let (name, file) = (name.spelled(), self.resolved(&file.spelled()));
-        if !text::is_known(&name) || !file.ends_with(".py") || !self.index.image.tree.exists(&file)
+        if !text::is_known(&name)
+            || !file.ends_with(".py")
+            || !self.index.python_tree().exists(&file)
         {
             return self.gap_here(GapCause::ComputedImport);
         }
@@ -128,7 +130,7 @@ impl Machine<'_, '_> {
     }
 
     fn run_spec(&mut self, spec: &Spec) -> Option<ModuleId> {
-        let form = Form::Source(self.index.image.tree.node(&spec.file)?);
+        let form = Form::Source(self.index.python_tree().node(&spec.file)?);
         let dirs = Vec::from_iter(spec.file.strip_suffix("/__init__.py").map(str::to_owned));
         let found = Found { file: spec.file.to_string(), form, dirs };
         let id = self.modules.intern(&spec.name, &found, self.origin_of(&found.file));

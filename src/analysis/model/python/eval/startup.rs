@@ -24,7 +24,7 @@ impl<'a> Machine<'_, 'a> {
     /// A module that stands for the start, if `PYTHONHOME` keeps the interpreter from starting.
     pub fn without_library(&mut self, start: &Start, flags: Flags) -> Option<ModuleId> {
         let (home, prefix) =
-            search_path::wrong_home(&self.index.image.tree, self.pairing, &start.environ, flags)?;
+            search_path::wrong_home(self.index.python_tree(), self.pairing, &start.environ, flags)?;
         (self.supply.own_doubt, self.process.changes) = (None, start.changes.clone());
         let absence = Absence::new(&home, Absent::StandardLibrary { prefix }, [].into());
         // What is mounted there is likely to be the library.
@@ -49,7 +49,7 @@ impl<'a> Machine<'_, 'a> {
 
     /// Starts the interpreter anew. `arguments` become `sys.argv`.
     pub fn start(&mut self, environ: &Environ, flags: Flags, arguments: Vec<String>) {
-        let mut search = SearchPath::new(&self.index.image.tree, self.pairing, environ, flags);
+        let mut search = SearchPath::new(self.index.python_tree(), self.pairing, environ, flags);
         let added = self.supply.dirs.iter().filter(|dir| !search.dirs.contains(dir));
         search.dirs.extend(added.cloned().collect::<Vec<_>>());
         let by_variable = !flags.ignores_environment && environ.var("PYTHON_LAZY_IMPORTS") == "all";
@@ -80,7 +80,7 @@ impl<'a> Machine<'_, 'a> {
 
     pub(super) fn add_site(&mut self, dir: &str) {
         let known = self.process.search.dirs.len();
-        self.process.search.add_site(&self.index.image.tree, dir);
+        self.process.search.add_site(self.index.python_tree(), dir);
         self.supply.dirs.extend_from_slice(&self.process.search.dirs[known..]);
         self.run_startup_code();
     }
@@ -147,16 +147,16 @@ impl<'a> Machine<'_, 'a> {
     }
 
     pub fn has_file(&self, written: &str) -> bool {
-        self.index.image.tree.exists(&self.resolved(written))
+        self.index.python_tree().exists(&self.resolved(written))
     }
 
     pub fn has_directory(&self, written: &str) -> bool {
-        self.index.image.tree.node(&self.resolved(written)).is_some_and(Node::is_directory)
+        self.index.python_tree().node(&self.resolved(written)).is_some_and(Node::is_directory)
     }
 
     /// What the scan has kept of a file.
     pub fn text_of(&self, written: &str) -> Option<&'a str> {
-        self.index.image.tree.node(&self.resolved(written))?.content()?.text()
+        self.index.python_tree().node(&self.resolved(written))?.content()?.text()
     }
 
     pub fn doubt_top_level(&mut self, doubt: Doubt) {
@@ -170,7 +170,7 @@ impl<'a> Machine<'_, 'a> {
     /// `python FILE`.
     pub fn run_script(&mut self, written: &str, has_safe_path: bool) -> ModuleId {
         let file = self.resolved(written);
-        if self.index.image.tree.node(&file).is_some_and(holds_modules) {
+        if self.index.python_tree().node(&file).is_some_and(holds_modules) {
             self.put_first(&file);
         } else if !has_safe_path {
             self.put_first(path::parent(&file));
@@ -196,7 +196,7 @@ impl<'a> Machine<'_, 'a> {
     /// whose one need is absent.
     pub fn run_file(&mut self, written: &str, name: &str) -> ModuleId {
         let file = &self.resolved(written);
-        let node = self.index.image.tree.node(file);
+        let node = self.index.python_tree().node(file);
         let mut module = Module::new(path::file_name(file), file, Origin::Own);
         let kind = match (node, self.finder().barrier_to(file)) {
             (None, _) => Absent::Script,

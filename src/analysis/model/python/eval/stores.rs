@@ -64,7 +64,7 @@ impl Machine<'_, '_> {
                 Some(value) => value.known().is_some_and(|name| {
                     let file = self.resolved(name);
                     !name.starts_with(['/', '.', '~'])
-                        && !self.index.image.tree.exists(&file)
+                        && !self.index.python_tree().exists(&file)
                         && self.doubts(&[file], Sought::Installed).is_empty()
                 }),
                 None => true,
@@ -93,7 +93,7 @@ impl Machine<'_, '_> {
                 _ => self.places().bases(spot).pop()?,
             };
             let dir = self.resolved(&path::join(&base, &spot.rest));
-            let may_be_filled = self.index.image.tree.list(&dir).next().is_some()
+            let may_be_filled = self.index.python_tree().list(&dir).next().is_some()
                 || self.container().mount_of(&dir).is_some();
             if !text::is_known(&dir) || (row.may_be_filled && may_be_filled) {
                 return None;

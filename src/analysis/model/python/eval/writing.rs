@@ -14,7 +14,7 @@ const NAME_VARIABLES: [&str; 4] = ["LOGNAME", "USER", "LNAME", "USERNAME"];
 
 impl<'a> Machine<'_, 'a> {
     pub(super) fn container(&self) -> Container<'a> {
-        self.index.container(&self.index.image.tree)
+        self.index.container(self.index.python_tree())
     }
 
     /// `None` for any other function.
@@ -68,7 +68,7 @@ impl<'a> Machine<'_, 'a> {
             && self.is_own_code()
             && !self.container().user.is_caller()
             && !is_run_time_path(dir)
-            && !self.index.image.tree.exists(dir)
+            && !self.index.python_tree().exists(dir)
             && !process.has_made_directory
             && process.spawns == 0
             && !process.named_paths.iter().any(is_named)
@@ -117,7 +117,7 @@ impl<'a> Machine<'_, 'a> {
         let mut first_barrier = None;
         for dir in dirs {
             let may_be_there = !text::is_known(&dir)
-                || self.index.image.tree.exists(&dir)
+                || self.index.python_tree().exists(&dir)
                 || path::is_within(&dir, "/dev/shm")
                 || !self.doubts(std::slice::from_ref(&dir), Sought::Installed).is_empty();
             match self.barrier_within(&dir) {
