@@ -187,7 +187,8 @@ fn assumption(analyses: &[Analysis]) -> String {
     if runtime.name == Runtime::None {
         return runtime.title.clone();
     }
-    let host = target.host.as_ref().map(|host| format!("{host}: ")).unwrap_or_default();
+    let host = target.host.as_ref().filter(|host| **host != target.hardware());
+    let host = host.map(|host| format!("{host}: ")).unwrap_or_default();
     let mut parts = vec![match (&target.gpus[..], vendor) {
         ([], Vendor::Nvidia) => "any GPU".to_owned(),
         ([], Vendor::Amd) => "any of AMD's GPUs".to_owned(),

@@ -618,3 +618,22 @@ fn xgboost_without_gpu_code_only_matters_if_nothing_else_uses_the_gpu() {
         Wheel::torch("2.9.0", Some("13.0"), Elf::library("libtorch_cuda.so").kernels("sm_90"));
     for_cpu.wheel(torch).check(&["--gpu", "h100"]).assert_quiet();
 }
+
+#[test]
+fn numba_cuda_does_not_import_without_the_pathfinder() {
+    let image = Image::python()
+        .wheel(
+            Wheel::new("numba", "0.68.1")
+                .file("numba/__init__.py", "")
+                .file("numba/cuda/__init__.py", ""),
+        )
+        .wheel(Wheel::new("numba-cuda", "0.30.4").file("numba_cuda/__init__.py", ""))
+        .wheel(Wheel::new("cuda-bindings", "13.0.1").file("cuda/bindings/runtime.py", ""))
+        .running("from numba import cuda\n");
+    let lacks_it = |image: &Image| {
+        image.check(&[]).errors().iter().any(|finding| finding.subject == "cuda.pathfinder")
+    };
+    assert!(lacks_it(&image));
+    let pathfinder = Wheel::new("cuda-pathfinder", "1.10").file("cuda/pathfinder/__init__.py", "");
+    assert!(!lacks_it(&image.wheel(pathfinder)));
+}

@@ -100,7 +100,10 @@ fn a_damaged_file_is_refused_with_its_cause() {
     let whole = zipped(&[("engine/_C.so", extension("sm_80"))]);
     let mut flipped = whole.clone();
     flipped[200] ^= 0xff;
+    let mut for_gpu = extension("sm_80").build();
+    for_gpu[18] = 224;
     for (bytes, cause) in [
+        (for_gpu, "bare code for a GPU"),
         (whole[..whole.len() / 2].to_vec(), "damaged or incomplete zip file"),
         (flipped, "engine/_C.so"),
         (jar(&[]), "no wheel"),

@@ -184,8 +184,7 @@ impl<'s> Suspect<'s> {
 
     fn without_variant(&self) -> Option<Fallback<'s>> {
         let (analysis, dist) = (self.input.analysis, self.dist);
-        let variant = dist.rows.iter().find_map(|row| row.variant.as_ref())?;
-        let file = self.environment.variant(dist, variant, analysis.environ())?;
+        let (variant, file) = self.environment.variant(dist, analysis.environ())?;
         if analysis.tree.exists(&file) {
             return None;
         }

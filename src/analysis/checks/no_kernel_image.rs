@@ -30,18 +30,7 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
             describe(analysis, gpu, mismatches.first()?)
         });
 
-        // One wheel brings all of a GPU's archives, so they are one cause.
-        let cases = evidence::mismatch_cases(input.mismatches, |it| match &it.kind {
-            _ if it.gpu != Some(gpu) => None,
-            MismatchKind::Files(missing) => {
-                Some(Some(&missing.wanted).filter(|_| !missing.is_archive))
-            }
-            _ => None,
-        });
-        sink.report(cases, move |_, mismatches| match &mismatches.first()?.kind {
-            MismatchKind::Files(missing) => describe_files(gpu, missing, mismatches),
-            _ => None,
-        });
+        report_files(input, Some(gpu), sink);
 
         let cases = evidence::mismatch_cases(input.mismatches, |it| {
             (it.gpu == Some(gpu) && matches!(it.kind, MismatchKind::Disguised(_))).then_some(())
@@ -53,7 +42,21 @@ pub fn check<'a>(input: CheckInput<'a>, sink: &mut Sink<'a>) {
             Some(Description::new(amd::OVERRIDE, problem).advise(advice))
         });
     }
+    report_files(input, None, sink);
     sink.report_described(evidence::foreign_programs(input));
+}
+
+fn report_files<'a>(input: CheckInput<'a>, gpu: Option<&'a Gpu>, sink: &mut Sink<'a>) {
+    // One wheel brings all of a GPU's archives, so they are one cause.
+    let cases = evidence::mismatch_cases(input.mismatches, |it| match &it.kind {
+        _ if it.gpu != gpu => None,
+        MismatchKind::Files(missing) => Some(Some(&missing.wanted).filter(|_| !missing.is_archive)),
+        _ => None,
+    });
+    sink.report(cases, move |_, mismatches| match &mismatches.first()?.kind {
+        MismatchKind::Files(missing) => describe_files(gpu, missing, mismatches),
+        _ => None,
+    });
 }
 
 /// The file of a mismatch, if it is that the file lacks code for this GPU.
@@ -141,19 +144,27 @@ fn advise_for_rocm(
     Advice::BuildForChip { package, chip, pose_as: sibling.filter(|_| is_radeon).map(Gfx::version) }
 }
 
-fn describe_files(gpu: &Gpu, missing: &MissingFiles, all: &[&Mismatch]) -> Option<Description> {
+fn describe_files(
+    gpu: Option<&Gpu>,
+    missing: &MissingFiles,
+    all: &[&Mismatch],
+) -> Option<Description> {
     let MissingFiles { wanted, present, named_by, elsewhere, is_archive, chip } = missing.clone();
     let advice = match named_by.clone() {
         Some(variable) => Advice::CorrectVariable(variable),
         None if is_archive => Advice::SupplyArchives(chip),
+        None if gpu.is_none() => Advice::SupplyKernelDirectory,
         None => Advice::SupplyKernelFiles(chip),
     };
+    let is_disguised = gpu.and_then(Gpu::chip).is_some_and(|(own, _)| own != chip);
+    // No chip's file is missed more than another's.
+    let wanted = if gpu.is_some() { wanted } else { wanted.replace(&chip.to_string(), "gfx*") };
     let subject = path::file_name(&wanted).to_owned();
     let fault =
-        RocmFault::NoFiles { users: evidence::labels(all), gpu: gpu.clone(), wanted, named_by };
+        RocmFault::NoFiles { users: evidence::labels(all), gpu: gpu.cloned(), wanted, named_by };
     let mut finding = Description::new(&subject, Problem::Rocm(fault))
         .with((!present.is_empty()).then_some(Evidence::GpuCode(present)))
-        .with((Some(chip) != gpu.chip().map(|(own, _)| own)).then_some(Evidence::PosesAs(chip)))
+        .with(is_disguised.then_some(Evidence::PosesAs(chip)))
         .advise(advice);
     finding.remedies.extend(elsewhere.map(|(name, value)| vec![Change::Set { name, value }]));
     Some(finding)

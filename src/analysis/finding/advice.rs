@@ -422,6 +422,10 @@ pub enum Advice {
     #[display("add the files for {_0} from the same release, or use a build that has them")]
     SupplyKernelFiles(Gfx),
     #[display(
+        "install the library again with its directory of kernels, or copy that from the build stage"
+    )]
+    SupplyKernelDirectory,
+    #[display(
         "install the wheels for this GPU, as with the extra [device-{_0}], or copy the directory .kpack too"
     )]
     SupplyArchives(Gfx),

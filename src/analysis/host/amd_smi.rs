@@ -161,6 +161,12 @@ impl Device {
                 self.target = target_of(&value);
                 self.is_other = key == Key::Agent && self.target.is_none();
             }
+            // amd-smi's table cuts off the start of a long name.
+            Key::Model if let Some(end) = value.strip_prefix("...") => {
+                let (cut, rest) = end.split_once(' ').unwrap_or(("", end));
+                let first = if "Radeon".ends_with(cut) { "Radeon" } else { cut };
+                self.model = Some(format!("AMD {first} {rest}"));
+            }
             Key::Model => self.model = Some(value).filter(|it| !it.is_empty() && it != "N/A"),
             // rocminfo writes `29877(0x74b5)`.
             Key::Device => {

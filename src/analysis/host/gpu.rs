@@ -14,6 +14,11 @@ static GFX: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?i)\bgfx[0-9a-z]+(:(sramecc|xnack)[+-]?)*").ok());
 static AMDS: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?i)(^|[^a-z])(amd|radeon|instinct|gfx|(mi|rx) ?[0-9])").ok());
+static RADEON: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?i)radeon|(^|[^a-z])rx|\d{4} ?(xt|gre)").ok());
+/// People leave out the series where the rest shows that it is a Radeon.
+static WITHOUT_RX: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?i)^ *(?:amd +)?(?:radeon +)?(\d{4} ?(?:xt|gre))").ok());
 
 /// What code must be built for in order to run on a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,11 +73,9 @@ impl GpuArch {
             Some((major, minor)) if minor.len() == 1 => [major, minor].concat(),
             _ => number.to_owned(),
         };
-        digits
-            .parse()
-            .ok()
-            .filter(|number| (20..1000).contains(number))
-            .map(|it| Self::Sm(Arch(it)))
+        // A bare `942` is more likely AMD's target without its `gfx`.
+        let end = if text.bytes().all(|byte| byte.is_ascii_digit()) { 200 } else { 1000 };
+        digits.parse().ok().filter(|it| (20..end).contains(it)).map(|it| Self::Sm(Arch(it)))
     }
 }
 
@@ -87,7 +90,9 @@ impl fmt::Display for GpuArch {
 
 /// Whether the words of a name show that it is one of AMD's, whichever model that is.
 pub(super) fn is_amds(name: &str) -> bool {
-    AMDS.as_ref().is_some_and(|it| it.is_match(name))
+    // Lists of nodes name the CPU beside the GPU.
+    let name = name.to_lowercase().replace("amd epyc", "").replace("amd ryzen", "");
+    AMDS.as_ref().is_some_and(|it| it.is_match(&name))
 }
 
 impl Gpu {
@@ -202,8 +207,9 @@ impl Gpu {
 
     fn in_part(part: &str, tables: &Tables) -> Vec<Self> {
         // Some of NVIDIA's models go by a bare number, which a Radeon may have too.
-        let only_amds = ["radeon", "rx"].iter().any(|word| part.to_lowercase().contains(word));
-        let found = gpu_name::models(&models(tables, only_amds), part);
+        let only_amds = RADEON.as_ref().is_some_and(|it| it.is_match(part));
+        let spelled = WITHOUT_RX.as_ref().map_or(part.into(), |it| it.replace(part, "RX $1"));
+        let found = gpu_name::models(&models(tables, only_amds), &spelled);
         let mut gpus: Vec<_> = found.into_iter().map(Self::of_model).collect();
         // Beside other words, a bare number is a memory, a count or a version.
         let is_bare = part.chars().all(|c| c.is_ascii_digit() || c == '.' || c == ' ');
@@ -300,6 +306,7 @@ mod tests {
             ("9.0", 90),
             ("12.0", 120),
             ("sm_130", 130),
+            ("RTX 3090 on TRX40", 86),
         ] {
             assert_eq!(arch(name), Some(expected), "{name}");
         }
@@ -307,7 +314,7 @@ mod tests {
             let (name, expected) = line.split_once('\t').unwrap();
             assert_eq!(arch(name), expected.parse().ok(), "{name}");
         }
-        for unknown in ["RTX 9090", "A10000", "h1000", "1g.10gb"] {
+        for unknown in ["RTX 9090", "A10000", "h1000", "1g.10gb", "942"] {
             assert_eq!(arch(unknown), None, "{unknown}");
         }
     }
@@ -346,6 +353,9 @@ mod tests {
             ("gpu:mi210:4", "gfx90a"),
             ("MI25", "gfx900"),
             ("rx7900xtx", "gfx1100"),
+            ("7900xtx", "gfx1100"),
+            ("Radeon 9070 XT", "gfx1201"),
+            ("8xMI300X", "gfx942"),
             ("Radeon RX 6800M", "gfx1031"),
             ("AMD Radeon RX 5500", "gfx1012"),
             ("AMD Radeon AI PRO R9700", "gfx1201"),

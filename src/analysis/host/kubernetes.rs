@@ -158,9 +158,11 @@ impl Object {
             }
             (_, [_, ..]) => names.iter().map(|name| gpu(name, None)).collect(),
             _ => {
+                // Beside a card of NVIDIA's, a device that nothing offers is most likely in the CPU.
+                let is_seen = AMD_DEVICE_LABELS.iter().any(|name| self.label(name) == Some("true"));
                 let has_one = is_amds
                     || !ids.is_empty()
-                    || AMD_DEVICE_LABELS.iter().any(|name| self.label(name) == Some("true"))
+                    || (is_seen && !self.has_nvidia_gpu())
                     || self.resources().any(|it| Vendor::of_resource(it) == Some(Vendor::Amd));
                 has_one.then(|| gpu(UNNAMED_AMD_GPU, None)).into_iter().collect()
             }

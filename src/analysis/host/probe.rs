@@ -4,6 +4,7 @@ mod cluster;
 mod kfd;
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -30,8 +31,15 @@ const USUAL_DIRS: [&str; 5] = [
 
 pub fn probe(tables: &Tables, has_gpu: bool) -> Result<Profile> {
     let profile = if has_gpu {
-        // A machine with NVIDIA's cards may have a small GPU of AMD's in its CPU.
-        nvidia(tables).or_else(|error| amd(tables)?.ok_or(error))?
+        nvidia(tables).or_else(|error| {
+            // A machine whose nvidia-smi is broken may have a small GPU of AMD's in its CPU.
+            let is_absent = error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|it| it.kind() == io::ErrorKind::NotFound);
+            let has_card =
+                |it: &Profile| it.gpus.iter().any(|gpu| !kfd::is_integrated(gpu, tables));
+            amd(tables)?.filter(|profile| is_absent || has_card(profile)).ok_or(error)
+        })?
     } else {
         Profile { format: FORMAT, runtime: Some(Runtime::None), ..Profile::default() }
     };

@@ -64,11 +64,17 @@ fn split_prefix(line: &str) -> Option<(&str, &str)> {
 }
 
 fn parse_section(text: &str, tables: &Tables) -> Result<Vec<Node>> {
+    let starts_report = |line: &str| line.contains("NVIDIA-SMI") || states_driver(line);
     if let Some(gpus) = amd_smi::parse(text, tables)? {
-        let profile = Profile { format: FORMAT, gpus, ..Profile::default() };
+        let is_nvidias =
+            |line: &str| line.contains("NVIDIA-SMI") || gpu_in_list(line.trim()).is_some();
+        let mut profile = match text.lines().any(is_nvidias) {
+            true => parse_report(text)?,
+            false => Profile { format: FORMAT, ..Profile::default() },
+        };
+        profile.gpus.extend(gpus);
         return Ok(vec![Node { name: None, profile }]);
     }
-    let starts_report = |line: &str| line.contains("NVIDIA-SMI") || states_driver(line);
     if !text.lines().any(|line| starts_report(line) || gpu_in_list(line.trim()).is_some()) {
         let nodes = table::parse(text)?;
         ensure!(!nodes.is_empty(), NOT_UNDERSTOOD);

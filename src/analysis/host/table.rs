@@ -26,6 +26,8 @@ enum Column {
     /// The GPU's name, unless another column has that.
     Name,
     Capability,
+    /// AMD's name for the chip, such as `gfx942`.
+    Target,
     Driver,
     /// One of nvidia-smi's other fields, such as `power.limit`.
     Field,
@@ -37,6 +39,7 @@ struct Row {
     node: Option<String>,
     gpu: Option<String>,
     capability: Option<String>,
+    target: Option<String>,
     driver: Option<String>,
 }
 
@@ -50,14 +53,14 @@ pub fn parse(text: &str) -> Result<Vec<Node>> {
         if let Some(headings) = headings(&cells) {
             columns = headings;
         } else if line.contains(char::is_alphanumeric) {
-            let Row { node, gpu, capability, driver } = row(&cells, &columns)?;
-            let name = gpu.or(capability.clone());
+            let Row { node, gpu, capability, target, driver } = row(&cells, &columns)?;
+            let name = gpu.or(capability.clone()).or(target.clone());
             if name.is_some() || driver.is_some() {
                 let gpus = nodes.entry((node, driver)).or_default();
                 gpus.extend(name.map(|name| HostGpu {
                     name,
                     compute_capability: capability,
-                    target: None,
+                    target,
                 }));
             }
         }
@@ -90,6 +93,7 @@ fn column(heading: &str) -> Column {
         | "productname" => Column::Gpu,
         "name" => Column::Name,
         "computecap" | "computecapability" | "cc" => Column::Capability,
+        "gfx" | "gfxversion" | "gfxtarget" | "target" => Column::Target,
         "driver" | "driverversion" | "driverver" | "gpudriver" | "gpudriverversion" => {
             Column::Driver
         }
@@ -123,7 +127,8 @@ fn row(cells: &[&str], columns: &[Column]) -> Result<Row> {
         let text = Some(cell.to_owned());
         match headings.get(position) {
             // The version of AMD's kernel driver bears on nothing that is judged.
-            Some(Column::Driver | Column::Capability) | None if is_amd_row && !is_gpu => {}
+            Some(Column::Driver | Column::Capability) | None
+                if is_amd_row && !is_gpu && !is_driver(cell) => {}
             Some(Column::Driver) => {
                 ensure!(major >= Some(100), "the cell `{cell}` is not a driver version");
                 row.driver = text;
@@ -132,6 +137,7 @@ fn row(cells: &[&str], columns: &[Column]) -> Result<Row> {
                 row.capability =
                     Some(if cell.contains('.') { cell.to_owned() } else { format!("{cell}.0") });
             }
+            Some(Column::Target) if cell.starts_with("gfx") => row.target = text,
             Some(Column::Node) if !is_gpu => row.node = text,
             // A column that is called GPU may hold their numbers.
             Some(Column::Gpu) if cell.parse::<u8>().is_err() && !cell.is_empty() => row.gpu = text,

@@ -268,14 +268,14 @@ fn add_damaged(index: &ImageIndex, environ: &Environ, graph: &mut Graph) -> Vec<
         let is_usable = on_path.iter().any(|dir| dir == path::parent(file))
             || path::split_soname(path::file_name(file)).is_some();
         let node = graph.add(Node::File(file.as_str().into()));
-        graph.root(
-            node,
-            if is_usable && !index.is_extra(file) {
-                Purpose::Installed
-            } else {
-                Purpose::Incidental
-            },
-        );
+        let purpose = if !is_usable || index.is_extra(file) {
+            Purpose::Incidental
+        } else if index.image.origin.kind.is_loose() {
+            Purpose::Stated
+        } else {
+            Purpose::Installed
+        };
+        graph.root(node, purpose);
         nodes.push(node);
     }
     nodes

@@ -19,6 +19,7 @@ pub enum Tool {
     /// `cuda.h`.
     DriverHeader,
     Nvcc,
+    Hipcc,
     Ptxas,
     Nvlink,
     Nvrtc,
@@ -32,9 +33,13 @@ pub enum Tool {
 }
 
 impl Tool {
-    /// Whether it is of no use with another maker's GPU.
-    pub fn is_for_cuda(self) -> bool {
-        !matches!(self, Self::CCompiler | Self::CxxCompiler | Self::Ninja | Self::PythonHeaders)
+    /// The only maker with whose GPUs it is of any use.
+    pub fn vendor(self) -> Option<super::Vendor> {
+        match self {
+            Self::CCompiler | Self::CxxCompiler | Self::Ninja | Self::PythonHeaders => None,
+            Self::Hipcc => Some(super::Vendor::Amd),
+            _ => Some(super::Vendor::Nvidia),
+        }
     }
 }
 

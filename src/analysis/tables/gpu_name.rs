@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 /// What a site may run together with a model, before it and after it.
 static MAKER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new("^(nvidia|nv|tesla|geforce|grid|gpu|amd|radeon|instinct|pro)*$").ok()
+    Regex::new(r"^(\d{1,2}x|nvidia|nv|tesla|geforce|grid|gpu|amd|radeon|instinct|pro)*$").ok()
 });
 static VARIANT: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(

@@ -143,7 +143,7 @@ fn by_caller() -> Vec<Spot> {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Variant {
-    /// `{cuda}` stands for the version without its dot.
+    /// `{cuda}` or `{rocm}` stands for the version without its dot.
     pub file: String,
     pub follows: String,
     /// An environment variable that overrides the version.

@@ -105,7 +105,6 @@ pub struct KernelFiles {
 pub enum Subdirectory {
     Always,
     UnlessNamed,
-    Never,
 }
 
 #[derive(Clone, Debug, Deserialize)]

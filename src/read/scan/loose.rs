@@ -13,13 +13,23 @@ use facts::base::{limits, path};
 use facts::elf::{self, ElfError, KeptRanges};
 use facts::image::{Access, Content, DataKind, EntryKind, Layer};
 
+/// `EM_CUDA` and `EM_AMDGPU`.
+const GPU_MACHINES: [u16; 2] = [190, 224];
+
 pub fn elf(name: &str, file: &Span) -> Result<Layer> {
     let (mut entries, file_path) = (Entries::default(), path::join("/", name));
     let content = content::read(&file_path, file.len(), file)?;
     if let Content::DamagedElf(damage) = &content {
         bail!("it is a damaged ELF file: {}", damage.reason);
     }
-    entries.push(file_path, Access::PUBLIC, EntryKind::File(content))?;
+    if let Content::Elf(object) = &content {
+        ensure!(
+            !GPU_MACHINES.contains(&object.abi.machine),
+            "it is bare code for a GPU; give the program, library or wheel that loads it"
+        );
+    }
+    let position = entries.push(file_path, Access::PUBLIC, EntryKind::File(content))?;
+    entries.set_size(position, file.len());
     Ok(entries.finish())
 }
 

@@ -61,6 +61,7 @@ fn each_tools_output_names_the_gpu() {
         "GPU[0]\t\t: Card Series: \t\tAldebaran\nGPU[0]\t\t: Card Model: \t\t0x0c34\nGPU[0]\t\t: GFX Version: \t\tgfx9010\n",
         "device,Card Series,Card Vendor,GFX Version\ncard0,Instinct,\"Advanced Micro Devices, Inc.\",gfx90a\n",
         "node,gpu,driver\nn1,MI210,6.10.5\n",
+        "node,gpu,gfx version\nn1,AMD Radeon Graphics,gfx90a\n",
         "format = 1\n[[gpu]]\nname = \"AMD CDNA 2\"\ntarget = \"gfx90a:sramecc+\"\n",
     ] {
         fitting.check_on(&[text], &[]).assert_empty();
@@ -91,4 +92,23 @@ fn output_that_names_no_gpu() {
     outcome.assert_code(2).assert_stderr("names no GPU");
     let vague = image.check_on(&["MARKET_NAME: AMD Radeon Graphics\n"], &[]);
     vague.assert_verdict("unverified").only("unknown-target");
+}
+
+#[test]
+fn a_name_that_amd_smi_has_cut_short() {
+    let table = "| AMD-SMI 26.2.1 |\n| 0000:09:00.0 ...adeon 890M Graphics | 0 % |\n";
+    let report = Image::with_bundle("6.4", "gfx942").check_on(&[table], &[]);
+    report.only("library-too-old").assert_mentions("Radeon 890M Graphics (gfx1150)");
+}
+
+#[test]
+fn a_cpu_of_amds_does_not_hide_nvidias_card() {
+    let node = r#"{"kind": "Node", "status": {"capacity": {"nvidia.com/gpu": "1"}}, "metadata": {"name": "a",
+        "labels": {"nvidia.com/gpu.product": "NVIDIA-H100", "feature.node.kubernetes.io/amd-gpu": "true"}}}"#;
+    for text in [node, "GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-1)\n  Name: gfx1036\n"] {
+        Image::with_kernels(12, "sm_90").check_on(&[text], &[]).assert_empty();
+        Image::with_kernels(12, "sm_80").check_on(&[text], &[]).error(NO_CODE, APP);
+    }
+    let list = "node,gpu,driver\nn1,H100 (AMD EPYC),470.57.02\n";
+    Image::with_kernels(12, "sm_90").check_on(&[list], &[]).assert_code(1);
 }

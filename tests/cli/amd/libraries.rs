@@ -30,6 +30,20 @@ fn rocblas_reads_its_kernels_from_beside_itself() {
 }
 
 #[test]
+fn without_any_kernel_files_no_target_is_needed() {
+    let report = calling("rocblas_sgemm").check(&[]);
+    report.error(NO_CODE, "TensileLibrary_lazy_gfx*.dat").assert_mentions("any GPU");
+    let dir = format!("{SYSTEM}/rocblas/library");
+    calling("rocblas_sgemm").layer(kernels_in(&dir)).check(&[]).assert_empty();
+}
+
+#[test]
+fn a_library_that_is_not_split_reads_no_archive() {
+    let image = Image::with_bundle("6.4", "gfx942");
+    image.check(&["--gpu", "mi300x", "--env", "ROCM_KPACK_PATH=/absent.kpack"]).assert_empty();
+}
+
+#[test]
 fn kernels_that_lie_elsewhere_get_a_fix_that_works() {
     let image = calling("rocblas_sgemm").layer(kernels_in("/opt/kernels"));
     let report = image.check(&["--gpu", "mi300x"]);

@@ -64,3 +64,37 @@ fn a_plugin_that_links_to_hip_makes_no_image_for_amd() {
     image.check(&["--gpu", "h100"]).assert_empty();
     image.run("compat", &[]).assert_stdout("Nothing in this image uses CUDA or ROCm");
 }
+
+#[test]
+fn bitsandbytes_loads_its_build_for_torchs_rocm() {
+    let mut wheel = Wheel::new("bitsandbytes", "0.51.0").requires("torch");
+    for (release, targets) in [("64", "gfx90a"), ("72", "gfx942")] {
+        let file = format!("bitsandbytes/libbitsandbytes_rocm{release}.so");
+        wheel = wheel.file(&file, Elf::module().hip_kernels(targets));
+    }
+    let image = rocm_torch().wheel(wheel).running("import torch, bitsandbytes\n");
+    let report = image.check(&["--gpu", "mi300x"]);
+    report.error(NO_CODE, &format!("{SITE}/bitsandbytes/libbitsandbytes_rocm64.so"));
+    image.check(&["--gpu", "mi300x", "--env", "BNB_ROCM_VERSION=72"]).assert_quiet();
+}
+
+#[test]
+fn cupy_must_find_where_rocm_is() {
+    let cupy = Wheel::new("cupy-rocm-7-0", "14.2.0")
+        .core("cupy._core", Elf::module().hip_kernels("gfx942"));
+    let image =
+        Image::python().layer(Layer::hip(SYSTEM, "6.4")).wheel(cupy).running("import cupy\n");
+    image.check(&["--gpu", "mi300x"]).error("missing-compiler", "hipcc");
+    image.check(&["--gpu", "mi300x", "--env", "ROCM_HOME=/usr"]).assert_empty();
+}
+
+#[test]
+fn jax_needs_all_that_its_plugin_is_linked_to() {
+    let plugin = Elf::module().needs("libamdhip64.so.6");
+    let pjrt = Wheel::new("jax-rocm7-pjrt", "0.12.0")
+        .file("jax_plugins/xla_rocm7/xla_rocm_plugin.so", plugin);
+    Image::python()
+        .wheel(pjrt)
+        .check(&["--gpu", "mi300x"])
+        .error("missing-library", "libamdhip64.so.6");
+}

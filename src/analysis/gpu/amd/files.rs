@@ -87,7 +87,6 @@ fn first_absent(
     let enters = match row.subdirectory {
         Subdirectory::Always => true,
         Subdirectory::UnlessNamed => !is_named,
-        Subdirectory::Never => false,
     };
     let dir = own_dirs.iter().find(|it| enters && tree.exists(it)).map_or(dir, String::as_str);
     let names: Vec<_> = tree.list(dir).map(|(name, _)| name).collect();
@@ -143,6 +142,7 @@ impl Rocm {
 
 /// What a split library's search for its archive comes to. What an archive holds is not read.
 pub fn missing_archive(library: &Loaded, device: &Device, tree: &Tree) -> Option<MissingFiles> {
+    library.object.kpack_paths.as_ref()?;
     let (named, replaces) = device.rocm.named_archives();
     let own = archive_paths(library);
     let targets = archived_targets(library, tree);

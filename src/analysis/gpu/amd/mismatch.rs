@@ -1,14 +1,14 @@
 //! How a file that uses HIP does not suit a machine's GPUs.
 
-use super::code::Device;
-use super::files::{missing_archive, missing_kernels};
+use super::code::{Device, processors};
+use super::files::{MissingFiles, missing_archive, missing_kernels};
 use super::runtime::{HipLack, Rocm};
 use crate::gpu::{Fit, GpuFile, GpuHost, GpuUser, Mismatch, MismatchKind};
 use crate::graph::{Doubt, Harm, Step, When};
 use crate::host::Gpu;
 use crate::model::{GpuIntent, Run};
 use crate::tables::{KernelFiles, Tables};
-use facts::elf::Object;
+use facts::elf::{Features, Object, Processor};
 
 pub fn mismatches<'a>(host: GpuHost<'a>, file: &'a GpuFile<'a>, rocm: &Rocm) -> Vec<Mismatch<'a>> {
     if let Some(blindness) = rocm.blindness() {
@@ -17,7 +17,40 @@ pub fn mismatches<'a>(host: GpuHost<'a>, file: &'a GpuFile<'a>, rocm: &Rocm) -> 
         let is_unasked = host.analysis.gpu_intent != GpuIntent::Stated;
         return vec![mismatch.unless(is_unasked.then_some(Doubt::MeantForCpu))];
     }
+    if host.gpus.is_empty() {
+        return on_every_gpu(host, file, rocm).into_iter().collect();
+    }
     host.gpus.iter().filter_map(|gpu| on_gpu(host, file, rocm, gpu)).collect()
+}
+
+/// It takes no target to see that a library has no kernel files for any chip.
+fn on_every_gpu<'a>(host: GpuHost<'a>, file: &'a GpuFile<'a>, rocm: &Rocm) -> Option<Mismatch<'a>> {
+    let (tables, name) = (host.analysis.index.tables, file.loaded.soname());
+    let library = tables.rocm_library(name).filter(|row| !row.sideline && rocm.hip.is_some())?;
+    let row = library.kernel_files_of(name)?;
+    let chip = processors(&file.object().bundles).into_iter().find_map(|it| match it {
+        Processor::Chip(chip) => Some(chip),
+        _ => None,
+    })?;
+    let device = Device { chip, features: Features::default(), rocm, tables };
+    let missing = missing_kernels(row, file.loaded, &device, host.analysis)?;
+    missing.present.is_empty().then(|| without_kernels(file, None, row, missing, tables))
+}
+
+fn without_kernels<'a>(
+    file: &'a GpuFile<'a>,
+    gpu: Option<&'a Gpu>,
+    row: &KernelFiles,
+    missing: MissingFiles,
+    tables: &Tables,
+) -> Mismatch<'a> {
+    let mut mismatch = Mismatch::new(GpuUser::File(file), MismatchKind::Files(missing), gpu);
+    for (fault, place) in mismatch.faults.iter_mut().zip(&file.places) {
+        (fault.step, fault.harm) = (use_of(row, place.run, tables), Harm::Fails);
+    }
+    let object = file.object();
+    let is_unseen = object.kpack_paths.is_some() || object.stand_in.is_some();
+    mismatch.unless(is_unseen.then_some(Doubt::OnlyRead))
 }
 
 /// The first thing that stops the file, since all later ones would be mended with it.
@@ -67,13 +100,7 @@ fn on_gpu<'a>(
         }
         (Ok(Fit::NoCode), _) => Some(new(MismatchKind::Code(Fit::NoCode)).unless(aside)),
         (Ok(_), Some((row, missing))) => {
-            let mut mismatch = new(MismatchKind::Files(missing)).unless(aside);
-            for (fault, place) in mismatch.faults.iter_mut().zip(&file.places) {
-                (fault.step, fault.harm) = (use_of(row, place.run, tables), Harm::Fails);
-            }
-            let object = file.object();
-            let is_unseen = object.kpack_paths.is_some() || object.stand_in.is_some();
-            Some(mismatch.unless(is_unseen.then_some(Doubt::OnlyRead)))
+            Some(without_kernels(file, Some(gpu), row, missing, tables).unless(aside))
         }
         (Ok(Fit::Runs), None) if chip.major() != real.major() && file.object().has_gpu_code() => {
             Some(new(MismatchKind::Disguised(chip)).unless(Some(Doubt::OnlyRead)))

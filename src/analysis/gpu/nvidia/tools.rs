@@ -72,9 +72,10 @@ struct ToolUser<'a> {
 impl<'a> ToolUser<'a> {
     fn look_for(&self, row: &PackageRow, need: &'a ToolNeed, tools: &mut Tools<'a>) {
         let Self { analysis, environment, dist, .. } = *self;
-        let uses_cuda =
-            analysis.vendor == Vendor::Nvidia && !dist.is_built_without_cuda(analysis.index);
-        if need.tool.is_for_cuda() && !uses_cuda {
+        if let Some(vendor) = need.tool.vendor()
+            && (vendor != analysis.vendor
+                || (vendor == Vendor::Nvidia && dist.is_built_without_cuda(analysis.index)))
+        {
             return;
         }
         let nvrtc = analysis.loaded_by(dist, "libnvrtc").map(|(_, loaded)| loaded);

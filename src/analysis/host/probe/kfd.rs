@@ -21,6 +21,13 @@ pub fn gpus(tables: &Tables) -> Vec<HostGpu> {
     gpus
 }
 
+pub fn is_integrated(gpu: &HostGpu, tables: &Tables) -> bool {
+    let Some(GpuArch::Gfx(chip, _)) = gpu.target.as_deref().and_then(GpuArch::of_gfx) else {
+        return false;
+    };
+    tables.amd_chip(chip).is_some_and(|row| row.integrated)
+}
+
 fn gpu(properties: &str, tables: &Tables) -> Option<HostGpu> {
     let value = |key: &str| {
         let mut pairs = properties.lines().filter_map(|line| line.split_once(' '));

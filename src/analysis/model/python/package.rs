@@ -69,8 +69,7 @@ impl<'i, 's, 'a> PackageLoader<'i, 's, 'a> {
                 }
             }
         }
-        let mut variants = dist.rows.iter().filter_map(|row| row.variant.as_ref());
-        let variant = variants.find_map(|row| environment.variant(dist, row, &prepared.environ));
+        let variant = environment.variant(dist, &prepared.environ).map(|(_, file)| file);
         let related = OnceLock::new();
         Self {
             importer,

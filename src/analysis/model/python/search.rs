@@ -10,6 +10,8 @@ use facts::base::version::Version;
 use loader::{ObjectId, Process};
 
 const TOOLKIT_DIRS: [&str; 2] = ["lib64", "lib"];
+/// The search for the nearest build ends at this minor version.
+const MOST_MINOR: u32 = 99;
 
 impl Dist<'_> {
     /// The sonames, best first, that a row's name stands for. None if the CUDA version is unknown.
@@ -62,29 +64,48 @@ impl Environment<'_> {
         None
     }
 
-    /// The file that a package with many builds would choose. It need not exist.
-    pub fn variant(
+    /// The file that a package with many builds would choose, and by which row. It need not exist.
+    pub fn variant<'d>(
         &self,
-        dist: &Dist,
-        variant: &Variant,
+        dist: &Dist<'d>,
         environ: &loader::Environ,
-    ) -> Option<String> {
-        let file = |number: &str| path::join(&dist.site, &variant.file.replace("{cuda}", number));
+    ) -> Option<(&'d Variant, String)> {
+        let mut variants = dist.rows.iter().filter_map(|row| row.variant.as_ref());
+        variants.find_map(|variant| Some((variant, self.choose(dist, variant, environ)?)))
+    }
+
+    fn choose(&self, dist: &Dist, variant: &Variant, environ: &loader::Environ) -> Option<String> {
+        let leader = self.dist(&variant.follows);
+        let local = leader.and_then(|it| it.package?.version.split_once("+rocm"));
+        if local.is_some() != variant.file.contains("{rocm}") {
+            return None;
+        }
+        let file = |number: &str| {
+            path::join(
+                &dist.site,
+                &variant.file.replace("{cuda}", number).replace("{rocm}", number),
+            )
+        };
         let stated = variant.variable.as_ref().map_or("", |name| environ.var(name));
         if !stated.is_empty() {
             return Some(file(stated));
         }
-        let cuda =
-            self.dist(&variant.follows)?.cuda.as_ref().filter(|cuda| cuda.part(1).is_some())?;
+        let release = match local {
+            Some((_, rocm)) => Version::leading(rocm),
+            None => leader?.cuda.clone(),
+        };
+        let release = release.filter(|it| it.part(1).is_some())?;
         let named = |version: &Version| file(&format!("{}{}", version.major(), version.minor()));
         if variant.nearest {
-            for minor in (0..=cuda.minor()).rev().chain(cuda.minor() + 1..10) {
-                let file = named(&Version::new(cuda.major(), minor));
+            for minor in
+                (0..=release.minor().min(MOST_MINOR)).rev().chain(release.minor()..MOST_MINOR)
+            {
+                let file = named(&Version::new(release.major(), minor));
                 if dist.natives.iter().any(|native| native.path == file) {
                     return Some(file);
                 }
             }
         }
-        Some(named(cuda))
+        Some(named(&release))
     }
 }
