@@ -34,31 +34,62 @@ pub fn find(slice: &[u8]) -> Option<Bit> {
                 .decompress(&slice[start..start + HEADER_BYTES], &mut [], InflateFlush::Trees)
                 .is_ok()
     };
-    for byte in 0..slice.len().saturating_sub(HEADER_BYTES + COUNTS_BYTES) {
+    let (end, mut byte) = (slice.len().saturating_sub(HEADER_BYTES + COUNTS_BYTES), 0);
+    while byte < end {
         let word = u128::from_le_bytes(*slice[byte..].first_chunk()?);
-        let is_start = |shift: &usize| has_sound_counts(word >> shift);
-        let mut starts = (1..=8).filter(is_start).filter(|shift| has_header(8 * byte + shift));
-        if let Some(shift) = starts.next()
-            && starts.next().is_none()
-        {
-            return Some(Bit(8 * byte + shift));
+        let (mut shifts, mut starts) = (dynamic_shifts(word as u32), (None, 0));
+        while shifts != 0 {
+            let shift = shifts.trailing_zeros() as usize;
+            shifts &= shifts - 1;
+            if has_complete_code(word >> shift) && has_header(8 * byte + shift) {
+                starts = (Some(Bit(8 * byte + shift)), starts.1 + 1);
+            }
         }
+        if let (start, 1) = starts {
+            return start;
+        }
+        // CUDA's libraries hold megabytes that do not compress, in which there is nothing to find.
+        byte = end_of_stored(slice, byte).map_or(byte + 1, |after| after - 1);
     }
     None
 }
 
-/// A quick test that every valid dynamic block passes: its counts are in range, and the code in
-/// which its other codes are written is complete.
-fn has_sound_counts(bits: u128) -> bool {
-    if (bits >> 1) & 3 != DYNAMIC || (bits >> 3) & 31 > 29 || (bits >> 8) & 31 > 29 {
-        return false;
+/// Of the shifts from 1 to 8, those at which the type is dynamic and the counts are in range.
+fn dynamic_shifts(bits: u32) -> u32 {
+    // A count of five bits is past 29 if its upper four are set.
+    let four_ones = bits & (bits >> 1) & (bits >> 2) & (bits >> 3);
+    !(bits >> 1) & (bits >> 2) & !(four_ones >> 4) & !(four_ones >> 9) & 0x1fe
+}
+
+/// Whether the code in which a dynamic block's other codes are written is complete.
+fn has_complete_code(bits: u128) -> bool {
+    let count = 4 + ((bits >> 13) & 15);
+    let lengths = (bits >> 17) as u64 & ((1 << (3 * count)) - 1);
+    let room = |group: u32| ROOM_OF_FOUR[(lengths >> (12 * group)) as usize & 0xfff];
+    (0..5).map(room).sum::<u16>() == 128
+}
+
+/// For four lengths of three bits, how much of the code they take, in 128ths.
+static ROOM_OF_FOUR: [u16; 4096] = {
+    let (mut table, mut lengths) = ([0; 4096], 1);
+    while lengths < table.len() {
+        table[lengths] = table[lengths >> 3] + ((128 >> (lengths & 7)) & 127);
+        lengths += 1;
     }
-    let (count, mut lengths, mut room) = (4 + ((bits >> 13) & 15), (bits >> 17) as u64, 0);
-    for _ in 0..count as u8 {
-        room += (128 >> (lengths & 7)) & 127;
-        lengths >>= 3;
-    }
-    room == 128
+    table
+};
+
+/// The end of a stored block whose length stands at this byte, if a block seems to follow it.
+fn end_of_stored(slice: &[u8], byte: usize) -> Option<usize> {
+    let end_from = |byte: usize| {
+        let &[low, high, not_low, not_high] = slice.get(byte..)?.first_chunk()?;
+        let len = u16::from_le_bytes([low, high]);
+        (len == !u16::from_le_bytes([not_low, not_high])).then(|| byte + 4 + usize::from(len))
+    };
+    let end = end_from(byte)?;
+    let next = u128::from_le_bytes(*slice.get(end..)?.first_chunk()?);
+    let is_dynamic = (next >> 1) & 3 == DYNAMIC && has_complete_code(next);
+    (is_dynamic || end_from(end + 1).is_some()).then_some(end)
 }
 
 /// Makes an inflater ready for the bytes from `start.bytes_read()` on. It can only be fed whole
