@@ -152,6 +152,10 @@ impl Changes {
 
     /// These changes, in a container to whose `VOLUME`s nobody has brought any files.
     pub(super) fn at_first_start(&self) -> Self {
+        // A volume is just where a program leaves what it makes.
+        if self.has_run_program {
+            return self.clone();
+        }
         Self { volumes: Arc::clone(&self.named_volumes), ..self.clone() }
     }
 

@@ -134,3 +134,10 @@ fn a_script_may_insist_on_what_the_user_brings_to_a_volume() {
     let image = image.config("Volumes", serde_json::json!({ "/data": {} }));
     image.libraries(SYSTEM, &[LIBRARY]).check(&[]).assert_quiet();
 }
+
+#[test]
+fn an_earlier_program_may_have_filled_a_volume() {
+    let image = after("/opt/app/run --setup\n[ -f /data/settings ] || fetch-settings");
+    let image = image.config("Volumes", serde_json::json!({ "/data": {} }));
+    image.libraries(SYSTEM, &[LIBRARY]).check(&[]).warning(NO_START, "fetch-settings");
+}
