@@ -114,8 +114,8 @@ def run_kernel(kernel: Path, scratch: Path) -> str | None:
 
 def check(loadline: str, kernels: list[Path]) -> list[dict[str, object]]:
     command = [loadline, "check", "rootfs:/", "--format=json", "--host=/opt/kernels/host.toml"]
-    # Each overlay is a file system of its own. The driver is the host's, and /mnt holds the overlays' scratch files.
-    command += ["--cross-file-systems", "--exclude=/usr/local/nvidia", "--exclude=/mnt"]
+    # Each overlay is a file system of its own.
+    command.append("--cross-file-systems")
     command += ["--env=PATH", "--env=LD_LIBRARY_PATH", "--env=CUDA_HOME", "--env=CUDA_PATH", "--env=CC"]
     command += [f"--entry={kernel}" for kernel in kernels]
     findings: list[dict[str, object]] = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)[
@@ -131,6 +131,9 @@ def try_inside(loadline: str, deletion: Deletion) -> list[Result]:
     hide(deletion.files, scratch)
     kernels = [Path("/opt/kernels", source.name) for source in KERNELS]
     failures = {kernel: failure for kernel in kernels if (failure := run_kernel(kernel, scratch))}
+    # The scratch files are no part of the image, and nor is a driver that the host has mounted.
+    for directory in filter(Path.is_mount, [scratch, Path("/usr/local/nvidia")]):
+        subprocess.run(["mount", "-t", "tmpfs", "tmpfs", directory], check=True)
     results = []
     # Where nothing breaks, one check of all kernels shows whether there is a false error.
     for entries in [[kernel] for kernel in failures] or [kernels]:

@@ -117,7 +117,10 @@ def features() -> Iterator[Case]:
 def several_bundles() -> Iterator[Case]:
     both = "gfx90a gfx1100"
     for release in ("debian-5.7", *OLD_AND_NEW):
-        narrow, in_library = kernels(release, both, "gfx90a", both), kernels(release, both, "gfx1100", in_library=True)
+        narrow, in_library = (
+            kernels(release, both, "gfx90a", both),
+            kernels(release, both, "gfx1100", in_library=True),
+        )
         yield Case(narrow, "gfx90a", sample=True)
         yield Case(in_library, "gfx1100")
         # Each of these images both works and fails on one GPU, so that only a warning can be right.
