@@ -225,6 +225,7 @@ impl GapCause {
             Self::GivesUp
             | Self::Raises
             | Self::WantedProgram(_)
+            | Self::AbsentSource(_)
             | Self::DecidingStatus
             | Self::UnreadConfigMap(_)
             | Self::AbsentDependency(_)

@@ -76,6 +76,8 @@ pub enum GapCause {
     Raises,
     #[display("the script gives up without the program {_0}, which is not there")]
     WantedProgram(String),
+    #[display("the script stops unless it can copy {_0}, which is not there")]
+    AbsentSource(String),
     #[display("the script waits for this command, or may go on to exit by its status")]
     DecidingStatus,
     #[display("it opens a library whose name it computes")]

@@ -43,7 +43,9 @@ impl Told<'_> {
             Reason::NoEnvironment => {
                 "only its GPU code is judged, and not what it needs from its environment".to_owned()
             }
-            Reason::Unbounded(cause @ GapCause::WantedProgram(_)) => cause.to_string(),
+            Reason::Unbounded(cause @ (GapCause::WantedProgram(_) | GapCause::AbsentSource(_))) => {
+                cause.to_string()
+            }
             Reason::Unbounded(cause) => match self.command() {
                 Some(command) => format!("cannot follow {command} further: {cause}"),
                 None => cause.to_string(),
@@ -122,6 +124,9 @@ impl Told<'_> {
                 GapCause::AbsentDependency(name) | GapCause::WantedProgram(name) => {
                     format!("install {name}")
                 }
+                GapCause::AbsentSource(file) => {
+                    format!("copy {file} into the image, or name it with --mount")
+                }
                 GapCause::AbsentExtra { extra, .. } => {
                     format!("install its package with [{extra}]")
                 }
@@ -178,6 +183,7 @@ fn kind_of(cause: &GapCause) -> &'static str {
         GapCause::GivesUp
         | GapCause::Raises
         | GapCause::WantedProgram(_)
+        | GapCause::AbsentSource(_)
         | GapCause::DecidingStatus => "early-exit",
         GapCause::AbsentDependency(_) | GapCause::AbsentExtra { .. } => "unmet-requirement",
     }

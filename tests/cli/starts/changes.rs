@@ -141,3 +141,15 @@ fn an_earlier_program_may_have_filled_a_volume() {
     let image = image.config("Volumes", serde_json::json!({ "/data": {} }));
     image.libraries(SYSTEM, &[LIBRARY]).check(&[]).warning(NO_START, "fetch-settings");
 }
+
+#[test]
+fn a_copy_that_the_script_cannot_do_without_needs_its_source() {
+    let verdict = |line: &str, flags: &[&str], expected: &str| {
+        let image = after(line).libraries(SYSTEM, &[LIBRARY]).file("/etc/there", "x");
+        image.check(flags).assert_quiet().assert_verdict(expected);
+    };
+    verdict("cp /etc/gone /etc/settings", &[], "unverified");
+    verdict("cp /etc/gone /etc/settings || true", &[], "verified");
+    verdict("cp /etc/there /etc/settings", &[], "verified");
+    verdict("cp /given/file /etc/settings", &["--mount", "/given"], "verified");
+}

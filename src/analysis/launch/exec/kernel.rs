@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::follower::{Call, Caller, Follower, Root};
-use crate::graph::{GapCause, Heuristic, Step};
+use crate::graph::{GapCause, Heuristic, Step, When};
 use crate::launch::command::{Obstacle, Outcome, Start};
 use crate::launch::container::candidates;
 use crate::launch::dialect::Dialect;
@@ -252,6 +252,12 @@ impl<'a> Follower<'a> {
         if let Some((file, barrier)) = self.files.refused_write(self.actor(call), &argv) {
             let step = Step { when: call.step.when, ..Step::SURE };
             self.refuse_write(&file, barrier, &Call { step, is_main: false, ..call.under(id) });
+        }
+        if call.step.when == When::Always
+            && let Some(source) = self.files.absent_source(self.actor(call), &argv)
+        {
+            let call = Call { step: Step::SURE, is_main: false, ..call.under(id) };
+            self.gap(name, GapCause::AbsentSource(source), &call);
         }
         if !is_followed || (call.is_fed && tools::reads_commands(&argv)) {
             self.note_command(&argv, call);

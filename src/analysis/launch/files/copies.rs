@@ -48,6 +48,21 @@ struct Copy<'c> {
 }
 
 impl Files {
+    /// The file that a `cp` or an `mv` of one file is sure not to find.
+    pub fn absent_source(&self, actor: Actor, argv: &[String]) -> Option<String> {
+        let (name, arguments) = argv.split_first()?;
+        let (options, operands) = Syntax::new(Style::Letters).scan(arguments).all();
+        let [source, _] = operands[..] else { return None };
+        let source = absolute(&actor.environ.cwd, source);
+        let is_absent = matches!(path::file_name(name), "cp" | "mv")
+            && !options.has(&TARGET_DIR)
+            && !self.tree.exists(&source)
+            && self.tree.entry(&source).is_none()
+            && self.is_settled(actor.container, &source)
+            && !self.changes.has_run_program;
+        is_absent.then_some(source)
+    }
+
     pub(super) fn copy(&mut self, mut actor: Actor, tool: &str, arguments: &[String]) {
         // rsync's `-t` keeps the times.
         let into: &[&str] = if tool == "rsync" { &[] } else { &TARGET_DIR };
