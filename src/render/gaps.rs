@@ -37,6 +37,11 @@ pub fn json(gaps: &[Told]) -> Vec<GapJson> {
     gaps.iter().map(to_json).collect()
 }
 
+/// A gap and what would close it, as one inert line.
+pub fn plain(told: &Told) -> String {
+    text::inert(&format!("{}; {}", told.sentence(), told.settlement())).into_owned()
+}
+
 /// Where an image fails, its errors come first, and its gaps are only shown on request.
 pub fn lines(report: &Report, is_verbose: bool) -> Vec<Line> {
     if report.verdict() == Verdict::Fails && !is_verbose {

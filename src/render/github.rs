@@ -23,7 +23,7 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>, is_verbose: bool
         }
     }
     for told in report.gaps().iter().filter(|told| report.is_blocked_by_gap(told)) {
-        let message = data(&text::inert(&format!("{}; {}", told.sentence(), told.settlement())));
+        let message = data(&gaps::plain(told));
         out += &format!("::error title=loadline unverified::{message}\n");
     }
     out += &format!("loadline: {}\n", wording::summary(report));

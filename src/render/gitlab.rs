@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::dockerfile::Dockerfile;
-use super::{json, sarif, wording};
+use super::{gaps, json, sarif, wording};
 use analysis::graph::Severity;
 use analysis::policy;
 use analysis::report::Report;
@@ -63,10 +63,9 @@ pub fn render(report: &Report, dockerfile: Option<&Dockerfile>) -> String {
     }
     for told in report.gaps().iter().filter(|told| report.is_blocked_by_gap(told)) {
         let identity = [told.kind(), told.gap.file.as_deref().unwrap_or_default()].join("\0");
-        let description = format!("{}; {}", told.sentence(), told.settlement());
         issues.push(Issue {
             check_name: "unverified",
-            description: text::inert(&description).to_string(),
+            description: gaps::plain(told),
             severity: Level::Critical,
             fingerprint: Digest::of(Algorithm::Sha256, identity.as_bytes()).hex().to_owned(),
             location: line(1),

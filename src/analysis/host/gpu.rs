@@ -52,6 +52,12 @@ impl GpuArch {
         }
     }
 
+    /// Whether it is the small GPU that is a part of some CPUs.
+    pub(super) fn is_integrated(self, tables: &Tables) -> bool {
+        let Self::Gfx(chip, _) = self else { return false };
+        tables.amd_chip(chip).is_some_and(|row| row.integrated)
+    }
+
     /// From a target such as `gfx90a:xnack-`. No GPU is a generic target.
     pub(super) fn of_gfx(text: &str) -> Option<Self> {
         match text.to_lowercase().parse().ok()? {

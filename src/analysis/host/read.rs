@@ -88,9 +88,7 @@ impl Profile {
             }
         }
         // A desktop's CPU brings a small GPU, which nobody computes on beside a card.
-        let is_integrated = |gpu: &Gpu| {
-            gpu.chip().and_then(|(chip, _)| tables.amd_chip(chip)).is_some_and(|it| it.integrated)
-        };
+        let is_integrated = |gpu: &Gpu| gpu.arch.is_some_and(|it| it.is_integrated(tables));
         if !gpus.iter().all(is_integrated) {
             gpus.retain(|gpu| !is_integrated(gpu));
         }

@@ -2,6 +2,7 @@
 //!
 //! These are only the doubts. What a script is sure to have put somewhere is in `Files`.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rpds::{HashTrieSetSync, ListSync};
@@ -151,12 +152,12 @@ impl Changes {
     }
 
     /// These changes, in a container to whose `VOLUME`s nobody has brought any files.
-    pub(super) fn at_first_start(&self) -> Self {
+    pub(super) fn at_first_start(&self) -> Cow<'_, Self> {
         // A volume is just where a program leaves what it makes.
-        if self.has_run_program {
-            return self.clone();
+        if self.has_run_program || self.volumes == self.named_volumes {
+            return Cow::Borrowed(self);
         }
-        Self { volumes: Arc::clone(&self.named_volumes), ..self.clone() }
+        Cow::Owned(Self { volumes: Arc::clone(&self.named_volumes), ..self.clone() })
     }
 
     /// Whether a command has put this file, or a directory above it, where it is now.

@@ -74,15 +74,17 @@ impl Files {
 
     /// Whether the host, the user or an earlier command may put something at this path.
     pub fn may_appear(&self, container: Container, file: &str) -> bool {
-        self.is_provided(container, file)
-            || self.of(container).may_appear(&self.changes, file, Sought::Installed).is_some()
+        self.may_appear_after(&self.changes, container, file)
     }
 
     /// As `may_appear`, where the image's `VOLUME`s are new.
     pub fn may_appear_at_first_start(&self, container: Container, file: &str) -> bool {
-        let changes = self.changes.at_first_start();
+        self.may_appear_after(&self.changes.at_first_start(), container, file)
+    }
+
+    fn may_appear_after(&self, changes: &Changes, container: Container, file: &str) -> bool {
         self.is_provided(container, file)
-            || self.of(container).may_appear(&changes, file, Sought::Installed).is_some()
+            || self.of(container).may_appear(changes, file, Sought::Installed).is_some()
     }
 
     /// Whether what the tree has at this path is what a command will find there.

@@ -103,16 +103,16 @@ fn a_test_rules_out_values_that_a_variable_may_have() {
 /// Its entry script copies the application into a `VOLUME`, unless that has it already.
 fn copied_at_first_start() -> Image {
     let script = "#!/bin/sh\nset -e\n\
-        if [ -f /work/hook.sh ]; then . /work/hook.sh; fi\n\
-        if [ ! -f /work/app/main.py ]; then mkdir -p /work/app; cp -a /bundle/. /work/app/; fi\n\
-        exec python3 /work/app/main.py\n";
+        if [ -f /state/hook.sh ]; then . /state/hook.sh; fi\n\
+        if [ ! -f /state/app/main.py ]; then mkdir -p /state/app; cp -a /bundle/. /state/app/; fi\n\
+        exec python3 /state/app/main.py\n";
     Image::python()
         .tools("cp mkdir")
         .file("/bundle/main.py", "import helper\n")
         .file("/bundle/helper.py", "import solver\n")
         .wheel(Wheel::new("solver", "1.0").core("solver._core", Elf::module().needs(LIBRARY)))
         .app(script)
-        .config("Volumes", serde_json::json!({ "/work": {} }))
+        .config("Volumes", serde_json::json!({ "/state": {} }))
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn python_runs_the_code_that_the_first_start_copies() {
 #[test]
 fn a_volume_with_a_name_may_hold_what_a_script_tests_for() {
     let image = copied_at_first_start();
-    image.check(&["--volume", "kept:/work"]).assert_code(0).assert_verdict("unverified");
+    image.check(&["--volume", "kept:/state"]).assert_code(0).assert_verdict("unverified");
 }
 
 #[test]

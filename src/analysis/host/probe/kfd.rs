@@ -22,10 +22,7 @@ pub fn gpus(tables: &Tables) -> Vec<HostGpu> {
 }
 
 pub fn is_integrated(gpu: &HostGpu, tables: &Tables) -> bool {
-    let Some(GpuArch::Gfx(chip, _)) = gpu.target.as_deref().and_then(GpuArch::of_gfx) else {
-        return false;
-    };
-    tables.amd_chip(chip).is_some_and(|row| row.integrated)
+    gpu.target.as_deref().and_then(GpuArch::of_gfx).is_some_and(|it| it.is_integrated(tables))
 }
 
 fn gpu(properties: &str, tables: &Tables) -> Option<HostGpu> {
