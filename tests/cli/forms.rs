@@ -20,6 +20,7 @@ fn the_manuals_examples_are_accepted() {
         include_str!("../../docs/tables-forms.md"),
         include_str!("../../docs/tables-hosts.md"),
         include_str!("../../docs/tables-programs.md"),
+        include_str!("../../docs/tables-python.md"),
     ] {
         let examples = page.split("```toml\n").skip(1).filter_map(|it| it.split("```").next());
         let rows = text_file(&examples.collect::<String>());

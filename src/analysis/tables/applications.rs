@@ -155,7 +155,7 @@ pub struct PythonHook {
     pub after: Vec<String>,
     #[serde(default)]
     pub supplies: Names,
-    /// The modules to which compiled code adds names.
+    /// The modules to which compiled code adds names, or in whose place the hook puts others.
     #[serde(default)]
     pub fills: Names,
 }

@@ -1,4 +1,4 @@
-//! What packages and libraries open at run time. `docs/tables.md` describes each key for users.
+//! What packages and libraries open at run time. `docs/tables-python.md` describes each key for users.
 
 use serde::Deserialize;
 

@@ -95,6 +95,18 @@ fn a_module_that_python_no_longer_has() {
     image.check(&[]).error(RULE, "imp").assert_mentions("Python 3.12");
 }
 
+/// Without python3-distutils, Debian has a `distutils` that holds only `version`.
+#[test]
+fn setuptools_takes_the_place_of_a_partial_distutils() {
+    let with = |first: &str| {
+        let source = format!("{first}from distutils import log\n");
+        let image = application(&source).wheel(package("setuptools", "#\n"));
+        image.file("/usr/local/lib/python3.11/distutils/__init__.py", "import sys\n").check(&[])
+    };
+    with("").error(RULE, "distutils.log");
+    with("import setuptools\n").assert_empty();
+}
+
 #[test]
 fn a_name_that_a_pure_module_plainly_lacks() {
     let with = |source| {

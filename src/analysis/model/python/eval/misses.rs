@@ -16,6 +16,7 @@ use crate::launch::Sought;
 use crate::model::python::finder::Miss;
 use crate::model::python::module::top_of;
 use crate::model::python::need::{Absence, Absent, ModuleId, Origin, Target};
+use crate::tables::PythonHook;
 use facts::base::limits::PYTHON_PATH_DIRS;
 use facts::base::{path, text};
 
@@ -218,7 +219,11 @@ impl<'a> Machine<'_, 'a> {
             self.index.tables.python_hooks.iter().filter(|row| row.supplies.matches(top));
         self.supply.names.contains(name)
             || self.supply.startup_code.iter().any(|source| source.quotes(top))
-            || rows.any(|row| row.after.iter().any(|it| self.process.loaded.contains_key(&**it)))
+            || rows.any(|row| self.is_installed(row))
+    }
+
+    pub(super) fn is_installed(&self, hook: &PythonHook) -> bool {
+        hook.after.iter().any(|it| self.process.loaded.contains_key(&**it))
     }
 
     /// Whether the image has such a module where a directory that code has computed may lead.

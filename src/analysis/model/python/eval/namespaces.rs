@@ -91,17 +91,15 @@ impl Machine<'_, '_> {
             || (run.is_running && self.here.module != id && is_mentioned())
             // An extension may put modules of its own into its package.
             || (run.has_extension && !module.name.contains('.') && !name.contains(char::is_uppercase))
-            || self.is_filled_by_extension(id)
+            || self.is_filled_unseen(id)
             || self.heap.set_unseen.contains(name)
             || self.supply.names.contains(&format!("{}.{name}", module.name))
     }
 
-    pub(super) fn is_filled_by_extension(&self, module: ModuleId) -> bool {
-        self.index
-            .tables
-            .python_hooks
-            .iter()
-            .any(|row| row.fills.matches(&self.modules[module].name))
+    pub(super) fn is_filled_unseen(&self, module: ModuleId) -> bool {
+        let name = &self.modules[module].name;
+        let mut rows = self.index.tables.python_hooks.iter().filter(|row| row.fills.matches(name));
+        rows.any(|row| row.after.is_empty() || self.is_installed(row))
     }
 
     /// A copy of a module's variables.
