@@ -200,7 +200,7 @@ pub fn platform(name: &str, tables: &Tables) -> Result<String, String> {
     let names = tables.platforms.iter().map(|row| &row.name);
     let row = tables.run_by(name).map(|row| row.name.clone());
     row.ok_or_else(|| {
-        format!("unknown platform `{name}`; there are {}", facts::base::text::list(names, 16))
+        format!("unknown job system `{name}`; there are {}", facts::base::text::list(names, 16))
     })
 }
 

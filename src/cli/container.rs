@@ -54,8 +54,8 @@ pub struct ContainerArgs {
     /// The image's HEALTHCHECK is not run
     #[arg(long, conflicts_with = "health_cmd")]
     no_healthcheck: bool,
-    /// Start it as this platform does: lambda, sagemaker, sagemaker-training, nextflow or pyxis
-    #[arg(long, value_name = "PLATFORM")]
+    /// Start it as this job system does: lambda, sagemaker, sagemaker-training, nextflow or pyxis
+    #[arg(long, value_name = "SYSTEM")]
     run_by: Option<String>,
     /// Take only this [[container]] of the configuration
     #[arg(long, value_name = "NAME")]

@@ -65,7 +65,7 @@ impl<'a> Deployed<'a> {
         }
         deployed.set_side_commands(!is_under_apptainer && runtime != Some(Runtime::Enroot));
         if let Some(name) = &deployed.deployment.run_by {
-            let row = options.tables.run_by(name).context("the tables have no such platform")?;
+            let row = options.tables.run_by(name).context("the tables have no such job system")?;
             if row.refuses_index && built.origin.is_in_index {
                 deployed.refusals.push(Refusal::Index(row.title.clone()));
             }
