@@ -207,10 +207,11 @@ pub fn ldd(args: &LddArgs) -> Result<Outcome> {
                 .container(&analysis.tree)
                 .find_program(&args.path, environ)
                 .unwrap_or_else(|| facts::base::path::join(&environ.cwd, &args.path));
-            if let Some((run, head)) = analysis.run_of(&file, &checked.paths) {
+            let run = analysis.run_of(&file, &checked.paths);
+            if let Some((run, head)) = run.filter(|(run, _)| run.process.leaves.is_none()) {
                 return show(Libraries { tree: &analysis.tree, process: &run.process, head });
             }
-            // No root leads to it: a file for another architecture, or one in a system root.
+            // It was not loaded whole, or no root leads to it, as with a file for another architecture.
             let loader = Loader::new(&analysis.tree, &index.account.user, &[]);
             let object = match analysis
                 .tree

@@ -58,6 +58,9 @@ impl BindingCache {
 
         for &id in local.iter().filter(|&&id| id >= first_new && id != 1) {
             let object = Arc::clone(&process.objects[id].object);
+            if process.is_leaf(&object) {
+                continue;
+            }
             let provider_of = |process: &Process, file: &str| {
                 process.named(file).or_else(|| process.linked(id, file))
             };

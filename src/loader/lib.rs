@@ -23,7 +23,7 @@ pub use glibc::Glibc;
 pub use musl::system_path_file as musl_path_file;
 pub use process::{
     Attempt, Doubt, Fault, FaultKind, Flavor, Link, Loaded, Mode, ObjectId, Process, Refusal,
-    Request, Skip, Via,
+    Request, Seen, Skip, Via,
 };
 pub use variables::Variables;
 

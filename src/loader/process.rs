@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::environ::{Environ, LIBRARY_PATH};
 use super::glibc::Glibc;
@@ -19,6 +19,20 @@ pub(super) fn identity(object: &Arc<Object>) -> Identity {
     Arc::as_ptr(object) as usize
 }
 
+/// Libraries that were loaded in another process, with all that they need.
+#[derive(Clone, Default)]
+pub struct Seen(Arc<FxHashSet<Identity>>);
+
+impl Seen {
+    pub fn has(&self, object: &Arc<Object>) -> bool {
+        self.0.contains(&identity(object))
+    }
+
+    pub fn add(&mut self, object: &Arc<Object>) {
+        Arc::make_mut(&mut self.0).insert(identity(object));
+    }
+}
+
 /// Cloning is cheap, so that each plug-in can be tried in its own copy of its host.
 #[derive(Clone)]
 pub struct Process {
@@ -31,6 +45,8 @@ pub struct Process {
     pub faults: Vec<Arc<Fault>>,
     /// The objects whose symbols every later one sees, in lookup order.
     pub global: Vec<ObjectId>,
+    /// If set, these are loaded without what they need, and their own symbols are not looked up.
+    pub leaves: Option<Seen>,
     pub(super) is_secure: bool,
     pub(super) has_executable_stack: bool,
     names: FxHashMap<Arc<str>, ObjectId>,
@@ -209,6 +225,7 @@ impl Process {
             links: Vec::new(),
             faults: Vec::new(),
             global: Vec::new(),
+            leaves: None,
             is_secure,
             has_executable_stack: false,
             names: FxHashMap::default(),
@@ -276,9 +293,20 @@ impl Process {
             self.name(soname, id);
         }
         self.files.entry(identity(&loaded.object)).or_insert(id);
+        self.is_linked.push(self.is_leaf(&loaded.object));
         self.objects.push(Arc::new(loaded));
-        self.is_linked.push(false);
         id
+    }
+
+    /// Lets go of the set that was lent as `leaves`, so that adding to it takes no copy.
+    pub fn keep_own_leaves(&mut self) {
+        let objects = self.objects.iter().filter(|loaded| self.is_leaf(&loaded.object));
+        let own: FxHashSet<_> = objects.map(|loaded| identity(&loaded.object)).collect();
+        self.leaves = (!own.is_empty()).then(|| Seen(Arc::new(own)));
+    }
+
+    pub fn is_leaf(&self, object: &Arc<Object>) -> bool {
+        self.leaves.as_ref().is_some_and(|leaves| leaves.has(object))
     }
 
     pub(super) fn name(&mut self, name: &str, id: ObjectId) {

@@ -30,10 +30,10 @@ measure() { # NAME COMMAND...: appends "seconds KiB user system" to the results 
 arguments=(check --fail-on never --gpu h100 --driver 550)
 check=(env TMPDIR=/nonexistent "$loadline" "${arguments[@]}")
 shapes=("files 100000 10 1" "files 1000000 10 1" "elf 0 2000 1" "elf 0 20000 1" "layers 5000 500 50" "layers 50000 5000 500")
-shapes+=("packages 0 0 1 1000" "packages 0 0 1 10000")
+shapes+=("packages 0 0 1 1000" "packages 0 0 1 10000" "linked 0 1 1 0 1000" "linked 0 1 1 0 10000")
 for n in "${!shapes[@]}"; do
-    read -r _ files elf layers packages <<<"${shapes[n]}"
-    [[ -f $work/shape$n/index.json ]] || python3 "$here/synthetic.py" "$work/shape$n" "$files" "$elf" "$layers" "${packages:-0}"
+    read -ra shape <<<"${shapes[n]}"
+    [[ -f $work/shape$n/index.json ]] || python3 "$here/synthetic.py" "$work/shape$n" "${shape[@]:1}"
 done
 
 rm -rf "$work"/*.times "$work/cache"
@@ -80,3 +80,4 @@ row "1,000,000 files, against 100,000" shape1 shape0
 row "20,000 ELF files, against 2,000" shape3 shape2
 row "500 layers, against 50" shape5 shape4
 row "10,000 Python packages, against 1,000" shape7 shape6
+row "10,000 libraries that only link each other, against 1,000" shape9 shape8

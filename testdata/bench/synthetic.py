@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes an OCI layout of a given shape. Usage: synthetic.py OUT FILES ELF_FILES LAYERS [PYTHON_PACKAGES]."""
+"""Writes an OCI layout of a given shape: synthetic.py OUT FILES ELF_FILES LAYERS [PYTHON_PACKAGES [LIBRARIES]]."""
 
 import gzip
 import hashlib
@@ -46,6 +46,23 @@ def python(out: Path, interpreter: bytes, packages: int) -> dict[str, bytes]:
     return files
 
 
+def linked(out: Path, count: int) -> dict[str, bytes]:
+    """No program loads these libraries, and each is linked to four of those before it."""
+    places = [f"libplace{n}00.so" for n in range(5)]
+    for place in places[1:]:
+        (out / place).write_bytes(compiled(out, "f", "-shared", "-fPIC", f"-Wl,-soname,{place}"))
+    needs = ["-Wl,--no-as-needed", *(f"-Wl,{out / place}" for place in places[1:])]
+    template = compiled(out, "f", "-shared", "-fPIC", f"-Wl,-soname,{places[0]}", *needs)
+    files, dice = {}, random.Random(1)
+    for number in range(count):
+        names = [f"lib{n:08}.so" for n in [number, *(dice.randrange(number or 1) for _ in range(4))]]
+        library = template
+        for place, name in zip(places, names):
+            library = library.replace(place.encode(), name.encode())
+        files[f"lib/x86_64-linux-gnu/{names[0]}"] = library
+    return files
+
+
 def tar(files: dict[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     for name, content in files.items():
@@ -62,7 +79,7 @@ def store(out: Path, kind: str, blob: bytes) -> Descriptor:
     return {"mediaType": media_type, "digest": f"sha256:{digest}", "size": len(blob)}
 
 
-def main(out: Path, files: int, elf_files: int, layers: int, packages: int = 0) -> None:
+def main(out: Path, files: int, elf_files: int, layers: int, packages: int = 0, libraries: int = 0) -> None:
     (out / "blobs/sha256").mkdir(parents=True, exist_ok=True)
     elf = compiled(out, "main")
     descriptors: list[Descriptor] = []
@@ -73,6 +90,8 @@ def main(out: Path, files: int, elf_files: int, layers: int, packages: int = 0) 
         content |= {f"usr/share/d{n // 100}/f{n}.txt": b"text" for n in range(layer, files, layers)}
         if packages and layer == 0:
             content |= python(out, elf, packages)
+        if libraries and layer == 0:
+            content |= linked(out, libraries)
         archive = tar(content)
         diff_ids.append(f"sha256:{hashlib.sha256(archive).hexdigest()}")
         descriptors.append(store(out, "layer.v1.tar+gzip", gzip.compress(archive, 1)))

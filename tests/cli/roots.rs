@@ -114,6 +114,40 @@ fn a_library_that_nothing_loads_is_a_note() {
     Image::glibc().file("/usr/lib/liborphan.so", broken_module()).check(&[]).note(MISSING, GONE);
 }
 
+/// Past the first large load, the others stop at libraries that it has brought in.
+#[test]
+fn many_libraries_that_only_link_each_other_are_all_judged() {
+    let template = Elf::library("libaaaa.so").needs("libbbbb.so").build();
+    let linked = |own: &str, needed: &str| {
+        let mut file = template.clone();
+        for (place, name) in [("libaaaa", own), ("libbbbb", needed)] {
+            let at = memchr::memmem::find(&file, place.as_bytes()).unwrap();
+            file[at + 3..at + 7].copy_from_slice(name.as_bytes());
+        }
+        file
+    };
+    let mut layer =
+        Layer::new().file("/lib/libc300.so", Elf::library("libc300.so").needs(GONE)).file(
+            "/lib/libzzzz.so",
+            Elf::library("libzzzz.so").needs("libc000.so").needs("liblast.so"),
+        );
+    for n in 0..300 {
+        let (own, next) = (format!("c{n:03}"), format!("c{:03}", n + 1));
+        layer = layer.file(&format!("/lib/lib{own}.so"), linked(&own, &next));
+    }
+    for top in (0..40).map(|n| format!("t{n:03}")) {
+        layer = layer.file(&format!("/lib/lib{top}.so"), linked(&top, "c000"));
+    }
+    let image = Image::glibc().layer(layer).write(Format::OciLayout);
+    let report = image.check(&["--entry", "/lib/libt039.so"]);
+    let subjects: Vec<_> = report.findings.iter().map(|finding| &finding.subject).collect();
+    assert_eq!(subjects, [GONE, "liblast.so"]);
+    assert_eq!(report.errors().len(), 1);
+    image.check(&[]).assert_quiet();
+    let tree = loadline(&["ldd", image.arg(), "/lib/libt039.so", "--format", "json"]);
+    assert!(tree.stdout.contains("libc300.so"));
+}
+
 #[test]
 fn a_modules_severity_follows_how_it_is_imported() {
     let check = |init: &str| {

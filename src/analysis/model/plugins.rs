@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::LoadContext;
 use super::dlopen;
@@ -13,12 +13,17 @@ use super::run::Run;
 use super::survey::ElfFile;
 use crate::graph::{Doubt, Graph, Heuristic, NodeId, Paths, Purpose, Step, When};
 use crate::tables::Plugin;
-use facts::base::path;
+use facts::base::{limits, path};
 use facts::elf::Object;
-use loader::{FaultKind, Mode, Process};
+use loader::{FaultKind, Mode, Process, Seen};
 
 /// A program that exports fewer symbols has only copies of its libraries' data.
 const HOST_EXPORTS: usize = 64;
+/// How many libraries are loaded side by side, without profit from each other.
+const BATCH: usize = 16;
+
+/// A load, with how its host comes to make it, and its purpose.
+type Placed = (Load, Option<(NodeId, Step)>, Purpose);
 
 /// A host with what it loads first.
 struct Host<'r> {
@@ -63,45 +68,88 @@ pub fn run<'r>(context: LoadContext<'r, 'r>, runs: &'r [Run], graph: &mut Graph)
     let (dependencies, tops): (Vec<&ElfFile>, Vec<&ElfFile>) = left
         .iter()
         .partition(|file| file.object.soname.as_ref().is_some_and(|name| needed.contains(name)));
-    let load_top = |file: &&ElfFile| {
-        Some(load(context, file, hosts.place_plugin(file).or_else(|| hosts.place_orphan(file))?))
-    };
-    let mut loads: Vec<_> = tops.par_iter().filter_map(load_top).collect();
+    let (mut loads, mut seen) = (Vec::new(), None);
+    let place_top = |file: &ElfFile| hosts.place_plugin(file).or_else(|| hosts.place_orphan(file));
+    load_each(context, &tops, place_top, &mut seen, &mut loads);
     let in_use = loads.iter().filter(|(_, _, purpose)| *purpose != Purpose::Unused);
     let objects = in_use.flat_map(|(load, ..)| &load.process.objects);
     let judged: FxHashSet<_> = objects.map(|loaded| Arc::as_ptr(&loaded.object)).collect();
     let mut unreached = dependencies;
     unreached.retain(|file| !judged.contains(&Arc::as_ptr(&file.object)));
-    let load_alone = |file: &&ElfFile| Some(load(context, file, hosts.place_orphan(file)?));
-    loads.par_extend(unreached.par_iter().filter_map(load_alone));
+    load_each(context, &unreached, |file| hosts.place_orphan(file), &mut seen, &mut loads);
 
-    let mut plugins = Vec::new();
+    let (mut plugins, mut first_nodes) = (Vec::new(), FxHashMap::default());
     for (load, host, purpose) in loads {
         let run = Run::new(load, graph);
         if let Some((host, step)) = host {
             graph.link(host, run.node, step);
         }
         graph.root(run.node, purpose);
+        // What a leaf needs is in the graph below the node that it got in an earlier load.
+        for (id, loaded) in run.reached().filter(|_| seen.is_some() && is_spare(run.kind, purpose))
+        {
+            let first = *first_nodes.entry(Arc::as_ptr(&loaded.object)).or_insert(run.node_of(id));
+            if run.process.is_leaf(&loaded.object) {
+                graph.link(run.node_of(id), first, Step::SURE);
+            }
+        }
         plugins.push(run);
     }
     plugins
 }
 
+/// Whether a load is of a library that is judged only because it is there.
+fn is_spare(kind: RootKind, purpose: Purpose) -> bool {
+    kind == RootKind::Orphan && purpose != Purpose::Unused
+}
+
+/// Loading each of many spare libraries with all below it would take quadratic time. So once such a
+/// load has proved large, what it and later ones bring in is `seen`, and is not followed again.
+fn load_each<'p>(
+    context: LoadContext,
+    files: &[&ElfFile],
+    place: impl Fn(&ElfFile) -> Option<Placement<'p>> + Sync,
+    seen: &mut Option<Seen>,
+    loads: &mut Vec<Placed>,
+) {
+    for batch in files.chunks(BATCH) {
+        let earlier = loads.len();
+        let load_one = |file: &&ElfFile| Some(load(context, file, &place(file)?, seen.as_ref()));
+        loads.par_extend(batch.par_iter().filter_map(load_one));
+        for (load, _, purpose) in &loads[earlier..] {
+            let is_large = load.reached.len() > limits::SPARE_LOAD_OBJECTS;
+            if is_spare(load.kind, *purpose) && (is_large || seen.is_some()) {
+                let seen = seen.get_or_insert_default();
+                load.reached.iter().for_each(|&id| seen.add(&load.process.objects[id].object));
+            }
+        }
+    }
+}
+
 fn load(
     context: LoadContext,
     file: &ElfFile,
-    placement: Placement,
-) -> (Load, Option<(NodeId, Step)>, Purpose) {
-    let Placement { process, mode, host, purpose } = placement;
+    placement: &Placement,
+    seen: Option<&Seen>,
+) -> Placed {
+    let Placement { process, mode, ref host, purpose } = *placement;
     let kind = if host.is_some() { RootKind::Plugin } else { RootKind::Orphan };
     let mut load = Load::inside(process.clone(), &file.path, kind);
+    load.process.leaves = seen.filter(|_| is_spare(kind, purpose)).cloned();
     load.open_root(context.loader, mode);
     let mut load = dlopen::finish(context, load);
+    load.process.keep_own_leaves();
 
     let is_suggestion = context.index.packages.is_from_distribution(&file.path);
     if kind == RootKind::Orphan {
         // The process is made up, so only what would fail in every process is known to fail.
         load.faults.retain(|failure| fails_in_any_process(context, &failure.fault.kind));
+        // What a leaf needs may have the symbol.
+        let lacks_symbol =
+            load.faults.iter().any(|it| matches!(it.fault.kind, FaultKind::Symbol { .. }));
+        if lacks_symbol && load.process.leaves.is_some() {
+            return self::load(context, file, placement, None);
+        }
     } else {
         for failure in &mut load.faults {
             add_doubts(context, failure, &file.path, is_suggestion);
@@ -114,7 +162,7 @@ fn load(
     if is_for_other_libc || context.index.is_extra(&file.path) {
         return (load, None, Purpose::Unused);
     }
-    (load, host, purpose)
+    (load, host.clone(), purpose)
 }
 
 impl<'r> Hosts<'r> {

@@ -66,6 +66,9 @@ pub const SHELL_SYNTAX_DEPTH: usize = 500;
 pub const SHELL_CALL_DEPTH: usize = 2000;
 pub const SHELL_VALUE_BYTES: usize = 4 * MIB as usize;
 
+/// Once a library that nothing loads has brought in more files, those are not followed again for others like it.
+pub const SPARE_LOAD_OBJECTS: usize = 256;
+
 /// The places that the loader tries in one analysis.
 pub const LOADER_ATTEMPTS: usize = 10_000_000;
 
