@@ -16,6 +16,7 @@ use analysis::options::Options;
 use analysis::pipeline;
 use analysis::tables::Tables;
 use facts::base::digest::Algorithm;
+use facts::base::read_at::Span;
 use facts::base::text;
 use facts::elf::{self, ByteOrder, KeptRanges, Object};
 use facts::image::{
@@ -167,7 +168,7 @@ fn jemalloc(bytes: &[u8]) {
 }
 
 fn wheel(bytes: &[u8]) {
-    let layer = scan::loose::wheel(std::io::Cursor::new(bytes), bytes.len() as u64);
+    let layer = scan::loose::wheel(&Span::new(bytes.to_vec(), bytes.len() as u64));
     if let Some(mut image) = layer.ok().and_then(image_of) {
         (image.origin.kind, image.config) = (SourceKind::Wheel, Config::default());
         judge(&image);
@@ -221,7 +222,7 @@ fn gzip(bytes: &[u8]) {
 
 fn inflated(deflate: &[u8], trailer: &[u8]) -> Option<Vec<u8>> {
     let file = [&[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3], deflate, trailer].concat();
-    let (plan, mut data) = (GzipPlan { slice_bytes: 1500, guesses: 64, menders: 2 }, Vec::new());
+    let (plan, mut data) = (GzipPlan { slice_bytes: 1500, guesses: 64, cores: 64 }, Vec::new());
     ParallelGzip::new(&file[..], plan).read_to_end(&mut data).ok().map(|_| data)
 }
 

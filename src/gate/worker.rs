@@ -6,11 +6,10 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
@@ -19,6 +18,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::admit::{Answer, Checker, Question};
 use read::scan::cache::Cache;
+use read::system;
 
 /// How often a worker's memory is looked at.
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
@@ -56,7 +56,7 @@ impl Workers {
 
     fn run(&self, task: &Task, rest: &mut (dyn Read + Send)) -> Result<Vec<u8>> {
         let task = postcard::to_stdvec(task)?;
-        let mut command = Command::new(own_program()?);
+        let mut command = Command::new(system::own_program()?);
         command.args(&self.arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.stderr(Stdio::null()).spawn().context("no check can be started")?;
         let pipes = child.stdin.take().zip(child.stdout.take());
@@ -95,7 +95,9 @@ impl Workers {
             if !has_input() {
                 start = Instant::now();
             }
-            if resident_bytes(child).is_some_and(|bytes| bytes > self.most_memory.as_u64()) {
+            if system::resident_bytes(child.id())
+                .is_some_and(|bytes| bytes > self.most_memory.as_u64())
+            {
                 bail!(
                     "the check needs more memory than the gate's bound of {} (--check-memory)",
                     self.most_memory
@@ -108,22 +110,10 @@ impl Workers {
     }
 }
 
-/// The link still leads to the running program after an upgrade has replaced its file.
-fn own_program() -> io::Result<PathBuf> {
-    let link = PathBuf::from("/proc/self/exe");
-    if link.exists() { Ok(link) } else { std::env::current_exe() }
-}
-
 fn feed(mut input: ChildStdin, task: &[u8], rest: &mut dyn Read) -> io::Result<u64> {
     input.write_all(&(task.len() as u64).to_le_bytes())?;
     input.write_all(task)?;
     io::copy(rest, &mut input)
-}
-
-fn resident_bytes(child: &Child) -> Option<u64> {
-    let sizes = fs::read_to_string(format!("/proc/{}/statm", child.id())).ok()?;
-    let pages: u64 = sizes.split(' ').nth(1)?.parse().ok()?;
-    Some(pages * rustix::param::page_size() as u64)
 }
 
 /// The other end: does one task. `checker` is given the `setup`.
@@ -146,9 +136,7 @@ pub fn work(cache: Option<Cache>, checker: impl FnOnce(&[u8]) -> Result<Checker>
 
 /// A worker ends with the gate and not before, unless the machine runs out of memory.
 fn bind_to_the_gate() -> Result<()> {
-    #[cfg(target_os = "linux")]
-    rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-    drop(fs::write("/proc/self/oom_score_adj", "1000"));
+    system::be_expendable()?;
     // A terminal and systemd signal all of the gate's processes, while it lets pushes finish.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let _entered = runtime.enter();

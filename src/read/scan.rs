@@ -48,7 +48,7 @@ pub use {
 use cache::Cache;
 use facts::image::Layer;
 
-/// Each layer in flight has three threads and a few MiB of buffers.
+/// Each layer in flight has four or five threads and a few MiB of buffers.
 const MOST_LAYERS_AT_ONCE: usize = 8;
 
 /// Reads the layers side by side, the largest first, since it sets the wall time.

@@ -210,7 +210,7 @@ fn recognise(path: &str, tag: Option<&str>, options: ReadOptions) -> Result<Vec<
             }
             Contents::Image | Contents::Other => {}
         }
-        if let Some(loose) = whole::open_loose(path, &file.span, &head) {
+        if let Some(loose) = whole::open_loose(path, &file, &head) {
             return loose;
         }
         ensure!(!head.is_empty(), "the file is empty");

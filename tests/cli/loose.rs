@@ -32,6 +32,23 @@ impl Loose {
     }
 }
 
+#[test]
+fn a_wheel_is_cached_until_it_is_overwritten() {
+    let (wheel, cache) =
+        (Loose::wheel(&[("engine/_a.so", Elf::module())]), TempDir::new().unwrap());
+    let file = wheel.0.path().join(wheel.1);
+    let check = || {
+        // Until then, a file is too new for its times to be trusted.
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        wheel.run("check", &["--cache-dir", cache.path().to_str().unwrap()])
+    };
+    check().assert_code(0);
+    assert_eq!(std::fs::read_dir(cache.path().join("layers")).unwrap().count(), 1);
+    check().assert_code(0);
+    std::fs::write(&file, &std::fs::read(&file).unwrap()[..500]).unwrap();
+    check().assert_code(2);
+}
+
 fn zipped(files: &[(&str, Elf)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |name: &str, bytes: &[u8]| {

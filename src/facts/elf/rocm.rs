@@ -13,14 +13,19 @@ use crate::base::{limits, path};
 
 const WITHOUT_SPIRV: &str = "Comgr is built with -DCOMGR_DISABLE_SPIRV";
 
+/// Whether a library of this name is searched from end to end.
+pub fn is_read_whole(name: &str) -> bool {
+    [HIP_RUNTIME, HSA_RUNTIME, COMGR].contains(&path::library_stem(name))
+}
+
 pub fn read(view: &dyn View, object: &mut Object) -> Result<()> {
-    let stem = path::library_stem(object.soname.as_deref().unwrap_or_default());
+    let soname = object.soname.as_deref().unwrap_or_default();
     // Only AMD's own comgr is larger, since it holds all of LLVM.
-    if ![HIP_RUNTIME, HSA_RUNTIME, COMGR].contains(&stem) || view.size() > KeptRanges::WHOLE_BYTES {
+    if !is_read_whole(soname) || view.size() > KeptRanges::WHOLE_BYTES {
         return Ok(());
     }
     let bytes = view.read(0, view.size(), "data")?;
-    if stem == COMGR {
+    if path::library_stem(soname) == COMGR {
         object.lacks_spirv = memmem::find(&bytes, WITHOUT_SPIRV.as_bytes()).is_some();
     } else {
         object.known_processors = processors_named_in(&bytes);

@@ -8,12 +8,13 @@ use std::borrow::Cow;
 use std::io::{BufRead, Read};
 use std::ops::Range;
 
+use goblin::elf::header::EM_AARCH64;
 use goblin::elf::program_header::{PT_DYNAMIC, PT_INTERP, PT_LOAD, PT_NOTE};
 
 use super::layout::{Layout, file_range, merged};
 use super::sweep::Sweep;
 use super::view::{ElfError, Result, View, damaged};
-use super::{Abi, Object, index};
+use super::{Abi, Object, index, rocm};
 use crate::base::limits::{self, MIB};
 use crate::base::read_at::cut_short;
 
@@ -21,6 +22,8 @@ use crate::base::read_at::cut_short;
 const PLANNING_BYTES: u64 = 16 * 1024;
 /// Linkers put the tables first; TensorFlow's fill 80 MB.
 const HEAD_BYTES: u64 = 96 * MIB;
+/// So much is kept whatever the headers say, which is all of most files.
+const LEAST_HEAD_BYTES: u64 = 8 * MIB;
 /// For the segments that patchelf appends and those in which Go's linker puts the tables.
 const LATE_BYTES: u64 = 64 * MIB;
 
@@ -34,8 +37,13 @@ pub struct KeptRanges {
 }
 
 impl KeptRanges {
-    /// A file up to this size is kept whole, so that one pass is sure to do.
+    /// A file up to this size can be kept whole, so that one pass is sure to do.
     pub const WHOLE_BYTES: u64 = HEAD_BYTES;
+
+    /// What to ask for in the first pass over a file, where there is no second or one would be due.
+    pub fn first_wanted(name: &str, is_only_pass: bool) -> Vec<Range<u64>> {
+        Vec::from_iter((is_only_pass || rocm::is_read_whole(name)).then_some(0..HEAD_BYTES))
+    }
 
     fn plan(&mut self, ranges: Vec<Range<u64>>) {
         self.ranges = merged(ranges, self.size);
@@ -126,13 +134,30 @@ pub fn index_stream(
 }
 
 fn plan(layout: &Layout) -> Vec<Range<u64>> {
-    let mut ranges = vec![0..HEAD_BYTES, layout.section_table()];
+    let loads: Vec<_> = layout.of_type(PT_LOAD).collect();
+    // A linker that gives code a segment of its own puts the tables before it, and constants after it.
+    let code = loads.iter().position(|segment| segment.is_executable());
+    let code = code.filter(|&at| at > 0 && !loads[at - 1].is_write());
+    let constants =
+        code.map(|at| at + 1).filter(|&at| loads.get(at).is_some_and(|it| !it.is_write()));
+    let entry = layout.locate(layout.header.e_entry).filter(|_| layout.header.e_entry != 0);
+    let head = match (code, entry) {
+        // The page size of a jemalloc is read from its code.
+        _ if layout.abi.machine == EM_AARCH64 => HEAD_BYTES,
+        (Some(at), _) => loads[at].p_offset,
+        // In a shared segment too, all code comes after the tables.
+        (None, Some(entry)) => entry.start,
+        (None, None) => HEAD_BYTES,
+    };
+    let mut ranges = vec![0..head.clamp(LEAST_HEAD_BYTES, HEAD_BYTES), layout.section_table()];
     let small = [PT_DYNAMIC, PT_INTERP, PT_NOTE].into_iter().flat_map(|kind| layout.of_type(kind));
     ranges.extend(small.filter(|segment| segment.p_filesz <= MIB).take(32).map(file_range));
     let mut room = LATE_BYTES;
-    for segment in layout.of_type(PT_LOAD).rev() {
+    for (at, segment) in loads.into_iter().enumerate().rev() {
         // A segment that ends in zeroed memory holds the file's variables, which fill 60 MB in cuBLAS.
-        let may_hold_tables = !segment.is_executable() && segment.p_memsz == segment.p_filesz;
+        let may_hold_tables = !segment.is_executable()
+            && segment.p_memsz == segment.p_filesz
+            && Some(at) != constants;
         if may_hold_tables && let Some(left) = room.checked_sub(segment.p_filesz) {
             room = left;
             ranges.push(file_range(segment));

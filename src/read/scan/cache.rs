@@ -31,7 +31,7 @@ const SCANNER: &str = env!("LOADLINE_SCANNER");
 pub enum Key<'a> {
     /// The facts of a layer whose digest was verified.
     Layer(&'a ExpectedDigest),
-    /// The facts of a squashfs that has no digest.
+    /// The facts of a wheel, or of a squashfs that has no digest.
     Volume(&'a Stamp),
     /// Present if the bytes with this stamp were seen to have this digest.
     Proof(&'a Stamp, &'a ExpectedDigest),

@@ -2,10 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
-use flate2::bufread::GzDecoder;
-
 use super::gzip::{ParallelGzip, Plan};
-use super::pipe::{read_buffered, skip_zeros};
+use super::pipe::read_buffered;
 use super::tar::is_tar;
 use facts::base::limits::{self, MIB};
 
@@ -49,10 +47,9 @@ impl Compression {
             (limits::ZSTD_WINDOW_LOG, limits::FREE_EXPANSION_BYTES)
         };
         let decoder = match self {
-            Self::Gzip => match Plan::for_this_machine() {
-                Some(plan) => Decoder::ParallelGzip(Box::new(ParallelGzip::new(input, plan))),
-                None => Decoder::Gzip(Some(Box::new(GzDecoder::new(input)))),
-            },
+            Self::Gzip => {
+                Decoder::Gzip(Box::new(ParallelGzip::new(input, Plan::for_this_machine())))
+            }
             Self::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(input)?;
                 decoder.window_log_max(window_log)?;
@@ -82,9 +79,7 @@ fn starts_with_wide_window(head: &[u8]) -> bool {
 }
 
 enum Decoder<R: BufRead> {
-    /// `None` after the last member.
-    Gzip(Option<Box<GzDecoder<R>>>),
-    ParallelGzip(Box<ParallelGzip<R>>),
+    Gzip(Box<ParallelGzip<R>>),
     Zstd(zstd::Decoder<'static, R>),
     Xz(liblzma::bufread::XzDecoder<R>),
     Bzip2(bzip2::bufread::MultiBzDecoder<R>),
@@ -102,17 +97,14 @@ struct Decoded<R: BufRead> {
 impl<R: BufRead> Read for Decoded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (result, input) = match &mut self.decoder {
-            Decoder::Gzip(member) => {
-                (read_members(member, buffer), member.as_ref().map(|m| m.get_ref()))
-            }
-            Decoder::ParallelGzip(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),
-            Decoder::Zstd(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),
-            Decoder::Xz(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),
-            Decoder::Bzip2(decoder) => (decoder.read(buffer), Some(decoder.get_ref())),
+            Decoder::Gzip(decoder) => (decoder.read(buffer), decoder.get_ref()),
+            Decoder::Zstd(decoder) => (decoder.read(buffer), decoder.get_ref()),
+            Decoder::Xz(decoder) => (decoder.read(buffer), decoder.get_ref()),
+            Decoder::Bzip2(decoder) => (decoder.read(buffer), decoder.get_ref()),
         };
         let name = self.compression.name();
         let len = result.map_err(|error| match error.kind() {
-            _ if input.is_some_and(|input| input.has_failed) => error,
+            _ if input.has_failed => error,
             io::ErrorKind::UnexpectedEof => {
                 io::Error::other(format!("its {name} data is cut short"))
             }
@@ -124,8 +116,7 @@ impl<R: BufRead> Read for Decoded<R> {
             }),
         })?;
         self.bytes += len as u64;
-        let allowed = |input: &Counted<R>| self.free_bytes + input.bytes * limits::EXPANSION_RATIO;
-        if input.is_some_and(|input| self.bytes > allowed(input)) {
+        if self.bytes > self.free_bytes + input.bytes * limits::EXPANSION_RATIO {
             return Err(io::Error::other(format!(
                 "it expands past the limit of {} MiB plus {} times its size",
                 self.free_bytes / MIB,
@@ -144,25 +135,6 @@ fn exceeded_window(error: &io::Error, zstd_window_log: u32) -> Option<u64> {
     }
     // The zstd crate passes on only the text of its library's errors.
     cause.to_string().contains("Frame requires too much").then_some(1 << zstd_window_log)
-}
-
-/// Like `MultiGzDecoder`, but zeros may follow a member, as they do after a padded write.
-fn read_members<R: BufRead>(
-    member: &mut Option<Box<GzDecoder<R>>>,
-    buffer: &mut [u8],
-) -> io::Result<usize> {
-    while let Some(decoder) = member {
-        let len = decoder.read(buffer)?;
-        if len > 0 || buffer.is_empty() {
-            return Ok(len);
-        }
-        let has_more = skip_zeros(decoder.get_mut())?;
-        *member = match member.take() {
-            Some(done) if has_more => Some(Box::new(GzDecoder::new(done.into_inner()))),
-            _ => None,
-        };
-    }
-    Ok(0)
 }
 
 /// Tells a failure of the source from one of the decoder, and how much was consumed.

@@ -74,8 +74,7 @@ fn list(Walk { root, at, extent, most_entries }: &Walk) -> Result<Listing> {
     let own_device = fs::metadata(root).with_context(|| unreadable(root))?.dev();
     let mut first_names: FxHashMap<(u64, u64), String> = FxHashMap::default();
     // A chroot under the root can have the kernel's file systems mounted too.
-    let kernel_devices: Vec<_> =
-        ["/proc/self", "/sys/kernel"].iter().flat_map(fs::metadata).map(|m| m.dev()).collect();
+    let kernel_devices = crate::system::kernel_devices();
     let mut dirs = vec![(root.clone(), at.clone())];
     while let Some((dir, dir_path)) = dirs.pop() {
         for (on_disk, metadata) in children(&dir).with_context(|| unreadable(&dir))? {

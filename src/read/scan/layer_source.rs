@@ -8,7 +8,7 @@ use super::blob::{Blob, ExpectedDigest, Verification};
 use super::cache::{LocatedSpan, Location};
 use super::progress::Progress;
 use super::squashfs::Blocks;
-use super::{directory, squashfs, stream};
+use super::{directory, loose, squashfs, stream};
 use facts::base::digest::Digest;
 use facts::image::Layer;
 
@@ -25,6 +25,7 @@ pub enum LayerSource {
         expected: Option<ExpectedDigest>,
     },
     Directory(directory::Walk),
+    Wheel(LocatedSpan),
     /// It was indexed as it passed by, in an archive that can only be read as a stream.
     Indexed {
         layer: Arc<Layer>,
@@ -46,7 +47,7 @@ impl LayerSource {
             | Self::Indexed { expected, .. }
             | Self::Known { expected, .. } => Some(expected),
             Self::Squashfs { expected, .. } => expected.as_ref(),
-            Self::Directory(_) | Self::Root(_) => None,
+            Self::Directory(_) | Self::Wheel(_) | Self::Root(_) => None,
         }
     }
 
@@ -66,7 +67,7 @@ impl LayerSource {
     pub fn location(&self) -> Option<&Location> {
         match self {
             Self::Tar { location, .. } => Some(location),
-            Self::Squashfs { data, .. } => Some(&data.location),
+            Self::Squashfs { data, .. } | Self::Wheel(data) => Some(&data.location),
             Self::Directory(_) | Self::Root(_) | Self::Indexed { .. } | Self::Known { .. } => None,
         }
     }
@@ -91,6 +92,7 @@ impl LayerSource {
                 let blocks = if reads_all { Blocks::All } else { Blocks::Needed };
                 squashfs::scan(&data.span, self.digest(), blocks, progress)?
             }
+            Self::Wheel(data) => loose::wheel(&data.span)?,
             Self::Directory(walk) => directory::scan(walk, progress)?,
             Self::Indexed { layer, .. } | Self::Known { layer, .. } | Self::Root(layer) => {
                 return Ok(Arc::clone(layer));

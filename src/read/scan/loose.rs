@@ -1,14 +1,16 @@
 //! A wheel or a single ELF file, as the one layer of an image.
 
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 use zip::ZipArchive;
 
 use super::content::{self, Sniffed};
 use super::entries::Entries;
 use super::keep::HEAD_BYTES;
-use facts::base::read_at::Span;
+use super::memory::Lease;
+use facts::base::read_at::{ReadAt, Span};
 use facts::base::{limits, path};
 use facts::elf::{self, ElfError, KeptRanges};
 use facts::image::{Access, Content, DataKind, EntryKind, Layer};
@@ -34,22 +36,28 @@ pub fn elf(name: &str, file: &Span) -> Result<Layer> {
 }
 
 /// Its files lie at the root, as they would in `site-packages`.
-pub fn wheel<R: Read + Seek>(file: R, size: u64) -> Result<Layer> {
-    let mut zip = ZipArchive::new(file).context("it is a damaged or incomplete zip file")?;
+pub fn wheel(file: &Span) -> Result<Layer> {
+    let zip = ZipArchive::new(Seekable { file, at: 0 });
+    let mut zip = zip.context("it is a damaged or incomplete zip file")?;
     let is_wheel = zip.file_names().flatten().any(|name| name.ends_with(".dist-info/WHEEL"));
     ensure!(is_wheel, "it is a zip file, but no wheel: it has no .dist-info/WHEEL");
-    let (mut entries, mut kept) = (Entries::default(), KeptRanges::default());
+    let mut members = Vec::new();
     // Members may overlap, so deflate's own ratio is no bound on all of them together.
-    let mut room = limits::FREE_EXPANSION_BYTES.max(size.saturating_mul(limits::WHEEL_RATIO));
+    let mut room = limits::FREE_EXPANSION_BYTES.max(file.len().saturating_mul(limits::WHEEL_RATIO));
     for index in 0..zip.len() {
         let member = zip.by_index_raw(index)?;
         let (name, size) = (path::clean(&member.name()?), member.size());
         if member.is_dir() {
             continue;
         }
-        drop(member);
         room = room.checked_sub(size).context("it unpacks to more than the limit")?;
-        let content = read_member(&mut zip, index, &name, size, &mut kept);
+        members.push((index, name, size));
+    }
+    let contents: Vec<_> = (members.par_iter())
+        .map(|(index, name, size)| read_member(&mut zip.clone(), *index, name, *size))
+        .collect();
+    let mut entries = Entries::default();
+    for ((_, name, size), content) in members.into_iter().zip(contents) {
         let kind = EntryKind::File(content.with_context(|| name.clone())?);
         let position = entries.push(name, Access::PUBLIC, kind)?;
         entries.set_size(position, size);
@@ -57,14 +65,43 @@ pub fn wheel<R: Read + Seek>(file: R, size: u64) -> Result<Layer> {
     Ok(entries.finish())
 }
 
-fn read_member<R: Read + Seek>(
-    zip: &mut ZipArchive<R>,
+/// Each clone has a position of its own, so that members can be read side by side.
+#[derive(Clone)]
+struct Seekable<'f> {
+    file: &'f Span,
+    at: u64,
+}
+
+impl Read for Seekable<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.file.len().saturating_sub(self.at).min(buffer.len() as u64) as usize;
+        self.file.fill_at(&mut buffer[..len], self.at.min(self.file.len()))?;
+        self.at += len as u64;
+        Ok(len)
+    }
+}
+
+impl Seek for Seekable<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let at = match to {
+            SeekFrom::Start(at) => Some(at),
+            SeekFrom::End(by) => self.file.len().checked_add_signed(by),
+            SeekFrom::Current(by) => self.at.checked_add_signed(by),
+        };
+        self.at = at.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.at)
+    }
+}
+
+fn read_member(
+    zip: &mut ZipArchive<Seekable>,
     index: usize,
     name: &str,
     size: u64,
-    kept: &mut KeptRanges,
 ) -> Result<Content> {
-    let mut also = Vec::new();
+    let (mut lease, mut small) = (Lease::for_file(size), KeptRanges::default());
+    let kept = lease.as_mut().map_or(&mut small, |lease| &mut lease.0);
+    let mut also = KeptRanges::first_wanted(path::file_name(name), false);
     for _ in 0..limits::ELF_PASSES {
         let (mut member, mut head) = (zip.by_index(index)?, Vec::new());
         member.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;

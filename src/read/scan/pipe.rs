@@ -66,6 +66,29 @@ pub fn pipe<'scope>(
     Pipe { filled, spent, chunk: Chunk::default(), unread: 0..0 }
 }
 
+impl Pipe {
+    /// Shows all bytes to `watch` as they pass, on a further thread and without a copy.
+    pub fn watched<'scope>(
+        mut self,
+        scope: &'scope Scope<'scope, '_>,
+        mut watch: impl FnMut(&[u8]) + Send + 'scope,
+    ) -> Self {
+        let (pass_on, watched) = unbounded();
+        let filled = std::mem::replace(&mut self.filled, watched);
+        scope.spawn(move || {
+            for next in filled {
+                if let Ok((chunk, len)) = &next {
+                    watch(&chunk.bytes[..*len]);
+                }
+                if pass_on.send(next).is_err() {
+                    break;
+                }
+            }
+        });
+        self
+    }
+}
+
 /// A spent chunk, or else a new one if the pipe may grow, or else the next that is spent.
 fn next_chunk(spent: &Receiver<Chunk>, made: &mut usize) -> Option<Chunk> {
     if spent.is_empty() {

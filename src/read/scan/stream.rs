@@ -134,58 +134,34 @@ fn pass(
     let mut head = Vec::new();
     input.take(512).read_to_end(&mut head)?;
     let compression = Compression::from_magic(&head);
-    let (mut stored, mut unpacked) = (Tap::new(hashing.stored), Tap::new(hashing.unpacked));
-    if compression.is_none() {
-        (stored, unpacked) = (Tap::new(hashing.stored.or(hashing.unpacked)), Tap::new(None));
-    }
+    let algorithms = match compression {
+        Some(_) => [hashing.stored, hashing.unpacked],
+        None => [hashing.stored.or(hashing.unpacked), None],
+    };
+    let ([mut stored, mut unpacked], mut size) = (algorithms.map(|it| it.map(Hasher::new)), 0);
     let mut indexer = Indexer { kept: KeptRanges::default(), supply, missed, is_incomplete: false };
     let layer = std::thread::scope(|scope| {
-        let raw = pipe(scope, stored.on(head.as_slice().chain(input), bar));
-        let mut tar = match compression {
-            Some(compression) => pipe(scope, unpacked.on(compression.decode(raw)?, &Silent)),
-            None => raw,
-        };
+        let mut tar = pipe(scope, head.as_slice().chain(input)).watched(scope, |bytes| {
+            stored.iter_mut().for_each(|hasher| hasher.update(bytes));
+            size += bytes.len() as u64;
+            bar.advance(bytes.len() as u64);
+        });
+        if let Some(compression) = compression {
+            tar = pipe(scope, compression.decode(tar)?);
+        }
+        if let Some(hasher) = &mut unpacked {
+            tar = tar.watched(scope, |bytes| hasher.update(bytes));
+        }
         let layer = indexer.index(&mut tar)?;
         // Checksums and digests cover what follows the last entry too.
         discard(&mut tar, u64::MAX)?;
         anyhow::Ok(layer)
     })?;
-    let (size, stored) = (stored.bytes, stored.hasher.map(Hasher::finish));
+    let stored = stored.map(Hasher::finish);
     let unpacked =
-        if compression.is_some() { unpacked.hasher.map(Hasher::finish) } else { stored.clone() };
+        if compression.is_some() { unpacked.map(Hasher::finish) } else { stored.clone() };
     let layer = Layer { diff_id: unpacked.clone(), ..layer };
     Ok((Scanned { layer, stored, unpacked, size }, indexer.is_incomplete))
-}
-
-struct Tap {
-    hasher: Option<Hasher>,
-    bytes: u64,
-}
-
-impl Tap {
-    fn new(algorithm: Option<Algorithm>) -> Self {
-        Self { hasher: algorithm.map(Hasher::new), bytes: 0 }
-    }
-
-    fn on<'a, R: Read>(&'a mut self, input: R, bar: &'a dyn Bar) -> Tapped<'a, R> {
-        Tapped { input, tap: self, bar }
-    }
-}
-
-struct Tapped<'a, R> {
-    input: R,
-    tap: &'a mut Tap,
-    bar: &'a dyn Bar,
-}
-
-impl<R: Read> Read for Tapped<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.input.read(buffer)?;
-        self.tap.hasher.iter_mut().for_each(|hasher| hasher.update(&buffer[..len]));
-        self.tap.bytes += len as u64;
-        self.bar.advance(len as u64);
-        Ok(len)
-    }
 }
 
 enum Indexed {
@@ -281,8 +257,10 @@ impl Indexer<'_> {
                 let mut lease = self.supply.lease(size);
                 let kept = lease.as_mut().map_or(&mut self.kept, |lease| &mut lease.0);
                 let indexed = if self.supply != Supply::Once || size <= KeptRanges::WHOLE_BYTES {
-                    let also = self.missed.get(&position).map_or(&[][..], Vec::as_slice);
-                    elf::index_stream(&mut file, size, also, kept)
+                    let is_only_pass = self.supply != Supply::Repeatable;
+                    let mut also = KeptRanges::first_wanted(path::file_name(path), is_only_pass);
+                    also.extend(self.missed.get(&position).into_iter().flatten().cloned());
+                    elf::index_stream(&mut file, size, &also, kept)
                 } else {
                     elf::index(&spool(&mut file).context("cannot write a temporary file")?, size)
                 };

@@ -1,6 +1,5 @@
 //! Files that are one file system as a whole: a SIF, a squashfs, a tar of a root, a wheel or an ELF file.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
@@ -12,7 +11,6 @@ use crate::scan::cache::LocatedSpan;
 use crate::scan::{self, Blob, Compression, LayerSource};
 use facts::base::digest::Algorithm;
 use facts::base::path;
-use facts::base::read_at::Span;
 use facts::elf;
 use facts::image::SourceKind;
 
@@ -43,14 +41,14 @@ pub fn open_root(
 }
 
 /// `None` unless the file at `name`, which begins with `head`, is a wheel or an ELF file.
-pub fn open_loose(name: &str, file: &Span, head: &[u8]) -> Option<Result<Vec<Source>>> {
-    let wheel = || scan::loose::wheel(BufReader::new(File::open(name)?), file.len());
+pub fn open_loose(name: &str, file: &LocatedSpan, head: &[u8]) -> Option<Result<Vec<Source>>> {
     let (kind, layer) = if head.starts_with(elf::MAGIC) {
-        (SourceKind::Elf, scan::loose::elf(path::file_name(name), file))
+        let layer = scan::loose::elf(path::file_name(name), &file.span);
+        (SourceKind::Elf, layer.map(|layer| LayerSource::Root(Arc::new(layer))))
     } else if head.starts_with(scan::ZIP_MAGIC) {
-        (SourceKind::Wheel, wheel())
+        (SourceKind::Wheel, Ok(LayerSource::Wheel(file.clone())))
     } else {
         return None;
     };
-    Some(layer.map(|layer| vec![Source::of_one_layer(kind, LayerSource::Root(Arc::new(layer)))]))
+    Some(layer.map(|layer| vec![Source::of_one_layer(kind, layer)]))
 }

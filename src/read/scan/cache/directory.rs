@@ -79,8 +79,7 @@ impl Directory {
         self.growth.fetch_add(BLOCK_BYTES.max(bytes.len() as u64), Ordering::Relaxed);
         let (path, checksum) = (self.file(name), checksum(name, bytes));
         let fill = |file: &mut File| file.write_all(bytes).and_then(|()| file.write_all(&checksum));
-        #[cfg(target_os = "linux")]
-        if self.write_nameless(&path, mode, fill).is_ok() {
+        if crate::system::write_nameless(&path, mode, fill).is_ok() {
             return Ok(());
         }
         let mut builder = tempfile::Builder::new();
@@ -107,29 +106,6 @@ impl Directory {
         let mode = fs::metadata(root)?.permissions().mode() & 0o777;
         DirBuilder::new().recursive(true).mode(mode).create(&self.path)?;
         Ok(mode)
-    }
-
-    /// The file gets its name when it is complete, so not even `kill -9` leaves a part of one.
-    #[cfg(target_os = "linux")]
-    fn write_nameless(
-        &self,
-        path: &Path,
-        mode: u32,
-        fill: impl Fn(&mut File) -> io::Result<()>,
-    ) -> io::Result<()> {
-        use rustix::fs::{AtFlags, CWD, Mode, OFlags};
-        use std::os::fd::AsRawFd;
-
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        let mut file = File::from(rustix::fs::open(&self.path, flags, Mode::from_raw_mode(mode))?);
-        fill(&mut file)?;
-        drop(fs::remove_file(path));
-        let nameless = format!("/proc/self/fd/{}", file.as_raw_fd());
-        match rustix::fs::linkat(CWD, nameless, CWD, path, AtFlags::SYMLINK_FOLLOW) {
-            // Another process has just written the same.
-            Err(rustix::io::Errno::EXIST) => Ok(()),
-            result => Ok(result?),
-        }
     }
 
     pub fn trim(&self) -> io::Result<()> {

@@ -1,5 +1,7 @@
 //! Finds a DEFLATE block in the middle of a stream, and starts an inflater there (RFC 1951).
 
+use std::ops::Range;
+
 use zlib_rs::{Inflate, InflateFlush};
 
 pub const WINDOW_BYTES: usize = 32 * 1024;
@@ -11,7 +13,7 @@ const DYNAMIC: u128 = 0b10;
 
 /// A place in a slice, in bits from its start.
 #[derive(Clone, Copy)]
-pub struct Bit(usize);
+pub struct Bit(pub usize);
 
 impl Bit {
     /// How many bytes an inflater has read when it stops here.
@@ -79,17 +81,19 @@ static ROOM_OF_FOUR: [u16; 4096] = {
     table
 };
 
+/// Where the content of a stored block lies, if its length stands at this byte.
+pub fn stored(slice: &[u8], byte: usize) -> Option<Range<usize>> {
+    let &[low, high, not_low, not_high] = slice.get(byte..)?.first_chunk()?;
+    let len = u16::from_le_bytes([low, high]);
+    (len == !u16::from_le_bytes([not_low, not_high])).then(|| byte + 4..byte + 4 + usize::from(len))
+}
+
 /// The end of a stored block whose length stands at this byte, if a block seems to follow it.
 fn end_of_stored(slice: &[u8], byte: usize) -> Option<usize> {
-    let end_from = |byte: usize| {
-        let &[low, high, not_low, not_high] = slice.get(byte..)?.first_chunk()?;
-        let len = u16::from_le_bytes([low, high]);
-        (len == !u16::from_le_bytes([not_low, not_high])).then(|| byte + 4 + usize::from(len))
-    };
-    let end = end_from(byte)?;
+    let end = stored(slice, byte)?.end;
     let next = u128::from_le_bytes(*slice.get(end..)?.first_chunk()?);
     let is_dynamic = (next >> 1) & 3 == DYNAMIC && has_complete_code(next);
-    (is_dynamic || end_from(end + 1).is_some()).then_some(end)
+    (is_dynamic || stored(slice, end + 1).is_some()).then_some(end)
 }
 
 /// Makes an inflater ready for the bytes from `start.bytes_read()` on. It can only be fed whole

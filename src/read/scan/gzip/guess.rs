@@ -1,26 +1,31 @@
-//! Inflates a slice without the 32 KiB of output before it, to which it may refer.
+//! Inflates a slice from the first block that it seems to hold, without what came before.
 //!
-//! The slice is inflated twice, after two made-up windows that differ in every byte. Where both give
-//! the same byte, it is exact. Where they differ, the pair tells which byte of the window was copied.
+//! The start becomes symbols (see `symbols.rs`). Once a whole window of those is known, zlib-rs
+//! takes over, which is faster and needs half the memory.
 
 use std::io::{self, Read};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
 
-use flate2::Crc;
 use zlib_rs::{Inflate, InflateFlush, Status};
 
 use super::block::{self, Bit, WINDOW_BYTES};
+use super::symbols::{Meanings, Symbols};
 
-/// The two inflaters take turns, so that the second can stop soon after they agree.
-const TURN_BYTES: usize = 2 * WINDOW_BYTES;
+/// How much further the buffer for bytes is made ready at a time.
+const STEP_BYTES: usize = 512 * 1024;
+
+#[derive(Default)]
+struct Buffers {
+    symbols: Symbols,
+    bytes: Vec<u8>,
+}
 
 /// The buffers for one guess. The whole process has a fixed number, whatever it reads at once.
-pub struct Workspace([Vec<u8>; 2]);
+pub struct Workspace(Buffers);
 
 struct Pool {
     lent: usize,
-    idle: Vec<[Vec<u8>; 2]>,
+    idle: Vec<Buffers>,
 }
 
 static POOL: Mutex<Pool> = Mutex::new(Pool { lent: 0, idle: Vec::new() });
@@ -57,136 +62,79 @@ pub struct Guess {
     pub end: usize,
     inflater: Inflate,
     workspace: Workspace,
+    /// How many bytes follow the symbols.
     len: usize,
-    /// How much was inflated twice.
-    unsure: usize,
-    /// Of the output after that, which is exact.
-    exact_crc: Crc,
-}
-
-/// The two bytes that stand for a position in the window.
-fn marks(position: usize) -> [u8; 2] {
-    let [low, high] = (position as u16).to_le_bytes();
-    [low, low.wrapping_add(high + 1)]
-}
-
-fn position([first, second]: [u8; 2]) -> usize {
-    usize::from(u16::from_le_bytes([first, second.wrapping_sub(first).wrapping_sub(1)]))
 }
 
 impl Guess {
-    /// It gives `most` bytes at most, and `None` if no block is found or what follows is no DEFLATE.
+    /// Its output takes about `most` bytes of memory at most. `None` if no block is found, or what
+    /// follows is no DEFLATE.
     pub fn make(slice: &[u8], most: usize, mut workspace: Workspace) -> Option<Self> {
         let start = block::find(slice)?;
-        let [mut first, mut second] = [0, 1].map(|which| Run::new(slice, start, which));
-        let (first_run, second_run) = (first.as_mut()?, second.as_mut()?);
-        let [output, other] = &mut workspace.0;
-        let (mut len, mut unsure, mut has_agreed) = (0, 0, false);
-        while len < most {
-            let turn = if has_agreed { 8 * TURN_BYTES } else { TURN_BYTES };
-            let (end, is_last) = first_run.inflate(slice, output, len, turn)?;
-            if !has_agreed {
-                unsure = second_run.inflate(slice, other, len, turn)?.0;
-                has_agreed = end
-                    .checked_sub(WINDOW_BYTES)
-                    .is_some_and(|from| output[from..end] == other[from..end]);
-            }
-            len = end;
-            if is_last {
-                break;
-            }
+        let Buffers { symbols, bytes } = &mut workspace.0;
+        symbols.restart();
+        let (mut next, mut window) = (start, None);
+        while window.is_none()
+            && let Some(after) = symbols.inflate_block(slice, next, most / 2)
+        {
+            (next, window) = (after, symbols.known_window());
         }
-        let Run { inflater, at } = first?;
-        let mut exact_crc = Crc::new();
-        exact_crc.update(output.get(unsure..len)?);
-        Some(Self { start, end: at, inflater, workspace, len, unsure, exact_crc })
-    }
-
-    /// Given the real window: an inflater that can go on from here, the window after the guess, and
-    /// the output. Only that new window is mended here, since the next guess waits for it.
-    pub fn resolve(
-        self,
-        window: &[u8; WINDOW_BYTES],
-    ) -> io::Result<(Inflate, Vec<u8>, JoinHandle<Output>)> {
-        let Self { mut inflater, mut workspace, len, unsure, exact_crc, .. } = self;
-        let [output, other] = &workspace.0;
-        let from = len.saturating_sub(WINDOW_BYTES);
-        let mut recent = output[from..len].to_vec();
-        mend(&mut recent[..unsure.saturating_sub(from)], &other[from.min(unsure)..unsure], window);
-        let next_window = [&window[recent.len()..], &recent].concat();
-        inflater.set_dictionary(&next_window).map_err(|error| io::Error::other(error.as_str()))?;
-
-        let window = Box::new(*window);
-        let mending = thread::Builder::new().spawn(move || {
-            let [output, other] = &mut workspace.0;
-            mend(&mut output[..unsure], &other[..unsure], &window);
-            let mut crc = Crc::new();
-            crc.update(&output[..unsure]);
-            crc.combine(&exact_crc);
-            Output { crc, workspace, unread: 0..len }
-        })?;
-        Ok((inflater, next_window, mending))
-    }
-}
-
-/// Puts the real bytes in `output` wherever it differs from `other`.
-fn mend(output: &mut [u8], other: &[u8], window: &[u8; WINDOW_BYTES]) {
-    const STRIDE: usize = 32;
-    for (own, theirs) in output.chunks_mut(STRIDE).zip(other.chunks(STRIDE)) {
-        if own == theirs {
-            continue;
-        }
-        for (own, &theirs) in own.iter_mut().zip(theirs) {
-            let copied = window[position([*own, theirs]) % WINDOW_BYTES];
-            *own = if *own == theirs { theirs } else { copied };
-        }
-    }
-}
-
-/// One of the two inflations.
-struct Run {
-    inflater: Inflate,
-    at: usize,
-}
-
-impl Run {
-    fn new(slice: &[u8], start: Bit, which: usize) -> Option<Self> {
         let mut inflater = block::raw_inflater();
-        block::prime(&mut inflater, slice, start)?;
-        let window: Vec<_> = (0..WINDOW_BYTES).map(|position| marks(position)[which]).collect();
-        inflater.set_dictionary(&window).ok()?;
-        Some(Self { inflater, at: start.bytes_read() })
+        block::prime(&mut inflater, slice, next)?;
+        let (mut end, mut len) = (next.bytes_read(), 0);
+        if let Some(window) = window {
+            inflater.set_dictionary(&window).ok()?;
+            let mut has_more = true;
+            while has_more && len + size_of_val(symbols.output()) < most {
+                bytes.resize(bytes.len().max(len + STEP_BYTES), 0);
+                let room = &mut bytes[len..len + STEP_BYTES];
+                let before = (inflater.total_in(), inflater.total_out());
+                let status =
+                    inflater.decompress(&slice[end..], room, InflateFlush::NoFlush).ok()?;
+                let written = (inflater.total_out() - before.1) as usize;
+                end += (inflater.total_in() - before.0) as usize;
+                len += written;
+                has_more = status != Status::StreamEnd && written == STEP_BYTES;
+            }
+        }
+        Some(Self { start, end, inflater, workspace, len })
     }
 
-    /// Writes from `from` on. It says where the output ends, and whether the slice or the member does.
-    fn inflate(
-        &mut self,
-        slice: &[u8],
-        output: &mut Vec<u8>,
-        from: usize,
-        most: usize,
-    ) -> Option<(usize, bool)> {
-        output.resize(output.len().max(from + most), 0);
-        let (inflater, room) = (&mut self.inflater, &mut output[from..from + most]);
-        let before = (inflater.total_in(), inflater.total_out());
-        let status = inflater.decompress(&slice[self.at..], room, InflateFlush::NoFlush).ok()?;
-        self.at += (inflater.total_in() - before.0) as usize;
-        let len = (inflater.total_out() - before.1) as usize;
-        Some((from + len, status == Status::StreamEnd || len < most))
+    /// Given the real window: an inflater that can go on from here, and the output.
+    pub fn resolve(self, window: &[u8; WINDOW_BYTES]) -> io::Result<(Inflate, Output)> {
+        let Self { mut inflater, workspace, len, .. } = self;
+        let meanings = Meanings::new(window);
+        // An inflater that has written bytes was given its window before.
+        if len == 0 {
+            let mut next_window = vec![0; WINDOW_BYTES];
+            meanings.resolve(workspace.0.symbols.window(), &mut next_window);
+            inflater.set_dictionary(&next_window).map_err(|it| io::Error::other(it.as_str()))?;
+        }
+        Ok((inflater, Output { meanings, workspace, symbols_read: 0, unread: 0..len }))
     }
 }
 
 /// The real content of a guess.
 pub struct Output {
-    pub crc: Crc,
+    meanings: Meanings,
     workspace: Workspace,
+    symbols_read: usize,
+    /// Of the bytes that follow the symbols.
     unread: std::ops::Range<usize>,
 }
 
 impl Read for Output {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = (&self.workspace.0[0][self.unread.clone()]).read(buffer)?;
-        self.unread.start += len;
+        let Buffers { symbols, bytes } = &self.workspace.0;
+        let symbols = &symbols.output()[self.symbols_read..];
+        if symbols.is_empty() {
+            let len = (&bytes[self.unread.clone()]).read(buffer)?;
+            self.unread.start += len;
+            return Ok(len);
+        }
+        let len = symbols.len().min(buffer.len());
+        self.meanings.resolve(&symbols[..len], &mut buffer[..len]);
+        self.symbols_read += len;
         Ok(len)
     }
 }

@@ -1,10 +1,12 @@
 use std::io::{self, Read, Write};
 
-use flate2::write::GzEncoder;
+use flate2::write::{DeflateEncoder, GzEncoder};
 
+use super::block::{Bit, WINDOW_BYTES};
+use super::symbols::{Meanings, Symbols};
 use super::{ParallelGzip, Plan};
 
-const PLAN: Plan = Plan { slice_bytes: 48 * 1024, guesses: 1000, menders: 3 };
+const PLAN: Plan = Plan { slice_bytes: 48 * 1024, guesses: 1000, cores: 1000 };
 
 /// Words, noise, zeros and copies from far back, so that every kind of block and reference occurs.
 fn sample(seed: u64, len: usize) -> Vec<u8> {
@@ -85,5 +87,45 @@ fn damage_and_cuts_are_errors() {
         let mut damaged = packed.clone();
         damaged[at] ^= 0x55;
         assert!(inflate(&damaged).is_err(), "at {at}");
+    }
+}
+
+#[test]
+fn without_a_free_core_nothing_is_guessed() {
+    let data = sample(6, 1 << 20);
+    let packed = [gzip(&data, 6, usize::MAX), gzip(&data, 1, 30_000)].concat();
+    let (mut reader, mut back) =
+        (ParallelGzip::new(&packed[..], Plan { cores: 1, ..PLAN }), Vec::new());
+    reader.read_to_end(&mut back).unwrap();
+    assert_eq!((back == data.repeat(2), reader.guesses_taken), (true, 0));
+}
+
+/// A guess goes over to zlib-rs as soon as it can, so the other tests reach few kinds of block.
+#[test]
+fn symbols_stand_for_the_right_bytes_in_every_kind_of_block() {
+    let mut data = sample(7, 1 << 20);
+    // Each period is a match that overlaps itself, and bytes of very unequal odds get long codes.
+    for period in 1..40 {
+        data.extend((0..period).cycle().take(700));
+    }
+    let mut dice = fastrand::Rng::with_seed(7);
+    data.extend((0..300_000).map(|_| 4 * dice.u32(..).leading_zeros() as u8 + dice.u8(..4)));
+    let (window, rest) = data.split_at(50_000);
+    for level in [0, 1, 2, 6, 9] {
+        let mut encoder = DeflateEncoder::new(Vec::new(), flate2::Compression::new(level));
+        encoder.write_all(window).and_then(|()| encoder.flush()).unwrap();
+        let mut next = Bit(8 * encoder.get_ref().len());
+        encoder.write_all(rest).and_then(|()| encoder.flush()).unwrap();
+        let packed = [encoder.finish().unwrap(), vec![0; 16]].concat();
+
+        let mut symbols = Symbols::default();
+        symbols.restart();
+        while let Some(after) = symbols.inflate_block(&packed, next, usize::MAX) {
+            next = after;
+        }
+        let mut back = vec![0; symbols.output().len()];
+        Meanings::new(window.last_chunk::<WINDOW_BYTES>().unwrap())
+            .resolve(symbols.output(), &mut back);
+        assert!(back == rest, "level {level}: {} of {} bytes", back.len(), rest.len());
     }
 }
