@@ -105,6 +105,20 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// A copy with room to grow, since growing a full one would copy it again.
+    pub fn fork(&self) -> Self {
+        let mut edges = Vec::with_capacity(2 * self.edges.len());
+        edges.extend_from_slice(&self.edges);
+        let Self { kind, nodes, files, roots, .. } = self;
+        Self {
+            kind: *kind,
+            nodes: nodes.clone(),
+            files: files.clone(),
+            edges,
+            roots: roots.clone(),
+        }
+    }
+
     pub fn add(&mut self, node: Node) -> NodeId {
         // The limits on files and on the loader's attempts keep the count far below this.
         let id = NodeId(u32::try_from(self.nodes.len()).unwrap_or(u32::MAX));

@@ -8,6 +8,7 @@
 //! first, by carrying each sure failure backwards along sure edges.
 
 use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
 
 use super::fault::{Fault, Harm};
 use super::likelihood::Likelihood;
@@ -25,6 +26,8 @@ pub struct Hop {
 
 pub struct Paths<'g> {
     graph: &'g Graph,
+    /// Shared with the revisions of these paths.
+    adjacency: Arc<Adjacency>,
     /// For each node that a root leads to, the end of its best path.
     arrivals: Vec<Option<Arrival>>,
     /// Those nodes, the surest first. Each comes after the one before it on its path.
@@ -53,10 +56,19 @@ impl<'g> Paths<'g> {
         faults: impl IntoIterator<Item = &'f Fault>,
         counts: impl Fn(Purpose) -> bool,
     ) -> Self {
-        let outgoing = edges_by(graph, |edge| edge.from);
-        let worth = worth_of_edges(graph, &outgoing, faults);
-        let mut paths =
-            Self { graph, arrivals: vec![None; graph.nodes.len()], order: Vec::new(), worth };
+        let adjacency = Arc::new(Adjacency::of(graph));
+        let worth = worth_of_edges(graph, &adjacency, faults);
+        Self::find(graph, adjacency, worth, counts)
+    }
+
+    fn find(
+        graph: &'g Graph,
+        adjacency: Arc<Adjacency>,
+        worth: Vec<Likelihood>,
+        counts: impl Fn(Purpose) -> bool,
+    ) -> Self {
+        let arrivals = vec![None; graph.nodes.len()];
+        let mut paths = Self { graph, adjacency, arrivals, order: Vec::new(), worth };
 
         let mut roots = graph.roots.clone();
         roots.retain(|(_, purpose)| counts(*purpose));
@@ -75,18 +87,13 @@ impl<'g> Paths<'g> {
             }
             starts.sort_by_key(|(_, arrival)| arrival.purpose);
             for alike in starts.chunk_by(|a, b| a.1.purpose == b.1.purpose) {
-                paths.search(alike, &outgoing, &mut put_off);
+                paths.search(alike, &mut put_off);
             }
         }
         paths
     }
 
-    fn search(
-        &mut self,
-        starts: &[(NodeId, Arrival)],
-        outgoing: &[Vec<usize>],
-        put_off: &mut Vec<(NodeId, Arrival)>,
-    ) {
+    fn search(&mut self, starts: &[(NodeId, Arrival)], put_off: &mut Vec<(NodeId, Arrival)>) {
         let mut pending: VecDeque<_> = starts.iter().copied().collect();
         while let Some((node, arrival)) = pending.pop_front() {
             if self.arrivals[node.index()].is_some() {
@@ -94,7 +101,7 @@ impl<'g> Paths<'g> {
             }
             self.arrivals[node.index()] = Some(arrival);
             self.order.push(node);
-            for &edge in &outgoing[node.index()] {
+            for &edge in self.adjacency.outgoing.at(node) {
                 let to = self.graph.edges[edge].to;
                 if self.arrivals[to.index()].is_some() {
                     continue;
@@ -116,8 +123,9 @@ impl<'g> Paths<'g> {
         if !has_choices {
             return None;
         }
-        let revised = Self::new(self.graph, faults);
-        (revised.worth != self.worth).then_some(revised)
+        let worth = worth_of_edges(self.graph, &self.adjacency, faults);
+        let adjacency = Arc::clone(&self.adjacency);
+        (worth != self.worth).then(|| Self::find(self.graph, adjacency, worth, |_| true))
     }
 
     pub fn kind(&self) -> ImageKind {
@@ -188,32 +196,64 @@ impl Graph {
         &self,
         faults: impl IntoIterator<Item = &'f Fault>,
     ) -> Vec<(NodeId, NodeId)> {
-        let fails = failing_nodes(self, &edges_by(self, |edge| edge.from), faults);
+        let fails = failing_nodes(self, &Adjacency::of(self), faults);
         let into_failure = self.edges.iter().filter(|edge| fails[edge.to.index()]);
         into_failure.map(|edge| (edge.from, edge.to)).collect()
     }
 }
 
-/// For each node, the positions of the edges that have it at the given end.
-fn edges_by(graph: &Graph, end: fn(&Edge) -> NodeId) -> Vec<Vec<usize>> {
-    let mut lists = vec![Vec::new(); graph.nodes.len()];
-    for (position, edge) in graph.edges.iter().enumerate() {
-        lists[end(edge).index()].push(position);
+struct Adjacency {
+    outgoing: EdgeLists,
+    /// Only a failure is carried backwards.
+    incoming: OnceLock<EdgeLists>,
+}
+
+impl Adjacency {
+    fn of(graph: &Graph) -> Self {
+        Self { outgoing: EdgeLists::by(graph, |edge| edge.from), incoming: OnceLock::new() }
     }
-    lists
+}
+
+/// For each node, the positions of the edges that have it at one end. The lists follow one another.
+struct EdgeLists {
+    starts: Vec<usize>,
+    positions: Vec<usize>,
+}
+
+impl EdgeLists {
+    fn by(graph: &Graph, end: impl Fn(&Edge) -> NodeId) -> Self {
+        let mut starts = vec![0; graph.nodes.len() + 1];
+        for edge in &graph.edges {
+            starts[end(edge).index() + 1] += 1;
+        }
+        for node in 1..starts.len() {
+            starts[node] += starts[node - 1];
+        }
+        let (mut next, mut positions) = (starts.clone(), vec![0; graph.edges.len()]);
+        for (position, edge) in graph.edges.iter().enumerate() {
+            let next = &mut next[end(edge).index()];
+            positions[*next] = position;
+            *next += 1;
+        }
+        Self { starts, positions }
+    }
+
+    fn at(&self, node: NodeId) -> &[usize] {
+        &self.positions[self.starts[node.index()]..self.starts[node.index() + 1]]
+    }
 }
 
 fn worth_of_edges<'f>(
     graph: &Graph,
-    outgoing: &[Vec<usize>],
+    adjacency: &Adjacency,
     faults: impl IntoIterator<Item = &'f Fault>,
 ) -> Vec<Likelihood> {
     let mut worth: Vec<_> =
         graph.edges.iter().map(|edge| Likelihood::of_step(&edge.step)).collect();
-    let fails = failing_nodes(graph, outgoing, faults);
+    let fails = failing_nodes(graph, adjacency, faults);
     for (id, node) in graph.nodes() {
         let Node::AnyOf(pick) = node else { continue };
-        let choices = &outgoing[id.index()];
+        let choices = adjacency.outgoing.at(id);
         for &edge in choices {
             let choice_fails = fails[graph.edges[edge].to.index()];
             let most = match (pick, fails[id.index()]) {
@@ -232,7 +272,7 @@ fn worth_of_edges<'f>(
 /// For each node, whether it is sure to fail once it is reached.
 fn failing_nodes<'f>(
     graph: &Graph,
-    outgoing: &[Vec<usize>],
+    adjacency: &Adjacency,
     faults: impl IntoIterator<Item = &'f Fault>,
 ) -> Vec<bool> {
     let mut pending = Vec::new();
@@ -246,13 +286,14 @@ fn failing_nodes<'f>(
     if pending.is_empty() {
         return fails;
     }
-    let incoming = edges_by(graph, |edge| edge.to);
-    let mut choices_left: Vec<_> = outgoing.iter().map(Vec::len).collect();
+    let incoming = adjacency.incoming.get_or_init(|| EdgeLists::by(graph, |edge| edge.to));
+    let mut choices_left: Vec<_> =
+        graph.nodes().map(|(id, _)| adjacency.outgoing.at(id).len()).collect();
     while let Some(node) = pending.pop() {
         if std::mem::replace(&mut fails[node.index()], true) {
             continue;
         }
-        for &edge in &incoming[node.index()] {
+        for &edge in incoming.at(node) {
             let Edge { from, step, .. } = &graph.edges[edge];
             if Likelihood::of_step(step) < Likelihood::Sure {
                 continue;

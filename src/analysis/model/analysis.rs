@@ -120,7 +120,7 @@ impl<'a> Model<'a> {
         };
         let (launch, pythons) =
             follow::start_container(index, &mut tree, request, &self.evaluations)?;
-        let mut graph = pythons.graph.clone();
+        let mut graph = pythons.graph.fork();
         let container = graph.add(Node::Container);
         graph.root(container, Purpose::Entry);
         let entry = Commands::new(launch, &mut graph);

@@ -83,7 +83,8 @@ impl Tables {
     /// The toolkit that introduced a driver function; `None` for old and unknown ones.
     pub fn toolkit_of_function(&self, name: &str) -> Option<&Toolkit> {
         for row in &self.driver_functions {
-            if row.names.split_whitespace().any(|listed| listed == name) {
+            if row.names.contains(name) && row.names.split_whitespace().any(|listed| listed == name)
+            {
                 return self.toolkit(&row.since);
             }
         }

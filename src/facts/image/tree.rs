@@ -214,11 +214,20 @@ impl Tree {
     }
 
     pub fn node(&self, path: &str) -> Option<&Node> {
-        self.resolve(path).ok().map(|found| found.node)
+        // Most paths have no link and no dots, and need none of what `descend` keeps track of.
+        let mut node = &self.root;
+        for name in path.split('/').skip_while(|name| name.is_empty()) {
+            match node.child(name) {
+                Some(child) if child.link_target().is_none() => node = child,
+                None if !matches!(name, "" | "." | "..") => return None,
+                _ => return self.resolve(path).ok().map(|found| found.node),
+            }
+        }
+        Some(node)
     }
 
     pub fn exists(&self, path: &str) -> bool {
-        self.resolve(path).is_ok()
+        self.node(path).is_some()
     }
 
     pub fn text(&self, path: &str) -> Option<&str> {

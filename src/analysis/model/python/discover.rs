@@ -165,6 +165,7 @@ impl<'p, 'a> Discovery<'p, 'a> {
             self.import_heads();
         }
         self.machine.add_possible_imports();
+        self.machine.forget_values();
         self.machine.modules.add_outlines();
         self.imports.add_nodes(&self.machine.modules, graph);
         self.find_relations();

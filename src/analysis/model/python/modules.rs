@@ -29,7 +29,9 @@ pub struct Modules<'a> {
     pub all: Vec<Module<'a>>,
     interpreter: Build,
     /// Those on the interpreter's own `sys.path`.
-    by_name: BTreeMap<Arc<str>, ModuleId>,
+    by_name: FxHashMap<Arc<str>, ModuleId>,
+    /// The same, for the search by package.
+    in_order: BTreeMap<Arc<str>, ModuleId>,
     /// By name and file, those that are only looked at when an import finds them.
     elsewhere: FxHashMap<(String, String), ModuleId>,
     /// Every native file, with its module if it is an extension.
@@ -45,7 +47,8 @@ impl<'a> Modules<'a> {
         let mut modules = Self {
             all: Vec::new(),
             interpreter: pairing.build.clone(),
-            by_name: BTreeMap::new(),
+            by_name: FxHashMap::default(),
+            in_order: BTreeMap::new(),
             elsewhere: FxHashMap::default(),
             natives: BTreeMap::new(),
             sites: sites.clone(),
@@ -97,6 +100,7 @@ impl<'a> Modules<'a> {
             None => {
                 let id = self.push(Module { site, ..Module::new(&name, file, origin) });
                 self.by_name.insert(Arc::clone(&self[id].name), id);
+                self.in_order.insert(Arc::clone(&self[id].name), id);
                 id
             }
         };
@@ -249,7 +253,7 @@ impl<'a> Modules<'a> {
     pub fn below(&self, name: &str) -> impl Iterator<Item = ModuleId> {
         let (first, last): (Arc<str>, Arc<str>) =
             (format!("{name}.").into(), format!("{name}/").into());
-        self.named(name).into_iter().chain(self.by_name.range(first..last).map(|(_, id)| *id))
+        self.named(name).into_iter().chain(self.in_order.range(first..last).map(|(_, id)| *id))
     }
 
     /// Every native file, with the directory that it is imported from.

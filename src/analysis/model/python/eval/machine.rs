@@ -367,6 +367,11 @@ impl<'m, 'a> Machine<'m, 'a> {
         }
     }
 
+    /// Frees most of its memory, once no more code is to be run.
+    pub fn forget_values(&mut self) {
+        (self.scopes, self.heap, self.runs, self.memos) = Default::default();
+    }
+
     pub fn finder(&self) -> Finder<'m, 'a> {
         let (tree, user) = (self.index.python_tree(), &self.index.account.user);
         Finder { tree, user, interpreter: &self.pairing.build }
