@@ -138,14 +138,24 @@ fn many_libraries_that_only_link_each_other_are_all_judged() {
     for top in (0..40).map(|n| format!("t{n:03}")) {
         layer = layer.file(&format!("/lib/lib{top}.so"), linked(&top, "c000"));
     }
-    let image = Image::glibc().layer(layer).write(Format::OciLayout);
-    let report = image.check(&["--entry", "/lib/libt039.so"]);
-    let subjects: Vec<_> = report.findings.iter().map(|finding| &finding.subject).collect();
-    assert_eq!(subjects, [GONE, "liblast.so"]);
-    assert_eq!(report.errors().len(), 1);
-    image.check(&[]).assert_quiet();
+    let subjects = |image: &StoredImage| -> Vec<_> {
+        image.check(&[]).findings.iter().map(|finding| finding.subject.clone()).collect()
+    };
+    let image = Image::glibc().layer(layer.clone()).write(Format::OciLayout);
+    assert_eq!(subjects(&image), [GONE, "liblast.so"]);
+    assert_eq!(image.check(&["--entry", "/lib/libt039.so"]).errors()[0].subject, GONE);
     let tree = loadline(&["ldd", image.arg(), "/lib/libt039.so", "--format", "json"]);
     assert!(tree.stdout.contains("libc300.so"));
+
+    // A later root's RPATH gives a library that was seen a copy without the version that it needs.
+    let provider = |version| Elf::library("libv.so").defines_versioned("v", version);
+    let layer = layer
+        .file("/lib/libc300.so", Elf::library("libc300.so").calls_versioned("v", "V2", "libv.so"))
+        .file("/lib/libv.so", provider("V2"))
+        .file("/opt/old/libv.so", provider("V1"))
+        .file("/opt/z/libz.so", Elf::library("libz.so").needs("libc300.so").rpath("/opt/old"));
+    let subjects = subjects(&Image::glibc().layer(layer).write(Format::OciLayout));
+    assert!(subjects.contains(&"V2".to_owned()), "{subjects:?}");
 }
 
 #[test]

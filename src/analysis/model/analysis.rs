@@ -216,7 +216,7 @@ impl<'a> Model<'a> {
     }
 }
 
-fn is_library(tree: &Tree, file: &str) -> bool {
+pub(super) fn is_library(tree: &Tree, file: &str) -> bool {
     tree.object(file).is_some_and(|object| object.is_library())
 }
 

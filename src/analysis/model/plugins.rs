@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::analysis::is_library;
 use super::context::LoadContext;
 use super::dlopen;
 use super::load::{Load, LoadFault, RootKind};
@@ -15,7 +16,7 @@ use crate::graph::{Doubt, Graph, Heuristic, NodeId, Paths, Purpose, Step, When};
 use crate::tables::Plugin;
 use facts::base::{limits, path};
 use facts::elf::Object;
-use loader::{FaultKind, Mode, Process, Seen};
+use loader::{FaultKind, Mode, Process, Request, Seen};
 
 /// A program that exports fewer symbols has only copies of its libraries' data.
 const HOST_EXPORTS: usize = 64;
@@ -78,21 +79,13 @@ pub fn run<'r>(context: LoadContext<'r, 'r>, runs: &'r [Run], graph: &mut Graph)
     unreached.retain(|file| !judged.contains(&Arc::as_ptr(&file.object)));
     load_each(context, &unreached, |file| hosts.place_orphan(file), &mut seen, &mut loads);
 
-    let (mut plugins, mut first_nodes) = (Vec::new(), FxHashMap::default());
+    let mut plugins = Vec::new();
     for (load, host, purpose) in loads {
         let run = Run::new(load, graph);
         if let Some((host, step)) = host {
             graph.link(host, run.node, step);
         }
         graph.root(run.node, purpose);
-        // What a leaf needs is in the graph below the node that it got in an earlier load.
-        for (id, loaded) in run.reached().filter(|_| seen.is_some() && is_spare(run.kind, purpose))
-        {
-            let first = *first_nodes.entry(Arc::as_ptr(&loaded.object)).or_insert(run.node_of(id));
-            if run.process.is_leaf(&loaded.object) {
-                graph.link(run.node_of(id), first, Step::SURE);
-            }
-        }
         plugins.push(run);
     }
     plugins
@@ -112,18 +105,33 @@ fn load_each<'p>(
     seen: &mut Option<Seen>,
     loads: &mut Vec<Placed>,
 ) {
+    // A library that the user has named may be any of them, and must have all of its own graph.
+    let (entries, tree) = (&context.index.options.entries, context.container.tree);
+    let is_one_named = entries.iter().any(|entry| is_library(tree, entry));
     for batch in files.chunks(BATCH) {
         let earlier = loads.len();
         let load_one = |file: &&ElfFile| Some(load(context, file, &place(file)?, seen.as_ref()));
         loads.par_extend(batch.par_iter().filter_map(load_one));
         for (load, _, purpose) in &loads[earlier..] {
             let is_large = load.reached.len() > limits::SPARE_LOAD_OBJECTS;
-            if is_spare(load.kind, *purpose) && (is_large || seen.is_some()) {
+            let is_worth_it = (is_large || seen.is_some()) && is_spare(load.kind, *purpose);
+            if is_worth_it && !is_one_named && !turns_on_its_root(context, load) {
                 let seen = seen.get_or_insert_default();
                 load.reached.iter().for_each(|&id| seen.add(&load.process.objects[id].object));
             }
         }
     }
+}
+
+/// Whether a request might get another file below another root, which has other run paths.
+fn turns_on_its_root(context: LoadContext, load: &Load) -> bool {
+    let (process, tree) = (&load.process, context.container.tree);
+    process.links.iter().filter(|link| link.request == Request::Needed).any(|link| {
+        let got = link.to.map(|id| Arc::as_ptr(&process.objects[id].object));
+        let mut copies = context.index.copies_of(&link.name).filter_map(|copy| tree.object(copy));
+        copies.any(|copy| Some(Arc::as_ptr(copy)) != got)
+            && !link.to.is_some_and(|id| process.is_from_start(id))
+    })
 }
 
 fn load(

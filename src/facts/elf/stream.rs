@@ -84,7 +84,7 @@ impl View for KeptRanges {
     }
 }
 
-/// Reads all `size` bytes of `file`. `also` is what earlier passes asked for in `NotKept`.
+/// Reads all `size` bytes of `file`. `also` is `first_wanted`, and what passes asked for in `NotKept`.
 pub fn index_stream(
     file: &mut dyn BufRead,
     size: u64,

@@ -64,6 +64,8 @@ pub struct Guess {
     workspace: Workspace,
     /// How many bytes follow the symbols.
     len: usize,
+    /// Whether the symbols ended in a known window, which the inflater was then given.
+    has_window: bool,
 }
 
 impl Guess {
@@ -82,8 +84,8 @@ impl Guess {
         let mut inflater = block::raw_inflater();
         block::prime(&mut inflater, slice, next)?;
         let (mut end, mut len) = (next.bytes_read(), 0);
-        if let Some(window) = window {
-            inflater.set_dictionary(&window).ok()?;
+        if let Some(window) = &window {
+            inflater.set_dictionary(window).ok()?;
             let mut has_more = true;
             while has_more && len + size_of_val(symbols.output()) < most {
                 bytes.resize(bytes.len().max(len + STEP_BYTES), 0);
@@ -97,15 +99,14 @@ impl Guess {
                 has_more = status != Status::StreamEnd && written == STEP_BYTES;
             }
         }
-        Some(Self { start, end, inflater, workspace, len })
+        Some(Self { start, end, inflater, workspace, len, has_window: window.is_some() })
     }
 
     /// Given the real window: an inflater that can go on from here, and the output.
     pub fn resolve(self, window: &[u8; WINDOW_BYTES]) -> io::Result<(Inflate, Output)> {
-        let Self { mut inflater, workspace, len, .. } = self;
+        let Self { mut inflater, workspace, len, has_window, .. } = self;
         let meanings = Meanings::new(window);
-        // An inflater that has written bytes was given its window before.
-        if len == 0 {
+        if !has_window {
             let mut next_window = vec![0; WINDOW_BYTES];
             meanings.resolve(workspace.0.symbols.window(), &mut next_window);
             inflater.set_dictionary(&next_window).map_err(|it| io::Error::other(it.as_str()))?;

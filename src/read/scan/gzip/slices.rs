@@ -110,7 +110,9 @@ impl<R: BufRead> Slices<R> {
 
     fn next_slice(&mut self) -> io::Result<()> {
         (self.current, self.guess, self.at) = (None, None, 0);
+        // A guess that fails frees its workspace at once, so those alone do not bound the slices.
         while !self.has_ended
+            && self.ahead.len() <= self.plan.guesses
             && STREAMS.load(Ordering::Relaxed) < self.plan.cores
             && let Some(workspace) = Workspace::lend(self.plan.guesses)
         {

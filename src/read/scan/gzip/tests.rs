@@ -129,3 +129,12 @@ fn symbols_stand_for_the_right_bytes_in_every_kind_of_block() {
         assert!(back == rest, "level {level}: {} of {} bytes", back.len(), rest.len());
     }
 }
+
+#[test]
+fn what_does_not_compress_is_not_read_far_ahead() {
+    let packed = gzip(&vec![7; 400 * 4096], 0, usize::MAX);
+    let plan = Plan { slice_bytes: 4096, guesses: 100, ..PLAN };
+    let mut reader = ParallelGzip::new(&packed[..], plan);
+    reader.read_exact(&mut [0]).unwrap();
+    assert!(packed.len() - reader.get_ref().len() <= 101 * plan.slice_bytes);
+}
