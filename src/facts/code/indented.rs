@@ -29,6 +29,34 @@ impl<'s> Line<'s> {
     }
 }
 
+/// What is no code in Perl or Ruby, besides a comment.
+pub struct Prose {
+    /// Nothing after such a line is.
+    pub last_lines: &'static [&'static [u8]],
+    pub starts_documentation: fn(&Line) -> bool,
+    /// The start of the line that ends it.
+    pub documentation_end: &'static [u8],
+    /// The label that ends the text which a line opens.
+    pub here_document: fn(&[u8]) -> Option<&[u8]>,
+}
+
+impl Prose {
+    pub fn read_code_of<'s>(&self, source: &'s [u8], mut read_line: impl FnMut(&Line<'s>)) {
+        let mut lines = Line::all(source);
+        while let Some(line) = lines.next().filter(|line| !self.last_lines.contains(&line.text)) {
+            if (self.starts_documentation)(&line) && !line.text.starts_with(self.documentation_end)
+            {
+                lines.find(|line| line.text.starts_with(self.documentation_end));
+            } else if !line.text.starts_with(b"#") {
+                read_line(&line);
+                if let Some(label) = (self.here_document)(line.text) {
+                    lines.find(|line| line.text == label);
+                }
+            }
+        }
+    }
+}
+
 pub fn split_word(text: &[u8]) -> (&[u8], &[u8]) {
     let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
     let (word, rest) = text.split_at(text.iter().take_while(is_in_word).count());

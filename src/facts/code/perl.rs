@@ -5,7 +5,7 @@
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
-use super::indented::{Line, split_string, split_word};
+use super::indented::{Line, Prose, split_string, split_word};
 use super::outline::{Outline, Wanted};
 use crate::base::when::When;
 
@@ -26,20 +26,15 @@ struct Reader<'s> {
 
 pub fn read(source: &[u8]) -> Outline {
     let mut reader = Reader { source, ..Reader::default() };
-    let mut lines = Line::all(source);
-    while let Some(line) = lines.next() {
-        let is_documentation = matches!(line.text, [b'=', b'a'..=b'z', ..]) && line.indent == 0;
-        if matches!(line.text, b"__END__" | b"__DATA__") {
-            break;
-        } else if is_documentation && !line.text.starts_with(b"=cut") {
-            lines.find(|line| line.text.starts_with(b"=cut"));
-        } else if !line.text.starts_with(b"#") {
-            reader.read_line(&line);
-            if let Some(label) = here_document(line.text) {
-                lines.find(|line| line.text == label);
-            }
-        }
-    }
+    let prose = Prose {
+        last_lines: &[b"__END__", b"__DATA__"],
+        starts_documentation: |line| {
+            matches!(line.text, [b'=', b'a'..=b'z', ..]) && line.indent == 0
+        },
+        documentation_end: b"=cut",
+        here_document,
+    };
+    prose.read_code_of(source, |line| reader.read_line(line));
     reader.outline
 }
 

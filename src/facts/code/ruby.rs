@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::indented::{Blocks, Line, split_string, split_word};
+use super::indented::{Blocks, Line, Prose, split_string, split_word};
 use super::outline::{Outline, Wanted};
 use crate::base::when::When;
 
@@ -56,19 +56,13 @@ pub fn read(source: &[u8]) -> Outline {
         has_returned: false,
         is_in_condition: false,
     };
-    let mut lines = Line::all(source);
-    while let Some(line) = lines.next() {
-        if line.text == b"__END__" {
-            break;
-        } else if line.text.starts_with(b"=begin") {
-            lines.find(|line| line.text.starts_with(b"=end"));
-        } else if !line.text.starts_with(b"#") {
-            reader.read_line(&line);
-            if let Some(label) = here_document(line.text) {
-                lines.find(|line| line.text == label);
-            }
-        }
-    }
+    let prose = Prose {
+        last_lines: &[b"__END__"],
+        starts_documentation: |line| line.text.starts_with(b"=begin"),
+        documentation_end: b"=end",
+        here_document,
+    };
+    prose.read_code_of(source, |line| reader.read_line(line));
     reader.outline
 }
 
