@@ -21,7 +21,8 @@ pub fn render(audit: &Audit, width: Option<usize>) -> String {
         let (cause, label) = (&ranked.cause, count(ranked.rows.len(), audit.noun()));
         page.field(0, &label, PLAIN, &format!("{} [{}]", cause.message, cause.rule));
         page.field(0, "", DIM, &format!("in {}", list(&ranked.rows, 3)));
-        page.field(0, "", GOOD, &format!("fix: {}", cause.fix));
+        // A fix may hold commands, which a line break would spoil.
+        page.literal(0, GOOD, &format!("fix: {}", cause.fix));
     }
     if audit.causes.len() > MOST_CAUSES {
         page.line(
