@@ -25,7 +25,9 @@ check=("$loadline" check --no-cache --fail-on never "$work")
 for _ in $(seq "${ROUNDS:-3}"); do
     measure igzip igzip -dc <"$work/layer"
     measure sha256 openssl sha256 "$work/layer"
-    measure loadline "${check[@]}"
+    for cores in 2 4 8 16; do
+        ((cores > $(nproc))) || measure "loadline on $cores cores" taskset -c "0-$((cores - 1))" "${check[@]}"
+    done
 done
-measure "loadline, inflating on one core" env RAYON_NUM_THREADS=3 "${check[@]}"
+measure "loadline, inflating on one core" env RAYON_NUM_THREADS=1 taskset -c 0-1 "${check[@]}"
 measure "loadline --verify" "${check[@]}" --verify

@@ -16,7 +16,8 @@ if [[ -z $case ]]; then
     case=$work/real/jax-cuda12-torch
 fi
 sif=$work/image.sif
-[[ -f $sif ]] || APPTAINER_TMPDIR=$work apptainer --quiet build --disable-cache "$sif" "oci:$case/oci"
+[[ -f $sif ]] || APPTAINER_TMPDIR=$work apptainer --quiet build --disable-cache \
+    --mksquashfs-args '-Xcompression-level 1' "$sif" "oci:$case/oci"
 squashfs_offset=$(apptainer sif list "$sif" | awk -F'|' '/Squashfs/ { print $4 + 0 }')
 
 blob() { echo "$case/oci/blobs/sha256/${1#sha256:}"; }
