@@ -15,7 +15,7 @@ registry=127.0.0.1:$port gate=127.0.0.1:$((port + 1)) name=loadline-bench:$$
 mkdir -p "$2"
 work=$(realpath "$(mktemp -d "$2/inputs.XXXXXX")")
 servers=()
-trap 'kill "${servers[@]}"; rm -rf "$work"' EXIT
+trap 'kill "${servers[@]}" 2>/dev/null || true; rm -rf "$work"' EXIT
 commands=(check inspect compat graph ldd why audit)
 
 elapsed() { # COMMAND...: status 1 only means findings
@@ -71,11 +71,11 @@ copy "docker-archive:$work/image.tar:$name"
 row "Docker archive" "$work/image.tar"
 stdin=$work/image.tar row "Standard input" - check inspect compat graph ldd why
 docker load --quiet --input "$work/image.tar" >/dev/null
-rm "$work/image.tar"
 row "Engine" "docker-daemon:$name"
 docker rmi "$name" >/dev/null
 
-APPTAINER_TMPDIR=$work apptainer --quiet build --disable-cache --sandbox "$work/root" "oci:$layout" >/dev/null
+APPTAINER_TMPDIR=$work apptainer --quiet build --disable-cache --sandbox "$work/root" "docker-archive:$work/image.tar" >/dev/null
+rm "$work/image.tar"
 row "Directory" "rootfs:$work/root"
 APPTAINER_TMPDIR=$work apptainer --quiet build --mksquashfs-args '-Xcompression-level 1' "$work/image.sif" "$work/root"
 rm -r "$work/root"
