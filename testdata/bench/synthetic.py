@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes an OCI layout of a given shape: synthetic.py OUT FILES ELF_FILES LAYERS [PYTHON_PACKAGES [LIBRARIES]]."""
+"""Writes an OCI layout of a given shape: synthetic.py OUT FILES ELF_FILES LAYERS [PACKAGES [LIBRARIES]]."""
 
 import gzip
 import hashlib
