@@ -21,7 +21,7 @@ fn entries(cache: &Path) -> Vec<PathBuf> {
 }
 
 /// Until then, a file is too new for its times to be trusted.
-fn let_files_settle() {
+pub fn let_files_settle() {
     thread::sleep(Duration::from_millis(100));
 }
 

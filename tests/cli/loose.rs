@@ -5,6 +5,7 @@ use std::io::{Cursor, Write};
 use tempfile::TempDir;
 use zip::write::SimpleFileOptions;
 
+use crate::cache::let_files_settle;
 use crate::support::*;
 
 const NO_CODE: &str = "no-kernel-image";
@@ -38,8 +39,7 @@ fn a_wheel_is_cached_until_it_is_overwritten() {
         (Loose::wheel(&[("engine/_a.so", Elf::module())]), TempDir::new().unwrap());
     let file = wheel.0.path().join(wheel.1);
     let check = || {
-        // Until then, a file is too new for its times to be trusted.
-        std::thread::sleep(std::time::Duration::from_millis(100));
+        let_files_settle();
         wheel.run("check", &["--cache-dir", cache.path().to_str().unwrap()])
     };
     check().assert_code(0);
